@@ -1,0 +1,54 @@
+# How Tycho's own code is compiled. Everything here is private to our targets and never reaches a host's.
+include(CheckCCompilerFlag)
+
+# Sets `output` to those of the given flags that the C compiler accepts without a complaint.
+function(tycho_supported_flags output)
+    set(CMAKE_REQUIRED_QUIET ON)
+    set(supported "")
+    foreach(flag IN LISTS ARGN)
+        string(MAKE_C_IDENTIFIER "TYCHO_ACCEPTS${flag}" accepted)
+        check_c_compiler_flag("-Werror ${flag}" ${accepted})
+        if(${accepted})
+            list(APPEND supported ${flag})
+        endif()
+    endforeach()
+    set(${output} ${supported} PARENT_SCOPE)
+endfunction()
+
+set(TYCHO_WARNING_FLAGS -Wall -Wextra "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>")
+if(TYCHO_WERROR)
+    list(APPEND TYCHO_WARNING_FLAGS -Werror)
+endif()
+
+# Calls inside the shared libraries are direct, as they are in the command.
+tycho_supported_flags(TYCHO_CODE_FLAGS -fno-semantic-interposition -fno-plt)
+
+# A value is written as a payload and a tag. A vectorized 16-byte copy that follows cannot be forwarded from those two
+# stores, and stalls. Fused multiply-adds would make results differ between processors.
+tycho_supported_flags(TYCHO_VM_FLAGS -fno-tree-slp-vectorize -fno-math-errno -ffp-contract=off)
+
+# Every handler keeps its own indirect jump, so that the branch predictor learns which opcode follows which.
+tycho_supported_flags(TYCHO_INTERPRETER_FLAGS
+    -fno-gcse -fno-crossjumping -fno-tree-vectorize -fcf-protection=none -fno-stack-protector)
+
+if(TYCHO_FUZZ AND NOT CMAKE_C_COMPILER_ID MATCHES Clang)
+    message(FATAL_ERROR "TYCHO_FUZZ needs libFuzzer: configure with -DCMAKE_C_COMPILER=clang")
+endif()
+
+# Applies our language level, warnings and sanitizers to a target: a layer, a product, a test or a benchmark.
+function(tycho_configure_target target)
+    set_target_properties(${target} PROPERTIES C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS ON CXX_STANDARD 17)
+    target_compile_options(${target} PRIVATE ${TYCHO_WARNING_FLAGS})
+    target_compile_definitions(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE=>")
+    if(TYCHO_CXX_EXCEPTIONS)
+        target_compile_options(${target} PRIVATE -fexceptions)
+    endif()
+    if(TYCHO_SANITIZE)
+        target_compile_options(${target} PRIVATE
+            -fsanitize=${TYCHO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+        target_link_options(${target} PUBLIC -fsanitize=${TYCHO_SANITIZE})
+    endif()
+    if(TYCHO_SANITIZE OR TYCHO_STRESS OR TYCHO_FUZZ)
+        target_compile_options(${target} PRIVATE -UNDEBUG)
+    endif()
+endfunction()

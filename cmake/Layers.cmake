@@ -1,0 +1,81 @@
+# Compiles each layer once, as position-independent objects that every product and unit test links.
+#
+# Defines:
+#   TYCHO_OBJECTS    the objects that all products share
+#   TYCHO_LIBRARIES  the system libraries those objects need
+#   tycho_internal   include paths and definitions, for code that uses Tycho's internal headers
+
+set(TYCHO_PUBLIC_INCLUDE_DIRS "${PROJECT_SOURCE_DIR}/vm/include" "${PROJECT_SOURCE_DIR}/profiler/include")
+set(TYCHO_OBJECTS "")
+set(TYCHO_LIBRARIES m ${CMAKE_DL_LIBS})
+
+add_library(tycho_internal INTERFACE)
+target_include_directories(tycho_internal INTERFACE "${PROJECT_SOURCE_DIR}" ${TYCHO_PUBLIC_INCLUDE_DIRS})
+target_compile_definitions(tycho_internal INTERFACE
+    "$<$<BOOL:${CMAKE_LIBRARY_ARCHITECTURE}>:TYCHO_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\">"
+    $<$<BOOL:${TYCHO_STRESS}>:TYCHO_STRESS>
+    $<$<BOOL:${TYCHO_CXX_EXCEPTIONS}>:TYCHO_CXX_EXCEPTIONS>)
+
+# Sets `output` to the C files in `folder` and below.
+function(tycho_find_sources output folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/${folder}/*.c")
+    set(${output} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Compiles the given sources as part of Tycho.
+function(tycho_add_objects target)
+    add_library(${target} OBJECT ${ARGN})
+    tycho_configure_target(${target})
+    set_target_properties(${target} PROPERTIES
+        POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+    target_compile_options(${target} PRIVATE ${TYCHO_CODE_FLAGS} $<$<BOOL:${TYCHO_FUZZ}>:-fsanitize=fuzzer-no-link>)
+    target_link_libraries(${target} PRIVATE tycho_internal)
+endfunction()
+
+macro(tycho_add_layer target)
+    if(NOT "${ARGN}" STREQUAL "")
+        tycho_add_objects(${target} ${ARGN})
+        list(APPEND TYCHO_OBJECTS $<TARGET_OBJECTS:${target}>)
+    endif()
+endmacro()
+
+tycho_find_sources(vm_sources vm)
+if(TYCHO_CXX_EXCEPTIONS)
+    list(TRANSFORM vm_sources REPLACE "/throw\\.c$" "/throw_cxx.cpp")
+    list(APPEND TYCHO_LIBRARIES ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+endif()
+tycho_add_layer(tycho_vm ${vm_sources})
+if(TARGET tycho_vm)
+    target_compile_options(tycho_vm PRIVATE ${TYCHO_VM_FLAGS})
+endif()
+set_source_files_properties(vm/runtime/interpreter.c PROPERTIES COMPILE_OPTIONS "${TYCHO_INTERPRETER_FLAGS}")
+
+if(NOT TYCHO_PROFILER)
+    return()
+endif()
+
+list(APPEND TYCHO_LIBRARIES pthread)
+target_compile_definitions(tycho_internal INTERFACE TYCHO_HAVE_PROFILER)
+tycho_find_sources(profiler_sources profiler)
+tycho_add_layer(tycho_profiler ${profiler_sources})
+
+tycho_find_sources(inspector_sources inspector)
+if(TYCHO_INSPECTOR AND inspector_sources)
+    find_path(TYCHO_UV_INCLUDE_DIR uv.h)
+    find_library(TYCHO_UV_LIBRARY uv)
+    find_path(TYCHO_CJSON_INCLUDE_DIR cjson/cJSON.h)
+    find_library(TYCHO_CJSON_LIBRARY cjson)
+    if(TYCHO_UV_INCLUDE_DIR AND TYCHO_UV_LIBRARY AND TYCHO_CJSON_INCLUDE_DIR AND TYCHO_CJSON_LIBRARY)
+        tycho_add_layer(tycho_inspector ${inspector_sources})
+        target_compile_definitions(tycho_internal INTERFACE TYCHO_HAVE_INSPECTOR)
+        target_include_directories(tycho_internal SYSTEM INTERFACE
+            "${TYCHO_UV_INCLUDE_DIR}" "${TYCHO_CJSON_INCLUDE_DIR}")
+        list(APPEND TYCHO_LIBRARIES "${TYCHO_UV_LIBRARY}" "${TYCHO_CJSON_LIBRARY}")
+    else()
+        message(STATUS "Tycho: building without --inspect and --pprof, which need libuv and cJSON")
+    endif()
+endif()
+
+tycho_find_sources(cli_sources cli)
+list(FILTER cli_sources EXCLUDE REGEX "^cli/(command|entry)/")
+tycho_add_layer(tycho_cli ${cli_sources})

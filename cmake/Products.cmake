@@ -1,0 +1,90 @@
+# Links the layers into the four products. They differ in one file from cli/entry/, which decides what happens when a
+# state is created or closed.
+if(NOT TARGET tycho_vm)
+    return()
+endif()
+
+# Sets `output` to the shared objects plus those of cli/entry/`entry`.c.
+function(tycho_product_objects output entry)
+    if(NOT TYCHO_PROFILER OR NOT EXISTS "${PROJECT_SOURCE_DIR}/cli/entry/${entry}.c")
+        set(entry bare)
+    endif()
+    set(${output} ${TYCHO_OBJECTS} PARENT_SCOPE)
+    if(NOT EXISTS "${PROJECT_SOURCE_DIR}/cli/entry/${entry}.c")
+        return()
+    endif()
+    if(NOT TARGET tycho_entry_${entry})
+        tycho_add_objects(tycho_entry_${entry} cli/entry/${entry}.c)
+    endif()
+    set(${output} ${TYCHO_OBJECTS} $<TARGET_OBJECTS:tycho_entry_${entry}> PARENT_SCOPE)
+endfunction()
+file(GLOB entry_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/cli/entry/*.c")
+
+# A sanitizer's runtime may be linked into the command, and has to export its own symbols from there.
+if(NOT TYCHO_SANITIZE)
+    set(TYCHO_HIDE_THE_REST "local: *;")
+endif()
+set(exports "${PROJECT_BINARY_DIR}/exports.map")
+configure_file(cmake/exports.map.in "${exports}" @ONLY)
+
+function(tycho_link_product target)
+    tycho_configure_target(${target})
+    target_link_libraries(${target} PRIVATE ${TYCHO_LIBRARIES})
+    target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}")
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS "${exports}")
+endfunction()
+
+function(tycho_publish_headers target)
+    target_include_directories(${target} INTERFACE
+        "$<BUILD_INTERFACE:${TYCHO_PUBLIC_INCLUDE_DIRS}>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tycho>")
+endfunction()
+
+function(tycho_add_shared_library target entry)
+    tycho_product_objects(objects ${entry})
+    add_library(${target} SHARED ${objects})
+    tycho_link_product(${target})
+    tycho_publish_headers(${target})
+    # Hosts dlclose their Lua plug-ins while our threads and exit handlers still need the code.
+    target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+endfunction()
+
+tycho_add_shared_library(tycho_shared library)
+set_target_properties(tycho_shared PROPERTIES
+    OUTPUT_NAME tycho EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_library(Tycho::shared ALIAS tycho_shared)
+
+tycho_add_shared_library(tycho_compat stand_in)
+set_target_properties(tycho_compat PROPERTIES
+    OUTPUT_NAME lua5.4 SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/compat")
+
+tycho_product_objects(TYCHO_LIBRARY_OBJECTS library)
+add_library(tycho_static STATIC ${TYCHO_LIBRARY_OBJECTS})
+tycho_configure_target(tycho_static)
+tycho_publish_headers(tycho_static)
+target_link_libraries(tycho_static PRIVATE ${TYCHO_LIBRARIES})
+set_target_properties(tycho_static PROPERTIES OUTPUT_NAME tycho EXPORT_NAME tycho LINKER_LANGUAGE C)
+add_library(Tycho::tycho ALIAS tycho_static)
+
+tycho_find_sources(command_sources cli/command)
+if(command_sources)
+    tycho_add_objects(tycho_command ${command_sources})
+    tycho_product_objects(objects command)
+    add_executable(tycho $<TARGET_OBJECTS:tycho_command> ${objects})
+    tycho_link_product(tycho)
+    # Compiled modules find the Lua API in the executable that loads them.
+    set_target_properties(tycho PROPERTIES ENABLE_EXPORTS ON)
+
+    find_path(TYCHO_EDIT_INCLUDE_DIR editline/readline.h)
+    find_library(TYCHO_EDIT_LIBRARY edit)
+    if(TYCHO_EDIT_INCLUDE_DIR AND TYCHO_EDIT_LIBRARY)
+        target_compile_definitions(tycho_command PRIVATE TYCHO_HAVE_LIBEDIT)
+        target_include_directories(tycho_command SYSTEM PRIVATE "${TYCHO_EDIT_INCLUDE_DIR}")
+        target_link_libraries(tycho PRIVATE "${TYCHO_EDIT_LIBRARY}")
+    else()
+        message(STATUS "Tycho: building the REPL without line editing, which needs libedit")
+    endif()
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT TYCHO_INSTALL)
+    set_target_properties(tycho_shared tycho_compat tycho tycho_command PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,56 @@
+# Registers every test with ctest. A folder here that has a CMakeLists.txt is added by itself. It can use:
+#   tycho, tycho_static, tycho_shared, tycho_compat   the products
+#   tycho_configure_target(target)                    our warnings and sanitizers
+#   tycho_add_internal_executable(target sources...)  a program that may call Tycho's internal functions
+#   Criterion::Criterion, Python3::Interpreter
+
+function(tycho_add_internal_executable target)
+    add_executable(${target} ${ARGN} ${TYCHO_LIBRARY_OBJECTS})
+    tycho_configure_target(${target})
+    target_link_libraries(${target} PRIVATE tycho_internal ${TYCHO_LIBRARIES})
+    set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
+endfunction()
+
+# One libFuzzer program per file. As a test, each one runs briefly from its seeds in fuzz/seeds/NAME/.
+if(TYCHO_FUZZ)
+    file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+    foreach(source IN LISTS fuzz_sources)
+        get_filename_component(name "${source}" NAME_WE)
+        tycho_add_internal_executable(fuzz_${name} "${source}")
+        target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+        set(corpus "${CMAKE_CURRENT_BINARY_DIR}/corpus/${name}")
+        file(MAKE_DIRECTORY "${corpus}")
+        file(GLOB seeds LIST_DIRECTORIES true "fuzz/seeds/${name}")
+        add_test(NAME fuzz/${name} COMMAND fuzz_${name} -seed=1 -max_total_time=5 -timeout=20 "${corpus}" ${seeds})
+        set_tests_properties(fuzz/${name} PROPERTIES LABELS fuzz)
+    endforeach()
+    return()
+endif()
+
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_path(TYCHO_CRITERION_INCLUDE_DIR criterion/criterion.h REQUIRED)
+find_library(TYCHO_CRITERION_LIBRARY criterion REQUIRED)
+add_library(Criterion::Criterion UNKNOWN IMPORTED)
+set_target_properties(Criterion::Criterion PROPERTIES
+    IMPORTED_LOCATION "${TYCHO_CRITERION_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${TYCHO_CRITERION_INCLUDE_DIR}")
+
+# One Criterion program per folder of unit/. C files directly in unit/ are helpers that every program gets.
+file(GLOB unit_helpers CONFIGURE_DEPENDS unit/*.c)
+file(GLOB unit_folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/unit" unit/*)
+foreach(layer IN LISTS unit_folders)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "unit/${layer}/*.c")
+    if(NOT sources OR (layer MATCHES "^(profiler|inspector|cli)$" AND NOT TARGET tycho_${layer}))
+        continue()
+    endif()
+    tycho_add_internal_executable(unit_${layer} ${sources} ${unit_helpers})
+    target_link_libraries(unit_${layer} PRIVATE Criterion::Criterion)
+    add_test(NAME unit/${layer} COMMAND unit_${layer} --jobs 1)
+    set_tests_properties(unit/${layer} PROPERTIES LABELS unit)
+endforeach()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+    get_filename_component(folder "${suite}" DIRECTORY)
+    add_subdirectory("${folder}")
+endforeach()
