@@ -74,14 +74,9 @@ if(command_sources)
     # Compiled modules find the Lua API in the executable that loads them.
     set_target_properties(tycho PROPERTIES ENABLE_EXPORTS ON)
 
-    find_path(TYCHO_EDIT_INCLUDE_DIR editline/readline.h)
-    find_library(TYCHO_EDIT_LIBRARY edit)
-    if(TYCHO_EDIT_INCLUDE_DIR AND TYCHO_EDIT_LIBRARY)
+    # The REPL opens libedit when it first prompts, and reads plain lines where there is none.
+    if(TYCHO_LIBEDIT)
         target_compile_definitions(tycho_command PRIVATE TYCHO_HAVE_LIBEDIT)
-        target_include_directories(tycho_command SYSTEM PRIVATE "${TYCHO_EDIT_INCLUDE_DIR}")
-        target_link_libraries(tycho PRIVATE "${TYCHO_EDIT_LIBRARY}")
-    else()
-        message(STATUS "Tycho: building the REPL without line editing, which needs libedit")
     endif()
 endif()
 

@@ -1,0 +1,74 @@
+// Calls Lua code on the user's behalf: with a traceback on failure, and stoppable by Ctrl-C.
+//
+// Thread: the main thread, and a SIGINT handler that only calls lua_sethook.
+// Invariant: the handler is installed only while `running_state` is inside lua_pcall.
+#include "cli/command/evaluate.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "lauxlib.h"
+
+static lua_State *volatile running_state;
+static struct sigaction outer_interrupt_action;
+
+static void raise_interrupted(lua_State *L, lua_Debug *event) {
+    (void)event;
+    lua_sethook(L, NULL, 0, 0);
+    luaL_error(L, "interrupted!");
+}
+
+static void on_interrupt_signal(int signal_number) {
+    // A C function may never let the hook run, so the next Ctrl-C must end the process.
+    sigaction(signal_number, &outer_interrupt_action, NULL);
+    lua_sethook(running_state, raise_interrupted, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT, 1);
+}
+
+static void catch_interrupts(lua_State *L) {
+    running_state = L;
+    sigaction(SIGINT, NULL, &outer_interrupt_action);
+    // Shells start background jobs with SIGINT ignored; `kill -INT` should stop those too.
+    if (outer_interrupt_action.sa_handler == SIG_IGN) outer_interrupt_action.sa_handler = SIG_DFL;
+    // No SA_RESTART: Ctrl-C should also break a blocking read.
+    struct sigaction action = {.sa_handler = on_interrupt_signal};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+}
+
+static void release_interrupts(lua_State *L) {
+    sigaction(SIGINT, &outer_interrupt_action, NULL);
+    // A signal that came as the call ended must not strike unrelated code later.
+    if (lua_gethook(L) == raise_interrupted) lua_sethook(L, NULL, 0, 0);
+}
+
+// The message handler. An object that describes itself gets no traceback, as the manual says.
+static int describe_failure(lua_State *L) {
+    enum { ERROR_OBJECT = 1, RAISING_LEVEL = 1 };
+    if (lua_isstring(L, ERROR_OBJECT)) {
+        lua_pushvalue(L, ERROR_OBJECT);
+    } else if (luaL_callmeta(L, ERROR_OBJECT, "__tostring") && lua_type(L, -1) == LUA_TSTRING) {
+        return 1;
+    } else {
+        lua_pushfstring(L, "(error object is a %s value)", luaL_typename(L, ERROR_OBJECT));
+    }
+    luaL_traceback(L, L, lua_tostring(L, -1), RAISING_LEVEL);
+    return 1;
+}
+
+bool evaluate_call(lua_State *L, int argument_count, int result_count) {
+    int handler_index = lua_absindex(L, -argument_count - 1);
+    lua_pushcfunction(L, describe_failure);
+    lua_insert(L, handler_index);
+    catch_interrupts(L);
+    bool succeeded = lua_pcall(L, argument_count, result_count, handler_index) == LUA_OK;
+    release_interrupts(L);
+    lua_remove(L, handler_index);
+    return succeeded;
+}
+
+void evaluate_print_error(lua_State *L, const char *speaker) {
+    const char *message = lua_isstring(L, -1) ? lua_tostring(L, -1) : "(error message not a string)";
+    fprintf(stderr, "%s%s%s\n", speaker ? speaker : "", speaker ? ": " : "", message);
+    fflush(stderr);
+    lua_pop(L, 1);
+}

@@ -1,0 +1,23 @@
+// The command's whole dealing with the profiler, so that the rest compiles alike with and without one.
+//
+// Thread: the main thread.
+#ifndef TYCHO_CLI_COMMAND_PROFILING_H
+#define TYCHO_CLI_COMMAND_PROFILING_H
+
+#include <stdio.h>
+
+#include "cli/command/invocation.h"
+
+// Returns how many words the flag takes up: 1, or 2 with `next_word`, which may be NULL. If it is no profiler flag,
+// or its value is wrong, says so in one line on stderr and returns 0.
+int profiling_check_flag(const char *speaker, const char *word, const char *next_word);
+
+// Arranges that the states of this process record what the invocation asks for. On failure, says why.
+bool profiling_prepare(const Invocation *invocation);
+
+// Adds the invocation's profiler flags to TYCHO_OPTIONS, for child processes. On failure, says why.
+bool profiling_export(const Invocation *invocation);
+
+void profiling_print_help(FILE *output);
+
+#endif
