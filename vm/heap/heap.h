@@ -1,0 +1,129 @@
+// The heap's data: pages of equal cells, large allocations, and the collector's state.
+//
+// There are two kinds of memory. An *object* is found by the collector and freed by its sweep. A *block*, such as a
+// table's array, belongs to one object and is freed by hand. Both start with an Object header, and neither moves.
+#ifndef TYCHO_VM_HEAP_HEAP_H
+#define TYCHO_VM_HEAP_HEAP_H
+
+#include "vm/runtime/value.h"
+
+enum {
+    MAX_CELL_BYTES = 1040,
+    FINE_CELL_BYTES = 128, // up to here there is a size class for every multiple of 8
+    SIZE_CLASS_COUNT = 32,
+};
+
+typedef struct FreeCell {
+    Object header;
+    struct FreeCell *next;
+} FreeCell;
+
+typedef struct BlockHeader {
+    Object header;
+    uint32_t page_offset; // bytes back to the start of its page
+} BlockHeader;
+
+typedef struct Page {
+    struct Page *next;     // in one of its size class's lists
+    struct Page *previous; // block pages only
+    FreeCell *free_cells;
+    uint32_t bytes; // the whole allocation
+    uint16_t cell_bytes;
+    uint16_t cell_count;
+    uint16_t used_count; // block pages only
+    _Alignas(16) char cells[];
+} Page;
+
+// Stands in front of an object that is too large for a cell.
+typedef struct LargeObject {
+    struct LargeObject *next;
+    size_t bytes; // of the object alone
+} LargeObject;
+
+// Each object page is in exactly one of these lists.
+typedef enum {
+    PAGES_YOUNG,     // allocated from since its last sweep; the first is the one in use
+    PAGES_AVAILABLE, // swept, with room
+    PAGES_FULL,      // swept, with no room worth using
+    PAGES_UNSWEPT,
+    PAGES_EMPTY, // kept for reuse
+    PAGE_LIST_COUNT
+} PageList;
+
+typedef enum { LARGE_YOUNG, LARGE_SWEPT, LARGE_UNSWEPT, LARGE_LIST_COUNT } LargeList;
+
+typedef struct SizeClass {
+    Page *pages[PAGE_LIST_COUNT];
+    Page *block_pages;     // those with room; a full one is found through its blocks
+    uint8_t object_growth; // pages start small and double, so that a small state stays small
+    uint8_t block_growth;
+} SizeClass;
+
+// A growable array for the collector's own use. It is not counted as part of the heap.
+typedef struct ObjectList {
+    Object **items;
+    size_t count;
+    size_t capacity;
+} ObjectList;
+
+typedef enum { PHASE_IDLE, PHASE_MARK, PHASE_SWEEP } CollectorPhase;
+
+// Why allocation does not start the collector. An emergency collection heeds only the last two.
+enum {
+    PAUSED_BY_USER = 1,
+    PAUSED_BY_FINALIZER = 2,
+    PAUSED_BY_CLOSE = 4,
+    PAUSED_BY_START = 8,
+    PAUSED_BY_COLLECTION = 16,
+};
+
+typedef struct CodeSegment CodeSegment;
+
+typedef struct Heap {
+    // Allocation subtracts from this one counter. Below zero, it is time to collect or to sample.
+    int64_t budget;
+    FreeCell *free_cells[SIZE_CLASS_COUNT];
+    uint8_t white; // the color of new objects
+
+    uint64_t budget_end;      // the total allocated at which the budget is zero
+    uint64_t freed_bytes;     // in total
+    uint64_t next_sample;     // the total allocated past which the inspector is called, or UINT64_MAX
+    uint64_t threshold_bytes; // the heap size at which the collector takes its next step
+
+    lua_Alloc allocate;
+    void *allocator_data;
+    size_t empty_page_bytes;
+    size_t empty_page_limit;
+    SizeClass classes[SIZE_CLASS_COUNT];
+    LargeObject *large[LARGE_LIST_COUNT];
+    CodeSegment *code_segments;
+
+    CollectorPhase phase;
+    bool is_generational;
+    bool sweep_keeps_black; // survivors of this sweep become old, rather than white
+    bool is_atomic;
+    bool gray_overflowed; // some gray object is in no list, for want of memory
+    bool wants_shrink;    // stacks and code are due for tidying at the next safe point
+    uint8_t paused;
+    uint32_t sweep_class;
+    int pause_percent;
+    int step_multiplier;
+    int step_size_log2;
+    int minor_percent;
+    int major_percent;
+    uint64_t bytes_after_major;
+    uint64_t allocated_at_major;
+    uint64_t allocated_at_atomic;
+
+    ObjectList gray;
+    ObjectList gray_again;  // written to since they were scanned: the remembered set
+    ObjectList weak_tables; // met in this cycle
+    Table *partial_table;   // a large table that is being marked a slice at a time
+    uint64_t partial_position;
+    ObjectList finalizable; // in the order in which they got their metatables
+    size_t old_finalizable_count;
+    ObjectList to_finalize; // always has room for all of `finalizable`
+    size_t next_to_finalize;
+} Heap;
+
+#endif

@@ -1,0 +1,21 @@
+// Numbers to and from text.
+#ifndef TYCHO_VM_RUNTIME_NUMBER_H
+#define TYCHO_VM_RUNTIME_NUMBER_H
+
+#include "vm/runtime/value.h"
+
+enum { NUMBER_TEXT_SIZE = 48 };
+
+// Reads all of `text`, which has a zero after its `length` bytes, as a numeral with an optional sign and spaces around.
+bool number_parse(const char *text, size_t length, Value *out);
+
+// These write a number as `tostring` does, with a zero after it, and return its length.
+size_t number_format_integer(int64_t integer, char out[NUMBER_TEXT_SIZE]);
+size_t number_format_float(double number, char out[NUMBER_TEXT_SIZE]);
+
+ALWAYS_INLINE size_t number_format(const Value *number, char out[NUMBER_TEXT_SIZE]) {
+    if (number->tag == TAG_INTEGER) return number_format_integer(number->as.integer, out);
+    return number_format_float(number->as.number, out);
+}
+
+#endif
