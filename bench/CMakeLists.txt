@@ -1,0 +1,5 @@
+# Without a search path of its own, the host runs on the system's liblua5.4 unless LD_LIBRARY_PATH says otherwise.
+add_executable(bench_host EXCLUDE_FROM_ALL host/host.c)
+tycho_configure_target(bench_host)
+target_link_libraries(bench_host PRIVATE tycho_compat ${CMAKE_DL_LIBS})
+set_target_properties(bench_host PROPERTIES SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

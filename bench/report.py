@@ -1,0 +1,207 @@
+"""Times Tycho beside lua5.4 and `luajit -joff`, checks that all print the same, and prints the ratios.
+
+Groups:
+  programs  the programs in bench/programs/
+  real      Debian's busted, dkjson, luacheck and Penlight
+  api       the C API both ways, `load`, new states and start-up, against Debian's library and command
+  shared    programs on the shared library, against the command
+  pause     the longest incremental pause with 500 MB live
+  scaling   time and memory for ten times the work
+"""
+import argparse
+import os
+import statistics
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+from race import BenchmarkError, Command, Result, race, run, run_with_memory
+
+BENCH = Path(__file__).resolve().parent
+LUA = ["lua5.4"]
+LUAJIT = ["luajit", "-joff"]
+PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("programs/*.lua"))}
+REAL_PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("real/[!_]*.lua"))}
+HOST_WORKLOADS = ["c-to-lua", "lua-to-c", "userdata", "c-tables", "load", "new-state"]
+SHARED_LIBRARY_PROGRAMS = ["calls", "methods", "strings", "garbage", "json"]
+
+
+@dataclass
+class Settings:
+    build: Path
+    tycho: Command
+    seconds: float
+    scale: float
+    use_luajit: bool
+
+    def host(self, *arguments: str, on_tycho: bool) -> Command:
+        folder = self.build / "compat" if on_tycho else ""
+        return ["env", f"LD_LIBRARY_PATH={folder}", str(self.build / "bench_host"), *arguments]
+
+
+class Table:
+    """Prints rows as they come. Columns whose heading starts with "vs" hold ratios, which `finish` sums up."""
+
+    def __init__(self, title: str, *headings: str) -> None:
+        self.headings = headings
+        self.ratios: dict[str, list[float]] = {heading: [] for heading in headings if heading.startswith("vs")}
+        print()
+        self.print_cells(title, dict(zip(headings, headings)))
+
+    def print_cells(self, name: str, cells: dict[str, str]) -> None:
+        line = f"{name:<16}" + "".join(f"{cells.get(heading, ''):>{len(heading) + 3}}" for heading in self.headings)
+        print(line.rstrip(), flush=True)
+
+    def add(self, name: str, values: dict[str, float]) -> None:
+        cells = {}
+        for heading, value in values.items():
+            if heading in self.ratios:
+                self.ratios[heading].append(value)
+                cells[heading] = f"{value:.2f}x"
+            else:
+                cells[heading] = f"{value:.1f}"
+        self.print_cells(name, cells)
+
+    def finish(self) -> None:
+        summaries: dict[str, Callable[[list[float]], float]] = {
+            "geometric mean": statistics.geometric_mean, "lowest": min, "highest": max}
+        for name, summarize in summaries.items():
+            cells = {heading: f"{summarize(ratios):.2f}x" for heading, ratios in self.ratios.items() if len(ratios) > 1}
+            if cells:
+                self.print_cells(name, cells)
+
+
+def start_comparison(title: str) -> Table:
+    return Table(title, "lua5.4 ms", "tycho ms", "vs lua5.4", "vs luajit", "lua5.4 MB", "tycho MB", "vs memory")
+
+
+def compare(results: list[Result]) -> dict[str, float]:
+    """Takes the results of lua5.4, Tycho and perhaps LuaJIT. Speed ratios above 1 and memory ratios below 1 are wins."""
+    lua, tycho, *luajit = results
+    values = {
+        "lua5.4 ms": lua.cpu_seconds * 1000, "tycho ms": tycho.cpu_seconds * 1000,
+        "vs lua5.4": lua.cpu_seconds / tycho.cpu_seconds,
+        "lua5.4 MB": lua.peak_megabytes, "tycho MB": tycho.peak_megabytes,
+        "vs memory": tycho.peak_megabytes / lua.peak_megabytes,
+    }
+    if luajit:
+        values["vs luajit"] = luajit[0].cpu_seconds / tycho.cpu_seconds
+    return values
+
+
+def report_programs(settings: Settings, names: list[str]) -> None:
+    table = start_comparison("programs")
+    for name in names:
+        interpreters = [LUA, settings.tycho]
+        if settings.use_luajit and "-- Needs Lua 5.4." not in PROGRAMS[name].read_text("utf-8"):
+            interpreters.append(LUAJIT)
+        commands = [[*interpreter, str(PROGRAMS[name]), str(settings.scale)] for interpreter in interpreters]
+        table.add(name, compare(race(commands, settings.seconds)))
+    table.finish()
+
+
+def report_real(settings: Settings, names: list[str]) -> None:
+    table = start_comparison("real programs")
+    for name in names:
+        commands = [[*interpreter, str(REAL_PROGRAMS[name])] for interpreter in (LUA, settings.tycho)]
+        table.add(name, compare(race(commands, settings.seconds)))
+    table.finish()
+
+
+def check_host_libraries(settings: Settings) -> None:
+    for on_tycho in (False, True):
+        library = os.fsdecode(run(settings.host("library", on_tycho=on_tycho)).output).strip()
+        if library.startswith(str(settings.build)) != on_tycho:
+            raise BenchmarkError(f"the host loaded the wrong library: {library}")
+
+
+def report_api(settings: Settings, names: list[str]) -> None:
+    check_host_libraries(settings)
+    table = start_comparison("C API")
+    for name in names:
+        if name == "start-up":
+            commands = [[*interpreter, "-e", "print(1)"] for interpreter in (LUA, settings.tycho)]
+        else:
+            commands = [settings.host(name, str(settings.scale), on_tycho=on_tycho) for on_tycho in (False, True)]
+        table.add(name, compare(race(commands, settings.seconds)))
+    table.finish()
+    if "new-state" in names:
+        lua, tycho = (int(run(settings.host("state-bytes", on_tycho=on_tycho)).output) for on_tycho in (False, True))
+        Table("from allocator", "lua5.4 KiB", "tycho KiB").add(
+            "new-state", {"lua5.4 KiB": lua / 1024, "tycho KiB": tycho / 1024})
+
+
+def report_shared(settings: Settings, _: list[str]) -> None:
+    check_host_libraries(settings)
+    table = Table("shared library", "vs command")
+    for name in SHARED_LIBRARY_PROGRAMS:
+        arguments = [str(PROGRAMS[name]), str(settings.scale)]
+        command, library = race([[*settings.tycho, *arguments], settings.host("script", *arguments, on_tycho=True)],
+                                settings.seconds)
+        table.add(name, {"vs command": command.cpu_seconds / library.cpu_seconds})
+    table.finish()
+
+
+def report_pause(settings: Settings, _: list[str]) -> None:
+    arguments = [str(BENCH / "special" / "pause.lua"), str(settings.scale)]
+    lua, tycho = (float(run([*interpreter, *arguments]).output) for interpreter in (LUA, settings.tycho))
+    Table("collector", "lua5.4 ms", "tycho ms").add("longest pause", {"lua5.4 ms": lua, "tycho ms": tycho})
+
+
+def report_scaling(settings: Settings, _: list[str]) -> None:
+    table = Table("10x the work", "vs 1x time", "vs 1x memory")
+    for name, path in PROGRAMS.items():
+        small, large = (run_with_memory([*settings.tycho, str(path), str(settings.scale * factor)])[1]
+                        for factor in (1, 10))
+        table.add(name, {"vs 1x time": large.cpu_seconds / small.cpu_seconds,
+                         "vs 1x memory": large.peak_megabytes / small.peak_megabytes})
+    table.finish()
+
+
+# Each group's report, and the rows that can be asked for singly.
+GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
+    "programs": (report_programs, list(PROGRAMS)),
+    "real": (report_real, list(REAL_PROGRAMS)),
+    "api": (report_api, [*HOST_WORKLOADS, "start-up"]),
+    "shared": (report_shared, []),
+    "pause": (report_pause, []),
+    "scaling": (report_scaling, []),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="groups, or rows of the first three (default: all)")
+    parser.add_argument("--build", type=Path, default=BENCH.parent / "build", metavar="FOLDER",
+                        help="measure this build as it is (default: bring build/ up to date)")
+    parser.add_argument("--tycho", metavar="FILE", help="measure this command as it is, in place of the build's")
+    parser.add_argument("--seconds", type=float, default=4, help="per race; 0 runs each command once (default: 4)")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the work (default: 1)")
+    parser.add_argument("--no-luajit", action="store_true", help="leave LuaJIT out of the races")
+    options = parser.parse_args()
+
+    known = {*GROUPS, *(row for _, rows in GROUPS.values() for row in rows)}
+    for name in options.names:
+        if name not in known:
+            parser.error(f"no group or row is called {name}; choose from {', '.join(sorted(known))}")
+    build = options.build.resolve()
+    settings = Settings(build, [options.tycho or str(build / "tycho")], options.seconds, options.scale,
+                        not options.no_luajit)
+
+    print('"vs lua5.4" and "vs luajit" are Tycho\'s speed, so higher is better; "vs memory" is its peak over lua5.4\'s.')
+    try:
+        for group, (report, rows) in GROUPS.items():
+            if group in options.names or not options.names:
+                report(settings, rows)
+            elif chosen := [row for row in rows if row in options.names]:
+                report(settings, chosen)
+    except (BenchmarkError, OSError) as error:
+        print(f"bench/run: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
