@@ -6,7 +6,7 @@ collectgarbage("incremental")
 local function make_object(id) return { id = id, name = "object " .. id, position = { id, id + 0.5 } } end
 
 local shelves = {}
-for shelf = 1, math.ceil(2000 * scale) do
+for shelf = 1, math.ceil(1750 * scale) do
     shelves[shelf] = {}
     for slot = 1, 1000 do shelves[shelf][slot] = make_object(shelf * 1000 + slot) end
 end

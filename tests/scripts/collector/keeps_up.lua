@@ -1,0 +1,23 @@
+-- Each kind of garbage triggers collections by itself, so memory stays bounded.
+-- skip stress: makes millions of objects
+local makers = {
+    function() return {} end,
+    function(i) return "text " .. i end,
+    function(i) return function() return i end end,
+    function(i) return { ["key" .. i] = true } end,
+    function(i) return ("x"):rep(500 + i % 100) end,
+    function(i) return i % 4 == 0 and coroutine.wrap(coroutine.yield)() end,
+    function(i) return i % 8 == 0 and load("return " .. i) end,
+}
+require "_in_both_modes"(function()
+    local peak = 0
+    for _, make in ipairs(makers) do
+        for i = 1, 200000 do
+            make(i)
+            if i % 1000 == 0 then peak = math.max(peak, collectgarbage("count")) end
+        end
+    end
+    return peak < 6 * 1024
+end)
+-- expect: incremental	true
+-- expect: generational	true

@@ -1,0 +1,23 @@
+-- # gives the end of a sequence however it was built, and always gives a border.
+local list = {}
+for i = 1, 100 do
+    list[#list + 1] = i
+    assert(#list == i)
+end
+for i = 100, 1, -1 do
+    list[#list] = nil
+    assert(#list == i - 1)
+end
+for i = 100, 1, -1 do list[i] = i end
+print(#list) -- expect: 100
+local backwards = { name = "x" }
+for i = 70, 1, -1 do backwards[i] = i end
+print(#backwards, #{ [1] = 1, [2] = 2, [3] = 3 }, #{ [0] = 0, [-1] = 0 }) -- expect: 70	3	0
+local seed, borders = 1, 0
+for _ = 1, 3000 do
+    seed = seed * 48271 % 2147483647
+    list[seed % 130 + 1] = seed // 130 % 3 > 0 or nil
+    local length = #list
+    if (length == 0 or list[length] ~= nil) and list[length + 1] == nil then borders = borders + 1 end
+end
+print(borders) -- expect: 3000
