@@ -30,6 +30,10 @@ function(tycho_add_objects target)
         POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
     target_compile_options(${target} PRIVATE ${TYCHO_CODE_FLAGS} $<$<BOOL:${TYCHO_FUZZ}>:-fsanitize=fuzzer-no-link>)
     target_link_libraries(${target} PRIVATE tycho_internal)
+    # A host that names no build type still gets a fast VM.
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_C_FLAGS MATCHES "-O")
+        target_compile_options(${target} PRIVATE -O2 -DNDEBUG)
+    endif()
 endfunction()
 
 macro(tycho_add_layer target)

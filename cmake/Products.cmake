@@ -58,7 +58,23 @@ set_target_properties(tycho_compat PROPERTIES
     OUTPUT_NAME lua5.4 SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/compat")
 
 tycho_product_objects(TYCHO_LIBRARY_OBJECTS library)
-add_library(tycho_static STATIC ${TYCHO_LIBRARY_OBJECTS})
+list(TRANSFORM TYCHO_LIBRARY_OBJECTS REPLACE "^.<TARGET_OBJECTS:(.*)>$" "\\1" OUTPUT_VARIABLE library_object_targets)
+
+# Hidden symbols are still global inside an archive, where names such as table_create would clash with a host's own.
+# Linking the objects into one first lets them all be made local.
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--force-group-allocation TYCHO_LINKER_MERGES_GROUPS)
+if(TYCHO_LINKER_MERGES_GROUPS AND CMAKE_OBJCOPY AND NOT CMAKE_C_COMPILER_TARGET)
+    set(merged "${PROJECT_BINARY_DIR}/tycho.o")
+    add_custom_command(OUTPUT "${merged}"
+        COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--force-group-allocation ${TYCHO_LIBRARY_OBJECTS} -o "${merged}"
+        COMMAND ${CMAKE_OBJCOPY} --localize-hidden "${merged}"
+        DEPENDS ${TYCHO_LIBRARY_OBJECTS} ${library_object_targets}
+        COMMAND_EXPAND_LISTS VERBATIM)
+    add_library(tycho_static STATIC "${merged}")
+else()
+    add_library(tycho_static STATIC ${TYCHO_LIBRARY_OBJECTS})
+endif()
 tycho_configure_target(tycho_static)
 tycho_publish_headers(tycho_static)
 target_link_libraries(tycho_static PRIVATE ${TYCHO_LIBRARIES})
