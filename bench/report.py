@@ -77,7 +77,7 @@ def start_comparison(title: str) -> Table:
 
 
 def compare(results: list[Result]) -> dict[str, float]:
-    """Takes the results of lua5.4, Tycho and perhaps LuaJIT. Speed ratios above 1 and memory ratios below 1 are wins."""
+    """Takes the results of lua5.4, Tycho and perhaps LuaJIT, in that order."""
     lua, tycho, *luajit = results
     values = {
         "lua5.4 ms": lua.cpu_seconds * 1000, "tycho ms": tycho.cpu_seconds * 1000,
@@ -190,7 +190,7 @@ def main() -> int:
     settings = Settings(build, [options.tycho or str(build / "tycho")], options.seconds, options.scale,
                         not options.no_luajit)
 
-    print('"vs lua5.4" and "vs luajit" are Tycho\'s speed, so higher is better; "vs memory" is its peak over lua5.4\'s.')
+    print("vs lua5.4, vs luajit: Tycho's speed, so higher is better. vs memory: its peak over lua5.4's.")
     try:
         for group, (report, rows) in GROUPS.items():
             if group in options.names or not options.names:

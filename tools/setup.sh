@@ -46,7 +46,7 @@ install_packages() {
 
 # Installs what a full build needs, and any further packages named. Only the compiler and CMake are essential.
 install_build_tools() {
-    local packages=(libc6-dev libuv1-dev libcjson-dev libedit-dev)
+    local packages=(libc6-dev libuv1-dev libcjson-dev libedit2)
     have "${CC:-cc}" || packages+=(gcc)
     have cmake || packages+=(cmake)
     have ninja || have make || packages+=(ninja-build)
@@ -74,4 +74,23 @@ build() {
         cat "$folder/build.log" >&2
         return 1
     }
+}
+
+# run_tests FOLDER [CTEST_OPTIONS...] shows the tests that fail, and ends with a count.
+run_tests() {
+    local folder=$1 report=$1/tests.xml status=0
+    shift
+    echo "Running the tests ..."
+    rm -f "$report"
+    ctest --test-dir "$folder" --parallel "$JOBS" --timeout 600 --output-on-failure --no-tests=error \
+        --output-junit "$report" "$@" | sed -E '/^ +Start +[0-9]+:|[. ] (Passed|\*\*\*Skipped) +[0-9.]+ sec$/d' ||
+        status=$?
+    [[ -f $report ]] || return "$status"
+    local total passed skipped
+    total=$(grep -c '<testcase ' "$report" || true)
+    passed=$(grep -c '<testcase .*status="run"' "$report" || true)
+    skipped=$(grep -c '<skipped message="SKIP_' "$report" || true)
+    printf '%d passed, %d failed' "$passed" $((total - passed - skipped))
+    if ((skipped > 0)); then echo ", $skipped skipped"; else echo; fi
+    return "$status"
 }

@@ -1,0 +1,67 @@
+#!/usr/bin/env python3
+"""Checks that includes point one way: cli -> inspector -> profiler -> vm.
+
+Above the VM, only its public headers and vm/observe/ may be included. A header in vm/observe/ that includes other VM
+internals is itself internal, or it would hand them on.
+"""
+import re
+import sys
+from pathlib import Path
+from typing import Iterator, Optional
+
+LAYERS = ["vm", "profiler", "inspector", "cli"]
+PUBLIC_FOLDERS = ["vm/include", "profiler/include"]
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.MULTILINE)
+
+# --print-bytecode is the one feature of the command that has no public interface.
+EXCEPTIONS = {("cli", "vm/compiler/disassembler.h")}
+
+
+def read_includes(root: Path, file: str) -> Iterator[tuple[int, str, Optional[str]]]:
+    """Yields each include's line, its text, and its path from the root (None if it is not written from there)."""
+    text = (root / file).read_text("utf-8")
+    for match in INCLUDE.finditer(text):
+        name = match[2]
+        candidates = [name, *(f"{folder}/{name}" for folder in PUBLIC_FOLDERS)]
+        path = next((path for path in candidates if ".." not in path and (root / path).is_file()), None)
+        if path or match[1] == '"':
+            yield text.count("\n", 0, match.start()) + 1, name, path
+
+
+def is_vm_interface(root: Path, header: str, seen: frozenset[str] = frozenset()) -> bool:
+    if not header.startswith(("vm/include/", "vm/observe/")):
+        return False
+    return all(path in seen or (path and is_vm_interface(root, path, seen | {header}))
+               for _, _, path in read_includes(root, header))
+
+
+def find_problem(root: Path, layer: str, path: Optional[str]) -> Optional[str]:
+    if path is None:
+        return "is not written from the repository's root"
+    target = path.split("/")[0]
+    if target not in LAYERS or LAYERS.index(target) > LAYERS.index(layer):
+        return f"is above {layer}/"
+    if target == "vm" and layer != "vm" and not is_vm_interface(root, path) and (layer, path) not in EXCEPTIONS:
+        return "is internal to the VM"
+    return None
+
+
+def main() -> int:
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1]
+    checked = failed = 0
+    for layer in LAYERS:
+        for source in sorted((root / layer).rglob("*")):
+            if source.suffix not in {".c", ".h", ".cpp", ".hpp", ".inc"}:
+                continue
+            file = source.relative_to(root).as_posix()
+            for line, name, path in read_includes(root, file):
+                checked += 1
+                if problem := find_problem(root, layer, path):
+                    failed += 1
+                    print(f"{file}:{line}: {name} {problem}")
+    print(f"{checked} includes checked, {failed} against the layering")
+    return 1 if failed or not checked else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
