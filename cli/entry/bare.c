@@ -1,0 +1,23 @@
+// The life of a state in a build without the profiler.
+//
+// Thread: the one that runs the state.
+#include "cli/exec_witness.h"
+#include "vm/observe/lifecycle.h"
+#include "vm/observe/observe.h"
+
+void lifecycle_state_created(lua_State *L) {
+    (void)L;
+    exec_witness_report();
+}
+
+void lifecycle_libraries_opened(lua_State *L) {
+    (void)L;
+}
+
+void lifecycle_state_closing(lua_State *L) {
+    (void)L;
+}
+
+void lifecycle_state_closed(lua_State *L) {
+    observe_release(L);
+}

@@ -1,0 +1,58 @@
+// The profiler's flags, from the command line, from TYCHO_OPTIONS or from Tycho_ApplyOptions.
+//
+// Thread: any; there is no shared state.
+// Invariant: a zeroed Options asks for nothing, and owns nothing. A later flag overrides an earlier one.
+#ifndef TYCHO_CLI_OPTIONS_H
+#define TYCHO_CLI_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define OPTIONS_VARIABLE "TYCHO_OPTIONS"
+
+// The flags that --cpu-prof and --heap-prof have in common. Zero and NULL mean that a flag was not given.
+typedef struct ProfileOptions {
+    bool is_enabled;   // record the whole run, and write a file
+    uint64_t interval; // microseconds, or bytes
+    char *folder;
+    char *name;
+    uint64_t top_count; // rows to print at exit
+    int signal;
+} ProfileOptions;
+
+typedef struct Options {
+    ProfileOptions cpu;
+    ProfileOptions heap;
+    bool heap_counts_allocated;
+    int snapshot_signal;
+    char *diagnostic_folder;
+} Options;
+
+// One line, without a prefix or a newline.
+typedef struct OptionsError {
+    char message[512];
+} OptionsError;
+
+// Reads one flag. Returns how many words it took: 1, or 2 with `next_word`, which may be NULL; or 0 on an error.
+int options_read_flag(Options *options, const char *word, const char *next_word, OptionsError *error);
+
+// Reads flags that are separated by white space. Double quotes group, and within them a backslash escapes.
+bool options_read_text(Options *options, const char *text, OptionsError *error);
+
+// Once all are read: refuses a flag that has no effect without another, and a signal that is given two jobs.
+bool options_check(const Options *options, OptionsError *error);
+
+bool options_ask_for_anything(const Options *options);
+
+// Returns `text`, which may be NULL, followed by `word` quoted for options_read_text; or NULL if there is no memory.
+// It takes `text`, and the caller frees the result.
+char *options_append_word(char *text, const char *word);
+
+// Returns false, leaving `copy` zeroed, if there is no memory.
+bool options_copy(Options *copy, const Options *options);
+void options_release(Options *options);
+
+void options_print_help(FILE *output);
+
+#endif

@@ -1,0 +1,86 @@
+// Carries out the profiler's flags for one state: starts the recorders, and has them write their files however the
+// state or the process ends.
+//
+// Thread: the VM thread, except where a recorder's hook says otherwise. One process-wide lock is held around every
+// hook, so no two run at once, and a state cannot close while another thread writes its files.
+#ifndef TYCHO_CLI_SESSION_H
+#define TYCHO_CLI_SESSION_H
+
+#include "cli/options.h"
+#include "profiler/profiler.h"
+
+typedef struct Session Session;
+
+// What a family of flags does. `L` is the running state on the VM thread; where it is NULL, the hook is on another
+// thread, and the VM thread may be running or blocked for good. A hook may be NULL. None may raise.
+typedef struct SessionRecorder {
+    // Starts what the options ask for, if anything. On failure, says why with session_complain.
+    TychoStatus (*start)(Session *session, lua_State *L);
+
+    // The program's data is about to go: the script is returning or failing with its locals still on the stack, or
+    // the state is closing, or the VM thread is in exit(). Called at most once, and always with `L`.
+    void (*script_ending)(Session *session, lua_State *L);
+
+    // One of the options' signals arrived, perhaps another recorder's. On another thread.
+    void (*signalled)(Session *session, int signal_number);
+
+    // Writes the files and reports. Called once: after the last finalizer, in exit(), or before a signal kills.
+    void (*finish)(Session *session, lua_State *L);
+
+    // Frees what `start` made, even if that failed or never ran. On the VM thread, as the state closes.
+    void (*release)(Session *session);
+} SessionRecorder;
+
+extern const SessionRecorder session_cpu_recorder;
+
+struct Session {
+    ProfilerPart part;
+    Profiler *profiler;
+    Options options; // its folders are absolute, and never NULL
+    struct CpuSession *cpu;
+
+    // The rest is session.c's own.
+    Session *next;
+    Interrupt after_fork;
+    pthread_t thread;  // the one that made it
+    uint32_t number;   // among the process's sessions, from 0
+    bool is_inherited; // by a forked child
+    bool script_has_ended;
+    bool has_finished;
+};
+
+// Applies `options` to the state. On failure, says why in one line on stderr, and the state runs on without them.
+TychoStatus session_start(lua_State *L, const Options *options);
+
+// Likewise for flags as text. `origin` says where they came from, for the message.
+TychoStatus session_start_from_text(lua_State *L, const char *text, const char *origin);
+
+// These do nothing for a state without a session.
+
+// The next lua_call or lua_pcall is of the script, whose return ends the program.
+void session_watch_script(lua_State *L);
+
+// For that call's message handler, and for lifecycle_state_closing.
+void session_end_script(lua_State *L);
+
+// For recorders, on any thread, inside a hook
+
+// Prints "tycho: ", the message and a newline on stderr.
+__attribute__((format(printf, 1, 2))) void session_complain(const char *format, ...);
+
+typedef struct SessionFile {
+    const char *folder;
+    const char *name;      // as the user gave it, or NULL for Node's pattern
+    const char *prefix;    // of that pattern: "CPU" or "Heap"
+    const char *extension; // likewise, without the dot
+    uint32_t ordinal;      // how many files this recorder has written before for this session
+} SessionFile;
+
+// Returns the path for a recorder's next file, for the caller to free; or NULL, having complained. `${pid}` is
+// expanded. A name that the user gave is made distinct for each further state, child process and file.
+char *session_make_path(const Session *session, const SessionFile *file);
+
+// Complains, with the path and errno's text, unless `status` is TYCHO_OK.
+void session_report_save(TychoStatus status, const char *path);
+
+#endif

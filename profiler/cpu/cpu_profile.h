@@ -1,0 +1,28 @@
+// A finished CPU profile, as the file writers read it.
+//
+// Thread: it is read-only, so any.
+// Invariants:
+//   - `nodes[i].id` is `i + 1`, and `nodes[0]` is the root, which has no ticks of its own.
+//   - (idle) and (garbage collector) are leaves under the stack that they happened in. (program) is the root's child.
+//   - Its frames belong to the state's frame table, so a profile outlives the code it describes, but not the state.
+#ifndef TYCHO_PROFILER_CPU_CPU_PROFILE_H
+#define TYCHO_PROFILER_CPU_CPU_PROFILE_H
+
+#include "profiler/profiler.h"
+
+struct TychoCpuProfile {
+    TychoCpuSummary summary;
+    int64_t start_unix_microseconds; // the start, by the calendar
+    TychoCpuNode *nodes;
+    TychoCpuSample *samples;
+    TychoCacheSite *cache_sites; // by frame, line and reason
+    TychoLineTicks *line_ticks;  // what the nodes' `lines` point into
+    FrameTable *frames;          // for source text
+
+    Profiler *owner; // whose list of finished profiles holds it, or NULL
+};
+
+// Frees a profile that is in no list.
+void cpu_profile_destroy(TychoCpuProfile *profile);
+
+#endif

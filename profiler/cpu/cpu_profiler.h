@@ -1,0 +1,30 @@
+// The CPU recordings of one state, and the sampler thread that feeds them.
+//
+// Thread: open it on the VM thread. After that any thread may start and stop recordings, even while the VM thread is
+// blocked; `L` is the caller's state on the VM thread, and NULL on any other. Recordings made here have no title, so
+// they neither count towards TYCHO_MAX_RECORDINGS nor answer to Tycho_StopProfiling.
+#ifndef TYCHO_PROFILER_CPU_CPU_PROFILER_H
+#define TYCHO_PROFILER_CPU_CPU_PROFILER_H
+
+#include "profiler/cpu/cpu_profile.h"
+
+typedef struct CpuProfiler CpuProfiler;
+typedef struct CpuRecording CpuRecording;
+
+// Returns the state's CPU profiler, making it on first use, or NULL if there is no memory. That starts no thread.
+CpuProfiler *cpu_profiler_open(Profiler *profiler);
+
+// Returns the statuses of Tycho_StartProfiling.
+TychoStatus cpu_profiler_start(CpuProfiler *cpu, lua_State *L, const TychoCpuOptions *options, CpuRecording **out);
+
+// Ends a recording. The caller frees `*out` with Tycho_DeleteCpuProfile, before the state closes. If there is no
+// memory, recording continues.
+TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out);
+
+// Ends a recording without making a profile.
+void cpu_profiler_discard(CpuProfiler *cpu, CpuRecording *recording);
+
+// Takes a profile of Tycho_StopProfiling out of the state's list, so that only Tycho_DeleteCpuProfile frees it.
+void cpu_profiler_disown(TychoCpuProfile *profile);
+
+#endif

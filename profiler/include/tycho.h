@@ -1,0 +1,269 @@
+/// Tycho's profiler, for programs that embed the VM.
+///
+///     Tycho_StartProfiling(L, "load", NULL);
+///     load_level(L);
+///     TychoCpuProfile *profile;
+///     if (Tycho_StopProfiling(L, "load", &profile) == TYCHO_OK) {
+///         Tycho_SaveCpuProfile(profile, "load.cpuprofile");
+///         Tycho_DeleteCpuProfile(profile);
+///     }
+///
+/// These rules hold unless a function says otherwise:
+///   - Call a function that takes `L` on the thread that runs `L`. Any coroutine of the state will do, and states are
+///     independent of each other.
+///   - No function raises a Lua error or exits. The profiler's memory comes from malloc, not from the state.
+///   - An options struct starts with its own size, and a field left at zero takes its default:
+///     `TychoCpuOptions options = {sizeof options};`. A NULL pointer means all the defaults.
+///   - Structs that Tycho returns by pointer are read-only, and may gain fields at their end.
+///   - Times are microseconds on the system's monotonic clock. Lines count from 1; 0 means unknown.
+#ifndef TYCHO_H
+#define TYCHO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "lua.h"
+
+#define TYCHO_API extern __attribute__((visibility("default")))
+
+// ---- Statuses -------------------------------------------------------------------------------------------------------
+
+typedef enum TychoStatus {
+    TYCHO_OK = 0,
+    TYCHO_ERROR_OUT_OF_MEMORY,
+    TYCHO_ERROR_INVALID_ARGUMENT,    ///< a NULL that is not allowed, an option out of range, or a wrong `size`
+    TYCHO_ERROR_ALREADY_PROFILING,   ///< a recording with that title is running
+    TYCHO_ERROR_NOT_PROFILING,       ///< no recording with that title is running
+    TYCHO_ERROR_TOO_MANY_RECORDINGS, ///< TYCHO_MAX_RECORDINGS are running
+    TYCHO_ERROR_NO_THREAD,           ///< the system refused to start a thread
+    TYCHO_ERROR_IO,                  ///< a file could not be written; errno says why
+} TychoStatus;
+
+/// Returns a short description in static memory. Any thread may call it.
+TYCHO_API const char *Tycho_StatusMessage(TychoStatus status);
+
+// ---- Flags ----------------------------------------------------------------------------------------------------------
+
+/// Applies the `tycho` command's profiler flags to this state, as in "--cpu-prof --cpu-prof-dir=/tmp/profiles". The
+/// files are written at lua_close, or when the process ends first. `flags` is read as TYCHO_OPTIONS is, and NULL means
+/// none, so a host that wants to honour that variable passes `getenv("TYCHO_OPTIONS")`.
+///
+/// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT for a wrong flag; TYCHO_ERROR_IO for a folder that cannot be
+/// written; TYCHO_ERROR_ALREADY_PROFILING if the state has flags already; TYCHO_ERROR_NO_THREAD; or
+/// TYCHO_ERROR_OUT_OF_MEMORY. A failure also prints one line on stderr that names the cause.
+TYCHO_API TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags);
+
+// ---- Frames ---------------------------------------------------------------------------------------------------------
+
+typedef enum TychoFrameKind {
+    TYCHO_FRAME_LUA,
+    TYCHO_FRAME_NATIVE,  ///< a C function, built in or not
+    TYCHO_FRAME_SPECIAL, ///< (root), (program), (idle), (garbage collector), (truncated) and the like
+} TychoFrameKind;
+
+/// A function as every profile shows it. Code that is loaded again has the same frame, and a frame outlives its code:
+/// it is valid until lua_close. Its texts are Lua's bytes, and need not be UTF-8.
+typedef struct TychoFrame {
+    uint32_t id; ///< small, and unique within the state
+    TychoFrameKind kind;
+    const char *name;   ///< "Account:deposit", "string.format", "(anonymous)", "(main chunk)"; never empty
+    const char *url;    ///< a file's absolute path, or else the chunk's name; "" unless it is a Lua function
+    uint32_t script_id; ///< one for each chunk, from 1; 0 unless it is a Lua function
+    int32_t line;       ///< where it is defined; 1 for a main chunk
+    int32_t column;     ///< from 0
+} TychoFrame;
+
+/// Returns the text of the chunk at `url` in memory from malloc, which Tycho frees, or NULL if it is not known. It is
+/// called on whichever thread writes a report, and must not use the state.
+typedef char *(*TychoSourceCallback)(void *data, const char *url, size_t *out_length);
+
+/// Lets reports quote the source of chunks that are not files, such as those from an archive. NULL removes the
+/// callback.
+///
+/// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_SetSourceCallback(lua_State *L, TychoSourceCallback callback, void *data);
+
+// ---- Recording CPU profiles -----------------------------------------------------------------------------------------
+
+enum { TYCHO_MAX_RECORDINGS = 100, TYCHO_MAX_DEPTH = 4096 };
+
+typedef struct TychoCpuProfile TychoCpuProfile;
+
+typedef struct TychoCpuOptions {
+    size_t size;
+    /// The time between samples, rounded up to a multiple of the state's base interval. The default is 1000.
+    uint32_t interval_microseconds;
+    /// A deeper stack keeps both its ends, with (truncated) between. The default is 256, and the most TYCHO_MAX_DEPTH.
+    uint32_t max_depth;
+    /// Samples past this many are counted in the tree, but not stored. The default is no limit.
+    size_t max_samples;
+    /// Only this coroutine's time gets a stack; the rest goes to (other coroutines). Keep it alive meanwhile.
+    lua_State *coroutine;
+    /// Gives a function one node for each line that calls it.
+    bool split_by_calling_line;
+    /// Names a Lua function "deposit" instead of "Account:deposit".
+    bool plain_names;
+    /// Has the sampler spin before each tick, which keeps intervals under 100 microseconds even, and costs a core.
+    bool precise_timing;
+} TychoCpuOptions;
+
+/// Starts a recording called `title`, beside any others. NULL is the same as "". The first one starts the state's
+/// sampler thread; no signal handler is installed, and the debug hook stays free.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_PROFILING, TYCHO_ERROR_TOO_MANY_RECORDINGS, TYCHO_ERROR_INVALID_ARGUMENT,
+/// TYCHO_ERROR_NO_THREAD or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_StartProfiling(lua_State *L, const char *title, const TychoCpuOptions *options);
+
+/// Ends the recording called `title`, or the latest one if `title` is NULL or empty.
+///
+/// `*out_profile` stays valid until Tycho_DeleteCpuProfile or lua_close, and any thread may read it. On failure it is
+/// NULL. If `out_profile` itself is NULL, the profile is kept for Tycho_GetCpuProfile.
+///
+/// Returns TYCHO_OK; TYCHO_ERROR_NOT_PROFILING if there is no such recording; or TYCHO_ERROR_OUT_OF_MEMORY, in which
+/// case recording continues and the call can be retried.
+TYCHO_API TychoStatus Tycho_StopProfiling(lua_State *L, const char *title, TychoCpuProfile **out_profile);
+
+/// Adds a sample of the present stack to every recording. Returns TYCHO_OK, or TYCHO_ERROR_NOT_PROFILING if none runs.
+TYCHO_API TychoStatus Tycho_CollectSample(lua_State *L);
+
+/// While `is_idle`, ticks count as (idle) even if the thread is busy, as it is when it spins until the next frame.
+///
+/// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_SetIdle(lua_State *L, bool is_idle);
+
+/// Sets the base interval, 1 at first, for recordings that start from now on.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT for 0, or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_SetBaseInterval(lua_State *L, uint32_t microseconds);
+
+/// Returns the sampler's interval: the greatest common divisor of the running recordings' own, or 0 if there are none.
+/// The sampler sleeps through ticks that no recording wants.
+TYCHO_API uint32_t Tycho_GetSamplerInterval(lua_State *L);
+
+// ---- Finished CPU profiles ------------------------------------------------------------------------------------------
+
+/// Counts the profiles that Tycho_StopProfiling has made and that have not been deleted.
+TYCHO_API size_t Tycho_CountCpuProfiles(lua_State *L);
+
+/// Returns one of those, the oldest at index 0, or NULL past the last.
+TYCHO_API TychoCpuProfile *Tycho_GetCpuProfile(lua_State *L, size_t index);
+
+/// Frees a profile; NULL is allowed. Any thread may call it, before lua_close, which deletes the rest.
+TYCHO_API void Tycho_DeleteCpuProfile(TychoCpuProfile *profile);
+
+TYCHO_API void Tycho_DeleteAllCpuProfiles(lua_State *L);
+
+/// Writes the profile in the format that the extension of `path` names: .pprof, .folded, .svg, .txt, or else DevTools'
+/// .cpuprofile. Missing folders are made, and no half-written file is left under that name. Any thread may call it.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_IO, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_SaveCpuProfile(const TychoCpuProfile *profile, const char *path);
+
+typedef struct TychoCpuSummary {
+    const char *title;
+    int64_t start_microseconds;
+    int64_t end_microseconds;
+    uint32_t interval_microseconds; ///< after rounding
+    uint32_t node_count;
+    size_t sample_count; ///< those stored
+    size_t cache_site_count;
+    uint64_t tick_count;          ///< all that the tree counts
+    uint64_t dropped_tick_count;  ///< those whose stack was lost to a full buffer or table; they are under (dropped)
+    uint64_t dropped_event_count; ///< likewise, reports from inline caches
+} TychoCpuSummary;
+
+typedef struct TychoLineTicks {
+    int32_t line;
+    uint64_t ticks;
+    int64_t microseconds;
+} TychoLineTicks;
+
+/// A function, as reached by one path of calls. Ids run from 1, the root, and a parent's is lower than its children's.
+/// A tick stands for the time since the one before.
+typedef struct TychoCpuNode {
+    uint32_t id;
+    uint32_t parent_id; ///< these three are 0 where there is none
+    uint32_t first_child_id;
+    uint32_t next_sibling_id;
+    const TychoFrame *frame;
+    int32_t calling_line; ///< in the parent, with `split_by_calling_line`; else 0
+    uint32_t line_count;
+    const TychoLineTicks *lines; ///< the node's own ticks, by rising line
+    uint64_t self_ticks;
+    uint64_t total_ticks;
+    int64_t self_microseconds;
+    int64_t total_microseconds;
+    const char *deoptimize_reason; ///< from one of the function's cache sites, or NULL
+} TychoCpuNode;
+
+typedef struct TychoCpuSample {
+    int64_t microseconds; ///< never less than the one before
+    uint32_t node_id;     ///< the innermost
+    int32_t line;
+} TychoCpuSample;
+
+/// A line whose inline caches lost their guess during the recording, for one reason.
+typedef struct TychoCacheSite {
+    const TychoFrame *frame;
+    int32_t line;
+    bool gave_up;       ///< the cache stopped guessing for good
+    const char *reason; ///< such as "a second table shape"
+    uint64_t count;
+} TychoCacheSite;
+
+/// Any thread may call these four. What they return lives as long as the profile, and is NULL when out of range.
+TYCHO_API const TychoCpuSummary *Tycho_GetCpuSummary(const TychoCpuProfile *profile);
+TYCHO_API const TychoCpuNode *Tycho_GetCpuNode(const TychoCpuProfile *profile, uint32_t id);
+TYCHO_API const TychoCpuSample *Tycho_GetCpuSample(const TychoCpuProfile *profile, size_t index);
+TYCHO_API const TychoCacheSite *Tycho_GetCacheSite(const TychoCpuProfile *profile, size_t index);
+
+// ---- Code events ----------------------------------------------------------------------------------------------------
+
+typedef enum TychoCodeLogging {
+    TYCHO_LOGGING_LAZY,  ///< the default: a function is looked up when a sample first meets it
+    TYCHO_LOGGING_EAGER, ///< all are looked up now, and later ones as they load, so that no sample waits for that
+} TychoCodeLogging;
+
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_SetCodeLogging(lua_State *L, TychoCodeLogging logging);
+
+typedef enum TychoCodeEventKind {
+    TYCHO_CODE_CREATE,
+    TYCHO_CODE_MOVE, ///< a full collection compacted the code space
+    TYCHO_CODE_DELETE,
+    TYCHO_CODE_DEOPTIMIZE,           ///< an inline cache lost its guess
+    TYCHO_CODE_DISABLE_OPTIMIZATION, ///< an inline cache gave up
+    TYCHO_CODE_REPORT_BUILTIN,       ///< a C function was found in a library
+} TychoCodeEventKind;
+
+typedef struct TychoCodeEvent {
+    uint64_t id; ///< rises with each event
+    TychoCodeEventKind kind;
+    uint64_t function_id; ///< one for each compiled function, and never reused; 0 for a C function
+    const TychoFrame *frame;
+    uintptr_t address; ///< of the bytecode, or of the C function
+    size_t bytes;
+    uintptr_t previous_address; ///< of a move
+    int32_t line;               ///< of an inline cache
+    const char *reason;         ///< of an inline cache, in static memory; else NULL
+} TychoCodeEvent;
+
+/// Runs on the state's thread, perhaps inside the collector, so it must not use the state.
+typedef void (*TychoCodeCallback)(void *data, const TychoCodeEvent *event);
+
+/// Replaces the state's subscriber; NULL leaves none. Before this returns, the callback has had TYCHO_CODE_CREATE and
+/// TYCHO_CODE_REPORT_BUILTIN for the code that exists. What lua_close frees is not reported.
+///
+/// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_SubscribeToCodeEvents(lua_State *L, TychoCodeCallback callback, void *data);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

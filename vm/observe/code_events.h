@@ -1,0 +1,79 @@
+// What happens to compiled functions: they are created, moved and deleted, and their inline caches lose their guesses.
+//
+// Thread: the VM thread. A callback may run inside the collector, so it must not use the Lua API.
+// Invariants:
+//   - Event ids rise by one within a VM. Function ids are never reused.
+//   - Pointers in an event or a description are valid only until the VM next runs.
+#ifndef TYCHO_VM_OBSERVE_CODE_EVENTS_H
+#define TYCHO_VM_OBSERVE_CODE_EVENTS_H
+
+#include "vm/observe/observe.h"
+
+// A compiled function, which is opaque here.
+typedef struct Prototype Prototype;
+
+typedef struct FunctionDescription {
+    uint64_t id;
+    const char *name;       // such as "Account:deposit"; NULL if anonymous, stripped or a main chunk
+    const char *chunk_name; // as given to lua_load, with its '@' or '='; "=?" if stripped
+    size_t chunk_name_length;
+    const char *folder; // if luaL_loadfilex read the chunk by a relative path, the working folder then; else NULL
+    bool is_from_file;  // luaL_loadfilex read it
+    int line;           // where it is defined, from 1; 0 for a main chunk
+    int column;         // from 0
+} FunctionDescription;
+
+void observe_describe_function(const Observation *observation, const Prototype *prototype, FunctionDescription *out);
+
+uint64_t observe_function_id(const Prototype *prototype);
+
+// The line of the instruction at `offset`, or 0 if the function was stripped.
+int observe_find_line(const Prototype *prototype, uint32_t offset);
+
+// Shortens a chunk's name as error messages do.
+void observe_shorten_chunk_name(char out[LUA_IDSIZE], const char *chunk_name, size_t length);
+
+typedef enum {
+    CODE_CREATE,
+    CODE_MOVE,
+    CODE_DELETE,
+    CODE_DEOPTIMIZE,           // an inline cache lost its guess
+    CODE_DISABLE_OPTIMIZATION, // an inline cache gave up
+    CODE_REPORT_BUILTIN,       // a C function was found in a library, or under a better name
+} CodeEventKind;
+
+typedef struct CodeEvent {
+    uint64_t id;
+    CodeEventKind kind;
+    uint64_t function_id;       // 0 for a C function
+    const Prototype *prototype; // NULL for a C function, and on moves and deletes, when it may be half freed
+    uintptr_t address;          // of the bytecode, or of the C function
+    size_t bytes;
+    uintptr_t previous_address; // CODE_MOVE
+    uint32_t offset;            // of the instruction whose cache it is about
+    const char *reason;         // why the cache missed; static text
+    const char *name;           // CODE_REPORT_BUILTIN
+    bool is_closure;            // CODE_REPORT_BUILTIN: other closures of this C function may have other names
+    const char *source;         // CODE_CREATE of a main chunk: its text, if sources are wanted and it had one
+    size_t source_length;
+} CodeEvent;
+
+typedef void (*CodeCallback)(Profiler *profiler, const CodeEvent *event);
+
+void observe_set_code_callback(Observation *observation, CodeCallback callback);
+
+// Has CODE_CREATE carry the source of chunks loaded from now on.
+void observe_want_sources(Observation *observation, bool wants);
+
+// Sends CODE_CREATE for every function that exists, and CODE_REPORT_BUILTIN for every C function of a library.
+void observe_log_existing_code(Observation *observation);
+
+// For the VM's own libraries
+
+// lua_load, for luaL_loadfilex: notes that the chunk is the file that `chunk_name` names after its '@'.
+int observe_load_file(lua_State *L, lua_Reader reader, void *data, const char *chunk_name, const char *mode);
+
+// For require and luaL_requiref: the value on top of the stack has just become package.loaded[name].
+void observe_note_module(lua_State *L, const char *name);
+
+#endif

@@ -1,0 +1,49 @@
+// Walks the stack from leaf to root, through native frames and on through the coroutines that resumed this one.
+//
+// Thread: the VM thread, inside any callback of vm/observe/ or any C function.
+// Invariant: a walk never allocates. It and its frames are valid only until the VM next runs.
+#ifndef TYCHO_VM_OBSERVE_FRAMES_H
+#define TYCHO_VM_OBSERVE_FRAMES_H
+
+#include "vm/observe/code_events.h"
+
+// A position in a walk. It may be copied; its fields are private.
+typedef struct FrameWalk {
+    lua_State *thread; // NULL past the root
+    struct Value *base;
+    uint64_t *pc;
+} FrameWalk;
+
+typedef struct ObservedFrame {
+    const Prototype *prototype; // NULL in a native frame
+    uint64_t function_id;       // of the prototype
+    uint32_t offset;            // of the instruction in progress
+    lua_CFunction native;       // NULL in a Lua frame
+    FrameWalk position;         // where the walk found it
+} ObservedFrame;
+
+// Starts at the top frame of `L`.
+FrameWalk observe_walk_frames(lua_State *L);
+
+// Returns false, leaving `out` alone, once there are no more.
+bool observe_next_frame(FrameWalk *walk, ObservedFrame *out);
+
+// Passes up to `count` frames, faster than reading them, and returns how many there were.
+size_t observe_skip_frames(FrameWalk *walk, size_t count);
+
+// A number for the top frame of `L`, which is higher than its callers' in that coroutine and survives tail calls and
+// the stack's growth. It is 0 if there is no frame.
+uint32_t observe_frame_height(lua_State *L);
+
+// The name under which a library, a global or a registered metatable holds the frame's C function, such as
+// "string.format", or NULL. Closures that share a C function are told apart. The text lives as long as the observation.
+// The first meeting with a function searches the libraries, and takes memory from malloc.
+const char *observe_find_library_name(Observation *observation, const ObservedFrame *frame);
+
+// Likewise for a function that is not a closure.
+const char *observe_find_function_name(Observation *observation, lua_CFunction function);
+
+// The name by which Lua code called the frame's function, or NULL.
+const char *observe_find_call_name(const ObservedFrame *frame);
+
+#endif

@@ -1,0 +1,109 @@
+// Watching a VM from above: per-state data, interrupts, sample requests and trace events. With code_events.h,
+// frames.h and their siblings, this is all of the VM that upper layers include. Each is free until it is used.
+//
+// Thread: the VM thread, except where a function says otherwise. `L` is any thread (coroutine) of the VM.
+// Invariant: nothing here allocates from the VM, collects or raises. Its memory comes from malloc.
+#ifndef TYCHO_VM_OBSERVE_OBSERVE_H
+#define TYCHO_VM_OBSERVE_OBSERVE_H
+
+#include "lua.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Defined by the layer above, and opaque here.
+typedef struct Profiler Profiler;
+
+// Stands for a VM on threads that may not touch a lua_State. It is valid until observe_release.
+typedef struct Observation Observation;
+
+// Returns the VM's observation, making it on first use, or NULL if there is no memory. Every function in vm/observe/
+// that installs a callback needs this to have succeeded.
+Observation *observe_open(lua_State *L);
+
+// Removes every callback and frees the observation, if there is one. For lifecycle_state_closed.
+void observe_release(lua_State *L);
+
+// Hangs `profiler` off the VM. Callbacks get it as their first argument.
+void observe_attach(Observation *observation, Profiler *profiler);
+
+// Returns what was attached, or NULL.
+Profiler *observe_attached(lua_State *L);
+
+lua_State *observe_main_thread(lua_State *L);
+
+// The coroutine whose frames are innermost; the main thread when nothing runs.
+lua_State *observe_running_thread(lua_State *L);
+
+// Interrupts
+
+// Work that another thread or a signal handler can ask of the VM thread. The caller owns the memory.
+typedef struct Interrupt Interrupt;
+struct Interrupt {
+    // Runs at a safe point, where the whole C API may be used on `L`, as in a hook. It must not raise.
+    void (*run)(Interrupt *interrupt, lua_State *L);
+
+    // Set by observe_add_interrupt.
+    Observation *observation;
+    Interrupt *next;
+    atomic_bool is_pending;
+};
+
+void observe_add_interrupt(Observation *observation, Interrupt *interrupt);
+void observe_remove_interrupt(Interrupt *interrupt);
+
+// Has `interrupt` run once at the next safe point, however often it is asked for until then. Safe on any thread and in
+// a signal handler.
+void observe_request_interrupt(Interrupt *interrupt);
+
+// Samples: a lighter interrupt, which is answered sooner and in more places, and may only read the stack.
+
+typedef struct SamplePoint {
+    lua_State *thread;  // the running one
+    lua_CFunction leaf; // a built-in function that ran just now without a frame of its own, or NULL
+    bool is_collecting; // the time since the request went to the collector
+} SamplePoint;
+
+typedef void (*SampleCallback)(Profiler *profiler, const SamplePoint *point);
+
+void observe_set_sample_callback(Observation *observation, SampleCallback callback);
+
+// Safe on any thread and in a signal handler.
+void observe_request_sample(Observation *observation);
+
+// Forgets a request that has not been answered yet.
+void observe_cancel_sample(Observation *observation);
+
+// The C function that the VM entered last, or NULL if control is with the host. Safe on any thread.
+lua_CFunction observe_entered_function(const Observation *observation);
+
+// Trace events
+
+typedef enum {
+    OBSERVED_CALL,      // the top frame of L has just begun
+    OBSERVED_TAIL_CALL, // likewise, in place of the frame that was there
+    OBSERVED_RETURN,    // the top frame is about to end
+    OBSERVED_UNWIND,    // an error has dropped the frames above the top one
+    OBSERVED_RESUME,    // L is about to run, with whatever frames it has
+    OBSERVED_SUSPEND,   // L has yielded, returned or failed
+    OBSERVED_COLLECTOR_BEGIN,
+    OBSERVED_COLLECTOR_END,
+} ObservedEvent;
+
+// It may only read the stack.
+typedef void (*TraceCallback)(Profiler *profiler, lua_State *L, ObservedEvent event);
+
+// Reports every call and return from now on. NULL stops that, and its cost.
+void observe_set_trace_callback(Observation *observation, TraceCallback callback);
+
+// The end of a call
+
+typedef void (*ReturnCallback)(Profiler *profiler, lua_State *L);
+
+// When the function that C next calls with lua_call or lua_pcall returns, `callback` runs while that function's locals
+// are still on the stack. It does not run if the function fails.
+void observe_watch_next_call(Observation *observation, ReturnCallback callback);
+
+#endif
