@@ -6,12 +6,14 @@ Groups:
   api       the C API both ways, `load`, new states and start-up, against Debian's library and command
   shared    programs on the shared library, against the command
   pause     the longest incremental pause with 500 MB live
+  overhead  what the profilers and the frame tracer cost
   scaling   time and memory for ten times the work
 """
 import argparse
 import os
 import statistics
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
@@ -149,13 +151,30 @@ def report_pause(settings: Settings, _: list[str]) -> None:
     Table("collector", "lua5.4 ms", "tycho ms").add("longest pause", {"lua5.4 ms": lua, "tycho ms": tycho})
 
 
+def report_overhead(settings: Settings, _: list[str]) -> None:
+    def measure(name: str, on_tycho: bool = True) -> float:
+        return float(run(settings.host("script", str(BENCH / "special" / "overhead.lua"), name,
+                                       on_tycho=on_tycho)).output)
+
+    check_host_libraries(settings)
+    table = Table("profiler", "% more wall time")
+    for name in ("nothing", "cpu-1000us", "cpu-100us", "heap"):
+        table.add(name, {"% more wall time": measure(name)})
+    hook, tracer = measure("hook", on_tycho=False), measure("tracer")
+    Table("timing calls", "lua5.4 hook ns", "tracer ns", "vs hook").add(
+        "added per call", {"lua5.4 hook ns": hook, "tracer ns": tracer, "vs hook": tracer / hook})
+
+
 def report_scaling(settings: Settings, _: list[str]) -> None:
     table = Table("10x the work", "vs 1x time", "vs 1x memory")
-    for name, path in PROGRAMS.items():
-        small, large = (run_with_memory([*settings.tycho, str(path), str(settings.scale * factor)])[1]
-                        for factor in (1, 10))
-        table.add(name, {"vs 1x time": large.cpu_seconds / small.cpu_seconds,
-                         "vs 1x memory": large.peak_megabytes / small.peak_megabytes})
+    with tempfile.TemporaryDirectory() as folder:
+        rows = {name: [str(path)] for name, path in PROGRAMS.items()}
+        rows["a recording"] = ["--cpu-prof", "--heap-prof", f"--diagnostic-dir={folder}", str(PROGRAMS["interpreter"])]
+        for name, arguments in rows.items():
+            small, large = (run_with_memory([*settings.tycho, *arguments, str(settings.scale * factor)])[1]
+                            for factor in (1, 10))
+            table.add(name, {"vs 1x time": large.cpu_seconds / small.cpu_seconds,
+                             "vs 1x memory": large.peak_megabytes / small.peak_megabytes})
     table.finish()
 
 
@@ -166,6 +185,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "api": (report_api, [*HOST_WORKLOADS, "start-up"]),
     "shared": (report_shared, []),
     "pause": (report_pause, []),
+    "overhead": (report_overhead, []),
     "scaling": (report_scaling, []),
 }
 

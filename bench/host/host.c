@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "lauxlib.h"
 #include "lua.h"
@@ -168,10 +169,20 @@ static size_t measure_state_bytes(void) {
     return held_bytes;
 }
 
-// Runs a script as the command would, in generational mode, with one argument.
+static int wall_seconds(lua_State *L) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    lua_pushnumber(L, (double)now.tv_sec + (double)now.tv_nsec * 1e-9);
+    return 1;
+}
+
+// Runs a script as the command would, in generational mode, with one argument and a wall clock.
 static void run_script(lua_State *L, const char *path, const char *argument) {
     lua_gc(L, LUA_GCGEN, 0, 0);
+    lua_register(L, "wall_seconds", wall_seconds);
     lua_newtable(L);
+    lua_pushstring(L, path);
+    lua_rawseti(L, -2, 0);
     lua_pushstring(L, argument);
     lua_rawseti(L, -2, 1);
     lua_setglobal(L, "arg");
@@ -206,7 +217,7 @@ static int run_command(lua_State *L, int argc, char **argv) {
         printf("%lld\n", workloads[i].run(L, (lua_Integer)(workloads[i].rounds * strtod(argv[2], NULL))));
         return EXIT_SUCCESS;
     }
-    fputs("usage: bench_host library | state-bytes | script FILE SCALE | WORKLOAD SCALE\n", stderr);
+    fputs("usage: bench_host library | state-bytes | script FILE ARGUMENT | WORKLOAD SCALE\n", stderr);
     return EXIT_FAILURE;
 }
 
