@@ -222,6 +222,168 @@ TYCHO_API const TychoCpuNode *Tycho_GetCpuNode(const TychoCpuProfile *profile, u
 TYCHO_API const TychoCpuSample *Tycho_GetCpuSample(const TychoCpuProfile *profile, size_t index);
 TYCHO_API const TychoCacheSite *Tycho_GetCacheSite(const TychoCpuProfile *profile, size_t index);
 
+// ---- Recording heap profiles ----------------------------------------------------------------------------------------
+
+typedef struct TychoHeapProfile TychoHeapProfile;
+
+typedef struct TychoHeapOptions {
+    size_t size;
+    /// The mean number of bytes allocated between samples. The default is 524288; 1 records every allocation exactly.
+    uint64_t interval_bytes;
+    /// A deeper stack keeps both its ends, with (truncated) between. The default is 256, and the most TYCHO_MAX_DEPTH.
+    uint32_t max_depth;
+    /// How many frames the stack table holds; stacks that begin alike share theirs. What a stack that does not fit
+    /// allocates goes to (dropped). The default is 262144.
+    uint32_t stack_table_size;
+    /// Makes the choice of samples repeatable. The default differs from run to run.
+    uint64_t seed;
+    /// Shows all that was allocated, to find what makes garbage, instead of what is still live.
+    bool shows_allocated;
+} TychoHeapOptions;
+
+/// Starts a heap recording called `title`, beside any others; CPU recordings have titles of their own. NULL is the
+/// same as "". It sees what the state allocates from now on, but not what C code takes from malloc or the lua_Alloc.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_PROFILING, TYCHO_ERROR_TOO_MANY_RECORDINGS, TYCHO_ERROR_INVALID_ARGUMENT or
+/// TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_StartHeapProfiling(lua_State *L, const char *title, const TychoHeapOptions *options);
+
+/// Makes a profile of the heap recording called `title`, or of the latest one if `title` is NULL or empty, which goes
+/// on. What is live is decided by marking the whole heap; that runs no finalizer and clears no weak entry.
+///
+/// `*out_profile` stays valid until Tycho_DeleteHeapProfile or lua_close, and any thread may read it. On failure it is
+/// NULL.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_NOT_PROFILING, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_ReadHeapProfile(lua_State *L, const char *title, TychoHeapProfile **out_profile);
+
+/// Like Tycho_ReadHeapProfile, but on success the recording ends. If `out_profile` is NULL, no profile is made.
+TYCHO_API TychoStatus Tycho_StopHeapProfiling(lua_State *L, const char *title, TychoHeapProfile **out_profile);
+
+/// Empties a heap recording, its stack table included, as if it had just started. `title` is as above.
+///
+/// Returns TYCHO_OK or TYCHO_ERROR_NOT_PROFILING.
+TYCHO_API TychoStatus Tycho_ClearHeapProfiling(lua_State *L, const char *title);
+
+/// Files what any coroutine of the state allocates from now on under `tag`, such as "physics". NULL or "" is no tag.
+/// The text is copied. Tags past the state's first 4096 count as "(other tags)".
+///
+/// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_SetAllocationTag(lua_State *L, const char *tag);
+
+/// Returns the present tag, or "". It is valid until lua_close.
+TYCHO_API const char *Tycho_GetAllocationTag(lua_State *L);
+
+// ---- Finished heap profiles -----------------------------------------------------------------------------------------
+
+/// Frees a profile; NULL is allowed. Any thread may call it, before lua_close, which deletes the rest.
+TYCHO_API void Tycho_DeleteHeapProfile(TychoHeapProfile *profile);
+
+/// As Tycho_SaveCpuProfile, with DevTools' .heapprofile for any other extension.
+TYCHO_API TychoStatus Tycho_SaveHeapProfile(const TychoHeapProfile *profile, const char *path);
+
+/// Estimates scaled up from the samples, or at an interval of 1, exact. A resize is a free and an allocation. Garbage
+/// counts as freed even if it has not been collected yet, so `allocations - frees` blocks are live.
+typedef struct TychoHeapCounts {
+    uint64_t allocations;
+    uint64_t frees;
+    uint64_t allocated_bytes;
+    uint64_t live_bytes;
+} TychoHeapCounts;
+
+typedef struct TychoHeapSummary {
+    const char *title;
+    int64_t start_microseconds;
+    int64_t end_microseconds;
+    uint64_t interval_bytes;
+    bool shows_allocated;
+    /// The process was ending and the state's thread was busy elsewhere, so garbage not yet collected counts as live.
+    bool may_include_garbage;
+    uint32_t node_count;
+    size_t sample_count;
+    size_t site_count;
+    uint32_t unique_stack_count;
+    uint64_t dropped_stack_count; ///< samples whose stack did not fit; they are under (dropped)
+    TychoHeapCounts total;
+} TychoHeapSummary;
+
+/// A function, as reached by one path of calls. Ids run from 1, the root, and a parent's is lower than its children's.
+/// A node has the same id in every profile of a recording, until that is cleared.
+typedef struct TychoHeapNode {
+    uint32_t id;
+    uint32_t parent_id; ///< these three are 0 where there is none
+    uint32_t first_child_id;
+    uint32_t next_sibling_id;
+    const TychoFrame *frame;
+    bool is_builtin;      ///< a C function, such as string.rep, rather than Lua code
+    uint64_t self_bytes;  ///< live, or with `shows_allocated`, allocated
+    uint64_t total_bytes; ///< likewise, with its descendants
+    TychoHeapCounts self;
+} TychoHeapNode;
+
+/// A sampled block that is still live.
+typedef struct TychoHeapSample {
+    uint64_t ordinal; ///< from 1, in order of allocation, which is also the samples' order
+    uint32_t node_id;
+    uint64_t bytes;        ///< the block's own size
+    uint64_t scaled_bytes; ///< what it stands for
+} TychoHeapSample;
+
+/// A stack, as a list from its innermost frame outwards.
+typedef struct TychoStack {
+    const TychoFrame *frame;
+    int32_t line;                    ///< where that function was at
+    const struct TychoStack *caller; ///< NULL after the outermost
+} TychoStack;
+
+/// A row of the allocation report: one stack under one tag. Rows are sorted by falling `bytes`.
+typedef struct TychoAllocationSite {
+    const TychoStack *stack; ///< never NULL; (program) if the host allocated
+    const char *tag;         ///< "" if there was none
+    uint32_t node_id;
+    uint64_t bytes; ///< live, or with `shows_allocated`, allocated
+    TychoHeapCounts counts;
+} TychoAllocationSite;
+
+/// Any thread may call these four. What they return lives as long as the profile, and is NULL when out of range.
+TYCHO_API const TychoHeapSummary *Tycho_GetHeapSummary(const TychoHeapProfile *profile);
+TYCHO_API const TychoHeapNode *Tycho_GetHeapNode(const TychoHeapProfile *profile, uint32_t id);
+TYCHO_API const TychoHeapSample *Tycho_GetHeapSample(const TychoHeapProfile *profile, size_t index);
+TYCHO_API const TychoAllocationSite *Tycho_GetAllocationSite(const TychoHeapProfile *profile, size_t index);
+
+/// Takes the next piece of a text, which may end anywhere. Returns false to give up. It must not use the state.
+typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
+
+typedef struct TychoAllocationReportOptions {
+    size_t size;
+    /// How many rows to show before the total. The default is 10.
+    uint32_t top;
+    /// Takes the report instead of stderr.
+    TychoWriter dumper;
+    /// Each of these, if set, writes a C string to show in place of a tag or a size, as snprintf would.
+    void (*format_tag)(void *data, const char *tag, char *out, size_t out_size);
+    void (*format_size)(void *data, uint64_t bytes, char *out, size_t out_size);
+    /// For all three.
+    void *data;
+} TychoAllocationReportOptions;
+
+/// Writes the allocation report, as --heap-top prints it. Any thread may call it.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if the dumper gave up.
+TYCHO_API TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile,
+                                                 const TychoAllocationReportOptions *options);
+
+// ---- Heap snapshots -------------------------------------------------------------------------------------------------
+
+/// Streams every live object and its references to `write`, as DevTools' .heapsnapshot. An object has the same id in
+/// every snapshot of its state. No Lua code runs, and nothing is collected.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if `write` gave up.
+TYCHO_API TychoStatus Tycho_WriteHeapSnapshot(lua_State *L, TychoWriter write, void *data);
+
+/// Likewise, to a file. Missing folders are made, and no half-written file is left under that name.
+TYCHO_API TychoStatus Tycho_SaveHeapSnapshot(lua_State *L, const char *path);
+
 // ---- Code events ----------------------------------------------------------------------------------------------------
 
 typedef enum TychoCodeLogging {

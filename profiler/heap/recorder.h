@@ -1,0 +1,28 @@
+// A state's heap recordings: it hears of sampled allocations and their ends, and hands out finished profiles.
+//
+// Thread: the VM thread, where the C API could be called, except where a function says otherwise. The profiler's lock
+// guards the recordings and the list of profiles; call these without it.
+#ifndef TYCHO_PROFILER_HEAP_RECORDER_H
+#define TYCHO_PROFILER_HEAP_RECORDER_H
+
+#include "profiler/profiler.h"
+
+enum { DEFAULT_HEAP_INTERVAL_BYTES = 512 * 1024 };
+
+typedef struct HeapRecording HeapRecording;
+
+// Starts a recording. With a NULL `title` it is the caller's own: the functions of tycho.h do not see or count it.
+// Closing the state ends it.
+TychoStatus heap_recorder_start(lua_State *L, const char *title, const TychoHeapOptions *options,
+                                HeapRecording **out_recording);
+
+// Makes a profile, for Tycho_DeleteHeapProfile. Returns NULL if there is no memory.
+TychoHeapProfile *heap_recorder_read(lua_State *L, HeapRecording *recording);
+
+// Likewise on any thread, without the VM's help, so that garbage which has not been collected yet counts as live.
+TychoHeapProfile *heap_recorder_read_unmarked(Profiler *profiler, HeapRecording *recording);
+
+// Ends the recording and frees it. Any thread.
+void heap_recorder_stop(Profiler *profiler, HeapRecording *recording);
+
+#endif
