@@ -1,0 +1,155 @@
+// luaL_Buffer: builds a string piece by piece.
+//
+// Thread: the state's own.
+// Invariant: the capacity tells what the buffer's stack slot holds.
+//   - LUAL_BUFFERSIZE: a placeholder; the bytes are inside the struct.
+//   - Up to COLLECTED_CAPACITY: a plain userdata that is the bytes, which is cheap to make and to abandon.
+//   - Above: a to-be-closed LargeBlock, which grows in place and is released at once, also on an error.
+#include <stdbool.h>
+#include <string.h>
+
+#include "lauxlib.h"
+
+enum { COLLECTED_CAPACITY = 8 * 1024 };
+
+#define LARGE_BLOCK_TYPE "tycho.buffer"
+
+typedef struct {
+    char *bytes;
+    size_t capacity;
+} LargeBlock;
+
+static bool large_block_resize(lua_State *L, LargeBlock *block, size_t capacity) {
+    void *user_data = NULL;
+    lua_Alloc allocate = lua_getallocf(L, &user_data);
+    char *bytes = allocate(user_data, block->bytes, block->capacity, capacity);
+    if (!bytes && capacity > 0) return false;
+    *block = (LargeBlock){bytes, capacity};
+    return true;
+}
+
+static int large_block_release(lua_State *L) {
+    LargeBlock *block = luaL_checkudata(L, 1, LARGE_BLOCK_TYPE);
+    if (block->bytes) large_block_resize(L, block, 0);
+    return 0;
+}
+
+static void large_block_install(lua_State *L, int slot) {
+    static const luaL_Reg metamethods[] = {{"__close", large_block_release}, {"__gc", large_block_release}, {0}};
+    *(LargeBlock *)lua_newuserdatauv(L, sizeof(LargeBlock), 0) = (LargeBlock){0};
+    luaL_newmetatable(L, LARGE_BLOCK_TYPE);
+    // Filled each time, because a memory error could have left the registered table half made.
+    luaL_setfuncs(L, metamethods, 0);
+    lua_setmetatable(L, -2);
+    lua_replace(L, slot);
+    lua_toclose(L, slot);
+}
+
+static char *grow_large(luaL_Buffer *buffer, int slot, size_t capacity) {
+    lua_State *L = buffer->L;
+    bool is_first = buffer->size <= COLLECTED_CAPACITY;
+    if (is_first) {
+        lua_pushvalue(L, slot); // keeps the old bytes alive until they are copied
+        large_block_install(L, slot);
+    }
+    LargeBlock *block = lua_touserdata(L, slot);
+    if (!large_block_resize(L, block, capacity)) {
+        lua_pushliteral(L, "not enough memory"); // lua_error gives this message the status LUA_ERRMEM
+        lua_error(L);
+    }
+    if (is_first) {
+        memcpy(block->bytes, buffer->b, buffer->n);
+        lua_pop(L, 1);
+    }
+    return block->bytes;
+}
+
+// Makes room for `extra` more bytes. The buffer's slot is at `relative_slot`.
+static void grow(luaL_Buffer *buffer, size_t extra, int relative_slot) {
+    lua_State *L = buffer->L;
+    if (extra > SIZE_MAX - buffer->n) luaL_error(L, "buffer too large");
+    luaL_checkstack(L, 4, "not enough stack");
+    int slot = lua_absindex(L, relative_slot);
+    size_t capacity = buffer->size + (buffer->size < COLLECTED_CAPACITY ? buffer->size : buffer->size / 2);
+    if (capacity < buffer->n + extra) capacity = buffer->n + extra;
+
+    if (capacity > COLLECTED_CAPACITY) {
+        buffer->b = grow_large(buffer, slot, capacity);
+    } else {
+        buffer->b = memcpy(lua_newuserdatauv(L, capacity, 0), buffer->b, buffer->n);
+        lua_replace(L, slot);
+    }
+    buffer->size = capacity;
+}
+
+static void append(luaL_Buffer *buffer, const char *bytes, size_t length, int relative_slot) {
+    if (length == 0) return; // `bytes` may then be NULL
+    if (length > buffer->size - buffer->n) grow(buffer, length, relative_slot);
+    memcpy(buffer->b + buffer->n, bytes, length);
+    buffer->n += length;
+}
+
+void luaL_buffinit(lua_State *L, luaL_Buffer *buffer) {
+    buffer->b = buffer->init.b;
+    buffer->size = sizeof buffer->init.b;
+    buffer->n = 0;
+    buffer->L = L;
+    lua_pushlightuserdata(L, buffer);
+}
+
+char *luaL_buffinitsize(lua_State *L, luaL_Buffer *buffer, size_t size) {
+    luaL_buffinit(L, buffer);
+    return luaL_prepbuffsize(buffer, size);
+}
+
+char *luaL_prepbuffsize(luaL_Buffer *buffer, size_t size) {
+    if (size > buffer->size - buffer->n) grow(buffer, size, -1);
+    return buffer->b + buffer->n;
+}
+
+void luaL_addlstring(luaL_Buffer *buffer, const char *bytes, size_t length) {
+    append(buffer, bytes, length, -1);
+}
+
+void luaL_addstring(luaL_Buffer *buffer, const char *text) {
+    append(buffer, text, strlen(text), -1);
+}
+
+void luaL_addvalue(luaL_Buffer *buffer) {
+    size_t length = 0;
+    const char *bytes = lua_tolstring(buffer->L, -1, &length);
+    append(buffer, bytes, length, -2);
+    lua_pop(buffer->L, 1);
+}
+
+void luaL_pushresult(luaL_Buffer *buffer) {
+    lua_State *L = buffer->L;
+    lua_pushlstring(L, buffer->b, buffer->n);
+    if (buffer->size > COLLECTED_CAPACITY) lua_closeslot(L, -2);
+    lua_replace(L, -2);
+}
+
+void luaL_pushresultsize(luaL_Buffer *buffer, size_t added) {
+    buffer->n += added;
+    luaL_pushresult(buffer);
+}
+
+void luaL_addgsub(luaL_Buffer *buffer, const char *text, const char *wanted, const char *replacement) {
+    size_t wanted_length = strlen(wanted);
+    while (wanted_length > 0) {
+        const char *found = strstr(text, wanted);
+        if (!found) break;
+        luaL_addlstring(buffer, text, (size_t)(found - text));
+        luaL_addstring(buffer, replacement);
+        text = found + wanted_length;
+    }
+    luaL_addstring(buffer, text);
+}
+
+const char *luaL_gsub(lua_State *L, const char *text, const char *wanted, const char *replacement) {
+    luaL_Buffer result;
+    luaL_buffinit(L, &result);
+    luaL_addgsub(&result, text, wanted, replacement);
+    luaL_pushresult(&result);
+    return lua_tostring(L, -1);
+}

@@ -1,0 +1,175 @@
+// Words the auxiliary library's error messages, tracebacks and failure results.
+//
+// Thread: the state's own. Scripts match on this wording, so it is that of Lua 5.4.8 to the letter.
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "lauxlib.h"
+
+// A long traceback shows this many frames from each end.
+enum { INNERMOST_FRAMES = 10, OUTERMOST_FRAMES = 11 };
+
+// Pushes a string key under which the table on top holds the value at `value_index`, if there is one.
+static bool push_key_of(lua_State *L, int value_index) {
+    for (lua_pushnil(L); lua_next(L, -2);) {
+        bool found = lua_rawequal(L, -1, value_index) && lua_type(L, -2) == LUA_TSTRING;
+        lua_pop(L, 1);
+        if (found) return true;
+    }
+    return false;
+}
+
+// Pushes the name by which a loaded module offers the frame's function, as in "string.rep" or "print". Returns NULL,
+// and pushes nothing, if none does.
+static const char *push_exported_name(lua_State *L, lua_State *thread, lua_Debug *frame) {
+    luaL_checkstack(L, 7, "not enough stack");
+    if (!lua_checkstack(thread, 1)) return NULL;
+    lua_getinfo(thread, "f", frame);
+    lua_xmove(thread, L, 1);
+    int function = lua_gettop(L), loaded = function + 1, module_name = function + 2, module = function + 3;
+    const char *name = NULL;
+    if (lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) == LUA_TTABLE) {
+        for (lua_pushnil(L); lua_next(L, loaded); lua_settop(L, module_name)) {
+            if (lua_type(L, module_name) != LUA_TSTRING) continue;
+            const char *prefix = lua_tostring(L, module_name);
+            if (lua_rawequal(L, module, function)) {
+                name = lua_pushstring(L, prefix);
+            } else if (lua_istable(L, module) && push_key_of(L, function)) {
+                const char *key = lua_tostring(L, -1);
+                name = strcmp(prefix, LUA_GNAME) == 0 ? key : lua_pushfstring(L, "%s.%s", prefix, key);
+            }
+            if (name) break;
+        }
+    }
+    if (name) lua_copy(L, -1, function);
+    lua_settop(L, name ? function : function - 1);
+    return name;
+}
+
+void luaL_where(lua_State *L, int level) {
+    lua_Debug frame;
+    if (lua_getstack(L, level, &frame) && lua_getinfo(L, "Sl", &frame) && frame.currentline > 0) {
+        lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+    } else {
+        lua_pushliteral(L, "");
+    }
+}
+
+int luaL_error(lua_State *L, const char *format, ...) {
+    luaL_where(L, 1);
+    va_list arguments;
+    va_start(arguments, format);
+    lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    lua_concat(L, 2);
+    return lua_error(L);
+}
+
+int luaL_argerror(lua_State *L, int argument, const char *reason) {
+    lua_Debug frame;
+    if (!lua_getstack(L, 0, &frame)) return luaL_error(L, "bad argument #%d (%s)", argument, reason);
+
+    lua_getinfo(L, "n", &frame);
+    const char *name = frame.name ? frame.name : push_exported_name(L, L, &frame);
+    if (!name) name = "?";
+    // Whoever wrote `object:method(x)` counts x as the first argument.
+    bool is_method = strcmp(frame.namewhat, "method") == 0;
+    if (is_method && argument == 1) return luaL_error(L, "calling '%s' on bad self (%s)", name, reason);
+    return luaL_error(L, "bad argument #%d to '%s' (%s)", is_method ? argument - 1 : argument, name, reason);
+}
+
+int luaL_typeerror(lua_State *L, int argument, const char *expected) {
+    const char *actual = lua_islightuserdata(L, argument) ? "light userdata" : luaL_typename(L, argument);
+    if (luaL_getmetafield(L, argument, "__name") == LUA_TSTRING) actual = lua_tostring(L, -1);
+    return luaL_argerror(L, argument, lua_pushfstring(L, "%s expected, got %s", expected, actual));
+}
+
+// Finding a level costs time in proportion to it, so this settles the count one bit at a time.
+static int count_frames(lua_State *thread) {
+    lua_Debug frame;
+    int bit = 1;
+    while (lua_getstack(thread, 2 * bit - 1, &frame)) bit *= 2;
+    int count = 0;
+    for (; bit > 0; bit /= 2) {
+        if (lua_getstack(thread, count + bit - 1, &frame)) count += bit;
+    }
+    return count;
+}
+
+static void append_function_description(luaL_Buffer *text, lua_State *thread, lua_Debug *frame) {
+    lua_State *L = text->L;
+    const char *exported = push_exported_name(L, thread, frame);
+    if (exported) {
+        lua_pushfstring(L, "function '%s'", exported);
+        lua_remove(L, -2);
+    } else if (frame->namewhat[0]) {
+        lua_pushfstring(L, "%s '%s'", frame->namewhat, frame->name);
+    } else if (strcmp(frame->what, "Lua") == 0) {
+        lua_pushfstring(L, "function <%s:%d>", frame->short_src, frame->linedefined);
+    } else {
+        lua_pushstring(L, strcmp(frame->what, "main") == 0 ? "main chunk" : "?");
+    }
+    luaL_addvalue(text);
+}
+
+static void append_frames(luaL_Buffer *text, lua_State *thread, int first_level, int end_level) {
+    lua_Debug frame;
+    for (int level = first_level; level < end_level && lua_getstack(thread, level, &frame); level++) {
+        lua_getinfo(thread, "Slnt", &frame);
+        lua_pushfstring(text->L, frame.currentline > 0 ? "\n\t%s:%d: in " : "\n\t%s: in ", frame.short_src,
+                        frame.currentline);
+        luaL_addvalue(text);
+        append_function_description(text, thread, &frame);
+        if (frame.istailcall) luaL_addstring(text, "\n\t(...tail calls...)");
+    }
+}
+
+void luaL_traceback(lua_State *L, lua_State *thread, const char *message, int level) {
+    int frame_count = count_frames(thread);
+    luaL_Buffer text;
+    luaL_buffinit(L, &text);
+    if (message) {
+        luaL_addstring(&text, message);
+        luaL_addchar(&text, '\n');
+    }
+    luaL_addstring(&text, "stack traceback:");
+    // As on Lua 5.4, the note stands for one frame and counts the others that are left out.
+    int skipped = level < 0 ? 0 : frame_count - level - INNERMOST_FRAMES - OUTERMOST_FRAMES - 1;
+    if (skipped > 0) {
+        append_frames(&text, thread, level, level + INNERMOST_FRAMES);
+        lua_pushfstring(L, "\n\t...\t(skipping %d levels)", skipped);
+        luaL_addvalue(&text);
+        level = frame_count - OUTERMOST_FRAMES;
+    }
+    append_frames(&text, thread, level, frame_count);
+    luaL_pushresult(&text);
+}
+
+int luaL_fileresult(lua_State *L, int succeeded, const char *path) {
+    int code = errno;
+    if (succeeded) {
+        lua_pushboolean(L, true);
+        return 1;
+    }
+    luaL_pushfail(L);
+    lua_pushfstring(L, "%s%s%s", path ? path : "", path ? ": " : "", code ? strerror(code) : "(no extra info)");
+    lua_pushinteger(L, code);
+    return 3;
+}
+
+int luaL_execresult(lua_State *L, int status) {
+    if (status != 0 && errno != 0) return luaL_fileresult(L, false, NULL);
+
+    bool killed = WIFSIGNALED(status);
+    int code = killed ? WTERMSIG(status) : WIFEXITED(status) ? WEXITSTATUS(status) : status;
+    if (killed || code != 0) {
+        luaL_pushfail(L);
+    } else {
+        lua_pushboolean(L, true);
+    }
+    lua_pushstring(L, killed ? "signal" : "exit");
+    lua_pushinteger(L, code);
+    return 3;
+}

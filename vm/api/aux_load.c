@@ -1,0 +1,110 @@
+// Loads chunks from files and from memory.
+//
+// Thread: the state's own. Invariant: nothing that can raise runs while a file is open, so none is ever leaked.
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "lauxlib.h"
+#include "vm/observe/code_events.h"
+
+typedef struct {
+    FILE *file;
+    int error_code;       // errno of the read that failed
+    size_t pending_count; // bytes at the start of `block` that were read ahead
+    char block[4096];
+} FileSource;
+
+typedef struct {
+    const char *bytes;
+    size_t size;
+} MemorySource;
+
+static const char *read_file(lua_State *L, void *user_data, size_t *size) {
+    (void)L;
+    FileSource *source = user_data;
+    *size = source->pending_count;
+    source->pending_count = 0;
+    // After the end, a terminal would wait for more input.
+    if (*size == 0 && !feof(source->file) && !ferror(source->file)) {
+        *size = fread(source->block, 1, sizeof source->block, source->file);
+        if (ferror(source->file)) source->error_code = errno;
+    }
+    return *size > 0 ? source->block : NULL;
+}
+
+static void keep_byte(FileSource *source, int byte) {
+    if (byte != EOF) source->block[source->pending_count++] = (char)byte;
+}
+
+// Reads past a UTF-8 byte order mark and a first line that starts with '#'. Returns false for a UTF-16 file.
+static bool skip_preamble(FileSource *source) {
+    static const char utf8_mark[] = "\xEF\xBB\xBF";
+    int byte = getc(source->file);
+    if (byte == 0xFF || byte == 0xFE) {
+        int second = getc(source->file);
+        keep_byte(source, byte);
+        keep_byte(source, second);
+        return second != (byte ^ 1);
+    }
+    for (; source->pending_count < 3 && byte == (uint8_t)utf8_mark[source->pending_count]; byte = getc(source->file)) {
+        keep_byte(source, byte);
+    }
+    if (source->pending_count == 3) source->pending_count = 0;
+
+    if (source->pending_count == 0 && byte == '#') {
+        while (byte != '\n' && byte != EOF) byte = getc(source->file);
+        if (byte != EOF) byte = getc(source->file);
+        // Source keeps the line break, so that its line numbers stay right. A dump must start with its signature.
+        if (byte != LUA_SIGNATURE[0]) keep_byte(source, '\n');
+    }
+    keep_byte(source, byte);
+    if (ferror(source->file)) source->error_code = errno;
+    return true;
+}
+
+int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
+    const char *chunk_name = path ? lua_pushfstring(L, "@%s", path) : lua_pushliteral(L, "=stdin");
+    const char *shown_name = chunk_name + 1;
+    int result = lua_gettop(L);
+    int status = LUA_ERRFILE;
+
+    FileSource source;
+    source.error_code = 0;
+    source.pending_count = 0;
+    source.file = path ? fopen(path, "rbe") : stdin;
+    if (!source.file) {
+        lua_pushfstring(L, "cannot open %s: %s", shown_name, strerror(errno));
+    } else {
+        bool is_readable = skip_preamble(&source);
+        if (is_readable) status = (path ? observe_load_file : lua_load)(L, read_file, &source, chunk_name, mode);
+        if (path) fclose(source.file);
+
+        if (source.error_code) {
+            status = LUA_ERRFILE;
+            lua_pushfstring(L, "cannot read %s: %s", shown_name, strerror(source.error_code));
+        } else if (!is_readable) {
+            status = LUA_ERRSYNTAX;
+            lua_pushfstring(L, "%s:1: the file is encoded as UTF-16; save it as UTF-8", shown_name);
+        }
+    }
+    lua_copy(L, -1, result);
+    lua_settop(L, result);
+    return status;
+}
+
+static const char *read_memory(lua_State *L, void *user_data, size_t *size) {
+    (void)L;
+    MemorySource *source = user_data;
+    *size = source->size;
+    source->size = 0;
+    return *size > 0 ? source->bytes : NULL;
+}
+
+int luaL_loadbufferx(lua_State *L, const char *bytes, size_t size, const char *name, const char *mode) {
+    return lua_load(L, read_memory, &(MemorySource){bytes, size}, name, mode);
+}
+
+int luaL_loadstring(lua_State *L, const char *source) {
+    return luaL_loadbufferx(L, source, strlen(source), source, NULL);
+}

@@ -1,0 +1,126 @@
+// The coroutine library.
+//
+// Thread: the state's own.
+#include "vm/stdlib/library.h"
+
+typedef enum { COROUTINE_RUNNING, COROUTINE_NORMAL, COROUTINE_SUSPENDED, COROUTINE_DEAD } CoroutineStatus;
+
+static const char *const status_names[] = {"running", "normal", "suspended", "dead"};
+
+static lua_State *argument_coroutine(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTHREAD);
+    return lua_tothread(L, 1);
+}
+
+static bool has_failed(lua_State *coroutine) {
+    return lua_status(coroutine) > LUA_YIELD;
+}
+
+static CoroutineStatus find_status(lua_State *L, lua_State *coroutine) {
+    lua_Debug frame;
+    if (coroutine == L) return COROUTINE_RUNNING;
+    if (has_failed(coroutine)) return COROUTINE_DEAD;
+    if (lua_status(coroutine) == LUA_YIELD) return COROUTINE_SUSPENDED;
+    if (lua_getstack(coroutine, 0, &frame)) return COROUTINE_NORMAL;
+    return lua_gettop(coroutine) > 0 ? COROUTINE_SUSPENDED : COROUTINE_DEAD; // a new one holds only its body
+}
+
+// Hands the top `argument_count` values to the coroutine, and pushes what it gives back: its values, or one error.
+static bool transfer(lua_State *L, lua_State *coroutine, int argument_count) {
+    if (!lua_checkstack(coroutine, argument_count)) {
+        lua_pushliteral(L, "too many arguments to resume");
+        return false;
+    }
+    lua_xmove(L, coroutine, argument_count);
+    int result_count = 0;
+    if (lua_resume(coroutine, L, argument_count, &result_count) > LUA_YIELD) {
+        lua_xmove(coroutine, L, 1);
+        return false;
+    }
+    if (!lua_checkstack(L, result_count + 1)) {
+        lua_pop(coroutine, result_count);
+        lua_pushliteral(L, "too many results to resume");
+        return false;
+    }
+    lua_xmove(coroutine, L, result_count);
+    return true;
+}
+
+static int coroutine_create(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_State *coroutine = lua_newthread(L);
+    lua_pushvalue(L, 1);
+    lua_xmove(L, coroutine, 1);
+    return 1;
+}
+
+static int coroutine_resume(lua_State *L) {
+    lua_pushboolean(L, transfer(L, argument_coroutine(L), lua_gettop(L) - 1));
+    lua_replace(L, 1);
+    return lua_gettop(L);
+}
+
+// Upvalue: the coroutine.
+static int coroutine_call_wrapped(lua_State *L) {
+    lua_State *coroutine = lua_tothread(L, lua_upvalueindex(1));
+    if (transfer(L, coroutine, lua_gettop(L))) return lua_gettop(L);
+
+    int status = LUA_ERRRUN;
+    if (has_failed(coroutine)) {
+        // Nobody else can close it. A __close may replace the error.
+        status = lua_closethread(coroutine, L);
+        lua_xmove(coroutine, L, 1);
+    }
+    if (lua_type(L, -1) == LUA_TSTRING && status != LUA_ERRMEM) {
+        luaL_where(L, 1);
+        lua_pushvalue(L, -2);
+        lua_concat(L, 2);
+    }
+    return lua_error(L);
+}
+
+static int coroutine_wrap(lua_State *L) {
+    coroutine_create(L);
+    lua_pushcclosure(L, coroutine_call_wrapped, 1);
+    return 1;
+}
+
+static int coroutine_yield(lua_State *L) {
+    return lua_yield(L, lua_gettop(L));
+}
+
+static int coroutine_close(lua_State *L) {
+    lua_State *coroutine = argument_coroutine(L);
+    CoroutineStatus status = find_status(L, coroutine);
+    if (status == COROUTINE_RUNNING || status == COROUTINE_NORMAL) {
+        library_fail(L, "cannot close a %s coroutine", status_names[status]);
+    }
+    bool is_clean = lua_closethread(coroutine, L) == LUA_OK;
+    result_boolean(L, is_clean);
+    if (is_clean) return 1;
+    lua_xmove(coroutine, L, 1);
+    return 2;
+}
+
+static int coroutine_status(lua_State *L) {
+    return result_string(L, status_names[find_status(L, argument_coroutine(L))]);
+}
+
+static int coroutine_isyieldable(lua_State *L) {
+    return result_boolean(L, lua_isyieldable(lua_isnone(L, 1) ? L : argument_coroutine(L)));
+}
+
+static int coroutine_running(lua_State *L) {
+    return 1 + result_boolean(L, lua_pushthread(L));
+}
+
+static const luaL_Reg functions[] = {
+    {"close", coroutine_close},   {"create", coroutine_create},   {"isyieldable", coroutine_isyieldable},
+    {"resume", coroutine_resume}, {"running", coroutine_running}, {"status", coroutine_status},
+    {"wrap", coroutine_wrap},     {"yield", coroutine_yield},     {NULL, NULL},
+};
+
+int luaopen_coroutine(lua_State *L) {
+    luaL_newlib(L, functions);
+    return 1;
+}
