@@ -1,8 +1,8 @@
 -- The statuses that the coroutine library reports, and what it refuses.
 local outer
 outer = coroutine.create(function(...)
-    local seen_from_inside = coroutine.wrap(function() return coroutine.status(outer), pcall(coroutine.close, outer) end)
-    coroutine.yield(coroutine.status(outer), coroutine.isyieldable(), seen_from_inside())
+    local look_out = coroutine.wrap(function() return coroutine.status(outer), pcall(coroutine.close, outer) end)
+    coroutine.yield(coroutine.status(outer), coroutine.isyieldable(), look_out())
     return ...
 end)
 print(coroutine.status(outer), coroutine.resume(outer, 1, nil))
