@@ -1,0 +1,11 @@
+# Debian's own binaries load the products here, so these cannot run in a sanitizer build.
+if(NOT TARGET tycho)
+    return()
+endif()
+foreach(group IN ITEMS Modules Tools Hosts)
+    string(TOLOWER ${group} name)
+    add_test(NAME hosts/${name} COMMAND Python3::Interpreter -B -m unittest test_hosts.${group}
+        WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+    set_tests_properties(hosts/${name} PROPERTIES LABELS "hosts;peers;nosan"
+        ENVIRONMENT "TYCHO=$<TARGET_FILE:tycho>;TYCHO_HAS_PROFILER=$<BOOL:${TYCHO_PROFILER}>")
+endforeach()
