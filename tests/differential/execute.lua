@@ -4,16 +4,25 @@ package.path = arg[0]:gsub("[^/]*$", "?.lua", 1)
 local make_globals = require "helpers"
 local string_metatable = getmetatable("")
 
+-- Compiles the program with a few bytes cut out, to compare syntax errors too.
+local function complain_about_damaged(source, position)
+   return select(2, load(source:sub(1, position) .. source:sub(position + 2 + position % 7), "=damaged")) or "compiles"
+end
+
 local function execute(heading, source)
    -- Flushed first, so that a crash shows which program caused it.
    io.write(heading, "\n"):flush()
    local output = {}
    local globals = make_globals(output)
    local program, complaint = load(source, "=program", "t", globals)
+   if program and #source % 5 == 0 then
+      program = assert(load(string.dump(program, #source % 3 == 0), "=dump", "b", globals))
+   end
    collectgarbage(#source % 2 == 0 and "incremental" or "generational")
    string_metatable.__index = globals.string
    if program then globals.try(program) else output[1] = "does not compile: " .. complaint end
    string_metatable.__index = string
+   for part = 2, 3 do output[#output + 1] = complain_about_damaged(source, #source * part // 4) end
    io.write(table.concat(output, "\n"), "\n")
 end
 

@@ -94,15 +94,31 @@ local function add_scene_runners(globals, emit)
       emit(coroutine.close(thread))
    end)
 
-   globals.traced_scene = twice(function(...)
-      local lines = {}
-      debug.sethook(function(_, line)
-         if debug.getinfo(2, "S").source == "=program" then lines[#lines + 1] = line end
-      end, "l")
-      globals.try(...)
-      debug.sethook()
-      emit(concat(lines, " "))
+   local function hooked(mask, count, describe)
+      return twice(function(...)
+         local events = {}
+         debug.sethook(function(event, line) events[#events + 1] = describe(event, line) end, mask, count)
+         globals.try(...)
+         debug.sethook()
+         emit(concat(events, " "))
+      end)
+   end
+
+   local function is_in_program(level)
+      local frame = debug.getinfo(level + 1, "S")
+      return frame and frame.source == "=program"
+   end
+
+   globals.line_traced_scene = hooked("l", 0, function(_, line) return is_in_program(3) and line or nil end)
+
+   globals.call_traced_scene = hooked("cr", 0, function(event)
+      if not is_in_program(3) and not is_in_program(4) then return nil end
+      local frame = debug.getinfo(3, "n")
+      return format("%s:%s:%s", event, frame.namewhat, frame.name)
    end)
+
+   -- Instruction counts differ between interpreters, so this hook reports nothing and only disturbs.
+   globals.interrupted_scene = hooked("", 37, function() collectgarbage("step") end)
 end
 
 -- The program's observations are appended to `output`.

@@ -151,9 +151,10 @@ rules.operand = {
 rules.object = {
    -4, "$var_any", -2, "$var_rec.$field", -1, "missing", -1, "$var_rec[$key]", -1, "$var_str", 1, "($any)",
 }
+-- Only the last step of a chain of `..` may call a metamethod: Debian's 5.4.4 reads freed memory after an earlier one.
 rules.hazard = {
    8, "return $operand$~$operator$~$operand", 2, "return $unary$operand", 1, "return #($scalar)",
-   1, "return $operand .. $operand$~.. $scalar", 3, "return $object$~.$field", 1, "return $object[$operand]",
+   1, "return $operand .. $scalar$~.. $scalar", 3, "return $object$~.$field", 1, "return $object[$operand]",
    2, "$object.$field$~= 1", 1, "$var_rec[$scalar_key] = 1", 2, "return ($object($values))", 1, "return $object($any)",
    3, "return $var_rec:$method($values)", 1, "$object:$method()", 1, "error($any, $small % 3)", 1, "assert($values)",
    1, "if $operand $order $operand then return 1 end", 1, "for _ = $operand, $operand do break end",
@@ -161,6 +162,7 @@ rules.hazard = {
 }
 rules.scalar_key = { -1, "nil", -1, "0/0", -2, "$var_flt", -1, "missing" }
 rules.risk = {
+   1, "emit(xpcall(function(...) $hazard end, debug.traceback))",
    4, "try(function(...) $hazard end)", 3, "try(function(...) local $new_any, $new_any = $values$in;\n$hazard end)",
 }
 
@@ -203,7 +205,9 @@ local PRELUDE_NAMES = {
    { "rec", "global_rec", "holder.rec", "base", "rec" }, { "fun", "fun" }, { "index", "one" }, { "constant", "seven" },
 }
 
-rules.runner = { -5, "scene", -3, "yielding_scene", -1, "traced_scene" }
+rules.runner = {
+   -12, "scene", -8, "yielding_scene", -3, "line_traced_scene", -2, "call_traced_scene", -1, "interrupted_scene",
+}
 
 -- A scene runs twice, so that its second run meets the caches that its first one filled.
 function rules.program(self)
