@@ -29,6 +29,10 @@ typedef struct Options {
     char *diagnostic_folder;
 } Options;
 
+static inline bool options_write_files(const ProfileOptions *profile) {
+    return profile->is_enabled || profile->signal != 0;
+}
+
 // One line, without a prefix or a newline.
 typedef struct OptionsError {
     char message[512];
@@ -40,14 +44,14 @@ int options_read_flag(Options *options, const char *word, const char *next_word,
 // Reads flags that are separated by white space. Double quotes group, and within them a backslash escapes.
 bool options_read_text(Options *options, const char *text, OptionsError *error);
 
-// Once all are read: refuses a flag that has no effect without another, and a signal that is given two jobs.
+// Once all are read: refuses a flag that has no effect without another.
 bool options_check(const Options *options, OptionsError *error);
 
 bool options_ask_for_anything(const Options *options);
 
-// Returns `text`, which may be NULL, followed by `word` quoted for options_read_text; or NULL if there is no memory.
-// It takes `text`, and the caller frees the result.
-char *options_append_word(char *text, const char *word);
+// Returns text from which options_read_text gets the same options, for the caller to free; or NULL if there is no
+// memory.
+char *options_write_text(const Options *options);
 
 // Returns false, leaving `copy` zeroed, if there is no memory.
 bool options_copy(Options *copy, const Options *options);

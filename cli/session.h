@@ -9,6 +9,8 @@
 #include "cli/options.h"
 #include "profiler/profiler.h"
 
+#include <time.h>
+
 typedef struct Session Session;
 
 // What a family of flags does. `L` is the running state on the VM thread; where it is NULL, the hook is on another
@@ -18,7 +20,8 @@ typedef struct SessionRecorder {
     TychoStatus (*start)(Session *session, lua_State *L);
 
     // The program's data is about to go: the script is returning or failing with its locals still on the stack, or
-    // the state is closing, or the VM thread is in exit(). Called at most once, and always with `L`.
+    // the state is closing, or the VM thread is in exit() or has halted for a fatal signal.
+    // Called at most once, and always with `L`.
     void (*script_ending)(Session *session, lua_State *L);
 
     // One of the options' signals arrived, perhaps another recorder's. On another thread.
@@ -36,32 +39,47 @@ extern const SessionRecorder session_cpu_recorder;
 struct Session {
     ProfilerPart part;
     Profiler *profiler;
-    Options options; // its folders are absolute, and never NULL
+    Options options; // the folders that it writes to are absolute, and never NULL
     struct CpuSession *cpu;
 
-    // The rest is session.c's own.
-    Session *next;
+    // The rest is for session.c and session_files.c.
+    _Atomic(Session *) next;
     Interrupt after_fork;
-    pthread_t thread;  // the one that made it
-    uint32_t number;   // among the process's sessions, from 0
-    bool is_inherited; // by a forked child
+    Interrupt halt;
+    struct timespec start_time; // by the calendar
+    pthread_t thread;           // the one that made it
+    uint32_t number;            // among the process's sessions, from 0
+    bool is_inherited;          // by a forked child
+    bool watches_script;
     bool script_has_ended;
     bool has_finished;
 };
 
-// Applies `options` to the state. On failure, says why in one line on stderr, and the state runs on without them.
-TychoStatus session_start(lua_State *L, const Options *options);
+// Before any state exists
 
-// Likewise for flags as text. `origin` says where they came from, for the message.
-TychoStatus session_start_from_text(lua_State *L, const char *text, const char *origin);
+// Reads TYCHO_OPTIONS into empty options. After a mistake, says so in one line on stderr, and leaves them empty.
+void session_read_environment(Options *options);
 
-// These do nothing for a state without a session.
+// Makes the folders absolute, and creates those that will be written to. On failure, says why.
+TychoStatus session_prepare_files(Options *options);
+
+// Takes over the options for session_start_by_default, having prepared their files. On failure, says why.
+bool session_set_default_options(Options *options);
+
+// A state's life. All but the first do nothing for a state without a session.
+
+// If this fails, it says why, and the state runs on.
+void session_start_by_default(lua_State *L);
 
 // The next lua_call or lua_pcall is of the script, whose return ends the program.
 void session_watch_script(lua_State *L);
 
-// For that call's message handler, and for lifecycle_state_closing.
+// For message handlers: if the script is being watched, it has failed.
+void session_note_failure(lua_State *L);
+
+// For lifecycle_state_closing and lifecycle_state_closed.
 void session_end_script(lua_State *L);
+void session_close(lua_State *L);
 
 // For recorders, on any thread, inside a hook
 

@@ -23,7 +23,7 @@ FrameId code_map_recall_function(CodeMap *map, lua_CFunction function);
 // Keeps the text of chunks loaded from now on, for frame_table_copy_source.
 void code_map_keep_sources(CodeMap *map);
 
-typedef void (*CacheMissCallback)(Profiler *profiler, const TychoCacheSite *site);
-void code_map_set_cache_callback(CodeMap *map, CacheMissCallback callback);
+// Passes on CODE_DEOPTIMIZE and CODE_DISABLE_OPTIMIZATION.
+void code_map_set_cache_callback(CodeMap *map, CodeCallback callback);
 
 #endif

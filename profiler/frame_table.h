@@ -28,6 +28,8 @@ enum {
     FIXED_FRAME_COUNT
 };
 
+enum { MAX_FRAMES = 1 << 20 };
+
 // Returns NULL if there is no memory.
 FrameTable *frame_table_create(void);
 void frame_table_destroy(FrameTable *table);
@@ -37,7 +39,7 @@ uint32_t frame_table_count(const FrameTable *table);
 const TychoFrame *frame_table_get(const FrameTable *table, FrameId id);
 
 // These return FRAME_DROPPED if there is no room.
-FrameId frame_table_add_lua(FrameTable *table, ScriptId script, const char *name, int32_t line, int32_t column);
+FrameId frame_table_add_lua(FrameTable *table, const FunctionDescription *function);
 FrameId frame_table_add_native(FrameTable *table, const char *name);
 
 // The same Lua function under the last part of its name. Other frames, and any for which there is no room, stay.

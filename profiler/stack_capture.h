@@ -21,6 +21,11 @@ uint32_t stack_capture(Profiler *profiler, lua_State *L, StackRequest request, F
 // The top frame of `L` alone, or FRAME_PROGRAM if it has none.
 FrameId stack_capture_top(Profiler *profiler, lua_State *L);
 
+// stack_capture for another thread, while the VM leaves a sample request unanswered. Where the callers cannot be read,
+// or lie past `max_depth`, FRAME_TRUNCATED stands for them. `*out_coroutine` is NULL if it is not known.
+uint32_t stack_capture_from_outside(Profiler *profiler, uint32_t max_depth, FrameId *frames, int32_t *lines,
+                                    const lua_State **out_coroutine);
+
 // How many of `max_depth` frames a truncated stack keeps at its root end.
 static inline uint32_t stack_root_share(uint32_t max_depth) {
     return max_depth / 2;

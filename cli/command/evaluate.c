@@ -9,6 +9,8 @@
 
 #include "lauxlib.h"
 
+#include "cli/command/profiling.h"
+
 static lua_State *volatile running_state;
 static struct sigaction outer_interrupt_action;
 
@@ -44,6 +46,7 @@ static void release_interrupts(lua_State *L) {
 // The message handler. An object that describes itself gets no traceback, as the manual says.
 static int describe_failure(lua_State *L) {
     enum { ERROR_OBJECT = 1, RAISING_LEVEL = 1 };
+    profiling_note_failure(L);
     if (lua_isstring(L, ERROR_OBJECT)) {
         lua_pushvalue(L, ERROR_OBJECT);
     } else if (luaL_callmeta(L, ERROR_OBJECT, "__tostring") && lua_type(L, -1) == LUA_TSTRING) {

@@ -22,6 +22,7 @@
 typedef struct {
     lua_State *L;
     const Invocation *invocation;
+    bool is_on_last_chunk;
     bool succeeded;
 } Interpreter;
 
@@ -38,6 +39,7 @@ static bool interpreter_run_chunk(const Interpreter *interpreter, int argument_c
         lua_pop(L, argument_count + 1);
         return true;
     }
+    if (interpreter->is_on_last_chunk) profiling_watch_last_call(L);
     return evaluate_call(L, argument_count, 0) || interpreter_fail(interpreter);
 }
 
@@ -124,12 +126,15 @@ static bool invocation_names_work(const Invocation *invocation) {
     return invocation->script_kind != SCRIPT_NONE || invocation->wants_version || invocation->wants_repl;
 }
 
-static bool interpreter_run_everything(const Interpreter *interpreter) {
+static bool interpreter_run_everything(Interpreter *interpreter) {
     const Invocation *invocation = interpreter->invocation;
     if (!interpreter_run_init(interpreter)) return false;
     for (int index = 0; index < invocation->step_count; index++) {
+        interpreter->is_on_last_chunk =
+            index == invocation->step_count - 1 && invocation->script_kind == SCRIPT_NONE && !invocation->wants_repl;
         if (!interpreter_take_step(interpreter, &invocation->steps[index])) return false;
     }
+    interpreter->is_on_last_chunk = !invocation->wants_repl;
     if (invocation->script_kind != SCRIPT_NONE && !interpreter_run_script(interpreter)) return false;
 
     if (invocation_names_work(invocation)) {

@@ -3,6 +3,81 @@
 // Thread: the main thread.
 #include "cli/command/profiling.h"
 
+#ifdef TYCHO_HAVE_PROFILER
+
+#include <stdlib.h>
+
+#include "cli/session.h"
+
+int profiling_check_flag(const char *speaker, const char *word, const char *next_word) {
+    Options options = {0};
+    OptionsError error;
+    int word_count = options_read_flag(&options, word, next_word, &error);
+    if (word_count == 0) fprintf(stderr, "%s: %s\n", speaker, error.message);
+    options_release(&options);
+    return word_count;
+}
+
+// The command line comes after the variable, and so overrides it.
+static bool profiling_gather(const Invocation *invocation, Options *options) {
+    const WordList *words = &invocation->profiler_words;
+    OptionsError error;
+    if (!invocation->ignores_environment) session_read_environment(options);
+    int taken = 1;
+    for (int position = 0; position < words->count && taken > 0; position += taken) {
+        const char *next_word = position + 1 < words->count ? words->items[position + 1] : NULL;
+        taken = options_read_flag(options, words->items[position], next_word, &error);
+    }
+    if (taken > 0 && options_check(options, &error)) return true;
+    if (words->count > 0) {
+        fprintf(stderr, "%s: %s\n", invocation->command_name, error.message);
+        return false;
+    }
+    session_complain(OPTIONS_VARIABLE " is ignored: %s", error.message);
+    options_release(options);
+    return true;
+}
+
+bool profiling_prepare(const Invocation *invocation) {
+    Options options = {0};
+    bool is_ready = profiling_gather(invocation, &options) && session_set_default_options(&options);
+    options_release(&options);
+    return is_ready;
+}
+
+// The options' folders are absolute by now, so all processes write to one place, wherever each one runs.
+bool profiling_export(const Invocation *invocation) {
+    Options options = {0};
+    bool is_ready = profiling_gather(invocation, &options);
+    if (is_ready && options_ask_for_anything(&options)) {
+        is_ready = session_prepare_files(&options) == TYCHO_OK;
+        char *text = is_ready ? options_write_text(&options) : NULL;
+        if (is_ready && (text == NULL || setenv(OPTIONS_VARIABLE, text, 1) != 0)) {
+            fprintf(stderr, "%s: not enough memory\n", invocation->command_name);
+            is_ready = false;
+        }
+        free(text);
+    } else {
+        unsetenv(OPTIONS_VARIABLE);
+    }
+    options_release(&options);
+    return is_ready;
+}
+
+void profiling_watch_last_call(lua_State *L) {
+    session_watch_script(L);
+}
+
+void profiling_note_failure(lua_State *L) {
+    session_note_failure(L);
+}
+
+void profiling_print_help(FILE *output) {
+    options_print_help(output);
+}
+
+#else
+
 int profiling_check_flag(const char *speaker, const char *word, const char *next_word) {
     (void)next_word;
     fprintf(stderr, "%s: unrecognized option '%s' (this build has no profiler)\n", speaker, word);
@@ -17,6 +92,16 @@ bool profiling_export(const Invocation *invocation) {
     return invocation->profiler_words.count == 0;
 }
 
+void profiling_watch_last_call(lua_State *L) {
+    (void)L;
+}
+
+void profiling_note_failure(lua_State *L) {
+    (void)L;
+}
+
 void profiling_print_help(FILE *output) {
     fputs("This build has no profiler.\n", output);
 }
+
+#endif

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+#include "lua.h"
+
 #include "cli/command/invocation.h"
 
 // Returns how many words the flag takes up: 1, or 2 with `next_word`, which may be NULL. If it is no profiler flag,
@@ -17,6 +19,12 @@ bool profiling_prepare(const Invocation *invocation);
 
 // Adds the invocation's profiler flags to TYCHO_OPTIONS, for child processes. On failure, says why.
 bool profiling_export(const Invocation *invocation);
+
+// The next call is the program's last, so what it holds as it returns is what a heap profile shows.
+void profiling_watch_last_call(lua_State *L);
+
+// For the message handler.
+void profiling_note_failure(lua_State *L);
 
 void profiling_print_help(FILE *output);
 

@@ -10,6 +10,8 @@
 // A prototype's `header.extra` says where its chunk came from. From ORIGIN_FIRST_FOLDER on, it indexes `folders`.
 enum { ORIGIN_NOT_A_FILE, ORIGIN_FILE, ORIGIN_FIRST_FOLDER, MAX_FOLDERS = UINT8_MAX + 1 - ORIGIN_FIRST_FOLDER };
 
+#define STRIPPED_CHUNK_NAME "=?"
+
 typedef struct LibraryNames LibraryNames;
 
 struct Observation {

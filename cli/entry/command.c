@@ -1,0 +1,9 @@
+// A new state in the `tycho` command, be it the script's own or one that a module makes.
+//
+// Thread: the one that made the state.
+#include "cli/session.h"
+#include "vm/observe/lifecycle.h"
+
+void lifecycle_state_created(lua_State *L) {
+    session_start_by_default(L);
+}

@@ -1,0 +1,25 @@
+// A new state in the stand-in for liblua5.4.so.0, whose host knows nothing of Tycho and is steered by TYCHO_OPTIONS.
+//
+// Thread: the one that made the state. The variable is read once, so a mistake in it costs one line.
+#include "cli/exec_witness.h"
+#include "cli/session.h"
+#include "vm/observe/lifecycle.h"
+
+static void adopt_environment(void) {
+    Options options = {0};
+    OptionsError error;
+    session_read_environment(&options);
+    if (options_check(&options, &error)) {
+        session_set_default_options(&options);
+    } else {
+        session_complain(OPTIONS_VARIABLE " is ignored: %s", error.message);
+    }
+    options_release(&options);
+}
+
+void lifecycle_state_created(lua_State *L) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    exec_witness_report();
+    pthread_once(&once, adopt_environment);
+    session_start_by_default(L);
+}

@@ -1,0 +1,20 @@
+// The part of a state's life that is the same in every product with a profiler. cli/entry/ has the part that differs.
+//
+// Thread: the one that runs the state.
+#include "vm/observe/lifecycle.h"
+
+#include "cli/session.h"
+#include "profiler/lua/module.h"
+
+void lifecycle_libraries_opened(lua_State *L) {
+    lua_module_preload(L);
+}
+
+void lifecycle_state_closing(lua_State *L) {
+    session_end_script(L);
+}
+
+void lifecycle_state_closed(lua_State *L) {
+    session_close(L);
+    profiler_close(L);
+}

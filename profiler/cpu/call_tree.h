@@ -1,0 +1,36 @@
+// Merges sampled stacks into the tree that a CPU profile reports, and counts each node's ticks by line.
+//
+// Thread: whoever holds the profiler's lock.
+// Invariants:
+//   - A parent's id is lower than its children's, so one backward pass sums the totals.
+//   - Nodes hold frame ids, never pointers into the VM, so a tree outlives the code it describes.
+#ifndef TYCHO_PROFILER_CPU_CALL_TREE_H
+#define TYCHO_PROFILER_CPU_CALL_TREE_H
+
+#include "profiler/cpu/cpu_profile.h"
+
+typedef uint32_t NodeId;
+enum { NO_NODE, ROOT_NODE };
+
+typedef struct CallTree CallTree;
+
+// Returns NULL if there is no memory.
+CallTree *call_tree_create(void);
+void call_tree_destroy(CallTree *tree);
+
+// Leaves only the root.
+void call_tree_clear(CallTree *tree);
+
+// Finds or adds a child. Returns NO_NODE if there is no room, or if `parent` is NO_NODE.
+NodeId call_tree_descend(CallTree *tree, NodeId parent, FrameId frame, int32_t calling_line);
+
+// The root's (dropped) child, for which there is always room.
+NodeId call_tree_find_dropped(CallTree *tree);
+
+// `line` is 0 if the ticks belong to none.
+void call_tree_add_ticks(CallTree *tree, NodeId node, int32_t line, uint64_t ticks, int64_t microseconds);
+
+// Fills in the profile's nodes, line ticks and their counts. Returns false if there is no memory.
+bool call_tree_export(const CallTree *tree, bool plain_names, TychoCpuProfile *profile);
+
+#endif

@@ -1,0 +1,267 @@
+// Starting and stopping CPU recordings, by handle for the layers above and by title for the host.
+#include "profiler/cpu/cpu_profiler.h"
+
+#include "profiler/cpu/sampler.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_INTERVAL_MICROSECONDS = 1000, DEFAULT_MAX_DEPTH = 256 };
+
+static void lock(CpuProfiler *cpu) {
+    pthread_mutex_lock(&cpu->profiler->lock);
+}
+
+static void unlock(CpuProfiler *cpu) {
+    pthread_mutex_unlock(&cpu->profiler->lock);
+}
+
+static void delete_profiles(CpuProfiler *cpu) {
+    while (cpu->profile_count > 0) cpu_profile_destroy(cpu->profiles[--cpu->profile_count]);
+}
+
+static void destroy_part(ProfilerPart *part) {
+    CpuProfiler *cpu = (CpuProfiler *)part;
+    sampler_detach(cpu);
+    while (cpu->recordings != NULL) {
+        CpuRecording *recording = cpu->recordings;
+        cpu->recordings = recording->next;
+        recording_destroy(recording);
+    }
+    delete_profiles(cpu);
+    free(cpu->profiles);
+    free(cpu);
+}
+
+static void reset_part_in_child(ProfilerPart *part) {
+    sampler_reset_in_child((CpuProfiler *)part);
+}
+
+CpuProfiler *cpu_profiler_open(Profiler *profiler) {
+    if (profiler == NULL) return NULL;
+    if (profiler->parts[PART_CPU] != NULL) return (CpuProfiler *)profiler->parts[PART_CPU];
+    CpuProfiler *cpu = calloc(1, sizeof *cpu);
+    if (cpu == NULL) return NULL;
+    cpu->part = (ProfilerPart){destroy_part, reset_part_in_child};
+    cpu->profiler = profiler;
+    cpu->base_interval_microseconds = 1;
+    sampler_attach(cpu);
+    profiler_set_part(profiler, PART_CPU, &cpu->part);
+    return cpu;
+}
+
+static CpuProfiler *find_cpu(lua_State *L) {
+    const Profiler *profiler = profiler_find(L);
+    return profiler != NULL ? (CpuProfiler *)profiler->parts[PART_CPU] : NULL;
+}
+
+static bool complete_options(const CpuProfiler *cpu, const TychoCpuOptions *given, TychoCpuOptions *options) {
+    if (!profiler_read_options(options, sizeof *options, given)) return false;
+    if (options->max_depth == 0) options->max_depth = DEFAULT_MAX_DEPTH;
+    if (options->max_samples == 0) options->max_samples = SIZE_MAX;
+    uint64_t base = cpu->base_interval_microseconds;
+    uint64_t interval = options->interval_microseconds ? options->interval_microseconds : DEFAULT_INTERVAL_MICROSECONDS;
+    interval = (interval + base - 1) / base * base;
+    options->interval_microseconds = (uint32_t)interval;
+    return interval <= UINT32_MAX && options->max_depth <= TYCHO_MAX_DEPTH;
+}
+
+// These two need the lock.
+
+static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, const TychoCpuOptions *given,
+                         CpuRecording **out) {
+    TychoCpuOptions options;
+    if (!complete_options(cpu, given, &options)) return TYCHO_ERROR_INVALID_ARGUMENT;
+    CpuRecording *recording = recording_create(cpu->profiler->frames, title, &options);
+    if (recording == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    TychoStatus status = sampler_add(cpu, L, recording);
+    if (status == TYCHO_OK) {
+        *out = recording;
+    } else {
+        recording_destroy(recording);
+    }
+    return status;
+}
+
+static TychoStatus stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
+    int64_t now = profiler_now_microseconds();
+    sampler_settle(cpu, L, recording);
+    *out = recording_finish(recording, now);
+    if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    sampler_remove(cpu, recording);
+    recording_destroy(recording);
+    return TYCHO_OK;
+}
+
+TychoStatus cpu_profiler_start(CpuProfiler *cpu, lua_State *L, const TychoCpuOptions *options, CpuRecording **out) {
+    *out = NULL;
+    lock(cpu);
+    TychoStatus status = start(cpu, L, NULL, options, out);
+    unlock(cpu);
+    return status;
+}
+
+TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
+    lock(cpu);
+    TychoStatus status = stop(cpu, L, recording, out);
+    unlock(cpu);
+    return status;
+}
+
+void cpu_profiler_discard(CpuProfiler *cpu, CpuRecording *recording) {
+    lock(cpu);
+    sampler_remove(cpu, recording);
+    unlock(cpu);
+    recording_destroy(recording);
+}
+
+// ---- The host's recordings ----
+
+static TychoStatus check_title(const CpuProfiler *cpu, const char *title) {
+    size_t count = 0;
+    for (const CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (recording->title == NULL) continue;
+        if (strcmp(recording->title, title) == 0) return TYCHO_ERROR_ALREADY_PROFILING;
+        count++;
+    }
+    return count < TYCHO_MAX_RECORDINGS ? TYCHO_OK : TYCHO_ERROR_TOO_MANY_RECORDINGS;
+}
+
+TychoStatus Tycho_StartProfiling(lua_State *L, const char *title, const TychoCpuOptions *options) {
+    CpuProfiler *cpu = cpu_profiler_open(profiler_open(L));
+    if (cpu == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    if (title == NULL) title = "";
+    lock(cpu);
+    CpuRecording *recording;
+    TychoStatus status = check_title(cpu, title);
+    if (status == TYCHO_OK) status = start(cpu, L, title, options, &recording);
+    unlock(cpu);
+    return status;
+}
+
+static CpuRecording *find_titled(const CpuProfiler *cpu, const char *title) {
+    bool wants_latest = title == NULL || title[0] == '\0';
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (recording->title != NULL && (wants_latest || strcmp(recording->title, title) == 0)) return recording;
+    }
+    return NULL;
+}
+
+static bool reserve_profile(CpuProfiler *cpu) {
+    if (cpu->profile_count < cpu->profile_capacity) return true;
+    size_t capacity = cpu->profile_capacity == 0 ? 8 : 2 * cpu->profile_capacity;
+    TychoCpuProfile **profiles = realloc(cpu->profiles, capacity * sizeof *profiles);
+    if (profiles == NULL) return false;
+    cpu->profiles = profiles;
+    cpu->profile_capacity = capacity;
+    return true;
+}
+
+TychoStatus Tycho_StopProfiling(lua_State *L, const char *title, TychoCpuProfile **out_profile) {
+    TychoCpuProfile *profile = NULL;
+    TychoStatus status = TYCHO_ERROR_NOT_PROFILING;
+    CpuProfiler *cpu = find_cpu(L);
+    if (cpu != NULL) {
+        lock(cpu);
+        CpuRecording *recording = find_titled(cpu, title);
+        if (recording != NULL) {
+            status = reserve_profile(cpu) ? stop(cpu, L, recording, &profile) : TYCHO_ERROR_OUT_OF_MEMORY;
+        }
+        if (profile != NULL) {
+            profile->owner = cpu->profiler;
+            cpu->profiles[cpu->profile_count++] = profile;
+        }
+        unlock(cpu);
+    }
+    if (out_profile != NULL) *out_profile = profile;
+    return status;
+}
+
+TychoStatus Tycho_CollectSample(lua_State *L) {
+    CpuProfiler *cpu = find_cpu(L);
+    if (cpu == NULL) return TYCHO_ERROR_NOT_PROFILING;
+    lock(cpu);
+    bool is_recording = cpu->recordings != NULL;
+    if (is_recording) sampler_sample_now(cpu, L);
+    unlock(cpu);
+    return is_recording ? TYCHO_OK : TYCHO_ERROR_NOT_PROFILING;
+}
+
+TychoStatus Tycho_SetIdle(lua_State *L, bool is_idle) {
+    CpuProfiler *cpu = cpu_profiler_open(profiler_open(L));
+    if (cpu == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    atomic_store(&cpu->is_marked_idle, is_idle);
+    return TYCHO_OK;
+}
+
+TychoStatus Tycho_SetBaseInterval(lua_State *L, uint32_t microseconds) {
+    if (microseconds == 0) return TYCHO_ERROR_INVALID_ARGUMENT;
+    CpuProfiler *cpu = cpu_profiler_open(profiler_open(L));
+    if (cpu == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    lock(cpu);
+    cpu->base_interval_microseconds = microseconds;
+    unlock(cpu);
+    return TYCHO_OK;
+}
+
+static uint32_t greatest_common_divisor(uint32_t left, uint32_t right) {
+    return right == 0 ? left : greatest_common_divisor(right, left % right);
+}
+
+uint32_t Tycho_GetSamplerInterval(lua_State *L) {
+    CpuProfiler *cpu = find_cpu(L);
+    if (cpu == NULL) return 0;
+    uint32_t interval = 0;
+    lock(cpu);
+    for (const CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        interval = greatest_common_divisor(recording->options.interval_microseconds, interval);
+    }
+    unlock(cpu);
+    return interval;
+}
+
+// ---- The host's finished profiles ----
+
+size_t Tycho_CountCpuProfiles(lua_State *L) {
+    CpuProfiler *cpu = find_cpu(L);
+    if (cpu == NULL) return 0;
+    lock(cpu);
+    size_t count = cpu->profile_count;
+    unlock(cpu);
+    return count;
+}
+
+TychoCpuProfile *Tycho_GetCpuProfile(lua_State *L, size_t index) {
+    CpuProfiler *cpu = find_cpu(L);
+    if (cpu == NULL) return NULL;
+    lock(cpu);
+    TychoCpuProfile *profile = index < cpu->profile_count ? cpu->profiles[index] : NULL;
+    unlock(cpu);
+    return profile;
+}
+
+void cpu_profiler_disown(TychoCpuProfile *profile) {
+    Profiler *owner = profile->owner;
+    if (owner == NULL) return;
+    pthread_mutex_lock(&owner->lock);
+    CpuProfiler *cpu = (CpuProfiler *)owner->parts[PART_CPU];
+    size_t index = --cpu->profile_count;
+    while (cpu->profiles[index] != profile) index--;
+    memmove(&cpu->profiles[index], &cpu->profiles[index + 1], (cpu->profile_count - index) * sizeof *cpu->profiles);
+    profile->owner = NULL;
+    pthread_mutex_unlock(&owner->lock);
+}
+
+void Tycho_DeleteCpuProfile(TychoCpuProfile *profile) {
+    if (profile == NULL) return;
+    cpu_profiler_disown(profile);
+    cpu_profile_destroy(profile);
+}
+
+void Tycho_DeleteAllCpuProfiles(lua_State *L) {
+    CpuProfiler *cpu = find_cpu(L);
+    if (cpu == NULL) return;
+    lock(cpu);
+    delete_profiles(cpu);
+    unlock(cpu);
+}

@@ -1,0 +1,226 @@
+// One running CPU recording, and the profile that it becomes. See recording.h.
+#include "profiler/cpu/recording.h"
+
+#include "profiler/stack_capture.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { FIRST_CAPACITY = 64, MAX_SITES = 1 << 16 };
+
+CpuRecording *recording_create(FrameTable *frames, const char *title, const TychoCpuOptions *options) {
+    CpuRecording *recording = calloc(1, sizeof *recording);
+    if (recording == NULL) return NULL;
+    recording->options = *options;
+    recording->frames = frames;
+    recording->tree = call_tree_create();
+    recording->title = title != NULL ? strdup(title) : NULL;
+    if (recording->tree != NULL && (title == NULL || recording->title != NULL)) return recording;
+    recording_destroy(recording);
+    return NULL;
+}
+
+void recording_destroy(CpuRecording *recording) {
+    call_tree_destroy(recording->tree);
+    address_map_clear(&recording->site_positions);
+    free(recording->sites);
+    free(recording->samples);
+    free(recording->title);
+    free(recording);
+}
+
+void recording_restart(CpuRecording *recording, int64_t now_microseconds) {
+    struct timespec calendar;
+    clock_gettime(CLOCK_REALTIME, &calendar);
+    recording->start_unix_microseconds = (int64_t)calendar.tv_sec * 1000000 + calendar.tv_nsec / 1000;
+    recording->start_microseconds = recording->last_tick_microseconds = now_microseconds;
+    call_tree_clear(recording->tree);
+    memset(recording->waiting, 0, sizeof recording->waiting);
+    recording->sample_count = recording->placed_count = 0;
+    address_map_clear(&recording->site_positions);
+    recording->site_count = 0;
+    recording->dropped_event_count = 0;
+}
+
+// Without memory the tick is still counted, as it is past the cap.
+static bool reserve_sample(CpuRecording *recording) {
+    if (recording->sample_count >= recording->options.max_samples) return false;
+    if (recording->sample_count < recording->sample_capacity) return true;
+    size_t capacity = recording->sample_capacity == 0 ? FIRST_CAPACITY : 2 * recording->sample_capacity;
+    TychoCpuSample *samples = realloc(recording->samples, capacity * sizeof *samples);
+    if (samples == NULL) return false;
+    recording->samples = samples;
+    recording->sample_capacity = capacity;
+    return true;
+}
+
+void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickKind kind) {
+    recording->waiting[kind].count++;
+    recording->waiting[kind].microseconds += now_microseconds - recording->last_tick_microseconds;
+    recording->last_tick_microseconds = now_microseconds;
+    if (reserve_sample(recording)) {
+        recording->samples[recording->sample_count++] = (TychoCpuSample){now_microseconds, kind, 0};
+    }
+}
+
+bool recording_has_waiting_ticks(const CpuRecording *recording) {
+    for (int kind = 0; kind < TICK_KIND_COUNT; kind++) {
+        if (recording->waiting[kind].count > 0) return true;
+    }
+    return false;
+}
+
+// The end of a path down the tree, and the line that its function is at.
+typedef struct Place {
+    NodeId node;
+    int32_t line;
+} Place;
+
+static Place descend(CpuRecording *recording, Place from, FrameId frame, int32_t line) {
+    int32_t calling_line = recording->options.split_by_calling_line ? from.line : 0;
+    return (Place){call_tree_descend(recording->tree, from.node, frame, calling_line), line};
+}
+
+// The stack was read for the recording with the greatest depth, and may have to be cut again for this one.
+static Place descend_stack(CpuRecording *recording, const Record *stack) {
+    uint32_t count = stack->header.frame_count, max_depth = recording->options.max_depth;
+    Place place = {ROOT_NODE, 0};
+    for (uint32_t index = 0; index < count; index++) {
+        if (count > max_depth && index == stack_root_share(max_depth)) {
+            place = descend(recording, place, FRAME_TRUNCATED, 0);
+            index += count - max_depth;
+        }
+        place = descend(recording, place, stack->frames[index], stack->lines[index]);
+    }
+    return place;
+}
+
+static Place find_place(CpuRecording *recording, const Record *stack, TickKind kind) {
+    const RecordHeader *header = &stack->header;
+    const lua_State *wanted = recording->options.coroutine;
+    Place place = {ROOT_NODE, 0};
+    if (header->frame_count > 0 && wanted != NULL && wanted != header->coroutine) {
+        place = descend(recording, place, FRAME_OTHER_COROUTINES, 0);
+    } else {
+        place = descend_stack(recording, stack);
+    }
+    bool is_in_lua =
+        header->frame_count > 0 &&
+        frame_table_get(recording->frames, stack->frames[header->frame_count - 1])->kind == TYCHO_FRAME_LUA;
+    if (kind == TICK_IDLE || (kind == TICK_PAUSED && !is_in_lua && !header->is_collecting)) {
+        return descend(recording, place, FRAME_IDLE, 0);
+    }
+    if (header->is_collecting) return descend(recording, place, FRAME_COLLECTOR, 0);
+    return header->frame_count == 0 ? descend(recording, place, FRAME_PROGRAM, 0) : place;
+}
+
+static void place_waiting_ticks(CpuRecording *recording, const Record *stack) {
+    Place places[TICK_KIND_COUNT] = {0};
+    for (int kind = 0; kind < TICK_KIND_COUNT; kind++) {
+        WaitingTicks *waiting = &recording->waiting[kind];
+        if (waiting->count == 0) continue;
+        Place place = find_place(recording, stack, (TickKind)kind);
+        if (place.node == NO_NODE) place = (Place){call_tree_find_dropped(recording->tree), 0};
+        call_tree_add_ticks(recording->tree, place.node, place.line, waiting->count, waiting->microseconds);
+        places[kind] = place;
+        *waiting = (WaitingTicks){0};
+    }
+    for (; recording->placed_count < recording->sample_count; recording->placed_count++) {
+        TychoCpuSample *sample = &recording->samples[recording->placed_count];
+        Place place = places[sample->node_id];
+        sample->node_id = place.node;
+        sample->line = place.line;
+    }
+}
+
+static bool reserve_site(CpuRecording *recording) {
+    if (recording->site_count < recording->site_capacity) return true;
+    uint32_t capacity = recording->site_capacity == 0 ? FIRST_CAPACITY : 2 * recording->site_capacity;
+    TychoCacheSite *sites = capacity <= MAX_SITES ? realloc(recording->sites, capacity * sizeof *sites) : NULL;
+    if (sites == NULL) return false;
+    recording->sites = sites;
+    recording->site_capacity = capacity;
+    return true;
+}
+
+static int compare_sites(const void *left_site, const void *right_site) {
+    const TychoCacheSite *left = left_site, *right = right_site;
+    if (left->frame != right->frame) return left->frame->id < right->frame->id ? -1 : 1;
+    if (left->line != right->line) return left->line < right->line ? -1 : 1;
+    return left->gave_up != right->gave_up ? left->gave_up - right->gave_up : strcmp(left->reason, right->reason);
+}
+
+static void count_cache_miss(CpuRecording *recording, const Record *record) {
+    const lua_State *wanted = recording->options.coroutine;
+    if (wanted != NULL && wanted != record->header.coroutine) return;
+    FrameId frame = record->frames[0];
+    if (recording->options.plain_names) frame = frame_table_find_plain(recording->frames, frame);
+    TychoCacheSite site = {
+        frame_table_get(recording->frames, frame), record->lines[0], record->header.gave_up, record->header.reason, 1,
+    };
+    // A line's several reasons take the keys that follow its own.
+    uintptr_t key = (uintptr_t)frame << 40 | (uintptr_t)site.line << 8 | 1;
+    for (const uint32_t *known; (known = address_map_find(&recording->site_positions, key)) != NULL; key++) {
+        if (compare_sites(&recording->sites[*known], &site) != 0) continue;
+        recording->sites[*known].count++;
+        return;
+    }
+    if (reserve_site(recording) && address_map_put(&recording->site_positions, key, recording->site_count)) {
+        recording->sites[recording->site_count++] = site;
+    } else {
+        recording->dropped_event_count++;
+    }
+}
+
+void recording_add_record(CpuRecording *recording, const Record *record) {
+    (record->header.kind == RECORD_STACK ? place_waiting_ticks : count_cache_miss)(recording, record);
+}
+
+// A cache that gave up says more about a function than one that only changed its guess.
+static bool export_sites(const CpuRecording *recording, TychoCpuProfile *profile) {
+    uint32_t count = recording->site_count;
+    if (count == 0) return true;
+    TychoCacheSite *sites = profile->cache_sites = malloc(count * sizeof *sites);
+    if (sites == NULL) return false;
+    memcpy(sites, recording->sites, count * sizeof *sites);
+    qsort(sites, count, sizeof *sites, compare_sites);
+    profile->summary.cache_site_count = count;
+
+    AddressMap worst = {0};
+    bool has_room = true;
+    for (uint32_t index = 0; index < count && has_room; index++) {
+        const uint32_t *known = address_map_find(&worst, (uintptr_t)sites[index].frame);
+        if (known != NULL && (sites[*known].gave_up || !sites[index].gave_up)) continue;
+        has_room = address_map_put(&worst, (uintptr_t)sites[index].frame, index);
+    }
+    for (uint32_t index = 0; index < profile->summary.node_count; index++) {
+        const uint32_t *known = address_map_find(&worst, (uintptr_t)profile->nodes[index].frame);
+        if (known != NULL) profile->nodes[index].deoptimize_reason = sites[*known].reason;
+    }
+    address_map_clear(&worst);
+    return has_room;
+}
+
+TychoCpuProfile *recording_finish(CpuRecording *recording, int64_t now_microseconds) {
+    TychoCpuProfile *profile = calloc(1, sizeof *profile);
+    if (profile == NULL) return NULL;
+    profile->frames = recording->frames;
+    profile->start_unix_microseconds = recording->start_unix_microseconds;
+    profile->summary = (TychoCpuSummary){
+        .title = strdup(recording->title != NULL ? recording->title : ""),
+        .start_microseconds = recording->start_microseconds,
+        .end_microseconds = now_microseconds,
+        .interval_microseconds = recording->options.interval_microseconds,
+        .sample_count = recording->sample_count,
+        .dropped_event_count = recording->dropped_event_count,
+    };
+    if (profile->summary.title == NULL || !call_tree_export(recording->tree, recording->options.plain_names, profile) ||
+        !export_sites(recording, profile)) {
+        cpu_profile_destroy(profile);
+        return NULL;
+    }
+    profile->samples = recording->samples;
+    recording->samples = NULL;
+    return profile;
+}

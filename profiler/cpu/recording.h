@@ -1,0 +1,71 @@
+// One running CPU recording. A tick is noted when it happens, and waits for the next stack to say where it was.
+//
+// Thread: whoever holds the profiler's lock.
+// Invariant: waiting ticks are only counted, beyond the samples that are stored anyway, so a VM that stays blocked
+// costs no more memory than one that runs.
+#ifndef TYCHO_PROFILER_CPU_RECORDING_H
+#define TYCHO_PROFILER_CPU_RECORDING_H
+
+#include "profiler/cpu/call_tree.h"
+#include "profiler/cpu/tick_ring.h"
+#include "vm/observe/address_map.h"
+
+// What the VM thread's CPU clock said of a tick.
+typedef enum {
+    TICK_BUSY,
+    TICK_IDLE,
+    TICK_PAUSED, // it has just stopped: to wait, if it is in C code, and otherwise only to let the sampler run
+    TICK_KIND_COUNT
+} TickKind;
+
+typedef struct WaitingTicks {
+    uint64_t count;
+    int64_t microseconds;
+} WaitingTicks;
+
+typedef struct CpuRecording CpuRecording;
+struct CpuRecording {
+    CpuRecording *next; // these three are the sampler's
+    char *title;        // NULL unless it is the host's
+    int64_t due_microseconds;
+
+    TychoCpuOptions options; // with the defaults filled in
+    FrameTable *frames;
+    int64_t start_microseconds;
+    int64_t start_unix_microseconds;
+    int64_t last_tick_microseconds;
+    CallTree *tree;
+    WaitingTicks waiting[TICK_KIND_COUNT];
+
+    TychoCpuSample *samples; // from `placed_count` on, `node_id` holds a TickKind
+    size_t sample_count;
+    size_t sample_capacity;
+    size_t placed_count;
+
+    TychoCacheSite *sites;
+    uint32_t site_count;
+    uint32_t site_capacity;
+    AddressMap site_positions;
+    uint64_t dropped_event_count;
+};
+
+// Returns NULL if there is no memory. `title` may be NULL.
+CpuRecording *recording_create(FrameTable *frames, const char *title, const TychoCpuOptions *options);
+void recording_destroy(CpuRecording *recording);
+
+// Empties the recording, and starts it at `now`.
+void recording_restart(CpuRecording *recording, int64_t now_microseconds);
+
+// Times never go back.
+void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickKind kind);
+
+bool recording_has_waiting_ticks(const CpuRecording *recording);
+
+// A stack places every waiting tick. A cache miss is counted.
+void recording_add_record(CpuRecording *recording, const Record *record);
+
+// No tick may be waiting. Returns NULL, having changed nothing, if there is no memory; else the recording has given
+// its samples away, and can only be destroyed.
+TychoCpuProfile *recording_finish(CpuRecording *recording, int64_t now_microseconds);
+
+#endif

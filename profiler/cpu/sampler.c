@@ -1,0 +1,338 @@
+// The sampler thread, and the VM thread's answers to it. See sampler.h.
+#include "profiler/cpu/sampler.h"
+
+#include "profiler/code_map.h"
+#include "profiler/stack_capture.h"
+
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+enum {
+    SPIN_MICROSECONDS = 200, // more than a timed wait is usually late by
+    DEEP_STACK_REST = 9,     // times the cost of walking a very deep stack, for the program to run before the next
+    ANSWER_PAUSES = 8,       // that another thread waits for the VM, before it takes it for blocked
+    ANSWER_PAUSE_NANOSECONDS = 250000,
+};
+
+static CpuProfiler *cpu_of(const Profiler *profiler) {
+    return (CpuProfiler *)profiler->parts[PART_CPU];
+}
+
+static void give_to_recordings(CpuProfiler *cpu, const Record *record) {
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        recording_add_record(recording, record);
+    }
+}
+
+static void drain_ring(CpuProfiler *cpu) {
+    while (tick_ring_pop(&cpu->ring, &cpu->popped)) give_to_recordings(cpu, &cpu->popped);
+}
+
+// ---- The VM thread ----
+
+// A state may pass from one thread to another between calls.
+static void publish_clock(CpuProfiler *cpu) {
+    clockid_t clock;
+    if (pthread_getcpuclockid(pthread_self(), &clock) == 0) {
+        atomic_store_explicit(&cpu->vm_clock, clock, memory_order_relaxed);
+    }
+}
+
+// A full ring is emptied on the spot, so nothing is lost.
+static void send_captured(CpuProfiler *cpu) {
+    if (tick_ring_push(&cpu->ring, &cpu->captured)) return;
+    pthread_mutex_lock(&cpu->profiler->lock);
+    drain_ring(cpu);
+    give_to_recordings(cpu, &cpu->captured);
+    pthread_mutex_unlock(&cpu->profiler->lock);
+}
+
+static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_depth) {
+    Record *stack = &cpu->captured;
+    uint32_t count = stack_capture(cpu->profiler, point->thread, (StackRequest){.max_depth = max_depth}, stack->frames,
+                                   stack->lines);
+    if (point->leaf != NULL) {
+        stack->frames[count] = code_map_find_function(cpu->profiler->code_map, point->leaf);
+        stack->lines[count++] = 0;
+    }
+    stack->header = (RecordHeader){RECORD_STACK, count, point->thread, .is_collecting = point->is_collecting};
+}
+
+// Walking 200,000 frames takes longer than an interval, and would leave the program one instruction per tick. The
+// lesser of two costs is used, since one may include a wait for the processor.
+static void rest_after_deep_stack(CpuProfiler *cpu, int64_t start_microseconds) {
+    int64_t now = profiler_now_microseconds(), cost = now - start_microseconds;
+    int64_t usual_cost = cost < cpu->last_deep_cost_microseconds ? cost : cpu->last_deep_cost_microseconds;
+    cpu->last_deep_cost_microseconds = cost;
+    atomic_store(&cpu->quiet_until, now + DEEP_STACK_REST * usual_cost);
+    observe_cancel_sample(cpu->profiler->observation);
+}
+
+static void answer_request(Profiler *profiler, const SamplePoint *point) {
+    CpuProfiler *cpu = cpu_of(profiler);
+    uint32_t max_depth = atomic_load(&cpu->max_depth);
+    if (max_depth == 0) return;
+    publish_clock(cpu);
+    int64_t start = profiler_now_microseconds();
+    capture(cpu, point, max_depth);
+    if (cpu->captured.header.frame_count > max_depth) rest_after_deep_stack(cpu, start);
+    send_captured(cpu);
+}
+
+static void send_cache_miss(Profiler *profiler, const CodeEvent *event) {
+    CpuProfiler *cpu = cpu_of(profiler);
+    if (atomic_load(&cpu->max_depth) == 0) return;
+    cpu->captured.header = (RecordHeader){
+        .kind = RECORD_CACHE_MISS,
+        .frame_count = 1,
+        .coroutine = observe_running_thread(profiler->main_thread),
+        .gave_up = event->kind == CODE_DISABLE_OPTIMIZATION,
+        .reason = event->reason,
+    };
+    cpu->captured.frames[0] = code_map_find_prototype(profiler->code_map, event->prototype);
+    cpu->captured.lines[0] = observe_find_line(event->prototype, event->offset);
+    send_captured(cpu);
+}
+
+// ---- The sampler thread ----
+
+// The VM thread's use of the processor, as of the last tick.
+typedef struct Usage {
+    clockid_t clock;
+    int64_t cpu_nanoseconds;
+    int64_t wall_nanoseconds;
+} Usage;
+
+// A thread that has ended has no clock, and uses nothing.
+static int64_t read_cpu_clock(clockid_t clock) {
+    struct timespec time;
+    return clock_gettime(clock, &time) == 0 ? (int64_t)time.tv_sec * 1000000000 + time.tv_nsec : 0;
+}
+
+static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
+    clockid_t clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
+    return (Usage){clock, read_cpu_clock(clock), now_nanoseconds};
+}
+
+static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_nanoseconds) {
+    Usage before = *last;
+    *last = read_usage(cpu, now_nanoseconds);
+    if (atomic_load(&cpu->is_marked_idle)) return TICK_IDLE;
+    if (last->clock != before.clock) return TICK_BUSY;
+    int64_t used = last->cpu_nanoseconds - before.cpu_nanoseconds;
+    if (used <= 0) return TICK_IDLE;
+    // With a share in between, what counts is whether it runs at this instant.
+    bool was_busy = used >= (now_nanoseconds - before.wall_nanoseconds) / 4 * 3;
+    return was_busy || read_cpu_clock(last->clock) > last->cpu_nanoseconds ? TICK_BUSY : TICK_PAUSED;
+}
+
+// Deadlines are absolute, so lateness does not add up. Those that were slept through are not made up for: the next
+// tick stands for their time.
+static void schedule(const CpuProfiler *cpu, CpuRecording *recording, int64_t now_microseconds) {
+    int64_t interval = recording->options.interval_microseconds;
+    recording->due_microseconds =
+        now_microseconds + interval - (now_microseconds - cpu->origin_microseconds) % interval;
+}
+
+static void tick(CpuProfiler *cpu, Usage *usage, int64_t now_nanoseconds) {
+    int64_t now = now_nanoseconds / 1000;
+    drain_ring(cpu);
+    if (now >= atomic_load(&cpu->quiet_until)) observe_request_sample(cpu->profiler->observation);
+    TickKind kind = classify_tick(cpu, usage, now_nanoseconds);
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (recording->due_microseconds > now) continue;
+        recording_add_tick(recording, now, kind);
+        schedule(cpu, recording, now);
+    }
+}
+
+static const CpuRecording *find_next_due(const CpuProfiler *cpu) {
+    const CpuRecording *next = cpu->recordings;
+    for (const CpuRecording *recording = next; recording != NULL; recording = recording->next) {
+        int64_t lead = next->due_microseconds - recording->due_microseconds;
+        if (lead > 0 || (lead == 0 && recording->options.precise_timing)) next = recording;
+    }
+    return next;
+}
+
+// Lets go of the lock meanwhile, and may return early.
+static void wait_for(CpuProfiler *cpu, const CpuRecording *recording, int64_t now_microseconds) {
+    int64_t deadline = recording->due_microseconds;
+    if (recording->options.precise_timing && deadline - now_microseconds <= SPIN_MICROSECONDS) {
+        pthread_mutex_unlock(&cpu->profiler->lock);
+        while (profiler_now_microseconds() < deadline) continue;
+        pthread_mutex_lock(&cpu->profiler->lock);
+        return;
+    }
+    if (recording->options.precise_timing) deadline -= SPIN_MICROSECONDS;
+    struct timespec time = {deadline / 1000000, deadline % 1000000 * 1000};
+    pthread_cond_timedwait(&cpu->has_changed, &cpu->profiler->lock, &time);
+}
+
+static void *run_sampler(void *argument) {
+    CpuProfiler *cpu = argument;
+#ifdef __linux__
+    prctl(PR_SET_TIMERSLACK, 1);
+#endif
+    pthread_mutex_lock(&cpu->profiler->lock);
+    Usage usage = read_usage(cpu, profiler_now_nanoseconds());
+    while (!cpu->is_closing) {
+        if (cpu->recordings == NULL) {
+            pthread_cond_wait(&cpu->has_changed, &cpu->profiler->lock);
+            usage = read_usage(cpu, profiler_now_nanoseconds());
+            continue;
+        }
+        // Even a tick that is overdue goes through the wait, so that others get their turn at the lock.
+        wait_for(cpu, find_next_due(cpu), profiler_now_microseconds());
+        int64_t now = profiler_now_nanoseconds();
+        if (cpu->recordings != NULL && find_next_due(cpu)->due_microseconds <= now / 1000) tick(cpu, &usage, now);
+    }
+    pthread_mutex_unlock(&cpu->profiler->lock);
+    return NULL;
+}
+
+// ---- Control ----
+
+static TychoStatus ensure_thread(CpuProfiler *cpu) {
+    if (cpu->has_thread) return TYCHO_OK;
+    TychoStatus status = profiler_start_thread(&cpu->thread, "tycho-sampler", run_sampler, cpu);
+    cpu->has_thread = status == TYCHO_OK;
+    return status;
+}
+
+static void create_condition(CpuProfiler *cpu) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&cpu->has_changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+static void restart_recordings(CpuProfiler *cpu) {
+    int64_t now = profiler_now_microseconds();
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        recording_restart(recording, now);
+        schedule(cpu, recording, now);
+    }
+}
+
+// What the child did before it came back to Lua had no sampler, and must not be charged to the first tick.
+static void restart_after_fork(Interrupt *interrupt, lua_State *L) {
+    (void)interrupt;
+    CpuProfiler *cpu = cpu_of(profiler_find(L));
+    publish_clock(cpu);
+    pthread_mutex_lock(&cpu->profiler->lock);
+    if (!cpu->has_thread && cpu->recordings != NULL) {
+        restart_recordings(cpu);
+        ensure_thread(cpu);
+    }
+    pthread_mutex_unlock(&cpu->profiler->lock);
+}
+
+void sampler_reset_in_child(CpuProfiler *cpu) {
+    cpu->has_thread = false;
+    create_condition(cpu);
+    atomic_store(&cpu->ring.popped_bytes, atomic_load(&cpu->ring.pushed_bytes));
+    publish_clock(cpu);
+    restart_recordings(cpu);
+    if (cpu->recordings != NULL) observe_request_interrupt(&cpu->restart_after_fork);
+}
+
+void sampler_attach(CpuProfiler *cpu) {
+    Profiler *profiler = cpu->profiler;
+    create_condition(cpu);
+    publish_clock(cpu);
+    cpu->restart_after_fork.run = restart_after_fork;
+    observe_add_interrupt(profiler->observation, &cpu->restart_after_fork);
+    observe_set_sample_callback(profiler->observation, answer_request);
+    code_map_set_cache_callback(profiler->code_map, send_cache_miss);
+    observe_search_libraries(profiler->observation);
+}
+
+void sampler_detach(CpuProfiler *cpu) {
+    Profiler *profiler = cpu->profiler;
+    pthread_mutex_lock(&profiler->lock);
+    cpu->is_closing = true;
+    pthread_cond_signal(&cpu->has_changed);
+    pthread_mutex_unlock(&profiler->lock);
+    if (cpu->has_thread) pthread_join(cpu->thread, NULL);
+    pthread_cond_destroy(&cpu->has_changed);
+    code_map_set_cache_callback(profiler->code_map, NULL);
+    observe_set_sample_callback(profiler->observation, NULL);
+    observe_remove_interrupt(&cpu->restart_after_fork);
+}
+
+static void note_change(CpuProfiler *cpu) {
+    uint32_t max_depth = 0;
+    for (const CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (recording->options.max_depth > max_depth) max_depth = recording->options.max_depth;
+    }
+    atomic_store(&cpu->max_depth, max_depth);
+    pthread_cond_signal(&cpu->has_changed);
+}
+
+TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
+    if (L != NULL) publish_clock(cpu);
+    TychoStatus status = ensure_thread(cpu);
+    if (status != TYCHO_OK) return status;
+    drain_ring(cpu);
+    int64_t now = profiler_now_microseconds();
+    if (cpu->recordings == NULL) cpu->origin_microseconds = now;
+    recording_restart(recording, now);
+    schedule(cpu, recording, now);
+    recording->next = cpu->recordings;
+    cpu->recordings = recording;
+    note_change(cpu);
+    return TYCHO_OK;
+}
+
+void sampler_remove(CpuProfiler *cpu, CpuRecording *recording) {
+    CpuRecording **link = &cpu->recordings;
+    while (*link != recording) link = &(*link)->next;
+    *link = recording->next;
+    note_change(cpu);
+}
+
+static void capture_present_stack(CpuProfiler *cpu, lua_State *L) {
+    capture(cpu, &(SamplePoint){.thread = observe_running_thread(L)}, atomic_load(&cpu->max_depth));
+}
+
+// The lock keeps new ticks out, so a VM that runs answers soon. If it is still silent after its stack has been read,
+// that stack stood still.
+static void settle_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
+    Observation *observation = cpu->profiler->observation;
+    observe_request_sample(observation);
+    for (int pause = 0; pause < ANSWER_PAUSES && recording_has_waiting_ticks(recording); pause++) {
+        nanosleep(&(struct timespec){.tv_nsec = ANSWER_PAUSE_NANOSECONDS}, NULL);
+        drain_ring(cpu);
+    }
+    if (!recording_has_waiting_ticks(recording)) return;
+    Record *stack = &cpu->read_from_outside;
+    stack->header = (RecordHeader){.kind = RECORD_STACK};
+    stack->header.frame_count = stack_capture_from_outside(cpu->profiler, recording->options.max_depth, stack->frames,
+                                                           stack->lines, &stack->header.coroutine);
+    drain_ring(cpu);
+    recording_add_record(recording, stack);
+}
+
+void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
+    drain_ring(cpu);
+    if (!recording_has_waiting_ticks(recording)) return;
+    if (L == NULL) {
+        settle_from_outside(cpu, recording);
+        return;
+    }
+    capture_present_stack(cpu, L);
+    recording_add_record(recording, &cpu->captured);
+}
+
+void sampler_sample_now(CpuProfiler *cpu, lua_State *L) {
+    drain_ring(cpu);
+    capture_present_stack(cpu, L);
+    int64_t now = profiler_now_microseconds();
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        recording_add_tick(recording, now, atomic_load(&cpu->is_marked_idle) ? TICK_IDLE : TICK_BUSY);
+    }
+    give_to_recordings(cpu, &cpu->captured);
+}

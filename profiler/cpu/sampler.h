@@ -1,0 +1,65 @@
+// The sampler: a thread that notes the time of each tick and asks the VM where it is, and the VM thread's answer.
+//
+//     sampler thread            VM thread                      sampler thread
+//     note a tick, and ask  ->  next poll: push the stack  ->  at the next tick, pop it and place the waiting ticks
+//
+// Thread: each field says who may use it. "Locked" means under the profiler's lock.
+// Invariant: the VM answers before its stack changes, so a stack is right for every tick that waits when it is popped.
+#ifndef TYCHO_PROFILER_CPU_SAMPLER_H
+#define TYCHO_PROFILER_CPU_SAMPLER_H
+
+#include "profiler/cpu/cpu_profiler.h"
+#include "profiler/cpu/recording.h"
+
+#include <time.h>
+
+struct CpuProfiler {
+    ProfilerPart part;
+    Profiler *profiler;
+    Interrupt restart_after_fork;
+
+    // Locked.
+    CpuRecording *recordings; // the latest first
+    uint32_t base_interval_microseconds;
+    int64_t origin_microseconds; // ticks fall on multiples of their interval from here, so recordings share them
+    pthread_t thread;
+    pthread_cond_t has_changed;
+    bool has_thread;
+    bool is_closing;
+    TychoCpuProfile **profiles; // those of Tycho_StopProfiling, oldest first
+    size_t profile_count;
+    size_t profile_capacity;
+    Record popped;
+    Record read_from_outside;
+
+    // Any thread.
+    _Atomic uint32_t max_depth;  // among the recordings; 0 while there are none
+    _Atomic clockid_t vm_clock;  // the CPU clock of the thread that last ran the VM
+    _Atomic int64_t quiet_until; // no sample is asked for before this many microseconds
+    atomic_bool is_marked_idle;
+    TickRing ring;
+
+    // The VM thread.
+    int64_t last_deep_cost_microseconds;
+    Record captured;
+};
+
+// On the VM thread, before and after anything else.
+void sampler_attach(CpuProfiler *cpu);
+void sampler_detach(CpuProfiler *cpu);
+
+// The rest need the lock. `L` is the running state on the VM thread, and NULL on any other.
+
+// Starts the thread if there is none, and adds the recording.
+TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording);
+void sampler_remove(CpuProfiler *cpu, CpuRecording *recording);
+
+// Places the recording's waiting ticks without waiting for the VM.
+void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording);
+
+// Adds a tick at the present stack to every recording.
+void sampler_sample_now(CpuProfiler *cpu, lua_State *L);
+
+void sampler_reset_in_child(CpuProfiler *cpu);
+
+#endif

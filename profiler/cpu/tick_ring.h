@@ -1,0 +1,48 @@
+// Carries sampled stacks and inline-cache reports, in the order in which they happened, away from the VM thread
+// without making it wait for a lock.
+//
+// Thread: the VM thread pushes. Whoever holds the profiler's lock pops.
+// Invariant: records hold frame ids and lines, never pcs, so neither a move nor a delete can spoil one that waits.
+#ifndef TYCHO_PROFILER_CPU_TICK_RING_H
+#define TYCHO_PROFILER_CPU_TICK_RING_H
+
+#include "profiler/profiler.h"
+
+enum {
+    MAX_SAMPLED_FRAMES = TYCHO_MAX_DEPTH + 2, // with (truncated), and a built-in function that has no frame
+    TICK_RING_BYTES = 1 << 16,
+};
+
+typedef enum { RECORD_STACK, RECORD_CACHE_MISS } RecordKind;
+
+typedef struct RecordHeader {
+    RecordKind kind;
+    uint32_t frame_count;       // 0 while the host runs; 1 for a cache miss
+    const lua_State *coroutine; // that was running, or NULL if that is not known; only ever compared
+    bool is_collecting;
+    bool gave_up;
+    const char *reason;
+} RecordHeader;
+
+typedef struct Record {
+    RecordHeader header;
+    FrameId frames[MAX_SAMPLED_FRAMES]; // outermost first
+    int32_t lines[MAX_SAMPLED_FRAMES];
+} Record;
+
+_Static_assert(sizeof(Record) <= TICK_RING_BYTES, "an empty ring has room for any record");
+
+// A zeroed one is empty. The counters have the bytes between them, so that they do not share a cache line.
+typedef struct TickRing {
+    _Atomic uint64_t pushed_bytes;
+    char bytes[TICK_RING_BYTES];
+    _Atomic uint64_t popped_bytes;
+} TickRing;
+
+// Returns false, having done nothing, if there is no room.
+bool tick_ring_push(TickRing *ring, const Record *record);
+
+// Returns false if the ring is empty.
+bool tick_ring_pop(TickRing *ring, Record *out);
+
+#endif

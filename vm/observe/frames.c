@@ -1,0 +1,76 @@
+// The frame iterator. See frames.h.
+//
+// Invariant: a walk rests on a frame that it will report, or is past the root.
+#include "vm/observe/frames.h"
+
+#include "vm/compiler/names.h"
+#include "vm/runtime/builtin.h"
+#include "vm/runtime/frame.h"
+
+#include <string.h>
+
+ALWAYS_INLINE Frame frame_at(const FrameWalk *walk) {
+    return (Frame){.base = walk->base, .pc = walk->pc};
+}
+
+ALWAYS_INLINE FrameWalk walk_from_top(lua_State *thread) {
+    return thread != NULL ? (FrameWalk){thread, thread->base, thread->pc} : (FrameWalk){0};
+}
+
+ALWAYS_INLINE void step_out(FrameWalk *walk) {
+    Frame frame = frame_at(walk);
+    *walk =
+        frame_step_out(&frame) ? (FrameWalk){walk->thread, frame.base, frame.pc} : walk_from_top(walk->thread->resumer);
+}
+
+ALWAYS_INLINE void pass_hidden_frames(FrameWalk *walk) {
+    while (walk->thread != NULL && walk->base[-1].tag == TAG_INTERNAL) step_out(walk);
+}
+
+FrameWalk observe_walk_frames(lua_State *L) {
+    FrameWalk walk = walk_from_top(L);
+    pass_hidden_frames(&walk);
+    return walk;
+}
+
+bool observe_next_frame(FrameWalk *walk, ObservedFrame *out) {
+    if (walk->thread == NULL) return false;
+    Frame frame = frame_at(walk);
+    if (frame_is_lua(&frame)) {
+        const Prototype *prototype = frame_prototype(&frame);
+        // A frame that has just been made may still have its caller's pc.
+        uintptr_t offset = ((uintptr_t)frame.pc - (uintptr_t)prototype->code) / sizeof(Instruction);
+        *out = (ObservedFrame){prototype, prototype->id, offset < prototype->code_length ? offset : 0, NULL, *walk};
+    } else {
+        *out = (ObservedFrame){.native = value_c_function(frame_function(&frame)), .position = *walk};
+    }
+    step_out(walk);
+    pass_hidden_frames(walk);
+    return true;
+}
+
+size_t observe_skip_frames(FrameWalk *walk, size_t count) {
+    FrameWalk position = *walk;
+    size_t passed = 0;
+    for (; passed < count && position.thread != NULL; passed++) {
+        step_out(&position);
+        pass_hidden_frames(&position);
+    }
+    *walk = position;
+    return passed;
+}
+
+uint32_t observe_frame_height(lua_State *L) {
+    FrameWalk walk = observe_walk_frames(L);
+    return walk.thread == L ? (uint32_t)(frame_origin(walk.base) - L->stack) + 1 : 0;
+}
+
+const char *observe_find_call_name(const ObservedFrame *frame) {
+    Frame caller = frame_at(&frame->position);
+    Link link = frame_origin(caller.base)->link;
+    LinkKind kind = link_kind(link);
+    if ((kind != LINK_INSTRUCTION && kind != LINK_METAMETHOD) || (link & LINK_IS_TAIL)) return NULL;
+    if (!frame_step_out(&caller) || !frame_is_lua(&caller)) return NULL;
+    ValueName callee = name_callee(frame_prototype(&caller), frame_offset(&caller));
+    return callee.kind != NULL && callee.name[0] != '\0' && strcmp(callee.name, "?") != 0 ? callee.name : NULL;
+}

@@ -1,0 +1,158 @@
+// Reads a blocked VM's stack from another thread. See outside_frames.h.
+#include "vm/observe/outside_frames.h"
+
+#include "vm/observe/observation.h"
+#include "vm/runtime/builtin.h"
+#include "vm/runtime/frame.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { MAX_TEXT_BYTES = 16 << 20, MAX_STEPS = 2 * LUAI_MAXSTACK };
+
+static bool peek(void *copy, const void *address, size_t bytes) {
+#ifdef __linux__
+    struct iovec local = {copy, bytes}, remote = {(void *)address, bytes};
+    return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)bytes;
+#else
+    (void)copy, (void)address, (void)bytes;
+    return false;
+#endif
+}
+
+#define PEEK(variable, address) peek(&(variable), address, sizeof(variable))
+
+// Returns a copy from malloc, or NULL.
+static char *peek_string(const String *address, size_t *out_length) {
+    String string;
+    if (!PEEK(string, address) || string.length > MAX_TEXT_BYTES) return NULL;
+    if (string.header.tag != TAG_SHORT_STRING && string.header.tag != TAG_LONG_STRING) return NULL;
+    char *text = calloc(string.length + 1, 1);
+    if (text == NULL || !peek(text, address->bytes, string.length)) {
+        free(text);
+        return NULL;
+    }
+    *out_length = string.length;
+    return text;
+}
+
+// A byte at a time, since the text may end where its page does.
+static bool peek_folder(const Observation *observation, uint8_t origin, char folder[PATH_MAX]) {
+    char **folders;
+    const char *text;
+    if (!PEEK(folders, &observation->folders) || !PEEK(text, folders + origin - ORIGIN_FIRST_FOLDER)) return false;
+    for (size_t index = 0; index < PATH_MAX && PEEK(folder[index], text + index); index++) {
+        if (folder[index] == '\0') return true;
+    }
+    return false;
+}
+
+static int peek_line(const Prototype *prototype, const Instruction *pc) {
+    uintptr_t offset = ((uintptr_t)pc - (uintptr_t)prototype->code) / sizeof *pc;
+    int line = 0;
+    for (uint32_t low = 0, high = prototype->line_count; offset < prototype->code_length && low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        LineRun run;
+        if (!PEEK(run, prototype->lines + middle)) return 0;
+        if (run.offset > offset) {
+            high = middle;
+        } else {
+            line = run.line;
+            low = middle + 1;
+        }
+    }
+    return line > 0 ? line : 0;
+}
+
+typedef struct OutsideWalk {
+    const Observation *observation;
+    OutsideVisitor visit;
+    void *context;
+    const lua_State *thread;
+    const Value *base;
+    const Instruction *pc;
+    uint8_t folder_origin; // whose text is in `folder`, or 0
+    char folder[PATH_MAX];
+} OutsideWalk;
+
+static bool visit_lua_frame(OutsideWalk *walk, const LuaClosure *address) {
+    LuaClosure closure;
+    Prototype prototype;
+    if (!PEEK(closure, address) || !PEEK(prototype, closure.prototype)) return false;
+    if (prototype.header.tag != TAG_PROTOTYPE) return false;
+    uint8_t origin = prototype.header.extra;
+    if (origin >= ORIGIN_FIRST_FOLDER && origin != walk->folder_origin) {
+        if (!peek_folder(walk->observation, origin, walk->folder)) return false;
+        walk->folder_origin = origin;
+    }
+    size_t name_length, source_length = strlen(STRIPPED_CHUNK_NAME);
+    char *name = prototype.first_line != 0 ? peek_string(prototype.name, &name_length) : NULL;
+    char *source = peek_string(prototype.source, &source_length);
+    FunctionDescription function = {
+        .id = prototype.id,
+        .name = name,
+        .chunk_name = source != NULL ? source : STRIPPED_CHUNK_NAME,
+        .chunk_name_length = source_length,
+        .folder = origin >= ORIGIN_FIRST_FOLDER ? walk->folder : NULL,
+        .is_from_file = origin != ORIGIN_NOT_A_FILE && source != NULL,
+        .line = prototype.first_line,
+        .column = prototype.column,
+    };
+    bool goes_on =
+        walk->visit(walk->context, &(OutsideFrame){walk->thread, NULL, function, peek_line(&prototype, walk->pc)});
+    free(name);
+    free(source);
+    return goes_on;
+}
+
+static bool visit_frame(OutsideWalk *walk, const Value *function) {
+    OutsideFrame frame = {.thread = walk->thread};
+    switch (function->tag) {
+    case TAG_INTERNAL: return true;
+    case TAG_LUA_CLOSURE: return visit_lua_frame(walk, function->as.lua_closure);
+    case TAG_C_FUNCTION: frame.native = function->as.c_function; break;
+    case TAG_BUILTIN: PEEK(frame.native, &function->as.builtin->function); break;
+    case TAG_C_CLOSURE: PEEK(frame.native, (const char *)function->as.c_closure + offsetof(CClosure, function)); break;
+    default: break;
+    }
+    return frame.native != NULL && walk->visit(walk->context, &frame);
+}
+
+static bool enter_thread(OutsideWalk *walk, lua_State *const *reference) {
+    if (!PEEK(walk->thread, reference)) return false;
+    return walk->thread == NULL || (PEEK(walk->base, &walk->thread->base) && PEEK(walk->pc, &walk->thread->pc));
+}
+
+// frame_step_out, on copies.
+static bool step_out(OutsideWalk *walk, Link link) {
+    const Value *origin = walk->base - 1;
+    if (link_kind(link) == LINK_VARARG) {
+        origin -= link_distance(link);
+        if (!PEEK(link, &origin->link)) return false;
+    }
+    LinkKind kind = link_kind(link);
+    if (kind == LINK_BOTTOM) return enter_thread(walk, &walk->thread->resumer);
+    if (kind == LINK_INSTRUCTION) {
+        Instruction call;
+        walk->pc = link_pc(link);
+        if (!PEEK(call, walk->pc)) return false;
+        walk->base = (const Value *)((const char *)origin - instruction_a(call));
+        return true;
+    }
+    walk->base = origin + 1 - link_distance(link);
+    return kind < LINK_METAMETHOD || PEEK(walk->pc, &origin[-1].as.pc);
+}
+
+bool observe_walk_from_outside(const Observation *observation, OutsideVisitor visit, void *context) {
+    OutsideWalk walk = {observation, visit, context, .folder_origin = 0};
+    if (!enter_thread(&walk, &observation->vm->running)) return false;
+    for (size_t step = 0; walk.thread != NULL; step++) {
+        Value function;
+        if (step == MAX_STEPS || !PEEK(function, walk.base - 1)) return false;
+        if (!visit_frame(&walk, &function) || !step_out(&walk, function.link)) return false;
+    }
+    return true;
+}
