@@ -47,6 +47,12 @@ typedef enum TychoStatus {
 /// Returns a short description in static memory. Any thread may call it.
 TYCHO_API const char *Tycho_StatusMessage(TychoStatus status);
 
+/// Describes this thread's latest failure to save a file: "cannot write 'out/a.svg': Permission denied".
+TYCHO_API const char *Tycho_GetSaveError(void);
+
+/// Takes the next piece of a text, which may end anywhere. Returns false to give up. It must not use the state.
+typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
+
 // ---- Flags ----------------------------------------------------------------------------------------------------------
 
 /// Applies the `tycho` command's profiler flags to this state, as in "--cpu-prof --cpu-prof-dir=/tmp/profiles". The
@@ -163,6 +169,12 @@ TYCHO_API void Tycho_DeleteAllCpuProfiles(lua_State *L);
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_IO, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SaveCpuProfile(const TychoCpuProfile *profile, const char *path);
+
+/// Writes the `top` hottest functions and lines, and the lines that defeated the inline caches, as --cpu-top prints
+/// them. A `top` of 0 means 10, and a NULL `dumper` stderr. Any thread may call it.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if the dumper gave up.
+TYCHO_API TychoStatus Tycho_DumpCpuReport(const TychoCpuProfile *profile, uint32_t top, TychoWriter dumper, void *data);
 
 typedef struct TychoCpuSummary {
     const char *title;
@@ -351,9 +363,6 @@ TYCHO_API const TychoHeapNode *Tycho_GetHeapNode(const TychoHeapProfile *profile
 TYCHO_API const TychoHeapSample *Tycho_GetHeapSample(const TychoHeapProfile *profile, size_t index);
 TYCHO_API const TychoAllocationSite *Tycho_GetAllocationSite(const TychoHeapProfile *profile, size_t index);
 
-/// Takes the next piece of a text, which may end anywhere. Returns false to give up. It must not use the state.
-typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
-
 typedef struct TychoAllocationReportOptions {
     size_t size;
     /// How many rows to show before the total. The default is 10.
@@ -423,6 +432,132 @@ typedef void (*TychoCodeCallback)(void *data, const TychoCodeEvent *event);
 ///
 /// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SubscribeToCodeEvents(lua_State *L, TychoCodeCallback callback, void *data);
+
+// ---- Stack shots ----------------------------------------------------------------------------------------------------
+
+typedef struct TychoStackShotOptions {
+    size_t size;
+    /// How many frames tell stacks apart, from the innermost. The default is 5, and the most TYCHO_MAX_DEPTH.
+    uint32_t frames;
+    /// How many innermost frames to leave out first.
+    uint32_t skip;
+    /// How many of the site's stacks to print. The default is 3.
+    uint32_t top;
+} TychoStackShotOptions;
+
+/// Counts the present stack as a way of reaching `site`, a name of your choice, which is copied. In a C function that
+/// Lua called, that function is frame 1.
+///
+/// The first shot starts a thread, which prints each site's hottest stacks on stderr once a second. They are printed
+/// once more at lua_close, or at exit() if that comes first.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY; or TYCHO_ERROR_NO_THREAD, in which case
+/// the shot still counts towards the last report.
+TYCHO_API TychoStatus Tycho_TakeStackShot(lua_State *L, const char *site, const TychoStackShotOptions *options);
+
+/// A stack shot whose site is named after the line that it is on.
+#define TYCHO_STACK_SHOT(L, options) Tycho_TakeStackShot(L, __FILE__ ":" TYCHO_QUOTE_VALUE(__LINE__), options)
+#define TYCHO_QUOTE_VALUE(macro) TYCHO_QUOTE(macro)
+#define TYCHO_QUOTE(text) #text
+
+// ---- The frame tracer -----------------------------------------------------------------------------------------------
+
+/// Times every call and collector step in each frame of a game, or each request of a server. In this section a "frame"
+/// is one of those, and times are nanoseconds. Use a tracer only on the thread that runs its state. Between frames it
+/// costs nothing.
+typedef struct TychoTracer TychoTracer;
+
+enum { TYCHO_MAX_TRACED_FRAMES = 100000, TYCHO_MAX_TRACED_ENTRIES = 1 << 24 };
+
+typedef struct TychoTracerOptions {
+    size_t size;
+    /// How many of the latest frames to keep. The default is 60, and the most TYCHO_MAX_TRACED_FRAMES.
+    uint32_t frames;
+    /// How many of the slowest frames to keep, however old they get. The most is the same.
+    uint32_t keep_slowest;
+    /// How many calls a frame holds. The default is 65536, and the most TYCHO_MAX_TRACED_ENTRIES.
+    uint32_t entries;
+    /// How many bytes of annotations a frame holds, counting one more for each. The default and most are the same.
+    uint32_t annotation_bytes;
+} TychoTracerOptions;
+
+/// `*out_tracer` stays valid until Tycho_DeleteTracer or lua_close. On failure it is NULL. A state may have several.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_CreateTracer(lua_State *L, const TychoTracerOptions *options, TychoTracer **out_tracer);
+
+/// NULL is allowed.
+TYCHO_API void Tycho_DeleteTracer(TychoTracer *tracer);
+
+/// Begins a frame. `label` may be NULL, and is copied. A frame that is still open, say after an error, ends first.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_BeginFrame(TychoTracer *tracer, const char *label);
+
+/// Puts a copy of `text` on the innermost call that began in this frame and has not ended, or else on the frame.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, or TYCHO_ERROR_NOT_PROFILING between frames.
+TYCHO_API TychoStatus Tycho_Annotate(TychoTracer *tracer, const char *text);
+
+/// Ends the frame, and any call still open in it. `out_seconds` gets its length, and may be NULL.
+///
+/// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT; TYCHO_ERROR_NOT_PROFILING between frames; or
+/// TYCHO_ERROR_OUT_OF_MEMORY, in which case the frame has ended but is not kept.
+TYCHO_API TychoStatus Tycho_EndFrame(TychoTracer *tracer, double *out_seconds);
+
+typedef struct TychoTraceReportOptions {
+    size_t size;
+    /// Leaves out calls that took less than this percentage of their frame.
+    double percent_cutoff;
+    /// Leaves out calls that took less than this.
+    double time_cutoff_microseconds;
+} TychoTraceReportOptions;
+
+/// Writes the frames that have ended: as a Chrome trace if `path` ends in .json, and otherwise as a text report.
+/// Missing folders are made, and no half-written file is left under that name.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_IO, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_SaveTrace(const TychoTracer *tracer, const char *path,
+                                      const TychoTraceReportOptions *options);
+
+/// Likewise, writes the text report to `dumper`, or on stderr if that is NULL.
+TYCHO_API TychoStatus Tycho_DumpTraceReport(const TychoTracer *tracer, const TychoTraceReportOptions *options,
+                                            TychoWriter dumper, void *data);
+
+/// A call or a collector step. A tail call ends its caller's entry. A coroutine's calls end when it yields, and get new
+/// entries when it resumes.
+typedef struct TychoTraceEntry {
+    const TychoFrame *function;
+    int64_t start_nanoseconds; ///< since its frame began
+    int64_t duration_nanoseconds;
+    uint32_t depth; ///< from 0
+} TychoTraceEntry;
+
+typedef struct TychoTraceAnnotation {
+    const TychoTraceEntry *entry; ///< NULL if it is on the frame
+    const char *text;
+} TychoTraceAnnotation;
+
+typedef struct TychoTracedFrame {
+    uint64_t number; ///< from 1
+    const char *label;
+    int64_t start_nanoseconds;
+    int64_t duration_nanoseconds;
+    const TychoTraceEntry *entries;          ///< in the order that they began
+    const TychoTraceAnnotation *annotations; ///< the frame's own first, and then by entry
+    uint32_t entry_count;
+    uint32_t annotation_count;
+    uint64_t dropped_entry_count; ///< if either is not 0, the frame overflowed, and holds what came first
+    uint64_t dropped_annotation_count;
+} TychoTracedFrame;
+
+/// Returns a frame that is kept, the oldest at index 0, or NULL past the last. It is valid until a frame next ends.
+TYCHO_API const TychoTracedFrame *Tycho_GetTracedFrame(const TychoTracer *tracer, size_t index);
+
+// ---- The Lua module -------------------------------------------------------------------------------------------------
+
+/// Opens `tycho.profiler`. luaL_openlibs puts it in package.preload, so only a host that skips that needs this.
+TYCHO_API int luaopen_tycho_profiler(lua_State *L);
 
 #ifdef __cplusplus
 }

@@ -17,7 +17,7 @@ void sink_to_callback(Sink *sink, SinkConsumer consume, void *context) {
     sink->used = 0;
 }
 
-static int append_to_memory(void *context, const char *bytes, size_t length) {
+int sink_append_to_memory(void *context, const char *bytes, size_t length) {
     SinkMemory *memory = context;
     size_t needed = memory->length + length + 1;
     if (needed > memory->capacity) {
@@ -34,7 +34,7 @@ static int append_to_memory(void *context, const char *bytes, size_t length) {
 }
 
 void sink_to_memory(Sink *sink, SinkMemory *memory) {
-    sink_to_callback(sink, append_to_memory, memory);
+    sink_to_callback(sink, sink_append_to_memory, memory);
 }
 
 static int write_to_descriptor(void *context, const char *bytes, size_t length) {

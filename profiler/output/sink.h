@@ -34,6 +34,9 @@ typedef struct SinkMemory {
     size_t capacity;
 } SinkMemory;
 
+// The consumer of a memory sink, whose `context` is the SinkMemory.
+int sink_append_to_memory(void *context, const char *bytes, size_t length);
+
 void sink_to_callback(Sink *sink, SinkConsumer consume, void *context);
 void sink_to_memory(Sink *sink, SinkMemory *memory);
 

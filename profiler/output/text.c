@@ -109,3 +109,9 @@ size_t text_write_limited(Sink *sink, const char *text, size_t limit) {
     sink_repeat(sink, '.', dots);
     return kept + dots;
 }
+
+void text_write_indent(Sink *sink, uint32_t depth) {
+    enum { DEEPEST = 64 };
+    sink_repeat(sink, ' ', (size_t)2 * (depth < DEEPEST ? depth : DEEPEST));
+    if (depth > DEEPEST) sink_format(sink, "[depth %" PRIu32 "] ", depth);
+}

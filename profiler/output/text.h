@@ -33,6 +33,10 @@ void text_write_printable(Sink *sink, const char *text, size_t length);
 // Returns how many characters were written.
 size_t text_write_limited(Sink *sink, const char *text, size_t limit);
 
+// Writes two spaces for each level. Past 64 levels it writes the depth instead, so that recursion cannot make a report
+// grow with the square of its depth.
+void text_write_indent(Sink *sink, uint32_t depth);
+
 // How many characters text_write_printable makes of a C string.
 size_t text_count_characters(const char *text);
 

@@ -1,0 +1,111 @@
+// Makes, checks and frees handles. See handle.h.
+#include "profiler/lua/handle.h"
+
+#include "profiler/lua/arguments.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+static void free_if_unused(Handle *handle) {
+    if (!handle->is_deleted || handle->reader_count > 0 || handle->object == NULL) return;
+    handle->type->destroy(handle->object);
+    handle->object = NULL;
+}
+
+void handle_delete(Handle *handle) {
+    handle->is_deleted = true;
+    free_if_unused(handle);
+}
+
+// The type's name is its upvalue.
+static int delete_method(lua_State *L) {
+    handle_delete(luaL_checkudata(L, 1, lua_tostring(L, lua_upvalueindex(1))));
+    return 0;
+}
+
+static void set_delete_method(lua_State *L, const HandleType *type, const char *key) {
+    lua_pushstring(L, type->name);
+    lua_pushcclosure(L, delete_method, 1);
+    lua_setfield(L, -2, key);
+}
+
+// It is registered only once it is whole, in case memory runs out on the way.
+static void push_metatable(lua_State *L, const HandleType *type) {
+    if (luaL_getmetatable(L, type->name) == LUA_TTABLE) return;
+    lua_pop(L, 1);
+    lua_newtable(L);
+    results_set_text(L, "__name", type->name);
+    set_delete_method(L, type, "__gc");
+    set_delete_method(L, type, "__close");
+    lua_newtable(L);
+    luaL_setfuncs(L, type->methods, 0);
+    set_delete_method(L, type, "delete");
+    lua_setfield(L, -2, "__index");
+    lua_pushvalue(L, -1);
+    lua_setfield(L, LUA_REGISTRYINDEX, type->name);
+}
+
+Handle *handle_push(lua_State *L, const HandleType *type) {
+    Handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
+    *handle = (Handle){.type = type};
+    push_metatable(L, type);
+    lua_setmetatable(L, -2);
+    return handle;
+}
+
+Handle *handle_check(lua_State *L, const HandleType *type) {
+    Handle *handle = luaL_checkudata(L, 1, type->name);
+    if (handle->is_deleted || handle->object == NULL) luaL_error(L, "attempt to use a deleted %s", type->name);
+    return handle;
+}
+
+const char *handle_check_text_after(lua_State *L, const HandleType *type) {
+    luaL_checkudata(L, 1, type->name);
+    return arguments_check_text(L, 2);
+}
+
+void handle_add_pressure(lua_State *L, size_t bytes) {
+    size_t kilobytes = bytes / 1024;
+    if (kilobytes == 0 || lua_gc(L, LUA_GCISRUNNING) != 1) return;
+    lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
+}
+
+typedef struct Reading {
+    HandleReader push;
+    const void *object;
+} Reading;
+
+static int run_reading(lua_State *L) {
+    const Reading *reading = lua_touserdata(L, 1);
+    reading->push(L, reading->object);
+    return 1;
+}
+
+// Leaves the result or the error on the stack.
+static bool read_protected(lua_State *L, Reading reading) {
+    lua_pushcfunction(L, run_reading);
+    lua_pushlightuserdata(L, &reading);
+    return lua_pcall(L, 1, 1, 0) == LUA_OK;
+}
+
+int handle_read(lua_State *L, const HandleType *type, HandleReader push) {
+    Handle *handle = handle_check(L, type);
+    handle->reader_count++;
+    bool has_result = read_protected(L, (Reading){push, handle->object});
+    handle->reader_count--;
+    free_if_unused(handle);
+    return has_result ? 1 : lua_error(L);
+}
+
+static void push_text(lua_State *L, const void *object) {
+    const SinkMemory *text = object;
+    lua_pushlstring(L, text->bytes, text->length);
+}
+
+int handle_return_text(lua_State *L, TychoStatus status, SinkMemory *text) {
+    bool has_result = status == TYCHO_OK && read_protected(L, (Reading){push_text, text});
+    free(text->bytes);
+    // A report that goes to memory has only one way to fail.
+    if (status != TYCHO_OK) return results_from_status(L, TYCHO_ERROR_OUT_OF_MEMORY);
+    return has_result ? 1 : lua_error(L);
+}

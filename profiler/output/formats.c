@@ -1,0 +1,128 @@
+// Sends a profile to a file in the format that its extension names, or its report to the host or to stderr.
+//
+// Thread: any.
+#include "profiler/output/formats.h"
+
+#include "profiler/profiler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { DEFAULT_REPORT_ROWS = 10, FILE_ROWS = 50 };
+
+typedef struct Job {
+    const TychoCpuProfile *cpu; // one of these two
+    const TychoHeapProfile *heap;
+    const char *path;
+    size_t count;
+    TychoAllocationReportOptions report;
+} Job;
+
+TychoStatus formats_status(int error) {
+    return error == 0 ? TYCHO_OK : error == ENOMEM ? TYCHO_ERROR_OUT_OF_MEMORY : TYCHO_ERROR_IO;
+}
+
+static void write_report(Sink *sink, const void *content) {
+    const Job *job = content;
+    if (job->cpu != NULL) {
+        top_write_cpu(sink, job->cpu, job->count);
+    } else {
+        allocation_report_write(sink, job->heap, &job->report);
+    }
+}
+
+static void write_from_view(Sink *sink, const void *content) {
+    const Job *job = content;
+    View view;
+    if (!(job->cpu != NULL ? view_of_cpu_profile(&view, job->cpu) : view_of_heap_profile(&view, job->heap))) {
+        sink_fail(sink, ENOMEM);
+    } else if (save_has_extension(job->path, ".pprof")) {
+        pprof_write(sink, &(PprofPart){&view, NULL}, 1, PPROF_WITH_WAITING);
+    } else if (save_has_extension(job->path, ".folded")) {
+        folded_write(sink, &view);
+    } else if (save_has_extension(job->path, ".svg")) {
+        flame_graph_write(sink, &view);
+    } else {
+        write_report(sink, job);
+        if (job->heap != NULL) top_write_functions(sink, &view, job->count);
+        top_write_tree(sink, &view);
+    }
+    view_release(&view);
+}
+
+static void write_for_devtools(Sink *sink, const void *content) {
+    const Job *job = content;
+    Json json = {.sink = sink};
+    if (job->cpu != NULL) {
+        devtools_write_cpu_profile(&json, job->cpu);
+    } else {
+        devtools_write_heap_profile(&json, job->heap);
+    }
+}
+
+static TychoStatus save_profile(const TychoCpuProfile *cpu, const TychoHeapProfile *heap, const char *path) {
+    if ((cpu == NULL && heap == NULL) || path == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
+    Job job = {.cpu = cpu, .heap = heap, .path = path, .count = FILE_ROWS, .report = {.top = FILE_ROWS}};
+    bool needs_view = save_has_extension(path, ".pprof") || save_has_extension(path, ".folded") ||
+                      save_has_extension(path, ".svg") || save_has_extension(path, ".txt");
+    return formats_status(save_file(path, needs_view ? write_from_view : write_for_devtools, &job));
+}
+
+TychoStatus Tycho_SaveCpuProfile(const TychoCpuProfile *profile, const char *path) {
+    return save_profile(profile, NULL, path);
+}
+
+TychoStatus Tycho_SaveHeapProfile(const TychoHeapProfile *profile, const char *path) {
+    return save_profile(NULL, profile, path);
+}
+
+typedef struct Stream {
+    TychoWriter writer;
+    void *data;
+    Sink sink;
+} Stream;
+
+static int pass_to_host(void *context, const char *bytes, size_t length) {
+    const Stream *stream = context;
+    return stream->writer(stream->data, bytes, length) ? 0 : EIO;
+}
+
+TychoStatus formats_stream(TychoWriter writer, void *data, SaveWriter write, const void *content) {
+    Stream *stream = malloc(sizeof *stream);
+    if (stream == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    stream->writer = writer;
+    stream->data = data;
+    if (writer == NULL) {
+        sink_to_descriptor(&stream->sink, STDERR_FILENO);
+    } else {
+        sink_to_callback(&stream->sink, pass_to_host, stream);
+    }
+    write(&stream->sink, content);
+    int error = sink_flush(&stream->sink);
+    free(stream);
+    return formats_status(error);
+}
+
+bool formats_collect(void *data, const char *bytes, size_t length) {
+    return sink_append_to_memory(data, bytes, length) == 0;
+}
+
+TychoStatus Tycho_DumpCpuReport(const TychoCpuProfile *profile, uint32_t top, TychoWriter dumper, void *data) {
+    if (profile == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
+    Job job = {.cpu = profile, .count = top == 0 ? DEFAULT_REPORT_ROWS : top};
+    return formats_stream(dumper, data, write_report, &job);
+}
+
+TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile, const TychoAllocationReportOptions *options) {
+    Job job = {.heap = profile};
+    if (profile == NULL || !profiler_read_options(&job.report, sizeof job.report, options)) {
+        return TYCHO_ERROR_INVALID_ARGUMENT;
+    }
+    if (job.report.top == 0) job.report.top = DEFAULT_REPORT_ROWS;
+    return formats_stream(job.report.dumper, job.report.data, write_report, &job);
+}
+
+const char *Tycho_GetSaveError(void) {
+    return save_last_error();
+}

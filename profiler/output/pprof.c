@@ -1,0 +1,268 @@
+// Writes views as one uncompressed pprof profile. Repeated fields may come in any order, so it streams.
+//
+// Thread: any.
+// Invariant: nothing that pprof compares depends on where a checkout is, and a named function's name does not depend
+// on its line either. That is what lets -diff_base match the functions of two checkouts.
+#include "profiler/output/formats.h"
+#include "profiler/output/places.h"
+#include "profiler/output/protobuf.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// Field numbers, from pprof's profile.proto.
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_TIME = 9,
+    PROFILE_DURATION = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
+    PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+};
+enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
+enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES = 8, MAPPING_HAS_LINES = 9 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4, FUNCTION_START_LINE = 5 };
+
+enum { ONLY_MAPPING = 1, CACHED_LOCATIONS = 4093 };
+
+typedef struct Location {
+    uint64_t id;
+    uint64_t function_id;
+    int32_t line;
+} Location;
+
+typedef struct Encoder {
+    Sink *sink;
+    size_t value_count;
+    bool drops_waiting;
+    uint64_t string_count;
+    uint64_t state_key; // the indexes of the labels' names
+    uint64_t tag_key;
+    uint64_t last_id; // functions and locations share one series, and a function's first location has its id
+
+    // The part in progress.
+    const View *view;
+    uint64_t first_function_id;
+    uint64_t state_label; // the index of its string, or 0
+    uint64_t *stack;
+
+    // Writing a location twice is harmless, so a cache will do.
+    Location locations[CACHED_LOCATIONS];
+
+    Places places;
+    SinkMemory memory;
+    Sink text; // the string in progress
+} Encoder;
+
+// Moves the string in progress to the table, and returns its index.
+static uint64_t finish_string(Encoder *encoder) {
+    if (sink_flush(&encoder->text) != 0) sink_fail(encoder->sink, ENOMEM);
+    protobuf_begin_bytes(encoder->sink, PROFILE_STRING, encoder->memory.length);
+    sink_write(encoder->sink, encoder->memory.bytes, encoder->memory.length);
+    encoder->memory.length = 0;
+    return encoder->string_count++;
+}
+
+static void append_text(Encoder *encoder, const char *text) {
+    text_write_printable(&encoder->text, text, strlen(text));
+}
+
+static uint64_t add_string(Encoder *encoder, const char *text) {
+    append_text(encoder, text);
+    return finish_string(encoder);
+}
+
+// Returns the index of the type's name.
+static uint64_t write_type(Encoder *encoder, uint32_t field, const char *name, const char *unit) {
+    uint64_t name_index = add_string(encoder, name);
+    uint64_t unit_index = add_string(encoder, unit);
+    protobuf_write_message(encoder->sink, field,
+                           (NumberField[]){{TYPE_NAME, name_index}, {TYPE_UNIT, unit_index}, {0}});
+    return name_index;
+}
+
+static void write_types(Encoder *encoder, ViewKind kind) {
+    uint64_t shown;
+    if (kind == VIEW_CPU) {
+        write_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
+        shown = write_type(encoder, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+        if (!encoder->drops_waiting) write_type(encoder, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
+        write_type(encoder, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+        encoder->value_count = encoder->drops_waiting ? 2 : 3;
+    } else {
+        write_type(encoder, PROFILE_SAMPLE_TYPE, "alloc_objects", "count");
+        uint64_t allocated = write_type(encoder, PROFILE_SAMPLE_TYPE, "alloc_space", "bytes");
+        write_type(encoder, PROFILE_SAMPLE_TYPE, "inuse_objects", "count");
+        uint64_t live = write_type(encoder, PROFILE_SAMPLE_TYPE, "inuse_space", "bytes");
+        write_type(encoder, PROFILE_PERIOD_TYPE, "space", "bytes");
+        shown = kind == VIEW_LIVE_HEAP ? live : allocated;
+        encoder->value_count = VALUE_COUNT;
+    }
+    protobuf_write_number(encoder->sink, PROFILE_DEFAULT_SAMPLE_TYPE, shown);
+}
+
+// Returns the end of `url` that leads to it from the top of its Git checkout, or else from the working folder.
+static const char *find_portable_path(const Places *places, const char *url) {
+    char marker[SAVE_PATH_BYTES];
+    size_t length = strlen(url);
+    if (url[0] != '/' || length + sizeof ".git" > sizeof marker) return url;
+    memcpy(marker, url, length + 1);
+    while (--length > 0) {
+        if (url[length] != '/') continue;
+        memcpy(marker + length + 1, ".git", sizeof ".git");
+        if (access(marker, F_OK) == 0) return url + length + 1;
+    }
+    return places_shorten(places, url);
+}
+
+static void write_location(Encoder *encoder, uint64_t id, uint64_t function_id, int32_t line) {
+    NumberField head[] = {{LOCATION_ID, id}, {LOCATION_MAPPING, ONLY_MAPPING}, {0}};
+    NumberField place[] = {{LINE_FUNCTION, function_id}, {LINE_NUMBER, (uint64_t)line}, {0}};
+    size_t size = protobuf_numbers_size(head) + protobuf_bytes_size(protobuf_numbers_size(place));
+    protobuf_begin_bytes(encoder->sink, PROFILE_LOCATION, size);
+    protobuf_write_numbers(encoder->sink, head);
+    protobuf_write_message(encoder->sink, LOCATION_LINE, place);
+}
+
+// pprof merges functions by name alone, and every Lua module has its `M.new`. So the name carries the file's, and the
+// line too where there is nothing else to tell functions apart by.
+static void write_function(Encoder *encoder, const TychoFrame *frame) {
+    bool is_lua = frame->kind == TYCHO_FRAME_LUA;
+    append_text(encoder, frame->name);
+    if (is_lua) {
+        sink_byte(&encoder->text, ' ');
+        append_text(encoder, places_file_name(frame->url));
+        if (strcmp(frame->name, "(anonymous)") == 0) sink_format(&encoder->text, ":%d", (int)frame->line);
+    }
+    uint64_t name = finish_string(encoder);
+    uint64_t file = is_lua ? add_string(encoder, find_portable_path(&encoder->places, frame->url)) : 0;
+    int32_t line = is_lua && frame->line > 0 ? frame->line : 0;
+    uint64_t id = ++encoder->last_id;
+    NumberField fields[] = {
+        {FUNCTION_ID, id}, {FUNCTION_NAME, name}, {FUNCTION_FILE, file}, {FUNCTION_START_LINE, (uint64_t)line}, {0}};
+    protobuf_write_message(encoder->sink, PROFILE_FUNCTION, fields);
+    write_location(encoder, id, id, line);
+}
+
+// Returns the location for a line of a node's function, writing it unless it is in the cache.
+static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
+    uint64_t function_id = encoder->first_function_id + encoder->view->nodes[node].function;
+    if (line <= 0) return function_id;
+    Location *location = &encoder->locations[(function_id * 613 + (uint32_t)line) % CACHED_LOCATIONS];
+    if (location->function_id != function_id || location->line != line) {
+        *location = (Location){++encoder->last_id, function_id, line};
+        write_location(encoder, location->id, function_id, line);
+    }
+    return location->id;
+}
+
+// Fills in `encoder->stack`, leaf first, and returns its depth. The root is left out unless it is the leaf.
+static size_t find_stack(Encoder *encoder, const ViewCharge *charge) {
+    const ViewNode *nodes = encoder->view->nodes;
+    const TychoStack *stack = charge->site == NULL ? NULL : charge->site->stack;
+    size_t depth = 0;
+    encoder->stack[depth++] = find_location(encoder, charge->node, charge->line);
+    for (uint32_t node = charge->node; nodes[node].parent != 0; node = nodes[node].parent) {
+        if (stack != NULL) stack = stack->caller;
+        int32_t line = stack != NULL ? stack->line : nodes[node].calling_line;
+        encoder->stack[depth++] = find_location(encoder, nodes[node].parent, line);
+    }
+    return depth;
+}
+
+static void write_sample(Encoder *encoder, const ViewCharge *charge) {
+    size_t depth = find_stack(encoder, charge);
+    uint64_t values[VALUE_COUNT];
+    for (size_t i = 0; i < VALUE_COUNT; i++) values[i] = (uint64_t)charge->values[i];
+    NumberField labels[2][3] = {0};
+    size_t label_count = 0;
+    if (encoder->state_label != 0) {
+        labels[label_count][0] = (NumberField){LABEL_KEY, encoder->state_key};
+        labels[label_count++][1] = (NumberField){LABEL_TEXT, encoder->state_label};
+    }
+    if (charge->site != NULL && charge->site->tag[0] != '\0') {
+        labels[label_count][0] = (NumberField){LABEL_KEY, encoder->tag_key};
+        labels[label_count++][1] = (NumberField){LABEL_TEXT, add_string(encoder, charge->site->tag)};
+    }
+
+    size_t size = protobuf_bytes_size(protobuf_packed_size(encoder->stack, depth)) +
+                  protobuf_bytes_size(protobuf_packed_size(values, encoder->value_count));
+    for (size_t i = 0; i < label_count; i++) size += protobuf_bytes_size(protobuf_numbers_size(labels[i]));
+    protobuf_begin_bytes(encoder->sink, PROFILE_SAMPLE, size);
+    protobuf_write_packed(encoder->sink, SAMPLE_LOCATIONS, encoder->stack, depth);
+    protobuf_write_packed(encoder->sink, SAMPLE_VALUES, values, encoder->value_count);
+    for (size_t i = 0; i < label_count; i++) protobuf_write_message(encoder->sink, SAMPLE_LABEL, labels[i]);
+}
+
+static void write_part(Encoder *encoder, const PprofPart *part) {
+    const View *view = part->view;
+    encoder->view = view;
+    encoder->stack = calloc(view->max_depth + 1, sizeof *encoder->stack);
+    if (encoder->stack == NULL) {
+        sink_fail(encoder->sink, ENOMEM);
+        return;
+    }
+    encoder->state_label = part->label == NULL ? 0 : add_string(encoder, part->label);
+    if (view->dropped_count > 0 || view->may_include_garbage) {
+        view_write_summary(&encoder->text, view);
+        protobuf_write_number(encoder->sink, PROFILE_COMMENT, finish_string(encoder));
+    }
+
+    encoder->first_function_id = encoder->last_id + 1;
+    for (uint32_t i = 0; i < view->function_count; i++) write_function(encoder, view->functions[i].frame);
+    for (const ViewCharge *charge = view->charges; charge < view->charges + view->charge_count; charge++) {
+        bool is_dropped = encoder->drops_waiting && charge->values[VALUE_CPU_NANOSECONDS] == 0;
+        if (!is_dropped) write_sample(encoder, charge);
+    }
+    free(encoder->stack);
+}
+
+void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWaiting waiting) {
+    Encoder *encoder = calloc(1, sizeof *encoder);
+    if (encoder == NULL) {
+        sink_fail(sink, ENOMEM);
+        return;
+    }
+    const View *first = parts[0].view;
+    encoder->sink = sink;
+    encoder->drops_waiting = first->kind == VIEW_CPU && waiting == PPROF_WITHOUT_WAITING;
+    places_init(&encoder->places);
+    sink_to_memory(&encoder->text, &encoder->memory);
+
+    add_string(encoder, "");
+    encoder->state_key = add_string(encoder, "state");
+    encoder->tag_key = add_string(encoder, "tag");
+    write_types(encoder, first->kind);
+    // A mapping that says it has its symbols keeps pprof from looking for a binary.
+    NumberField mapping[] = {{MAPPING_ID, ONLY_MAPPING}, {MAPPING_FILE, add_string(encoder, "tycho")},
+                             {MAPPING_HAS_FUNCTIONS, 1}, {MAPPING_HAS_FILES, 1},
+                             {MAPPING_HAS_LINES, 1},     {0}};
+    protobuf_write_message(sink, PROFILE_MAPPING, mapping);
+
+    int64_t start = first->start_unix_nanoseconds;
+    int64_t end = start;
+    for (size_t i = 0; i < part_count; i++) {
+        const View *view = parts[i].view;
+        int64_t part_end = view->start_unix_nanoseconds + view->duration_nanoseconds;
+        if (view->start_unix_nanoseconds < start) start = view->start_unix_nanoseconds;
+        if (part_end > end) end = part_end;
+        write_part(encoder, &parts[i]);
+    }
+    protobuf_write_number(sink, PROFILE_TIME, (uint64_t)start);
+    protobuf_write_number(sink, PROFILE_DURATION, (uint64_t)(end - start));
+    protobuf_write_number(sink, PROFILE_PERIOD, (uint64_t)first->interval);
+    free(encoder->memory.bytes);
+    free(encoder);
+}

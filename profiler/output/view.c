@@ -1,0 +1,144 @@
+// Links, sums and walks a view. See view.h.
+#include "profiler/output/view.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Until view_finish, `functions` is indexed by frame id, and has gaps.
+bool view_reserve(View *view, uint32_t node_count, size_t charge_count, uint32_t highest_frame_id) {
+    view->nodes = calloc(node_count, sizeof *view->nodes);
+    view->charges = calloc(charge_count + 1, sizeof *view->charges);
+    view->function_count = highest_frame_id + 1;
+    view->functions = calloc(view->function_count, sizeof *view->functions);
+    return view->nodes != NULL && view->charges != NULL && view->functions != NULL;
+}
+
+void view_release(View *view) {
+    free(view->nodes);
+    free(view->charges);
+    free(view->functions);
+}
+
+void view_add_node(View *view, ViewNode node, const TychoFrame *frame) {
+    node.function = frame->id;
+    view->functions[frame->id].frame = frame;
+    view->nodes[view->node_count++] = node;
+}
+
+int64_t view_weight(const View *view, const ViewCharge *charge) {
+    if (view->kind == VIEW_CPU) return charge->values[VALUE_WALL_NANOSECONDS];
+    return charge->values[view->kind == VIEW_LIVE_HEAP ? VALUE_LIVE_BYTES : VALUE_ALLOCATED_BYTES];
+}
+
+void view_add_charge(View *view, ViewCharge charge) {
+    if ((charge.values[0] | charge.values[1] | charge.values[2] | charge.values[3]) == 0) return;
+    charge.node = view->node_count - 1;
+    view->nodes[charge.node].self += view_weight(view, &charge);
+    view->charges[view->charge_count++] = charge;
+}
+
+// `scratch` has a number for each frame id.
+static void close_function_gaps(View *view, uint32_t *scratch) {
+    uint32_t count = 0;
+    for (uint32_t id = 0; id < view->function_count; id++) {
+        if (view->functions[id].frame == NULL) continue;
+        scratch[id] = count;
+        view->functions[count++] = view->functions[id];
+    }
+    view->function_count = count;
+    for (uint32_t i = 0; i < view->node_count; i++) view->nodes[i].function = scratch[view->nodes[i].function];
+}
+
+typedef struct Ranked {
+    int64_t total;
+    uint32_t node;
+} Ranked;
+
+static int compare_lightest_first(const void *left, const void *right) {
+    const Ranked *a = left;
+    const Ranked *b = right;
+    if (a->total != b->total) return a->total < b->total ? -1 : 1;
+    return a->node > b->node ? -1 : 1;
+}
+
+static bool link_children(View *view) {
+    Ranked *order = malloc(view->node_count * sizeof *order);
+    if (order == NULL) return false;
+    for (uint32_t i = 1; i < view->node_count; i++) order[i - 1] = (Ranked){view->nodes[i].total, i};
+    qsort(order, view->node_count - 1, sizeof *order, compare_lightest_first);
+    for (uint32_t i = 0; i + 1 < view->node_count; i++) {
+        ViewNode *node = &view->nodes[order[i].node];
+        node->next_sibling = view->nodes[node->parent].first_child;
+        view->nodes[node->parent].first_child = order[i].node;
+    }
+    free(order);
+    return true;
+}
+
+// `active` is zeroed, and counts how often each function is on the path to the present node.
+static void sum_functions(View *view, uint32_t *active) {
+    ViewWalk walk = {0};
+    uint32_t previous = 0;
+    do {
+        const ViewNode *node = &view->nodes[walk.node];
+        for (; previous != node->parent; previous = view->nodes[previous].parent) {
+            active[view->nodes[previous].function]--;
+        }
+        view->functions[node->function].self += node->self;
+        if (active[node->function]++ == 0) view->functions[node->function].total += node->total;
+        if (walk.depth > view->max_depth) view->max_depth = walk.depth;
+        previous = walk.node;
+    } while (view_walk_next(view, &walk, true));
+}
+
+bool view_finish(View *view) {
+    for (uint32_t i = view->node_count; i-- > 0;) {
+        view->nodes[i].total += view->nodes[i].self;
+        if (i > 0) view->nodes[view->nodes[i].parent].total += view->nodes[i].total;
+    }
+    if (!link_children(view)) return false;
+    uint32_t *scratch = calloc(view->function_count, sizeof *scratch);
+    if (scratch == NULL) return false;
+    size_t scratch_bytes = view->function_count * sizeof *scratch;
+    close_function_gaps(view, scratch);
+    memset(scratch, 0, scratch_bytes);
+    sum_functions(view, scratch);
+    free(scratch);
+    return true;
+}
+
+bool view_walk_next(const View *view, ViewWalk *walk, bool descends) {
+    if (descends && view->nodes[walk->node].first_child != 0) {
+        *walk = (ViewWalk){view->nodes[walk->node].first_child, walk->depth + 1};
+        return true;
+    }
+    while (walk->node != 0 && view->nodes[walk->node].next_sibling == 0) {
+        *walk = (ViewWalk){view->nodes[walk->node].parent, walk->depth - 1};
+    }
+    walk->node = view->nodes[walk->node].next_sibling;
+    return walk->node != 0;
+}
+
+Quantity view_format_weight(const View *view, int64_t weight) {
+    return view->kind == VIEW_CPU ? text_duration((double)weight) : text_bytes((double)weight);
+}
+
+void view_write_summary(Sink *sink, const View *view) {
+    sink_text(sink, view->kind == VIEW_CPU ? "CPU profile" : "Heap profile");
+    if (view->title != NULL && view->title[0] != '\0') {
+        sink_text(sink, " \"");
+        text_write_limited(sink, view->title, 60);
+        sink_byte(sink, '"');
+    }
+    const char *state = view->kind == VIEW_CPU ? "" : view->kind == VIEW_LIVE_HEAP ? " live" : " allocated";
+    sink_format(sink, ": %s%s, ", view_format_weight(view, view->nodes[0].total).text, state);
+    if (view->kind == VIEW_CPU) {
+        sink_format(sink, "%" PRIu64 " sample%s, one", view->sample_count, view->sample_count == 1 ? "" : "s");
+    } else {
+        sink_text(sink, view->interval == 1 ? "counted exactly" : "estimated from a sample");
+    }
+    if (view->interval > 1) sink_format(sink, " every %s", view_format_weight(view, view->interval).text);
+    if (view->may_include_garbage) sink_text(sink, "; garbage not yet collected counts as live");
+    if (view->dropped_count > 0) sink_format(sink, "; %" PRIu64 " samples lost their stacks", view->dropped_count);
+}

@@ -1,0 +1,97 @@
+// A CPU or heap profile in the one shape that every format reads, so that each format is written once.
+//
+// Thread: any. It borrows from its profile, which must outlive it.
+// Invariants:
+//   - `nodes[0]` is the root, and a parent comes before its children. So 0 also stands for "no child" or "no sibling".
+//   - Siblings come heaviest first.
+//   - A node's charges add up to its own weight. Each function appears once in `functions`.
+#ifndef TYCHO_PROFILER_OUTPUT_VIEW_H
+#define TYCHO_PROFILER_OUTPUT_VIEW_H
+
+#include "tycho.h"
+
+#include "profiler/output/text.h"
+
+typedef enum { VIEW_CPU, VIEW_LIVE_HEAP, VIEW_ALLOCATED_HEAP } ViewKind;
+
+// What a charge's values mean, in the order of pprof's sample types.
+enum { VALUE_TICKS, VALUE_CPU_NANOSECONDS, VALUE_WALL_NANOSECONDS };
+enum { VALUE_ALLOCATED_OBJECTS, VALUE_ALLOCATED_BYTES, VALUE_LIVE_OBJECTS, VALUE_LIVE_BYTES, VALUE_COUNT };
+
+// Weights are what the profile is mainly about: nanoseconds by the clock, live bytes or allocated bytes.
+typedef struct ViewFunction {
+    const TychoFrame *frame;
+    int64_t self;
+    int64_t total; // a recursive function counts once in each stack
+} ViewFunction;
+
+typedef struct ViewNode {
+    uint32_t id; // in the profile
+    uint32_t parent;
+    uint32_t first_child;
+    uint32_t next_sibling;
+    uint32_t function;
+    int32_t calling_line; // in the parent, or 0
+    int64_t self;
+    int64_t total;
+} ViewNode;
+
+// The part of a node's own cost that fell on one line, or on none.
+typedef struct ViewCharge {
+    uint32_t node;
+    int32_t line;
+    int64_t values[VALUE_COUNT];
+    const TychoAllocationSite *site; // with its tag and its callers' lines; NULL in a CPU profile
+} ViewCharge;
+
+typedef struct View {
+    ViewKind kind;
+    const char *title;
+    int64_t interval; // nanoseconds, or bytes
+    int64_t start_unix_nanoseconds;
+    int64_t duration_nanoseconds;
+    uint64_t sample_count;  // of a CPU profile
+    uint64_t dropped_count; // samples whose stack was lost
+    bool may_include_garbage;
+
+    ViewNode *nodes;
+    ViewFunction *functions;
+    ViewCharge *charges; // by node
+    uint32_t node_count;
+    uint32_t function_count;
+    size_t charge_count;
+    uint32_t max_depth; // the root is at depth 0
+} View;
+
+// These return false if there is no memory. Either way, call view_release.
+bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile);
+bool view_of_heap_profile(View *view, const TychoHeapProfile *profile);
+void view_release(View *view);
+
+// For those two: makes room for the nodes and at most `charge_count` charges. Then add every node in order, with its
+// `id`, `parent` and `calling_line` set, and its charges after it. view_finish links and sums them.
+bool view_reserve(View *view, uint32_t node_count, size_t charge_count, uint32_t highest_frame_id);
+void view_add_node(View *view, ViewNode node, const TychoFrame *frame);
+void view_add_charge(View *view, ViewCharge charge);
+bool view_finish(View *view);
+
+static inline const TychoFrame *view_frame(const View *view, uint32_t node) {
+    return view->functions[view->nodes[node].function].frame;
+}
+
+int64_t view_weight(const View *view, const ViewCharge *charge);
+Quantity view_format_weight(const View *view, int64_t weight);
+
+// A walk over the nodes, each before its children, that needs no stack. Start it zeroed, at the root.
+typedef struct ViewWalk {
+    uint32_t node;
+    uint32_t depth;
+} ViewWalk;
+
+// Moves to the next node, past the present one's children unless `descends`. Returns false at the end.
+bool view_walk_next(const View *view, ViewWalk *walk, bool descends);
+
+// Writes one line, without its end, on what was recorded: "CPU profile: 1.52 s, 1520 samples, one every 1.00 ms".
+void view_write_summary(Sink *sink, const View *view);
+
+#endif

@@ -1,0 +1,108 @@
+// Makes views of CPU and heap profiles. See view.h.
+#include "profiler/output/view.h"
+
+#include "profiler/cpu/cpu_profile.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+static uint32_t index_of(uint32_t node_id) {
+    return node_id == 0 ? 0 : node_id - 1;
+}
+
+static void add_ticks(View *view, const TychoFrame *frame, TychoLineTicks ticks) {
+    int64_t nanoseconds = ticks.microseconds * 1000;
+    ViewCharge charge = {.line = ticks.line};
+    charge.values[VALUE_TICKS] = (int64_t)ticks.ticks;
+    charge.values[VALUE_CPU_NANOSECONDS] = frame->id == FRAME_IDLE ? 0 : nanoseconds;
+    charge.values[VALUE_WALL_NANOSECONDS] = nanoseconds;
+    view_add_charge(view, charge);
+}
+
+bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
+    const TychoCpuSummary *summary = &profile->summary;
+    *view = (View){
+        .kind = VIEW_CPU,
+        .title = summary->title,
+        .interval = (int64_t)summary->interval_microseconds * 1000,
+        .start_unix_nanoseconds = profile->start_unix_microseconds * 1000,
+        .duration_nanoseconds = (summary->end_microseconds - summary->start_microseconds) * 1000,
+        .sample_count = summary->tick_count,
+        .dropped_count = summary->dropped_tick_count,
+    };
+    const TychoCpuNode *end = profile->nodes + summary->node_count;
+    size_t charge_count = 0;
+    uint32_t highest_frame_id = 0;
+    for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
+        charge_count += node->line_count + 1;
+        if (node->frame->id > highest_frame_id) highest_frame_id = node->frame->id;
+    }
+    if (!view_reserve(view, summary->node_count, charge_count, highest_frame_id)) return false;
+
+    for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
+        ViewNode added = {.id = node->id, .parent = index_of(node->parent_id), .calling_line = node->calling_line};
+        view_add_node(view, added, node->frame);
+        TychoLineTicks rest = {0, node->self_ticks, node->self_microseconds};
+        for (uint32_t i = 0; i < node->line_count; i++) {
+            add_ticks(view, node->frame, node->lines[i]);
+            rest.ticks -= node->lines[i].ticks;
+            rest.microseconds -= node->lines[i].microseconds;
+        }
+        add_ticks(view, node->frame, rest);
+    }
+    return view_finish(view);
+}
+
+static int64_t find_unix_nanoseconds(int64_t monotonic_microseconds) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec -
+           (profiler_now_microseconds() - monotonic_microseconds) * 1000;
+}
+
+static void add_site(View *view, const TychoAllocationSite *site) {
+    ViewCharge charge = {.line = site->stack->line, .site = site};
+    charge.values[VALUE_ALLOCATED_OBJECTS] = (int64_t)site->counts.allocations;
+    charge.values[VALUE_ALLOCATED_BYTES] = (int64_t)site->counts.allocated_bytes;
+    charge.values[VALUE_LIVE_OBJECTS] = (int64_t)(site->counts.allocations - site->counts.frees);
+    charge.values[VALUE_LIVE_BYTES] = (int64_t)site->counts.live_bytes;
+    view_add_charge(view, charge);
+}
+
+bool view_of_heap_profile(View *view, const TychoHeapProfile *profile) {
+    const TychoHeapSummary *summary = Tycho_GetHeapSummary(profile);
+    *view = (View){
+        .kind = summary->shows_allocated ? VIEW_ALLOCATED_HEAP : VIEW_LIVE_HEAP,
+        .title = summary->title,
+        .interval = (int64_t)summary->interval_bytes,
+        .start_unix_nanoseconds = find_unix_nanoseconds(summary->start_microseconds),
+        .duration_nanoseconds = (summary->end_microseconds - summary->start_microseconds) * 1000,
+        .dropped_count = summary->dropped_stack_count,
+        .may_include_garbage = summary->may_include_garbage && !summary->shows_allocated,
+    };
+    uint32_t highest_frame_id = 0;
+    for (uint32_t id = 1; id <= summary->node_count; id++) {
+        const TychoFrame *frame = Tycho_GetHeapNode(profile, id)->frame;
+        if (frame->id > highest_frame_id) highest_frame_id = frame->id;
+    }
+    if (!view_reserve(view, summary->node_count, summary->site_count, highest_frame_id)) return false;
+
+    // Chains each node's sites together, by their index plus one.
+    size_t *first_sites = calloc(summary->node_count + summary->site_count, sizeof *first_sites);
+    if (first_sites == NULL) return false;
+    size_t *next_sites = first_sites + summary->node_count;
+    for (size_t i = summary->site_count; i-- > 0;) {
+        size_t *first = &first_sites[index_of(Tycho_GetAllocationSite(profile, i)->node_id)];
+        next_sites[i] = *first;
+        *first = i + 1;
+    }
+    for (uint32_t id = 1; id <= summary->node_count; id++) {
+        const TychoHeapNode *node = Tycho_GetHeapNode(profile, id);
+        view_add_node(view, (ViewNode){.id = id, .parent = index_of(node->parent_id)}, node->frame);
+        for (size_t link = first_sites[id - 1]; link != 0; link = next_sites[link - 1]) {
+            add_site(view, Tycho_GetAllocationSite(profile, link - 1));
+        }
+    }
+    free(first_sites);
+    return view_finish(view);
+}

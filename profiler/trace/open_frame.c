@@ -1,0 +1,253 @@
+// Records one frame's entries and annotations. See open_frame.h.
+#include "profiler/trace/open_frame.h"
+
+#include "profiler/code_map.h"
+#include "profiler/trace/trace_clock.h"
+#include "vm/observe/heights.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Times are readings of the trace clock.
+typedef struct Entry {
+    int64_t start;
+    int64_t end;
+    FrameId function;
+    uint32_t depth;
+} Entry;
+
+typedef struct OpenCall {
+    const lua_State *thread; // only compared, since it may have been collected; NULL for a collector step
+    uint32_t height;
+    uint32_t entry;
+} OpenCall;
+
+typedef struct Annotation {
+    uint32_t owner; // the entry's index plus one, or 0 for the frame
+    uint32_t offset;
+} Annotation;
+
+struct OpenFrame {
+    Profiler *profiler;
+    TraceClock clock;
+    int64_t latest; // no reading is earlier than the one before, so entries always nest
+
+    Entry *entries;
+    OpenCall *calls; // outermost first
+    uint32_t entry_count;
+    uint32_t entry_capacity;
+    uint32_t depth;
+    uint64_t dropped_entry_count;
+
+    Annotation *annotations;
+    char *text;
+    uint32_t annotation_count;
+    uint32_t text_length;
+    uint32_t text_capacity;
+    uint64_t dropped_annotation_count;
+
+    int64_t start;
+    int64_t start_nanoseconds;
+    int64_t duration_nanoseconds;
+};
+
+OpenFrame *open_frame_create(Profiler *profiler, const TychoTracerOptions *options) {
+    OpenFrame *frame = malloc(sizeof *frame);
+    if (frame == NULL) return NULL;
+    *frame = (OpenFrame){
+        .profiler = profiler,
+        .clock = trace_clock_choose(),
+        .entries = malloc(options->entries * sizeof(Entry)),
+        .calls = malloc(options->entries * sizeof(OpenCall)),
+        .entry_capacity = options->entries,
+        .annotations = malloc(options->annotation_bytes * sizeof(Annotation)),
+        .text = malloc(options->annotation_bytes),
+        .text_capacity = options->annotation_bytes,
+    };
+    if (frame->entries != NULL && frame->calls != NULL && frame->annotations != NULL && frame->text != NULL) {
+        return frame;
+    }
+    open_frame_destroy(frame);
+    return NULL;
+}
+
+void open_frame_destroy(OpenFrame *frame) {
+    if (frame == NULL) return;
+    free(frame->entries);
+    free(frame->calls);
+    free(frame->annotations);
+    free(frame->text);
+    free(frame);
+}
+
+static inline int64_t read_clock(OpenFrame *frame) {
+    int64_t now = trace_clock_read(frame->clock);
+    if (now > frame->latest) frame->latest = now;
+    return frame->latest;
+}
+
+void open_frame_begin(OpenFrame *frame) {
+    frame->entry_count = frame->depth = frame->annotation_count = frame->text_length = 0;
+    frame->dropped_entry_count = frame->dropped_annotation_count = 0;
+    frame->start_nanoseconds = profiler_now_nanoseconds();
+    frame->start = frame->latest = trace_clock_read(frame->clock);
+}
+
+static inline bool claim_entry(OpenFrame *frame) {
+    if (frame->entry_count < frame->entry_capacity) return true;
+    frame->dropped_entry_count++;
+    return false;
+}
+
+static inline void open_entry(OpenFrame *frame, const lua_State *thread, uint32_t height, FrameId function) {
+    frame->entries[frame->entry_count] = (Entry){read_clock(frame), 0, function, frame->depth};
+    frame->calls[frame->depth++] = (OpenCall){thread, height, frame->entry_count++};
+}
+
+static inline void close_down_to(OpenFrame *frame, uint32_t depth) {
+    if (depth == frame->depth) return;
+    int64_t now = read_clock(frame);
+    while (frame->depth > depth) frame->entries[frame->calls[--frame->depth].entry].end = now;
+}
+
+// Closes the calls of `thread` at `height` and above, with whatever is open inside them.
+static inline void close_calls(OpenFrame *frame, const lua_State *thread, uint32_t height) {
+    uint32_t depth = frame->depth;
+    // Only an error that crosses from one thread's calls to another's leaves a stranger on top.
+    while (depth > 0 && frame->calls[depth - 1].thread != thread) depth--;
+    uint32_t own_top = depth;
+    while (depth > 0 && frame->calls[depth - 1].thread == thread && frame->calls[depth - 1].height >= height) depth--;
+    if (depth < own_top) close_down_to(frame, depth);
+}
+
+static inline void open_call(OpenFrame *frame, lua_State *L) {
+    if (!claim_entry(frame)) return;
+    FrameWalk walk = observe_walk_frames(L);
+    ObservedFrame call;
+    if (!observe_next_frame(&walk, &call)) return;
+    open_entry(frame, L, observe_height_of(&call), code_map_find_frame(frame->profiler->code_map, &call));
+}
+
+// Gives new entries to the calls that a coroutine was in when it yielded, outermost first.
+static void reopen_calls(OpenFrame *frame, lua_State *L) {
+    uint32_t count = 0;
+    ObservedFrame call;
+    for (FrameWalk walk = observe_walk_frames(L); observe_next_frame(&walk, &call) && call.position.thread == L;) {
+        count++;
+    }
+    uint32_t room = frame->entry_capacity - frame->entry_count;
+    uint32_t kept = count < room ? count : room;
+    frame->dropped_entry_count += count - kept;
+    if (kept == 0) return;
+
+    FrameWalk walk = observe_walk_frames(L);
+    observe_skip_frames(&walk, count - kept);
+    int64_t now = read_clock(frame);
+    for (uint32_t i = kept; i-- > 0 && observe_next_frame(&walk, &call);) {
+        FrameId function = code_map_find_frame(frame->profiler->code_map, &call);
+        frame->entries[frame->entry_count + i] = (Entry){now, 0, function, frame->depth + i};
+        frame->calls[frame->depth + i] = (OpenCall){L, observe_height_of(&call), frame->entry_count + i};
+    }
+    frame->entry_count += kept;
+    frame->depth += kept;
+}
+
+void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event) {
+    switch (event) {
+    case OBSERVED_CALL: open_call(frame, L); break;
+    case OBSERVED_RETURN: close_calls(frame, L, observe_frame_height(L)); break;
+    case OBSERVED_TAIL_CALL:
+        close_calls(frame, L, observe_frame_height(L));
+        open_call(frame, L);
+        break;
+    case OBSERVED_UNWIND: close_calls(frame, L, observe_frame_height(L) + 1); break;
+    case OBSERVED_RESUME: reopen_calls(frame, L); break;
+    case OBSERVED_SUSPEND: close_calls(frame, L, 0); break;
+    case OBSERVED_COLLECTOR_BEGIN:
+        if (claim_entry(frame)) open_entry(frame, NULL, 0, FRAME_COLLECTOR);
+        break;
+    case OBSERVED_COLLECTOR_END: close_calls(frame, NULL, 0); break;
+    }
+}
+
+void open_frame_forget_call(OpenFrame *frame, lua_State *L) {
+    const OpenCall *top = frame->depth == 0 ? NULL : &frame->calls[frame->depth - 1];
+    if (top != NULL && top->thread == L && top->height == observe_frame_height(L)) {
+        // A call hook may have made entries inside it, and then it stays.
+        if (top->entry + 1 < frame->entry_count) return;
+        frame->depth--;
+        frame->entry_count--;
+    } else if (frame->dropped_entry_count > 0) {
+        frame->dropped_entry_count--;
+    }
+}
+
+void open_frame_annotate(OpenFrame *frame, const char *text) {
+    size_t bytes = strlen(text) + 1;
+    if (bytes > frame->text_capacity - frame->text_length) {
+        frame->dropped_annotation_count++;
+        return;
+    }
+    uint32_t owner = frame->depth == 0 ? 0 : frame->calls[frame->depth - 1].entry + 1;
+    frame->annotations[frame->annotation_count++] = (Annotation){owner, frame->text_length};
+    memcpy(frame->text + frame->text_length, text, bytes);
+    frame->text_length += (uint32_t)bytes;
+}
+
+int64_t open_frame_end(OpenFrame *frame) {
+    close_down_to(frame, 0);
+    read_clock(frame);
+    frame->duration_nanoseconds = profiler_now_nanoseconds() - frame->start_nanoseconds;
+    return frame->duration_nanoseconds;
+}
+
+static void copy_entries(const OpenFrame *frame, TychoTraceEntry *out) {
+    int64_t span = frame->latest - frame->start;
+    double scale = span > 0 ? (double)frame->duration_nanoseconds / (double)span : 0;
+    for (uint32_t i = 0; i < frame->entry_count; i++) {
+        const Entry *entry = &frame->entries[i];
+        int64_t start = (int64_t)((double)(entry->start - frame->start) * scale);
+        int64_t end = (int64_t)((double)(entry->end - frame->start) * scale);
+        const TychoFrame *function = frame_table_get(frame->profiler->frames, entry->function);
+        out[i] = (TychoTraceEntry){function, start, end - start, entry->depth};
+    }
+}
+
+static int compare_annotations(const void *left, const void *right) {
+    const Annotation *a = left;
+    const Annotation *b = right;
+    if (a->owner != b->owner) return a->owner < b->owner ? -1 : 1;
+    return a->offset < b->offset ? -1 : 1;
+}
+
+TychoTracedFrame *open_frame_copy(OpenFrame *frame, uint64_t number, const char *label) {
+    size_t label_bytes = strlen(label) + 1;
+    TychoTracedFrame *copy =
+        malloc(sizeof *copy + frame->entry_count * sizeof(TychoTraceEntry) +
+               frame->annotation_count * sizeof(TychoTraceAnnotation) + frame->text_length + label_bytes);
+    if (copy == NULL) return NULL;
+    TychoTraceEntry *entries = (TychoTraceEntry *)(copy + 1);
+    TychoTraceAnnotation *annotations = (TychoTraceAnnotation *)(entries + frame->entry_count);
+    char *text = memcpy(annotations + frame->annotation_count, frame->text, frame->text_length);
+
+    copy_entries(frame, entries);
+    qsort(frame->annotations, frame->annotation_count, sizeof(Annotation), compare_annotations);
+    for (uint32_t i = 0; i < frame->annotation_count; i++) {
+        Annotation annotation = frame->annotations[i];
+        annotations[i] = (TychoTraceAnnotation){annotation.owner == 0 ? NULL : &entries[annotation.owner - 1],
+                                                text + annotation.offset};
+    }
+    *copy = (TychoTracedFrame){
+        .number = number,
+        .label = memcpy(text + frame->text_length, label, label_bytes),
+        .start_nanoseconds = frame->start_nanoseconds,
+        .duration_nanoseconds = frame->duration_nanoseconds,
+        .entries = entries,
+        .annotations = annotations,
+        .entry_count = frame->entry_count,
+        .annotation_count = frame->annotation_count,
+        .dropped_entry_count = frame->dropped_entry_count,
+        .dropped_annotation_count = frame->dropped_annotation_count,
+    };
+    return copy;
+}

@@ -1,0 +1,34 @@
+// The frame that a tracer is recording: it turns the VM's trace events into timed entries.
+//
+// Thread: the VM thread.
+// Invariants:
+//   - Its buffers have a fixed size, so recording never allocates.
+//   - An entry is closed by the height of its call frame and not by counting returns. So calls that began before the
+//     frame or did not fit, and those that an error or a yield cut short, cannot unbalance it.
+#ifndef TYCHO_PROFILER_TRACE_OPEN_FRAME_H
+#define TYCHO_PROFILER_TRACE_OPEN_FRAME_H
+
+#include "profiler/profiler.h"
+
+typedef struct OpenFrame OpenFrame;
+
+// `options` has its defaults filled in. Returns NULL if there is no memory.
+OpenFrame *open_frame_create(Profiler *profiler, const TychoTracerOptions *options);
+void open_frame_destroy(OpenFrame *frame);
+
+// Empties the frame and starts its clock.
+void open_frame_begin(OpenFrame *frame);
+
+void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event);
+void open_frame_annotate(OpenFrame *frame, const char *text);
+
+// Takes back the entry of the top frame of `L`, which has only just been called.
+void open_frame_forget_call(OpenFrame *frame, lua_State *L);
+
+// Stops the clock, and returns the frame's length.
+int64_t open_frame_end(OpenFrame *frame);
+
+// Copies a frame that has ended into one block, for free(). Returns NULL if there is no memory.
+TychoTracedFrame *open_frame_copy(OpenFrame *frame, uint64_t number, const char *label);
+
+#endif

@@ -1,0 +1,240 @@
+// Writes a tracer's frames as a text report or as a Chrome trace.
+//
+// Thread: the tracer's.
+#include "profiler/output/formats.h"
+#include "profiler/output/places.h"
+#include "profiler/profiler.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Job {
+    const TychoTracer *tracer;
+    TychoTraceReportOptions options;
+    Places places;
+} Job;
+
+// Steps through a frame's entries together with their annotations.
+typedef struct Cursor {
+    const TychoTracedFrame *frame;
+    const TychoTraceEntry *entry; // NULL at the start, which stands for the frame itself
+    const TychoTraceAnnotation *annotations;
+    uint32_t annotation_count;
+    double shortest_nanoseconds;
+    uint32_t skipped_count;
+} Cursor;
+
+static void find_annotations(Cursor *cursor) {
+    const TychoTraceAnnotation *end = cursor->frame->annotations + cursor->frame->annotation_count;
+    cursor->annotations += cursor->annotation_count;
+    cursor->annotation_count = 0;
+    for (const TychoTraceAnnotation *at = cursor->annotations; at < end && at->entry == cursor->entry; at++) {
+        cursor->annotation_count++;
+    }
+}
+
+static Cursor cursor_start(const Job *job, const TychoTracedFrame *frame) {
+    double by_share = job->options.percent_cutoff / 100 * (double)frame->duration_nanoseconds;
+    double by_time = job->options.time_cutoff_microseconds * 1000;
+    Cursor cursor = {frame, NULL, frame->annotations, 0, by_share > by_time ? by_share : by_time, 0};
+    find_annotations(&cursor);
+    return cursor;
+}
+
+// Moves to the next entry that passes the cut-offs. No call outlasts its caller, so none is left without one.
+static bool cursor_next(Cursor *cursor) {
+    const TychoTracedFrame *frame = cursor->frame;
+    for (;; cursor->skipped_count++) {
+        cursor->entry = cursor->entry == NULL ? frame->entries : cursor->entry + 1;
+        if (cursor->entry == frame->entries + frame->entry_count) return false;
+        find_annotations(cursor);
+        if ((double)cursor->entry->duration_nanoseconds >= cursor->shortest_nanoseconds) return true;
+    }
+}
+
+static void write_overflow(Sink *sink, const TychoTracedFrame *frame) {
+    if (frame->dropped_entry_count > 0) {
+        sink_format(sink, "  (overflowed: %" PRIu64 " more entries did not fit)", frame->dropped_entry_count);
+    }
+    if (frame->dropped_annotation_count > 0) {
+        sink_format(sink, "  (overflowed: %" PRIu64 " more annotations did not fit)", frame->dropped_annotation_count);
+    }
+}
+
+// Ends a row that is about a whole frame.
+static void write_label(Sink *sink, const TychoTracedFrame *frame) {
+    if (frame->label[0] != '\0') sink_text(sink, "  ");
+    text_write_printable(sink, frame->label, strlen(frame->label));
+    write_overflow(sink, frame);
+    sink_byte(sink, '\n');
+}
+
+static void write_table(Sink *sink, const char *heading, const TychoTracedFrame *const *frames, size_t count) {
+    sink_format(sink, "%s\n%8s %10s %8s %12s  %s\n", heading, "frame", "time", "entries", "annotations", "label");
+    for (size_t i = 0; i < count; i++) {
+        const TychoTracedFrame *frame = frames[i];
+        sink_format(sink, "%8" PRIu64 " %10s %8" PRIu32 " %12" PRIu32, frame->number,
+                    text_duration((double)frame->duration_nanoseconds).text, frame->entry_count,
+                    frame->annotation_count);
+        write_label(sink, frame);
+    }
+}
+
+static void write_annotations(Sink *sink, const Cursor *cursor, const char *before, const char *after) {
+    for (uint32_t i = 0; i < cursor->annotation_count; i++) {
+        sink_text(sink, before);
+        text_write_printable(sink, cursor->annotations[i].text, strlen(cursor->annotations[i].text));
+        sink_text(sink, after);
+    }
+}
+
+static void write_calls(Sink *sink, const Job *job, const TychoTracedFrame *frame) {
+    double whole = (double)frame->duration_nanoseconds;
+    sink_format(sink, "\nFrame %" PRIu64 ": %s", frame->number, text_duration(whole).text);
+    write_label(sink, frame);
+    Cursor cursor = cursor_start(job, frame);
+    write_annotations(sink, &cursor, "  -- ", "\n");
+    while (cursor_next(&cursor)) {
+        double duration = (double)cursor.entry->duration_nanoseconds;
+        sink_format(sink, "%8s %10s  ", text_percent(duration, whole).text, text_duration(duration).text);
+        text_write_indent(sink, cursor.entry->depth);
+        places_write_frame(sink, &job->places, cursor.entry->function, 0);
+        write_annotations(sink, &cursor, "  -- ", "");
+        sink_byte(sink, '\n');
+    }
+    if (cursor.skipped_count > 0) sink_format(sink, "%21s(%" PRIu32 " under the cut-off)\n", "", cursor.skipped_count);
+}
+
+static int compare_slowest_first(const void *left, const void *right) {
+    const TychoTracedFrame *a = *(const TychoTracedFrame *const *)left;
+    const TychoTracedFrame *b = *(const TychoTracedFrame *const *)right;
+    if (a->duration_nanoseconds != b->duration_nanoseconds) {
+        return a->duration_nanoseconds > b->duration_nanoseconds ? -1 : 1;
+    }
+    return a->number < b->number ? -1 : 1;
+}
+
+static void write_text_report(Sink *sink, const void *content) {
+    const Job *job = content;
+    size_t count = 0;
+    while (Tycho_GetTracedFrame(job->tracer, count) != NULL) count++;
+    const TychoTracedFrame **frames = calloc(count + 1, sizeof(const TychoTracedFrame *));
+    if (frames == NULL) {
+        sink_fail(sink, ENOMEM);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) frames[i] = Tycho_GetTracedFrame(job->tracer, i);
+    write_table(sink, "Frames in order", frames, count);
+    qsort(frames, count, sizeof(const TychoTracedFrame *), compare_slowest_first);
+    write_table(sink, "\nMost expensive first", frames, count);
+    for (size_t i = 0; i < count; i++) write_calls(sink, job, frames[i]);
+    free(frames);
+}
+
+static void begin_event(Json *json, const char *phase, const char *category, const char *name) {
+    json_begin_object(json);
+    json_string(json_key(json, "ph"), phase);
+    json_string(json_key(json, "cat"), category);
+    json_string(json_key(json, "name"), name);
+    json_integer(json_key(json, "pid"), 1);
+    json_integer(json_key(json, "tid"), 1);
+}
+
+static void write_microseconds(Json *json, const char *key, int64_t nanoseconds) {
+    json_integer(json_key(json, key), nanoseconds / 1000);
+    sink_format(json->sink, ".%03d", (int)(nanoseconds % 1000));
+}
+
+static void begin_arguments(Json *json, int64_t start_nanoseconds, int64_t duration_nanoseconds) {
+    write_microseconds(json, "ts", start_nanoseconds);
+    write_microseconds(json, "dur", duration_nanoseconds);
+    json_begin_object(json_key(json, "args"));
+}
+
+static void end_event(Json *json, const Cursor *cursor) {
+    if (cursor != NULL && cursor->annotation_count > 0) {
+        json_begin_array(json_key(json, "annotations"));
+        for (uint32_t i = 0; i < cursor->annotation_count; i++) json_string(json, cursor->annotations[i].text);
+        json_end_array(json);
+    }
+    json_end_object(json);
+    json_end_object(json);
+}
+
+static void write_track_name(Json *json, const char *kind, const char *name) {
+    begin_event(json, "M", "__metadata", kind);
+    json_integer(json_key(json, "ts"), 0);
+    json_begin_object(json_key(json, "args"));
+    json_string(json_key(json, "name"), name);
+    end_event(json, NULL);
+}
+
+static void write_frame_event(Json *json, const Cursor *cursor) {
+    const TychoTracedFrame *frame = cursor->frame;
+    char name[32];
+    snprintf(name, sizeof name, "frame %" PRIu64, frame->number);
+    begin_event(json, "X", "frame", frame->label[0] != '\0' ? frame->label : name);
+    begin_arguments(json, frame->start_nanoseconds, frame->duration_nanoseconds);
+    json_unsigned(json_key(json, "frame_number"), frame->number);
+    if (frame->dropped_entry_count > 0 || frame->dropped_annotation_count > 0) {
+        json_boolean(json_key(json, "overflowed"), true);
+        json_unsigned(json_key(json, "dropped_entries"), frame->dropped_entry_count);
+        json_unsigned(json_key(json, "dropped_annotations"), frame->dropped_annotation_count);
+    }
+    end_event(json, cursor);
+}
+
+static void write_call_event(Json *json, const Cursor *cursor) {
+    static const char *const categories[] = {
+        [TYCHO_FRAME_LUA] = "lua", [TYCHO_FRAME_NATIVE] = "native", [TYCHO_FRAME_SPECIAL] = "vm"};
+    const TychoTraceEntry *entry = cursor->entry;
+    const TychoFrame *function = entry->function;
+    begin_event(json, "X", categories[function->kind], function->name);
+    begin_arguments(json, cursor->frame->start_nanoseconds + entry->start_nanoseconds, entry->duration_nanoseconds);
+    if (function->kind == TYCHO_FRAME_LUA) {
+        json_string(json_key(json, "url"), function->url);
+        json_integer(json_key(json, "line"), function->line);
+    }
+    end_event(json, cursor);
+}
+
+static void write_chrome_trace(Sink *sink, const void *content) {
+    const Job *job = content;
+    Json json = {.sink = sink};
+    json_begin_object(&json);
+    json_begin_array(json_key(&json, "traceEvents"));
+    write_track_name(&json, "process_name", "Tycho");
+    write_track_name(&json, "thread_name", "Lua");
+    const TychoTracedFrame *frame;
+    for (size_t i = 0; (frame = Tycho_GetTracedFrame(job->tracer, i)) != NULL; i++) {
+        Cursor cursor = cursor_start(job, frame);
+        write_frame_event(&json, &cursor);
+        while (cursor_next(&cursor)) write_call_event(&json, &cursor);
+    }
+    json_end_array(&json);
+    json_end_object(&json);
+}
+
+static bool prepare(Job *job, const TychoTracer *tracer, const TychoTraceReportOptions *options) {
+    job->tracer = tracer;
+    places_init(&job->places);
+    return tracer != NULL && profiler_read_options(&job->options, sizeof job->options, options) &&
+           job->options.percent_cutoff >= 0 && job->options.percent_cutoff <= 100 &&
+           job->options.time_cutoff_microseconds >= 0;
+}
+
+TychoStatus Tycho_SaveTrace(const TychoTracer *tracer, const char *path, const TychoTraceReportOptions *options) {
+    Job job;
+    if (path == NULL || !prepare(&job, tracer, options)) return TYCHO_ERROR_INVALID_ARGUMENT;
+    return formats_status(
+        save_file(path, save_has_extension(path, ".json") ? write_chrome_trace : write_text_report, &job));
+}
+
+TychoStatus Tycho_DumpTraceReport(const TychoTracer *tracer, const TychoTraceReportOptions *options, TychoWriter dumper,
+                                  void *data) {
+    Job job;
+    if (!prepare(&job, tracer, options)) return TYCHO_ERROR_INVALID_ARGUMENT;
+    return formats_stream(dumper, data, write_text_report, &job);
+}
