@@ -6,6 +6,13 @@
 
 enum { NUMBER_TEXT_SIZE = 48 };
 
+// Returns -1 for any other byte.
+ALWAYS_INLINE int hexadecimal_digit_value(char byte) {
+    if (byte >= '0' && byte <= '9') return byte - '0';
+    int lower = byte | 0x20;
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
 // Reads all of `text`, which has a zero after its `length` bytes, as a numeral with an optional sign and spaces around.
 bool number_parse(const char *text, size_t length, Value *out);
 

@@ -226,6 +226,15 @@ ALWAYS_INLINE uint32_t instruction_length(Instruction word) {
     return opcode_info[instruction_opcode(word)].length;
 }
 
+// Says whether `integer` may be the K of an opcode whose inline word is an integer.
+ALWAYS_INLINE bool opcode_accepts_integer(Opcode opcode, int64_t integer) {
+    if (opcode == OP_MODULO_INTEGER || opcode == OP_FLOOR_DIVIDE_INTEGER) return integer > 0;
+    if (opcode == OP_SHIFT_LEFT_INTEGER || opcode == OP_SHIFT_RIGHT_INTEGER) return integer >= 0 && integer < 64;
+    if (opcode == OP_SET_LIST) return integer >= 0 && integer <= INT32_MAX;
+    if (opcode < OP_IF_EQUAL_INTEGER || opcode > OP_UNLESS_AT_LEAST_INTEGER) return true;
+    return integer >= -(INT64_C(1) << 53) && integer <= INT64_C(1) << 53;
+}
+
 // Operands are given as stored, so registers are already scaled.
 ALWAYS_INLINE Instruction instruction_make(Opcode opcode, uint32_t a, uint32_t b, uint32_t c, uint32_t x) {
     return (Instruction)a << 48 | (Instruction)b << 32 | (Instruction)c << 16 | (Instruction)x << 8 | opcode;

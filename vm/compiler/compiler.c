@@ -1,0 +1,37 @@
+// Compiles a chunk of source text.
+#include "vm/compiler/compiler.h"
+
+#include "vm/compiler/parser.h"
+
+#include <string.h>
+
+typedef struct Compilation {
+    const char *bytes;
+    size_t length;
+    String *name;
+    Parser parser;
+} Compilation;
+
+static Prototype *compile_main_function(Workspace *workspace, void *context) {
+    Compilation *compilation = context;
+    Parser *parser = &compilation->parser;
+    lexer_start(&parser->lexer, workspace, compilation->bytes, compilation->length, compilation->name);
+    scope_begin_function(parser, 0);
+    scope_declare_environment(parser);
+    parser->function->is_vararg = true;
+    parse_statements(parser);
+    if (parser->lexer.token.kind != TOKEN_EOF) lexer_fail_expecting(&parser->lexer, TOKEN_EOF);
+    return scope_end_function(parser);
+}
+
+void compile_source(lua_State *L, const char *bytes, size_t length, String *name) {
+    Compilation compilation;
+    memset(&compilation, 0, offsetof(Compilation, parser.workspace));
+    compilation.bytes = bytes;
+    compilation.length = length;
+    compilation.name = name;
+    compilation.parser.depth = L->vm->c_depth;
+    int status = workspace_build_chunk(L, &compilation.parser.workspace, compile_main_function, &compilation);
+    scope_free(&compilation.parser, L->vm);
+    if (status != LUA_OK) error_throw(L, status);
+}

@@ -1,0 +1,134 @@
+// Collects the instructions of one function, with their lines and jumps.
+#include "vm/compiler/emitter.h"
+
+#include <string.h>
+
+enum { MAX_INSTRUCTION_WORDS = 4, MIN_REGISTER_COUNT = 2, MAX_JUMP_HOPS = 64 };
+
+void emitter_reset(Emitter *emitter, const Lexer *lexer) {
+    emitter_restore(emitter, &(Checkpoint){.register_need = MIN_REGISTER_COUNT});
+    emitter->lexer = lexer;
+    emitter->workspace = lexer->workspace;
+}
+
+void emitter_free(Emitter *emitter, Vm *vm) {
+    VECTOR_FREE(vm, emitter->code);
+    VECTOR_FREE(vm, emitter->lines);
+    VECTOR_FREE(vm, emitter->jumps);
+}
+
+Checkpoint emitter_save(const Emitter *emitter) {
+    return (Checkpoint){emitter->code.count, emitter->lines.count, emitter->jumps.count, emitter->register_need,
+                        emitter->marked_line};
+}
+
+void emitter_restore(Emitter *emitter, const Checkpoint *checkpoint) {
+    emitter->code.count = checkpoint->code_count;
+    emitter->lines.count = checkpoint->line_count;
+    emitter->jumps.count = checkpoint->jump_count;
+    emitter->register_need = checkpoint->register_need;
+    emitter->marked_line = checkpoint->marked_line;
+    emitter->last_target = checkpoint->code_count;
+    emitter->open_line = 0;
+}
+
+static void pay_line_mark(Emitter *emitter) {
+    int32_t line = emitter->marked_line;
+    emitter->marked_line = 0;
+    if (line != 0) emit(emitter, line, instruction_with_j(OP_JUMP, 1));
+}
+
+void emit_line_mark(Emitter *emitter, int32_t line) {
+    if (line == emitter->marked_line) return;
+    pay_line_mark(emitter);
+    if (line == emitter_last_line(emitter) && emitter->last_target != emitter->code.count) return;
+    emitter->marked_line = line;
+    emitter->open_line = 0;
+}
+
+// Does whatever must come before an instruction of `line` can be appended.
+static NEVER_INLINE void prepare_to_emit(Emitter *emitter, int32_t line) {
+    lua_State *L = emitter->workspace->L;
+    if (emitter->marked_line != line) pay_line_mark(emitter);
+    emitter->marked_line = 0;
+    if (line != emitter_last_line(emitter)) *VECTOR_APPEND(L, emitter->lines) = (LineRun){emitter->code.count, line};
+    emitter->open_line = line;
+    VECTOR_RESERVE(L, emitter->code, MAX_INSTRUCTION_WORDS);
+}
+
+void emit_with_constant(Emitter *emitter, int32_t line, Instruction word, Payload constant) {
+    if (line != emitter->open_line || emitter->code.capacity - emitter->code.count < MAX_INSTRUCTION_WORDS)
+        prepare_to_emit(emitter, line);
+    uint32_t offset = emitter->code.count;
+    Instruction *words = emitter->code.items + offset;
+    words[0] = word;
+    words[1] = constant.bits;
+    words[2] = 0;
+    words[3] = 0;
+    emitter->last_offset = offset;
+    emitter->code.count = offset + instruction_length(word);
+}
+
+uint32_t emitter_target(Emitter *emitter) {
+    pay_line_mark(emitter);
+    emitter->last_target = emitter->code.count;
+    return emitter->code.count;
+}
+
+static bool jump_fits(int64_t distance) {
+    return distance >= -MAX_JUMP && distance <= MAX_JUMP;
+}
+
+static void set_jump(Emitter *emitter, uint32_t offset, int64_t distance) {
+    if (!jump_fits(distance)) lexer_fail_near(emitter->lexer, "control structure too long");
+    emitter->code.items[offset] = instruction_with_j(emitter->code.items[offset], (int32_t)distance);
+}
+
+void emit_jump(Emitter *emitter, int32_t line, Instruction word, Payload constant, JumpList *list) {
+    emit_with_constant(emitter, line, word, constant);
+    uint32_t offset = emitter->last_offset;
+    if (*list != NO_JUMPS) set_jump(emitter, offset, offset - (*list - 1));
+    *list = offset + 1;
+    // The jumps of loops keep their targets, which the interpreter relies on.
+    Opcode opcode = instruction_opcode(word);
+    if (opcode >= OP_JUMP && opcode < OP_FOR_PREPARE) *VECTOR_APPEND(emitter->workspace->L, emitter->jumps) = offset;
+}
+
+void jumps_resolve(Emitter *emitter, JumpList list, uint32_t target) {
+    while (list != NO_JUMPS) {
+        uint32_t offset = list - 1;
+        uint32_t link = (uint32_t)instruction_j(emitter->code.items[offset]);
+        set_jump(emitter, offset, (int64_t)target - offset);
+        list = link == 0 ? NO_JUMPS : list - link;
+    }
+}
+
+void emit_jump_to(Emitter *emitter, int32_t line, Instruction word, uint32_t target) {
+    JumpList jump = NO_JUMPS;
+    emit_jump(emitter, line, word, (Payload){0}, &jump);
+    jumps_resolve(emitter, jump, target);
+}
+
+// Sends each jump that leads to a JUMP straight to the end of the trail. A JUMP to the next word is a line's mark.
+static void shorten_jumps(Emitter *emitter) {
+    for (uint32_t index = emitter->jumps.count; index-- > 0;) {
+        Instruction *jump = emitter->code.items + emitter->jumps.items[index];
+        int32_t distance = instruction_j(*jump);
+        for (int hops = 0; hops < MAX_JUMP_HOPS && instruction_opcode(jump[distance]) == OP_JUMP; hops++) {
+            int32_t onward = instruction_j(jump[distance]);
+            if (onward == 1 || !jump_fits(distance + onward)) break;
+            distance += onward;
+        }
+        *jump = instruction_with_j(*jump, distance);
+    }
+}
+
+void emitter_finish(Emitter *emitter, Prototype *prototype) {
+    lua_State *L = emitter->workspace->L;
+    shorten_jumps(emitter);
+    prototype->register_count = (uint8_t)emitter->register_need;
+    size_t line_bytes = emitter->lines.count * sizeof(LineRun);
+    prototype->lines = memcpy(heap_new_block(L, line_bytes), emitter->lines.items, line_bytes);
+    prototype->line_count = emitter->lines.count;
+    prototype_set_code(L, prototype, emitter->code.items, emitter->code.count);
+}

@@ -1,0 +1,121 @@
+// Generates table constructors.
+//
+// A small record or array has its values evaluated first, and is then made whole by one instruction. Any other table
+// is made empty and then filled.
+#include "vm/compiler/generate.h"
+
+// Items wait in registers until there are this many. The number shows: a `[1] = x` field overrides an earlier item
+// only if that has been stored.
+enum { ITEMS_PER_STORE = 50 };
+
+static bool is_item(const Expression *field) {
+    return field->kind < EXPRESSION_NAMED_FIELD;
+}
+
+static bool ends_open(const Expression *field) {
+    return field->next == NULL && expression_is_open(field);
+}
+
+static uint32_t saturate(uint32_t count) {
+    return count < UINT16_MAX ? count : UINT16_MAX;
+}
+
+static void generate_keyed_field(Emitter *emitter, const Expression *field, uint32_t table, uint32_t scratch) {
+    Place place = {OP_GET_FIELD, OP_SET_FIELD, table, .key = field->field_name};
+    if (field->kind == EXPRESSION_KEYED_FIELD) {
+        Expression holder = register_expression(table, field->line);
+        place =
+            generate_place(emitter, &(Expression){.kind = EXPRESSION_INDEX, .right = field->left}, &holder, &scratch);
+    }
+    generate_store(emitter, &place, field->right, scratch, field->line);
+}
+
+static void emit_item_store(Emitter *emitter, uint32_t table, uint32_t count, uint32_t stored, int32_t line) {
+    emit_with_constant(emitter, line, make_rnn(OP_SET_LIST, table, count, 0), (Payload){.integer = stored});
+}
+
+static void generate_filled_table(Emitter *emitter, const Expression *table, uint32_t base) {
+    emit(emitter, table->own_line,
+         make_rnn(OP_NEW_TABLE, base, saturate(table->item_count), saturate(table->keyed_count)));
+    uint32_t stored = 0;
+    uint32_t waiting = 0;
+    for (const Expression *field = table->fields; field != NULL; field = field->next) {
+        uint32_t scratch = base + 1 + waiting;
+        if (!is_item(field)) {
+            generate_keyed_field(emitter, field, base, scratch);
+        } else if (ends_open(field)) {
+            generate_results(emitter, field, scratch, ALL_VALUES);
+            emit_item_store(emitter, base, 0, stored, table->last_line);
+            return;
+        } else {
+            generate_value(emitter, field, scratch, scratch);
+            if (++waiting < ITEMS_PER_STORE) continue;
+            emit_item_store(emitter, base, waiting, stored, field->line);
+            stored += waiting;
+            waiting = 0;
+        }
+    }
+    if (waiting > 0) emit_item_store(emitter, base, waiting, stored, table->last_line);
+}
+
+static bool is_small_array(const Expression *table) {
+    if (table->keyed_count > 0 || table->item_count == 0 || table->item_count > MAX_ARRAY_CONSTRUCTOR_ITEMS)
+        return false;
+    const Expression *last = table->fields;
+    while (last->next != NULL) last = last->next;
+    return !ends_open(last);
+}
+
+// Returns NULL unless the fields are few, and all have different names.
+static Shape *find_record_shape(Workspace *workspace, const Expression *table) {
+    if (table->keyed_count == 0 || table->keyed_count > MAX_SHAPE_FIELDS || table->item_count > 0) return NULL;
+    Shape *shape = workspace->L->vm->empty_shape;
+    for (const Expression *field = table->fields; field != NULL && shape != NULL; field = field->next) {
+        if (field->kind != EXPRESSION_NAMED_FIELD || shape_find(shape, field->field_name) != NO_SLOT) return NULL;
+        shape = shape_add_key(workspace->L, shape, field->field_name, KEY_FROM_CONSTRUCTOR);
+    }
+    if (shape != NULL) workspace_keep_shape(workspace, shape);
+    return shape;
+}
+
+static void generate_record(Emitter *emitter, const Expression *table, Shape *shape, uint32_t base) {
+    uint32_t next = base;
+    int32_t line = table->own_line;
+    emit_line_mark(emitter, line);
+    for (const Expression *field = table->fields; field != NULL; field = field->next, next++) {
+        generate_value(emitter, field->right, next, next);
+        line = field->line;
+        emit_line_mark(emitter, line);
+    }
+    emit_with_constant(emitter, line, make_rnn(OP_NEW_RECORD, base, next - base, 0), (Payload){.pointer = shape});
+}
+
+// A record's values take a register each. If that proves too many, the outermost record starts over without records.
+static void generate_outermost_record(Emitter *emitter, const Expression *table, Shape *shape, uint32_t base) {
+    Checkpoint start = emitter_save(emitter);
+    emitter->is_in_record = true;
+    generate_record(emitter, table, shape, base);
+    emitter->is_in_record = false;
+    if (emitter->register_need < MAX_REGISTERS) return;
+    emitter_restore(emitter, &start);
+    emitter->is_frugal = true;
+    generate_filled_table(emitter, table, base);
+    emitter->is_frugal = false;
+}
+
+void generate_table(Emitter *emitter, const Expression *table, uint32_t scratch) {
+    emitter_need_registers(emitter, scratch + 1);
+    if (is_small_array(table)) {
+        emit_line_mark(emitter, table->own_line);
+        generate_list(emitter, table->fields, scratch);
+        emit(emitter, table->last_line, make_rnn(OP_NEW_ARRAY, scratch, table->item_count, 0));
+        return;
+    }
+    Shape *shape = emitter->is_frugal ? NULL : find_record_shape(emitter->workspace, table);
+    if (shape == NULL)
+        generate_filled_table(emitter, table, scratch);
+    else if (emitter->is_in_record)
+        generate_record(emitter, table, shape, scratch);
+    else
+        generate_outermost_record(emitter, table, shape, scratch);
+}

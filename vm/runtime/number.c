@@ -1,0 +1,214 @@
+// Numbers to and from text.
+//
+// The usual cases are done here, exactly, with integer or correctly rounded arithmetic; the rest go to libc. Like
+// lua5.4, text is written with the locale's decimal mark, and read with either that mark or a dot.
+#include "vm/runtime/number.h"
+
+#include <langinfo.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SIGNIFICANT_DIGITS = 14,  // as in "%.14g"
+    MAX_EXACT_POWER = 22,     // of ten, in a double
+    MAX_MANTISSA_DIGITS = 19, // that always fit in 64 bits
+    MAX_LOCALIZED_LENGTH = 200,
+};
+
+static const double float_powers_of_ten[MAX_EXACT_POWER + 1] = {
+    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+};
+
+static char decimal_mark(void) {
+    return nl_langinfo(RADIXCHAR)[0];
+}
+
+static bool is_space(char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+static bool is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+static const char *skip_spaces(const char *cursor) {
+    while (is_space(*cursor)) cursor++;
+    return cursor;
+}
+
+static bool parse_with_libc(const char *text, const char *end, Value *out) {
+    char *stop;
+    double number = strtod(text, &stop);
+    if (stop == text || skip_spaces(stop) != end) return false;
+    value_set_float(out, number);
+    return true;
+}
+
+// `text` starts with a digit or a mark, after its sign, so strtod cannot take it for "inf" or "nan".
+static bool parse_float_slowly(const char *text, const char *end, Value *out) {
+    if (parse_with_libc(text, end, out)) return true;
+    size_t length = (size_t)(end - text);
+    const char *dot = memchr(text, '.', length);
+    if (dot == NULL || length > MAX_LOCALIZED_LENGTH) return false;
+    char localized[MAX_LOCALIZED_LENGTH + 1];
+    memcpy(localized, text, length + 1);
+    localized[dot - text] = decimal_mark();
+    return parse_with_libc(localized, localized + length, out);
+}
+
+// Hexadecimal integers wrap around.
+static bool parse_hexadecimal_integer(const char *digits, const char *end, bool is_negative, Value *out) {
+    uint64_t magnitude = 0;
+    const char *cursor = digits;
+    for (int digit; (digit = hexadecimal_digit_value(*cursor)) >= 0; cursor++)
+        magnitude = magnitude << 4 | (uint64_t)digit;
+    if (cursor == digits || skip_spaces(cursor) != end) return false;
+    value_set_integer(out, (int64_t)(is_negative ? 0 - magnitude : magnitude));
+    return true;
+}
+
+typedef struct Decimal {
+    uint64_t mantissa;
+    size_t digit_count; // without leading zeros
+} Decimal;
+
+static const char *read_digits(const char *cursor, Decimal *decimal) {
+    if (decimal->digit_count == 0)
+        while (*cursor == '0') cursor++;
+    const char *first = cursor;
+    for (; is_digit(*cursor); cursor++) decimal->mantissa = decimal->mantissa * 10 + (uint64_t)(*cursor - '0');
+    decimal->digit_count += (size_t)(cursor - first);
+    return cursor;
+}
+
+// Fails for whatever it cannot do exactly, valid or not.
+static bool parse_decimal_quickly(const char *digits, const char *end, bool is_negative, Value *out) {
+    Decimal decimal = {0, 0};
+    const char *cursor = read_digits(digits, &decimal);
+    if (cursor == digits || decimal.digit_count > MAX_MANTISSA_DIGITS) return false;
+    if (skip_spaces(cursor) == end && decimal.mantissa <= (uint64_t)INT64_MAX + is_negative) {
+        value_set_integer(out, (int64_t)(is_negative ? 0 - decimal.mantissa : decimal.mantissa));
+        return true;
+    }
+    ptrdiff_t exponent = 0;
+    if (*cursor == '.') {
+        const char *fraction = cursor + 1;
+        cursor = read_digits(fraction, &decimal);
+        exponent = fraction - cursor;
+    }
+    if ((*cursor | 0x20) == 'e') {
+        bool is_small = *++cursor == '-';
+        if (is_small || *cursor == '+') cursor++;
+        if (!is_digit(*cursor)) return false;
+        int written = *cursor++ - '0';
+        if (is_digit(*cursor)) written = written * 10 + (*cursor++ - '0');
+        exponent += is_small ? -written : written;
+    }
+    if (skip_spaces(cursor) != end || decimal.digit_count > MAX_MANTISSA_DIGITS) return false;
+    if (decimal.mantissa > UINT64_C(1) << 53 || exponent < -MAX_EXACT_POWER || exponent > MAX_EXACT_POWER) return false;
+    // Both operands are exact, so the one rounding is the right one.
+    double number = (double)decimal.mantissa;
+    number = exponent < 0 ? number / float_powers_of_ten[-exponent] : number * float_powers_of_ten[exponent];
+    value_set_float(out, is_negative ? -number : number);
+    return true;
+}
+
+bool number_parse(const char *text, size_t length, Value *out) {
+    const char *end = text + length;
+    const char *start = skip_spaces(text);
+    bool is_negative = *start == '-';
+    const char *digits = start + (is_negative || *start == '+');
+    if (!is_digit(*digits)) {
+        if (*digits != '.' && *digits != decimal_mark()) return false;
+    } else if (digits[0] == '0' && (digits[1] | 0x20) == 'x') {
+        if (parse_hexadecimal_integer(digits + 2, end, is_negative, out)) return true;
+    } else if (parse_decimal_quickly(digits, end, is_negative, out)) {
+        return true;
+    }
+    return parse_float_slowly(start, end, out);
+}
+
+static size_t count_digits(uint64_t magnitude) {
+    for (size_t count = 1;; count += 4, magnitude /= 10000) {
+        if (magnitude < 10) return count;
+        if (magnitude < 100) return count + 1;
+        if (magnitude < 1000) return count + 2;
+        if (magnitude < 10000) return count + 3;
+    }
+}
+
+// Writes exactly `count` digits, with leading zeros.
+static void write_digits(char *out, uint64_t magnitude, size_t count) {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
+                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
+                                "8081828384858687888990919293949596979899";
+    for (; count >= 2; count -= 2, magnitude /= 100) memcpy(out + count - 2, pairs + magnitude % 100 * 2, 2);
+    if (count == 1) out[0] = (char)('0' + magnitude);
+}
+
+static size_t write_magnitude(char *out, bool is_negative, uint64_t magnitude) {
+    out[0] = '-';
+    size_t count = count_digits(magnitude);
+    write_digits(out + is_negative, magnitude, count);
+    return is_negative + count;
+}
+
+size_t number_format_integer(int64_t integer, char out[NUMBER_TEXT_SIZE]) {
+    size_t length = write_magnitude(out, integer < 0, integer < 0 ? 0 - (uint64_t)integer : (uint64_t)integer);
+    out[length] = '\0';
+    return length;
+}
+
+static size_t format_float_with_libc(double number, char out[NUMBER_TEXT_SIZE]) {
+    size_t length = (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%.14g", number);
+    if (strspn(out, "-0123456789") == length) {
+        out[length++] = decimal_mark();
+        out[length++] = '0';
+        out[length] = '\0';
+    }
+    return length;
+}
+
+// Returns `magnitude`, which is from 1e-4 up to 1e13, times `scale`, rounded half to even with no error on the way.
+static uint64_t scale_exactly(double magnitude, uint64_t scale) {
+    enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
+    const uint64_t hidden_bit = UINT64_C(1) << FRACTION_BITS;
+    uint64_t bits = (Payload){.number = magnitude}.bits;
+    int shift = EXPONENT_BIAS + FRACTION_BITS - (int)(bits >> FRACTION_BITS);
+    __uint128_t product = (__uint128_t)((bits & (hidden_bit - 1)) | hidden_bit) * scale;
+    __uint128_t almost_half = ((__uint128_t)1 << (shift - 1)) - 1;
+    return (uint64_t)((product + almost_half + (product >> shift & 1)) >> shift);
+}
+
+size_t number_format_float(double number, char out[NUMBER_TEXT_SIZE]) {
+    double magnitude = fabs(number);
+    const char *mark = nl_langinfo(RADIXCHAR);
+    // In this range "%.14g" has no exponent.
+    bool is_plain = magnitude == 0 || (magnitude >= 1e-4 && magnitude < 1e13);
+    if (!is_plain || mark[1] != '\0') return format_float_with_libc(number, out);
+
+    uint64_t whole = (uint64_t)magnitude;
+    uint64_t fraction = 0;
+    size_t places = 1;
+    if ((double)whole != magnitude) {
+        // The doubles nearest to these tenths lie just above them, so the comparisons are exact.
+        size_t leading_zeros = (size_t)(magnitude < 1e-1) + (magnitude < 1e-2) + (magnitude < 1e-3);
+        places = whole == 0 ? SIGNIFICANT_DIGITS + leading_zeros : SIGNIFICANT_DIGITS - count_digits(whole);
+        uint64_t scale = (uint64_t)float_powers_of_ten[places];
+        fraction = scale_exactly(magnitude, scale) - whole * scale;
+        if (fraction == scale) {
+            whole++;
+            fraction = 0;
+        }
+        for (; places > 4 && fraction % 10000 == 0; places -= 4) fraction /= 10000;
+        for (; places > 1 && fraction % 10 == 0; places--) fraction /= 10;
+    }
+    size_t length = write_magnitude(out, signbit(number) != 0, whole);
+    out[length++] = mark[0];
+    write_digits(out + length, fraction, places);
+    out[length + places] = '\0';
+    return length + places;
+}
