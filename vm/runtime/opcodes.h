@@ -226,6 +226,25 @@ ALWAYS_INLINE uint32_t instruction_length(Instruction word) {
     return opcode_info[instruction_opcode(word)].length;
 }
 
+// Says what the first inline word holds. It is TAG_NIL if there is none.
+ALWAYS_INLINE Tag instruction_constant_tag(Instruction word) {
+    switch (opcode_info[instruction_opcode(word)].words) {
+    case WORDS_NONE: return TAG_NIL;
+    case WORDS_INTEGER: return TAG_INTEGER;
+    case WORDS_FLOAT: return TAG_FLOAT;
+    case WORDS_CONSTANT: return (Tag)instruction_x(word);
+    case WORDS_SHAPE: return TAG_SHAPE;
+    default: return TAG_SHORT_STRING;
+    }
+}
+
+ALWAYS_INLINE bool operand_is_register(OperandKind kind) {
+    return kind >= OPERAND_OUT && kind <= OPERAND_BASE;
+}
+ALWAYS_INLINE bool operand_is_j(OperandKind kind) {
+    return kind >= OPERAND_JUMP;
+}
+
 // Says whether `integer` may be the K of an opcode whose inline word is an integer.
 ALWAYS_INLINE bool opcode_accepts_integer(Opcode opcode, int64_t integer) {
     if (opcode == OP_MODULO_INTEGER || opcode == OP_FLOOR_DIVIDE_INTEGER) return integer > 0;

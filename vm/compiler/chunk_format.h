@@ -1,0 +1,42 @@
+// What dump.c and load.c agree on. docs/bytecode.md describes the format.
+//
+// People store chunks, so nothing in one may depend on how this build numbers its opcodes or tags.
+#ifndef TYCHO_VM_COMPILER_CHUNK_FORMAT_H
+#define TYCHO_VM_COMPILER_CHUNK_FORMAT_H
+
+#include "vm/runtime/opcodes.h"
+
+// The header that lua5.4 writes, in the pieces that it checks one by one.
+#define CHUNK_HEADER_LIST(X)                             \
+    X(LUA_SIGNATURE, "not a binary chunk")               \
+    X("\x54", "version mismatch")                        \
+    X("\0", "format mismatch")                           \
+    X("\x19\x93\r\n\x1a\n", "corrupted chunk")           \
+    X("\x04", "Instruction size mismatch")               \
+    X("\x08", "lua_Integer size mismatch")               \
+    X("\x08", "lua_Number size mismatch")                \
+    X("\x78\x56\0\0\0\0\0\0", "integer format mismatch") \
+    X("\0\0\0\0\0\x28\x77\x40", "float format mismatch")
+
+// Where lua5.4 has an upvalue count and then a size, which never starts with a zero byte.
+#define CHUNK_TAG "\xFF\0Tycho"
+
+enum { CHUNK_FORMAT_VERSION = 1, CHUNK_STRING_SLOTS = 512 };
+
+// A string starts with one of these, or with STRING_IN_SLOT + 2 * slot, plus 1 if its bytes follow to fill the slot.
+enum { STRING_ABSENT, STRING_IN_SLOT };
+
+// An instruction starts with this and its opcode's definition, or with the number of an earlier definition, from 1.
+enum { OPCODE_DEFINITION };
+
+typedef enum { STORED_NIL, STORED_FALSE, STORED_TRUE, STORED_INTEGER, STORED_FLOAT, STORED_STRING } StoredType;
+
+#define CHECKSUM_START UINT64_C(0xCBF29CE484222325)
+
+// FNV-1a. Each step is a bijection, so a change to any one byte always changes the sum.
+ALWAYS_INLINE uint64_t checksum_add(uint64_t sum, const char *bytes, size_t length) {
+    for (size_t index = 0; index < length; index++) sum = (sum ^ (uint8_t)bytes[index]) * UINT64_C(0x100000001B3);
+    return sum;
+}
+
+#endif
