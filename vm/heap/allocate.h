@@ -36,6 +36,20 @@ ALWAYS_INLINE uint64_t heap_used_bytes(const Heap *heap) {
 // Sets the budget from `threshold_bytes` and `next_sample`, after either has changed.
 void heap_update_budget(Vm *vm);
 
+void heap_report_overdraft(lua_State *L, Object *cell, size_t bytes);
+
+// Counts a new cell, and shows it to the allocation inspector if its turn has come.
+ALWAYS_INLINE void heap_charge(lua_State *L, Object *cell, size_t bytes) {
+    L->vm->heap.budget -= (int64_t)bytes;
+    if (UNLIKELY(L->vm->heap.budget < 0)) heap_report_overdraft(L, cell, bytes);
+}
+
+// Counts a cell that is about to be freed by hand.
+ALWAYS_INLINE void heap_refund(Vm *vm, Object *cell, size_t bytes) {
+    vm->heap.freed_bytes += bytes;
+    if (UNLIKELY(cell->flags & FLAG_SAMPLED) && vm->observer.on_free != NULL) vm->observer.on_free(vm, cell);
+}
+
 // Returns NULL, having done nothing, unless a cell is at hand and nothing else is due. Never collects or raises.
 ALWAYS_INLINE Object *heap_try_new_object(Vm *vm, Tag tag, size_t bytes) {
     Heap *heap = &vm->heap;

@@ -42,19 +42,22 @@ typedef struct LargeObject {
 
 // Each object page is in exactly one of these lists.
 typedef enum {
-    PAGES_YOUNG,     // allocated from since its last sweep; the first is the one in use
-    PAGES_AVAILABLE, // swept, with room
-    PAGES_FULL,      // swept, with no room worth using
-    PAGES_UNSWEPT,
+    PAGES_YOUNG,         // allocated from since its last sweep; the first is the one in use
+    PAGES_AVAILABLE,     // swept, with room
+    PAGES_FULL,          // swept, with no room worth using
+    PAGES_UNSWEPT_YOUNG, // a sweep takes over each of the three lists above whole
+    PAGES_UNSWEPT_AVAILABLE,
+    PAGES_UNSWEPT_FULL,
     PAGES_EMPTY, // kept for reuse
     PAGE_LIST_COUNT
 } PageList;
 
-typedef enum { LARGE_YOUNG, LARGE_SWEPT, LARGE_UNSWEPT, LARGE_LIST_COUNT } LargeList;
+typedef enum { LARGE_YOUNG, LARGE_SWEPT, LARGE_UNSWEPT_YOUNG, LARGE_UNSWEPT_OLD, LARGE_LIST_COUNT } LargeList;
 
 typedef struct SizeClass {
     Page *pages[PAGE_LIST_COUNT];
-    Page *block_pages;     // those with room; a full one is found through its blocks
+    Page *block_pages; // those with room; a full one is found through its blocks
+    Page *empty_block_pages;
     uint8_t object_growth; // pages start small and double, so that a small state stays small
     uint8_t block_growth;
 } SizeClass;
@@ -93,7 +96,8 @@ typedef struct Heap {
     lua_Alloc allocate;
     void *allocator_data;
     size_t empty_page_bytes;
-    size_t empty_page_limit;
+    size_t empty_block_page_bytes;
+    size_t empty_page_limit; // for each of the two
     SizeClass classes[SIZE_CLASS_COUNT];
     LargeObject *large[LARGE_LIST_COUNT];
     CodeSegment *code_segments;
@@ -114,12 +118,11 @@ typedef struct Heap {
     uint64_t bytes_after_major;
     uint64_t allocated_at_major;
     uint64_t allocated_at_atomic;
+    uint64_t bytes_after_minor;
 
     ObjectList gray;
     ObjectList gray_again;  // written to since they were scanned: the remembered set
     ObjectList weak_tables; // met in this cycle
-    Table *partial_table;   // a large table that is being marked a slice at a time
-    uint64_t partial_position;
     ObjectList finalizable; // in the order in which they got their metatables
     size_t old_finalizable_count;
     ObjectList to_finalize; // always has room for all of `finalizable`

@@ -65,9 +65,13 @@ ALWAYS_INLINE double float_power(double base, double exponent) {
     return exponent == 2 ? base * base : pow(base, exponent);
 }
 
+ALWAYS_INLINE bool operation_is_bitwise(int operation) {
+    return operation >= LUA_OPBAND && operation != LUA_OPUNM;
+}
+
 // Applies a LUA_OP* operator; a unary one ignores `right`. Fails if an operand is not a number, if a bitwise operand
 // has no integer value, or if an integer is divided by zero.
-bool arithmetic_apply(int operator, const Value * left, const Value *right, Value *out);
+bool arithmetic_apply(int operation, const Value *left, const Value *right, Value *out);
 
 // Exact, even between an integer and a float. Both values are numbers.
 bool number_less(const Value *left, const Value *right);

@@ -42,4 +42,10 @@ ALWAYS_INLINE lua_CFunction value_c_function(const Value *value) {
     return value->tag == TAG_C_CLOSURE ? value->as.c_closure->function : NULL;
 }
 
+// Whether calling `function` changes the flow of control.
+ALWAYS_INLINE bool value_is_control_function(const Value *function) {
+    if (function->tag == TAG_BUILTIN) return function->as.builtin->kind >= BUILTIN_PCALL;
+    return function->tag == TAG_C_CLOSURE && function->as.c_closure->is_coroutine_wrapper;
+}
+
 #endif

@@ -2,7 +2,7 @@
 #ifndef TYCHO_VM_RUNTIME_ERROR_H
 #define TYCHO_VM_RUNTIME_ERROR_H
 
-#include "vm/runtime/state.h"
+#include "vm/runtime/frame.h"
 #include "vm/runtime/throw.h"
 
 typedef enum {
@@ -19,8 +19,26 @@ struct Catcher {
     lua_State *thread;
     uint32_t boundary; // the stack offset of the base of the frame that was on top when this was set
     uint32_t handler;  // the stack offset of a message handler, or 0
+    // What to put back on landing here.
     uint32_t c_depth;
+    uint32_t non_yieldable;
+    bool is_in_hook;
 };
+
+// Sets up a catcher for the running thread as it is now.
+ALWAYS_INLINE void catcher_push(Vm *vm, Catcher *catcher, CatcherKind kind, uint32_t boundary) {
+    lua_State *L = vm->running;
+    *catcher = (Catcher){vm->catcher, NULL, kind, L, boundary, 0, vm->c_depth, L->non_yieldable, L->is_in_hook};
+    vm->catcher = catcher;
+}
+
+// Whether the innermost entry into the interpreter has a catcher of its own.
+ALWAYS_INLINE bool catcher_serves_entry(const Vm *vm) {
+    return vm->catcher != NULL && vm->catcher->c_depth == vm->c_depth;
+}
+
+// Puts the VM back as `catcher` found it. Returns `status`, or LUA_ERRRUN with an error object for a foreign exception.
+int catcher_land(Vm *vm, Catcher *catcher, int status);
 
 // Throws the value on top of the stack, without calling a message handler.
 NO_RETURN void error_throw(lua_State *L, int status);
@@ -32,11 +50,18 @@ NO_RETURN void error_raise_value(lua_State *L);
 NO_RETURN COLD void error_raise(lua_State *L, const char *format, ...);
 NO_RETURN COLD void error_raise_memory(lua_State *L);
 
+// Puts "chunk:line: " in front of the string on top of the stack, if `frame` is a Lua frame with lines. Can collect.
+void error_add_position(lua_State *L, const Frame *frame);
+
 // Raises "error in error handling".
 NO_RETURN COLD void error_raise_in_handler(lua_State *L);
 
 // Runs `function` and returns its status. After an error, the frames are as they were, what was open from the stack
 // offset `level` up is closed, and the error object is at `level`, on top. `handler` is a stack offset, or 0.
 int error_protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler);
+
+// Closes what is open from the stack offset `level` up, passing on the error on top of the stack, or the nil that is
+// there if `status` is LUA_OK. A __close that fails replaces both. Leaves the error at `level`, and returns the status.
+int error_close_from_c(lua_State *L, uint32_t level, int status, uint32_t handler);
 
 #endif

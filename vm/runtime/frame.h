@@ -56,6 +56,9 @@ ALWAYS_INLINE LinkKind link_kind(Link link) {
     return link & LINK_IS_SPECIAL ? (LinkKind)(uint8_t)(link >> 16) : LINK_INSTRUCTION;
 }
 
+ALWAYS_INLINE Link link_without_tag(Link link) {
+    return link & ~(Link)UINT8_MAX;
+}
 ALWAYS_INLINE uint32_t link_distance(Link link) {
     return (uint32_t)(link >> 32);
 }
@@ -127,6 +130,28 @@ ALWAYS_INLINE bool frame_step_out(Frame *frame) {
 // The end of the registers of the Lua frame at `base`.
 ALWAYS_INLINE Value *frame_end(Value *base) {
     return register_at(base, base[-1].as.lua_closure->frame_bytes);
+}
+
+// For a top frame that is returning: the end of its results, or of its locals if those reach higher.
+ALWAYS_INLINE Value *frame_locals_end(const lua_State *L) {
+    Value *end = L->base[-1].tag == TAG_LUA_CLOSURE ? L->base + instruction_c(*L->pc) : L->top;
+    return end > L->top ? end : L->top;
+}
+
+// Copies the vararg function in `slot` and its parameters to `top`, the end of its arguments. Returns the new base.
+ALWAYS_INLINE Value *frame_skip_varargs(Value *slot, Value *top) {
+    top->as = slot->as;
+    top->link = link_special(LINK_VARARG, top - slot) | TAG_LUA_CLOSURE;
+    for (uint32_t index = 1, count = slot->as.lua_closure->prototype->parameter_count; index <= count; index++) {
+        value_copy(&top[index], &slot[index]);
+        value_set_nil(&slot[index]);
+    }
+    return top + 1;
+}
+
+// The extra arguments of the vararg function at `base`, which end at its function slot.
+ALWAYS_INLINE int32_t frame_vararg_count(const Value *base) {
+    return (int32_t)link_distance(base[-1].link) - 1 - base[-1].as.lua_closure->prototype->parameter_count;
 }
 
 #endif

@@ -58,11 +58,13 @@ struct Upvalue {
     };
 };
 
+enum { VARARG_FUNCTION = UINT16_MAX };
+
 // `header.extra` counts the upvalues, which are NULL while the closure is being made.
 struct LuaClosure {
     Object header;
     uint16_t frame_bytes;     // the size of the registers
-    uint16_t plain_arguments; // a call with at least this many needs no adjusting; never enough for a vararg function
+    uint16_t plain_arguments; // the number of parameters, or VARARG_FUNCTION
     Prototype *prototype;
     Upvalue *upvalues[];
 };

@@ -204,6 +204,9 @@ typedef struct OpcodeInfo {
 
 extern const OpcodeInfo opcode_info[OPCODE_COUNT];
 
+// The LUA_OP* constant of an arithmetic or bitwise opcode, in any of its forms.
+int opcode_operation(Opcode opcode);
+
 ALWAYS_INLINE Opcode instruction_opcode(Instruction word) {
     return (Opcode)(uint8_t)word;
 }
@@ -257,6 +260,14 @@ ALWAYS_INLINE bool opcode_accepts_integer(Opcode opcode, int64_t integer) {
 // Operands are given as stored, so registers are already scaled.
 ALWAYS_INLINE Instruction instruction_make(Opcode opcode, uint32_t a, uint32_t b, uint32_t c, uint32_t x) {
     return (Instruction)a << 48 | (Instruction)b << 32 | (Instruction)c << 16 | (Instruction)x << 8 | opcode;
+}
+
+ALWAYS_INLINE Instruction instruction_with_c(Instruction word, uint32_t c) {
+    return (word & ~(Instruction)0xFFFF0000) | (Instruction)c << 16;
+}
+
+ALWAYS_INLINE Instruction instruction_with_x(Instruction word, uint32_t x) {
+    return (word & ~(Instruction)0xFF00) | (Instruction)x << 8;
 }
 
 ALWAYS_INLINE Instruction instruction_with_j(Instruction word, int32_t j) {

@@ -25,7 +25,6 @@ struct Shape {
     uint8_t index_slot; // of "__index", or NO_SLOT
     uint16_t child_count;
     uint32_t metamethods; // bit n is clear if Metamethod n is surely not a key
-    bool is_dynamic;      // made for a key that was computed at run time
     KeyList *list;
     Shape *parent;
     Shape *next_in_bucket;
@@ -36,7 +35,8 @@ typedef struct TransitionSet {
     Shape **buckets;
     uint32_t mask;
     uint32_t count;
-    uint32_t dynamic_count;
+    uint32_t data_allowance; // how many more shapes KEY_FROM_DATA may make; each collection adds a few
+    bool has_young;          // one was added since the last collection
 } TransitionSet;
 
 // Where a key came from decides how readily it gets a shape: data could ask for any number of them.
@@ -61,11 +61,14 @@ ALWAYS_INLINE uint32_t shape_find(const Shape *shape, const String *key) {
 // hash. Can collect and raise, so `parent` and `key` must be rooted. The result stays rooted until the next call.
 Shape *shape_add_key(lua_State *L, Shape *parent, String *key, KeyOrigin origin);
 
+// Returns the shape after `parent` with `key`, if there is one. It is not rooted.
+Shape *shape_find_child(const Vm *vm, const Shape *parent, const String *key);
+
 // Makes the empty shape and the hash shape.
 void shapes_create(lua_State *L);
 void shapes_destroy(Vm *vm);
 
 // Forgets the transitions to shapes that marking left white.
-void shapes_remove_dead(Vm *vm);
+void shapes_remove_dead(Vm *vm, bool young_only);
 
 #endif

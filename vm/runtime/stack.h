@@ -5,7 +5,7 @@
 #include "vm/runtime/state.h"
 
 // Slots past the limit, so that the VM can push a metamethod call or an error message without checking.
-enum { STACK_SLACK = 8 };
+enum { STACK_SLACK = 12 };
 
 ALWAYS_INLINE uint32_t stack_offset(const lua_State *L, const Value *slot) {
     return (uint32_t)(slot - L->stack);

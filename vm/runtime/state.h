@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 enum {
-    // Nested C calls, resumes and syntactic levels together.
+    // Nested C calls and syntactic levels together; also, apart from those, nested resumes.
     MAX_C_DEPTH = 200,
     INHERITED_CACHE_SIZE = 512,
     SITE_PROBE_COUNT = 16,
@@ -53,6 +53,7 @@ struct lua_State {
     bool is_in_hook;
     bool skips_hook;       // it yielded from a hook, which must not run again for the same instruction
     uint32_t resume_depth; // the VM's C depth when this was resumed
+    uint32_t resume_level; // how many resumes it runs inside
     lua_State *resumer;    // while it runs, the thread that ran before; else NULL
     int32_t yielded_count;
 
@@ -141,6 +142,7 @@ struct Vm {
     StringSet strings;
     TransitionSet transitions;
     Object *newest_shape; // roots a shape, or the key list for one, until a table has it
+    Shape *newest_parent; // roots a shape while its child is made
     Value registry;
     Table *type_metatables[LUA_NUMTYPES];
     String *metamethod_keys[METAMETHOD_COUNT];

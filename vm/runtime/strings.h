@@ -22,6 +22,7 @@ typedef struct StringSet {
     uint32_t *hashes; // 0 marks an empty slot
     uint32_t mask;
     uint32_t count;
+    uint32_t peak_count; // the most it has held when a sweep began, since it was last considered for shrinking
 } StringSet;
 
 // The constructors can collect and raise. The result is not rooted.

@@ -10,7 +10,7 @@
 #include "vm/heap/allocate.h"
 #include "vm/heap/barrier.h"
 
-// A chain is linked through `value.aux`, a signed distance in bytes; `value.key_tag` is the key's tag.
+// A chain is linked through `value.aux`, a signed distance in words; `value.key_tag` is the key's tag.
 typedef struct Node {
     Value value;
     Payload key;
@@ -44,6 +44,11 @@ struct Table {
 ALWAYS_INLINE bool table_is_hash(const Vm *vm, const Table *table) {
     return table->shape == vm->hash_shape;
 }
+
+ALWAYS_INLINE size_t table_node_count(const Vm *vm, const Table *table) {
+    return table_is_hash(vm, table) ? (size_t)table->node_mask + 1 : 0;
+}
+
 ALWAYS_INLINE Hash *table_hash(const Table *table) {
     return (Hash *)((char *)table->nodes - offsetof(Hash, nodes));
 }
@@ -52,12 +57,17 @@ ALWAYS_INLINE size_t hash_bytes(size_t node_count) {
 }
 
 ALWAYS_INLINE Node *node_next(const Node *node) {
-    return node->value.aux == 0 ? NULL : (Node *)((char *)node + (int32_t)node->value.aux);
+    return node->value.aux == 0 ? NULL : (Node *)((Payload *)node + (int32_t)node->value.aux);
 }
 
 ALWAYS_INLINE void node_read_key(const Node *node, Value *key) {
     key->as = node->key;
     key->tag = node->value.key_tag;
+}
+
+// For a node whose value is nil: lets its key be collected. A traversal can still find the node by the key's address.
+ALWAYS_INLINE void node_forget_key(Node *node) {
+    if (tag_is_object(node->value.key_tag)) node->value.key_tag = TAG_DEAD_KEY;
 }
 
 // Fills in a new cell as an empty table whose inline slots are for fields.
@@ -72,6 +82,25 @@ ALWAYS_INLINE Table *table_initialize(Vm *vm, Object *cell, uint32_t inline_coun
     table->field_capacity = inline_count;
     table->length_hint = 0;
     return table;
+}
+
+// Turns the inline slots, which hold no fields, into the array. The caller fills them.
+ALWAYS_INLINE void table_use_inline_array(Table *table) {
+    table->array = table->inline_slots;
+    table->array_capacity = table->header.extra;
+    table->field_capacity = 0;
+}
+
+// These two fill a table that has just been initialized, with room for `count` values.
+ALWAYS_INLINE void table_fill_record(Table *table, Shape *shape, const Value *values, uint32_t count) {
+    table->shape = shape;
+    for (uint32_t index = 0; index < count; index++) value_copy(&table->inline_slots[index], &values[index]);
+}
+
+ALWAYS_INLINE void table_fill_array(Table *table, const Value *values, uint32_t count) {
+    table_use_inline_array(table);
+    table->length_hint = count;
+    for (uint32_t index = 0; index < count; index++) value_copy(&table->inline_slots[index], &values[index]);
 }
 
 ALWAYS_INLINE size_t table_bytes(size_t inline_count) {
@@ -124,6 +153,12 @@ ALWAYS_INLINE const Value *table_get(const Vm *vm, const Table *table, const Val
 
 ALWAYS_INLINE const Value *table_get_integer(const Vm *vm, const Table *table, int64_t key) {
     return slot_or_nil(table_find_integer(vm, table, key));
+}
+
+// Writes to a slot of the table. For a short-string key, the inherited cache may need telling first.
+ALWAYS_INLINE void table_store(Vm *vm, Table *table, Value *slot, const Value *value) {
+    value_copy(slot, value);
+    barrier_value(vm, &table->header, slot);
 }
 
 // Raw stores. They can collect and raise, so the table, key and value must be rooted. They never move the stack.
@@ -198,6 +233,13 @@ ALWAYS_INLINE Table *value_metatable(const Vm *vm, const Value *value) {
 
 ALWAYS_INLINE const Value *value_find_metamethod(const Vm *vm, const Value *value, Metamethod name) {
     return metatable_find(vm, value_metatable(vm, value), name);
+}
+
+// The metamethod of a binary operator: the left operand's, or else the right one's.
+ALWAYS_INLINE const Value *values_find_metamethod(const Vm *vm, const Value *left, const Value *right,
+                                                  Metamethod name) {
+    const Value *handler = value_find_metamethod(vm, left, name);
+    return handler != NULL ? handler : value_find_metamethod(vm, right, name);
 }
 
 #endif

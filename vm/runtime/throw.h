@@ -10,6 +10,9 @@ struct lua_State;
 typedef struct JumpTarget JumpTarget;
 typedef void (*GuardedFunction)(struct lua_State *L, void *context);
 
+// The status of a C++ exception that the VM did not throw. It comes with no error object.
+enum { THROW_FOREIGN = -1 };
+
 // Runs `function`, having stored in `*target` how to get back here. Returns 0, or the status that was thrown.
 int throw_guard(JumpTarget **target, GuardedFunction function, struct lua_State *L, void *context);
 

@@ -1,0 +1,88 @@
+// The C API: calls, errors and coroutines.
+#include "vm/api/index.h"
+#include "vm/runtime/coroutine.h"
+#include "vm/runtime/error.h"
+#include "vm/runtime/execute.h"
+#include "vm/runtime/stack.h"
+
+ALWAYS_INLINE bool call_may_yield(const lua_State *L, lua_KFunction continuation) {
+    return continuation != NULL && L->non_yieldable == 0 && L == L->vm->running && !L->is_in_hook;
+}
+
+void lua_callk(lua_State *L, int argument_count, int wanted, lua_KContext context, lua_KFunction continuation) {
+    Value *slot = L->top - argument_count - 1;
+    if (call_may_yield(L, continuation)) {
+        call_continuable(L, slot, (Continuation){.function = continuation, .context = context, .wanted = wanted},
+                         false);
+    } else {
+        call_from_c(L, slot, wanted);
+    }
+}
+
+int lua_pcallk(lua_State *L, int argument_count, int wanted, int handler_index, lua_KContext context,
+               lua_KFunction continuation) {
+    Value *slot = L->top - argument_count - 1;
+    uint32_t handler = handler_index == 0 ? 0 : stack_offset(L, index_to_slot(L, handler_index));
+    if (!call_may_yield(L, continuation)) return call_protected(L, slot, wanted, handler);
+    Continuation record = {.function = continuation, .context = context, .handler = handler, .wanted = wanted};
+    call_continuable(L, slot, record, true);
+    return LUA_OK;
+}
+
+int lua_error(lua_State *L) {
+    error_raise_value(L);
+}
+
+int lua_yieldk(lua_State *L, int count, lua_KContext context, lua_KFunction continuation) {
+    if (L->non_yieldable > 0 || L != L->vm->running) {
+        if (L == vm_main_thread(L->vm)) error_raise(L, "attempt to yield from outside a coroutine");
+        error_raise(L, "attempt to yield across a C-call boundary");
+    }
+    // A hook returns first, and the trap then suspends the thread.
+    if (link_kind(L->base[-1].link) == LINK_HIDDEN_HOOK) {
+        L->status = LUA_YIELD;
+        L->yielded_count = 0;
+        return 0;
+    }
+    if (continuation != NULL) continuation_push(L, (Continuation){.function = continuation, .context = context});
+    L->status = LUA_YIELD;
+    L->yielded_count = count;
+    throw_to(L->vm->catcher->target, LUA_YIELD);
+}
+
+static void push_obstacle(lua_State *L, void *context) {
+    stack_push_object(L, &string_create_from_c(L, context)->header);
+}
+
+// The VM knows which thread is running, so it has no use for `from`.
+int lua_resume(lua_State *L, lua_State *from, int argument_count, int *out_count) {
+    (void)from;
+    const char *obstacle = coroutine_find_obstacle(L, argument_count);
+    if (UNLIKELY(obstacle != NULL)) {
+        L->top -= argument_count;
+        lua_State *running = L->vm->running;
+        int status = error_protect(running, push_obstacle, (void *)obstacle, stack_offset(running, running->top), 0);
+        lua_xmove(running, L, 1);
+        *out_count = 1;
+        return status == LUA_OK ? LUA_ERRRUN : status;
+    }
+    int status = execute_resume(L, argument_count);
+    *out_count = L->yielded_count;
+    return status;
+}
+
+int lua_status(lua_State *L) {
+    return L->status;
+}
+int lua_isyieldable(lua_State *L) {
+    return L->non_yieldable == 0;
+}
+
+int lua_closethread(lua_State *L, lua_State *from) {
+    (void)from;
+    return coroutine_reset(L);
+}
+
+int lua_resetthread(lua_State *L) {
+    return coroutine_reset(L);
+}

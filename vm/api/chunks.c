@@ -1,0 +1,92 @@
+// The C API: loading and dumping chunks.
+#include "vm/api/index.h"
+#include "vm/compiler/compiler.h"
+#include "vm/runtime/error.h"
+#include "vm/runtime/requests.h"
+#include "vm/runtime/stack.h"
+#include "vm/runtime/table.h"
+
+#include <string.h>
+
+// The compiler works on the whole text at once, so the reader's pieces are gathered in a block.
+typedef struct Load {
+    lua_Reader reader;
+    void *reader_data;
+    const char *name;
+    const char *mode;
+    char *bytes;
+    size_t length;
+    size_t capacity;
+} Load;
+
+static bool is_binary(const Load *load) {
+    return load->length > 0 && load->bytes[0] == LUA_SIGNATURE[0];
+}
+
+static bool read_piece(lua_State *L, Load *load) {
+    size_t size = 0;
+    const char *piece = load->reader(L, load->reader_data, &size);
+    if (piece == NULL) size = 0;
+    if (size >= load->capacity - load->length) {
+        size_t capacity = load->length + (size > load->length ? size : load->length) + 1;
+        load->bytes = heap_resize_block(L, load->bytes, load->capacity, capacity);
+        load->capacity = capacity;
+    }
+    if (size > 0) memcpy(load->bytes + load->length, piece, size);
+    load->length += size;
+    load->bytes[load->length] = '\0';
+    return size > 0;
+}
+
+static void check_mode(lua_State *L, const Load *load) {
+    const char *kind = is_binary(load) ? "binary" : "text";
+    if (load->mode == NULL || strchr(load->mode, kind[0]) != NULL) return;
+    string_push_format(L, "attempt to load a %s chunk (mode is '%s')", kind, load->mode);
+    error_throw(L, LUA_ERRSYNTAX);
+}
+
+static void number_script(Prototype *prototype, uint32_t script_id) {
+    prototype->script_id = script_id;
+    for (uint32_t index = 0; index < prototype->child_count; index++)
+        number_script(prototype->children[index], script_id);
+}
+
+static void load_chunk(lua_State *L, void *context) {
+    Load *load = context;
+    Vm *vm = L->vm;
+    bool has_more = read_piece(L, load);
+    check_mode(L, load);
+    while (has_more) has_more = read_piece(L, load);
+
+    stack_ensure(L, 2);
+    String *name = string_create_from_c(L, load->name);
+    stack_push_object(L, &name->header);
+    (is_binary(load) ? load_dumped_chunk : compile_source)(L, load->bytes, load->length, name);
+    L->top--;
+    value_copy(L->top - 1, L->top);
+
+    LuaClosure *closure = L->top[-1].as.lua_closure;
+    if (closure->header.extra > 0) {
+        Upvalue *environment = closure->upvalues[0];
+        value_copy(environment->location, table_get_integer(vm, vm->registry.as.table, LUA_RIDX_GLOBALS));
+        barrier_value(vm, &environment->header, environment->location);
+    }
+    number_script(closure->prototype, ++vm->last_script_id);
+    if (vm->observer.on_chunk == NULL) return;
+    bool gives_text = vm->observer.wants_source && !is_binary(load);
+    vm->observer.on_chunk(L, closure->prototype, gives_text ? load->bytes : NULL, gives_text ? load->length : 0);
+}
+
+int lua_load(lua_State *L, lua_Reader reader, void *reader_data, const char *name, const char *mode) {
+    Load load = {.reader = reader, .reader_data = reader_data, .name = name != NULL ? name : "?", .mode = mode};
+    int status = error_protect(L, load_chunk, &load, stack_offset(L, L->top), 0);
+    heap_free_block(L->vm, load.bytes, load.capacity);
+    vm_safe_point(L);
+    return status;
+}
+
+int lua_dump(lua_State *L, lua_Writer writer, void *writer_data, int strips) {
+    const Value *function = L->top - 1;
+    if (function->tag != TAG_LUA_CLOSURE) return 1;
+    return dump_chunk(L, function->as.lua_closure->prototype, writer, writer_data, strips != 0);
+}

@@ -1,0 +1,180 @@
+// The C API: rearranging the stack, and pushing values.
+#include "vm/api/index.h"
+#include "vm/runtime/closing.h"
+#include "vm/runtime/requests.h"
+#include "vm/runtime/table.h"
+
+int lua_absindex(lua_State *L, int index) {
+    return index > 0 || index <= LUA_REGISTRYINDEX ? index : (int)(L->top - L->base) + index + 1;
+}
+
+int lua_gettop(lua_State *L) {
+    return (int)(L->top - L->base);
+}
+
+static NEVER_INLINE void close_down_to(lua_State *L, const Value *top) {
+    uint32_t offset = stack_offset(L, top);
+    closing_close_from_c(L, offset);
+    L->top = L->stack + offset;
+}
+
+void lua_settop(lua_State *L, int index) {
+    Value *top = index >= 0 ? L->base + index : L->top + index + 1;
+    if (UNLIKELY(closing_is_pending(L, top))) {
+        close_down_to(L, top);
+        return;
+    }
+    for (Value *slot = L->top; slot < top; slot++) value_set_nil(slot);
+    L->top = top;
+}
+
+void lua_toclose(lua_State *L, int index) {
+    closing_mark(L, index_to_slot(L, index));
+}
+
+void lua_closeslot(lua_State *L, int index) {
+    uint32_t offset = stack_offset(L, index_to_slot(L, index));
+    closing_close_from_c(L, offset);
+    value_set_nil(L->stack + offset);
+}
+
+void lua_pushvalue(lua_State *L, int index) {
+    stack_push(L, index_to_value(L, index));
+}
+
+static void reverse(Value *first, Value *last) {
+    for (; first < last; first++, last--) {
+        Value held;
+        value_copy(&held, first);
+        value_copy(first, last);
+        value_copy(last, &held);
+    }
+}
+
+void lua_rotate(lua_State *L, int index, int count) {
+    Value *first = index_to_slot(L, index);
+    Value *last = L->top - 1;
+    Value held;
+    // lua_insert and lua_remove are nearly all of its use.
+    if (count == 1) {
+        value_copy(&held, last);
+        for (; last > first; last--) value_copy(last, last - 1);
+        value_copy(first, &held);
+    } else if (count == -1) {
+        value_copy(&held, first);
+        for (; first < last; first++) value_copy(first, first + 1);
+        value_copy(last, &held);
+    } else {
+        Value *new_first = count >= 0 ? L->top - count : first - count;
+        reverse(first, new_first - 1);
+        reverse(new_first, last);
+        reverse(first, last);
+    }
+}
+
+void lua_copy(lua_State *L, int from, int to) {
+    Value *target = index_to_value(L, to);
+    value_copy(target, index_to_value(L, from));
+    index_barrier(L, to, target);
+}
+
+int lua_checkstack(lua_State *L, int count) {
+    if (count < 0) count = 0;
+    if (L->stack_limit - L->top < count && !stack_try_ensure(L, (size_t)count)) return false;
+    // Shrinking leaves at least twice what is in use, so only a promise beyond that needs keeping.
+    uint32_t end = stack_offset(L, L->top) + (uint32_t)count;
+    if (count > LUA_MINSTACK) {
+        uint32_t frame = stack_offset(L, L->base);
+        if (L->reserved_slots == 0 || frame < L->reserved_frame) L->reserved_frame = frame;
+        if (end > L->reserved_slots) L->reserved_slots = end;
+    }
+    return true;
+}
+
+void lua_xmove(lua_State *from, lua_State *to, int count) {
+    if (from == to) return;
+    from->top -= count;
+    for (int index = 0; index < count; index++) stack_push(to, &from->top[index]);
+}
+
+void lua_pushnil(lua_State *L) {
+    value_set_nil(L->top++);
+}
+void lua_pushnumber(lua_State *L, lua_Number number) {
+    value_set_float(L->top++, number);
+}
+void lua_pushinteger(lua_State *L, lua_Integer integer) {
+    value_set_integer(L->top++, integer);
+}
+void lua_pushboolean(lua_State *L, int truth) {
+    value_set_boolean(L->top++, truth != 0);
+}
+
+void lua_pushlightuserdata(lua_State *L, void *pointer) {
+    stack_push(L, &(Value){.as.pointer = pointer, .tag = TAG_LIGHT_USERDATA});
+}
+
+int lua_pushthread(lua_State *L) {
+    stack_push_object(L, &thread_of(L)->header);
+    return L == vm_main_thread(L->vm);
+}
+
+ALWAYS_INLINE const char *push_string(lua_State *L, String *string) {
+    stack_push_object(L, &string->header);
+    vm_safe_point(L);
+    return string->bytes;
+}
+
+const char *lua_pushlstring(lua_State *L, const char *bytes, size_t length) {
+    return push_string(L, string_create(L, length == 0 ? "" : bytes, length));
+}
+
+const char *lua_pushstring(lua_State *L, const char *text) {
+    if (text != NULL) return push_string(L, string_create_from_c(L, text));
+    value_set_nil(L->top++);
+    return NULL;
+}
+
+const char *lua_pushvfstring(lua_State *L, const char *format, va_list arguments) {
+    const char *text = string_push_format_list(L, format, arguments);
+    vm_safe_point(L);
+    return text;
+}
+
+const char *lua_pushfstring(lua_State *L, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void lua_pushcclosure(lua_State *L, lua_CFunction function, int count) {
+    if (count == 0) {
+        stack_push(L, &(Value){.as.c_function = function, .tag = TAG_C_FUNCTION});
+        return;
+    }
+    CClosure *closure = c_closure_create(L, function, count);
+    L->top -= count;
+    for (int index = 0; index < count; index++) value_copy(&closure->upvalues[index], &L->top[index]);
+    stack_push_object(L, &closure->header);
+    vm_safe_point(L);
+}
+
+void lua_createtable(lua_State *L, int item_count, int key_count) {
+    table_create(L, L->top, item_count > 0 ? (uint32_t)item_count : 0, key_count > 0 ? (uint32_t)key_count : 0);
+    vm_safe_point(L);
+}
+
+void *lua_newuserdatauv(lua_State *L, size_t size, int value_count) {
+    Userdata *userdata = userdata_create(L, size, value_count);
+    stack_push_object(L, &userdata->header);
+    vm_safe_point(L);
+    return userdata_bytes(userdata);
+}
+
+lua_State *lua_newthread(lua_State *L) {
+    lua_State *thread = thread_push_new(L);
+    vm_safe_point(L);
+    return thread;
+}

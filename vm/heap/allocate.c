@@ -1,0 +1,144 @@
+// The slow paths of allocation: pacing, sampling, and what to do when the host says no. See allocate.h.
+#include "vm/heap/allocate.h"
+
+#include "vm/heap/collector.h"
+#include "vm/heap/pages.h"
+#include "vm/runtime/error.h"
+
+#include <string.h>
+
+// Above 128 bytes, the sizes fit arrays and hashes of a power of two, and are multiples of 16 for userdata's sake.
+const uint16_t size_class_bytes[SIZE_CLASS_COUNT] = {16,  24,  32,  40,  48,  56,  64,  72,  80,  88,  96,
+                                                     104, 112, 120, 128, 144, 160, 176, 192, 208, 240, 272,
+                                                     304, 352, 400, 464, 528, 592, 688, 784, 912, 1040};
+
+#define TIMES_2(value) value, value
+#define TIMES_4(value) TIMES_2(value), TIMES_2(value)
+#define TIMES_6(value) TIMES_4(value), TIMES_2(value)
+#define TIMES_8(value) TIMES_4(value), TIMES_4(value)
+#define TIMES_12(value) TIMES_8(value), TIMES_4(value)
+#define TIMES_16(value) TIMES_8(value), TIMES_8(value)
+
+// clang-format off
+const uint8_t size_class_by_words[MAX_CELL_BYTES / 8 + 1] = {
+    0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14,
+    TIMES_2(15), TIMES_2(16), TIMES_2(17), TIMES_2(18), TIMES_2(19), TIMES_4(20), TIMES_4(21), TIMES_4(22), TIMES_6(23),
+    TIMES_6(24), TIMES_8(25), TIMES_8(26), TIMES_8(27), TIMES_12(28), TIMES_12(29), TIMES_16(30), TIMES_16(31)};
+// clang-format on
+
+// No allocator can give this much, and sums of such sizes cannot overflow.
+static const size_t max_request_bytes = (size_t)1 << 56;
+
+void heap_update_budget(Vm *vm) {
+    Heap *heap = &vm->heap;
+    uint64_t allocated = heap_allocated_bytes(heap);
+    uint64_t used = allocated - heap->freed_bytes;
+    uint64_t budget = heap->threshold_bytes > used ? heap->threshold_bytes - used : 0;
+    uint64_t until_sample = heap->next_sample > allocated ? heap->next_sample - allocated : 0;
+    if (until_sample < budget) budget = until_sample;
+    if (VM_IS_STRESSED(vm, STRESS_COLLECT)) budget = 0;
+    heap->budget = budget < INT64_MAX ? (int64_t)budget : INT64_MAX;
+    heap->budget_end = allocated + (uint64_t)heap->budget;
+}
+
+void heap_report_overdraft(lua_State *L, Object *cell, size_t bytes) {
+    Vm *vm = L->vm;
+    if (heap_allocated_bytes(&vm->heap) > vm->heap.next_sample) vm->observer.on_allocation(L, cell, bytes);
+    heap_update_budget(vm);
+}
+
+static Object *take_object(Vm *vm, Tag tag, size_t bytes, bool is_large) {
+    if (is_large) return pages_new_large_object(vm, tag, bytes);
+    uint32_t size_class = size_class_of(bytes);
+    if (vm->heap.free_cells[size_class] == NULL && !pages_refill(vm, size_class)) return NULL;
+    FreeCell *cell = vm->heap.free_cells[size_class];
+    HEAP_UNPOISON(cell, bytes);
+    vm->heap.free_cells[size_class] = cell->next;
+    return &cell->header;
+}
+
+Object *heap_new_object_slowly(lua_State *L, Tag tag, size_t bytes) {
+    Vm *vm = L->vm;
+    if (bytes > max_request_bytes) error_raise_memory(L);
+    bool is_large = bytes > MAX_CELL_BYTES || VM_IS_STRESSED(vm, STRESS_MALLOC);
+    size_t footprint = is_large ? bytes : size_class_bytes[size_class_of(bytes)];
+    if (VM_IS_STRESSED(vm, STRESS_COLLECT)) {
+        collector_stress(vm);
+    } else if (heap_used_bytes(&vm->heap) + footprint > vm->heap.threshold_bytes) {
+        collector_step(vm);
+    }
+    Object *object = take_object(vm, tag, bytes, is_large);
+    if (object == NULL && collector_rescue(vm)) object = take_object(vm, tag, bytes, is_large);
+    if (object == NULL) error_raise_memory(L);
+    *object = (Object){tag, vm->heap.white, is_large ? FLAG_LARGE : 0, 0};
+    heap_charge(L, object, footprint);
+    return object;
+}
+
+size_t heap_block_footprint(size_t bytes) {
+    bytes += sizeof(BlockHeader);
+    return bytes > MAX_CELL_BYTES ? bytes : size_class_bytes[size_class_of(bytes)];
+}
+
+ALWAYS_INLINE BlockHeader *take_block(Vm *vm, size_t bytes) {
+    bool is_large = bytes > MAX_CELL_BYTES || VM_IS_STRESSED(vm, STRESS_MALLOC);
+    BlockHeader *block =
+        is_large ? heap_host_resize(&vm->heap, NULL, 0, bytes) : pages_new_block_cell(vm, size_class_of(bytes));
+    if (UNLIKELY(block == NULL)) return NULL;
+    HEAP_UNPOISON(block, bytes);
+    block->header = (Object){.tag = TAG_BLOCK, .flags = is_large ? FLAG_LARGE : 0};
+    return block;
+}
+
+void *heap_try_new_block(lua_State *L, size_t bytes) {
+    Vm *vm = L->vm;
+    if (UNLIKELY(bytes - 1 >= max_request_bytes)) return NULL;
+    if (VM_IS_STRESSED(vm, STRESS_COLLECT)) collector_stress(vm);
+    BlockHeader *block = take_block(vm, sizeof(BlockHeader) + bytes);
+    if (UNLIKELY(block == NULL)) {
+        if (collector_rescue(vm)) block = take_block(vm, sizeof(BlockHeader) + bytes);
+        if (block == NULL) return NULL;
+    }
+    heap_charge(L, &block->header, heap_block_footprint(bytes));
+    return block + 1;
+}
+
+void *heap_new_block(lua_State *L, size_t bytes) {
+    void *block = heap_try_new_block(L, bytes);
+    if (UNLIKELY(block == NULL) && bytes > 0) error_raise_memory(L);
+    return block;
+}
+
+void heap_free_block(Vm *vm, void *block, size_t bytes) {
+    if (block == NULL) return;
+    BlockHeader *header = block_header(block);
+    heap_refund(vm, &header->header, heap_block_footprint(bytes));
+    if (header->header.flags & FLAG_LARGE) {
+        heap_host_resize(&vm->heap, header, sizeof(BlockHeader) + bytes, 0);
+    } else {
+        pages_free_block_cell(vm, header, size_class_of(sizeof(BlockHeader) + bytes));
+    }
+}
+
+// The host can often grow a large block where it lies. One that was sampled is copied instead, so that the inspector
+// hears of the old block while it is still there.
+static void *try_resize_in_place(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
+    Vm *vm = L->vm;
+    if (block == NULL || block_header(block)->header.flags != FLAG_LARGE) return NULL;
+    if (new_bytes <= MAX_CELL_BYTES || new_bytes > max_request_bytes || VM_IS_STRESSED(vm, STRESS_COLLECT)) return NULL;
+    BlockHeader *header = heap_host_resize(&vm->heap, block_header(block), sizeof(BlockHeader) + old_bytes,
+                                           sizeof(BlockHeader) + new_bytes);
+    if (header == NULL) return NULL;
+    vm->heap.freed_bytes += heap_block_footprint(old_bytes);
+    heap_charge(L, &header->header, heap_block_footprint(new_bytes));
+    return header + 1;
+}
+
+void *heap_resize_block(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
+    void *resized = try_resize_in_place(L, block, old_bytes, new_bytes);
+    if (resized != NULL) return resized;
+    resized = heap_new_block(L, new_bytes);
+    if (block != NULL && resized != NULL) memcpy(resized, block, old_bytes < new_bytes ? old_bytes : new_bytes);
+    heap_free_block(L->vm, block, old_bytes);
+    return resized;
+}

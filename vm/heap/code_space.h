@@ -1,0 +1,21 @@
+// Where bytecode lives: segments that are filled in order, and compacted once enough of their functions have died.
+//
+// Only a function with no frame in any thread is moved, so no pc needs fixing. C code must not keep a pointer into
+// bytecode across a safe point.
+#ifndef TYCHO_VM_HEAP_CODE_SPACE_H
+#define TYCHO_VM_HEAP_CODE_SPACE_H
+
+#include "vm/runtime/state.h"
+
+// Returns room for `length` words of `owner`, with a BlockHeader in front. Can collect and raise.
+Instruction *code_space_allocate(lua_State *L, Prototype *owner, uint32_t length);
+
+void code_space_free(Vm *vm, Instruction *code);
+
+// What the collector counts for `length` words.
+size_t code_space_footprint(uint32_t length);
+
+// Empties the sparse segments, if there are enough of them. At a safe point only.
+void code_space_compact(Vm *vm);
+
+#endif

@@ -1,0 +1,275 @@
+// When and how much to collect. See collector.h.
+#include "vm/heap/collector.h"
+
+#include "vm/heap/code_space.h"
+#include "vm/heap/finalizer.h"
+#include "vm/heap/mark.h"
+#include "vm/heap/pages.h"
+#include "vm/heap/verify.h"
+#include "vm/runtime/requests.h"
+#include "vm/runtime/stack.h"
+
+enum {
+    // Below these sizes a collection's fixed costs would outweigh the memory that it saves.
+    MIN_NURSERY_BYTES = 256 * 1024,
+    MIN_CYCLE_GAP_BYTES = 64 * 1024,
+    // Old garbage, and its finalizers, wait for no more than this many heaps' worth of allocation.
+    MAX_HEAPS_BETWEEN_MAJORS = 64,
+    POSTPONED_BYTES = 16 * 1024,
+    // At a step multiplier of 100, an incremental step handles 100 slots or cells for this many bytes allocated.
+    BYTES_PER_WORK = 64,
+    MAX_STEP_SIZE_LOG2 = 40,
+};
+
+static uint64_t larger(uint64_t left, uint64_t right) {
+    return left > right ? left : right;
+}
+static uint64_t percent_of(uint64_t bytes, int percent) {
+    return bytes / 100 * (uint64_t)percent;
+}
+
+void collector_initialize(Heap *heap) {
+    heap->white = COLOR_WHITE_A;
+    heap->paused = PAUSED_BY_START;
+    heap->next_sample = UINT64_MAX;
+    heap->empty_page_limit = MIN_CYCLE_GAP_BYTES;
+    heap->pause_percent = 200;
+    heap->step_multiplier = 100;
+    heap->step_size_log2 = 13;
+    heap->minor_percent = 20;
+    heap->major_percent = 100;
+}
+
+static void set_threshold(Vm *vm, uint64_t bytes_from_now) {
+    vm->heap.threshold_bytes = heap_used_bytes(&vm->heap) + bytes_from_now;
+    heap_update_budget(vm);
+}
+
+void collector_start(Vm *vm) {
+    vm->heap.paused &= (uint8_t)~PAUSED_BY_START;
+    set_threshold(vm, MIN_CYCLE_GAP_BYTES);
+}
+
+// Ticks are taken on both sides of the collector's work, so that it is charged with its own time and no more.
+static void enter(Vm *vm) {
+    vm_poll_sample(vm);
+    vm->heap.paused |= PAUSED_BY_COLLECTION;
+    vm_trace(vm->running, TRACE_COLLECTOR_BEGIN);
+}
+
+static void leave(Vm *vm) {
+    vm_poll_sample(vm);
+    vm_trace(vm->running, TRACE_COLLECTOR_END);
+    vm->heap.paused &= (uint8_t)~PAUSED_BY_COLLECTION;
+    if (vm->heap.wants_shrink || finalizers_are_pending(&vm->heap)) vm_request(vm, REQUEST_CLEANUP);
+}
+
+static void begin_sweep(Vm *vm, bool is_minor) {
+    Heap *heap = &vm->heap;
+    mark_finish(vm, is_minor);
+    if (VM_IS_STRESSED(vm, STRESS_VERIFY)) heap_verify(vm);
+    if (vm->strings.count > vm->strings.peak_count) vm->strings.peak_count = vm->strings.count;
+    heap->allocated_at_atomic = heap_allocated_bytes(heap);
+    heap->sweep_keeps_black = heap->is_generational;
+    heap->phase = PHASE_SWEEP;
+    pages_begin_sweep(vm, is_minor);
+}
+
+static uint64_t nursery_bytes(const Heap *heap) {
+    return larger(percent_of(heap->bytes_after_minor, heap->minor_percent), MIN_NURSERY_BYTES);
+}
+
+// Empty pages are kept for as much allocation as will come before the next sweep.
+static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
+    Heap *heap = &vm->heap;
+    heap->phase = PHASE_IDLE;
+    heap->bytes_after_minor = live_bytes;
+    uint64_t gap = 0;
+    if (heap->is_generational) {
+        gap = nursery_bytes(heap);
+    } else if (heap->pause_percent > 100) {
+        gap = larger(percent_of(live_bytes, heap->pause_percent - 100), MIN_CYCLE_GAP_BYTES);
+    }
+    pages_trim(vm, gap + MIN_CYCLE_GAP_BYTES);
+    heap->threshold_bytes = larger(live_bytes + gap, heap_used_bytes(heap));
+    heap_update_budget(vm);
+}
+
+static void end_whole_cycle(Vm *vm) {
+    Heap *heap = &vm->heap;
+    uint64_t used = heap_used_bytes(heap);
+    uint64_t made_since_marking = heap_allocated_bytes(heap) - heap->allocated_at_atomic;
+    heap->bytes_after_major = used > made_since_marking ? used - made_since_marking : used;
+    heap->allocated_at_major = heap_allocated_bytes(heap);
+    heap->wants_shrink = true;
+    object_list_shrink(heap, &heap->gray, 0);
+    object_list_shrink(heap, &heap->gray_again, 0);
+    object_list_shrink(heap, &heap->weak_tables, 0);
+    schedule_next_cycle(vm, heap->bytes_after_major);
+}
+
+// Gives up on the cycle in progress, or on the old generation, and leaves every object white.
+static void reset_colors(Vm *vm) {
+    Heap *heap = &vm->heap;
+    if (heap->phase == PHASE_SWEEP) {
+        pages_sweep(vm, SIZE_MAX);
+    } else if (heap->phase == PHASE_MARK || heap->sweep_keeps_black) {
+        pages_whiten(vm);
+    }
+    heap->sweep_keeps_black = false;
+    heap->gray.count = 0;
+    heap->gray_again.count = 0;
+    heap->gray_overflowed = false;
+    heap->phase = PHASE_IDLE;
+}
+
+static void collect_everything(Vm *vm) {
+    reset_colors(vm);
+    begin_sweep(vm, false);
+    pages_sweep(vm, SIZE_MAX);
+    end_whole_cycle(vm);
+}
+
+static void collect_young(Vm *vm) {
+    begin_sweep(vm, true);
+    pages_sweep(vm, SIZE_MAX);
+    schedule_next_cycle(vm, heap_used_bytes(&vm->heap));
+}
+
+static bool major_is_due(const Heap *heap) {
+    uint64_t base = heap->bytes_after_major;
+    if (heap->bytes_after_minor > base + larger(percent_of(base, heap->major_percent), MIN_NURSERY_BYTES)) return true;
+    uint64_t allocated = heap_allocated_bytes(heap) - heap->allocated_at_major;
+    return allocated / MAX_HEAPS_BETWEEN_MAJORS > larger(base, MIN_NURSERY_BYTES);
+}
+
+// Returns true if the cycle ended.
+static bool advance_incrementally(Vm *vm, uint64_t overdue_bytes) {
+    Heap *heap = &vm->heap;
+    int size_log2 = heap->step_size_log2 < MAX_STEP_SIZE_LOG2 ? heap->step_size_log2 : MAX_STEP_SIZE_LOG2;
+    uint64_t step_bytes = (uint64_t)1 << size_log2;
+    size_t work = ((step_bytes + overdue_bytes) / BYTES_PER_WORK + 1) * larger((uint64_t)heap->step_multiplier, 1);
+    if (heap->phase == PHASE_IDLE) {
+        heap->phase = PHASE_MARK;
+        mark_roots(vm);
+    }
+    if (heap->phase == PHASE_MARK && mark_some(vm, work)) begin_sweep(vm, false);
+    if (heap->phase == PHASE_SWEEP && pages_sweep(vm, work)) {
+        end_whole_cycle(vm);
+        return true;
+    }
+    set_threshold(vm, step_bytes);
+    return false;
+}
+
+static bool advance(Vm *vm, uint64_t overdue_bytes) {
+    bool ended = true;
+    enter(vm);
+    if (!vm->heap.is_generational) {
+        ended = advance_incrementally(vm, overdue_bytes);
+    } else if (major_is_due(&vm->heap)) {
+        collect_everything(vm);
+    } else {
+        collect_young(vm);
+    }
+    leave(vm);
+    return ended;
+}
+
+void collector_step(Vm *vm) {
+    uint64_t used = heap_used_bytes(&vm->heap);
+    if (vm->heap.paused != 0) {
+        set_threshold(vm, POSTPONED_BYTES);
+    } else {
+        advance(vm, used > vm->heap.threshold_bytes ? used - vm->heap.threshold_bytes : 0);
+    }
+}
+
+bool collector_step_by(Vm *vm, uint64_t bytes) {
+    if (bytes == 0) return advance(vm, 0);
+    uint64_t pretended = heap_used_bytes(&vm->heap) + bytes;
+    if (pretended > vm->heap.threshold_bytes) return advance(vm, pretended - vm->heap.threshold_bytes);
+    vm->heap.threshold_bytes -= bytes;
+    heap_update_budget(vm);
+    return false;
+}
+
+void collector_collect(Vm *vm) {
+    enter(vm);
+    collect_everything(vm);
+    vm->strings.peak_count = 0; // whoever asks for this wants all the memory back
+    leave(vm);
+}
+
+bool collector_rescue(Vm *vm) {
+    if (vm->heap.paused & (PAUSED_BY_START | PAUSED_BY_COLLECTION)) return false;
+    collector_collect(vm);
+    pages_trim(vm, 0);
+    return true;
+}
+
+// Each mode is left as the mutator could find it: with old objects, or with marking all but done. So a missing barrier
+// shows, as well as a missing root.
+void collector_stress(Vm *vm) {
+    Heap *heap = &vm->heap;
+    if (heap->paused != 0) return;
+    enter(vm);
+    if (heap->is_generational) {
+        // Majors fall at sizes that do not repeat in step with a loop.
+        enum { MAJOR_PERIOD = 7 };
+        if (heap_allocated_bytes(heap) / 8 % MAJOR_PERIOD == 0) {
+            collect_everything(vm);
+        } else {
+            collect_young(vm);
+        }
+    } else {
+        while (!advance_incrementally(vm, UINT32_MAX)) continue;
+        heap->phase = PHASE_MARK;
+        mark_roots(vm);
+        mark_some(vm, SIZE_MAX);
+    }
+    leave(vm);
+}
+
+void collector_set_generational(Vm *vm, bool is_generational) {
+    Heap *heap = &vm->heap;
+    if (heap->is_generational == is_generational) return;
+    enter(vm);
+    heap->is_generational = is_generational;
+    if (is_generational) {
+        collect_everything(vm);
+    } else {
+        reset_colors(vm);
+        schedule_next_cycle(vm, heap_used_bytes(heap));
+    }
+    leave(vm);
+}
+
+void collector_set_stopped(Vm *vm, bool is_stopped) {
+    vm->heap.paused = (uint8_t)((vm->heap.paused & ~PAUSED_BY_USER) | (is_stopped ? PAUSED_BY_USER : 0));
+}
+
+void collector_tidy(lua_State *L) {
+    Vm *vm = L->vm;
+    if (vm->heap.wants_shrink) {
+        vm->heap.wants_shrink = false;
+        enter(vm); // which also keeps a refused allocation from collecting under this walk
+        stack_shrink(vm_main_thread(vm));
+        for (Thread *thread = vm->threads; thread != NULL; thread = thread->state.next_thread)
+            stack_shrink(&thread->state);
+        string_set_shrink(vm);
+        code_space_compact(vm);
+        leave(vm);
+    }
+    finalizers_run(L);
+}
+
+void collector_destroy(Vm *vm) {
+    Heap *heap = &vm->heap;
+    pages_destroy(vm);
+    object_list_destroy(heap, &heap->gray);
+    object_list_destroy(heap, &heap->gray_again);
+    object_list_destroy(heap, &heap->weak_tables);
+    object_list_destroy(heap, &heap->finalizable);
+    object_list_destroy(heap, &heap->to_finalize);
+}

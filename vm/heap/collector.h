@@ -1,0 +1,42 @@
+// When and how much to collect, in both modes.
+//
+// Incremental: marking and sweeping advance a bounded amount at a time, in proportion to allocation.
+// Generational: whatever survives a collection stays black, and so is old. A minor collection marks from the roots and
+// the old objects that were written to, and sweeps only the pages that were allocated from. A major one starts over.
+//
+// Nothing here runs Lua code or moves a stack, but for collector_tidy.
+#ifndef TYCHO_VM_HEAP_COLLECTOR_H
+#define TYCHO_VM_HEAP_COLLECTOR_H
+
+#include "vm/runtime/state.h"
+
+void collector_initialize(Heap *heap);
+
+// Ends PAUSED_BY_START, once the roots exist.
+void collector_start(Vm *vm);
+
+// Does the work that allocation has made due, unless the collector is paused.
+void collector_step(Vm *vm);
+
+// Does the work of `bytes` more allocation, or one basic step if that is 0, even if the user has stopped the collector.
+// Returns true if a cycle ended.
+bool collector_step_by(Vm *vm, uint64_t bytes);
+
+// Collects everything, and finishes the sweep.
+void collector_collect(Vm *vm);
+
+// Frees all it can after the host has refused memory. Returns false if it could not run.
+bool collector_rescue(Vm *vm);
+
+// For STRESS_COLLECT.
+void collector_stress(Vm *vm);
+
+void collector_set_generational(Vm *vm, bool is_generational);
+void collector_set_stopped(Vm *vm, bool is_stopped);
+
+// At a safe point: shrinks stacks and compacts code if a cycle has ended since, and calls the finalizers that are due.
+void collector_tidy(lua_State *L);
+
+void collector_destroy(Vm *vm);
+
+#endif

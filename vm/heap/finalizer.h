@@ -1,0 +1,25 @@
+// Objects with a __gc metamethod. The collector only queues them; they are called at a safe point.
+#ifndef TYCHO_VM_HEAP_FINALIZER_H
+#define TYCHO_VM_HEAP_FINALIZER_H
+
+#include "vm/runtime/state.h"
+
+// Lists a rooted table or userdata that is being given `metatable`, if that has a __gc. Can collect and raise.
+void finalizers_consider(lua_State *L, Object *object, const Table *metatable);
+
+// Queues the listed objects that marking did not reach, latest first. Returns whether there were any.
+bool finalizers_separate(Heap *heap, bool is_minor);
+
+void finalizers_mark_pending(Heap *heap);
+
+ALWAYS_INLINE bool finalizers_are_pending(const Heap *heap) {
+    return heap->next_to_finalize < heap->to_finalize.count;
+}
+
+// Calls the queued finalizers, unless one is running. Their errors become warnings. Can move the stack.
+void finalizers_run(lua_State *L);
+
+// Calls every finalizer, as the state closes. Objects that get one meanwhile are not finalized.
+void finalizers_run_all(lua_State *L);
+
+#endif

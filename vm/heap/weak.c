@@ -1,0 +1,120 @@
+// Weak tables and ephemerons. See weak.h.
+#include "vm/heap/weak.h"
+
+#include "vm/heap/mark.h"
+#include "vm/runtime/table.h"
+
+#include <string.h>
+
+unsigned table_weakness(const Vm *vm, const Table *table) {
+    const Value *mode = metatable_find(vm, table->metatable, META_MODE);
+    if (mode == NULL || mode->tag != TAG_SHORT_STRING) return 0;
+    const char *text = mode->as.string->bytes;
+    return (strchr(text, 'k') != NULL ? WEAK_KEYS : 0) | (strchr(text, 'v') != NULL ? WEAK_VALUES : 0);
+}
+
+static bool is_unreached(Tag tag, Payload payload) {
+    return tag > TAG_LONG_STRING && object_is_white(payload.object);
+}
+static bool key_is_unreached(const Node *node) {
+    return is_unreached(node->value.key_tag, node->key);
+}
+
+static void mark_part(Heap *heap, const Value *value, bool is_weak) {
+    if (!is_weak || value_is_string(value)) mark_value(heap, value);
+}
+
+bool weak_scan_table(Vm *vm, Table *table) {
+    Heap *heap = &vm->heap;
+    unsigned weakness = table_weakness(vm, table);
+    if (weakness == 0) return false;
+    if (!heap->is_atomic) {
+        mark_defer(heap, &heap->gray_again, &table->header);
+    } else if (!object_list_push(heap, &heap->weak_tables, &table->header)) {
+        return false;
+    }
+    bool has_weak_values = weakness & WEAK_VALUES;
+    for (uint32_t index = 0; index < table->array_capacity; index++)
+        mark_part(heap, &table->array[index], has_weak_values);
+    for (uint32_t index = 0; index < table->shape->count; index++)
+        mark_part(heap, &table->fields[index], has_weak_values);
+    for (size_t index = 0; index < table_node_count(vm, table); index++) {
+        Node *node = &table->nodes[index];
+        if (value_is_nil(&node->value)) {
+            node_forget_key(node);
+            continue;
+        }
+        Value key;
+        node_read_key(node, &key);
+        mark_part(heap, &key, weakness & WEAK_KEYS);
+        mark_part(heap, &node->value, has_weak_values || key_is_unreached(node));
+    }
+    return true;
+}
+
+// Follows a chain of entries, each of whose values is the next one's key, so that its cost does not depend on the
+// order of the nodes.
+static void mark_ephemeron_chain(Vm *vm, const Table *table, const Value *value) {
+    while (value != NULL && is_unreached(value->tag, value->as)) {
+        mark_value(&vm->heap, value);
+        value = table_find(vm, table, value);
+    }
+    mark_drain(vm);
+}
+
+static bool mark_ephemeron(Vm *vm, const Table *table, bool backwards) {
+    bool marked = false;
+    size_t count = table_node_count(vm, table);
+    for (size_t index = 0; index < count; index++) {
+        const Node *node = &table->nodes[backwards ? count - 1 - index : index];
+        if (!is_unreached(node->value.tag, node->value.as) || key_is_unreached(node)) continue;
+        mark_ephemeron_chain(vm, table, &node->value);
+        marked = true;
+    }
+    return marked;
+}
+
+void weak_mark_ephemerons(Vm *vm) {
+    const ObjectList *tables = &vm->heap.weak_tables;
+    for (bool marked = true, backwards = false; marked; backwards = !backwards) {
+        marked = false;
+        for (size_t index = 0; index < tables->count; index++) {
+            const Table *table = (const Table *)tables->items[index];
+            if (table_weakness(vm, table) == WEAK_KEYS && mark_ephemeron(vm, table, backwards)) marked = true;
+        }
+    }
+}
+
+static void clear_if_unreached(Value *value) {
+    if (is_unreached(value->tag, value->as)) value_set_nil(value);
+}
+
+// Clearing one table must not change how another counts as weak: `__mode` is a string, so it cannot.
+void weak_clear_values(Vm *vm, size_t first) {
+    const ObjectList *tables = &vm->heap.weak_tables;
+    for (size_t position = first; position < tables->count; position++) {
+        Table *table = (Table *)tables->items[position];
+        if (!(table_weakness(vm, table) & WEAK_VALUES)) continue;
+        for (uint32_t index = 0; index < table->array_capacity; index++) clear_if_unreached(&table->array[index]);
+        for (uint32_t index = 0; index < table->shape->count; index++) clear_if_unreached(&table->fields[index]);
+        for (size_t index = 0; index < table_node_count(vm, table); index++) {
+            Node *node = &table->nodes[index];
+            clear_if_unreached(&node->value);
+            if (value_is_nil(&node->value)) node_forget_key(node);
+        }
+    }
+}
+
+void weak_clear_keys(Vm *vm) {
+    const ObjectList *tables = &vm->heap.weak_tables;
+    for (size_t position = 0; position < tables->count; position++) {
+        Table *table = (Table *)tables->items[position];
+        if (!(table_weakness(vm, table) & WEAK_KEYS)) continue;
+        for (size_t index = 0; index < table_node_count(vm, table); index++) {
+            Node *node = &table->nodes[index];
+            if (!key_is_unreached(node)) continue;
+            value_set_nil(&node->value);
+            node_forget_key(node);
+        }
+    }
+}

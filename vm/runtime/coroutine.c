@@ -1,0 +1,203 @@
+// Switching between threads. See coroutine.h.
+#include "vm/runtime/coroutine.h"
+
+#include "vm/runtime/builtin.h"
+#include "vm/runtime/error.h"
+#include "vm/runtime/hooks.h"
+#include "vm/runtime/requests.h"
+#include "vm/runtime/stack.h"
+#include "vm/runtime/unwind.h"
+
+ALWAYS_INLINE void switch_to(Vm *vm, lua_State *thread) {
+    vm->running = thread;
+    if (UNLIKELY((vm_requests(vm) & REQUEST_HOOKS) || hooks_mask(thread) != 0)) vm_select_dispatch(vm);
+}
+
+// A thread that is already active keeps its resumer, so that the chain of resumers never loops.
+ThreadVisit thread_visit(lua_State *L) {
+    Vm *vm = L->vm;
+    ThreadVisit visit = {vm->running, thread_is_active(L)};
+    if (L == vm->running) return visit;
+    vm_poll_sample(vm);
+    if (!visit.was_active) {
+        L->resumer = vm->running;
+        L->resume_level = vm->running->resume_level + 1;
+    }
+    switch_to(vm, L);
+    if (!visit.was_active) vm_trace(L, TRACE_RESUME);
+    return visit;
+}
+
+void thread_end_visit(lua_State *L, ThreadVisit visit) {
+    if (L == visit.previous) return;
+    vm_poll_sample(L->vm);
+    if (!visit.was_active) {
+        vm_trace(L, TRACE_SUSPEND);
+        L->resumer = NULL;
+    }
+    switch_to(L->vm, visit.previous);
+}
+
+ALWAYS_INLINE const char *find_obstacle(lua_State *coroutine, int count) {
+    const Vm *vm = coroutine->vm;
+    if (coroutine->status != LUA_YIELD) {
+        if (coroutine->status == LUA_OK && coroutine->base != coroutine->stack + 1)
+            return "cannot resume non-suspended coroutine";
+        if (coroutine->status != LUA_OK || coroutine->top - coroutine->base == count)
+            return "cannot resume dead coroutine";
+    }
+    if (vm->running->resume_level + 1 >= MAX_C_DEPTH || vm->c_depth + 1 >= MAX_C_DEPTH) return "C stack overflow";
+    return NULL;
+}
+
+const char *coroutine_find_obstacle(lua_State *coroutine, int count) {
+    return find_obstacle(coroutine, count);
+}
+
+Step coroutine_continue(lua_State *L, int32_t count) {
+    if (L->status == LUA_OK) {
+        Value *slot = L->top - count - 1;
+        return call_begin(L, slot, link_special(LINK_COROUTINE, slot + 1 - L->base));
+    }
+    L->status = LUA_OK;
+    if (UNLIKELY(L->base[-1].tag == TAG_LUA_CLOSURE)) {
+        L->top -= count; // a hook yielded, and takes no values back
+        return STEP_RUN;
+    }
+    bool has_continuation =
+        L->continuation_count > 0 && L->continuations[L->continuation_count - 1].frame == stack_offset(L, L->base);
+    return has_continuation ? continuation_run(L, LUA_YIELD) : count;
+}
+
+ALWAYS_INLINE bool has_room(lua_State *L, int32_t count) {
+    return LIKELY(L->stack_limit - L->top >= count) || stack_try_ensure(L, (size_t)count);
+}
+
+ALWAYS_INLINE void move_values(lua_State *from, lua_State *to, int32_t count) {
+    from->top -= count;
+    for (int32_t index = 0; index < count; index++) value_copy(&to->top[index], &from->top[index]);
+    to->top += count;
+}
+
+Step coroutine_begin_resume(lua_State *L) {
+    Vm *vm = L->vm;
+    const Value *function = L->base - 1;
+    bool is_wrapper = function->tag == TAG_C_CLOSURE;
+    const Value *target = is_wrapper ? &function->as.c_closure->upvalues[0] : L->base;
+    int32_t count = (int32_t)(L->top - L->base) - !is_wrapper;
+    lua_State *coroutine = count >= 0 && target->tag == TAG_THREAD ? &target->as.thread->state : NULL;
+    if (UNLIKELY(coroutine == NULL || thread_is_active(coroutine) || find_obstacle(coroutine, 0) != NULL ||
+                 !has_room(coroutine, count)))
+        return value_c_function(function)(L); // which says what is wrong
+    move_values(L, coroutine, count);
+    coroutine->resumer = L;
+    coroutine->resume_kind = is_wrapper ? RESUMED_BY_WRAPPER : RESUMED_BY_BUILTIN;
+    coroutine->resume_depth = vm->c_depth;
+    coroutine->resume_level = L->resume_level + 1;
+    coroutine->non_yieldable = 0;
+    switch_to(vm, coroutine);
+    vm_trace(coroutine, TRACE_RESUME);
+    return coroutine_continue(coroutine, count);
+}
+
+Step coroutine_begin_yield(lua_State *L) {
+    if (UNLIKELY(L->non_yieldable > 0)) return value_c_function(L->base - 1)(L); // which says what is wrong
+    L->status = LUA_YIELD;
+    L->yielded_count = (int32_t)(L->top - L->base);
+    return coroutine_yield_now(L);
+}
+
+Step coroutine_yield_now(lua_State *L) {
+    if (L->vm->c_depth != L->resume_depth) throw_to(L->vm->catcher->target, LUA_YIELD);
+    return coroutine_suspend(L);
+}
+
+ALWAYS_INLINE lua_State *return_to_resumer(lua_State *L) {
+    lua_State *resumer = L->resumer;
+    if (UNLIKELY(vm_requests(L->vm) != 0)) {
+        vm_poll_sample(L->vm);
+        vm_trace(L, TRACE_SUSPEND);
+    }
+    L->resumer = NULL;
+    switch_to(L->vm, resumer);
+    return resumer;
+}
+
+// The top frame of `L` is the builtin or wrapper that resumed `coroutine`, and an error object is on top of it.
+static Step report_failure(lua_State *L, lua_State *coroutine) {
+    if (coroutine->resume_kind == RESUMED_BY_WRAPPER) coroutine_propagate(L, coroutine);
+    stack_push(L, L->top - 1);
+    value_set_boolean(L->top - 2, false);
+    return 2;
+}
+
+ALWAYS_INLINE Step hand_back(lua_State *L, int32_t count) {
+    if (L->resume_kind == RESUMED_BY_HOST) {
+        L->yielded_count = count;
+        return STEP_EXIT;
+    }
+    // The resumer's frame holds this thread, so it survives making room.
+    lua_State *resumer = return_to_resumer(L);
+    if (UNLIKELY(!has_room(resumer, count + 1))) {
+        L->top -= count;
+        string_push_format(resumer, "too many results to resume");
+        return report_failure(resumer, L);
+    }
+    bool has_flag = L->resume_kind == RESUMED_BY_BUILTIN;
+    if (has_flag) value_set_boolean(resumer->top++, true);
+    move_values(L, resumer, count);
+    return count + has_flag;
+}
+
+Step coroutine_suspend(lua_State *L) {
+    for (uint32_t index = L->continuation_count; index > 0 && !L->continuations[index - 1].is_detached; index--)
+        L->continuations[index - 1].is_detached = true;
+    return hand_back(L, L->yielded_count);
+}
+
+Step coroutine_finish(lua_State *L, int32_t count) {
+    return hand_back(L, count);
+}
+
+// The frames stay for a traceback, and the error stays on top of them for coroutine_reset.
+Step coroutine_fail(lua_State *L, int status) {
+    L->status = (uint8_t)status;
+    L->non_yieldable = 0;
+    if (L->resume_kind == RESUMED_BY_HOST) {
+        stack_push(L, L->top - 1);
+        return hand_back(L, (int32_t)(L->top - L->base));
+    }
+    lua_State *resumer = return_to_resumer(L);
+    stack_push(resumer, L->top - 1);
+    return report_failure(resumer, L);
+}
+
+int coroutine_reset(lua_State *L) {
+    int status = L->status == LUA_YIELD ? LUA_OK : L->status;
+    ThreadVisit visit = thread_visit(L);
+    L->status = LUA_OK;
+    L->skips_hook = false;
+    hooks_set_running(L, false);
+    if (status == LUA_OK || L->top == L->stack + 1) value_set_nil(L->top++);
+    unwind_drop_frames(L, L->stack + 1);
+    status = error_close_from_c(L, 1, status, 0);
+    if (status == LUA_OK) L->top--;
+    stack_recover(L);
+    thread_end_visit(L, visit);
+    return status;
+}
+
+void coroutine_propagate(lua_State *L, lua_State *coroutine) {
+    int status = LUA_ERRRUN;
+    // Nobody else can close it. A __close may replace the error.
+    if (coroutine->status > LUA_YIELD) {
+        status = coroutine_reset(coroutine);
+        value_copy(L->top - 1, --coroutine->top);
+    }
+    if (status != LUA_ERRMEM && value_is_string(L->top - 1)) {
+        Frame caller = frame_top(L);
+        while (frame_step_out(&caller) && frame_is_hidden(&caller)) continue;
+        error_add_position(L, &caller);
+    }
+    error_raise_value(L);
+}

@@ -1,0 +1,48 @@
+// Switching between threads.
+//
+// The builtins switch inside the interpreter, by changing `vm->running`. A yield that has no C frame to leave behind
+// does the same, and one that has jumps to the catcher under which the coroutine was resumed.
+#ifndef TYCHO_VM_RUNTIME_COROUTINE_H
+#define TYCHO_VM_RUNTIME_COROUTINE_H
+
+#include "vm/runtime/call.h"
+
+// Whether `thread` is running, or is waiting for one that it resumed or called.
+ALWAYS_INLINE bool thread_is_active(lua_State *thread) {
+    return thread->resumer != NULL || thread == vm_main_thread(thread->vm);
+}
+
+// What C code saves to run something on a thread other than the running one.
+typedef struct ThreadVisit {
+    lua_State *previous;
+    bool was_active;
+} ThreadVisit;
+
+ThreadVisit thread_visit(lua_State *L);
+void thread_end_visit(lua_State *L, ThreadVisit visit);
+
+// Returns why `coroutine` cannot be resumed with `count` arguments on its stack, or NULL if it can.
+const char *coroutine_find_obstacle(lua_State *coroutine, int count);
+
+// Starts or continues `L`, which has just become the running thread, with `count` arguments on its stack.
+Step coroutine_continue(lua_State *L, int32_t count);
+
+// Start the builtin, or the function from coroutine.wrap, that is the top frame.
+Step coroutine_begin_resume(lua_State *L);
+Step coroutine_begin_yield(lua_State *L);
+
+// Suspends `L`, whose status and yielded count are set, by a jump if need be.
+Step coroutine_yield_now(lua_State *L);
+
+// These pass control back to the resumer: after a yield, after the body has returned, and after an uncaught error.
+Step coroutine_suspend(lua_State *L);
+Step coroutine_finish(lua_State *L, int32_t count);
+Step coroutine_fail(lua_State *L, int status);
+
+// Closes what is open on `L` and empties it, as lua_closethread does.
+int coroutine_reset(lua_State *L);
+
+// Raises the error of a wrapped coroutine, which is on top of `L`, in its caller, once the coroutine is closed.
+NO_RETURN void coroutine_propagate(lua_State *L, lua_State *coroutine);
+
+#endif

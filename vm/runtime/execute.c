@@ -1,0 +1,165 @@
+// Entering the interpreter from C. See execute.h.
+#include "vm/runtime/execute.h"
+
+#include "vm/runtime/builtin.h"
+#include "vm/runtime/coroutine.h"
+#include "vm/runtime/error.h"
+#include "vm/runtime/requests.h"
+#include "vm/runtime/stack.h"
+#include "vm/runtime/unwind.h"
+
+ALWAYS_INLINE Step begin_control(lua_State *L) {
+    const Value *function = L->base - 1;
+    BuiltinKind kind = function->tag == TAG_BUILTIN ? function->as.builtin->kind : BUILTIN_RESUME;
+    if (kind == BUILTIN_RESUME) return coroutine_begin_resume(L);
+    if (kind == BUILTIN_YIELD) return coroutine_begin_yield(L);
+    return unwind_begin_pcall(L, kind == BUILTIN_XPCALL);
+}
+
+Step execute_settle(Vm *vm, Step step) {
+    for (;;) {
+        if (step >= 0) {
+            step = call_return(vm->running, step);
+        } else if (step == STEP_CONTROL && catcher_serves_entry(vm)) {
+            step = begin_control(vm->running);
+        } else {
+            return step;
+        }
+    }
+}
+
+ALWAYS_INLINE Step run(Vm *vm, Step step) {
+    if (step != STEP_RUN) step = execute_settle(vm, step);
+    return step == STEP_RUN ? interpreter_enter(vm->running) : step;
+}
+
+// What to do next under a catcher. Each of these can itself raise, so it is done under guard.
+typedef struct Task {
+    enum { TASK_CONTROL, TASK_RESUME, TASK_SUSPEND, TASK_UNWIND, TASK_FAIL } kind;
+    int argument;
+} Task;
+
+static void run_task(lua_State *L, void *context) {
+    const Task *task = context;
+    Step step = STEP_CONTROL;
+    switch (task->kind) {
+    case TASK_CONTROL: break;
+    case TASK_RESUME: step = coroutine_continue(L, task->argument); break;
+    case TASK_SUSPEND: step = coroutine_suspend(L); break;
+    case TASK_UNWIND: step = unwind_continue(L, task->argument); break;
+    case TASK_FAIL: step = coroutine_fail(L, task->argument); break;
+    }
+    run(L->vm, step);
+}
+
+// Returns false if what was thrown is for a catcher further out.
+static bool plan_landing(Vm *vm, const Catcher *catcher, int status, Task *task) {
+    lua_State *L = vm->running;
+    bool was_resumed_here = L != catcher->thread || catcher->kind == CATCHER_RESUME;
+    if (status == LUA_YIELD) {
+        *task = (Task){TASK_SUSPEND, 0};
+        return was_resumed_here;
+    }
+    Value *base = unwind_find_frame(L, was_resumed_here ? 0 : catcher->boundary);
+    if (base != NULL) unwind_drop_frames(L, base);
+    *task = (Task){base != NULL ? TASK_UNWIND : TASK_FAIL, status};
+    return base != NULL || was_resumed_here;
+}
+
+static NEVER_INLINE void run_with_catcher(Vm *vm, CatcherKind kind, uint32_t boundary, Task task) {
+    Catcher catcher;
+    catcher_push(vm, &catcher, kind, boundary);
+    int status = LUA_OK;
+    while ((status = throw_guard(&catcher.target, run_task, vm->running, &task)) != LUA_OK) {
+        status = catcher_land(vm, &catcher, status);
+        if (plan_landing(vm, &catcher, status, &task)) continue;
+        vm->catcher = catcher.previous;
+        error_throw(vm->running, status);
+    }
+    vm->catcher = catcher.previous;
+}
+
+int execute_resume(lua_State *L, int count) {
+    Vm *vm = L->vm;
+    lua_CFunction caller = vm_noted_function(vm);
+    ThreadVisit visit = thread_visit(L);
+    uint32_t non_yieldable = L->non_yieldable;
+    L->non_yieldable = 0;
+    L->resume_kind = RESUMED_BY_HOST;
+    L->resume_depth = ++vm->c_depth;
+    vm_note_function(vm, NULL);
+    run_with_catcher(vm, CATCHER_RESUME, 0, (Task){TASK_RESUME, count});
+    vm->c_depth--;
+    L->non_yieldable = non_yieldable;
+    thread_end_visit(L, visit);
+    vm_note_function(vm, caller);
+    return L->status;
+}
+
+// Between the two limits there is room for a message handler to report the first.
+static NEVER_INLINE void check_c_depth(lua_State *L) {
+    if (L->vm->c_depth == MAX_C_DEPTH) error_raise(L, "C stack overflow");
+    if (L->vm->c_depth >= MAX_C_DEPTH + MAX_C_DEPTH / 10) error_raise_in_handler(L);
+}
+
+ALWAYS_INLINE void enter(lua_State *L, Value *slot, LinkKind kind) {
+    Vm *vm = L->vm;
+    vm_poll_sample(vm);
+    if (UNLIKELY(++vm->c_depth >= MAX_C_DEPTH)) check_c_depth(L);
+    lua_CFunction caller = vm_noted_function(vm);
+    uint32_t boundary = stack_offset(L, L->base);
+    if (UNLIKELY(run(vm, call_begin(L, slot, link_special(kind, slot + 1 - L->base))) == STEP_CONTROL))
+        run_with_catcher(vm, CATCHER_INTERPRETER, boundary, (Task){TASK_CONTROL, 0});
+    vm->c_depth--;
+    vm_note_function(vm, caller);
+}
+
+typedef struct PendingCall {
+    Value *slot;
+    int wanted;
+} PendingCall;
+
+static void make_call(lua_State *L, void *context) {
+    const PendingCall *call = context;
+    call_from_c(L, call->slot, call->wanted);
+}
+
+int call_protected(lua_State *L, Value *slot, int wanted, uint32_t handler) {
+    return error_protect(L, make_call, &(PendingCall){slot, wanted}, stack_offset(L, slot), handler);
+}
+
+// An error has to be stopped on the way, to make the calling thread the running one again.
+static NEVER_INLINE void call_on_other_thread(lua_State *L, Value *slot, int wanted) {
+    int status = call_protected(L, slot, wanted, 0);
+    if (status != LUA_OK) error_throw(L, status);
+}
+
+void call_from_c(lua_State *L, Value *slot, int wanted) {
+    Vm *vm = L->vm;
+    if (UNLIKELY(L != vm->running)) {
+        call_on_other_thread(L, slot, wanted);
+        return;
+    }
+    LinkKind kind = LINK_FROM_C;
+    if (UNLIKELY(vm->observer.watch_next_call)) {
+        vm->observer.watch_next_call = false;
+        kind = LINK_WATCHED;
+    }
+    uint32_t offset = stack_offset(L, slot);
+    L->non_yieldable++;
+    enter(L, slot, kind);
+    L->non_yieldable--;
+    if (wanted == LUA_MULTRET) return;
+    Value *end = L->stack + offset + wanted;
+    for (Value *missing = L->top; missing < end; missing++) value_set_nil(missing);
+    L->top = end;
+}
+
+void call_continuable(lua_State *L, Value *slot, Continuation continuation, bool protects) {
+    continuation.callee = stack_offset(L, slot);
+    continuation_push(L, continuation);
+    if (protects) L->base[-1].link |= LINK_PROTECTS;
+    enter(L, slot, LINK_CONTINUABLE);
+    L->base[-1].link &= ~(Link)LINK_PROTECTS;
+    L->continuation_count--;
+}

@@ -1,0 +1,67 @@
+// Asking the VM thread for attention. See requests.h.
+//
+// A requester sets its bit and then the trap table. The VM thread sets another table and then reads the bits again.
+// Whichever way those interleave, a request is never left without the trap.
+#include "vm/runtime/requests.h"
+
+#include "vm/heap/collector.h"
+#include "vm/runtime/call.h"
+#include "vm/runtime/stack.h"
+
+enum { ONE_OFF_REQUESTS = REQUEST_SAMPLE | REQUEST_INTERRUPT | REQUEST_CLEANUP };
+
+void vm_request(Vm *vm, uint32_t request) {
+    atomic_fetch_or(&vm->requests, request);
+    atomic_store(&vm->dispatch, vm->dispatch_tables->trap);
+}
+
+static bool take_request(Vm *vm, uint32_t request) {
+    return (vm_requests(vm) & request) && (atomic_fetch_and(&vm->requests, ~request) & request);
+}
+
+void vm_withdraw_request(Vm *vm, uint32_t request) {
+    take_request(vm, request);
+    vm_select_dispatch(vm);
+}
+
+void vm_take_sample(Vm *vm, const Builtin *leaf) {
+    if (take_request(vm, REQUEST_SAMPLE) && vm->observer.on_sample != NULL) vm->observer.on_sample(vm->running, leaf);
+}
+
+void vm_serve_requests(lua_State *L) {
+    Vm *vm = L->vm;
+    vm_poll_sample(vm);
+    // Code cannot be run on a thread that is suspended or dead, so the requests wait for one that is not.
+    if (L->status != LUA_OK) return;
+    if (take_request(vm, REQUEST_CLEANUP)) collector_tidy(L);
+    if (take_request(vm, REQUEST_INTERRUPT) && vm->observer.on_interrupt != NULL) {
+        if (!stack_try_ensure(L, HIDDEN_FRAME_SLOTS)) {
+            vm_request(vm, REQUEST_INTERRUPT);
+            return;
+        }
+        hidden_frame_push(L, LINK_HIDDEN_OTHER);
+        vm->observer.on_interrupt(L);
+        hidden_frame_pop(L);
+    }
+}
+
+static DispatchTable choose_table(const Vm *vm, uint32_t requests, int hook_mask) {
+    if ((requests & ONE_OFF_REQUESTS) || (hook_mask & (LUA_MASKLINE | LUA_MASKCOUNT))) return vm->dispatch_tables->trap;
+    return hook_mask != 0 || (requests & REQUEST_TRACE) ? vm->dispatch_tables->calls : vm->dispatch_tables->plain;
+}
+
+void vm_select_dispatch(Vm *vm) {
+    const lua_State *L = vm->running;
+    for (;;) {
+        uint32_t requests = atomic_load(&vm->requests);
+        int hook_mask = atomic_load(&L->hook_mask);
+        // While a hook runs, the bit stays set and only the table changes.
+        if ((hook_mask != 0) != ((requests & REQUEST_HOOKS) != 0)) {
+            atomic_compare_exchange_strong(&vm->requests, &requests, requests ^ REQUEST_HOOKS);
+            continue;
+        }
+        DispatchTable table = choose_table(vm, requests, L->is_in_hook ? 0 : hook_mask);
+        if (atomic_load(&vm->dispatch) == table) return;
+        atomic_store(&vm->dispatch, table);
+    }
+}

@@ -1,0 +1,26 @@
+// Frames that catch errors without a C frame of their own: the builtin pcall and xpcall, and lua_pcallk in a coroutine.
+//
+// Such a frame has LINK_PROTECTS set while its callee runs. An error jumps to the nearest catcher on the C stack, which
+// looks for one, drops the frames above it, and carries on from there. Each __close on the way is an ordinary call, so
+// it may yield, and an error in it comes back to the same frame.
+#ifndef TYCHO_VM_RUNTIME_UNWIND_H
+#define TYCHO_VM_RUNTIME_UNWIND_H
+
+#include "vm/runtime/call.h"
+
+// Starts the builtin pcall or xpcall that is the top frame.
+Step unwind_begin_pcall(lua_State *L, bool has_handler);
+
+// Returns the base of the innermost protecting frame whose base is above the stack offset `boundary`, or NULL.
+Value *unwind_find_frame(const lua_State *L, uint32_t boundary);
+
+// Returns the stack offset of the message handler of the protecting frame at `base`, or 0.
+uint32_t unwind_find_handler(const lua_State *L, const Value *base);
+
+// Makes the frame at `base` the top one, after an error.
+void unwind_drop_frames(lua_State *L, Value *base);
+
+// Goes on closing what the top frame's callee left open, and then hands that frame the error on top of the stack.
+Step unwind_continue(lua_State *L, int status);
+
+#endif
