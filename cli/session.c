@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-static const SessionRecorder *const recorders[] = {&session_cpu_recorder};
+static const SessionRecorder *const recorders[] = {&session_cpu_recorder, &session_heap_recorder};
 
 enum {
     RECORDER_COUNT = sizeof recorders / sizeof *recorders,

@@ -35,12 +35,14 @@ typedef struct SessionRecorder {
 } SessionRecorder;
 
 extern const SessionRecorder session_cpu_recorder;
+extern const SessionRecorder session_heap_recorder;
 
 struct Session {
     ProfilerPart part;
     Profiler *profiler;
     Options options; // the folders that it writes to are absolute, and never NULL
     struct CpuSession *cpu;
+    struct HeapSession *heap;
 
     // The rest is for session.c and session_files.c.
     _Atomic(Session *) next;

@@ -22,7 +22,7 @@ TychoHeapProfile *heap_recorder_read(lua_State *L, HeapRecording *recording);
 // Likewise on any thread, without the VM's help, so that garbage which has not been collected yet counts as live.
 TychoHeapProfile *heap_recorder_read_unmarked(Profiler *profiler, HeapRecording *recording);
 
-// Ends the recording and frees it. Any thread.
+// Ends the recording and frees it.
 void heap_recorder_stop(Profiler *profiler, HeapRecording *recording);
 
 #endif

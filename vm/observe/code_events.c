@@ -111,6 +111,7 @@ static void on_chunk(lua_State *L, Prototype *main, const char *text, size_t len
 }
 
 static void on_code_move(Vm *vm, const Prototype *prototype, const Instruction *old_code) {
+    allocations_report_move(observation_of(vm), prototype, old_code);
     if (!is_announced(prototype)) return;
     CodeEvent event = event_about(prototype, CODE_MOVE);
     event.previous_address = (uintptr_t)old_code;

@@ -21,6 +21,7 @@ struct Observation {
     SampleCallback on_sample;
     TraceCallback on_trace;
     ReturnCallback on_return;
+    const struct AllocationInspector *inspector;
 
     CodeCallback on_code;
     uint64_t last_event_id;
@@ -37,6 +38,9 @@ static inline Observation *observation_of(const Vm *vm) {
 // Gives the event its id and sends it, if anyone listens.
 void code_events_send(Observation *observation, CodeEvent *event);
 void code_events_release(Observation *observation);
+
+// Tells the allocation inspector, if it sampled the bytecode.
+void allocations_report_move(const Observation *observation, const Prototype *prototype, const Instruction *old_code);
 
 // Searches the libraries, and reports every name, new or not.
 void library_names_report_all(Observation *observation);

@@ -1,0 +1,29 @@
+// Lists the live objects for a snapshot, with their sizes, and with ids that they keep from one snapshot to the next.
+//
+// Thread: the VM thread, between heap_walk_begin and heap_walk_end.
+// Invariants:
+//   - Ids are odd, rise, and are never reused within a state.
+//   - Keeping them costs the running program nothing. An object's "known" bit says that the last census, which the
+//     state keeps, is right about its address; a new object at that address starts with the bit clear.
+#ifndef TYCHO_PROFILER_HEAP_CENSUS_H
+#define TYCHO_PROFILER_HEAP_CENSUS_H
+
+#include "profiler/heap/cell_set.h"
+#include "profiler/profiler.h"
+
+// The ids below this are left for nodes that are not objects.
+enum { FIRST_OBJECT_ID = 5 };
+
+typedef struct Census {
+    const CellSet *objects; // the state's, until its next census
+    const uint32_t *ids;    // likewise; by an object's number
+    uint32_t *sizes;        // by an object's number, with its blocks; they stop at UINT32_MAX
+    CellSet strings;        // a second numbering, of those objects alone
+    uint32_t vm_bytes;      // in the blocks that no object owns
+} Census;
+
+// Returns 0, or else ENOMEM or EOVERFLOW, and then the last census stands. Either way, census_release must follow.
+int census_take(Profiler *profiler, lua_State *L, Census *census);
+void census_release(Census *census);
+
+#endif

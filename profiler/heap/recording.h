@@ -1,0 +1,81 @@
+// One heap recording: when to sample next, what each stack and tag has allocated, and the samples not yet freed.
+//
+// Thread: the VM thread changes it, holding the profiler's lock; another may read it holding that lock.
+// Invariants:
+//   - It knows cells only as addresses, and never looks at one.
+//   - Running out of room loses a stack, never its bytes: they go to the site of STACK_DROPPED.
+#ifndef TYCHO_PROFILER_HEAP_RECORDING_H
+#define TYCHO_PROFILER_HEAP_RECORDING_H
+
+#include "profiler/stack_table.h"
+#include "vm/observe/address_map.h"
+
+// A stack under a tag.
+typedef struct HeapSite {
+    StackId stack;
+    const char *tag;
+    double allocations; // scaled
+    double allocated_bytes;
+} HeapSite;
+
+typedef struct HeapSample {
+    uint64_t ordinal; // 0 in an unused slot
+    uint64_t bytes;
+    uint32_t site;  // in an unused slot, the next such
+    bool is_marked; // the VM thread's scratch, while it makes a profile
+} HeapSample;
+
+typedef struct HeapRecording HeapRecording;
+struct HeapRecording {
+    HeapRecording *next; // in the recorder's list, latest first
+    char *title;         // NULL if it is private
+    TychoHeapOptions options;
+    int64_t start_microseconds;
+    uint64_t random_state;
+    uint64_t next_sample; // a total of allocated bytes
+    uint64_t last_ordinal;
+    uint64_t dropped_count; // samples that found no room, besides those that the stack table counts
+
+    StackTable *stacks;
+    HeapSite *sites;
+    uint32_t site_count;
+    uint32_t site_capacity;
+    AddressMap site_numbers; // by stack and tag
+
+    HeapSample *samples;
+    uint32_t slot_count;
+    uint32_t slot_capacity;
+    uint32_t first_unused_slot;
+    AddressMap sample_slots; // by cell
+};
+
+typedef struct HeapAllocation {
+    uintptr_t cell;
+    size_t bytes;
+    const FrameId *frames; // as stack_capture gives them
+    const int32_t *lines;
+    uint32_t frame_count;
+    const char *tag; // it must outlive the recording's profiles
+    uint32_t tag_number;
+} HeapAllocation;
+
+// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+TychoStatus heap_recording_create(const char *title, const TychoHeapOptions *options, HeapRecording **out_recording);
+void heap_recording_destroy(HeapRecording *recording);
+
+void heap_recording_clear(HeapRecording *recording);
+
+// Draws `next_sample`, counting from `total_bytes`.
+void heap_recording_schedule(HeapRecording *recording, uint64_t total_bytes);
+
+// How many blocks of that size one sample stands for.
+double heap_recording_weigh(const HeapRecording *recording, uint64_t bytes);
+
+void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocation);
+
+// These ignore a cell that this recording did not sample.
+void heap_recording_remove(HeapRecording *recording, uintptr_t cell);
+void heap_recording_move(HeapRecording *recording, uintptr_t from, uintptr_t to);
+void heap_recording_mark(HeapRecording *recording, uintptr_t cell);
+
+#endif

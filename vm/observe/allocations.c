@@ -1,0 +1,66 @@
+// The allocation inspector. See allocations.h.
+#include "vm/observe/allocations.h"
+
+#include "vm/heap/allocate.h"
+#include "vm/observe/observation.h"
+#include "vm/runtime/function.h"
+
+static void report_allocation(lua_State *L, Object *cell, size_t bytes) {
+    const Observation *observation = observation_of(L->vm);
+    if (observation->inspector->on_sample(observation->profiler, L->vm->running, cell, bytes)) {
+        cell->flags |= FLAG_SAMPLED;
+    }
+}
+
+static void report_free(Vm *vm, Object *cell) {
+    const Observation *observation = observation_of(vm);
+    observation->inspector->on_free(observation->profiler, cell);
+}
+
+void allocations_report_move(const Observation *observation, const Prototype *prototype, const Instruction *old_code) {
+    const Object *moved = &block_header(prototype->code)->header;
+    if (observation->inspector == NULL || !(moved->flags & FLAG_SAMPLED)) return;
+    observation->inspector->on_move(observation->profiler, &block_header(old_code)->header, moved);
+}
+
+void observe_set_allocation_inspector(Observation *observation, const AllocationInspector *inspector) {
+    observation->inspector = inspector;
+    observation->vm->observer.on_allocation = inspector != NULL ? report_allocation : NULL;
+    observation->vm->observer.on_free = inspector != NULL ? report_free : NULL;
+    observe_sample_after(observation, NO_MORE_SAMPLES);
+}
+
+uint64_t observe_allocated_bytes(const Observation *observation) {
+    return heap_allocated_bytes(&observation->vm->heap);
+}
+
+void observe_sample_after(Observation *observation, uint64_t total_bytes) {
+    observation->vm->heap.next_sample = total_bytes;
+    heap_update_budget(observation->vm);
+}
+
+typedef struct SampleWalk {
+    lua_State *L;
+    CellVisitor visit;
+    void *context;
+} SampleWalk;
+
+static void visit_if_sampled(const HeapCell *cell, size_t bytes, void *context) {
+    const SampleWalk *walk = context;
+    if (cell->flags & FLAG_SAMPLED) walk->visit(cell, bytes, walk->context);
+}
+
+static void visit_object_and_blocks(const HeapCell *cell, size_t bytes, void *context) {
+    const SampleWalk *walk = context;
+    visit_if_sampled(cell, bytes, context);
+    heap_walk_blocks(walk->L, cell, visit_if_sampled, context);
+}
+
+bool observe_visit_live_samples(lua_State *L, CellVisitor visit, void *context) {
+    if (!heap_walk_begin(L)) return false;
+    SampleWalk walk = {L, visit, context};
+    heap_walk_objects(L, visit_object_and_blocks, &walk);
+    heap_walk_blocks(L, NULL, visit_if_sampled, &walk);
+    heap_walk_end(L);
+    return true;
+}

@@ -1,0 +1,34 @@
+// The allocation inspector: a callback once the VM has allocated so many bytes, and a notice when that cell goes.
+//
+// Thread: the VM thread. The callbacks run inside the allocator or the collector, so they may only read the stack.
+// Invariant: it shares the collector's byte counter, so it adds nothing to an allocation that it does not sample.
+#ifndef TYCHO_VM_OBSERVE_ALLOCATIONS_H
+#define TYCHO_VM_OBSERVE_ALLOCATIONS_H
+
+#include "vm/observe/heap_walk.h"
+#include "vm/observe/observe.h"
+
+#define NO_MORE_SAMPLES UINT64_MAX
+
+typedef struct AllocationInspector {
+    // `cell`, which is not filled in yet, took the total past the mark; this must set the next one. `L` is the running
+    // thread, and `bytes` what the collector counts. Returns whether to report the cell's end.
+    bool (*on_sample)(Profiler *profiler, lua_State *L, const HeapCell *cell, size_t bytes);
+    void (*on_free)(Profiler *profiler, const HeapCell *cell);
+    void (*on_move)(Profiler *profiler, const HeapCell *from, const HeapCell *to); // only bytecode moves
+} AllocationInspector;
+
+// `inspector` must last until it is replaced. NULL removes it.
+void observe_set_allocation_inspector(Observation *observation, const AllocationInspector *inspector);
+
+// All that the VM has ever allocated.
+uint64_t observe_allocated_bytes(const Observation *observation);
+
+// Sets the mark: the first allocation that takes that total past `total_bytes` is sampled.
+void observe_sample_after(Observation *observation, uint64_t total_bytes);
+
+// Visits the sampled objects and blocks that are live, as heap_walk.h means it and where that may be used. Returns
+// false if there is no memory.
+bool observe_visit_live_samples(lua_State *L, CellVisitor visit, void *context);
+
+#endif

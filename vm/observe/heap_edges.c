@@ -1,0 +1,225 @@
+// What each kind of object points at and owns, with names. See heap_walk.h.
+//
+// Invariant: an object has a strong edge to whatever the collector would mark for it.
+#include "vm/observe/heap_walk.h"
+
+#include "vm/runtime/frame.h"
+#include "vm/runtime/stack.h"
+#include "vm/runtime/table.h"
+
+#include <string.h>
+
+typedef struct EdgeWalk {
+    Vm *vm;
+    EdgeVisitor visit;
+    void *context;
+} EdgeWalk;
+
+typedef struct Weakness {
+    bool keys;
+    bool values;
+} Weakness;
+
+// `target` is any kind of object, or NULL.
+static void emit_internal(const EdgeWalk *walk, const char *label, const void *target) {
+    if (target == NULL) return;
+    walk->visit(&(HeapEdge){.target = target, .kind = EDGE_INTERNAL, .label = label}, walk->context);
+}
+
+static void emit_value(const EdgeWalk *walk, const char *label, const Value *value) {
+    if (value_is_object(value)) emit_internal(walk, label, value->as.object);
+}
+
+// `label` serves if there is no name.
+static void emit_variable(const EdgeWalk *walk, const String *name, const char *label, const Value *value) {
+    if (name == NULL) {
+        emit_value(walk, label, value);
+    } else if (value_is_object(value)) {
+        walk->visit(&(HeapEdge){.target = value->as.object, .kind = EDGE_VARIABLE, .name = &name->header},
+                    walk->context);
+    }
+}
+
+static Weakness find_weakness(const Vm *vm, const Table *table) {
+    const Value *mode = metatable_find(vm, table->metatable, META_MODE);
+    if (mode == NULL || !value_is_string(mode)) return (Weakness){false, false};
+    return (Weakness){strchr(mode->as.string->bytes, 'k') != NULL, strchr(mode->as.string->bytes, 'v') != NULL};
+}
+
+// Strings are values, which no weak table lets go of.
+static bool can_be_weak(const Value *value) {
+    return value_is_object(value) && !value_is_string(value);
+}
+
+static EdgeKey describe_key(const Value *key) {
+    if (value_is_object(key)) return (EdgeKey){KEY_CELL, .cell = key->as.object};
+    switch (key->tag) {
+    case TAG_INTEGER: return (EdgeKey){KEY_INTEGER, .integer = key->as.integer};
+    case TAG_FLOAT: return (EdgeKey){KEY_FLOAT, .number = key->as.number};
+    case TAG_FALSE:
+    case TAG_TRUE: return (EdgeKey){KEY_BOOLEAN, .integer = key->tag == TAG_TRUE};
+    default: return (EdgeKey){KEY_POINTER, .integer = key->as.integer};
+    }
+}
+
+static void emit_entry(const EdgeWalk *walk, Weakness weakness, const Value *key, const Value *value) {
+    if (!value_is_object(value)) return;
+    HeapEdge edge = {.target = value->as.object, .is_weak = weakness.values && can_be_weak(value)};
+    if (weakness.keys && can_be_weak(key) && !edge.is_weak) edge.is_weak = edge.follows_key = true;
+    if (value_is_string(key)) {
+        edge.kind = EDGE_FIELD;
+        edge.name = key->as.object;
+    } else {
+        edge.kind = EDGE_ENTRY;
+        edge.key = describe_key(key);
+    }
+    walk->visit(&edge, walk->context);
+}
+
+static void walk_table(const EdgeWalk *walk, const Table *table) {
+    Weakness weakness = find_weakness(walk->vm, table);
+    bool holds_keys = table_is_hash(walk->vm, table); // else its shape does
+    Value entry[2];
+    for (uint32_t position = 0; (position = table_next(walk->vm, table, position, entry)) != 0;) {
+        emit_entry(walk, weakness, &entry[0], &entry[1]);
+        if (!holds_keys || !value_is_object(&entry[0])) continue;
+        bool is_weak = weakness.keys && can_be_weak(&entry[0]);
+        HeapEdge edge = {.target = entry[0].as.object, .kind = EDGE_INTERNAL, .is_weak = is_weak, .label = "(key)"};
+        walk->visit(&edge, walk->context);
+    }
+    emit_internal(walk, "(metatable)", table->metatable);
+    if (table->shape->count > 0) emit_internal(walk, "(shape)", table->shape);
+}
+
+static void walk_shape(const EdgeWalk *walk, const Shape *shape) {
+    emit_internal(walk, "(parent)", shape->parent);
+    emit_internal(walk, "(key list)", shape->list);
+}
+
+static void walk_key_list(const EdgeWalk *walk, const KeyList *list) {
+    for (uint32_t index = 0; index < list->count; index++) emit_internal(walk, "(key)", list->keys[index]);
+}
+
+static void walk_lua_closure(const EdgeWalk *walk, const LuaClosure *closure) {
+    for (uint32_t index = 0; index < closure->header.extra; index++) {
+        const Upvalue *upvalue = closure->upvalues[index];
+        if (upvalue == NULL) continue;
+        emit_variable(walk, closure->prototype->upvalues[index].name, "(upvalue)", upvalue->location);
+        emit_internal(walk, "(upvalue cell)", upvalue);
+    }
+    emit_internal(walk, "(code)", closure->prototype);
+}
+
+static void walk_c_closure(const EdgeWalk *walk, const CClosure *closure) {
+    for (uint32_t index = 0; index < closure->header.extra; index++) {
+        emit_value(walk, "(upvalue)", &closure->upvalues[index]);
+    }
+}
+
+static void walk_userdata(const EdgeWalk *walk, const Userdata *userdata) {
+    for (uint32_t index = 0; index < userdata->value_count; index++) {
+        emit_value(walk, "(user value)", &userdata->values[index]);
+    }
+    emit_internal(walk, "(metatable)", userdata->metatable);
+}
+
+static void walk_constants(const EdgeWalk *walk, const Prototype *prototype) {
+    const Instruction *end = prototype->code + prototype->code_length;
+    for (const Instruction *pc = prototype->code; pc < end; pc += instruction_length(*pc)) {
+        const OpcodeInfo *info = &opcode_info[instruction_opcode(*pc)];
+        bool is_constant_object = info->words == WORDS_CONSTANT && tag_is_object((Tag)instruction_x(*pc));
+        for (int index = 1; (is_constant_object || info->words >= WORDS_KEY) && index < info->length; index++) {
+            const Object *object = instruction_word(pc, index).object;
+            if (object != NULL) emit_internal(walk, object->tag == TAG_SHAPE ? "(shape)" : "(constant)", object);
+        }
+    }
+}
+
+static void walk_prototype(const EdgeWalk *walk, const Prototype *prototype) {
+    emit_internal(walk, "(name)", prototype->name);
+    emit_internal(walk, "(chunk name)", prototype->source);
+    if (prototype->code != NULL) walk_constants(walk, prototype);
+    for (uint32_t index = 0; prototype->children != NULL && index < prototype->child_count; index++) {
+        emit_internal(walk, "(inner function)", prototype->children[index]);
+    }
+    for (uint32_t index = 0; prototype->upvalues != NULL && index < prototype->upvalue_count; index++) {
+        emit_internal(walk, "(name)", prototype->upvalues[index].name);
+    }
+    for (uint32_t index = 0; prototype->locals != NULL && index < prototype->local_count; index++) {
+        emit_internal(walk, "(name)", prototype->locals[index].name);
+    }
+}
+
+// Emits the named locals of a Lua frame, and returns the first slot after them.
+static const Value *walk_locals(const EdgeWalk *walk, const Frame *frame) {
+    const Prototype *prototype = frame_prototype(frame);
+    uint32_t offset = frame_offset(frame);
+    const Value *slot = frame->base;
+    for (uint32_t index = 0; index < prototype->local_count && slot < frame->limit; index++) {
+        const LocalInfo *local = &prototype->locals[index];
+        if (local->start_offset <= offset && offset < local->end_offset) {
+            emit_variable(walk, local->name, "(local)", slot++);
+        }
+    }
+    return slot;
+}
+
+static void walk_thread(const EdgeWalk *walk, const lua_State *thread) {
+    if (thread->stack == NULL) return;
+    Frame frame = frame_top(thread);
+    do {
+        const Value *slot = frame_is_lua(&frame) ? walk_locals(walk, &frame) : frame.base;
+        for (; slot < frame.limit; slot++) emit_value(walk, "(stack slot)", slot);
+        emit_value(walk, "(running function)", frame_function(&frame));
+        for (slot = frame_origin(frame.base) + 1; slot < frame_function(&frame); slot++) emit_value(walk, "...", slot);
+    } while (frame_step_out(&frame));
+    for (const Upvalue *upvalue = thread->open_upvalues; upvalue != NULL; upvalue = upvalue->next_open) {
+        emit_internal(walk, "(upvalue cell)", upvalue);
+    }
+}
+
+void heap_walk_edges(lua_State *L, const HeapCell *cell, EdgeVisitor visit, void *context) {
+    EdgeWalk walk = {L->vm, visit, context};
+    switch (cell->tag) {
+    case TAG_TABLE: walk_table(&walk, (const Table *)cell); break;
+    case TAG_LUA_CLOSURE: walk_lua_closure(&walk, (const LuaClosure *)cell); break;
+    case TAG_C_CLOSURE: walk_c_closure(&walk, (const CClosure *)cell); break;
+    case TAG_USERDATA: walk_userdata(&walk, (const Userdata *)cell); break;
+    case TAG_THREAD: walk_thread(&walk, &((const Thread *)cell)->state); break;
+    case TAG_PROTOTYPE: walk_prototype(&walk, (const Prototype *)cell); break;
+    case TAG_SHAPE: walk_shape(&walk, (const Shape *)cell); break;
+    case TAG_KEY_LIST: walk_key_list(&walk, (const KeyList *)cell); break;
+    default: break;
+    }
+}
+
+void heap_walk_roots(lua_State *L, EdgeVisitor visit, void *context) {
+    Vm *vm = L->vm;
+    EdgeWalk walk = {vm, visit, context};
+    if (vm->registry.tag == TAG_TABLE) {
+        emit_value(&walk, "_G", table_get_integer(vm, vm->registry.as.table, LUA_RIDX_GLOBALS));
+    }
+    emit_value(&walk, "registry", &vm->registry);
+    emit_internal(&walk, "main thread", &vm->main_thread);
+    // A host may call in on a coroutine that it has anchored nowhere.
+    if (L != vm_main_thread(vm) && L != vm->running) emit_internal(&walk, "running coroutine", thread_of(L));
+    for (lua_State *thread = vm->running; thread != NULL; thread = thread->resumer) {
+        if (thread != vm_main_thread(vm)) emit_internal(&walk, "running coroutine", thread_of(thread));
+    }
+}
+
+void heap_walk_internal_roots(lua_State *L, EdgeVisitor visit, void *context) {
+    Vm *vm = L->vm;
+    EdgeWalk walk = {vm, visit, context};
+    for (int type = 0; type < LUA_NUMTYPES; type++) {
+        emit_internal(&walk, "(metatable of a type)", vm->type_metatables[type]);
+        emit_internal(&walk, "(constant)", vm->type_names[type]);
+    }
+    for (int name = 0; name < METAMETHOD_COUNT; name++) emit_internal(&walk, "(constant)", vm->metamethod_keys[name]);
+    for (int byte = 0; byte <= UINT8_MAX; byte++) emit_internal(&walk, "(constant)", vm->byte_strings[byte]);
+    emit_internal(&walk, "(constant)", vm->memory_message);
+    emit_internal(&walk, "(constant)", vm->handler_error_message);
+    emit_internal(&walk, "(shape)", vm->empty_shape);
+    emit_internal(&walk, "(shape)", vm->hash_shape);
+    emit_internal(&walk, "(shape)", vm->newest_shape);
+}

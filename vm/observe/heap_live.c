@@ -1,0 +1,122 @@
+// Decides which objects are live, by a mark of its own that leaves the collector's colors alone. See heap_walk.h.
+//
+// Invariant: FLAG_VISITED is set on exactly the live objects between heap_walk_begin and heap_walk_end, and else on
+// none.
+#include "vm/observe/heap_walk.h"
+
+#include "vm/heap/pages.h"
+#include "vm/observe/address_map.h"
+#include "vm/observe/grow.h"
+#include "vm/runtime/state.h"
+
+enum { NO_WAITER = 0 };
+
+// A value in a table with weak keys, whose key has not been reached yet.
+typedef struct Waiter {
+    const HeapCell *value;
+    uint32_t next; // for the same key
+} Waiter;
+
+typedef struct Marker {
+    lua_State *L;
+    bool is_out_of_memory;
+    const HeapCell **pending; // marked, but with edges still to follow
+    uint32_t pending_count;
+    uint32_t pending_capacity;
+    // Reaching a key finds its waiters at once, so that a long chain of such entries takes linear time.
+    AddressMap first_waiters;
+    Waiter *waiters; // numbered from 1
+    uint32_t waiter_count;
+    uint32_t waiter_capacity;
+} Marker;
+
+static void mark(Marker *marker, const HeapCell *cell) {
+    if (heap_cell_is_live(cell)) return;
+    ((Object *)cell)->flags |= FLAG_VISITED;
+    if (cell->tag <= TAG_LONG_STRING) return;
+    const HeapCell **pending = (const HeapCell **)grow_array((void *)marker->pending, marker->pending_count,
+                                                             &marker->pending_capacity, sizeof(HeapCell *));
+    if (pending == NULL) {
+        marker->is_out_of_memory = true;
+        return;
+    }
+    marker->pending = pending;
+    pending[marker->pending_count++] = cell;
+}
+
+static void wait_for_key(Marker *marker, const HeapCell *key, const HeapCell *value) {
+    Waiter *waiters = grow_array(marker->waiters, marker->waiter_count, &marker->waiter_capacity, sizeof(Waiter));
+    if (waiters == NULL) {
+        marker->is_out_of_memory = true;
+        return;
+    }
+    marker->waiters = waiters;
+    const uint32_t *first = address_map_find(&marker->first_waiters, (uintptr_t)key);
+    waiters[marker->waiter_count++] = (Waiter){value, first != NULL ? *first : NO_WAITER};
+    if (!address_map_put(&marker->first_waiters, (uintptr_t)key, marker->waiter_count)) {
+        marker->is_out_of_memory = true;
+    }
+}
+
+static void release_waiters(Marker *marker, const HeapCell *key) {
+    uint32_t number = NO_WAITER;
+    if (marker->waiters == NULL || !address_map_take(&marker->first_waiters, (uintptr_t)key, &number)) return;
+    for (; number != NO_WAITER; number = marker->waiters[number - 1].next) {
+        mark(marker, marker->waiters[number - 1].value);
+    }
+}
+
+static void follow_edge(const HeapEdge *edge, void *context) {
+    Marker *marker = context;
+    if (!edge->is_weak || (edge->follows_key && heap_cell_is_live(edge->key.cell))) {
+        mark(marker, edge->target);
+    } else if (edge->follows_key && !heap_cell_is_live(edge->target)) {
+        wait_for_key(marker, edge->key.cell, edge->target);
+    }
+}
+
+bool heap_walk_begin(lua_State *L) {
+    Marker marker = {.L = L};
+    heap_walk_roots(L, follow_edge, &marker);
+    heap_walk_internal_roots(L, follow_edge, &marker);
+    while (marker.pending_count > 0 && !marker.is_out_of_memory) {
+        const HeapCell *cell = marker.pending[--marker.pending_count];
+        release_waiters(&marker, cell);
+        heap_walk_edges(L, cell, follow_edge, &marker);
+    }
+    free((void *)marker.pending);
+    free(marker.waiters);
+    address_map_clear(&marker.first_waiters);
+    if (marker.is_out_of_memory) heap_walk_end(L);
+    return !marker.is_out_of_memory;
+}
+
+typedef struct LiveWalk {
+    CellVisitor visit;
+    void *context;
+} LiveWalk;
+
+static void visit_if_live(Object *object, size_t bytes, void *context) {
+    const LiveWalk *walk = context;
+    if (heap_cell_is_live(object)) walk->visit(object, bytes, walk->context);
+}
+
+void heap_walk_objects(lua_State *L, CellVisitor visit, void *context) {
+    // The main thread is part of the VM's own allocation, so it stands for all of that.
+    visit(&L->vm->main_thread.header, sizeof(Vm), context);
+    heap_for_each_object(L->vm, visit_if_live, &(LiveWalk){visit, context});
+}
+
+static void unmark(Object *object, size_t bytes, void *context) {
+    (void)bytes, (void)context;
+    object->flags &= (uint8_t)~FLAG_VISITED;
+}
+
+void heap_walk_end(lua_State *L) {
+    unmark(&L->vm->main_thread.header, 0, NULL);
+    heap_for_each_object(L->vm, unmark, NULL);
+}
+
+bool heap_cell_is_live(const HeapCell *cell) {
+    return (cell->flags & FLAG_VISITED) != 0;
+}
