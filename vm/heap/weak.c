@@ -44,9 +44,7 @@ bool weak_scan_table(Vm *vm, Table *table) {
             node_forget_key(node);
             continue;
         }
-        Value key;
-        node_read_key(node, &key);
-        mark_part(heap, &key, weakness & WEAK_KEYS);
+        if (!(weakness & WEAK_KEYS) && tag_is_object(node->value.key_tag)) mark_object(heap, node->key.object);
         mark_part(heap, &node->value, has_weak_values || key_is_unreached(node));
     }
     return true;
@@ -112,9 +110,10 @@ void weak_clear_keys(Vm *vm) {
         if (!(table_weakness(vm, table) & WEAK_KEYS)) continue;
         for (size_t index = 0; index < table_node_count(vm, table); index++) {
             Node *node = &table->nodes[index];
-            if (!key_is_unreached(node)) continue;
-            value_set_nil(&node->value);
-            node_forget_key(node);
+            if (key_is_unreached(node)) value_set_nil(&node->value);
+            if (value_is_nil(&node->value)) node_forget_key(node);
+            // A string key is marked only now, so that it dies with an entry whose value was cleared.
+            if (tag_is_object(node->value.key_tag)) mark_object(&vm->heap, node->key.object);
         }
     }
 }
