@@ -2,7 +2,7 @@
 local zero, nan = 0.0, 0 / 0
 print(1 / zero, -1 / zero, -zero, 1 / -zero, zero == -zero, zero * -1, -0.0, 0.0, -0.0 + 0)
 -- expect: inf	-inf	-0.0	-inf	true	-0.0	-0.0	0.0	0.0
-print(-zero - 0, -zero + 0, 0 - zero, -zero * 1) -- expect: 0.0	0.0	0.0	-0.0
+print(-zero - 0.0, -zero + 0, 0 - zero, -zero * 1) -- expect: -0.0	0.0	0.0	-0.0
 print(nan == nan, nan ~= nan, nan < nan, nan <= nan, nan > 1, nan >= 1, 1 < nan, 1.5 >= nan)
 -- expect: false	true	false	false	false	false	false	false
 print(not (nan < 1), not (nan >= 1), not (nan <= zero), not (nan > zero)) -- expect: true	true	true	true
