@@ -6,6 +6,7 @@ Groups:
   api       the C API both ways, `load`, new states and start-up, against Debian's library and command
   shared    programs on the shared library, against the command
   pause     the longest incremental pause with 500 MB live
+  accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
   scaling   time and memory for ten times the work
 """
@@ -151,6 +152,20 @@ def report_pause(settings: Settings, _: list[str]) -> None:
     Table("collector", "lua5.4 ms", "tycho ms").add("longest pause", {"lua5.4 ms": lua, "tycho ms": tycho})
 
 
+def report_accuracy(settings: Settings, _: list[str]) -> None:
+    check_host_libraries(settings)
+    command = settings.host("script", str(BENCH / "special" / "accuracy.lua"), str(settings.scale), on_tycho=True)
+    table = Table("accuracy", "% by the clock", "% in the profile")
+    misses = []
+    for row in run(command).output.decode().splitlines():
+        name, expected, found = row.split()
+        table.add(name, {"% by the clock": float(expected), "% in the profile": float(found)})
+        if abs(float(found) - float(expected)) > (5 if float(expected) == 100 else 2):
+            misses.append(name)
+    if misses:
+        raise BenchmarkError(f"the profile is too far off for {', '.join(misses)}")
+
+
 def report_overhead(settings: Settings, _: list[str]) -> None:
     def measure(name: str, on_tycho: bool = True) -> float:
         return float(run(settings.host("script", str(BENCH / "special" / "overhead.lua"), name,
@@ -185,6 +200,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "api": (report_api, [*HOST_WORKLOADS, "start-up"]),
     "shared": (report_shared, []),
     "pause": (report_pause, []),
+    "accuracy": (report_accuracy, []),
     "overhead": (report_overhead, []),
     "scaling": (report_scaling, []),
 }

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { DEFAULT_TOP_COUNT = 15, MAX_QUOTED_BYTES = 200 };
+enum { DEFAULT_TOP_COUNT = 10, MAX_QUOTED_BYTES = 200 };
 
 // Each kind names the type of its field.
 typedef enum {

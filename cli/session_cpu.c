@@ -4,7 +4,6 @@
 #include "cli/session.h"
 #include "profiler/code_map.h"
 #include "profiler/cpu/cpu_profiler.h"
-#include "profiler/output/formats.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -84,12 +83,7 @@ static void finish(Session *session, lua_State *L) {
     TychoCpuProfile *part = end_recording(session, L, &session->cpu->between_signals);
     if (options->is_enabled) save(session, whole);
     save(session, part);
-    if (whole != NULL && options->top_count > 0) {
-        Sink sink;
-        sink_to_descriptor(&sink, STDERR_FILENO);
-        top_write_cpu(&sink, whole, options->top_count);
-        sink_flush(&sink);
-    }
+    if (whole != NULL && options->top_count > 0) Tycho_DumpCpuReport(whole, (uint32_t)options->top_count, NULL, NULL);
     Tycho_DeleteCpuProfile(whole);
     Tycho_DeleteCpuProfile(part);
 }

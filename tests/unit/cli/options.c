@@ -21,7 +21,8 @@ static bool read_text(const char *text) {
 }
 
 Test(options, a_value_follows_an_equals_sign_or_a_space_and_the_last_one_wins) {
-    cr_assert(read_text("  --cpu-prof\t--cpu-prof-interval 250 --cpu-prof-name=a=b\n--cpu-prof-dir x --cpu-prof-dir y "));
+    cr_assert(
+        read_text("  --cpu-prof\t--cpu-prof-interval 250 --cpu-prof-name=a=b\n--cpu-prof-dir x --cpu-prof-dir y "));
     cr_expect(options.cpu.is_enabled && options.cpu.interval == 250 && !options.heap.is_enabled);
     cr_expect_str_eq(options.cpu.name, "a=b");
     cr_expect_str_eq(options.cpu.folder, "y");
@@ -36,7 +37,8 @@ Test(options, an_optional_count_leaves_the_next_word_alone) {
 
 Test(options, signals_go_by_name_or_number) {
     cr_assert(read_text("--cpu-prof-signal=SIGUSR2 --heap-prof-signal usr1 --heapsnapshot-signal=RTMIN+2"));
-    cr_expect(options.cpu.signal == SIGUSR2 && options.heap.signal == SIGUSR1 && options.snapshot_signal == SIGRTMIN + 2);
+    cr_expect(options.cpu.signal == SIGUSR2 && options.heap.signal == SIGUSR1 &&
+              options.snapshot_signal == SIGRTMIN + 2);
     cr_assert(read_text("--cpu-prof-signal=1"));
     cr_expect_eq(options.cpu.signal, SIGHUP);
 }
@@ -60,7 +62,8 @@ Test(options, each_mistake_gets_one_line_that_names_it) {
         {"--cpu-prof-interval=0", "--cpu-prof-interval needs a whole number from 1 to 4294967295, not '0'"},
         {"--cpu-prof-interval -5", "--cpu-prof-interval needs a whole number from 1 to 4294967295, not '-5'"},
         {"--cpu-prof-interval=1ms", "--cpu-prof-interval needs a whole number from 1 to 4294967295, not '1ms'"},
-        {"--cpu-top=18446744073709551617", "--cpu-top needs a whole number from 1 to 2147483647, not '18446744073709551617'"},
+        {"--cpu-top=18446744073709551617",
+         "--cpu-top needs a whole number from 1 to 2147483647, not '18446744073709551617'"},
         {"--cpu-prof-signal=KILL", "--cpu-prof-signal needs a signal that can be caught, such as SIGUSR2, not 'KILL'"},
         {"--cpu-prof-signal=11", "--cpu-prof-signal needs a signal that can be caught, such as SIGUSR2, not '11'"},
         {"--cpu-prof-name=a", "--cpu-prof-name must be used with --cpu-prof"},

@@ -57,7 +57,8 @@ Test(code_events, a_subscriber_first_hears_of_what_exists) {
 
 Test(code_events, a_profile_stays_right_across_moves_and_deletes) {
     cr_assert_eq(Tycho_SubscribeToCodeEvents(L, follow, &seen), TYCHO_OK);
-    const TychoCpuProfile *profile = support_record(L, (TychoCpuOptions){.split_by_calling_line = true},
+    const TychoCpuProfile *profile = support_record(
+        L, (TychoCpuOptions){.split_by_calling_line = true},
         "local kept, padding = {}, ('x = x + 1 '):rep(20)\n"
         "for i = 1, 2000 do\n"
         "  kept[i] = load(('local function f%d()\\nsample() end return f%d, function() %s end'):format(i, i, padding))()\n"
@@ -77,7 +78,8 @@ Test(code_events, a_profile_stays_right_across_moves_and_deletes) {
 
 Test(code_events, a_line_that_meets_many_shapes_is_reported_with_its_reasons) {
     cr_assert_eq(Tycho_SubscribeToCodeEvents(L, follow, &seen), TYCHO_OK);
-    const TychoCpuProfile *profile = support_record(L, (TychoCpuOptions){0},
+    const TychoCpuProfile *profile = support_record(
+        L, (TychoCpuOptions){0},
         "local function steady(t) return t.x end\n"
         "local function varied(t)\n"
         "  return t.x\n"

@@ -129,13 +129,15 @@ Test(cpu_api, a_deep_stack_keeps_both_ends_at_each_recordings_own_depth) {
         support_start(L, cases[index].path, (TychoCpuOptions){.max_depth = cases[index].depth});
     }
     support_run(L, source);
-    for (int index = 0; index < COUNT; index++) support_expect_sample(support_stop(L, cases[index].path), 0, cases[index].path);
+    for (int index = 0; index < COUNT; index++)
+        support_expect_sample(support_stop(L, cases[index].path), 0, cases[index].path);
 }
 
 Test(cpu_api, a_long_recursion_keeps_its_root_end) {
-    const TychoCpuProfile *profile = support_record(L, (TychoCpuOptions){.max_depth = 6},
-        "local function down(n) if n > 0 then down(n - 1) else sample() end end "
-        "local function start(n) down(n) end for n = 1000, 1003 do start(n) end");
+    const TychoCpuProfile *profile =
+        support_record(L, (TychoCpuOptions){.max_depth = 6},
+                       "local function down(n) if n > 0 then down(n - 1) else sample() end end "
+                       "local function start(n) down(n) end for n = 1000, 1003 do start(n) end");
     for (size_t index = 0; index < 4; index++) {
         support_expect_sample(profile, index, "(main chunk);start;down;(truncated);down;down;sample");
     }
@@ -153,7 +155,8 @@ Test(cpu_api, nodes_split_by_calling_line_on_request) {
 
 Test(cpu_api, names_are_qualified_or_plain) {
     const char *source = "Bank = {Account = {}} function Bank.Account:deposit() sample() end Bank.Account:deposit()";
-    support_expect_sample(support_record(L, (TychoCpuOptions){0}, source), 0, "(main chunk);Bank.Account:deposit;sample");
+    support_expect_sample(support_record(L, (TychoCpuOptions){0}, source), 0,
+                          "(main chunk);Bank.Account:deposit;sample");
     support_expect_sample(support_record(L, (TychoCpuOptions){.plain_names = true}, source), 0,
                           "(main chunk);deposit;sample");
 }

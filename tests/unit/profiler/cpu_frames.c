@@ -55,13 +55,13 @@ Test(cpu_frames, coroutines_that_were_running_or_made_in_c_are_sampled) {
 }
 
 Test(cpu_frames, finalizers_hooks_and_handlers_stand_on_the_code_that_ran_them) {
-    const TychoCpuProfile *profile = record(
-        "local function finalize() sample() end setmetatable({}, {__gc = finalize}) collectgarbage()\n"
-        "local function hook() debug.sethook() sample() end local function hooked() debug.sethook(hook, 'l')\n"
-        "local _ = 1 end hooked()\n"
-        "local function handle() sample() end local function fail() error('no') end xpcall(fail, handle)\n"
-        "local function close() sample() end\n"
-        "local function scope() local _ <close> = setmetatable({}, {__close = close}) end scope()");
+    const TychoCpuProfile *profile =
+        record("local function finalize() sample() end setmetatable({}, {__gc = finalize}) collectgarbage()\n"
+               "local function hook() debug.sethook() sample() end local function hooked() debug.sethook(hook, 'l')\n"
+               "local _ = 1 end hooked()\n"
+               "local function handle() sample() end local function fail() error('no') end xpcall(fail, handle)\n"
+               "local function close() sample() end\n"
+               "local function scope() local _ <close> = setmetatable({}, {__close = close}) end scope()");
     support_expect_sample(profile, 0, "(main chunk);collectgarbage;finalize;sample");
     support_expect_sample(profile, 1, "(main chunk);hooked;hook;sample");
     support_expect_sample(profile, 2, "(main chunk);xpcall;fail;error;handle;sample");
@@ -126,10 +126,11 @@ Test(cpu_frames, a_file_has_the_absolute_path_that_it_had_when_it_was_loaded) {
 }
 
 Test(cpu_frames, paths_lose_their_dots) {
-    const char *cases[][2] = {{"@lib/../x/./y.lua", "/home/x/y.lua"}, {"@../../../y.lua", "/y.lua"},
-                              {"@a//..b/.c", "/home/a/..b/.c"}};
+    const char *cases[][2] = {
+        {"@lib/../x/./y.lua", "/home/x/y.lua"}, {"@../../../y.lua", "/y.lua"}, {"@a//..b/.c", "/home/a/..b/.c"}};
     for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
-        char *url = script_make_url(&(FunctionDescription){.chunk_name = cases[index][0], .folder = "/home", .is_from_file = true});
+        char *url = script_make_url(
+            &(FunctionDescription){.chunk_name = cases[index][0], .folder = "/home", .is_from_file = true});
         cr_expect_str_eq(url, cases[index][1]);
         free(url);
     }
@@ -162,8 +163,9 @@ Test(cpu_frames, closures_of_one_c_function_keep_their_own_names) {
     support_run(L, "local private = given given = nil local alias = engine.draw alias() pcall(engine.step) "
                    "debug.getregistry().Sprite.__index.move() private.first() private.second() pcall(private.first)");
     const TychoCpuProfile *profile = support_stop(L, "");
-    const char *expected[] = {"(main chunk);engine.draw", "(main chunk);pcall;engine.step", "(main chunk);Sprite:move",
-                              "(main chunk);first",       "(main chunk);second",            "(main chunk);pcall;(C function)"};
+    const char *expected[] = {"(main chunk);engine.draw", "(main chunk);pcall;engine.step",
+                              "(main chunk);Sprite:move", "(main chunk);first",
+                              "(main chunk);second",      "(main chunk);pcall;(C function)"};
     for (size_t index = 0; index < sizeof expected / sizeof *expected; index++) {
         support_expect_sample(profile, index, expected[index]);
     }

@@ -26,7 +26,8 @@ static void tear_down(void) {
 TestSuite(cpu_recording, .init = set_up, .fini = tear_down);
 
 static CpuRecording *begin(size_t max_samples) {
-    CpuRecording *recording = recording_create(frames, NULL, &(TychoCpuOptions){.max_depth = 8, .max_samples = max_samples});
+    CpuRecording *recording =
+        recording_create(frames, NULL, &(TychoCpuOptions){.max_depth = 8, .max_samples = max_samples});
     recording_restart(recording, 1000);
     return recording;
 }
@@ -93,8 +94,13 @@ Test(cpu_recording, waiting_and_collecting_go_under_the_stack) {
     recording_add_record(recording, &record);
     TychoCpuProfile *profile = end(recording);
 
-    const char *expected[] = {"outer;io.read", "outer;io.read;(idle)", "outer;io.read;(idle)", "outer;parse",
-                              "outer;parse;(garbage collector)", "(program)", "(idle)"};
+    const char *expected[] = {"outer;io.read",
+                              "outer;io.read;(idle)",
+                              "outer;io.read;(idle)",
+                              "outer;parse",
+                              "outer;parse;(garbage collector)",
+                              "(program)",
+                              "(idle)"};
     for (size_t index = 0; index < sizeof expected / sizeof *expected; index++) {
         support_expect_sample(profile, index, expected[index]);
     }

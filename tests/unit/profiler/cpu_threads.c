@@ -118,7 +118,8 @@ static void finish_script(pthread_t thread, lua_State *L) {
 Test(cpu_threads, another_thread_records_a_blocked_vm_with_its_callers) {
     pthread_t thread;
     CpuProfiler *cpu;
-    lua_State *L = start_script(&thread, &cpu,
+    lua_State *L = start_script(
+        &thread, &cpu,
         "local function serve(...) block() end local function __index() pcall(serve, 1) end "
         "local function job() return setmetatable({}, {__index = __index}).x end coroutine.resume(coroutine.create(job))");
     record_until_seen(cpu, "(main chunk);coroutine.resume;job;__index;pcall;serve;block;(idle)");
@@ -146,7 +147,8 @@ Test(cpu_threads, another_thread_records_and_interrupts_an_endless_loop) {
 
 Test(cpu_threads, ticks_during_finalizers_hooks_errors_and_overflows_are_safe_and_in_order) {
     lua_State *L = support_new_state();
-    const TychoCpuProfile *profile = support_record(L, (TychoCpuOptions){.interval_microseconds = 20},
+    const TychoCpuProfile *profile = support_record(
+        L, (TychoCpuOptions){.interval_microseconds = 20},
         "local function burn() for _ = 1, 300 do end end\n"
         "local function finalize() burn() end local function handle() burn() end local function hook() burn() end\n"
         "local function down() down() end local function fail() error({}) end\n"
@@ -156,7 +158,9 @@ Test(cpu_threads, ticks_during_finalizers_hooks_errors_and_overflows_are_safe_an
         "finalizers() handlers() hooks() for _ = 1, 3 do xpcall(down, handle) end");
     const struct {
         const char *name, *start;
-    } homes[] = {{"finalize", "(main chunk);finalizers;"}, {"hook", "(main chunk);hooks;"}, {"down", "(main chunk);xpcall;"},
+    } homes[] = {{"finalize", "(main chunk);finalizers;"},
+                 {"hook", "(main chunk);hooks;"},
+                 {"down", "(main chunk);xpcall;"},
                  {"fail", "(main chunk);handlers;xpcall;"}};
     const TychoCpuNode *node;
     for (uint32_t id = 1; (node = Tycho_GetCpuNode(profile, id)) != NULL; id++) {
