@@ -16,6 +16,7 @@ target_compile_definitions(tycho_command PRIVATE "TYCHO_INSTALLED_STAND_IN_FOLDE
 install(DIRECTORY vm/include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/tycho")
 if(TARGET tycho_profiler)
     install(DIRECTORY profiler/include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/tycho")
+    install(FILES profiler/lua/profiler.d.lua DESTINATION "${CMAKE_INSTALL_DATADIR}/tycho")
 endif()
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/tycho")
 install(FILES docs/tycho.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1" OPTIONAL)

@@ -1,0 +1,58 @@
+-- The script of examples/game_host.c: a flock that chases a target, with a hitch for the tracer to find.
+-- luacheck: globals load_level update  read globals engine
+
+---@class Bird
+---@field x number
+---@field y number
+local Bird = {}
+Bird.__index = Bird
+
+---@param x number
+---@param y number
+function Bird:steer(x, y)
+    local distance = math.sqrt((x - self.x) ^ 2 + (y - self.y) ^ 2) + 1
+    self.x, self.y = self.x + (x - self.x) / distance, self.y + (y - self.y) / distance
+end
+
+---@type Bird[]
+local flock = {}
+
+---@type number[][]
+local terrain = {}
+
+---@param size integer
+local function generate_terrain(size)
+    for row = 1, size do
+        terrain[row] = {}
+        for column = 1, size do terrain[row][column] = math.sin(row / 9) * math.cos(column / 7) end
+    end
+end
+
+---@param count integer
+local function spawn_flock(count)
+    for i = 1, count do flock[i] = setmetatable({ x = i % 20 * 10, y = i // 20 * 10 }, Bird) end
+end
+
+function load_level()
+    generate_terrain(700)
+    spawn_flock(200)
+end
+
+-- The hitch: each row is copied again for every cell that joins it.
+---@return integer bytes
+local function autosave()
+    local bytes = 0
+    for row = 1, 30 do
+        local line = ""
+        for _, height in ipairs(terrain[row]) do line = line .. height .. "," end
+        bytes = bytes + #line
+    end
+    return bytes
+end
+
+---@param frame integer
+function update(frame)
+    local x, y = 100 * math.cos(frame / 30), 100 * math.sin(frame / 30)
+    for _, bird in ipairs(flock) do bird:steer(x, y) end
+    if frame == 100 then engine.annotate(("saved %d bytes"):format(autosave())) end
+end
