@@ -1,6 +1,7 @@
 // Writes the allocation report: the stacks that hold or allocated the most, each under its tag, and a total.
 //
 // Thread: any.
+#include "profiler/heap/heap_profile.h"
 #include "profiler/output/formats.h"
 #include "profiler/output/places.h"
 #include "profiler/output/quotes.h"
@@ -97,6 +98,7 @@ void allocation_report_write(Sink *sink, const TychoHeapProfile *profile, const 
 
     const TychoHeapSummary *summary = Tycho_GetHeapSummary(profile);
     Report report = {.sink = sink, .options = options, .summary = summary};
+    if (profile->owner != NULL) report.quotes.frames = profile->owner->frames;
     places_init(&report.places);
     for (size_t i = 0; i < summary->site_count && i < options->top; i++) {
         const TychoAllocationSite *site = Tycho_GetAllocationSite(profile, i);
