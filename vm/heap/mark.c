@@ -170,6 +170,7 @@ void mark_roots(Vm *vm) {
     }
     for (int name = 0; name < METAMETHOD_COUNT; name++) mark_object(heap, &vm->metamethod_keys[name]->header);
     for (size_t byte = 0; byte <= UINT8_MAX; byte++) MARK_OPTIONAL(heap, vm->byte_strings[byte]);
+    MARK_OPTIONAL(heap, vm->pattern_cache);
     finalizers_mark_pending(heap);
     // A host may run a thread that it has not stored anywhere.
     for (lua_State *thread = vm->running; thread != NULL; thread = thread->resumer)

@@ -28,6 +28,7 @@ struct Builtin {
     lua_CFunction function; // the whole behaviour, on the C API
     LeafFunction leaf;      // or NULL
     BuiltinKind kind;
+    bool leaf_is_partial; // the leaf gives only the first result, so it serves only calls that want at most one
 };
 
 ALWAYS_INLINE void value_set_builtin(Value *value, const Builtin *builtin) {

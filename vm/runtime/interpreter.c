@@ -755,7 +755,8 @@ call_c: {
     lua_CFunction function = NULL;
     if (LIKELY(slot->tag == TAG_BUILTIN)) {
         const Builtin *builtin = slot->as.builtin;
-        if (builtin->leaf != NULL && LIKELY(builtin->leaf(L, slot, (uint32_t)count))) {
+        if (builtin->leaf != NULL && (!builtin->leaf_is_partial || (uint32_t)wanted_results(*pc) <= 1) &&
+            LIKELY(builtin->leaf(L, slot, (uint32_t)count))) {
             if (UNLIKELY(vm_requests(vm) & REQUEST_SAMPLE)) {
                 L->pc = pc;
                 vm_take_sample(vm, builtin);

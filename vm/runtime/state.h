@@ -166,6 +166,10 @@ struct Vm {
     SiteProbe site_probes[SITE_PROBE_COUNT];
     String *c_strings[C_STRING_CACHE_SIZE]; // by the address of the C text
 
+    // The standard libraries' own.
+    uint64_t random_state[4];
+    Userdata *pattern_cache; // a root; NULL until the first match
+
     String *byte_strings[256]; // one-byte strings, made on first use
     Thread main_thread;
 };

@@ -1,121 +1,54 @@
-// The base library: the functions that are globals.
+// The base library: the functions that are globals. Those that only inspect values are in base_values.c.
 //
 // Thread: the state's own. Those that call Lua code on a script's behalf have continuations, so that code may yield.
-#include "vm/stdlib/library.h"
+// The interpreter has its own form of each builtin with a kind; the ones here are for callers that it does not see.
+#include "vm/runtime/error.h"
+#include "vm/stdlib/base_values.h"
 
-// ---- Values ----
+// ---- Selecting and iterating ----
 
-static int base_type(lua_State *L) {
-    luaL_checkany(L, 1);
-    return result_string(L, luaL_typename(L, 1));
-}
-
-static int base_tostring(lua_State *L) {
-    luaL_checkany(L, 1);
-    luaL_tolstring(L, 1, NULL);
-    return 1;
-}
-
-static bool is_space(char byte) {
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
-// 36 or more for what is not a digit in any base.
-static lua_Integer digit_value(char byte) {
-    if (byte >= '0' && byte <= '9') return byte - '0';
-    char lower = (char)(byte | ('a' - 'A'));
-    return lower >= 'a' && lower <= 'z' ? lower - 'a' + 10 : LUA_MAXINTEGER;
-}
-
-static bool parse_in_base(Text text, lua_Integer base, lua_Integer *out) {
-    const char *at = text.bytes;
-    while (is_space(*at)) at++;
-    bool is_negative = *at == '-';
-    if (*at == '-' || *at == '+') at++;
-    if (digit_value(*at) >= base) return false;
-    lua_Unsigned magnitude = 0;
-    for (; digit_value(*at) < base; at++) magnitude = magnitude * (lua_Unsigned)base + (lua_Unsigned)digit_value(*at);
-    while (is_space(*at)) at++;
-    *out = (lua_Integer)(is_negative ? 0 - magnitude : magnitude);
-    return at == text.bytes + text.length;
-}
-
-static int base_tonumber(lua_State *L) {
-    if (!lua_isnoneornil(L, 2)) {
-        lua_Integer base = argument_integer(L, 2), integer = 0;
-        luaL_checktype(L, 1, LUA_TSTRING);
-        argument_require(L, base >= 2 && base <= 36, 2, "base out of range");
-        return parse_in_base(argument_text(L, 1), base, &integer) ? result_integer(L, integer) : result_nil(L);
-    }
-    luaL_checkany(L, 1);
-    lua_settop(L, 1);
-    if (lua_type(L, 1) == LUA_TNUMBER) return 1;
-    if (lua_type(L, 1) != LUA_TSTRING) return result_nil(L);
-    Text text = argument_text(L, 1);
-    return lua_stringtonumber(L, text.bytes) == text.length + 1 ? 1 : result_nil(L);
+// Whether the selector asks for the count.
+ALWAYS_INLINE bool is_count_selector(const Value *selector) {
+    return value_is_string(selector) && selector->as.string->bytes[0] == '#';
 }
 
 static int base_select(lua_State *L) {
-    lua_Integer count = lua_gettop(L) - 1;
-    if (lua_type(L, 1) == LUA_TSTRING && lua_tostring(L, 1)[0] == '#') return result_integer(L, count);
+    lua_Integer count = argument_count(L) - 1;
+    if (is_count_selector(argument_value(L, 1))) return result_integer(L, count);
     lua_Integer index = argument_integer(L, 1);
     argument_require(L, index != 0 && index >= -count, 1, "index out of range");
     return (int)(index < 0 ? -index : index > count ? 0 : count - index + 1);
 }
 
-// ---- Tables and metatables ----
-
-static int base_getmetatable(lua_State *L) {
-    luaL_checkany(L, 1);
-    if (luaL_getmetafield(L, 1, "__metatable") != LUA_TNIL || lua_getmetatable(L, 1)) return 1;
-    return result_nil(L);
-}
-
-static int base_setmetatable(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    luaL_argexpected(L, lua_istable(L, 2) || lua_isnil(L, 2), 2, "nil or table");
-    if (luaL_getmetafield(L, 1, "__metatable") != LUA_TNIL) library_fail(L, "cannot change a protected metatable");
-    lua_settop(L, 2);
-    lua_setmetatable(L, 1);
-    return 1;
-}
-
-// Makes sure that the first `count` arguments were given, and drops any others.
-static void keep_arguments(lua_State *L, int count) {
-    int given = lua_gettop(L);
-    if (given < count) luaL_checkany(L, given + 1);
-    lua_settop(L, count);
-}
-
-static int base_rawequal(lua_State *L) {
-    keep_arguments(L, 2);
-    return result_boolean(L, lua_rawequal(L, 1, 2));
-}
-
-static int base_rawlen(lua_State *L) {
-    luaL_argexpected(L, lua_istable(L, 1) || lua_type(L, 1) == LUA_TSTRING, 1, "table or string");
-    return result_integer(L, (lua_Integer)lua_rawlen(L, 1));
-}
-
-static int base_rawget(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    keep_arguments(L, 2);
-    lua_rawget(L, 1);
-    return 1;
-}
-
-static int base_rawset(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    keep_arguments(L, 3);
-    lua_rawset(L, 1);
-    return 1;
-}
-
 static int base_next(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    lua_settop(L, 2);
-    return lua_next(L, 1) ? 2 : result_nil(L);
+    const Table *table = argument_table(L, 1);
+    int64_t position = argument_is_absent(L, 2) ? 0 : table_position_after(L->vm, table, &L->base[1]);
+    if (position == NO_POSITION) error_raise(L, "invalid key to 'next'");
+    if (table_next(L->vm, table, (uint32_t)position, L->top) == 0) return result_nil(L);
+    L->top += 2;
+    return 2;
 }
+
+// next(table), as a test for emptiness
+static bool next_leaf(lua_State *L, Value *slot, uint32_t count) {
+    if (count != 1 || slot[1].tag != TAG_TABLE) return false;
+    if (table_next(L->vm, slot[1].as.table, 0, slot) == 0) value_set_nil(slot);
+    return true;
+}
+
+static int base_ipairs_step(lua_State *L) {
+    lua_Integer index = integer_add(argument_integer(L, 2), 1);
+    result_integer(L, index);
+    return lua_geti(L, 1, index) == LUA_TNIL ? 1 : 2;
+}
+
+// A builtin is identified by its description, so `next` and what `pairs` returns must share this one.
+static const LibraryFunction next_function[] = {
+    {"next", {.function = base_next, .leaf = next_leaf, .leaf_is_partial = true, .kind = BUILTIN_NEXT}},
+    {0},
+};
+
+static const Builtin ipairs_step = {.function = base_ipairs_step, .kind = BUILTIN_IPAIRS_STEP};
 
 // A continuation that returns the top `count` values.
 static int return_top(lua_State *L, int status, lua_KContext count) {
@@ -125,28 +58,22 @@ static int return_top(lua_State *L, int status, lua_KContext count) {
 }
 
 static int base_pairs(lua_State *L) {
-    luaL_checkany(L, 1);
-    bool is_custom = luaL_getmetafield(L, 1, "__pairs") != LUA_TNIL;
-    if (!is_custom) lua_pushcfunction(L, base_next);
-    lua_pushvalue(L, 1);
-    if (is_custom) {
+    const Value *subject = argument_any(L, 1), *custom = value_find_metamethod(L->vm, subject, META_PAIRS);
+    if (custom) {
+        result_value(L, custom);
+        result_value(L, subject);
         lua_callk(L, 1, 3, 3, return_top);
-    } else {
-        result_nil(L);
+        return 3;
     }
-    return 3;
-}
-
-static int base_ipairs_step(lua_State *L) {
-    lua_Integer index = luaL_intop(+, argument_integer(L, 2), 1);
-    result_integer(L, index);
-    return lua_geti(L, 1, index) == LUA_TNIL ? 1 : 2;
+    value_set_builtin(L->top++, &next_function[0].builtin);
+    result_value(L, subject);
+    return 2 + result_nil(L);
 }
 
 static int base_ipairs(lua_State *L) {
-    luaL_checkany(L, 1);
-    lua_pushcfunction(L, base_ipairs_step);
-    lua_pushvalue(L, 1);
+    const Value *subject = argument_any(L, 1);
+    value_set_builtin(L->top++, &ipairs_step);
+    result_value(L, subject);
     return 2 + result_integer(L, 0);
 }
 
@@ -169,11 +96,18 @@ static int base_error(lua_State *L) {
 }
 
 static int base_assert(lua_State *L) {
-    if (lua_toboolean(L, 1)) return lua_gettop(L);
+    if (argument_truth(L, 1)) return argument_count(L);
     luaL_checkany(L, 1);
     if (lua_isnone(L, 2)) library_fail(L, "assertion failed!");
     lua_remove(L, 1);
     return raise_at_level(L, 1);
+}
+
+static bool assert_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    if (count == 0 || value_is_false(&slot[1])) return false;
+    value_copy(slot, &slot[1]);
+    return true;
 }
 
 // The slot at `flag` holds true, and the results or the error are above it.
@@ -320,36 +254,28 @@ static int base_collectgarbage(lua_State *L) {
     }
 }
 
-static const luaL_Reg functions[] = {
-    {"assert", base_assert},
-    {"collectgarbage", base_collectgarbage},
-    {"dofile", base_dofile},
-    {"error", base_error},
-    {"getmetatable", base_getmetatable},
-    {"ipairs", base_ipairs},
-    {"load", base_load},
-    {"loadfile", base_loadfile},
-    {"next", base_next},
-    {"pairs", base_pairs},
-    {"pcall", base_pcall},
-    {"print", base_print},
-    {"rawequal", base_rawequal},
-    {"rawget", base_rawget},
-    {"rawlen", base_rawlen},
-    {"rawset", base_rawset},
-    {"select", base_select},
-    {"setmetatable", base_setmetatable},
-    {"tonumber", base_tonumber},
-    {"tostring", base_tostring},
-    {"type", base_type},
-    {"warn", base_warn},
-    {"xpcall", base_xpcall},
-    {NULL, NULL},
+static const LibraryFunction functions[] = {
+    {"assert", {.function = base_assert, .leaf = assert_leaf, .leaf_is_partial = true}},
+    {"collectgarbage", {.function = base_collectgarbage}},
+    {"dofile", {.function = base_dofile}},
+    {"error", {.function = base_error}},
+    {"ipairs", {.function = base_ipairs}},
+    {"load", {.function = base_load}},
+    {"loadfile", {.function = base_loadfile}},
+    {"pairs", {.function = base_pairs}},
+    {"pcall", {.function = base_pcall, .kind = BUILTIN_PCALL}},
+    {"print", {.function = base_print}},
+    {"select", {.function = base_select, .kind = BUILTIN_SELECT}},
+    {"warn", {.function = base_warn}},
+    {"xpcall", {.function = base_xpcall, .kind = BUILTIN_XPCALL}},
+    {0},
 };
 
 int luaopen_base(lua_State *L) {
     lua_pushglobaltable(L);
-    luaL_setfuncs(L, functions, 0);
+    library_register(L, functions);
+    library_register(L, next_function);
+    library_register(L, base_value_functions);
     lua_pushliteral(L, LUA_VERSION);
     lua_setfield(L, -2, "_VERSION");
     lua_pushglobaltable(L);

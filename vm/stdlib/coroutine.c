@@ -1,6 +1,8 @@
 // The coroutine library.
 //
-// Thread: the state's own.
+// Thread: the state's own. The interpreter resumes and yields by itself; the forms here are for callers that it does
+// not see.
+#include "vm/runtime/coroutine.h"
 #include "vm/stdlib/library.h"
 
 typedef enum { COROUTINE_RUNNING, COROUTINE_NORMAL, COROUTINE_SUSPENDED, COROUTINE_DEAD } CoroutineStatus;
@@ -64,24 +66,13 @@ static int coroutine_resume(lua_State *L) {
 static int coroutine_call_wrapped(lua_State *L) {
     lua_State *coroutine = lua_tothread(L, lua_upvalueindex(1));
     if (transfer(L, coroutine, lua_gettop(L))) return lua_gettop(L);
-
-    int status = LUA_ERRRUN;
-    if (has_failed(coroutine)) {
-        // Nobody else can close it. A __close may replace the error.
-        status = lua_closethread(coroutine, L);
-        lua_xmove(coroutine, L, 1);
-    }
-    if (lua_type(L, -1) == LUA_TSTRING && status != LUA_ERRMEM) {
-        luaL_where(L, 1);
-        lua_pushvalue(L, -2);
-        lua_concat(L, 2);
-    }
-    return lua_error(L);
+    coroutine_propagate(L, coroutine);
 }
 
 static int coroutine_wrap(lua_State *L) {
     coroutine_create(L);
     lua_pushcclosure(L, coroutine_call_wrapped, 1);
+    L->top[-1].as.c_closure->is_coroutine_wrapper = true;
     return 1;
 }
 
@@ -114,13 +105,19 @@ static int coroutine_running(lua_State *L) {
     return 1 + result_boolean(L, lua_pushthread(L));
 }
 
-static const luaL_Reg functions[] = {
-    {"close", coroutine_close},   {"create", coroutine_create},   {"isyieldable", coroutine_isyieldable},
-    {"resume", coroutine_resume}, {"running", coroutine_running}, {"status", coroutine_status},
-    {"wrap", coroutine_wrap},     {"yield", coroutine_yield},     {NULL, NULL},
+static const LibraryFunction functions[] = {
+    {"close", {.function = coroutine_close}},
+    {"create", {.function = coroutine_create}},
+    {"isyieldable", {.function = coroutine_isyieldable}},
+    {"resume", {.function = coroutine_resume, .kind = BUILTIN_RESUME}},
+    {"running", {.function = coroutine_running}},
+    {"status", {.function = coroutine_status}},
+    {"wrap", {.function = coroutine_wrap}},
+    {"yield", {.function = coroutine_yield, .kind = BUILTIN_YIELD}},
+    {0},
 };
 
 int luaopen_coroutine(lua_State *L) {
-    luaL_newlib(L, functions);
+    library_create(L, functions, 0);
     return 1;
 }

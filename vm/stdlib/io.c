@@ -164,21 +164,21 @@ static int io_close(lua_State *L) {
 // ---- Reading and writing ----
 
 static int io_read(lua_State *L) {
-    int last = lua_gettop(L);
+    int last = argument_count(L);
     return io_transfer_read(L, push_open_default(L, &default_input), 1, last);
 }
 
 static int file_read(lua_State *L) {
-    return io_transfer_read(L, argument_open_stream(L), 2, lua_gettop(L));
+    return io_transfer_read(L, argument_open_stream(L), 2, argument_count(L));
 }
 
 static int io_write(lua_State *L) {
-    int last = lua_gettop(L);
+    int last = argument_count(L);
     return io_transfer_write(L, push_open_default(L, &default_output), 1, last) ? 1 : luaL_fileresult(L, false, NULL);
 }
 
 static int file_write(lua_State *L) {
-    if (!io_transfer_write(L, argument_open_stream(L), 2, lua_gettop(L))) return luaL_fileresult(L, false, NULL);
+    if (!io_transfer_write(L, argument_open_stream(L), 2, argument_count(L))) return luaL_fileresult(L, false, NULL);
     lua_settop(L, 1);
     return 1;
 }
@@ -246,7 +246,7 @@ static int read_next_values_or_close(lua_State *L) {
 
 // Turns the arguments into an iterator, and leaves only that and the file, in that order.
 static void make_iterator(lua_State *L, lua_CFunction step) {
-    int count = lua_gettop(L);
+    int count = argument_count(L);
     argument_open_stream(L);
     argument_require(L, count - 1 <= MAX_LINE_FORMATS, MAX_LINE_FORMATS + 2, "too many arguments");
     lua_pushvalue(L, 1);
@@ -264,7 +264,7 @@ static int file_lines(lua_State *L) {
 static int io_lines(lua_State *L) {
     if (lua_isnoneornil(L, 1)) {
         push_default(L, &default_input);
-        if (lua_gettop(L) > 1) lua_replace(L, 1);
+        if (argument_count(L) > 1) lua_replace(L, 1);
         return file_lines(L);
     }
     open_argument(L, "r");

@@ -15,7 +15,7 @@
 enum { MAX_NUMERAL_LENGTH = 200 };
 
 static inline FILE *file_of(lua_State *L, const luaL_Stream *stream) {
-    if (luai_unlikely(!stream->closef)) library_fail(L, "attempt to use a closed file");
+    if (UNLIKELY(!stream->closef)) library_fail(L, "attempt to use a closed file");
     return stream->f;
 }
 
@@ -166,7 +166,7 @@ static bool read_number(lua_State *L, FILE *file) {
 }
 
 static bool read_by_format(lua_State *L, const luaL_Stream *stream, int argument) {
-    if (lua_type(L, argument) == LUA_TNUMBER) {
+    if (value_is_number(argument_value(L, argument))) {
         size_t count = (size_t)argument_integer(L, argument);
         return count == 0 ? read_nothing(L, file_of(L, stream)) : read_up_to(L, stream, count);
     }
@@ -207,7 +207,7 @@ static inline bool write_text(FILE *file, Text text) {
 // Unlike tostring, this adds no ".0" to a whole float.
 static bool write_number(lua_State *L, FILE *file, int argument) {
     char scratch[DIGITS_CAPACITY], *end = scratch + sizeof scratch, *start;
-    if (lua_isinteger(L, argument)) {
+    if (argument_has_tag(L, argument, TAG_INTEGER)) {
         start = digits_signed(end, argument_integer(L, argument));
     } else {
         lua_Number number = argument_number(L, argument);
@@ -221,7 +221,7 @@ static bool write_number(lua_State *L, FILE *file, int argument) {
 bool io_transfer_write(lua_State *L, const luaL_Stream *stream, int first, int last) {
     bool succeeded = true;
     for (int argument = first; argument <= last; argument++) {
-        if (lua_type(L, argument) == LUA_TNUMBER) {
+        if (value_is_number(argument_value(L, argument))) {
             succeeded &= write_number(L, stream->f, argument);
         } else {
             Text text = argument_text(L, argument);

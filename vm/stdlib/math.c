@@ -6,6 +6,23 @@
 
 #include "vm/stdlib/library.h"
 
+// ---- For leaves. The setters give true, so that a leaf can be one expression. ----
+
+// Whether the arguments are exactly `wanted` numbers, 1 or 2.
+ALWAYS_INLINE bool has_numbers(const Value *slot, uint32_t count, uint32_t wanted) {
+    return count == wanted && value_is_number(&slot[1]) && value_is_number(&slot[wanted]);
+}
+
+ALWAYS_INLINE bool set_float(Value *slot, double number) {
+    value_set_float(slot, number);
+    return true;
+}
+
+ALWAYS_INLINE bool set_integer(Value *slot, int64_t integer) {
+    value_set_integer(slot, integer);
+    return true;
+}
+
 // ---- Functions of floats ----
 
 static inline double to_degrees(double radians) {
@@ -32,22 +49,36 @@ static inline double to_radians(double degrees) {
     X(tan, tan)            \
     X(tanh, tanh)
 
-#define AS_FUNCTION(name, function)                              \
-    static int math_##name(lua_State *L) {                       \
-        return result_float(L, function(argument_number(L, 1))); \
+#define AS_FUNCTION(name, function)                                                                 \
+    static int math_##name(lua_State *L) {                                                          \
+        return result_float(L, function(argument_number(L, 1)));                                    \
+    }                                                                                               \
+    static bool name##_leaf(lua_State *L, Value *slot, uint32_t count) {                            \
+        (void)L;                                                                                    \
+        return has_numbers(slot, count, 1) && set_float(slot, function(number_as_float(&slot[1]))); \
     }
 FLOAT_FUNCTIONS(AS_FUNCTION)
 
 static int math_atan(lua_State *L) {
     lua_Number y = argument_number(L, 1);
-    return result_float(L, atan2(y, luaL_optnumber(L, 2, 1)));
+    return result_float(L, atan2(y, argument_is_absent(L, 2) ? 1 : argument_number(L, 2)));
+}
+
+static bool atan_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    return has_numbers(slot, count, 2) && set_float(slot, atan2(number_as_float(&slot[1]), number_as_float(&slot[2])));
 }
 
 static int math_log(lua_State *L) {
     lua_Number x = argument_number(L, 1);
-    if (lua_isnoneornil(L, 2)) return result_float(L, log(x));
+    if (argument_is_absent(L, 2)) return result_float(L, log(x));
     lua_Number base = argument_number(L, 2);
     return result_float(L, base == 2 ? log2(x) : base == 10 ? log10(x) : log(x) / log(base));
+}
+
+static bool log_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    return has_numbers(slot, count, 1) && set_float(slot, log(number_as_float(&slot[1])));
 }
 
 static int math_pow(lua_State *L) {
@@ -70,7 +101,7 @@ static int math_ldexp(lua_State *L) {
 
 // Pushes argument 1 rounded, as an integer if one can hold it.
 static inline int result_rounded(lua_State *L, double (*round_float)(double)) {
-    if (lua_isinteger(L, 1)) return result_integer(L, argument_integer(L, 1));
+    if (argument_has_tag(L, 1, TAG_INTEGER)) return result_integer(L, argument_integer(L, 1));
     lua_Number whole = round_float(argument_number(L, 1));
     lua_Integer integer = 0;
     return lua_numbertointeger(whole, &integer) ? result_integer(L, integer) : result_float(L, whole);
@@ -84,6 +115,27 @@ static int math_ceil(lua_State *L) {
     return result_rounded(L, ceil);
 }
 
+// Without SSE4.1, floor and ceil are slow; truncating and then stepping back by one is not.
+ALWAYS_INLINE bool set_rounded(Value *slot, uint32_t count, bool rounds_up) {
+    if (count != 1) return false;
+    if (slot[1].tag != TAG_FLOAT) return slot[1].tag == TAG_INTEGER && set_integer(slot, slot[1].as.integer);
+    double number = slot[1].as.number;
+    if (!(fabs(number) < 0x1p63)) return false;
+    int64_t truncated = (int64_t)number;
+    return set_integer(slot,
+                       rounds_up ? truncated + (number > (double)truncated) : truncated - (number < (double)truncated));
+}
+
+static bool floor_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    return set_rounded(slot, count, false);
+}
+
+static bool ceil_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    return set_rounded(slot, count, true);
+}
+
 static int math_modf(lua_State *L) {
     lua_Number number = argument_number(L, 1), whole = trunc(number);
     result_rounded(L, trunc);
@@ -91,19 +143,35 @@ static int math_modf(lua_State *L) {
 }
 
 static int math_abs(lua_State *L) {
-    if (!lua_isinteger(L, 1)) return result_float(L, fabs(argument_number(L, 1)));
+    if (!argument_has_tag(L, 1, TAG_INTEGER)) return result_float(L, fabs(argument_number(L, 1)));
     lua_Integer integer = argument_integer(L, 1);
     return result_integer(L, integer < 0 ? luaL_intop(-, 0, integer) : integer);
 }
 
+static bool abs_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    if (count != 1) return false;
+    if (slot[1].tag != TAG_INTEGER) return slot[1].tag == TAG_FLOAT && set_float(slot, fabs(slot[1].as.number));
+    return set_integer(slot, slot[1].as.integer < 0 ? integer_subtract(0, slot[1].as.integer) : slot[1].as.integer);
+}
+
 static int math_fmod(lua_State *L) {
-    if (!lua_isinteger(L, 1) || !lua_isinteger(L, 2)) {
+    if (!argument_has_tag(L, 1, TAG_INTEGER) || !argument_has_tag(L, 2, TAG_INTEGER)) {
         lua_Number divisor = argument_number(L, 2);
         return result_float(L, fmod(argument_number(L, 1), divisor));
     }
     lua_Integer divisor = argument_integer(L, 2);
     argument_require(L, divisor != 0, 2, "zero");
     return result_integer(L, divisor == -1 ? 0 : argument_integer(L, 1) % divisor); // C traps on mininteger % -1
+}
+
+static bool fmod_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    if (!has_numbers(slot, count, 2)) return false;
+    if (slot[1].tag == TAG_INTEGER && slot[2].tag == TAG_INTEGER) {
+        return slot[2].as.integer > 0 && set_integer(slot, slot[1].as.integer % slot[2].as.integer);
+    }
+    return set_float(slot, fmod(number_as_float(&slot[1]), number_as_float(&slot[2])));
 }
 
 static int result_extreme(lua_State *L, bool wants_largest) {
@@ -124,17 +192,60 @@ static int math_min(lua_State *L) {
     return result_extreme(L, false);
 }
 
+static NEVER_INLINE bool set_extreme_of_any(Value *slot, uint32_t count, bool wants_largest) {
+    const Value *best = &slot[1];
+    if (count == 0 || !value_is_number(best)) return false;
+    for (const Value *other = best + 1; other <= slot + count; other++) {
+        if (!value_is_number(other)) return false;
+        const Value *left = wants_largest ? best : other, *right = wants_largest ? other : best;
+        bool are_integers = left->tag == TAG_INTEGER && right->tag == TAG_INTEGER;
+        if (are_integers ? left->as.integer < right->as.integer : number_less(left, right)) best = other;
+    }
+    value_copy(slot, best);
+    return true;
+}
+
+ALWAYS_INLINE bool set_extreme(Value *slot, uint32_t count, bool wants_largest) {
+    if (count == 2 && slot[1].tag == slot[2].tag) {
+        Payload first = slot[1].as, second = slot[2].as;
+        if (slot[1].tag == TAG_INTEGER) {
+            bool takes_second = wants_largest ? first.integer < second.integer : second.integer < first.integer;
+            return set_integer(slot, takes_second ? second.integer : first.integer);
+        }
+        if (slot[1].tag == TAG_FLOAT) {
+            bool takes_second = wants_largest ? first.number < second.number : second.number < first.number;
+            return set_float(slot, takes_second ? second.number : first.number);
+        }
+    }
+    return set_extreme_of_any(slot, count, wants_largest);
+}
+
+static bool max_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    return set_extreme(slot, count, true);
+}
+
+static bool min_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    return set_extreme(slot, count, false);
+}
+
 static int math_tointeger(lua_State *L) {
-    luaL_checkany(L, 1);
-    int converted = 0;
-    lua_Integer integer = lua_tointegerx(L, 1, &converted);
-    return converted ? result_integer(L, integer) : result_nil(L);
+    Value number;
+    int64_t integer = 0;
+    bool is_whole = value_to_number(argument_any(L, 1), &number) && number_to_integer(&number, &integer);
+    return is_whole ? result_integer(L, integer) : result_nil(L);
+}
+
+static bool tointeger_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    int64_t integer = 0;
+    return count == 1 && number_to_integer(&slot[1], &integer) && set_integer(slot, integer);
 }
 
 static int math_type(lua_State *L) {
-    luaL_checkany(L, 1);
-    if (lua_type(L, 1) != LUA_TNUMBER) return result_nil(L);
-    return result_string(L, lua_isinteger(L, 1) ? "integer" : "float");
+    const Value *value = argument_any(L, 1);
+    return result_string(L, value->tag == TAG_INTEGER ? "integer" : value->tag == TAG_FLOAT ? "float" : NULL);
 }
 
 static int math_ult(lua_State *L) {
@@ -144,90 +255,101 @@ static int math_ult(lua_State *L) {
 
 // ---- Random numbers: xoshiro256**, seeded and reduced so that a seed gives the sequence it gives on Lua 5.4 ----
 
-typedef struct {
-    uint64_t words[4];
-} Generator;
-
 static inline uint64_t rotate_left(uint64_t word, int distance) {
     return word << distance | word >> (64 - distance);
 }
 
-static inline uint64_t generator_next(Generator *generator) {
-    uint64_t a = generator->words[0], b = generator->words[1], c = generator->words[2], d = generator->words[3];
-    *generator = (Generator){{a ^ b ^ d, a ^ b ^ c, a ^ c ^ (b << 17), rotate_left(b ^ d, 45)}};
+ALWAYS_INLINE uint64_t random_bits(Vm *vm) {
+    uint64_t *state = vm->random_state, a = state[0], b = state[1], c = state[2], d = state[3];
+    state[0] = a ^ b ^ d;
+    state[1] = a ^ b ^ c;
+    state[2] = a ^ c ^ (b << 17);
+    state[3] = rotate_left(b ^ d, 45);
     return rotate_left(b * 5, 7) * 9;
 }
 
+ALWAYS_INLINE double random_fraction(uint64_t bits) {
+    return (double)(int64_t)(bits >> 11) * 0x1p-53;
+}
+
 // Draws again rather than divide, so that every result is equally likely.
-static inline lua_Integer generator_next_between(Generator *generator, uint64_t bits, lua_Integer low,
-                                                 lua_Integer high) {
+ALWAYS_INLINE int64_t random_between(Vm *vm, uint64_t bits, int64_t low, int64_t high) {
     uint64_t span = (uint64_t)high - (uint64_t)low;
     uint64_t mask = span == 0 ? 0 : UINT64_MAX >> __builtin_clzll(span);
-    while ((bits & mask) > span) bits = generator_next(generator);
-    return (lua_Integer)((uint64_t)low + (bits & mask));
+    while ((bits & mask) > span) bits = random_bits(vm);
+    return integer_add(low, (int64_t)(bits & mask));
 }
 
-static void generator_seed(Generator *generator, lua_Integer first, lua_Integer second) {
-    *generator = (Generator){{(uint64_t)first, 0xFF, (uint64_t)second, 0}};
-    for (int round = 0; round < 16; round++) generator_next(generator); // spreads the seed over the whole state
+static void random_seed(Vm *vm, int64_t first, int64_t second) {
+    memcpy(vm->random_state, (int64_t[]){first, 0xFF, second, 0}, sizeof vm->random_state);
+    for (int round = 0; round < 16; round++) random_bits(vm); // spreads the seed over the whole state
 }
 
-static lua_Integer read_clock_nanoseconds(void) {
+static int64_t read_clock_nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return (lua_Integer)((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec);
+    return integer_add(integer_multiply(now.tv_sec, 1000000000), now.tv_nsec);
 }
 
 static int math_random(lua_State *L) {
-    Generator *generator = lua_touserdata(L, lua_upvalueindex(1));
-    uint64_t bits = generator_next(generator);
-    int count = lua_gettop(L);
-    if (count == 0) return result_float(L, (double)(bits >> 11) * 0x1p-53);
+    uint64_t bits = random_bits(L->vm);
+    int count = argument_count(L);
+    if (count == 0) return result_float(L, random_fraction(bits));
     if (count > 2) library_fail(L, "wrong number of arguments");
     lua_Integer low = count == 2 ? argument_integer(L, 1) : 1, high = argument_integer(L, count);
     if (count == 1 && high == 0) return result_integer(L, (lua_Integer)bits);
     argument_require(L, low <= high, 1, "interval is empty");
-    return result_integer(L, generator_next_between(generator, bits, low, high));
+    return result_integer(L, random_between(L->vm, bits, low, high));
+}
+
+static bool random_leaf(lua_State *L, Value *slot, uint32_t count) {
+    if (count == 0) return set_float(slot, random_fraction(random_bits(L->vm)));
+    if (count > 2 || slot[1].tag != TAG_INTEGER || slot[count].tag != TAG_INTEGER) return false;
+    int64_t low = count == 2 ? slot[1].as.integer : 1, high = slot[count].as.integer;
+    return low <= high && set_integer(slot, random_between(L->vm, random_bits(L->vm), low, high));
 }
 
 static int math_randomseed(lua_State *L) {
-    bool is_chosen = !lua_isnone(L, 1);
+    bool is_chosen = argument_count(L) > 0;
     lua_Integer first = is_chosen ? argument_integer(L, 1) : read_clock_nanoseconds();
-    lua_Integer second = is_chosen ? argument_integer_or(L, 2, 0) : (lua_Integer)(uintptr_t)L;
-    generator_seed(lua_touserdata(L, lua_upvalueindex(1)), first, second);
+    lua_Integer second = is_chosen ? argument_integer_or(L, 2, 0) : (intptr_t)L;
+    random_seed(L->vm, first, second);
     result_integer(L, first);
     return 1 + result_integer(L, second);
 }
 
 // ---- The library ----
 
-#define AS_ENTRY(name, function) {#name, math_##name},
-static const luaL_Reg functions[] = {
-    {"abs", math_abs},
-    {"atan", math_atan},
-    {"atan2", math_atan},
-    {"ceil", math_ceil},
-    {"floor", math_floor},
-    {"fmod", math_fmod},
-    {"frexp", math_frexp},
-    {"ldexp", math_ldexp},
-    {"log", math_log},
-    {"max", math_max},
-    {"min", math_min},
-    {"modf", math_modf},
-    {"pow", math_pow},
-    {"tointeger", math_tointeger},
-    {"type", math_type},
-    {"ult", math_ult},
-    FLOAT_FUNCTIONS(AS_ENTRY){NULL, NULL},
+#define AS_ENTRY(name, c_function) {#name, {.function = math_##name, .leaf = name##_leaf}},
+static const LibraryFunction functions[] = {
+    {"abs", {.function = math_abs, .leaf = abs_leaf}},
+    {"atan", {.function = math_atan, .leaf = atan_leaf}},
+    {"ceil", {.function = math_ceil, .leaf = ceil_leaf}},
+    {"floor", {.function = math_floor, .leaf = floor_leaf}},
+    {"fmod", {.function = math_fmod, .leaf = fmod_leaf}},
+    {"frexp", {.function = math_frexp}},
+    {"ldexp", {.function = math_ldexp}},
+    {"log", {.function = math_log, .leaf = log_leaf}},
+    {"max", {.function = math_max, .leaf = max_leaf}},
+    {"min", {.function = math_min, .leaf = min_leaf}},
+    {"modf", {.function = math_modf}},
+    {"pow", {.function = math_pow}},
+    {"random", {.function = math_random, .leaf = random_leaf}},
+    {"randomseed", {.function = math_randomseed}},
+    {"tointeger", {.function = math_tointeger, .leaf = tointeger_leaf}},
+    {"type", {.function = math_type}},
+    {"ult", {.function = math_ult}},
+    FLOAT_FUNCTIONS(AS_ENTRY){0},
 };
 
-static const luaL_Reg random_functions[] = {{"random", math_random}, {"randomseed", math_randomseed}, {NULL, NULL}};
-
 int luaopen_math(lua_State *L) {
-    luaL_newlib(L, functions);
-    generator_seed(lua_newuserdatauv(L, sizeof(Generator), 0), read_clock_nanoseconds(), (lua_Integer)(uintptr_t)L);
-    luaL_setfuncs(L, random_functions, 1);
+    // A state has one generator. Opening the library again, for a sandbox, must not disturb a seed that was chosen.
+    const uint64_t *state = L->vm->random_state;
+    if ((state[0] | state[1] | state[2] | state[3]) == 0) random_seed(L->vm, read_clock_nanoseconds(), (intptr_t)L);
+
+    library_create(L, functions, 5);
+    lua_getfield(L, -1, "atan");
+    lua_setfield(L, -2, "atan2");
     lua_pushnumber(L, M_PI);
     lua_setfield(L, -2, "pi");
     lua_pushnumber(L, HUGE_VAL);

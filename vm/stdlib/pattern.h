@@ -98,11 +98,11 @@ const Pattern *pattern_compile(lua_State *L, Text source, bool can_anchor, Patte
 // Finds the first match that starts at or after `from`. Raises for a malformed or too complex pattern.
 bool pattern_search(lua_State *L, const Pattern *pattern, Match *match, const char *from);
 
-// The compiled form of `source`, which is the string at stack index `argument`. It is good until Lua code or the
-// collector next runs. May push values, and can collect.
-const Pattern *pattern_cache_borrow(lua_State *L, int argument, Text source);
+// The compiled form of the string that is argument `argument`. It is good until Lua code or the collector next runs.
+// May push values, and can collect and raise.
+const Pattern *pattern_cache_borrow(lua_State *L, int argument);
 
 // The same, but it stays good while the value that this leaves on top of the stack is reachable.
-const Pattern *pattern_cache_push(lua_State *L, int argument, Text source, bool can_anchor);
+const Pattern *pattern_cache_push(lua_State *L, int argument, bool can_anchor);
 
 #endif

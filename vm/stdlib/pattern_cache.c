@@ -2,8 +2,7 @@
 //
 // Thread: the state's own.
 // Invariants:
-//   - An entry's key is the address of a string's bytes. The entry keeps that string alive, and strings never move, so
-//     an equal address means an equal pattern.
+//   - An entry keeps its key alive, and strings never move, so an equal address means an equal pattern.
 //   - Every entry was compiled under the locale that `locale` identifies.
 #include <ctype.h>
 
@@ -16,20 +15,13 @@ enum {
     MAX_CACHED_LENGTH = 512, // bounds the memory that the cache can hold on to
 };
 
-typedef struct {
-    const char *key;
-    const Pattern *pattern;
-} CacheEntry;
-
-// A userdata in the registry. User value N + 1 is the pattern of entry N, whose own user value is its source.
+// The bytes of the VM's `pattern_cache` userdata. Its user value N holds the pattern for key N, and that holds the key.
 typedef struct {
     uintptr_t locale;
     uint32_t eviction_count;
-    CacheEntry entries[ENTRY_COUNT];
+    const String *keys[ENTRY_COUNT];
     PatternClasses classes;
 } PatternCache;
-
-static const char registry_key = 0;
 
 // Changes when the character classes do. The host can change the locale without telling us, so this must be cheap.
 static inline uintptr_t identify_locale(void) {
@@ -40,59 +32,64 @@ static inline uintptr_t identify_locale(void) {
 #endif
 }
 
-static PatternCache *push_cache(lua_State *L) {
-    uintptr_t locale = identify_locale();
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &registry_key);
-    PatternCache *cache = lua_touserdata(L, -1);
-    if (cache && cache->locale == locale) return cache;
-
-    cache = lua_newuserdatauv(L, sizeof *cache, ENTRY_COUNT);
-    *cache = (PatternCache){.locale = locale};
-    lua_copy(L, -1, -2);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &registry_key);
-    return cache;
+ALWAYS_INLINE PatternCache *cache_of(Userdata *holder) {
+    return (PatternCache *)&holder->values[ENTRY_COUNT];
 }
 
-static inline int home_slot(const char *key) {
-    return (int)((uint64_t)(uintptr_t)key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - SLOT_BITS));
+ALWAYS_INLINE bool is_usable(Userdata *holder) {
+    return holder != NULL && cache_of(holder)->locale == identify_locale();
 }
 
-static inline const CacheEntry *find_entry(const PatternCache *cache, const char *key) {
-    const CacheEntry *entry = &cache->entries[home_slot(key)];
-    for (int step = 0; step < WINDOW; step++, entry++) {
-        if (entry->key == key) return entry;
+ALWAYS_INLINE int home_slot(const String *key) {
+    return (int)((uintptr_t)key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - SLOT_BITS));
+}
+
+// The userdata of the pattern for `key`, or NULL.
+ALWAYS_INLINE Userdata *find_compiled(const Vm *vm, const String *key) {
+    Userdata *holder = vm->pattern_cache;
+    if (UNLIKELY(!is_usable(holder))) return NULL;
+    for (int slot = home_slot(key), end = slot + WINDOW; slot < end; slot++) {
+        if (cache_of(holder)->keys[slot] == key) return holder->values[slot].as.userdata;
     }
     return NULL;
 }
 
-// The cache is on top of the stack. Pushes the pattern above it.
-static const Pattern *compile_and_store(lua_State *L, PatternCache *cache, int argument, Text source) {
-    const Pattern *pattern = pattern_compile(L, source, true, &cache->classes);
-    if (source.length > MAX_CACHED_LENGTH) return pattern;
+// Pushes the pattern.
+static NEVER_INLINE const Pattern *compile_and_store(lua_State *L, String *key, bool can_anchor) {
+    Vm *vm = L->vm;
+    if (!is_usable(vm->pattern_cache)) {
+        vm->pattern_cache = userdata_create(L, sizeof(PatternCache), ENTRY_COUNT);
+        *cache_of(vm->pattern_cache) = (PatternCache){.locale = identify_locale()};
+    }
+    Userdata *holder = vm->pattern_cache;
+    PatternCache *cache = cache_of(holder);
+    const Pattern *pattern = pattern_compile(L, text_of(key), can_anchor, &cache->classes);
+    if (!can_anchor || key->length > MAX_CACHED_LENGTH) return pattern;
 
-    int home = home_slot(source.bytes), slot = home;
-    while (slot < home + WINDOW && cache->entries[slot].key) slot++;
+    int home = home_slot(key), slot = home;
+    while (slot < home + WINDOW && cache->keys[slot]) slot++;
     if (slot == home + WINDOW) slot = home + (int)(cache->eviction_count++ % WINDOW);
-    cache->entries[slot] = (CacheEntry){source.bytes, pattern};
-    lua_pushvalue(L, argument);
-    lua_setiuservalue(L, -2, 1);
-    lua_pushvalue(L, -1);
-    lua_setiuservalue(L, -3, slot + 1);
+    Userdata *compiled = L->top[-1].as.userdata;
+    value_set_string(&compiled->values[0], key);
+    barrier_value(vm, &compiled->header, &compiled->values[0]);
+    cache->keys[slot] = key;
+    value_set_object(&holder->values[slot], &compiled->header);
+    barrier_value(vm, &holder->header, &holder->values[slot]);
     return pattern;
 }
 
-const Pattern *pattern_cache_borrow(lua_State *L, int argument, Text source) {
-    PatternCache *cache = push_cache(L);
-    const CacheEntry *entry = find_entry(cache, source.bytes);
-    return entry ? entry->pattern : compile_and_store(L, cache, argument, source);
+const Pattern *pattern_cache_borrow(lua_State *L, int argument) {
+    String *key = L->base[argument - 1].as.string;
+    Userdata *compiled = find_compiled(L->vm, key);
+    return compiled ? userdata_bytes(compiled) : compile_and_store(L, key, true);
 }
 
-const Pattern *pattern_cache_push(lua_State *L, int argument, Text source, bool can_anchor) {
-    PatternCache *cache = push_cache(L);
+const Pattern *pattern_cache_push(lua_State *L, int argument, bool can_anchor) {
+    String *key = L->base[argument - 1].as.string;
     // The cache holds only the reading in which '^' anchors.
-    if (!can_anchor && source.bytes[0] == '^') return pattern_compile(L, source, false, &cache->classes);
-    const CacheEntry *entry = find_entry(cache, source.bytes);
-    if (!entry) return compile_and_store(L, cache, argument, source);
-    lua_getiuservalue(L, -1, (int)(entry - cache->entries) + 1);
-    return entry->pattern;
+    if (!can_anchor && key->bytes[0] == '^') return compile_and_store(L, key, false);
+    Userdata *compiled = find_compiled(L->vm, key);
+    if (!compiled) return compile_and_store(L, key, true);
+    stack_push_object(L, &compiled->header);
+    return userdata_bytes(compiled);
 }

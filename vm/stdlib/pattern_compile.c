@@ -308,7 +308,9 @@ const Pattern *pattern_compile(lua_State *L, Text source, bool can_anchor, Patte
     PatternItem draft[DRAFT_ITEMS];
     Parser parsed = parse(source, classes, draft, DRAFT_ITEMS);
     size_t item_count = parsed.count;
-    Pattern *pattern = lua_newuserdatauv(L, sizeof(Pattern) + item_count * sizeof(PatternItem), 1);
+    Userdata *holder = userdata_create(L, sizeof(Pattern) + item_count * sizeof(PatternItem), 1);
+    stack_push_object(L, &holder->header);
+    Pattern *pattern = userdata_bytes(holder);
     if (item_count <= DRAFT_ITEMS) {
         memcpy(pattern->items, draft, item_count * sizeof(PatternItem));
     } else {

@@ -9,11 +9,39 @@ static int string_library_len(lua_State *L) {
     return result_integer(L, (lua_Integer)argument_text(L, 1).length);
 }
 
+static bool len_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    if (count < 1 || !value_is_string(&slot[1])) return false;
+    value_set_integer(slot, (int64_t)slot[1].as.string->length);
+    return true;
+}
+
 static int string_library_sub(lua_State *L) {
     Text text = argument_text(L, 1);
     size_t start = position_to_start(argument_integer(L, 2), text.length);
     size_t end = position_to_end(argument_integer_or(L, 3, -1), text.length);
     return start < end ? result_bytes(L, text.bytes + start, end - start) : result_bytes(L, "", 0);
+}
+
+// The byte at a position that counts from either end, or -1 if there is none.
+ALWAYS_INLINE int byte_at(const String *string, int64_t position) {
+    uint64_t offset = LIKELY(position > 0) ? (uint64_t)position - 1 : string->length + (uint64_t)position;
+    return offset < string->length ? (uint8_t)string->bytes[offset] : -1;
+}
+
+ALWAYS_INLINE bool set_byte_string(const lua_State *L, Value *slot, int64_t byte) {
+    String *string = byte >= 0 && byte <= UINT8_MAX ? L->vm->byte_strings[byte] : NULL;
+    if (!string) return false;
+    slot->as.string = string;
+    slot->tag = TAG_SHORT_STRING;
+    return true;
+}
+
+// text:sub(i, i)
+static bool sub_leaf(lua_State *L, Value *slot, uint32_t count) {
+    return count == 3 && slot[2].as.integer == slot[3].as.integer && slot[2].tag == TAG_INTEGER &&
+           slot[3].tag == TAG_INTEGER && value_is_string(&slot[1]) &&
+           set_byte_string(L, slot, byte_at(slot[1].as.string, slot[2].as.integer));
 }
 
 static int string_library_byte(lua_State *L) {
@@ -28,44 +56,81 @@ static int string_library_byte(lua_State *L) {
     return (int)(end - start);
 }
 
+// text:byte(), text:byte(i) and text:byte(i, i)
+static bool byte_leaf(lua_State *L, Value *slot, uint32_t count) {
+    (void)L;
+    if (count < 1 || !value_is_string(&slot[1]) || (count >= 2 && slot[2].tag != TAG_INTEGER)) return false;
+    if (count > 2 && (slot[3].tag != TAG_INTEGER || slot[3].as.integer != slot[2].as.integer)) return false;
+    int byte = byte_at(slot[1].as.string, count >= 2 ? slot[2].as.integer : 1);
+    if (byte < 0) return false;
+    value_set_integer(slot, byte);
+    return true;
+}
+
 static int string_library_char(lua_State *L) {
-    int count = lua_gettop(L);
-    luaL_Buffer result;
-    char *out = luaL_buffinitsize(L, &result, (size_t)count);
+    int count = argument_count(L);
+    Draft result;
+    char *out = draft_start(L, &result, (size_t)count);
     for (int argument = 1; argument <= count; argument++) {
         lua_Integer code = argument_integer(L, argument);
         argument_require(L, code >= 0 && code <= UINT8_MAX, argument, "value out of range");
         *out++ = (char)code;
     }
-    luaL_pushresultsize(&result, (size_t)count);
-    return 1;
+    return result_draft(L, &result);
+}
+
+static bool char_leaf(lua_State *L, Value *slot, uint32_t count) {
+    return count == 1 && slot[1].tag == TAG_INTEGER && set_byte_string(L, slot, slot[1].as.integer);
+}
+
+// Flips the case of the 26 letters from `first`, among eight ASCII bytes.
+ALWAYS_INLINE uint64_t flip_letters(uint64_t bytes, char first) {
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    uint64_t is_from_first = bytes + each * (uint8_t)(0x80 - first), is_past_last = is_from_first - each * 26;
+    return bytes ^ (is_from_first & ~is_past_last & each * 0x80) >> 2;
+}
+
+ALWAYS_INLINE int result_in_case(lua_State *L, bool is_upper) {
+    Text text = argument_text(L, 1);
+    Draft result;
+    char *out = draft_start(L, &result, text.length);
+    size_t at = 0;
+    // Turkish and its relatives are the locales that map ASCII letters in a way of their own.
+    if (text.length >= 8 && (is_upper ? toupper('i') == 'I' : tolower('I') == 'i')) {
+        for (uint64_t bytes; at + 8 <= text.length; at += 8) {
+            memcpy(&bytes, text.bytes + at, 8);
+            if (bytes & UINT64_C(0x8080808080808080)) break;
+            bytes = flip_letters(bytes, is_upper ? 'a' : 'A');
+            memcpy(out + at, &bytes, 8);
+        }
+    }
+    for (; at < text.length; at++) {
+        uint8_t byte = (uint8_t)text.bytes[at];
+        out[at] = (char)(is_upper ? toupper(byte) : tolower(byte));
+    }
+    return result_draft(L, &result);
 }
 
 static int string_library_lower(lua_State *L) {
-    Text text = argument_text(L, 1);
-    luaL_Buffer result;
-    char *out = luaL_buffinitsize(L, &result, text.length);
-    for (size_t at = 0; at < text.length; at++) out[at] = (char)tolower((uint8_t)text.bytes[at]);
-    luaL_pushresultsize(&result, text.length);
-    return 1;
+    return result_in_case(L, false);
 }
 
 static int string_library_upper(lua_State *L) {
-    Text text = argument_text(L, 1);
-    luaL_Buffer result;
-    char *out = luaL_buffinitsize(L, &result, text.length);
-    for (size_t at = 0; at < text.length; at++) out[at] = (char)toupper((uint8_t)text.bytes[at]);
-    luaL_pushresultsize(&result, text.length);
-    return 1;
+    return result_in_case(L, true);
 }
 
 static int string_library_reverse(lua_State *L) {
     Text text = argument_text(L, 1);
-    luaL_Buffer result;
-    char *out = luaL_buffinitsize(L, &result, text.length);
-    for (size_t at = 0; at < text.length; at++) out[text.length - 1 - at] = text.bytes[at];
-    luaL_pushresultsize(&result, text.length);
-    return 1;
+    Draft result;
+    char *out = draft_start(L, &result, text.length);
+    size_t at = 0;
+    for (uint64_t bytes; at + 8 <= text.length; at += 8) {
+        memcpy(&bytes, text.bytes + text.length - at - 8, 8);
+        bytes = __builtin_bswap64(bytes);
+        memcpy(out + at, &bytes, 8);
+    }
+    for (; at < text.length; at++) out[at] = text.bytes[text.length - 1 - at];
+    return result_draft(L, &result);
 }
 
 static int string_library_rep(lua_State *L) {
@@ -77,8 +142,8 @@ static int string_library_rep(lua_State *L) {
     if (count > (lua_Integer)(STRING_LIBRARY_MAX_RESULT / period)) library_fail(L, "resulting string too large");
 
     size_t length = period * (size_t)count - separator.length;
-    luaL_Buffer result;
-    char *out = luaL_buffinitsize(L, &result, length);
+    Draft result;
+    char *out = draft_start(L, &result, length);
     if (period == 1) {
         memset(out, text.length ? text.bytes[0] : separator.bytes[0], length);
     } else {
@@ -88,8 +153,7 @@ static int string_library_rep(lua_State *L) {
             bytes_copy(out + done, out, done < length - done ? done : length - done);
         }
     }
-    luaL_pushresultsize(&result, length);
-    return 1;
+    return result_draft(L, &result);
 }
 
 // The buffer's slot has to be above the function, which lua_dump wants on top when it starts.
@@ -156,17 +220,29 @@ ARITHMETIC_EVENTS(AS_METAMETHOD)
 #define AS_ENTRY(name, operation) {"__" #name, string_metamethod_##name},
 static const luaL_Reg metamethods[] = {{"__index", NULL}, ARITHMETIC_EVENTS(AS_ENTRY){NULL, NULL}};
 
-static const luaL_Reg functions[] = {
-    {"byte", string_library_byte},     {"char", string_library_char},       {"dump", string_library_dump},
-    {"find", string_library_find},     {"format", string_library_format},   {"gmatch", string_library_gmatch},
-    {"gsub", string_library_gsub},     {"len", string_library_len},         {"lower", string_library_lower},
-    {"match", string_library_match},   {"pack", string_library_pack},       {"packsize", string_library_packsize},
-    {"rep", string_library_rep},       {"reverse", string_library_reverse}, {"sub", string_library_sub},
-    {"unpack", string_library_unpack}, {"upper", string_library_upper},     {NULL, NULL},
+static const LibraryFunction functions[] = {
+    {"byte", {.function = string_library_byte, .leaf = byte_leaf}},
+    {"char", {.function = string_library_char, .leaf = char_leaf}},
+    {"dump", {.function = string_library_dump}},
+    {"find", {.function = string_library_find}},
+    {"format", {.function = string_library_format}},
+    {"gmatch", {.function = string_library_gmatch}},
+    {"gsub", {.function = string_library_gsub}},
+    {"len", {.function = string_library_len, .leaf = len_leaf}},
+    {"lower", {.function = string_library_lower}},
+    {"match", {.function = string_library_match}},
+    {"pack", {.function = string_library_pack}},
+    {"packsize", {.function = string_library_packsize}},
+    {"rep", {.function = string_library_rep}},
+    {"reverse", {.function = string_library_reverse}},
+    {"sub", {.function = string_library_sub, .leaf = sub_leaf}},
+    {"unpack", {.function = string_library_unpack}},
+    {"upper", {.function = string_library_upper}},
+    {0},
 };
 
 int luaopen_string(lua_State *L) {
-    luaL_newlib(L, functions);
+    library_create(L, functions, 0);
     lua_pushliteral(L, ""); // any string will do: they share one metatable
     luaL_newlib(L, metamethods);
     lua_pushvalue(L, -3);

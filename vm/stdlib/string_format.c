@@ -6,6 +6,7 @@
 #include <langinfo.h>
 #include <math.h>
 
+#include "vm/runtime/number.h"
 #include "vm/stdlib/digits.h"
 #include "vm/stdlib/string_library.h"
 
@@ -133,6 +134,11 @@ static void append_integer(lua_State *L, luaL_Buffer *result, Directive *directi
         start = write_power_of_two_base(end, bits, conversion == 'o' ? 3 : 4,
                                         conversion == 'X' ? "0123456789ABCDEF" : "0123456789abcdef");
     }
+    if (directive->conversion == directive->start + 1) {
+        if (prefix[0]) *--start = prefix[0];
+        buffer_append(result, start, (size_t)(end - start));
+        return;
+    }
     allow_flags(L, directive, allowed);
 
     size_t zeros = 0;
@@ -173,8 +179,17 @@ static Text convert_argument(lua_State *L, int argument) {
 }
 
 static void append_string(lua_State *L, luaL_Buffer *result, const Directive *directive, int argument) {
-    Text text = convert_argument(L, argument);
-    if (directive->conversion == directive->start + 1) {
+    bool has_modifiers = directive->conversion != directive->start + 1;
+    const Value *value = argument_value(L, argument);
+    bool is_plain = !value_find_metamethod(L->vm, value, META_TO_STRING);
+    if (is_plain && value_is_number(value) && !has_modifiers) {
+        Value number = *value; // making room may move the stack
+        char *out = buffer_reserve(result, NUMBER_TEXT_SIZE);
+        result->n += number_format(&number, out);
+        return;
+    }
+    Text text = is_plain && value_is_string(value) ? text_of(value->as.string) : convert_argument(L, argument);
+    if (!has_modifiers) {
         buffer_append(result, text.bytes, text.length);
         return;
     }
@@ -276,7 +291,7 @@ static inline void append_directive(lua_State *L, luaL_Buffer *result, Directive
 int string_library_format(lua_State *L) {
     Text format = argument_text(L, 1);
     const char *end = format.bytes + format.length;
-    int argument = 1, last_argument = lua_gettop(L);
+    int argument = 1, last_argument = argument_count(L);
     luaL_Buffer result;
     buffer_start(L, &result);
     for (const char *at = format.bytes; at < end; at++) {

@@ -75,7 +75,7 @@ int string_library_find(lua_State *L) {
     size_t start = position_to_start(argument_integer_or(L, 3, 1), subject.length);
     if (start > subject.length) return result_nil(L);
 
-    if (lua_toboolean(L, 4) || !has_magic_bytes(source)) {
+    if (argument_truth(L, 4) || !has_magic_bytes(source)) {
         const char *found = find_plain((Span){subject.bytes + start, subject.bytes + subject.length}, source);
         if (!found) return result_nil(L);
         result_integer(L, found - subject.bytes + 1);
@@ -84,7 +84,7 @@ int string_library_find(lua_State *L) {
     }
     Match match;
     match.subject = span_of(subject);
-    if (!pattern_search(L, pattern_cache_borrow(L, PATTERN, source), &match, subject.bytes + start)) {
+    if (!pattern_search(L, pattern_cache_borrow(L, PATTERN), &match, subject.bytes + start)) {
         return result_nil(L);
     }
     result_integer(L, match.whole.start - subject.bytes + 1);
@@ -93,13 +93,14 @@ int string_library_find(lua_State *L) {
 }
 
 int string_library_match(lua_State *L) {
-    Text subject = argument_text(L, SUBJECT), source = argument_text(L, PATTERN);
+    Text subject = argument_text(L, SUBJECT);
+    argument_text(L, PATTERN);
     size_t start = position_to_start(argument_integer_or(L, 3, 1), subject.length);
     if (start > subject.length) return result_nil(L);
 
     Match match;
     match.subject = span_of(subject);
-    if (!pattern_search(L, pattern_cache_borrow(L, PATTERN, source), &match, subject.bytes + start)) {
+    if (!pattern_search(L, pattern_cache_borrow(L, PATTERN), &match, subject.bytes + start)) {
         return result_nil(L);
     }
     return push_captures_or_whole(L, &match);
@@ -120,15 +121,17 @@ static inline bool walk_next(lua_State *L, MatchWalk *walk, Match *match) {
 // Upvalues: the subject, the compiled pattern, and the MatchWalk that points into both.
 static int gmatch_step(lua_State *L) {
     Match match;
-    return walk_next(L, lua_touserdata(L, lua_upvalueindex(3)), &match) ? push_captures_or_whole(L, &match) : 0;
+    MatchWalk *walk = userdata_bytes(L->base[-1].as.c_closure->upvalues[2].as.userdata);
+    return walk_next(L, walk, &match) ? push_captures_or_whole(L, &match) : 0;
 }
 
 int string_library_gmatch(lua_State *L) {
-    Text subject = argument_text(L, SUBJECT), source = argument_text(L, PATTERN);
+    Text subject = argument_text(L, SUBJECT);
+    argument_text(L, PATTERN);
     size_t start = position_to_start(argument_integer_or(L, 3, 1), subject.length);
-    const Pattern *pattern = pattern_cache_push(L, PATTERN, source, false);
-    lua_copy(L, -1, PATTERN);
-    lua_settop(L, PATTERN);
+    const Pattern *pattern = pattern_cache_push(L, PATTERN, false);
+    value_copy(&L->base[PATTERN - 1], L->top - 1);
+    L->top = L->base + PATTERN;
     MatchWalk *walk = lua_newuserdatauv(L, sizeof *walk, 0);
     *walk = (MatchWalk){pattern, span_of(subject), start <= subject.length ? subject.bytes + start : NULL, false};
     lua_pushcclosure(L, gmatch_step, 3);
@@ -172,7 +175,7 @@ static void append_template(lua_State *L, luaL_Buffer *result, const Match *matc
 // Asks the replacement function or table. Returns whether it replaced the match, rather than keep it.
 static bool append_computed(lua_State *L, luaL_Buffer *result, const Match *match, bool is_function) {
     if (is_function) {
-        lua_pushvalue(L, REPLACEMENT);
+        result_value(L, &L->base[REPLACEMENT - 1]);
         lua_call(L, push_captures_or_whole(L, match), 1);
     } else {
         if (match->layout.count > 0) {
@@ -182,27 +185,34 @@ static bool append_computed(lua_State *L, luaL_Buffer *result, const Match *matc
         }
         lua_gettable(L, REPLACEMENT);
     }
-    if (lua_isstring(L, -1)) {
+    const Value *answer = L->top - 1;
+    if (value_is_string(answer) && answer->as.string->length <= result->size - result->n) {
+        buffer_append(result, answer->as.string->bytes, answer->as.string->length);
+        L->top--;
+        return true;
+    }
+    if (!value_is_false(answer)) {
+        if (!lua_isstring(L, -1)) library_fail(L, "invalid replacement value (a %s)", luaL_typename(L, -1));
         luaL_addvalue(result);
         return true;
     }
-    if (lua_toboolean(L, -1)) library_fail(L, "invalid replacement value (a %s)", luaL_typename(L, -1));
-    lua_pop(L, 1);
+    L->top--;
     append_span(result, match->whole);
     return false;
 }
 
 int string_library_gsub(lua_State *L) {
-    Text subject = argument_text(L, SUBJECT), source = argument_text(L, PATTERN);
+    Text subject = argument_text(L, SUBJECT);
+    argument_text(L, PATTERN);
     lua_Integer limit = argument_integer_or(L, 4, LUA_MAXINTEGER);
-    int type = lua_type(L, REPLACEMENT);
+    int type = value_type(argument_value(L, REPLACEMENT));
     bool is_computed = type == LUA_TFUNCTION || type == LUA_TTABLE;
     if (!is_computed && type != LUA_TSTRING && type != LUA_TNUMBER) {
         argument_fail_type(L, REPLACEMENT, "string/function/table");
     }
     Text template = is_computed ? (Text){"", 0} : argument_text(L, REPLACEMENT);
 
-    MatchWalk walk = {pattern_cache_push(L, PATTERN, source, true), span_of(subject), subject.bytes, false};
+    MatchWalk walk = {pattern_cache_push(L, PATTERN, true), span_of(subject), subject.bytes, false};
     Match match;
     luaL_Buffer result;
     buffer_start(L, &result);
@@ -223,7 +233,7 @@ int string_library_gsub(lua_State *L) {
         append_span(&result, (Span){copied, walk.subject.end});
         result_buffer(&result);
     } else {
-        lua_pushvalue(L, SUBJECT);
+        result_value(L, &L->base[SUBJECT - 1]);
     }
     return 1 + result_integer(L, count);
 }

@@ -5,29 +5,71 @@
 // ranges, leaves ties as Lua 5.4 is seen to. Items only ever swap, so an error in the order function loses none.
 #include "vm/stdlib/table_sort.h"
 
-enum { LIST = 1, ORDER = 2, PIVOT = 3 }; // stack indices
-enum { THE_PIVOT = 0 };                  // stands for it in place of an item's position
+#include "vm/runtime/call.h"
 
-static void push_item(lua_State *L, int64_t position) {
-    if (position == THE_PIVOT) {
-        lua_pushvalue(L, PIVOT);
+enum { LIST = 1, ORDER = 2, PIVOT = 3 }; // stack indices
+
+// The array slot of an item that no metamethod would be asked about, or NULL. The order function may change the list,
+// so no slot is kept across a call.
+ALWAYS_INLINE Value *find_item(const lua_State *L, int64_t position) {
+    const Value *list = &L->base[LIST - 1];
+    if (UNLIKELY(list->tag != TAG_TABLE || position > list->as.table->array_capacity)) return NULL;
+    Value *item = &list->as.table->array[position - 1];
+    return LIKELY(!value_is_nil(item)) ? item : NULL;
+}
+
+ALWAYS_INLINE void push_item(lua_State *L, int64_t position) {
+    const Value *item = find_item(L, position);
+    if (LIKELY(item != NULL)) {
+        stack_push(L, item);
     } else {
         lua_geti(L, LIST, position);
     }
 }
 
+// Compares the two values on top, above a copy of the order function, and pops all three.
+ALWAYS_INLINE bool compare_top(lua_State *L) {
+    if (value_is_nil(L->top - 3)) {
+        bool is_less = lua_compare(L, -2, -1, LUA_OPLT);
+        L->top -= 3;
+        return is_less;
+    }
+    call_from_c(L, L->top - 3, 1);
+    return !value_is_false(--L->top);
+}
+
 static bool precedes(lua_State *L, int64_t left, int64_t right) {
-    bool has_order = !lua_isnil(L, ORDER);
-    lua_pushvalue(L, ORDER);
+    stack_push(L, &L->base[ORDER - 1]);
     push_item(L, left);
     push_item(L, right);
-    if (has_order) lua_call(L, 2, 1);
-    bool answer = has_order ? lua_toboolean(L, -1) : lua_compare(L, -2, -1, LUA_OPLT);
-    lua_settop(L, PIVOT);
-    return answer;
+    return compare_top(L);
+}
+
+ALWAYS_INLINE bool precedes_pivot(lua_State *L, int64_t position) {
+    stack_push(L, &L->base[ORDER - 1]);
+    push_item(L, position);
+    stack_push(L, &L->base[PIVOT - 1]);
+    return compare_top(L);
+}
+
+ALWAYS_INLINE bool follows_pivot(lua_State *L, int64_t position) {
+    stack_push(L, &L->base[ORDER - 1]);
+    stack_push(L, &L->base[PIVOT - 1]);
+    push_item(L, position);
+    return compare_top(L);
 }
 
 static void swap(lua_State *L, int64_t left, int64_t right) {
+    Value *left_item = find_item(L, left), *right_item = find_item(L, right), held;
+    if (LIKELY(left_item && right_item)) {
+        value_copy(&held, left_item);
+        value_copy(left_item, right_item);
+        value_copy(right_item, &held);
+        // The collector may be part of the way through this array.
+        barrier_value(L->vm, L->base[LIST - 1].as.object, left_item);
+        barrier_value(L->vm, L->base[LIST - 1].as.object, right_item);
+        return;
+    }
     lua_geti(L, LIST, left);
     lua_geti(L, LIST, right);
     lua_seti(L, LIST, left);
@@ -61,15 +103,15 @@ static void heap_sort(lua_State *L, int64_t first, int64_t last) {
 static int64_t split_around(lua_State *L, int64_t first, int64_t middle, int64_t last) {
     static const char inconsistent[] = "invalid order function for sorting";
     int64_t parked = last - 1, rising = first, falling = parked;
-    lua_geti(L, LIST, middle);
-    lua_replace(L, PIVOT);
+    push_item(L, middle);
+    value_copy(&L->base[PIVOT - 1], --L->top);
     swap(L, middle, parked);
     while (true) {
         // Under any real order, each scan is stopped by an item that is already known to be on the other side.
-        while (precedes(L, ++rising, THE_PIVOT)) {
+        while (precedes_pivot(L, ++rising)) {
             if (rising == parked) library_fail(L, inconsistent);
         }
-        while (precedes(L, THE_PIVOT, --falling)) {
+        while (follows_pivot(L, --falling)) {
             if (falling < rising) library_fail(L, inconsistent);
         }
         if (falling < rising) break;
@@ -104,6 +146,11 @@ static void sort_range(lua_State *L, int64_t first, int64_t last, int splits_lef
 }
 
 void table_sort_items(lua_State *L, int32_t count) {
+    if (argument_is_absent(L, ORDER) && find_item(L, count)) {
+        Table *table = L->base[LIST - 1].as.table;
+        barrier_any(L->vm, &table->header);
+        if (table_sort_uniform(table->array, (size_t)count)) return;
+    }
     lua_settop(L, PIVOT);
     int bit_count = 32 - __builtin_clz((uint32_t)count);
     sort_range(L, 1, count, 3 * bit_count + 32);

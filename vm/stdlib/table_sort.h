@@ -10,4 +10,8 @@
 // nil.
 void table_sort_items(lua_State *L, int32_t count);
 
+// Sorts by `<`, if the items are all integers, all floats or all strings. Returns false if it has left that undone,
+// with the items in some order. Never collects or raises.
+bool table_sort_uniform(Value *items, size_t count);
+
 #endif

@@ -3,7 +3,7 @@
 // Thread: the state's own. The zero byte after every string ends any sequence, so decoding needs no length.
 #include "vm/stdlib/library.h"
 
-enum { MAX_UNICODE = 0x10FFFF, MAX_CODE = 0x7FFFFFFF, MAX_SEQUENCE_LENGTH = 6 };
+enum { MAX_UNICODE = 0x10FFFF, MAX_CODE = 0x7FFFFFFF };
 
 static const char invalid_code[] = "invalid UTF-8 code";
 
@@ -26,7 +26,7 @@ static inline Character decode(const char *bytes, bool is_lax) {
     uint32_t lead = (uint8_t)bytes[0];
     if (lead < 0x80) return (Character){lead, 1};
     uint32_t length = (uint32_t)__builtin_clz(~(lead << 24));
-    if (length < 2 || length > MAX_SEQUENCE_LENGTH) return (Character){0, 0};
+    if (length < 2 || length > MAX_UTF8_BYTES) return (Character){0, 0};
     uint32_t code = lead & (0x7FU >> length);
     for (uint32_t at = 1; at < length; at++) {
         if (!is_continuation(bytes[at])) return (Character){0, 0};
@@ -36,15 +36,6 @@ static inline Character decode(const char *bytes, bool is_lax) {
     return (Character){code, code >= lowest_code_of_length(length) && (is_lax || is_scalar) ? length : 0};
 }
 
-static void append_encoded(luaL_Buffer *result, uint32_t code) {
-    uint32_t length = 1;
-    while (length < MAX_SEQUENCE_LENGTH && code >= lowest_code_of_length(length + 1)) length++;
-    char *out = buffer_reserve(result, length);
-    for (uint32_t at = length - 1; at > 0; at--, code >>= 6) out[at] = (char)(0x80 | (code & 0x3F));
-    out[0] = (char)(length == 1 ? code : (0xFF00U >> length) | code);
-    result->n += length;
-}
-
 // A position from 1, or 0 for one that lies before the string. Unlike the string library's, it is not clamped.
 static inline lua_Integer argument_position(lua_State *L, int argument, lua_Integer fallback, Text text) {
     lua_Integer position = argument_integer_or(L, argument, fallback), length = (lua_Integer)text.length;
@@ -52,13 +43,14 @@ static inline lua_Integer argument_position(lua_State *L, int argument, lua_Inte
 }
 
 static int utf8_library_char(lua_State *L) {
-    int count = lua_gettop(L);
+    int count = argument_count(L);
     luaL_Buffer result;
     buffer_start(L, &result);
     for (int argument = 1; argument <= count; argument++) {
         lua_Integer code = argument_integer(L, argument);
         argument_require(L, code >= 0 && code <= MAX_CODE, argument, "value out of range");
-        append_encoded(&result, (uint32_t)code);
+        char *out = buffer_reserve(&result, MAX_UTF8_BYTES);
+        result.n += utf8_encode(out, (uint32_t)code);
     }
     return result_buffer(&result);
 }
@@ -66,7 +58,7 @@ static int utf8_library_char(lua_State *L) {
 static int utf8_library_len(lua_State *L) {
     Text text = argument_text(L, 1);
     lua_Integer first = argument_position(L, 2, 1, text), last = argument_position(L, 3, -1, text);
-    bool is_lax = lua_toboolean(L, 4);
+    bool is_lax = argument_truth(L, 4);
     argument_require(L, first >= 1 && first <= (lua_Integer)text.length + 1, 2, "initial position out of bounds");
     argument_require(L, last <= (lua_Integer)text.length, 3, "final position out of bounds");
 
@@ -95,7 +87,7 @@ static int utf8_library_len(lua_State *L) {
 static int utf8_library_codepoint(lua_State *L) {
     Text text = argument_text(L, 1);
     lua_Integer first = argument_position(L, 2, 1, text), last = argument_position(L, 3, first, text);
-    bool is_lax = lua_toboolean(L, 4);
+    bool is_lax = argument_truth(L, 4);
     argument_require(L, first >= 1, 2, "out of bounds");
     argument_require(L, last <= (lua_Integer)text.length, 3, "out of bounds");
     if (last - first >= INT_MAX) library_fail(L, "string slice too long");
@@ -142,7 +134,8 @@ static int utf8_library_offset(lua_State *L) {
 
 static inline int step_over_codes(lua_State *L, bool is_lax) {
     Text text = argument_text(L, 1);
-    lua_Integer at = lua_tointeger(L, 2); // the previous position, which as an offset is one byte further on
+    // The previous position, which as an offset is one byte further on.
+    lua_Integer at = argument_has_tag(L, 2, TAG_INTEGER) ? argument_integer(L, 2) : lua_tointeger(L, 2);
     if ((lua_Unsigned)at >= text.length) return 0;
     at = skip_continuations(text, at);
     if ((size_t)at == text.length) return 0;
@@ -162,7 +155,7 @@ static int utf8_library_step_lax(lua_State *L) {
 
 static int utf8_library_codes(lua_State *L) {
     argument_require(L, !is_continuation(argument_text(L, 1).bytes[0]), 1, invalid_code);
-    lua_pushcfunction(L, lua_toboolean(L, 2) ? utf8_library_step_lax : utf8_library_step_strict);
+    lua_pushcfunction(L, argument_truth(L, 2) ? utf8_library_step_lax : utf8_library_step_strict);
     lua_pushvalue(L, 1);
     return 2 + result_integer(L, 0);
 }
