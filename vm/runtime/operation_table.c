@@ -102,6 +102,7 @@ static void set_list(lua_State *L, const Value *slot, uint32_t count) {
     Table *table = slot->as.table;
     uint64_t before = instruction_word(L->pc, 1).bits;
     uint64_t end = before + (uint64_t)(L->top - slot - 1);
+    if (end == 0) return; // `{...}` of nothing, which has no array to point into
     // A long constructor comes here many times, and has not said how long it is. A border at its last item stays
     // the first that `#` tries.
     bool is_long = end > table->array_capacity && count > 0 && before >= UINT16_MAX / 2;
