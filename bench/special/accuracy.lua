@@ -1,7 +1,7 @@
 -- Checks that a CPU profile tells the truth. Runs in bench_host, which supplies the clock.
 --
 -- Phases of different kinds take turns and time themselves. Prints a row for each: its share of the clock, and its
--- share of the profile, in percent. The last two rows do the same for a long C call and for one slow line.
+-- share of the profile, in percent. The last rows do the same within a phase, for a long C call and for slow lines.
 -- luacheck: read globals wall_seconds
 local profiler = require "tycho.profiler"
 
@@ -14,10 +14,10 @@ function phases.loop()
     return sum
 end
 
-local haystack = ("a"):rep(2500)
+local greek = ("\u{3B1}"):rep(4000000)
 function phases.c_call()
-    local position = haystack:find(".-[bc]")
-    return position
+    local length = utf8.len(greek)
+    return length
 end
 
 function phases.coroutine()
@@ -69,8 +69,21 @@ function phases.lines()
     return count
 end
 
+-- This one stays in the interpreter's own handler, and ends a branch.
+local BRANCH_LINE <const> = debug.getinfo(1, "l").currentline + 5
+function phases.branch()
+    local count, remainder = 0, 0
+    for i = 1, 4000 do
+        if i % 2 == 0 then
+            remainder = 1e300 % (i + 0.1)
+        end
+        count = count + 1
+    end
+    return count, remainder
+end
+
 local ORDER <const> = {
-    "loop", "c_call", "coroutine", "metamethod", "errors", "garbage", "sort", "reloading", "lines",
+    "loop", "c_call", "coroutine", "metamethod", "errors", "garbage", "sort", "reloading", "lines", "branch",
 }
 
 local seconds, all_seconds = {}, 0
@@ -108,9 +121,11 @@ local function busy_time(node)
     return time
 end
 
-print("in_c_call", 100, 100 * find_node("string.find").self_us / busy_time(find_node("phases.c_call")))
-local slow_line_time = 0
-for _, line in ipairs(find_node("phases.lines").lines) do
-    if line.line == SLOW_LINE then slow_line_time = line.us end
+print("in_c_call", 100, 100 * find_node("utf8.len").self_us / busy_time(find_node("phases.c_call")))
+for name, slow_line in pairs { lines = SLOW_LINE, branch = BRANCH_LINE } do
+    local node, time = find_node("phases." .. name), 0
+    for _, line in ipairs(node.lines) do
+        if line.line == slow_line then time = line.us end
+    end
+    print("slow_in_" .. name, 100, 100 * time / busy_time(node))
 end
-print("on_slow_line", 100, 100 * slow_line_time / busy_time(find_node("phases.lines")))

@@ -2,6 +2,7 @@
 #include "vm/runtime/hooks.h"
 
 #include "vm/runtime/debug_frame.h"
+#include "vm/runtime/predecessor.h"
 #include "vm/runtime/stack.h"
 
 static void run_hook(lua_State *L, int event, int line) {
@@ -74,7 +75,16 @@ static bool takes_open_list(Instruction word) {
            (opcode == OP_SET_LIST && instruction_b(word) == 0);
 }
 
+static void sample_last_instruction(lua_State *L) {
+    Frame frame = frame_top(L);
+    const Prototype *prototype = frame_prototype(&frame);
+    L->pc = prototype->code + predecessor_find(prototype, frame_offset(&frame));
+    vm_take_sample(L->vm, NULL);
+    L->pc = frame.pc;
+}
+
 bool hooks_trap(lua_State *L) {
+    if (vm_requests(L->vm) & REQUEST_SAMPLE) sample_last_instruction(L);
     if (!takes_open_list(*L->pc)) L->top = frame_end(L->base);
     vm_serve_requests(L);
     if (L->skips_hook) {

@@ -64,6 +64,15 @@
         NEXT(words);                         \
     } while (0)
 
+// A call into libm lasts as long as dozens of instructions, so its ticks are not left to the trap's guess.
+ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
+    if (UNLIKELY(vm_requests(L->vm) & REQUEST_SAMPLE)) {
+        L->pc = pc;
+        vm_take_sample(L->vm, NULL);
+    }
+    return result;
+}
+
 // ---- Handlers that come in families ----
 
 #define GET_FIELD_HANDLER(name, source)                                                       \
@@ -109,6 +118,8 @@
 #define FLOAT_MULTIPLY(left, right) ((left) * (right))
 #define FLOAT_DIVIDE(left, right) ((left) / (right))
 #define FLOAT_FLOOR_DIVIDE(left, right) floor((left) / (right))
+#define FLOAT_POWER(left, right) charge_here(L, pc, float_power(left, right))
+#define FLOAT_MODULO(left, right) charge_here(L, pc, float_modulo(left, right))
 #define INTEGER_AND(left, right) ((left) & (right))
 #define INTEGER_OR(left, right) ((left) | (right))
 #define INTEGER_XOR(left, right) ((left) ^ (right))
@@ -539,9 +550,9 @@ on_MARK_TO_CLOSE:
     ARITHMETIC_HANDLER(ADD, ANY_INTEGER, integer_add, FLOAT_ADD)
     ARITHMETIC_HANDLER(SUBTRACT, ANY_INTEGER, integer_subtract, FLOAT_SUBTRACT)
     ARITHMETIC_HANDLER(MULTIPLY, ANY_INTEGER, integer_multiply, FLOAT_MULTIPLY)
-    ARITHMETIC_HANDLER(MODULO, POSITIVE_INTEGER, integer_modulo_positive, float_modulo)
+    ARITHMETIC_HANDLER(MODULO, POSITIVE_INTEGER, integer_modulo_positive, FLOAT_MODULO)
     ARITHMETIC_HANDLER(FLOOR_DIVIDE, POSITIVE_INTEGER, integer_floor_divide_positive, FLOAT_FLOOR_DIVIDE)
-    FLOAT_HANDLER(POWER, float_power)
+    FLOAT_HANDLER(POWER, FLOAT_POWER)
     FLOAT_HANDLER(DIVIDE, FLOAT_DIVIDE)
     BITWISE_HANDLER(BIT_AND, INTEGER_AND)
     BITWISE_HANDLER(BIT_OR, INTEGER_OR)
@@ -552,10 +563,10 @@ on_MARK_TO_CLOSE:
     INTEGER_CONSTANT_HANDLER(ADD_INTEGER, CONSTANT_LAST, integer_add, FLOAT_ADD)
     INTEGER_CONSTANT_HANDLER(SUBTRACT_INTEGER, CONSTANT_LAST, integer_subtract, FLOAT_SUBTRACT)
     INTEGER_CONSTANT_HANDLER(MULTIPLY_INTEGER, CONSTANT_LAST, integer_multiply, FLOAT_MULTIPLY)
-    INTEGER_CONSTANT_HANDLER(MODULO_INTEGER, CONSTANT_LAST, integer_modulo_positive, float_modulo)
+    INTEGER_CONSTANT_HANDLER(MODULO_INTEGER, CONSTANT_LAST, integer_modulo_positive, FLOAT_MODULO)
     INTEGER_CONSTANT_HANDLER(FLOOR_DIVIDE_INTEGER, CONSTANT_LAST, integer_floor_divide_positive, FLOAT_FLOOR_DIVIDE)
     INTEGER_CONSTANT_HANDLER(INTEGER_SUBTRACT, CONSTANT_FIRST, integer_subtract, FLOAT_SUBTRACT)
-    FLOAT_CONSTANT_HANDLER(POWER_INTEGER, CONSTANT_LAST, float_power, integer)
+    FLOAT_CONSTANT_HANDLER(POWER_INTEGER, CONSTANT_LAST, FLOAT_POWER, integer)
     FLOAT_CONSTANT_HANDLER(DIVIDE_INTEGER, CONSTANT_LAST, FLOAT_DIVIDE, integer)
     FLOAT_CONSTANT_HANDLER(INTEGER_DIVIDE, CONSTANT_FIRST, FLOAT_DIVIDE, integer)
     FLOAT_CONSTANT_HANDLER(ADD_FLOAT, CONSTANT_LAST, FLOAT_ADD, number)
