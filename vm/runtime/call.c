@@ -83,40 +83,13 @@ Step call_begin_tail(lua_State *L, Value *slot) {
     return enter_lua(L, origin, link);
 }
 
-// The stack's slack has room for these, so the operands cannot move before they are copied.
-ALWAYS_INLINE Value *push_call(lua_State *L, const Value *function, const Value *first, const Value *second,
-                               const Value *third) {
-    Value *slot = L->top;
-    value_copy(&slot[0], function);
-    value_copy(&slot[1], first);
-    value_copy(&slot[2], second);
-    if (third != NULL) value_copy(&slot[3], third);
-    L->top = slot + 3 + (third != NULL);
-    return slot;
-}
-
-ALWAYS_INLINE void push_pc(lua_State *L, uint32_t state) {
-    Value *slot = L->top++;
-    slot->as.pc = L->pc;
-    slot->tag = TAG_INTERNAL;
-    slot->aux = state;
-}
-
-Step call_metamethod(lua_State *L, const Value *function, const Value *first, const Value *second, const Value *third,
-                     uint32_t state) {
-    vm_poll_sample(L->vm);
-    push_pc(L, state);
-    Value *slot = push_call(L, function, first, second, third);
-    return call_begin(L, slot, link_special(LINK_METAMETHOD, slot + 1 - L->base));
-}
-
 void call_metamethod_from_c(lua_State *L, const Value *function, const Value *first, const Value *second,
                             const Value *third) {
-    call_from_c(L, push_call(L, function, first, second, third), 1);
+    call_from_c(L, call_push(L, function, first, second, third), 1);
 }
 
 void hidden_frame_push(lua_State *L, LinkKind kind) {
-    push_pc(L, 0);
+    call_push_pc(L, 0);
     Value *slot = L->top++;
     slot->link = link_special(kind, slot + 1 - L->base) | TAG_INTERNAL;
     L->base = slot + 1;

@@ -30,7 +30,7 @@ static const Value *close_method(const lua_State *L, const Value *variable) {
 
 Step closing_begin_next(lua_State *L, uint32_t state) {
     const Value *variable = unlist_highest(L);
-    return call_metamethod(L, close_method(L, variable), variable, &nil_value, NULL, state);
+    return call_metamethod(L, close_method(L, variable), variable, &nil_value, NULL, FINISH_GENERALLY, state);
 }
 
 Value *closing_push_with_error(lua_State *L) {

@@ -79,25 +79,88 @@ ALWAYS_INLINE void move_values(lua_State *from, lua_State *to, int32_t count) {
     to->top += count;
 }
 
+// Returns the coroutine that the builtin or wrapper in `slot` is to resume, or NULL if it was given none.
+ALWAYS_INLINE lua_State *find_target(const Value *slot, int32_t count) {
+    const Value *target = slot->tag == TAG_C_CLOSURE ? &slot->as.c_closure->upvalues[0] : count > 0 ? slot + 1 : &nil_value;
+    return LIKELY(target->tag == TAG_THREAD) ? &target->as.thread->state : NULL;
+}
+
+ALWAYS_INLINE void attach(lua_State *coroutine, lua_State *resumer, bool is_wrapper) {
+    coroutine->resumer = resumer;
+    coroutine->resume_kind = is_wrapper ? RESUMED_BY_WRAPPER : RESUMED_BY_BUILTIN;
+    coroutine->resume_depth = resumer->vm->c_depth;
+    coroutine->resume_level = resumer->resume_level + 1;
+    coroutine->non_yieldable = 0;
+}
+
 Step coroutine_begin_resume(lua_State *L) {
-    Vm *vm = L->vm;
     const Value *function = L->base - 1;
     bool is_wrapper = function->tag == TAG_C_CLOSURE;
-    const Value *target = is_wrapper ? &function->as.c_closure->upvalues[0] : L->base;
+    lua_State *coroutine = find_target(function, (int32_t)(L->top - L->base));
     int32_t count = (int32_t)(L->top - L->base) - !is_wrapper;
-    lua_State *coroutine = count >= 0 && target->tag == TAG_THREAD ? &target->as.thread->state : NULL;
     if (UNLIKELY(coroutine == NULL || thread_is_active(coroutine) || find_obstacle(coroutine, 0) != NULL ||
                  !has_room(coroutine, count)))
         return value_c_function(function)(L); // which says what is wrong
     move_values(L, coroutine, count);
-    coroutine->resumer = L;
-    coroutine->resume_kind = is_wrapper ? RESUMED_BY_WRAPPER : RESUMED_BY_BUILTIN;
-    coroutine->resume_depth = vm->c_depth;
-    coroutine->resume_level = L->resume_level + 1;
-    coroutine->non_yieldable = 0;
-    switch_to(vm, coroutine);
+    attach(coroutine, L, is_wrapper);
+    switch_to(L->vm, coroutine);
     vm_trace(coroutine, TRACE_RESUME);
     return coroutine_continue(coroutine, count);
+}
+
+// Whether `thread` waits in a builtin or a wrapper that an instruction called, with nothing to do but return.
+ALWAYS_INLINE bool can_return_plainly(const lua_State *thread, int32_t count) {
+    return !(thread->base[-1].link & LINK_IS_SPECIAL) && hooks_mask(thread) == 0 && thread->stack_limit - thread->base >= count;
+}
+
+// Ends that call with `count` values, and with true in front if `has_flag`, and makes `thread` the running one.
+ALWAYS_INLINE void return_plainly(lua_State *thread, const Value *values, int32_t count, bool has_flag) {
+    Value *origin = thread->base - 1;
+    Instruction *pc = link_pc(origin->link);
+    int32_t wanted = (int32_t)instruction_c(*pc) - 1;
+    thread->base = (Value *)((char *)origin - instruction_a(*pc));
+    thread->pc = pc + 1;
+    thread->vm->running = thread;
+    if (wanted == 0) return;
+    if (has_flag) value_set_boolean(origin, true);
+    thread->top = results_move(origin + has_flag, values, count, wanted - has_flag);
+}
+
+ALWAYS_INLINE bool can_wait_in(const lua_State *L, const Value *slot, int32_t count) {
+    return vm_requests(L->vm) == 0 && L->stack_limit - slot > count + LUA_MINSTACK;
+}
+
+ALWAYS_INLINE void wait_in(lua_State *L, const Instruction *pc, Value *slot, int32_t kept_count) {
+    slot->link = link_from_pc(pc) | slot->tag;
+    L->base = slot + 1;
+    L->top = slot + 1 + kept_count;
+}
+
+bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+    lua_State *coroutine = find_target(slot, count);
+    if (UNLIKELY(coroutine == NULL || coroutine->status != LUA_YIELD || !can_wait_in(L, slot, count))) return false;
+    const Value *waiting = coroutine->base - 1;
+    if (UNLIKELY(waiting->tag != TAG_BUILTIN || waiting->as.builtin->kind != BUILTIN_YIELD || !can_return_plainly(coroutine, count) ||
+                 !catcher_serves_entry(L->vm) || L->resume_level + 1 >= MAX_C_DEPTH || coroutine->resumer != NULL))
+        return false;
+    bool is_wrapper = slot->tag == TAG_C_CLOSURE;
+    wait_in(L, pc, slot, !is_wrapper);
+    attach(coroutine, L, is_wrapper);
+    coroutine->status = LUA_OK;
+    return_plainly(coroutine, L->top, count - !is_wrapper, false);
+    return true;
+}
+
+bool coroutine_try_yield(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+    if (UNLIKELY(L->non_yieldable > 0 || L->resume_kind == RESUMED_BY_HOST || L->vm->c_depth != L->resume_depth)) return false;
+    lua_State *resumer = L->resumer;
+    if (UNLIKELY(!can_wait_in(L, slot, count) || !can_return_plainly(resumer, count))) return false;
+    // With no C frame since the resume, every continuation is detached already.
+    wait_in(L, pc, slot, 0);
+    L->status = LUA_YIELD;
+    L->resumer = NULL;
+    return_plainly(resumer, slot + 1, count, L->resume_kind == RESUMED_BY_BUILTIN);
+    return true;
 }
 
 Step coroutine_begin_yield(lua_State *L) {

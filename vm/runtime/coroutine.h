@@ -27,6 +27,12 @@ const char *coroutine_find_obstacle(lua_State *coroutine, int count);
 // Starts or continues `L`, which has just become the running thread, with `count` arguments on its stack.
 Step coroutine_continue(lua_State *L, int32_t count);
 
+// The usual switches, in one go, for the instruction at `pc` that calls the function in `slot` with `count` arguments:
+// the other thread is waiting in a call that an instruction made, and goes on from the next. Otherwise they change
+// nothing and return false. They never collect or raise.
+bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int32_t count);
+bool coroutine_try_yield(lua_State *L, const Instruction *pc, Value *slot, int32_t count);
+
 // Start the builtin, or the function from coroutine.wrap, that is the top frame.
 Step coroutine_begin_resume(lua_State *L);
 Step coroutine_begin_yield(lua_State *L);

@@ -104,12 +104,16 @@ static NEVER_INLINE void check_c_depth(lua_State *L) {
 
 ALWAYS_INLINE void enter(lua_State *L, Value *slot, LinkKind kind) {
     Vm *vm = L->vm;
-    vm_poll_sample(vm);
     if (UNLIKELY(++vm->c_depth >= MAX_C_DEPTH)) check_c_depth(L);
     lua_CFunction caller = vm_noted_function(vm);
     uint32_t boundary = stack_offset(L, L->base);
-    if (UNLIKELY(run(vm, call_begin(L, slot, link_special(kind, slot + 1 - L->base))) == STEP_CONTROL))
-        run_with_catcher(vm, CATCHER_INTERPRETER, boundary, (Task){TASK_CONTROL, 0});
+    Link link = link_special(kind, slot + 1 - L->base);
+    Step step = STEP_RUN;
+    if (UNLIKELY(!call_try_plain(L, slot, (int32_t)(L->top - slot) - 1, link))) {
+        vm_poll_sample(vm);
+        step = call_begin(L, slot, link);
+    }
+    if (UNLIKELY(run(vm, step) == STEP_CONTROL)) run_with_catcher(vm, CATCHER_INTERPRETER, boundary, (Task){TASK_CONTROL, 0});
     vm->c_depth--;
     vm_note_function(vm, caller);
 }

@@ -17,11 +17,14 @@
 #include "vm/runtime/field_access.h"
 #include "vm/runtime/hooks.h"
 #include "vm/runtime/operation.h"
+#include "vm/runtime/unwind.h"
 
 #define RA register_at(base, instruction_a(word))
 #define RB register_at(base, instruction_b(word))
 #define RC register_at(base, instruction_c(word))
 #define INLINE(index) instruction_word(pc, index)
+#define CONSTANT (&(Value){.as = INLINE(1), .tag = (Tag)instruction_x(word)})
+#define ITEM_KEY (&(Value){.as.integer = instruction_j(word), .tag = TAG_INTEGER})
 #define CLOSURE (base[-1].as.lua_closure)
 #define UPVALUE (CLOSURE->upvalues[instruction_b(word)])
 
@@ -50,12 +53,20 @@
         NEXT(words);                        \
     } while (0)
 
+// Hands the instruction to one of the general operations.
+#define DO_GENERALLY(operation) \
+    do { \
+        L->pc = pc; \
+        step = (operation); \
+        goto settle; \
+    } while (0)
+
 // Copies what the second tier has found, if it has.
-#define COPY_FOUND_AND_NEXT(search, words)         \
-    do {                                           \
-        const Value *found = (search);             \
-        if (UNLIKELY(found == NULL)) goto general; \
-        SET_AND_NEXT(value_copy, found, words);    \
+#define COPY_FOUND_AND_NEXT(search, words, otherwise) \
+    do { \
+        const Value *found = (search); \
+        if (UNLIKELY(found == NULL)) goto otherwise; \
+        SET_AND_NEXT(value_copy, found, words); \
     } while (0)
 
 #define STORE_AND_NEXT(table, slot, words)   \
@@ -75,41 +86,41 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
 
 // ---- Handlers that come in families ----
 
-#define GET_FIELD_HANDLER(name, source)                                                       \
+#define GET_FIELD_HANDLER(name, source, otherwise)                                                       \
     on_##name : {                                                                             \
         const Value *object = (source);                                                       \
         if (UNLIKELY(object->tag != TAG_TABLE))                                               \
-            COPY_FOUND_AND_NEXT(field_find_in_other(vm, object, INLINE(WORD_KEY).string), 3); \
+            COPY_FOUND_AND_NEXT(field_find_in_other(vm, object, INLINE(WORD_KEY).string), 3, otherwise); \
         const Table *table = object->as.table;                                                \
         if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE))) {                      \
             const Value *field = register_at(table->fields, instruction_c(word));             \
             if (LIKELY(!value_is_nil(field))) SET_AND_NEXT(value_copy, field, 3);             \
-            COPY_FOUND_AND_NEXT(field_find_absent(vm, table, INLINE(WORD_KEY).string), 3);    \
+            COPY_FOUND_AND_NEXT(field_find_absent(vm, table, INLINE(WORD_KEY).string), 3, otherwise);    \
         }                                                                                     \
-        COPY_FOUND_AND_NEXT(field_find_uncached(L, vm, pc, table), 3);                        \
+        COPY_FOUND_AND_NEXT(field_find_uncached(L, vm, pc, table), 3, otherwise);                        \
     }
 
-#define SET_FIELD_HANDLER(name, source)                                                            \
+#define SET_FIELD_HANDLER(name, source, otherwise)                                                            \
     on_##name : {                                                                                  \
         const Value *object = (source);                                                            \
-        if (UNLIKELY(object->tag != TAG_TABLE)) goto general;                                      \
+        if (UNLIKELY(object->tag != TAG_TABLE)) goto otherwise;                                      \
         Table *table = object->as.table;                                                           \
         if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE))) {                           \
             Value *field = register_at(table->fields, instruction_c(word));                        \
-            if (UNLIKELY(value_is_nil(field)) && !table_takes_new_field(vm, table)) goto general;  \
+            if (UNLIKELY(value_is_nil(field)) && !table_takes_new_field(vm, table)) goto otherwise;  \
             STORE_AND_NEXT(table, field, 4);                                                       \
         }                                                                                          \
         Shape *next = instruction_shape(pc, WORD_NEXT_SHAPE);                                      \
         if (next != NULL && next->parent == table->shape) {                                        \
             if (UNLIKELY(next->count > table->field_capacity || object_is_black(&table->header) || \
                          !table_takes_new_field(vm, table)))                                       \
-                goto general;                                                                      \
+                goto otherwise;                                                                      \
             table->shape = next;                                                                   \
             value_copy(&table->fields[next->count - 1], RA);                                       \
             NEXT(4);                                                                               \
         }                                                                                          \
         Value *field = field_find_for_store(L, pc, table);                                         \
-        if (field == NULL) goto general;                                                           \
+        if (field == NULL) goto otherwise;                                                           \
         STORE_AND_NEXT(table, field, 4);                                                           \
     }
 
@@ -133,7 +144,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
     do {                                                                                            \
         if (LIKELY((left)->tag == TAG_FLOAT && (right)->tag == TAG_FLOAT))                          \
             SET_AND_NEXT(value_set_float, on_floats((left)->as.number, (right)->as.number), 1);     \
-        if (UNLIKELY(!value_is_number(left) || !value_is_number(right))) goto general;              \
+        if (UNLIKELY(!value_is_number(left) || !value_is_number(right))) goto compute_generally;              \
         SET_AND_NEXT(value_set_float, on_floats(number_as_float(left), number_as_float(right)), 1); \
     } while (0)
 
@@ -142,7 +153,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         const Value *left = RB;                                                                   \
         const Value *right = RC;                                                                  \
         if (LIKELY(left->tag == TAG_INTEGER && right->tag == TAG_INTEGER)) {                      \
-            if (UNLIKELY(!accepts_right(right->as.integer))) goto general;                        \
+            if (UNLIKELY(!accepts_right(right->as.integer))) goto compute_generally;                        \
             SET_AND_NEXT(value_set_integer, on_integers(left->as.integer, right->as.integer), 1); \
         }                                                                                         \
         FINISH_IN_FLOATS(on_floats, left, right);                                                 \
@@ -159,7 +170,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
     on_##name : {                                                                             \
         const Value *left = RB;                                                               \
         const Value *right = RC;                                                              \
-        if (UNLIKELY(left->tag != TAG_INTEGER || right->tag != TAG_INTEGER)) goto general;    \
+        if (UNLIKELY(left->tag != TAG_INTEGER || right->tag != TAG_INTEGER)) goto compute_generally;    \
         SET_AND_NEXT(value_set_integer, on_integers(left->as.integer, right->as.integer), 1); \
     }
 
@@ -172,7 +183,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         const Value *operand = RB;                                                                          \
         if (LIKELY(operand->tag == TAG_INTEGER))                                                            \
             SET_AND_NEXT(value_set_integer, order(on_integers, operand->as.integer, INLINE(1).integer), 2); \
-        if (UNLIKELY(operand->tag != TAG_FLOAT)) goto general;                                              \
+        if (UNLIKELY(operand->tag != TAG_FLOAT)) goto compute_generally;                                              \
         SET_AND_NEXT(value_set_float, order(on_floats, operand->as.number, (double)INLINE(1).integer), 2);  \
     }
 
@@ -182,14 +193,14 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         double constant = (double)INLINE(1).field;                                                 \
         if (LIKELY(operand->tag == TAG_FLOAT))                                                     \
             SET_AND_NEXT(value_set_float, order(on_floats, operand->as.number, constant), 2);      \
-        if (UNLIKELY(operand->tag != TAG_INTEGER)) goto general;                                   \
+        if (UNLIKELY(operand->tag != TAG_INTEGER)) goto compute_generally;                                   \
         SET_AND_NEXT(value_set_float, order(on_floats, (double)operand->as.integer, constant), 2); \
     }
 
 #define BITWISE_CONSTANT_HANDLER(name, on_integers)                                              \
     on_##name : {                                                                                \
         const Value *operand = RB;                                                               \
-        if (UNLIKELY(operand->tag != TAG_INTEGER)) goto general;                                 \
+        if (UNLIKELY(operand->tag != TAG_INTEGER)) goto compute_generally;                                 \
         SET_AND_NEXT(value_set_integer, on_integers(operand->as.integer, INLINE(1).integer), 2); \
     }
 
@@ -204,7 +215,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
             BRANCH((left->as.integer relation right->as.integer) == (sense), 1); \
         if (LIKELY(left->tag == TAG_FLOAT && right->tag == TAG_FLOAT))           \
             BRANCH((left->as.number relation right->as.number) == (sense), 1);   \
-        if (!value_is_number(left) || !value_is_number(right)) goto general;     \
+        if (!value_is_number(left) || !value_is_number(right)) goto compare_generally;     \
         BRANCH(on_mixed(left, right) == (sense), 1);                             \
     }
 
@@ -213,7 +224,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         const Value *operand = RA;                                                     \
         if (LIKELY(operand->tag == TAG_INTEGER))                                       \
             BRANCH((operand->as.integer relation INLINE(1).integer) == (sense), 2);    \
-        if (UNLIKELY(operand->tag != TAG_FLOAT)) goto general;                         \
+        if (UNLIKELY(operand->tag != TAG_FLOAT)) goto compare_generally;                         \
         BRANCH((operand->as.number relation(double) INLINE(1).integer) == (sense), 2); \
     }
 
@@ -221,7 +232,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
     on_##name : {                                                                                                    \
         const Value *operand = RA;                                                                                   \
         if (LIKELY(operand->tag == TAG_FLOAT)) BRANCH((operand->as.number relation INLINE(1).number) == (sense), 2); \
-        if (UNLIKELY(operand->tag != TAG_INTEGER || !is_exact_as_float(operand->as.integer))) goto general;          \
+        if (UNLIKELY(operand->tag != TAG_INTEGER || !is_exact_as_float(operand->as.integer))) goto compare_generally;          \
         BRANCH(((double)operand->as.integer relation INLINE(1).number) == (sense), 2);                               \
     }
 
@@ -238,10 +249,10 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         if (LIKELY(COMPARED_BY_BITS >> tag & 1)) BRANCH((left->as.bits == right->as.bits) == (sense), words); \
         if (tag == TAG_TABLE) {                                                                               \
             if (left->as.table == right->as.table) BRANCH(sense, words);                                      \
-            if (UNLIKELY(may_define_equality(vm, left->as.table, right->as.table))) goto general;             \
+            if (UNLIKELY(may_define_equality(vm, left->as.table, right->as.table))) goto compare_generally;             \
             BRANCH(!(sense), words);                                                                          \
         }                                                                                                     \
-        if (tag == TAG_USERDATA) goto general;                                                                \
+        if (tag == TAG_USERDATA) goto compare_generally;                                                                \
         BRANCH(value_raw_equal(left, right) == (sense), words);                                               \
     }
 
@@ -357,6 +368,7 @@ general:
     step = operation_execute(L);
 settle:
     if (step != STEP_RUN && (step = execute_settle(vm, step)) != STEP_RUN) return step;
+    resume:
     L = vm->running;
     base = L->base;
     pc = L->pc;
@@ -411,7 +423,7 @@ on_GET_GLOBAL: {
     const Value *environment = UPVALUE->location;
     const Value *global = cached_global(vm, environment, pc, word);
     if (LIKELY(global != NULL)) SET_AND_NEXT(value_copy, global, 2);
-    COPY_FOUND_AND_NEXT(global_find_uncached(vm, pc, environment), 2);
+    COPY_FOUND_AND_NEXT(global_find_uncached(vm, pc, environment), 2, get_upvalue_field_generally);
 }
 
 on_SET_GLOBAL: {
@@ -419,15 +431,21 @@ on_SET_GLOBAL: {
     Value *global = cached_global(vm, environment, pc, word);
     if (UNLIKELY(global == NULL || INLINE(WORD_KEY).string->header.extra != 0)) {
         global = global_find_for_store(vm, pc, environment);
-        if (global == NULL) goto general;
+        if (global == NULL) goto set_upvalue_field_generally;
     }
     STORE_AND_NEXT(environment->as.table, global, 2);
 }
 
-    GET_FIELD_HANDLER(GET_FIELD, RB)
-    GET_FIELD_HANDLER(GET_UPVALUE_FIELD, UPVALUE->location)
-    SET_FIELD_HANDLER(SET_FIELD, RB)
-    SET_FIELD_HANDLER(SET_UPVALUE_FIELD, UPVALUE->location)
+    GET_FIELD_HANDLER(GET_FIELD, RB, get_field_generally)
+    GET_FIELD_HANDLER(GET_UPVALUE_FIELD, UPVALUE->location, get_upvalue_field_generally)
+    SET_FIELD_HANDLER(SET_FIELD, RB, set_field_generally)
+    SET_FIELD_HANDLER(SET_UPVALUE_FIELD, UPVALUE->location, set_upvalue_field_generally)
+
+get_field_generally: DO_GENERALLY(operation_get_field(L, RB));
+get_upvalue_field_generally: DO_GENERALLY(operation_get_field(L, UPVALUE->location));
+set_field_generally: DO_GENERALLY(operation_set_field(L, RB));
+set_upvalue_field_generally: DO_GENERALLY(operation_set_field(L, UPVALUE->location));
+get_index_generally: DO_GENERALLY(operation_get(L, RB, RC));
 
 on_GET_METHOD: {
     const Value *object = RB;
@@ -438,12 +456,12 @@ on_GET_METHOD: {
             const Value *method = inherited_find(vm, strings, INLINE(WORD_KEY).string);
             if (LIKELY(method != NULL && method != &nil_value)) SET_AND_NEXT(value_copy, method, 3);
         }
-        COPY_FOUND_AND_NEXT(field_find_in_other(vm, RB, INLINE(WORD_KEY).string), 3);
+        COPY_FOUND_AND_NEXT(field_find_in_other(vm, RB, INLINE(WORD_KEY).string), 3, get_field_generally);
     }
     const Table *table = object->as.table;
     if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE) && table->metatable != NULL))
-        COPY_FOUND_AND_NEXT(inherited_find(vm, table->metatable, INLINE(WORD_KEY).string), 3);
-    COPY_FOUND_AND_NEXT(method_find_uncached(L, vm, pc, table), 3);
+        COPY_FOUND_AND_NEXT(inherited_find(vm, table->metatable, INLINE(WORD_KEY).string), 3, get_field_generally);
+    COPY_FOUND_AND_NEXT(method_find_uncached(L, vm, pc, table), 3, get_field_generally);
 }
 
 on_GET_INDEX: {
@@ -462,40 +480,43 @@ on_GET_INDEX: {
             if (table->metatable == NULL) SET_AND_NEXT(value_copy, &nil_value, 1);
         }
     }
-    COPY_FOUND_AND_NEXT(index_find(vm, RB, RC), 1);
+    COPY_FOUND_AND_NEXT(index_find(vm, RB, RC), 1, get_index_generally);
 }
 
 on_GET_ITEM: {
     const Value *object = RB;
     uint32_t index = (uint32_t)instruction_j(word) - 1;
-    if (UNLIKELY(object->tag != TAG_TABLE)) goto general;
-    const Table *table = object->as.table;
-    if (LIKELY(index < table->array_capacity && !value_is_nil(&table->array[index])))
-        SET_AND_NEXT(value_copy, &table->array[index], 1);
-    if (metatable_find(vm, table->metatable, META_INDEX) != NULL) goto general;
-    SET_AND_NEXT(value_copy, table_get_integer(vm, table, (int64_t)index + 1), 1);
+    if (LIKELY(object->tag == TAG_TABLE)) {
+        const Table *table = object->as.table;
+        if (LIKELY(index < table->array_capacity && !value_is_nil(&table->array[index])))
+            SET_AND_NEXT(value_copy, &table->array[index], 1);
+        const Value *item = table_get_integer(vm, table, (int64_t)index + 1);
+        if (table->metatable == NULL || !value_is_nil(item)) SET_AND_NEXT(value_copy, item, 1);
+    }
+    DO_GENERALLY(operation_get(L, RB, ITEM_KEY));
 }
 
 on_SET_INDEX: {
     const Value *object = RB;
     const Value *key = RC;
-    if (UNLIKELY(object->tag != TAG_TABLE)) goto general;
-    Value *item = LIKELY(key->tag == TAG_INTEGER) ? writable_item(vm, object->as.table, key->as.bits - 1) : NULL;
-    if (LIKELY(item != NULL)) STORE_AND_NEXT(object->as.table, item, 1);
-    item = index_find_for_store(vm, object->as.table, key, RA);
-    if (item == NULL) goto general;
-    STORE_AND_NEXT(RB->as.table, item, 1);
+    if (LIKELY(object->tag == TAG_TABLE)) {
+        Value *item = LIKELY(key->tag == TAG_INTEGER) ? writable_item(vm, object->as.table, key->as.bits - 1) : NULL;
+        if (LIKELY(item != NULL)) STORE_AND_NEXT(object->as.table, item, 1);
+        item = index_find_for_store(vm, object->as.table, key, RA);
+        if (item != NULL) STORE_AND_NEXT(RB->as.table, item, 1);
+    }
+    DO_GENERALLY(operation_set(L, RB, RC, RA));
 }
 
 on_SET_INDEX_CONSTANT: {
     const Value *object = RB;
     const Value *key = RC;
-    if (UNLIKELY(object->tag != TAG_TABLE)) goto general;
-    Value *item = LIKELY(key->tag == TAG_INTEGER) ? writable_item(vm, object->as.table, key->as.bits - 1) : NULL;
-    if (UNLIKELY(item == NULL)) {
-        item = index_find_for_store(vm, object->as.table, key, &(Value){.tag = (Tag)instruction_x(word)});
-        if (item == NULL) goto general;
+    Value *item = NULL;
+    if (LIKELY(object->tag == TAG_TABLE)) {
+        if (LIKELY(key->tag == TAG_INTEGER)) item = writable_item(vm, object->as.table, key->as.bits - 1);
+        if (UNLIKELY(item == NULL)) item = index_find_for_store(vm, object->as.table, key, CONSTANT);
     }
+    if (UNLIKELY(item == NULL)) DO_GENERALLY(operation_set(L, RB, RC, CONSTANT));
     item->as = INLINE(1);
     item->tag = (Tag)instruction_x(word);
     NEXT(2);
@@ -503,9 +524,9 @@ on_SET_INDEX_CONSTANT: {
 
 on_SET_ITEM: {
     const Value *object = RB;
-    if (UNLIKELY(object->tag != TAG_TABLE)) goto general;
-    Value *item = writable_item(vm, object->as.table, (uint32_t)instruction_j(word) - 1);
-    if (UNLIKELY(item == NULL)) goto general;
+    Value *item = NULL;
+    if (LIKELY(object->tag == TAG_TABLE)) item = writable_item(vm, object->as.table, (uint32_t)instruction_j(word) - 1);
+    if (UNLIKELY(item == NULL)) DO_GENERALLY(operation_set(L, RB, ITEM_KEY, RA));
     STORE_AND_NEXT(object->as.table, item, 1);
 }
 
@@ -581,6 +602,9 @@ on_MARK_TO_CLOSE:
     BITWISE_CONSTANT_HANDLER(SHIFT_LEFT_INTEGER, INTEGER_SHIFT_LEFT)
     BITWISE_CONSTANT_HANDLER(SHIFT_RIGHT_INTEGER, INTEGER_SHIFT_RIGHT)
 
+compute_generally: DO_GENERALLY(operation_arithmetic(L));
+compare_generally: DO_GENERALLY(operation_compare(L));
+
 on_NEGATE:
     if (RB->tag == TAG_FLOAT) SET_AND_NEXT(value_set_float, -RB->as.number, 1);
     if (UNLIKELY(RB->tag != TAG_INTEGER)) goto general;
@@ -602,10 +626,7 @@ on_LENGTH: {
     SET_AND_NEXT(value_set_integer, (int64_t)operand->as.string->length, 1);
 }
 
-on_CONCAT:
-    L->pc = pc;
-    step = operation_concat(L, instruction_c(word));
-    goto settle;
+on_CONCAT: DO_GENERALLY(operation_concat(L, instruction_c(word)));
 
     // ---- Jumps ----
 
@@ -746,6 +767,7 @@ on_CLOSE:
 on_CALL_OPEN:
     slot = RA;
     count = (int32_t)(L->top - slot) - 1;
+    if (UNLIKELY(count >= VARARG_FUNCTION)) goto call_generally;
     goto call;
 
 on_CALL:
@@ -756,7 +778,7 @@ call:
         const LuaClosure *closure = slot->as.lua_closure;
         if (UNLIKELY(register_at(slot, closure->frame_bytes) >= L->stack_limit || VM_IS_STRESSED(vm, STRESS_STACK)))
             goto call_generally;
-        if (UNLIKELY(count < closure->plain_arguments || count >= VARARG_FUNCTION)) goto adjust_arguments;
+        if (UNLIKELY(count < closure->plain_arguments)) goto adjust_arguments;
         slot->link = link_from_pc(pc) | TAG_LUA_CLOSURE;
         L->base = base = slot + 1;
         pc = closure->prototype->code;
@@ -775,11 +797,17 @@ call_c: {
             if (UNLIKELY(wanted_results(*pc) != 1)) L->top = results_move(slot, slot, 1, wanted_results(*pc));
             NEXT(1);
         }
-        if (builtin->kind >= BUILTIN_PCALL) goto call_generally;
+        if (builtin->kind >= BUILTIN_PCALL) {
+            if (builtin->kind == BUILTIN_YIELD) goto yield;
+            if (builtin->kind == BUILTIN_RESUME) goto resume_coroutine;
+            if (unwind_try_pcall(L, pc, slot, count)) goto resume;
+            goto call_generally;
+        }
         function = builtin->function;
     } else if (slot->tag == TAG_C_FUNCTION) {
         function = slot->as.c_function;
-    } else if (slot->tag == TAG_C_CLOSURE && !slot->as.c_closure->is_coroutine_wrapper) {
+    } else if (slot->tag == TAG_C_CLOSURE) {
+        if (slot->as.c_closure->is_coroutine_wrapper) goto resume_coroutine;
         function = slot->as.c_closure->function;
     } else {
         goto call_generally;
@@ -802,6 +830,14 @@ call_c: {
     }
     NEXT(1);
 }
+
+yield:
+    if (LIKELY(coroutine_try_yield(L, pc, slot, count))) goto resume;
+    goto call_generally;
+
+resume_coroutine:
+    if (LIKELY(coroutine_try_resume(L, pc, slot, count))) goto resume;
+    goto call_generally;
 
 adjust_arguments: {
     const LuaClosure *closure = slot->as.lua_closure;
@@ -913,10 +949,33 @@ return_specially: {
     Value *origin = frame_origin(base);
     Link link = origin->link;
     if (link & LINK_IS_SPECIAL) {
-        L->pc = pc;
-        L->top = slot + count;
-        step = call_return(L, count);
-        goto settle;
+        LinkKind kind = link_kind(link);
+        Value *caller = origin + 1 - link_distance(link);
+        if (kind == LINK_FROM_C) {
+            L->base = caller;
+            L->top = results_move(origin, slot, count, LUA_MULTRET);
+            return STEP_EXIT;
+        }
+        if (kind == LINK_METAMETHOD && link_status(link) != FINISH_GENERALLY) {
+            L->base = base = caller;
+            pc = origin[-1].as.pc;
+            word = *pc;
+            if (link_status(link) == FINISH_BY_STORING) value_copy(RA, count > 0 ? slot : &nil_value);
+            NEXT(instruction_length(word));
+        }
+        if (kind != LINK_PCALL || (caller[-1].link & LINK_IS_SPECIAL)) {
+            L->top = slot + count;
+            DO_GENERALLY(call_return(L, count));
+        }
+        // The pcall returns too, with true in front.
+        origin = caller - 1;
+        link = origin->link;
+        value_set_boolean(origin, true);
+        pc = link_pc(link);
+        word = *pc;
+        L->base = base = (Value *)((char *)origin - instruction_a(word));
+        if (wanted_results(word) != 0) L->top = results_move(origin + 1, slot, count, wanted_results(word) - 1);
+        NEXT(1);
     }
     pc = link_pc(link);
     word = *pc;

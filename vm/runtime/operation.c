@@ -13,23 +13,26 @@ static Value inline_number(const Instruction *pc) {
     return (Value){.as = instruction_word(pc, 1), .tag = words == WORDS_INTEGER ? TAG_INTEGER : TAG_FLOAT};
 }
 
-static Step execute_arithmetic(lua_State *L, Opcode opcode) {
-    int operation = opcode_operation(opcode);
-    Value constant = inline_number(L->pc);
+Step operation_arithmetic(lua_State *L) {
+    Opcode opcode = instruction_opcode(*L->pc);
+    int operation = opcode < OP_ADD_INTEGER ? (int)opcode - OP_ADD : opcode_operation(opcode);
+    Value constant = opcode < OP_ADD_INTEGER ? nil_value : inline_number(L->pc);
+    L->top = frame_end(L->base);
     const Value *left = operand_b(L);
     const Value *right = opcode >= OP_ADD_INTEGER ? &constant : opcode >= OP_NEGATE ? left : operand_c(L);
     if (opcode >= OP_INTEGER_SUBTRACT || (opcode >= OP_ADD_INTEGER && instruction_x(*L->pc) != 0)) {
         right = left;
         left = &constant;
     }
-    const Value *handler = semantics_arithmetic(L, operation, left, right, operand_a(L));
-    return handler == NULL ? operation_next(L) : call_metamethod(L, handler, left, right, NULL, 0);
+    const Value *handler = left->tag == TAG_TABLE ? metatable_find(L->vm, left->as.table->metatable, (Metamethod)(META_ADD + operation)) : NULL;
+    if (handler == NULL) handler = semantics_arithmetic(L, operation, left, right, operand_a(L));
+    return handler == NULL ? operation_next(L) : call_metamethod(L, handler, left, right, NULL, FINISH_BY_STORING, 0);
 }
 
 static Step execute_length(lua_State *L) {
     const Value *operand = operand_b(L);
     const Value *handler = semantics_length(L, operand, operand_a(L));
-    return handler == NULL ? operation_next(L) : call_metamethod(L, handler, operand, operand, NULL, 0);
+    return handler == NULL ? operation_next(L) : call_metamethod(L, handler, operand, operand, NULL, FINISH_BY_STORING, 0);
 }
 
 Step operation_concat(lua_State *L, uint32_t count) {
@@ -41,7 +44,7 @@ Step operation_concat(lua_State *L, uint32_t count) {
         return operation_next(L);
     }
     const Value *left = first + count - 2;
-    return call_metamethod(L, concat_find_metamethod(L, left), left, left + 1, NULL, count);
+    return call_metamethod(L, concat_find_metamethod(L, left), left, left + 1, NULL, FINISH_GENERALLY, count);
 }
 
 static Step branch(lua_State *L, bool truth) {
@@ -49,7 +52,9 @@ static Step branch(lua_State *L, bool truth) {
     return truth != is_unless ? operation_jump(L) : operation_next(L);
 }
 
-static Step execute_comparison(lua_State *L, Opcode opcode) {
+Step operation_compare(lua_State *L) {
+ Opcode opcode = instruction_opcode(*L->pc);
+ L->top = frame_end(L->base);
     // Each group of opcodes is a run of these, IF and UNLESS by turns. `a > b` is `b < a`.
     enum { EQUAL, LESS, AT_MOST, GREATER, AT_LEAST };
     static const int operations[] = {LUA_OPEQ, LUA_OPLT, LUA_OPLE, LUA_OPLT, LUA_OPLE};
@@ -62,7 +67,7 @@ static Step execute_comparison(lua_State *L, Opcode opcode) {
                              false};
     const Value *handler = semantics_compare(L, operations[relation], &comparison);
     if (handler == NULL) return branch(L, comparison.result);
-    return call_metamethod(L, handler, comparison.left, comparison.right, NULL, comparison.result);
+    return call_metamethod(L, handler, comparison.left, comparison.right, NULL, FINISH_GENERALLY, comparison.result);
 }
 
 static Step execute_close(lua_State *L) {
@@ -119,10 +124,6 @@ Step operation_execute(lua_State *L) {
     if (opcode >= OP_ITERATE_CALL && opcode <= OP_RETURN_OPEN) return execute_stack_operation(L, opcode);
     if (opcode >= OP_NEW_TABLE && opcode <= OP_CLOSURE) return operation_construct(L);
     L->top = frame_end(L->base);
-    if (opcode <= OP_SET_ITEM) {
-        bool is_store = opcode_info[opcode].a == OPERAND_IN || opcode == OP_SET_INDEX_CONSTANT;
-        return is_store ? operation_set(L) : operation_get(L);
-    }
     switch (opcode) {
     case OP_LENGTH: return execute_length(L);
     case OP_CONCAT: return operation_concat(L, instruction_c(*L->pc));
@@ -130,7 +131,7 @@ Step operation_execute(lua_State *L) {
     case OP_ITERATE_PREPARE: closing_mark(L, operand_a(L) + 3); return operation_jump(L);
     case OP_MARK_TO_CLOSE: closing_mark(L, operand_a(L)); return operation_next(L);
     case OP_CLOSE: return execute_close(L);
-    default: return opcode < OP_CONCAT ? execute_arithmetic(L, opcode) : execute_comparison(L, opcode);
+    default: return opcode < OP_CONCAT ? operation_arithmetic(L) : operation_compare(L);
     }
 }
 

@@ -8,14 +8,19 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/requests.h"
 
+// Any instruction but those that index.
 Step operation_execute(lua_State *L);
 
 // Completes the instruction after the metamethod that it called has returned `result`.
 Step operation_finish(lua_State *L, const Value *result, uint32_t state);
 
-// The families that operation_execute hands on.
-Step operation_get(lua_State *L);
-Step operation_set(lua_State *L);
+// Families of instructions.
+Step operation_arithmetic(lua_State *L);
+Step operation_compare(lua_State *L);
+Step operation_get(lua_State *L, const Value *object, const Value *key);
+Step operation_set(lua_State *L, const Value *object, const Value *key, const Value *value);
+Step operation_get_field(lua_State *L, const Value *object);
+Step operation_set_field(lua_State *L, const Value *object);
 Step operation_construct(lua_State *L);
 Step operation_prepare_for(lua_State *L);
 

@@ -2,36 +2,36 @@
 #include "vm/runtime/operation.h"
 
 #include "vm/runtime/error.h"
-#include "vm/runtime/inherited.h"
+#include "vm/runtime/field_access.h"
 #include "vm/runtime/semantics.h"
 #include "vm/runtime/site_cache.h"
 #include "vm/runtime/table_layout.h"
 
-static const Value *find_object(const lua_State *L, const OpcodeInfo *info) {
-    if (info->b != OPERAND_UPVALUE) return operand_b(L);
-    return L->base[-1].as.lua_closure->upvalues[instruction_b(*L->pc)]->location;
+// A metamethod that the object has at first hand is the usual reason to be here.
+ALWAYS_INLINE const Value *find_own_function(const Vm *vm, const Value *object, Metamethod name) {
+    const Value *handler = value_find_metamethod(vm, object, name);
+    return handler != NULL && value_is_function(handler) ? handler : NULL;
 }
 
-static const Value *find_key(const lua_State *L, const OpcodeInfo *info, Value *scratch) {
-    if (info->c == OPERAND_IN) return operand_c(L);
-    if (info->c == OPERAND_IMMEDIATE) {
-        value_set_integer(scratch, instruction_j(*L->pc));
-    } else {
-        value_set_string(scratch, instruction_word(L->pc, WORD_KEY).string);
-    }
-    return scratch;
-}
-
-Step operation_get(lua_State *L) {
-    const OpcodeInfo *info = &opcode_info[instruction_opcode(*L->pc)];
-    Value scratch;
-    const Value *key = find_key(L, info, &scratch);
-    const Value *object = find_object(L, info);
-    if (info->a == OPERAND_BASE) value_copy(operand_a(L) + 1, object);
-    const Value *handler = semantics_index(L, &object, key);
-    if (handler != NULL) return call_metamethod(L, handler, object, key, NULL, 0);
+// The interpreter has already seen that the object lacks the key.
+ALWAYS_INLINE Step get(lua_State *L, const Value *object, const Value *key) {
+    L->top = frame_end(L->base);
+    const Value *handler = find_own_function(L->vm, object, META_INDEX);
+    if (handler == NULL) handler = semantics_index(L, &object, key);
+    if (handler != NULL) return call_metamethod(L, handler, object, key, NULL, FINISH_BY_STORING, 0);
     value_copy(operand_a(L), object);
     return operation_next(L);
+}
+
+ALWAYS_INLINE Value inline_key(const lua_State *L) {
+    return (Value){.as = instruction_word(L->pc, WORD_KEY), .tag = TAG_SHORT_STRING};
+}
+
+Step operation_get(lua_State *L, const Value *object, const Value *key) { return get(L, object, key); }
+
+Step operation_get_field(lua_State *L, const Value *object) {
+    Value key = inline_key(L);
+    return get(L, object, &key);
 }
 
 // Adds the instruction's key to a shaped table that lacks it, even for a nil value: a constructor that says
@@ -39,7 +39,7 @@ Step operation_get(lua_State *L) {
 static bool try_add_field(lua_State *L, Table *table, String *key, const Value *value) {
     Vm *vm = L->vm;
     if (table_is_hash(vm, table) || shape_find(table->shape, key) != NO_SLOT) return false;
-    if (metatable_find(vm, table->metatable, META_NEW_INDEX) != NULL) return false;
+    if (!table_takes_new_value(vm, table)) return false;
     Shape *shape = instruction_shape(L->pc, WORD_NEXT_SHAPE);
     if (shape == NULL || shape->parent != table->shape) {
         shape = shape_add_key(L, table->shape, key, KEY_FROM_CODE);
@@ -51,22 +51,25 @@ static bool try_add_field(lua_State *L, Table *table, String *key, const Value *
     return true;
 }
 
-Step operation_set(lua_State *L) {
-    const OpcodeInfo *info = &opcode_info[instruction_opcode(*L->pc)];
-    Value scratch;
-    const Value *key = find_key(L, info, &scratch);
-    const Value *object = find_object(L, info);
-    const Value *value = operand_a(L);
-    Value constant;
-    if (info->words == WORDS_CONSTANT) {
-        constant = (Value){.as = instruction_word(L->pc, 1), .tag = (Tag)instruction_x(*L->pc)};
-        value = &constant;
-    }
-    bool has_cache = info->words == WORDS_KEY_CACHE_CACHE && object->tag == TAG_TABLE;
-    if (has_cache && try_add_field(L, object->as.table, key->as.string, value)) return operation_next(L);
-    KeyOrigin origin = info->c == OPERAND_IN ? KEY_FROM_DATA : KEY_FROM_CODE;
+ALWAYS_INLINE Step set(lua_State *L, const Value *object, const Value *key, const Value *value, KeyOrigin origin) {
     const Value *handler = semantics_assign(L, &object, key, value, origin);
-    return handler == NULL ? operation_next(L) : call_metamethod(L, handler, object, key, value, 0);
+    if (handler == NULL) return operation_next(L);
+    return call_metamethod(L, handler, object, key, value, FINISH_BY_DISCARDING, 0);
+}
+
+Step operation_set(lua_State *L, const Value *object, const Value *key, const Value *value) {
+    L->top = frame_end(L->base);
+    if (object->tag != TAG_TABLE || !table_takes_new_value(L->vm, object->as.table)) return set(L, object, key, value, KEY_FROM_DATA);
+    table_set(L, object->as.table, key, value);
+    return operation_next(L);
+}
+
+Step operation_set_field(lua_State *L, const Value *object) {
+    L->top = frame_end(L->base);
+    Value key = inline_key(L);
+    bool has_cache = object->tag == TAG_TABLE && instruction_opcode(*L->pc) != OP_SET_GLOBAL;
+    if (has_cache && try_add_field(L, object->as.table, key.as.string, operand_a(L))) return operation_next(L);
+    return set(L, object, &key, operand_a(L), KEY_FROM_CODE);
 }
 
 static void new_table(lua_State *L, Value *slot) {

@@ -5,17 +5,11 @@
 #include "vm/runtime/closing.h"
 #include "vm/runtime/requests.h"
 
-// xpcall keeps its handler in its first slot, and calls from its second.
 Step unwind_begin_pcall(lua_State *L, bool has_handler) {
     Value *base = L->base;
     if (L->top - base <= has_handler || (has_handler && !value_is_function(&base[1])))
         return base[-1].as.builtin->function(L); // which says what is wrong with the arguments
-    if (has_handler) {
-        Value function;
-        value_copy(&function, &base[0]);
-        value_copy(&base[0], &base[1]);
-        value_copy(&base[1], &function);
-    }
+    if (has_handler) xpcall_swap_arguments(base);
     base[-1].link |= LINK_PROTECTS;
     return call_begin(L, base + has_handler, link_special(LINK_PCALL, 1 + has_handler));
 }
@@ -58,7 +52,7 @@ void unwind_drop_frames(lua_State *L, Value *base) {
 Step unwind_continue(lua_State *L, int status) {
     Value *base = L->base;
     const Continuation *continuation = find_continuation(L, base);
-    Value *level = continuation != NULL ? L->stack + continuation->callee : base + is_xpcall(base);
+ Value *level = continuation != NULL ? L->stack + continuation->callee : base + is_xpcall(base);
     upvalues_close(L, level);
     if (closing_is_pending(L, level)) {
         Value *slot = closing_push_with_error(L);

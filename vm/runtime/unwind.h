@@ -6,7 +6,34 @@
 #ifndef TYCHO_VM_RUNTIME_UNWIND_H
 #define TYCHO_VM_RUNTIME_UNWIND_H
 
+#include "vm/runtime/builtin.h"
 #include "vm/runtime/call.h"
+#include "vm/runtime/error.h"
+
+// xpcall keeps its handler in its first slot, and calls from its second.
+ALWAYS_INLINE void xpcall_swap_arguments(Value *base) {
+    Value first;
+    value_copy(&first, &base[0]);
+    value_copy(&base[0], &base[1]);
+    value_copy(&base[1], &first);
+}
+
+// For the instruction at `pc`, makes the frame of the builtin pcall or xpcall in `slot` and that of its callee at
+// once, if call_try_plain allows. Otherwise it changes nothing.
+ALWAYS_INLINE bool unwind_try_pcall(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+    int32_t has_handler = slot->as.builtin->kind == BUILTIN_XPCALL;
+    if (UNLIKELY(count <= has_handler || !catcher_serves_entry(L->vm) || L->stack_limit - slot <= count + LUA_MINSTACK)) return false;
+    if (has_handler) {
+        if (!value_is_function(&slot[2])) return false;
+        xpcall_swap_arguments(slot + 1);
+    }
+    if (UNLIKELY(!call_try_plain(L, slot + 1 + has_handler, count - 1 - has_handler, link_special(LINK_PCALL, 1 + has_handler)))) {
+        if (has_handler) xpcall_swap_arguments(slot + 1);
+        return false;
+    }
+    slot->link = link_from_pc(pc) | LINK_PROTECTS | TAG_BUILTIN;
+    return true;
+}
 
 // Starts the builtin pcall or xpcall that is the top frame.
 Step unwind_begin_pcall(lua_State *L, bool has_handler);
