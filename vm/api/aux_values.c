@@ -46,15 +46,6 @@ void luaL_setmetatable(lua_State *L, const char *type_name) {
     lua_setmetatable(L, -2);
 }
 
-void *luaL_testudata(lua_State *L, int index, const char *type_name) {
-    void *block = lua_touserdata(L, index);
-    if (!block || !lua_getmetatable(L, index)) return NULL;
-    luaL_getmetatable(L, type_name);
-    bool has_type = lua_rawequal(L, -1, -2);
-    lua_pop(L, 2);
-    return has_type ? block : NULL;
-}
-
 lua_Integer luaL_len(lua_State *L, int index) {
     lua_len(L, index);
     int converted = 0;

@@ -208,11 +208,14 @@ static int base_dofile(lua_State *L) {
 static int base_print(lua_State *L) {
     int count = lua_gettop(L);
     for (int argument = 1; argument <= count; argument++) {
-        size_t length = 0;
-        const char *bytes = luaL_tolstring(L, argument, &length);
+        const Value *value = argument_value(L, argument);
+        if (!value_is_string(value) || value_find_metamethod(L->vm, value, META_TO_STRING)) {
+            luaL_tolstring(L, argument, NULL);
+            value = L->top - 1;
+        }
         if (argument > 1) putc('\t', stdout);
-        fwrite(bytes, 1, length, stdout);
-        lua_settop(L, count);
+        fwrite(value->as.string->bytes, 1, value->as.string->length, stdout);
+        L->top = L->base + count;
     }
     // Flushing keeps the line in order with stderr and with what child processes write.
     putc('\n', stdout);

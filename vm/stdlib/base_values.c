@@ -28,9 +28,11 @@ static bool tostring_leaf(lua_State *L, Value *slot, uint32_t count) {
 
 static int base_tostring(lua_State *L) {
     const Value *value = argument_any(L, 1);
-    if (value_is_number(value) && !metatable_find(L->vm, L->vm->type_metatables[LUA_TNUMBER], META_TO_STRING)) {
+    if (!value_find_metamethod(L->vm, value, META_TO_STRING)) {
         char text[NUMBER_TEXT_SIZE];
-        return result_bytes(L, text, number_format(value, text));
+        if (value_is_number(value)) return result_bytes(L, text, number_format(value, text));
+        if (value_is_nil(value)) return result_string(L, "nil");
+        if (value->tag <= TAG_TRUE) return result_string(L, value->tag == TAG_TRUE ? "true" : "false");
     }
     luaL_tolstring(L, 1, NULL);
     return 1;

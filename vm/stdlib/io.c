@@ -179,8 +179,7 @@ static int io_write(lua_State *L) {
 
 static int file_write(lua_State *L) {
     if (!io_transfer_write(L, argument_open_stream(L), 2, argument_count(L))) return luaL_fileresult(L, false, NULL);
-    lua_settop(L, 1);
-    return 1;
+    return result_value(L, L->base);
 }
 
 static int flush_stream(lua_State *L, const luaL_Stream *stream) {
@@ -220,17 +219,15 @@ static int file_setvbuf(lua_State *L) {
 
 // Pushes the next values and returns their count, which is 0 at the end. The file is left as argument 1.
 static int read_next_values(lua_State *L) {
-    lua_settop(L, 0);
-    lua_pushvalue(L, lua_upvalueindex(1));
+    CClosure *iterator = L->base[-1].as.c_closure;
+    int last = iterator->header.extra;
+    L->top = L->base;
+    if (last > 1) luaL_checkstack(L, last + LUA_MINSTACK, "too many arguments");
+    for (int upvalue = 0; upvalue < last; upvalue++) result_value(L, &iterator->upvalues[upvalue]);
     const luaL_Stream *stream = lua_touserdata(L, 1);
     if (!stream->closef) library_fail(L, "file is already closed");
-    int last = 1;
-    while (!lua_isnone(L, lua_upvalueindex(last + 1))) {
-        luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
-        lua_pushvalue(L, lua_upvalueindex(++last));
-    }
     int count = io_transfer_read(L, stream, 2, last);
-    if (!lua_isnil(L, -count)) return count;
+    if (!value_is_nil(L->top - count)) return count;
     if (count > 1) library_fail(L, "%s", lua_tostring(L, 1 - count));
     return 0;
 }

@@ -9,6 +9,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <langinfo.h>
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
 
 #include "vm/stdlib/digits.h"
 
@@ -43,6 +46,15 @@ static inline bool try_buffer_output(FILE *file, Text text) {
 #define try_buffer_output(file, text) false
 #endif
 
+// Returns whether it had to lock, which it need not while the process has one thread.
+static inline bool lock_file(FILE *file) {
+#if __has_include(<sys/single_threaded.h>)
+    if (__libc_single_threaded) return false;
+#endif
+    flockfile(file);
+    return true;
+}
+
 typedef enum { LINE_UNFINISHED, LINE_ENDED, LINE_AT_END_OF_FILE } LineProgress;
 
 // Moves bytes into the free part of `line`, up to and including a line break.
@@ -76,9 +88,9 @@ static bool read_line(lua_State *L, const luaL_Stream *stream, bool keeps_break)
     while (progress == LINE_UNFINISHED) {
         buffer_reserve(&line, 1);
         FILE *file = file_of(L, stream);
-        flockfile(file);
+        bool is_locked = lock_file(file);
         progress = fill_line(file, &line);
-        funlockfile(file);
+        if (is_locked) funlockfile(file);
     }
     bool found = line.n > 0;
     if (progress == LINE_ENDED && !keeps_break) line.n--;
@@ -198,14 +210,14 @@ int io_transfer_read(lua_State *L, const luaL_Stream *stream, int first, int las
 }
 
 static inline bool write_text(FILE *file, Text text) {
-    flockfile(file);
+    bool is_locked = lock_file(file);
     bool is_buffered = try_buffer_output(file, text);
-    funlockfile(file);
+    if (is_locked) funlockfile(file);
     return is_buffered || fwrite(text.bytes, 1, text.length, file) == text.length;
 }
 
 // Unlike tostring, this adds no ".0" to a whole float.
-static bool write_number(lua_State *L, FILE *file, int argument) {
+static NEVER_INLINE bool write_number(lua_State *L, FILE *file, int argument) {
     char scratch[DIGITS_CAPACITY], *end = scratch + sizeof scratch, *start;
     if (argument_has_tag(L, argument, TAG_INTEGER)) {
         start = digits_signed(end, argument_integer(L, argument));

@@ -209,19 +209,23 @@ static void append_pointer(luaL_Buffer *result, const Directive *directive, cons
 
 static void append_string_literal(luaL_Buffer *result, Text text) {
     luaL_addchar(result, '"');
-    for (size_t at = 0; at < text.length; at++) {
-        char byte = text.bytes[at];
-        bool stands_for_itself = byte == '"' || byte == '\\' || byte == '\n';
-        if (!stands_for_itself && iscntrl((uint8_t)byte)) {
-            char scratch[sizeof "\\255"], *end = scratch + sizeof scratch, *start = digits_unsigned(end, (uint8_t)byte);
-            // A digit after a short escape would be read as part of it.
-            while (end - start < 3 && is_digit(text.bytes[at + 1])) *--start = '0';
-            *--start = '\\';
-            buffer_append(result, start, (size_t)(end - start));
+    const char *at = text.bytes, *end = at + text.length;
+    for (;; at++) {
+        const char *plain = at;
+        while (!iscntrl((uint8_t)*at) && *at != '"' && *at != '\\') at++; // the zero byte after the text stops it
+        buffer_append(result, plain, (size_t)(at - plain));
+        if (at == end) break;
+
+        char scratch[sizeof "\\255"], *escape_end = scratch + sizeof scratch, *escape = escape_end;
+        if (*at == '"' || *at == '\\' || *at == '\n') {
+            *--escape = *at;
         } else {
-            if (stands_for_itself) luaL_addchar(result, '\\');
-            luaL_addchar(result, byte);
+            escape = digits_unsigned(escape_end, (uint8_t)*at);
+            // A digit after a short escape would be read as part of it.
+            while (escape_end - escape < 3 && is_digit(at[1])) *--escape = '0';
         }
+        *--escape = '\\';
+        buffer_append(result, escape, (size_t)(escape_end - escape));
     }
     luaL_addchar(result, '"');
 }
@@ -294,17 +298,22 @@ int string_library_format(lua_State *L) {
     int argument = 1, last_argument = argument_count(L);
     luaL_Buffer result;
     buffer_start(L, &result);
-    for (const char *at = format.bytes; at < end; at++) {
-        if (*at != '%' || at[1] == '%') {
-            luaL_addchar(&result, *at);
-            at += *at == '%';
-            continue;
+    for (const char *at = format.bytes; at < end;) {
+        // What is left of the format is more than its next stretch of plain text can need.
+        char *out = buffer_reserve(&result, (size_t)(end - at));
+        for (;; at += 2) {
+            while (*at != '%' && at < end) *out++ = *at++;
+            if (at == end || at[1] != '%') break;
+            *out++ = '%';
         }
+        result.n = (size_t)(out - result.b);
+        if (at == end) break;
+
         argument++;
         argument_require(L, argument <= last_argument, argument, "no value");
         Directive directive = parse_directive(L, at);
         append_directive(L, &result, &directive, argument);
-        at = directive.conversion;
+        at = directive.conversion + 1;
     }
     return result_buffer(&result);
 }

@@ -183,7 +183,12 @@ static bool append_computed(lua_State *L, luaL_Buffer *result, const Match *matc
         } else {
             push_span(L, match->whole);
         }
-        lua_gettable(L, REPLACEMENT);
+        const Table *table = L->base[REPLACEMENT - 1].as.table;
+        if (table->metatable) {
+            lua_gettable(L, REPLACEMENT);
+        } else {
+            value_copy(L->top - 1, table_get(L->vm, table, L->top - 1));
+        }
     }
     const Value *answer = L->top - 1;
     if (value_is_string(answer) && answer->as.string->length <= result->size - result->n) {

@@ -107,6 +107,18 @@ static bool insert_leaf(lua_State *L, Value *slot, uint32_t count) {
 static int table_library_remove(lua_State *L) {
     lua_Integer length = measure_list(L, LIST_EDITS), position = argument_integer_or(L, 2, length);
     argument_require(L, position == length || (uint64_t)position - 1 <= (uint64_t)length, 2, "position out of bounds");
+    Value *items = position <= length
+                       ? find_items(L->vm, L->base, position, (uint64_t)length - (uint64_t)position + 1, META_INDEX)
+                       : NULL;
+    if (items && lacks(L->vm, L->base->as.table, META_NEW_INDEX)) {
+        Table *table = L->base->as.table;
+        result_value(L, items);
+        memmove(items, items + 1, (size_t)(length - position) * sizeof(Value));
+        value_set_nil(&table->array[length - 1]);
+        table->length_hint = (uint32_t)length - 1;
+        if (position < length) barrier_any(L->vm, &table->header);
+        return 1;
+    }
     lua_geti(L, 1, position);
     if (position < length) {
         move_items(L, position + 1, length - position, 1, position, false);
