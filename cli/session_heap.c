@@ -9,6 +9,7 @@
 #include "profiler/heap/heap_profile.h"
 #include "profiler/heap/recorder.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -200,6 +201,7 @@ static void finish_whole_run(const Session *session, HeapSession *heap) {
     if (options->top_count > 0) {
         uint32_t top = options->top_count < UINT32_MAX ? (uint32_t)options->top_count : UINT32_MAX;
         TychoAllocationReportOptions report = {.size = sizeof report, .top = top};
+        if (session->options.cpu.top_count > 0) dprintf(STDERR_FILENO, "\n");
         Tycho_DumpAllocationReport(heap->whole_run_at_end, &report);
     }
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 
 // In pixels. The script reads what it needs of these from the root's box.
-enum { WIDTH = 1200, MARGIN = 16, GRAPH_WIDTH = WIDTH - 2 * MARGIN, HEADER = 72, FOOTER = 44, ROW = 20, PADDING = 5 };
+enum { WIDTH = 1200, MARGIN = 16, GRAPH_WIDTH = WIDTH - 2 * MARGIN, HEADER = 94, FOOTER = 16, ROW = 20, PADDING = 5 };
 static const double character_width = 7.25;
 
 // Boxes narrower than this share are left out. It is a fifth of a pixel, which zooming can still open up.
@@ -34,7 +34,7 @@ static const char script[] =
     "});\n"
     "const root = boxes[0], left = +root.rect.getAttribute('x'), full = +root.rect.getAttribute('width');\n"
     "const say = text => { byId('detail').textContent = text || resting; };\n"
-    "let resting = 'Click a box to zoom. Escape zooms out, and / searches.';\n"
+    "const resting = 'Click a box to zoom. Escape zooms out, and / searches.';\n"
     "function zoom(focus) {\n"
     "  for (const box of boxes) {\n"
     "    const from = Math.max(box.start, focus.start), to = Math.min(box.start + box.size, focus.start + focus.size);\n"
@@ -48,9 +48,10 @@ static const char script[] =
     "    const room = Math.floor((width - 10) / 7.25), name = box.label.slice(0, box.split);\n"
     "    box.text.textContent = room < 4 ? '' : name.length <= room ? name.join('')\n"
     "      : name.slice(0, room - 3).join('') + '...';\n"
-    "    if (box.label.length > room) continue;\n"
+    "    const brief = box.label.slice(box.split).join('').replace(/.*\\//, ' ');\n"
+    "    if (name.length + brief.length > room) continue;\n"
     "    const place = document.createElementNS(box.text.namespaceURI, 'tspan');\n"
-    "    place.textContent = box.label.slice(box.split).join('');\n"
+    "    place.textContent = brief;\n"
     "    box.text.append(place);\n"
     "  }\n"
     "  byId('reset').classList.toggle('hidden', focus === root);\n"
@@ -159,16 +160,19 @@ static void write_tooltip(Painter *painter, uint32_t index) {
     sink_text(painter->sink, "</title>");
 }
 
-// Writes as much of the name as fits, and the place if all of it does.
+// Writes as much of the name as fits, and then the file's name and the line if all of that does.
 static void write_label(Painter *painter, const TychoFrame *frame, double width) {
     double room = (width - 2 * PADDING) / character_width;
     if (room < 4) return;
     size_t used = text_write_limited(&painter->text, frame->name, (size_t)room);
     sink_flush(&painter->text);
-    size_t place_length = places_measure_place(&painter->places, frame, 0);
+    TychoFrame brief = *frame;
+    const char *slash = strrchr(frame->url, '/');
+    if (slash != NULL) brief.url = slash + 1;
+    size_t place_length = places_measure_place(&painter->places, &brief, 0);
     if (place_length == 0 || used + 1 + place_length > (size_t)room) return;
     sink_text(painter->sink, "<tspan> ");
-    places_write_place(&painter->text, &painter->places, frame, 0);
+    places_write_place(&painter->text, &painter->places, &brief, 0);
     sink_flush(&painter->text);
     sink_text(painter->sink, "</tspan>");
 }
@@ -202,7 +206,7 @@ static void write_key(Sink *sink, int x, Colour colour, const char *meaning) {
     sink_format(sink, "<text x=\"%d\" y=\"57\">%s</text>", x + 18, meaning);
 }
 
-static void write_surroundings(Painter *painter, unsigned height) {
+static void write_header(Painter *painter) {
     Sink *sink = painter->sink;
     sink_format(sink, "<g class=\"ui\"><text class=\"heading\" x=\"%d\" y=\"32\">", MARGIN);
     view_write_summary(&painter->text, painter->view);
@@ -217,7 +221,7 @@ static void write_surroundings(Painter *painter, unsigned height) {
     static const char button[] = "class=\"button hidden\" text-anchor=\"end\"";
     sink_format(sink, "<text id=\"reset\" %s x=\"%d\" y=\"32\">Zoom out</text>", button, WIDTH - MARGIN);
     sink_format(sink, "<text id=\"search\" %s x=\"%d\" y=\"57\">Search</text>", button, WIDTH - MARGIN);
-    sink_format(sink, "<text id=\"detail\" x=\"%d\" y=\"%u\">%s</text></g>\n", MARGIN, height - 16,
+    sink_format(sink, "<text id=\"detail\" x=\"%d\" y=\"82\">%s</text></g>\n", MARGIN,
                 is_drawn(painter->view, 0) ? "Each box is a function, under its caller. Its width is its share."
                                            : "Nothing was recorded.");
 }
@@ -239,7 +243,7 @@ void flame_graph_write(Sink *sink, const View *view) {
                 "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\">\n"
                 "<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fdfcfa\"/>\n",
                 WIDTH, height, WIDTH, height, style);
-    write_surroundings(painter, height);
+    write_header(painter);
     if (is_drawn(view, 0)) {
         sink_text(sink, "<g id=\"boxes\">\n");
         ViewWalk walk = {0};

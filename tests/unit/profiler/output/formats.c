@@ -90,7 +90,7 @@ Test(formats, flame_graph_boxes_are_as_wide_as_their_share) {
     flame_graph_write(&sink, &view);
     const char *box = strstr(written(), "<title>(idle)\n2.00 ms (20.0%)");
     cr_assert_not_null(box);
-    const char *expected = "<rect x=\"833.6\" y=\"112\" width=\"232.6\""; // after 70% of 1168, less the gap
+    const char *expected = "<rect x=\"833.6\" y=\"134\" width=\"232.6\""; // after 70% of 1168, less the gap
     cr_expect_eq(strncmp(strstr(box, "<rect"), expected, strlen(expected)), 0, "%.200s", box);
 }
 

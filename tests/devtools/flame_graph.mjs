@@ -1,0 +1,36 @@
+// Opens a flame graph in Chromium, and checks that it zooms to a function and searches for it.
+// usage: node flame_graph.mjs FILE.svg FUNCTION   (leaves FILE.svg.png and FILE.svg.zoomed.png)
+import assert from 'node:assert/strict';
+import { pathToFileURL } from 'node:url';
+import { chromium } from 'playwright-core';
+import { findChromium } from './frontend.mjs';
+
+const [file, name] = process.argv.slice(2);
+const browser = await chromium.launch({ executablePath: findChromium() });
+try {
+  const page = await browser.newPage({ viewport: { width: 1200, height: 720 } });
+  const errors = [];
+  page.on('pageerror', (error) => errors.push(error.message));
+  page.on('dialog', (dialog) => dialog.accept(name));
+  await page.goto(pathToFileURL(file).href);
+  await page.screenshot({ path: `${file}.png` });
+
+  const root = page.locator('#boxes rect').first();
+  const box = page.locator('#boxes g', { hasText: name }).first().locator('rect');
+  const share = async () => (await box.getAttribute('width')) / (await root.getAttribute('width'));
+  const before = await share();
+  assert.ok(before < 1, `${name} fills the graph already`);
+  await box.click();
+  assert.equal(await share(), 1);
+  assert.match(await page.locator('#detail').textContent(), /%\), self /);
+  await page.keyboard.press('/');
+  const found = parseFloat((await page.locator('#search').textContent()).slice(name.length + 1));
+  assert.ok(found >= 100 * before - 0.2 && found <= 100, `found ${found}%`);
+  await page.screenshot({ path: `${file}.zoomed.png` });
+  await page.keyboard.press('Escape');
+  assert.ok(Math.abs((await share()) - before) < 0.001);
+  assert.deepEqual(errors, []);
+  console.log('PASS');
+} finally {
+  await browser.close();
+}
