@@ -131,6 +131,7 @@ static Step return_to_pcall(lua_State *L, const Value *results, int32_t count) {
     L->base[-1].link &= ~(Link)LINK_PROTECTS;
     L->top = results_move(L->base + 1, results, count, LUA_MULTRET);
     value_set_boolean(L->base, true);
+    L->pcall_depth--;
     return count + 1;
 }
 

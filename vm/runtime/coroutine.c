@@ -81,7 +81,9 @@ ALWAYS_INLINE void move_values(lua_State *from, lua_State *to, int32_t count) {
 
 // Returns the coroutine that the builtin or wrapper in `slot` is to resume, or NULL if it was given none.
 ALWAYS_INLINE lua_State *find_target(const Value *slot, int32_t count) {
-    const Value *target = slot->tag == TAG_C_CLOSURE ? &slot->as.c_closure->upvalues[0] : count > 0 ? slot + 1 : &nil_value;
+    const Value *target = slot->tag == TAG_C_CLOSURE ? &slot->as.c_closure->upvalues[0]
+                          : count > 0                ? slot + 1
+                                                     : &nil_value;
     return LIKELY(target->tag == TAG_THREAD) ? &target->as.thread->state : NULL;
 }
 
@@ -110,7 +112,8 @@ Step coroutine_begin_resume(lua_State *L) {
 
 // Whether `thread` waits in a builtin or a wrapper that an instruction called, with nothing to do but return.
 ALWAYS_INLINE bool can_return_plainly(const lua_State *thread, int32_t count) {
-    return !(thread->base[-1].link & LINK_IS_SPECIAL) && hooks_mask(thread) == 0 && thread->stack_limit - thread->base >= count;
+    return !(thread->base[-1].link & LINK_IS_SPECIAL) && hooks_mask(thread) == 0 &&
+           thread->stack_limit - thread->base >= count;
 }
 
 // Ends that call with `count` values, and with true in front if `has_flag`, and makes `thread` the running one.
@@ -140,8 +143,9 @@ bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int3
     lua_State *coroutine = find_target(slot, count);
     if (UNLIKELY(coroutine == NULL || coroutine->status != LUA_YIELD || !can_wait_in(L, slot, count))) return false;
     const Value *waiting = coroutine->base - 1;
-    if (UNLIKELY(waiting->tag != TAG_BUILTIN || waiting->as.builtin->kind != BUILTIN_YIELD || !can_return_plainly(coroutine, count) ||
-                 !catcher_serves_entry(L->vm) || L->resume_level + 1 >= MAX_C_DEPTH || coroutine->resumer != NULL))
+    if (UNLIKELY(waiting->tag != TAG_BUILTIN || waiting->as.builtin->kind != BUILTIN_YIELD ||
+                 !can_return_plainly(coroutine, count) || !catcher_serves_entry(L->vm) ||
+                 L->resume_level + 1 >= MAX_C_DEPTH || coroutine->resumer != NULL))
         return false;
     bool is_wrapper = slot->tag == TAG_C_CLOSURE;
     wait_in(L, pc, slot, !is_wrapper);
@@ -152,7 +156,8 @@ bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int3
 }
 
 bool coroutine_try_yield(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
-    if (UNLIKELY(L->non_yieldable > 0 || L->resume_kind == RESUMED_BY_HOST || L->vm->c_depth != L->resume_depth)) return false;
+    if (UNLIKELY(L->non_yieldable > 0 || L->resume_kind == RESUMED_BY_HOST || L->vm->c_depth != L->resume_depth))
+        return false;
     lua_State *resumer = L->resumer;
     if (UNLIKELY(!can_wait_in(L, slot, count) || !can_return_plainly(resumer, count))) return false;
     // With no C frame since the resume, every continuation is detached already.
@@ -240,6 +245,7 @@ int coroutine_reset(lua_State *L) {
     ThreadVisit visit = thread_visit(L);
     L->status = LUA_OK;
     L->skips_hook = false;
+    L->pcall_depth = 0;
     hooks_set_running(L, false);
     if (status == LUA_OK || L->top == L->stack + 1) value_set_nil(L->top++);
     unwind_drop_frames(L, L->stack + 1);

@@ -56,6 +56,14 @@ void error_add_position(lua_State *L, const Frame *frame);
 // Raises "error in error handling".
 NO_RETURN COLD void error_raise_in_handler(lua_State *L);
 
+// For a count of nested calls that has just risen. Between its two limits there is room for a message handler to report
+// the first.
+ALWAYS_INLINE void error_check_depth(lua_State *L, uint32_t depth) {
+    if (LIKELY(depth < MAX_C_DEPTH)) return;
+    if (depth == MAX_C_DEPTH) error_raise(L, "C stack overflow");
+    if (depth >= MAX_C_DEPTH + MAX_C_DEPTH / 10) error_raise_in_handler(L);
+}
+
 // Runs `function` and returns its status. After an error, the frames are as they were, what was open from the stack
 // offset `level` up is closed, and the error object is at `level`, on top. `handler` is a stack offset, or 0.
 int error_protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler);

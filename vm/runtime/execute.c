@@ -96,15 +96,9 @@ int execute_resume(lua_State *L, int count) {
     return L->status;
 }
 
-// Between the two limits there is room for a message handler to report the first.
-static NEVER_INLINE void check_c_depth(lua_State *L) {
-    if (L->vm->c_depth == MAX_C_DEPTH) error_raise(L, "C stack overflow");
-    if (L->vm->c_depth >= MAX_C_DEPTH + MAX_C_DEPTH / 10) error_raise_in_handler(L);
-}
-
 ALWAYS_INLINE void enter(lua_State *L, Value *slot, LinkKind kind) {
     Vm *vm = L->vm;
-    if (UNLIKELY(++vm->c_depth >= MAX_C_DEPTH)) check_c_depth(L);
+    error_check_depth(L, ++vm->c_depth);
     lua_CFunction caller = vm_noted_function(vm);
     uint32_t boundary = stack_offset(L, L->base);
     Link link = link_special(kind, slot + 1 - L->base);
@@ -113,7 +107,8 @@ ALWAYS_INLINE void enter(lua_State *L, Value *slot, LinkKind kind) {
         vm_poll_sample(vm);
         step = call_begin(L, slot, link);
     }
-    if (UNLIKELY(run(vm, step) == STEP_CONTROL)) run_with_catcher(vm, CATCHER_INTERPRETER, boundary, (Task){TASK_CONTROL, 0});
+    if (UNLIKELY(run(vm, step) == STEP_CONTROL))
+        run_with_catcher(vm, CATCHER_INTERPRETER, boundary, (Task){TASK_CONTROL, 0});
     vm->c_depth--;
     vm_note_function(vm, caller);
 }

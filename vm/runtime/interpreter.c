@@ -55,18 +55,18 @@
 
 // Hands the instruction to one of the general operations.
 #define DO_GENERALLY(operation) \
-    do { \
-        L->pc = pc; \
-        step = (operation); \
-        goto settle; \
+    do {                        \
+        L->pc = pc;             \
+        step = (operation);     \
+        goto settle;            \
     } while (0)
 
 // Copies what the second tier has found, if it has.
 #define COPY_FOUND_AND_NEXT(search, words, otherwise) \
-    do { \
-        const Value *found = (search); \
-        if (UNLIKELY(found == NULL)) goto otherwise; \
-        SET_AND_NEXT(value_copy, found, words); \
+    do {                                              \
+        const Value *found = (search);                \
+        if (UNLIKELY(found == NULL)) goto otherwise;  \
+        SET_AND_NEXT(value_copy, found, words);       \
     } while (0)
 
 #define STORE_AND_NEXT(table, slot, words)   \
@@ -87,41 +87,41 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
 // ---- Handlers that come in families ----
 
 #define GET_FIELD_HANDLER(name, source, otherwise)                                                       \
-    on_##name : {                                                                             \
-        const Value *object = (source);                                                       \
-        if (UNLIKELY(object->tag != TAG_TABLE))                                               \
+    on_##name : {                                                                                        \
+        const Value *object = (source);                                                                  \
+        if (UNLIKELY(object->tag != TAG_TABLE))                                                          \
             COPY_FOUND_AND_NEXT(field_find_in_other(vm, object, INLINE(WORD_KEY).string), 3, otherwise); \
-        const Table *table = object->as.table;                                                \
-        if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE))) {                      \
-            const Value *field = register_at(table->fields, instruction_c(word));             \
-            if (LIKELY(!value_is_nil(field))) SET_AND_NEXT(value_copy, field, 3);             \
+        const Table *table = object->as.table;                                                           \
+        if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE))) {                                 \
+            const Value *field = register_at(table->fields, instruction_c(word));                        \
+            if (LIKELY(!value_is_nil(field))) SET_AND_NEXT(value_copy, field, 3);                        \
             COPY_FOUND_AND_NEXT(field_find_absent(vm, table, INLINE(WORD_KEY).string), 3, otherwise);    \
-        }                                                                                     \
+        }                                                                                                \
         COPY_FOUND_AND_NEXT(field_find_uncached(L, vm, pc, table), 3, otherwise);                        \
     }
 
-#define SET_FIELD_HANDLER(name, source, otherwise)                                                            \
-    on_##name : {                                                                                  \
-        const Value *object = (source);                                                            \
-        if (UNLIKELY(object->tag != TAG_TABLE)) goto otherwise;                                      \
-        Table *table = object->as.table;                                                           \
-        if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE))) {                           \
-            Value *field = register_at(table->fields, instruction_c(word));                        \
-            if (UNLIKELY(value_is_nil(field)) && !table_takes_new_field(vm, table)) goto otherwise;  \
-            STORE_AND_NEXT(table, field, 4);                                                       \
-        }                                                                                          \
-        Shape *next = instruction_shape(pc, WORD_NEXT_SHAPE);                                      \
-        if (next != NULL && next->parent == table->shape) {                                        \
-            if (UNLIKELY(next->count > table->field_capacity || object_is_black(&table->header) || \
-                         !table_takes_new_field(vm, table)))                                       \
-                goto otherwise;                                                                      \
-            table->shape = next;                                                                   \
-            value_copy(&table->fields[next->count - 1], RA);                                       \
-            NEXT(4);                                                                               \
-        }                                                                                          \
-        Value *field = field_find_for_store(L, pc, table);                                         \
-        if (field == NULL) goto otherwise;                                                           \
-        STORE_AND_NEXT(table, field, 4);                                                           \
+#define SET_FIELD_HANDLER(name, source, otherwise)                                                  \
+    on_##name : {                                                                                   \
+        const Value *object = (source);                                                             \
+        if (UNLIKELY(object->tag != TAG_TABLE)) goto otherwise;                                     \
+        Table *table = object->as.table;                                                            \
+        if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE))) {                            \
+            Value *field = register_at(table->fields, instruction_c(word));                         \
+            if (UNLIKELY(value_is_nil(field)) && !table_takes_new_field(vm, table)) goto otherwise; \
+            STORE_AND_NEXT(table, field, 4);                                                        \
+        }                                                                                           \
+        Shape *next = instruction_shape(pc, WORD_NEXT_SHAPE);                                       \
+        if (next != NULL && next->parent == table->shape) {                                         \
+            if (UNLIKELY(next->count > table->field_capacity || object_is_black(&table->header) ||  \
+                         !table_takes_new_field(vm, table)))                                        \
+                goto otherwise;                                                                     \
+            table->shape = next;                                                                    \
+            value_copy(&table->fields[next->count - 1], RA);                                        \
+            NEXT(4);                                                                                \
+        }                                                                                           \
+        Value *field = field_find_for_store(L, pc, table);                                          \
+        if (field == NULL) goto otherwise;                                                          \
+        STORE_AND_NEXT(table, field, 4);                                                            \
     }
 
 #define FLOAT_ADD(left, right) ((left) + (right))
@@ -144,7 +144,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
     do {                                                                                            \
         if (LIKELY((left)->tag == TAG_FLOAT && (right)->tag == TAG_FLOAT))                          \
             SET_AND_NEXT(value_set_float, on_floats((left)->as.number, (right)->as.number), 1);     \
-        if (UNLIKELY(!value_is_number(left) || !value_is_number(right))) goto compute_generally;              \
+        if (UNLIKELY(!value_is_number(left) || !value_is_number(right))) goto compute_generally;    \
         SET_AND_NEXT(value_set_float, on_floats(number_as_float(left), number_as_float(right)), 1); \
     } while (0)
 
@@ -153,7 +153,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         const Value *left = RB;                                                                   \
         const Value *right = RC;                                                                  \
         if (LIKELY(left->tag == TAG_INTEGER && right->tag == TAG_INTEGER)) {                      \
-            if (UNLIKELY(!accepts_right(right->as.integer))) goto compute_generally;                        \
+            if (UNLIKELY(!accepts_right(right->as.integer))) goto compute_generally;              \
             SET_AND_NEXT(value_set_integer, on_integers(left->as.integer, right->as.integer), 1); \
         }                                                                                         \
         FINISH_IN_FLOATS(on_floats, left, right);                                                 \
@@ -166,12 +166,12 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         FINISH_IN_FLOATS(on_floats, left, right); \
     }
 
-#define BITWISE_HANDLER(name, on_integers)                                                    \
-    on_##name : {                                                                             \
-        const Value *left = RB;                                                               \
-        const Value *right = RC;                                                              \
-        if (UNLIKELY(left->tag != TAG_INTEGER || right->tag != TAG_INTEGER)) goto compute_generally;    \
-        SET_AND_NEXT(value_set_integer, on_integers(left->as.integer, right->as.integer), 1); \
+#define BITWISE_HANDLER(name, on_integers)                                                           \
+    on_##name : {                                                                                    \
+        const Value *left = RB;                                                                      \
+        const Value *right = RC;                                                                     \
+        if (UNLIKELY(left->tag != TAG_INTEGER || right->tag != TAG_INTEGER)) goto compute_generally; \
+        SET_AND_NEXT(value_set_integer, on_integers(left->as.integer, right->as.integer), 1);        \
     }
 
 // `order` puts the register's number and the constant in the order of the source.
@@ -183,7 +183,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         const Value *operand = RB;                                                                          \
         if (LIKELY(operand->tag == TAG_INTEGER))                                                            \
             SET_AND_NEXT(value_set_integer, order(on_integers, operand->as.integer, INLINE(1).integer), 2); \
-        if (UNLIKELY(operand->tag != TAG_FLOAT)) goto compute_generally;                                              \
+        if (UNLIKELY(operand->tag != TAG_FLOAT)) goto compute_generally;                                    \
         SET_AND_NEXT(value_set_float, order(on_floats, operand->as.number, (double)INLINE(1).integer), 2);  \
     }
 
@@ -193,30 +193,30 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         double constant = (double)INLINE(1).field;                                                 \
         if (LIKELY(operand->tag == TAG_FLOAT))                                                     \
             SET_AND_NEXT(value_set_float, order(on_floats, operand->as.number, constant), 2);      \
-        if (UNLIKELY(operand->tag != TAG_INTEGER)) goto compute_generally;                                   \
+        if (UNLIKELY(operand->tag != TAG_INTEGER)) goto compute_generally;                         \
         SET_AND_NEXT(value_set_float, order(on_floats, (double)operand->as.integer, constant), 2); \
     }
 
 #define BITWISE_CONSTANT_HANDLER(name, on_integers)                                              \
     on_##name : {                                                                                \
         const Value *operand = RB;                                                               \
-        if (UNLIKELY(operand->tag != TAG_INTEGER)) goto compute_generally;                                 \
+        if (UNLIKELY(operand->tag != TAG_INTEGER)) goto compute_generally;                       \
         SET_AND_NEXT(value_set_integer, on_integers(operand->as.integer, INLINE(1).integer), 2); \
     }
 
 // Each test has two handlers, which jump when it comes out as `sense`.
 #define BOTH_SENSES(HANDLER, name, ...) HANDLER(IF_##name, true, __VA_ARGS__) HANDLER(UNLESS_##name, false, __VA_ARGS__)
 
-#define ORDER_HANDLER(name, sense, relation, on_mixed)                           \
-    on_##name : {                                                                \
-        const Value *left = RA;                                                  \
-        const Value *right = RB;                                                 \
-        if (LIKELY(left->tag == TAG_INTEGER && right->tag == TAG_INTEGER))       \
-            BRANCH((left->as.integer relation right->as.integer) == (sense), 1); \
-        if (LIKELY(left->tag == TAG_FLOAT && right->tag == TAG_FLOAT))           \
-            BRANCH((left->as.number relation right->as.number) == (sense), 1);   \
-        if (!value_is_number(left) || !value_is_number(right)) goto compare_generally;     \
-        BRANCH(on_mixed(left, right) == (sense), 1);                             \
+#define ORDER_HANDLER(name, sense, relation, on_mixed)                                 \
+    on_##name : {                                                                      \
+        const Value *left = RA;                                                        \
+        const Value *right = RB;                                                       \
+        if (LIKELY(left->tag == TAG_INTEGER && right->tag == TAG_INTEGER))             \
+            BRANCH((left->as.integer relation right->as.integer) == (sense), 1);       \
+        if (LIKELY(left->tag == TAG_FLOAT && right->tag == TAG_FLOAT))                 \
+            BRANCH((left->as.number relation right->as.number) == (sense), 1);         \
+        if (!value_is_number(left) || !value_is_number(right)) goto compare_generally; \
+        BRANCH(on_mixed(left, right) == (sense), 1);                                   \
     }
 
 #define INTEGER_ORDER_HANDLER(name, sense, relation)                                   \
@@ -224,16 +224,16 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         const Value *operand = RA;                                                     \
         if (LIKELY(operand->tag == TAG_INTEGER))                                       \
             BRANCH((operand->as.integer relation INLINE(1).integer) == (sense), 2);    \
-        if (UNLIKELY(operand->tag != TAG_FLOAT)) goto compare_generally;                         \
+        if (UNLIKELY(operand->tag != TAG_FLOAT)) goto compare_generally;               \
         BRANCH((operand->as.number relation(double) INLINE(1).integer) == (sense), 2); \
     }
 
-#define FLOAT_ORDER_HANDLER(name, sense, relation)                                                                   \
-    on_##name : {                                                                                                    \
-        const Value *operand = RA;                                                                                   \
-        if (LIKELY(operand->tag == TAG_FLOAT)) BRANCH((operand->as.number relation INLINE(1).number) == (sense), 2); \
-        if (UNLIKELY(operand->tag != TAG_INTEGER || !is_exact_as_float(operand->as.integer))) goto compare_generally;          \
-        BRANCH(((double)operand->as.integer relation INLINE(1).number) == (sense), 2);                               \
+#define FLOAT_ORDER_HANDLER(name, sense, relation)                                                                    \
+    on_##name : {                                                                                                     \
+        const Value *operand = RA;                                                                                    \
+        if (LIKELY(operand->tag == TAG_FLOAT)) BRANCH((operand->as.number relation INLINE(1).number) == (sense), 2);  \
+        if (UNLIKELY(operand->tag != TAG_INTEGER || !is_exact_as_float(operand->as.integer))) goto compare_generally; \
+        BRANCH(((double)operand->as.integer relation INLINE(1).number) == (sense), 2);                                \
     }
 
 #define EQUAL_HANDLER(name, sense, words)                                                                     \
@@ -249,10 +249,10 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         if (LIKELY(COMPARED_BY_BITS >> tag & 1)) BRANCH((left->as.bits == right->as.bits) == (sense), words); \
         if (tag == TAG_TABLE) {                                                                               \
             if (left->as.table == right->as.table) BRANCH(sense, words);                                      \
-            if (UNLIKELY(may_define_equality(vm, left->as.table, right->as.table))) goto compare_generally;             \
+            if (UNLIKELY(may_define_equality(vm, left->as.table, right->as.table))) goto compare_generally;   \
             BRANCH(!(sense), words);                                                                          \
         }                                                                                                     \
-        if (tag == TAG_USERDATA) goto compare_generally;                                                                \
+        if (tag == TAG_USERDATA) goto compare_generally;                                                      \
         BRANCH(value_raw_equal(left, right) == (sense), words);                                               \
     }
 
@@ -968,6 +968,7 @@ return_specially: {
             DO_GENERALLY(call_return(L, count));
         }
         // The pcall returns too, with true in front.
+        L->pcall_depth--;
         origin = caller - 1;
         link = origin->link;
         value_set_boolean(origin, true);

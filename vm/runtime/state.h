@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 enum {
-    // Nested C calls and syntactic levels together; also, apart from those, nested resumes.
+    // Nested C calls and syntactic levels together; and, each counted apart, nested resumes and nested pcalls.
     MAX_C_DEPTH = 200,
     INHERITED_CACHE_SIZE = 512,
     SITE_PROBE_COUNT = 16,
@@ -48,6 +48,7 @@ struct lua_State {
     Upvalue *open_upvalues; // highest slot first
     uint32_t last_to_close; // the offset of the highest to-be-closed slot, or 0
     uint32_t non_yieldable; // calls in progress that a yield cannot cross
+    uint32_t pcall_depth;   // builtin pcall and xpcall frames that are protecting
     uint8_t status;
     ResumeKind resume_kind;
     bool is_in_hook;

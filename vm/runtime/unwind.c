@@ -11,6 +11,8 @@ Step unwind_begin_pcall(lua_State *L, bool has_handler) {
         return base[-1].as.builtin->function(L); // which says what is wrong with the arguments
     if (has_handler) xpcall_swap_arguments(base);
     base[-1].link |= LINK_PROTECTS;
+    // It takes no C stack, but a runaway recursion that adds to the message at each level would take quadratic time.
+    error_check_depth(L, ++L->pcall_depth);
     return call_begin(L, base + has_handler, link_special(LINK_PCALL, 1 + has_handler));
 }
 
@@ -52,7 +54,7 @@ void unwind_drop_frames(lua_State *L, Value *base) {
 Step unwind_continue(lua_State *L, int status) {
     Value *base = L->base;
     const Continuation *continuation = find_continuation(L, base);
- Value *level = continuation != NULL ? L->stack + continuation->callee : base + is_xpcall(base);
+    Value *level = continuation != NULL ? L->stack + continuation->callee : base + is_xpcall(base);
     upvalues_close(L, level);
     if (closing_is_pending(L, level)) {
         Value *slot = closing_push_with_error(L);
@@ -63,6 +65,7 @@ Step unwind_continue(lua_State *L, int status) {
     L->top = error + 1;
     if (continuation == NULL) {
         value_set_boolean(base, false);
+        L->pcall_depth--;
         base[-1].link &= ~(Link)LINK_PROTECTS;
     }
     stack_recover(L);

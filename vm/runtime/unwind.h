@@ -22,16 +22,20 @@ ALWAYS_INLINE void xpcall_swap_arguments(Value *base) {
 // once, if call_try_plain allows. Otherwise it changes nothing.
 ALWAYS_INLINE bool unwind_try_pcall(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
     int32_t has_handler = slot->as.builtin->kind == BUILTIN_XPCALL;
-    if (UNLIKELY(count <= has_handler || !catcher_serves_entry(L->vm) || L->stack_limit - slot <= count + LUA_MINSTACK)) return false;
+    if (UNLIKELY(count <= has_handler || !catcher_serves_entry(L->vm) ||
+                 L->stack_limit - slot <= count + LUA_MINSTACK || L->pcall_depth + 1 >= MAX_C_DEPTH))
+        return false;
     if (has_handler) {
         if (!value_is_function(&slot[2])) return false;
         xpcall_swap_arguments(slot + 1);
     }
-    if (UNLIKELY(!call_try_plain(L, slot + 1 + has_handler, count - 1 - has_handler, link_special(LINK_PCALL, 1 + has_handler)))) {
+    if (UNLIKELY(!call_try_plain(L, slot + 1 + has_handler, count - 1 - has_handler,
+                                 link_special(LINK_PCALL, 1 + has_handler)))) {
         if (has_handler) xpcall_swap_arguments(slot + 1);
         return false;
     }
     slot->link = link_from_pc(pc) | LINK_PROTECTS | TAG_BUILTIN;
+    L->pcall_depth++;
     return true;
 }
 
