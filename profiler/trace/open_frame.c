@@ -27,6 +27,13 @@ typedef struct Annotation {
     uint32_t offset;
 } Annotation;
 
+// A cache in front of the code map. Keys are never reused, so it never goes stale.
+enum { KNOWN_FUNCTIONS = 512 };
+typedef struct KnownFunction {
+    uint64_t key;
+    FrameId frame;
+} KnownFunction;
+
 struct OpenFrame {
     Profiler *profiler;
     TraceClock clock;
@@ -49,6 +56,8 @@ struct OpenFrame {
     int64_t start;
     int64_t start_nanoseconds;
     int64_t duration_nanoseconds;
+
+    KnownFunction known[KNOWN_FUNCTIONS];
 };
 
 OpenFrame *open_frame_create(Profiler *profiler, const TychoTracerOptions *options) {
@@ -120,12 +129,31 @@ static inline void close_calls(OpenFrame *frame, const lua_State *thread, uint32
     if (depth < own_top) close_down_to(frame, depth);
 }
 
-static inline void open_call(OpenFrame *frame, lua_State *L) {
-    if (!claim_entry(frame)) return;
+static __attribute__((noinline)) FrameId look_up_top_function(OpenFrame *frame, lua_State *L, uint64_t key) {
     FrameWalk walk = observe_walk_frames(L);
     ObservedFrame call;
-    if (!observe_next_frame(&walk, &call)) return;
-    open_entry(frame, L, observe_height_of(&call), code_map_find_frame(frame->profiler->code_map, &call));
+    if (!observe_next_frame(&walk, &call)) return FRAME_PROGRAM;
+    FrameId function = code_map_find_frame(frame->profiler->code_map, &call);
+    if (key != 0) frame->known[key % KNOWN_FUNCTIONS] = (KnownFunction){key, function};
+    return function;
+}
+
+static inline void open_call(OpenFrame *frame, lua_State *L) {
+    if (!claim_entry(frame)) return;
+    TopCall call = observe_top_call(L);
+    const KnownFunction *known = &frame->known[call.key % KNOWN_FUNCTIONS];
+    bool is_known = call.key != 0 && known->key == call.key;
+    open_entry(frame, L, call.height, is_known ? known->frame : look_up_top_function(frame, L, call.key));
+}
+
+// Nearly always, the call that returns is the innermost open one.
+static inline bool close_innermost(OpenFrame *frame, lua_State *L) {
+    if (frame->depth == 0) return true;
+    const OpenCall *call = &frame->calls[frame->depth - 1];
+    if (call->thread != L || call->height != observe_top_call(L).height) return false;
+    frame->entries[call->entry].end = read_clock(frame);
+    frame->depth--;
+    return true;
 }
 
 // Gives new entries to the calls that a coroutine was in when it yielded, outermost first.
@@ -152,7 +180,7 @@ static void reopen_calls(OpenFrame *frame, lua_State *L) {
     frame->depth += kept;
 }
 
-void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event) {
+static __attribute__((noinline)) void record_any_event(OpenFrame *frame, lua_State *L, ObservedEvent event) {
     switch (event) {
     case OBSERVED_CALL: open_call(frame, L); break;
     case OBSERVED_RETURN: close_calls(frame, L, observe_frame_height(L)); break;
@@ -167,6 +195,14 @@ void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event) {
         if (claim_entry(frame)) open_entry(frame, NULL, 0, FRAME_COLLECTOR);
         break;
     case OBSERVED_COLLECTOR_END: close_calls(frame, NULL, 0); break;
+    }
+}
+
+void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event) {
+    if (event == OBSERVED_CALL) {
+        open_call(frame, L);
+    } else if (event != OBSERVED_RETURN || !close_innermost(frame, L)) {
+        record_any_event(frame, L, event);
     }
 }
 

@@ -1,4 +1,4 @@
-// Where a frame stands in its coroutine's stack, by which a tracer pairs calls with their ends.
+// Where a frame stands in its coroutine's stack, by which a tracer pairs calls with their ends, and what runs in it.
 //
 // Thread: the VM thread, as for frames.h.
 #ifndef TYCHO_VM_OBSERVE_HEIGHTS_H
@@ -8,5 +8,13 @@
 
 // What observe_frame_height gives while `frame` is on top.
 uint32_t observe_height_of(const ObservedFrame *frame);
+
+typedef struct TopCall {
+    uint32_t height;
+    uint64_t key; // stands for one Lua or built-in function for good; 0 for any other C function
+} TopCall;
+
+// The frame that a call, tail call or return event is about, for much less than a walk costs.
+TopCall observe_top_call(const lua_State *L);
 
 #endif
