@@ -1,0 +1,127 @@
+"""--heap-prof and its relatives: what counts as live however the program ends, and recordings between signals."""
+import json
+import signal
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any, Callable
+
+from command import TIMEOUT_SECONDS, CommandTest, needs_profiler
+
+MEGABYTE = 1_000_000
+EXACT = ("--heap-prof-interval=1", "--heap-prof-name=out.heapprofile")
+FUNCTIONS = """collectgarbage 'stop'
+local cache = {}
+local function leak() cache[#cache + 1] = ('x'):rep(1000000) end
+local function churn() local _ = ('y'):rep(3000000) end
+local function say(word) print(word) io.stdout:flush() end
+"""
+PROGRAM = FUNCTIONS + "leak() churn() say 'ready' "
+
+
+def bytes_by_function(path: Path) -> "Counter[str]":
+    """Includes what each function calls."""
+    totals: Counter[str] = Counter()
+
+    def visit(node: dict[str, Any]) -> int:
+        total: int = node["selfSize"] + sum(map(visit, node["children"]))
+        totals[node["callFrame"]["functionName"]] += total
+        return total
+
+    visit(json.loads(path.read_text("utf-8"))["head"])
+    return totals
+
+
+@needs_profiler
+class HeapProfile(CommandTest):
+    def megabytes(self, name: str = "out.heapprofile") -> tuple[int, int]:
+        totals = bytes_by_function(self.folder / name)
+        return totals["leak"] // MEGABYTE, totals["churn"] // MEGABYTE
+
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+
+    def start_script(self, text: str, *flags: str) -> "subprocess.Popen[str]":
+        self.write("app.lua", text)
+        process = self.start(*flags, *EXACT, "app.lua")
+        self.expect_line(process, "ready")
+        return process
+
+    def test_a_file_level_local_is_live_however_the_script_ends(self) -> None:
+        endings = {"": 0, "return 1, 2": 0, "local guard <close> = nil": 0, "error 'boom'": 1, "os.exit(3)": 3,
+                   "os.exit(4, true)": 4, "coroutine.wrap(os.exit)(5)": 5, "return os.time()": 0}
+        for ending, status in endings.items():
+            with self.subTest(ending):
+                self.write("app.lua", PROGRAM + ending)
+                self.assertEqual(self.tycho("--heap-prof", *EXACT, "app.lua").status, status)
+                self.assertEqual(self.megabytes(), (1, 0))
+                (self.folder / "out.heapprofile").unlink()
+
+    def test_a_fatal_signal_marks_a_running_program(self) -> None:
+        for number, status in ((signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 1)):
+            process = self.start_script(PROGRAM + "while true do end", "--heap-prof")
+            process.send_signal(number)
+            self.assertEqual(process.wait(TIMEOUT_SECONDS), status)
+            self.assertEqual(self.megabytes()[0], 1)
+            (self.folder / "out.heapprofile").unlink()
+
+    def test_allocated_counts_garbage_too(self) -> None:
+        self.write("app.lua", PROGRAM + "collectgarbage()")
+        self.tycho("--heap-prof", "--heap-prof-allocated", *EXACT, "app.lua")
+        leak, churn = self.megabytes()
+        self.assertTrue(leak >= 1 and churn == 3 * leak, (leak, churn))
+
+    def test_the_default_name_and_interval(self) -> None:
+        self.write("app.lua", FUNCTIONS + "for _ = 1, 100 do leak() end")
+        self.tycho("--heap-prof", "app.lua")
+        (path,) = self.folder.glob("Heap.*")
+        self.assertRegex(path.name, r"^Heap\.\d{8}\.\d{6}\.\d+\.0\.001\.heapprofile$")
+        self.assertAlmostEqual(self.megabytes(path.name)[0], 100, delta=25)
+
+    def test_top_names_the_leaking_line_and_writes_no_file(self) -> None:
+        self.write("app.lua", PROGRAM)
+        result = self.tycho("--heap-top=1", "--heap-prof-interval=1", "app.lua")
+        self.assertRegex(result.errors, r"leak +app\.lua:3")
+        self.assertNotIn("churn", result.errors)
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["app.lua"])
+
+    def test_the_script_cannot_stop_the_flags_recording(self) -> None:
+        self.write("app.lua", "assert(not pcall(require 'tycho.profiler'.stop_heap)) " + PROGRAM)
+        self.assertEqual(self.tycho("--heap-prof", *EXACT, "app.lua").status, 0)
+        self.assertEqual(self.megabytes(), (1, 0))
+
+    def test_signals_record_a_server_that_rests_between_requests(self) -> None:
+        process = self.start_script(PROGRAM + "for line in io.lines() do if line == 'work' then leak() churn() end "
+                                    "say 'done' end", "--heap-prof-signal=SIGUSR2")
+
+        def request(line: str) -> None:
+            assert process.stdin is not None
+            print(line, file=process.stdin, flush=True)
+            self.expect_line(process, "done")
+
+        def switch() -> None:
+            process.send_signal(signal.SIGUSR2)
+            time.sleep(0.5)  # nothing shows that a recording has begun
+
+        switch()
+        request("work")
+        request("work")
+        switch()
+        self.wait_until((self.folder / "out.heapprofile").exists)
+        self.assertGreaterEqual(self.megabytes()[0], 2)
+        request("wake")
+        self.assertEqual(self.megabytes(), (2, 0))
+
+        switch()
+        switch()
+        self.wait_until((self.folder / "out.2.heapprofile").exists)
+        self.assertEqual(self.megabytes("out.2.heapprofile"), (0, 0))
+
+        switch()
+        request("work")
+        self.assertEqual(process.communicate(timeout=TIMEOUT_SECONDS), ("", ""))
+        self.assertEqual(self.megabytes("out.3.heapprofile"), (1, 0))
