@@ -8,6 +8,7 @@ Groups:
   pause     the longest incremental pause with 500 MB live
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
+  snapshot  a heap snapshot of a million objects, against Node's
   scaling   time and memory for ten times the work
 """
 import argparse
@@ -180,6 +181,21 @@ def report_overhead(settings: Settings, _: list[str]) -> None:
         "added per call", {"lua5.4 hook ns": hook, "tracer ns": tracer, "vs hook": tracer / hook})
 
 
+def report_snapshot(settings: Settings, _: list[str]) -> None:
+    table = Table("heap snapshot", "CPU ms", "vs node time", "heap MB", "added MB", "vs heap")
+    programs = {"node": ["node", str(BENCH / "special" / "snapshot.js"), str(settings.scale)],
+                "tycho": [*settings.tycho, str(BENCH / "special" / "snapshot.lua"), str(settings.scale)]}
+    seconds = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, command in programs.items():
+            without = run_with_memory(command)[1]
+            output, result = run_with_memory([*command, f"{folder}/{name}.heapsnapshot"])
+            heap_megabytes, seconds[name] = float(output.split()[0]) / 2**20, float(output.split()[1])
+            added = result.peak_megabytes - without.peak_megabytes
+            table.add(name, {"CPU ms": seconds[name] * 1000, "vs node time": seconds[name] / seconds["node"],
+                             "heap MB": heap_megabytes, "added MB": added, "vs heap": added / heap_megabytes})
+
+
 def report_scaling(settings: Settings, _: list[str]) -> None:
     table = Table("10x the work", "vs 1x time", "vs 1x memory")
     with tempfile.TemporaryDirectory() as folder:
@@ -202,6 +218,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "pause": (report_pause, []),
     "accuracy": (report_accuracy, []),
     "overhead": (report_overhead, []),
+    "snapshot": (report_snapshot, []),
     "scaling": (report_scaling, []),
 }
 

@@ -222,4 +222,5 @@ void heap_walk_internal_roots(lua_State *L, EdgeVisitor visit, void *context) {
     emit_internal(&walk, "(shape)", vm->empty_shape);
     emit_internal(&walk, "(shape)", vm->hash_shape);
     emit_internal(&walk, "(shape)", vm->newest_shape);
+    emit_internal(&walk, "(shape)", vm->newest_parent);
 }

@@ -154,7 +154,8 @@ Test(heap_api, the_report_ranks_tags_and_takes_the_hosts_formatting) {
     SinkMemory text = {0};
     TychoAllocationReportOptions options = {sizeof options, 2, formats_collect, shout_tag, count_pages, &text};
     cr_assert_eq(Tycho_DumpAllocationReport(profile, &options), TYCHO_OK);
-    cr_expect(strstr(text.bytes, "<<physics>>") != NULL && strstr(text.bytes, "<<physics>>") < strstr(text.bytes, "<<ui>>"));
+    cr_expect(strstr(text.bytes, "<<physics>>") != NULL &&
+              strstr(text.bytes, "<<physics>>") < strstr(text.bytes, "<<ui>>"));
     cr_expect(strstr(text.bytes, "30 pages") != NULL && strstr(text.bytes, "60 pages") != NULL, "%s", text.bytes);
     cr_expect_null(strstr(text.bytes, "sound"));
     free(text.bytes);
@@ -168,7 +169,8 @@ Test(heap_api, without_the_mark_a_profile_says_that_it_may_hold_garbage) {
     const TychoHeapSummary *summary = Tycho_GetHeapSummary(heap_recorder_read_unmarked(profiler_find(L), recording));
     cr_expect(summary->may_include_garbage && summary->total.live_bytes >= 3000);
     lua_gc(L, LUA_GCCOLLECT);
-    cr_expect_lt(Tycho_GetHeapSummary(heap_recorder_read_unmarked(profiler_find(L), recording))->total.live_bytes, 3000);
+    cr_expect_lt(Tycho_GetHeapSummary(heap_recorder_read_unmarked(profiler_find(L), recording))->total.live_bytes,
+                 3000);
 }
 
 Test(heap_api, a_snapshot_stops_when_its_writer_does_and_leaves_no_trace) {
