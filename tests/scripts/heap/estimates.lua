@@ -4,11 +4,12 @@
 local profiler = require "tycho.profiler"
 local totals = require "_totals"
 
+local text = ("x"):rep(300)
 local kept
 local function tables() kept = { kept } end
 local function closures() local before = kept; kept = function() return before end end
 local function strings() kept = { kept, ("x"):rep(500) } end
-local function large() kept = { kept, table.pack(("x"):rep(300):byte(1, -1)) } end
+local function large() kept = { kept, table.pack(text:byte(1, -1)) } end
 local function coroutines() kept = { kept, coroutine.create(print) } end
 local workers = { tables = tables, closures = closures, strings = strings, large = large, coroutines = coroutines }
 local names = { "tables", "closures", "strings", "large", "coroutines" }

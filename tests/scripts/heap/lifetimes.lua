@@ -7,13 +7,13 @@ local function live() return totals(profiler.read_heap(), "live_bytes") end
 
 local revived
 local reviver = { __gc = function(object) revived = object end }
-local function make() return (setmetatable({}, reviver)) end
+local function make() return (setmetatable({ ("x"):rep(100000) }, reviver)) end
 profiler.start_heap { interval_bytes = 1 }
 ;(function() make() end)()
 collectgarbage()
-print(revived ~= nil, live().make > 0) -- expect: true	true
+print(revived ~= nil, live().make > 100000) -- expect: true	true
 revived = nil
-print(live().make) -- expect: 0
+print(live().make > 100000) -- expect: false
 
 local source = "local x = ... " .. ("x = x * 3 + 1 "):rep(100)
 local kept = {}

@@ -15,10 +15,10 @@ end
 profiler.start_heap("deep", { interval_bytes = 1 })
 profiler.start_heap("shallow", { interval_bytes = 1, max_depth = 4 })
 profiler.set_tag "level"
-local kept = coroutine.wrap(descend)(3)
+local _, kept = coroutine.resume(coroutine.create(descend), 3)
 profiler.set_tag()
 show_largest(profiler.stop_heap "deep")
--- expect: level	string.rep:0 descend:6 descend:7 descend:7 descend:7 coroutine.wrap:0 (main chunk):18
+-- expect: level	string.rep:0 descend:6 descend:7 descend:7 descend:7 coroutine.resume:0 (main chunk):18
 show_largest(profiler.stop_heap "shallow")
--- expect: level	string.rep:0 descend:6 (truncated):0 coroutine.wrap:0 (main chunk):18
+-- expect: level	string.rep:0 descend:6 (truncated):0 coroutine.resume:0 (main chunk):18
 print(#kept) -- expect: 100000
