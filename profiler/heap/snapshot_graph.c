@@ -136,6 +136,7 @@ const TychoFrame *graph_locate(const Graph *graph, const GraphNode *node) {
 
 // A weak table's entry is as good as gone once either half is dead.
 static bool is_shown(const HeapEdge *edge) {
+    if (edge->condition != NULL) return heap_cell_is_live(edge->condition);
     if (!edge->is_weak) return true;
     bool has_dead_key = edge->kind == EDGE_ENTRY && edge->key.kind == KEY_CELL && !heap_cell_is_live(edge->key.cell);
     return !has_dead_key && heap_cell_is_live(edge->target);
@@ -257,7 +258,7 @@ static void survey_edge(const HeapEdge *edge, void *context) {
     Graph *graph = context;
     graph->edge_count++;
     graph->spelled_key_count += has_spelled_key(edge);
-    if (!edge->follows_key) return;
+    if (!edge->is_weak || edge->condition == NULL) return;
     Dependent *dependents =
         grow_array(graph->dependents, graph->dependent_count, &graph->dependent_capacity, sizeof *dependents);
     if (dependents == NULL) {
@@ -265,7 +266,7 @@ static void survey_edge(const HeapEdge *edge, void *context) {
         return;
     }
     graph->dependents = dependents;
-    dependents[graph->dependent_count++] = (Dependent){node_of(graph, edge->key.cell), node_of(graph, edge->target)};
+    dependents[graph->dependent_count++] = (Dependent){node_of(graph, edge->condition), node_of(graph, edge->target)};
 }
 
 static void name_root(const HeapEdge *edge, void *context) {

@@ -61,6 +61,11 @@ class HeapProfile(CommandTest):
                 self.assertEqual(self.megabytes(), (1, 0))
                 (self.folder / "out.heapprofile").unlink()
 
+    def test_a_chunk_that_ends_in_a_tail_call_keeps_what_the_callee_holds(self) -> None:
+        self.write("app.lua", FUNCTIONS + "local function main() leak() churn() end return main()")
+        self.tycho("--heap-prof", *EXACT, "app.lua")
+        self.assertEqual(self.megabytes(), (1, 0))
+
     def test_a_fatal_signal_marks_a_running_program(self) -> None:
         for number, status in ((signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 1)):
             process = self.start_script(PROGRAM + "while true do end", "--heap-prof")

@@ -65,7 +65,10 @@ static EdgeKey describe_key(const Value *key) {
 static void emit_entry(const EdgeWalk *walk, Weakness weakness, const Value *key, const Value *value) {
     if (!value_is_object(value)) return;
     HeapEdge edge = {.target = value->as.object, .is_weak = weakness.values && can_be_weak(value)};
-    if (weakness.keys && can_be_weak(key) && !edge.is_weak) edge.is_weak = edge.follows_key = true;
+    if (weakness.keys && can_be_weak(key) && !edge.is_weak) {
+        edge.is_weak = true;
+        edge.condition = key->as.object;
+    }
     if (value_is_string(key)) {
         edge.kind = EDGE_FIELD;
         edge.name = key->as.object;
@@ -85,6 +88,8 @@ static void walk_table(const EdgeWalk *walk, const Table *table) {
         if (!holds_keys || !value_is_object(&entry[0])) continue;
         bool is_weak = weakness.keys && can_be_weak(&entry[0]);
         HeapEdge edge = {.target = entry[0].as.object, .kind = EDGE_INTERNAL, .is_weak = is_weak, .label = "(key)"};
+        if (weakness.values && can_be_weak(&entry[1]) && value_is_string(&entry[0]))
+            edge.condition = entry[1].as.object;
         walk->visit(&edge, walk->context);
     }
     emit_internal(walk, "(metatable)", table->metatable);
@@ -223,4 +228,5 @@ void heap_walk_internal_roots(lua_State *L, EdgeVisitor visit, void *context) {
     emit_internal(&walk, "(shape)", vm->hash_shape);
     emit_internal(&walk, "(shape)", vm->newest_shape);
     emit_internal(&walk, "(shape)", vm->newest_parent);
+    emit_internal(&walk, "(pattern cache)", vm->pattern_cache);
 }

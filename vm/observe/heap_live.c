@@ -11,10 +11,10 @@
 
 enum { NO_WAITER = 0 };
 
-// A value in a table with weak keys, whose key has not been reached yet.
+// The target of an edge whose condition has not been reached yet.
 typedef struct Waiter {
-    const HeapCell *value;
-    uint32_t next; // for the same key
+    const HeapCell *target;
+    uint32_t next; // for the same condition
 } Waiter;
 
 typedef struct Marker {
@@ -23,7 +23,7 @@ typedef struct Marker {
     const HeapCell **pending; // marked, but with edges still to follow
     uint32_t pending_count;
     uint32_t pending_capacity;
-    // Reaching a key finds its waiters at once, so that a long chain of such entries takes linear time.
+    // Reaching a cell finds its waiters at once, so that a long chain of weak keys takes linear time.
     AddressMap first_waiters;
     Waiter *waiters; // numbered from 1
     uint32_t waiter_count;
@@ -44,34 +44,34 @@ static void mark(Marker *marker, const HeapCell *cell) {
     pending[marker->pending_count++] = cell;
 }
 
-static void wait_for_key(Marker *marker, const HeapCell *key, const HeapCell *value) {
+static void wait_for(Marker *marker, const HeapCell *condition, const HeapCell *target) {
     Waiter *waiters = grow_array(marker->waiters, marker->waiter_count, &marker->waiter_capacity, sizeof(Waiter));
     if (waiters == NULL) {
         marker->is_out_of_memory = true;
         return;
     }
     marker->waiters = waiters;
-    const uint32_t *first = address_map_find(&marker->first_waiters, (uintptr_t)key);
-    waiters[marker->waiter_count++] = (Waiter){value, first != NULL ? *first : NO_WAITER};
-    if (!address_map_put(&marker->first_waiters, (uintptr_t)key, marker->waiter_count)) {
+    const uint32_t *first = address_map_find(&marker->first_waiters, (uintptr_t)condition);
+    waiters[marker->waiter_count++] = (Waiter){target, first != NULL ? *first : NO_WAITER};
+    if (!address_map_put(&marker->first_waiters, (uintptr_t)condition, marker->waiter_count)) {
         marker->is_out_of_memory = true;
     }
 }
 
-static void release_waiters(Marker *marker, const HeapCell *key) {
+static void release_waiters(Marker *marker, const HeapCell *condition) {
     uint32_t number = NO_WAITER;
-    if (marker->waiters == NULL || !address_map_take(&marker->first_waiters, (uintptr_t)key, &number)) return;
+    if (marker->waiters == NULL || !address_map_take(&marker->first_waiters, (uintptr_t)condition, &number)) return;
     for (; number != NO_WAITER; number = marker->waiters[number - 1].next) {
-        mark(marker, marker->waiters[number - 1].value);
+        mark(marker, marker->waiters[number - 1].target);
     }
 }
 
 static void follow_edge(const HeapEdge *edge, void *context) {
     Marker *marker = context;
-    if (!edge->is_weak || (edge->follows_key && heap_cell_is_live(edge->key.cell))) {
+    if (edge->condition != NULL ? heap_cell_is_live(edge->condition) : !edge->is_weak) {
         mark(marker, edge->target);
-    } else if (edge->follows_key && !heap_cell_is_live(edge->target)) {
-        wait_for_key(marker, edge->key.cell, edge->target);
+    } else if (edge->condition != NULL && !heap_cell_is_live(edge->target)) {
+        wait_for(marker, edge->condition, edge->target);
     }
 }
 

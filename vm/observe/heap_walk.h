@@ -57,8 +57,9 @@ typedef struct HeapEdge {
     const HeapCell *target;
     EdgeKind kind;
     bool is_weak; // the target need not be live
-    // This weak edge leads to a value in a table with weak keys: it is live for as long as `key.cell` is.
-    bool follows_key;
+    // If not NULL, the edge keeps its target live for just as long as this is: the weak key of a value, or the weak
+    // value of a string key.
+    const HeapCell *condition;
     union {
         const HeapCell *name;
         const char *label; // static text

@@ -11,6 +11,7 @@ local weak_values, weak_keys = setmetatable({ 0 }, { __mode = "v" }), setmetatab
 local function cycle() local a = {}; a[1] = { a }; return a end
 local function doomed() return (setmetatable({ {} }, finalizable)) end
 local function cached() return {} end
+local function cache_key() return (("k"):rep(50)) end
 local function self_keyed(key) return { key } end
 local function keyed() return {} end
 local function suspended() local thread = coroutine.create(coroutine.yield); coroutine.resume(thread); return thread end
@@ -18,7 +19,7 @@ local function make_all()
     cycle()
     doomed()
     suspended()
-    weak_values[1] = cached()
+    weak_values[1], weak_values[cache_key()] = cached(), {}
     local key = {}
     weak_keys[key] = self_keyed(key)
     weak_keys[held] = keyed()
@@ -32,7 +33,7 @@ for _, mode in ipairs { "incremental", "generational" } do
     make_all()
     local profile = profiler.stop_heap()
     local live, allocated = totals(profile, "live_bytes"), totals(profile, "allocated_bytes")
-    for _, name in ipairs { "cycle", "doomed", "suspended", "cached", "self_keyed" } do
+    for _, name in ipairs { "cycle", "doomed", "suspended", "cached", "cache_key", "self_keyed" } do
         assert(allocated[name] > 0 and live[name] == 0, name)
     end
     print(live.keyed > 0, finalized, weak_values[1] ~= nil)
