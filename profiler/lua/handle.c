@@ -3,7 +3,6 @@
 
 #include "profiler/lua/arguments.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 static void free_if_unused(Handle *handle) {
@@ -64,10 +63,19 @@ const char *handle_check_text_after(lua_State *L, const HandleType *type) {
     return arguments_check_text(L, 2);
 }
 
+// Steps would not do, because minor collections never reach a handle that has grown old. A full collection for each
+// heap's worth of profiles costs no more, in proportion, than the collector's own pace does.
 void handle_add_pressure(lua_State *L, size_t bytes) {
-    size_t kilobytes = bytes / 1024;
-    if (kilobytes == 0 || lua_gc(L, LUA_GCISRUNNING) != 1) return;
-    lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
+    static const char key[] = "tycho.profiler.pressure";
+    enum { OVERHEAD_KILOBYTES = 1, LEAST_KILOBYTES = 1024 };
+    if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
+    lua_getfield(L, LUA_REGISTRYINDEX, key);
+    lua_Integer kilobytes = lua_tointeger(L, -1) + (lua_Integer)(bytes / 1024) + OVERHEAD_KILOBYTES;
+    lua_pop(L, 1);
+    bool is_due = kilobytes > LEAST_KILOBYTES && kilobytes > lua_gc(L, LUA_GCCOUNT);
+    lua_pushinteger(L, is_due ? 0 : kilobytes);
+    lua_setfield(L, LUA_REGISTRYINDEX, key);
+    if (is_due) lua_gc(L, LUA_GCCOLLECT);
 }
 
 typedef struct Reading {

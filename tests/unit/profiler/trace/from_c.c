@@ -10,6 +10,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static lua_State *L;
 static TychoTracer *tracer;
@@ -146,6 +148,24 @@ Test(from_c, stack_shots_are_printed_when_the_state_closes) {
                             "  #1  75.0%  (3)\n"
                             "        spawn [built in]\n"
                             "        often test:1\n");
+}
+
+Test(from_c, a_forked_child_starts_empty_and_does_not_wait_for_the_printing_thread) {
+    cr_redirect_stderr();
+    Tycho_BeginFrame(tracer, NULL);
+    Tycho_EndFrame(tracer, NULL);
+    Tycho_TakeStackShot(L, "parent", NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        bool is_empty = Tycho_GetTracedFrame(tracer, 0) == NULL;
+        lua_close(L);
+        _exit(is_empty ? 0 : 1);
+    }
+    int status;
+    cr_assert(waitpid(child, &status, 0) == child && status == 0);
+    lua_close(L);
+    L = NULL;
+    cr_expect_stderr_eq_str("Stack shot at parent: 1 hit from 1 stack\n  #1  100.0%  (1)\n        (program)\n");
 }
 
 static void format_tag(void *data, const char *tag, char *out, size_t size) {
