@@ -1,0 +1,5 @@
+if(TARGET tycho_profiler)
+    tycho_add_internal_executable(threads_test threads.c)
+    add_test(NAME threads COMMAND threads_test)
+    set_tests_properties(threads PROPERTIES LABELS threads TIMEOUT 300)
+endif()
