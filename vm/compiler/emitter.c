@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_INSTRUCTION_WORDS = 4, MIN_REGISTER_COUNT = 2, MAX_JUMP_HOPS = 64 };
+enum { MIN_REGISTER_COUNT = 2, MAX_JUMP_HOPS = 64 };
 
 void emitter_reset(Emitter *emitter, const Lexer *lexer) {
     emitter_restore(emitter, &(Checkpoint){.register_need = MIN_REGISTER_COUNT});
@@ -59,14 +59,33 @@ static NEVER_INLINE void prepare_to_emit(Emitter *emitter, int32_t line) {
 void emit_with_constant(Emitter *emitter, int32_t line, Instruction word, Payload constant) {
     if (line != emitter->open_line || emitter->code.capacity - emitter->code.count < MAX_INSTRUCTION_WORDS)
         prepare_to_emit(emitter, line);
-    uint32_t offset = emitter->code.count;
-    Instruction *words = emitter->code.items + offset;
-    words[0] = word;
-    words[1] = constant.bits;
-    words[2] = 0;
-    words[3] = 0;
-    emitter->last_offset = offset;
-    emitter->code.count = offset + instruction_length(word);
+    emitter->last_offset = emitter->code.count;
+    emitter->code.count += instruction_write(emitter->code.items + emitter->code.count, word, constant);
+}
+
+// Returns how many registers from A the instruction sets to nil.
+static uint32_t count_nils(Instruction word) {
+    if (instruction_opcode(word) == OP_LOAD_NILS) return instruction_b(word);
+    return instruction_opcode(word) == OP_LOAD_PRIMITIVE && instruction_x(word) == TAG_NIL;
+}
+
+static Instruction make_nils(uint32_t first, uint32_t end) {
+    return end - first == 1 ? with_x(make_r(OP_LOAD_PRIMITIVE, first), TAG_NIL)
+                            : make_rnn(OP_LOAD_NILS, first, end - first, 0);
+}
+
+void emit_nils(Emitter *emitter, int32_t line, uint32_t first, uint32_t end) {
+    emitter_need_registers(emitter, end);
+    if (emitter->last_target != emitter->code.count && emitter->marked_line == 0) {
+        Instruction *latest = &emitter->code.items[emitter->last_offset];
+        uint32_t latest_first = instruction_register_a(*latest);
+        uint32_t latest_end = latest_first + count_nils(*latest);
+        if (latest_end > latest_first && first <= latest_end && latest_first <= end) {
+            *latest = make_nils(first < latest_first ? first : latest_first, end > latest_end ? end : latest_end);
+            return;
+        }
+    }
+    emit(emitter, line, make_nils(first, end));
 }
 
 uint32_t emitter_target(Emitter *emitter) {

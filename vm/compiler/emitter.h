@@ -51,6 +51,9 @@ void emitter_restore(Emitter *emitter, const Checkpoint *checkpoint);
 // Appends an instruction, with `constant` as its first inline word if it has any, and with empty caches.
 void emit_with_constant(Emitter *emitter, int32_t line, Instruction word, Payload constant);
 
+// Sets the registers from `first` up to `end` to nil, by widening the latest instruction if that did the same nearby.
+void emit_nils(Emitter *emitter, int32_t line, uint32_t first, uint32_t end);
+
 // Makes sure that `line` runs at this point, for line hooks, even if no instruction comes from it.
 void emit_line_mark(Emitter *emitter, int32_t line);
 

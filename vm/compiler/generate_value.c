@@ -6,6 +6,10 @@ static void generate_move(Emitter *emitter, uint32_t target, uint32_t source, in
 }
 
 static void generate_constant(Emitter *emitter, const Expression *constant, uint32_t target) {
+    if (constant->tag == TAG_NIL) {
+        emit_nils(emitter, constant->line, target, target + 1);
+        return;
+    }
     Instruction word;
     if (constant->tag <= TAG_TRUE)
         word = with_x(make_r(OP_LOAD_PRIMITIVE, target), constant->tag);
@@ -112,7 +116,7 @@ static void generate_step(Emitter *emitter, const Expression *step, const Expres
     case EXPRESSION_FIELD:
     case EXPRESSION_INDEX: {
         Place place = generate_place(emitter, step, left, &scratch);
-        generate_load(emitter, &place, target, step->line);
+        generate_load(emitter, &place, target, step->own_line);
         break;
     }
     case EXPRESSION_METHOD: generate_method(emitter, step, left, scratch); break;
@@ -205,10 +209,5 @@ void generate_adjusted_list(Emitter *emitter, const Expression *list, uint32_t s
         }
         generate_value(emitter, list, next, next);
     }
-    if (next >= end) return;
-    emitter_need_registers(emitter, end);
-    if (next + 1 == end)
-        emit(emitter, line, with_x(make_r(OP_LOAD_PRIMITIVE, next), TAG_NIL));
-    else
-        emit(emitter, line, make_rnn(OP_LOAD_NILS, next, end - next, 0));
+    if (next < end) emit_nils(emitter, line, next, end);
 }

@@ -52,7 +52,7 @@ static uint64_t read_word(Loader *loader) {
     return word;
 }
 
-static uint64_t read_unsigned(Loader *loader) {
+static NEVER_INLINE uint64_t read_long_unsigned(Loader *loader) {
     uint64_t number = 0;
     for (int shift = 0; shift < 64; shift += 7) {
         uint8_t byte = (uint8_t)*read_bytes(loader, 1);
@@ -62,7 +62,15 @@ static uint64_t read_unsigned(Loader *loader) {
     fail_damaged(loader, "number out of range");
 }
 
-static uint32_t read_at_most(Loader *loader, uint32_t limit) {
+ALWAYS_INLINE uint64_t read_unsigned(Loader *loader) {
+    // The zero after the chunk makes it safe to look first.
+    uint8_t byte = (uint8_t)*loader->cursor;
+    if (UNLIKELY(byte >= 0x80 || loader->cursor == loader->end)) return read_long_unsigned(loader);
+    loader->cursor++;
+    return byte;
+}
+
+ALWAYS_INLINE uint32_t read_at_most(Loader *loader, uint32_t limit) {
     uint64_t number = read_unsigned(loader);
     if (number > limit) fail_damaged(loader, "number out of range");
     return (uint32_t)number;
@@ -137,7 +145,7 @@ static Opcode read_opcode(Loader *loader) {
     fail_damaged(loader, "unknown instruction");
 }
 
-static uint32_t read_operand(Loader *loader, OperandKind kind, uint32_t limit) {
+ALWAYS_INLINE uint32_t read_operand(Loader *loader, OperandKind kind, uint32_t limit) {
     static const Tag tags[] = {
         [STORED_NIL] = TAG_NIL,         [STORED_FALSE] = TAG_FALSE, [STORED_TRUE] = TAG_TRUE,
         [STORED_INTEGER] = TAG_INTEGER, [STORED_FLOAT] = TAG_FLOAT, [STORED_STRING] = TAG_LONG_STRING,
@@ -172,8 +180,8 @@ static void read_instruction(Loader *loader) {
         break;
     default: break;
     }
-    for (uint32_t index = 0; index < info->length; index++)
-        *VECTOR_APPEND(loader->workspace.L, loader->code) = index == 0 ? word : index == 1 ? constant.bits : 0;
+    VECTOR_RESERVE(loader->workspace.L, loader->code, MAX_INSTRUCTION_WORDS);
+    loader->code.count += instruction_write(loader->code.items + loader->code.count, word, constant);
 }
 
 // Zeros, so that the collector may see the array before it is filled.

@@ -12,16 +12,12 @@ enum { MAX_NAMED_ITEM = 255 }; // lua5.4 calls a constant key up to this one an 
 
 static const ValueName unknown = {NULL, NULL};
 
-static uint32_t register_a(Instruction word) {
-    return instruction_a(word) / REGISTER_SCALE;
-}
-
 static uint32_t register_b(Instruction word) {
     return instruction_b(word) / REGISTER_SCALE;
 }
 
 static bool writes_register(Instruction word, uint32_t index) {
-    uint32_t a = register_a(word);
+    uint32_t a = instruction_register_a(word);
     switch (instruction_opcode(word)) {
     case OP_LOAD_NILS: return index >= a && index < a + instruction_b(word);
     case OP_GET_METHOD: return index == a || index == a + 1;
@@ -116,7 +112,7 @@ ValueName name_register(const Prototype *prototype, uint32_t offset, uint32_t in
     case OP_GET_UPVALUE_FIELD:
         return (ValueName){kind_of_field_in(upvalue_name(prototype, instruction_b(*pc))), key_text(pc)};
     case OP_GET_FIELD: return (ValueName){kind_of_field(prototype, pc), key_text(pc)};
-    case OP_GET_METHOD: return register_a(*pc) == index ? (ValueName){"method", key_text(pc)} : unknown;
+    case OP_GET_METHOD: return instruction_register_a(*pc) == index ? (ValueName){"method", key_text(pc)} : unknown;
     case OP_GET_INDEX: return name_indexed_value(prototype, pc);
     case OP_GET_ITEM:
         if (instruction_j(*pc) <= MAX_NAMED_ITEM) return (ValueName){"field", "integer index"};
@@ -173,7 +169,8 @@ static Metamethod metamethod_of(Opcode opcode) {
 ValueName name_callee(const Prototype *prototype, uint32_t offset) {
     Instruction word = prototype->code[offset];
     Opcode opcode = instruction_opcode(word);
-    if (opcode >= OP_CALL && opcode <= OP_TAIL_CALL_OPEN) return name_register(prototype, offset, register_a(word));
+    if (opcode >= OP_CALL && opcode <= OP_TAIL_CALL_OPEN)
+        return name_register(prototype, offset, instruction_register_a(word));
     if (opcode == OP_ITERATE_CALL) return (ValueName){"for iterator", "for iterator"};
     Metamethod metamethod = metamethod_of(opcode);
     if (metamethod == METAMETHOD_COUNT) return unknown;

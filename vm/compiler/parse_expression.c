@@ -60,10 +60,10 @@ Expression *parser_settle(const Parser *parser, Expression *expression) {
     while (is_logical(last)) last = last->right;
     if (last->kind <= EXPRESSION_REGISTER) last->line = parser->lexer.previous_line;
     // Parentheses have loaded what they enclose.
-    bool is_loaded =
-        expression->is_parenthesized && (expression->kind == EXPRESSION_UPVALUE ||
-                                         expression->kind == EXPRESSION_FIELD || expression->kind == EXPRESSION_INDEX);
-    if (!is_loaded) expression->line = parser->lexer.previous_line;
+    bool is_access = expression->kind == EXPRESSION_FIELD || expression->kind == EXPRESSION_INDEX;
+    if (is_access && !expression->is_parenthesized) expression->own_line = parser->lexer.previous_line;
+    if (expression->kind != EXPRESSION_UPVALUE || !expression->is_parenthesized)
+        expression->line = parser->lexer.previous_line;
     return expression;
 }
 
@@ -74,8 +74,8 @@ void parser_name_function(Parser *parser, const Expression *value, String *name)
     barrier_any(parser->workspace.L->vm, &prototype->header);
 }
 
-static Expression *new_step(Parser *parser, ExpressionKind kind, size_t bytes, Expression *left) {
-    Expression *step = parser_new_expression(parser, kind, bytes);
+static Expression *new_step(Parser *parser, ExpressionKind kind, Expression *left) {
+    Expression *step = parser_new_expression(parser, kind, sizeof(Expression));
     step->left = left;
     left->next = step;
     return step;
@@ -100,7 +100,7 @@ Expression *parse_variable(Parser *parser) {
     Expression *leaf = parser_new_expression(parser, EXPRESSION_REGISTER, LEAF_BYTES);
     if (scope_resolve(parser, name, leaf)) return leaf;
     scope_resolve(parser, parser->environment_name, leaf);
-    Expression *global = new_step(parser, EXPRESSION_FIELD, PAIR_BYTES, leaf);
+    Expression *global = new_step(parser, EXPRESSION_FIELD, leaf);
     global->key = name;
     global->is_global = true;
     return global;
@@ -185,7 +185,7 @@ Expression *parse_named_step(Parser *parser, ExpressionKind kind, Expression *le
     lexer_advance(&parser->lexer);
     String *key = lexer_expect_name(&parser->lexer);
     if (kind == EXPRESSION_METHOD) parser_settle(parser, left);
-    Expression *step = new_step(parser, kind, PAIR_BYTES, left);
+    Expression *step = new_step(parser, kind, left);
     step->key = key;
     return step;
 }
@@ -193,7 +193,7 @@ Expression *parse_named_step(Parser *parser, ExpressionKind kind, Expression *le
 static Expression *parse_index(Parser *parser, Expression *left) {
     parser_settle(parser, left);
     Expression *key = parse_key(parser);
-    Expression *step = new_step(parser, EXPRESSION_INDEX, PAIR_BYTES, left);
+    Expression *step = new_step(parser, EXPRESSION_INDEX, left);
     if (expression_is_string(key)) {
         step->kind = EXPRESSION_FIELD;
         step->key = key->as.string;
@@ -219,7 +219,7 @@ static Expression *parse_parenthesized_arguments(Parser *parser) {
 
 static Expression *parse_call(Parser *parser, Expression *callee) {
     Lexer *lexer = &parser->lexer;
-    Expression *call = new_step(parser, EXPRESSION_CALL, sizeof(Expression), parser_settle(parser, callee));
+    Expression *call = new_step(parser, EXPRESSION_CALL, parser_settle(parser, callee));
     call->own_line = lexer->line;
     switch (lexer->token.kind) {
     case TOKEN_OPEN_PAREN: call->right = parse_parenthesized_arguments(parser); break;
@@ -289,7 +289,7 @@ static Expression *parse_unary(Parser *parser, Opcode opcode) {
         return operand;
     }
     if ((opcode == OP_NEGATE || opcode == OP_BIT_NOT) && fold_arithmetic(opcode, operand, operand)) return operand;
-    Expression *step = new_step(parser, EXPRESSION_UNARY, sizeof(Expression), operand);
+    Expression *step = new_step(parser, EXPRESSION_UNARY, operand);
     step->opcode = (uint8_t)opcode;
     step->own_line = opcode == OP_NOT ? parser->lexer.previous_line : line;
     return step;
@@ -333,7 +333,8 @@ static Expression *join_logical(Parser *parser, ExpressionKind kind, Expression 
         return right;
     }
     if (left->kind == kind) {
-        left->right->line = left->line;
+        // The operand that was last is tested only now. An upvalue has just the one line, and was loaded earlier.
+        if (left->right->kind != EXPRESSION_UPVALUE) left->right->line = left->line;
         left->right = left->right->next = right;
         return left;
     }
@@ -352,7 +353,7 @@ static Expression *parse_binary(Parser *parser, const Operator *binary, Expressi
     if (binary->kind == EXPRESSION_AND || binary->kind == EXPRESSION_OR)
         return join_logical(parser, binary->kind, left, right);
     if (binary->kind == EXPRESSION_ARITHMETIC && fold_arithmetic(binary->detail, left, right)) return left;
-    Expression *step = new_step(parser, binary->kind, sizeof(Expression), left);
+    Expression *step = new_step(parser, binary->kind, left);
     step->opcode = binary->detail;
     step->is_negated = binary->is_negated;
     step->right = right;

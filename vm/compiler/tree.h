@@ -57,8 +57,8 @@ struct Expression {
     };
     bool is_negated;       // a comparison
     bool is_parenthesized; // so it has one value, and cannot be assigned to
-    // The line that the parser had reached when it put the value to use. As in lua5.4, loading a variable or a field
-    // counts as running that line, and so does moving or testing any value.
+    // The line that the parser had reached when it put the value to use. As in lua5.4, loading a variable counts
+    // as running that line, and so does moving or testing any value.
     int32_t line;
     Expression *next; // in a list, or up a chain
     union {
@@ -79,13 +79,15 @@ struct Expression {
             uint32_t keyed_count;
         };
     };
-    int32_t own_line;  // of an operator, a call's arguments, a function's `end`, or the token before `{` or `...`
+    // The line of the node's own instruction: that of an operator, a call's arguments, a function's `end`, the token
+    // before `{` or `...`, or the first use of a field.
+    int32_t own_line;
     int32_t last_line; // of a table's `}`
 };
 
 enum {
     LEAF_BYTES = offsetof(Expression, right),
-    PAIR_BYTES = offsetof(Expression, own_line), // fields, indexes, methods, `and` and `or`
+    PAIR_BYTES = offsetof(Expression, own_line), // a table's fields, `and` and `or`
 };
 
 ALWAYS_INLINE bool expression_is_step(const Expression *expression) {

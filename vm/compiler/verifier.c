@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-static uint32_t register_a(Instruction word) {
-    return instruction_a(word) / REGISTER_SCALE;
-}
-
 static bool is_operand_valid(const Prototype *prototype, OperandKind kind, uint32_t operand) {
     if (operand_is_register(kind)) return operand / REGISTER_SCALE < prototype->register_count;
     return kind != OPERAND_UPVALUE || operand < prototype->upvalue_count;
@@ -30,7 +26,8 @@ static bool are_operands_valid(const Prototype *prototype, const Instruction *pc
 static bool follows_own_rules(const Prototype *prototype, Instruction word) {
     enum { ALL_CLOSE_FLAGS = CLOSE_UPVALUES | CLOSE_VARIABLES };
     uint32_t registers = prototype->register_count;
-    uint32_t a = register_a(word), b = instruction_b(word), c = instruction_c(word), x = instruction_x(word);
+    uint32_t a = instruction_register_a(word), b = instruction_b(word), c = instruction_c(word),
+             x = instruction_x(word);
     uint32_t room = registers - a;
     switch (instruction_opcode(word)) {
     case OP_LOAD_NILS: return b >= 1 && b <= room;
@@ -62,34 +59,26 @@ static bool follows_own_rules(const Prototype *prototype, Instruction word) {
     }
 }
 
-static bool is_tail_call(Instruction word) {
-    return instruction_opcode(word) == OP_TAIL_CALL || instruction_opcode(word) == OP_TAIL_CALL_OPEN;
-}
-
 static bool leaves_open_list(Instruction word) {
     Opcode opcode = instruction_opcode(word);
-    return (opcode == OP_CALL || opcode == OP_CALL_OPEN || opcode == OP_VARARG || is_tail_call(word)) &&
+    return (opcode == OP_CALL || opcode == OP_CALL_OPEN || opcode == OP_VARARG || instruction_is_tail_call(word)) &&
            instruction_c(word) == 0;
-}
-
-static bool takes_open_list(Instruction word) {
-    Opcode opcode = instruction_opcode(word);
-    return opcode == OP_CALL_OPEN || opcode == OP_TAIL_CALL_OPEN || opcode == OP_RETURN_OPEN ||
-           (opcode == OP_SET_LIST && instruction_b(word) == 0);
 }
 
 // True of an instruction that finishes what the one before it began, so that nothing may jump to it.
 static bool is_second_half(Instruction word) {
-    return takes_open_list(word) || instruction_opcode(word) == OP_ITERATE_LOOP;
+    return instruction_takes_open_list(word) || instruction_opcode(word) == OP_ITERATE_LOOP;
 }
 
 static bool may_follow(Instruction previous, Instruction word) {
     Opcode opcode = instruction_opcode(word);
     if (instruction_opcode(previous) == OP_ITERATE_CALL)
-        return opcode == OP_ITERATE_LOOP && register_a(word) == register_a(previous);
+        return opcode == OP_ITERATE_LOOP && instruction_register_a(word) == instruction_register_a(previous);
     if (!leaves_open_list(previous)) return !is_second_half(word);
-    if (is_tail_call(previous)) return opcode == OP_RETURN_OPEN && register_a(word) == register_a(previous);
-    return takes_open_list(word) && register_a(word) + (opcode != OP_RETURN_OPEN) <= register_a(previous);
+    if (instruction_is_tail_call(previous))
+        return opcode == OP_RETURN_OPEN && instruction_register_a(word) == instruction_register_a(previous);
+    return instruction_takes_open_list(word) &&
+           instruction_register_a(word) + (opcode != OP_RETURN_OPEN) <= instruction_register_a(previous);
 }
 
 static bool is_jump_valid(const Instruction *code, uint32_t length, uint32_t offset, const char *may_land) {
@@ -98,13 +87,15 @@ static bool is_jump_valid(const Instruction *code, uint32_t length, uint32_t off
     if (target < 0 || target >= length || !may_land[target]) return false;
     switch (instruction_opcode(word)) {
     case OP_ITERATE_PREPARE:
-        return instruction_opcode(code[target]) == OP_ITERATE_CALL && register_a(code[target]) == register_a(word) + 4;
+        return instruction_opcode(code[target]) == OP_ITERATE_CALL &&
+               instruction_register_a(code[target]) == instruction_register_a(word) + 4;
     case OP_FOR_STEP:
     case OP_FOR_UP: {
         // The loop's state is unchecked, so it must have been prepared for this kind of step.
         if (target == 0 || target > offset || !may_land[target - 1]) return false;
         Instruction prepare = code[target - 1];
-        return instruction_opcode(prepare) == OP_FOR_PREPARE && register_a(prepare) == register_a(word) &&
+        return instruction_opcode(prepare) == OP_FOR_PREPARE &&
+               instruction_register_a(prepare) == instruction_register_a(word) &&
                instruction_b(prepare) == (instruction_opcode(word) == OP_FOR_UP);
     }
     default: return true;

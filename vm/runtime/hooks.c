@@ -58,21 +58,22 @@ static bool count_is_up(lua_State *L) {
     return is_up;
 }
 
+// True where lua5.4 has one instruction, and so one chance of a line event, for the one before and this one.
+static bool continues_instruction(Instruction before, Instruction word) {
+    if (instruction_is_tail_call(before)) return instruction_opcode(word) == OP_RETURN_OPEN;
+    return instruction_opcode(before) == OP_ITERATE_PREPARE && instruction_opcode(word) == OP_ITERATE_CALL;
+}
+
 // A line is new on entering a function, on jumping back, and on reaching code from another line.
 static void report_line_if_new(lua_State *L) {
     Frame frame = frame_top(L);
     const Prototype *prototype = frame_prototype(&frame);
     uint32_t offset = frame_offset(&frame);
     uintptr_t previous = ((uintptr_t)L->hook_pc - (uintptr_t)prototype->code) / sizeof(Instruction);
+    if (previous < offset && continues_instruction(prototype->code[previous], *frame.pc)) return;
     int line = prototype_find_line(prototype, offset);
     if (previous >= offset || line != prototype_find_line(prototype, (uint32_t)previous))
         run_hook(L, LUA_HOOKLINE, line);
-}
-
-static bool takes_open_list(Instruction word) {
-    Opcode opcode = instruction_opcode(word);
-    return opcode == OP_CALL_OPEN || opcode == OP_TAIL_CALL_OPEN || opcode == OP_RETURN_OPEN ||
-           (opcode == OP_SET_LIST && instruction_b(word) == 0);
 }
 
 static void sample_last_instruction(lua_State *L) {
@@ -85,7 +86,7 @@ static void sample_last_instruction(lua_State *L) {
 
 bool hooks_trap(lua_State *L) {
     if (vm_requests(L->vm) & REQUEST_SAMPLE) sample_last_instruction(L);
-    if (!takes_open_list(*L->pc)) L->top = frame_end(L->base);
+    if (!instruction_takes_open_list(*L->pc)) L->top = frame_end(L->base);
     vm_serve_requests(L);
     if (L->skips_hook) {
         L->skips_hook = false;

@@ -191,6 +191,7 @@ enum { CLOSE_UPVALUES = 1, CLOSE_VARIABLES = 2 };
 enum {
     REGISTER_SCALE = sizeof(Value),
     MAX_REGISTERS = 255,
+    MAX_INSTRUCTION_WORDS = 4,
     MAX_JUMP = (1 << 23) - 1,
     MAX_ARRAY_CONSTRUCTOR_ITEMS = 28, // for NEW_ARRAY, whose items share one cell with the table
 };
@@ -212,6 +213,9 @@ ALWAYS_INLINE Opcode instruction_opcode(Instruction word) {
 }
 ALWAYS_INLINE uint32_t instruction_a(Instruction word) {
     return (uint32_t)(word >> 48);
+}
+ALWAYS_INLINE uint32_t instruction_register_a(Instruction word) {
+    return instruction_a(word) / REGISTER_SCALE;
 }
 ALWAYS_INLINE uint32_t instruction_b(Instruction word) {
     return (uint16_t)(word >> 32);
@@ -239,6 +243,16 @@ ALWAYS_INLINE Tag instruction_constant_tag(Instruction word) {
     case WORDS_SHAPE: return TAG_SHAPE;
     default: return TAG_SHORT_STRING;
     }
+}
+
+ALWAYS_INLINE bool instruction_is_tail_call(Instruction word) {
+    return instruction_opcode(word) == OP_TAIL_CALL || instruction_opcode(word) == OP_TAIL_CALL_OPEN;
+}
+
+ALWAYS_INLINE bool instruction_takes_open_list(Instruction word) {
+    Opcode opcode = instruction_opcode(word);
+    return opcode == OP_CALL_OPEN || opcode == OP_TAIL_CALL_OPEN || opcode == OP_RETURN_OPEN ||
+           (opcode == OP_SET_LIST && instruction_b(word) == 0);
 }
 
 ALWAYS_INLINE bool operand_is_register(OperandKind kind) {
@@ -272,6 +286,14 @@ ALWAYS_INLINE Instruction instruction_with_x(Instruction word, uint32_t x) {
 
 ALWAYS_INLINE Instruction instruction_with_j(Instruction word, int32_t j) {
     return (word & ~(Instruction)0xFFFFFF00) | (uint32_t)j << 8;
+}
+
+// Writes an instruction with empty caches where there is room for MAX_INSTRUCTION_WORDS, and returns its length.
+ALWAYS_INLINE uint32_t instruction_write(Instruction *pc, Instruction word, Payload constant) {
+    pc[0] = word;
+    pc[1] = constant.bits;
+    pc[2] = pc[3] = 0;
+    return instruction_length(word);
 }
 
 // Reads inline word `index`, counting from 1, of the instruction at `pc`.

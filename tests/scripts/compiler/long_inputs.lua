@@ -18,7 +18,9 @@ print(run("return (...)" .. (".next[1]:step()"):rep(count) .. ".name", ring)) --
 print(run("local x = ... if x == 0 then" .. (" elseif x == 1 then"):rep(count) .. " else return 'else' end", 2)) -- expect: else
 
 local rows = {}
-for index = 1, count do rows[index] = ("{ id = %d, name = 'n%d', %s },"):format(index, index, index % 2 == 0 and 1 or "") end
+for index = 1, count do
+  rows[index] = ("{ id = %d, name = 'n%d', %s },"):format(index, index, index % 2 == 0 and 1 or "")
+end
 rows = run("return {" .. table.concat(rows, "\n") .. "}")
 print(#rows, rows[count].id, rows[count][1], rows[70001].name) -- expect: 200000	200000	1	n70001
 print(#run("return '" .. ("\\n"):rep(count) .. "'"), #run("return [[" .. ("a\r\n"):rep(count) .. "]]")) -- expect: 200000	400000
