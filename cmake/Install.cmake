@@ -1,7 +1,4 @@
 # Install rules, the pkg-config file, the CMake package and the Debian package.
-if(NOT TARGET tycho)
-    return()
-endif()
 include(CMakePackageConfigHelpers)
 
 install(TARGETS tycho)

@@ -1,24 +1,16 @@
 # Links the layers into the four products. They differ in one file from cli/entry/, which decides what happens when a
 # state is created or closed.
-if(NOT TARGET tycho_vm)
-    return()
-endif()
 
 # Sets `output` to the shared objects plus those of cli/entry/`entry`.c.
 function(tycho_product_objects output entry)
-    if(NOT TYCHO_PROFILER OR NOT EXISTS "${PROJECT_SOURCE_DIR}/cli/entry/${entry}.c")
+    if(NOT TYCHO_PROFILER)
         set(entry bare)
-    endif()
-    set(${output} ${TYCHO_OBJECTS} PARENT_SCOPE)
-    if(NOT EXISTS "${PROJECT_SOURCE_DIR}/cli/entry/${entry}.c")
-        return()
     endif()
     if(NOT TARGET tycho_entry_${entry})
         tycho_add_objects(tycho_entry_${entry} cli/entry/${entry}.c)
     endif()
     set(${output} ${TYCHO_OBJECTS} $<TARGET_OBJECTS:tycho_entry_${entry}> PARENT_SCOPE)
 endfunction()
-file(GLOB entry_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/cli/entry/*.c")
 
 # A sanitizer's runtime may be linked into the command, and has to export its own symbols from there.
 if(NOT TYCHO_SANITIZE)
@@ -82,18 +74,16 @@ set_target_properties(tycho_static PROPERTIES OUTPUT_NAME tycho EXPORT_NAME tych
 add_library(Tycho::tycho ALIAS tycho_static)
 
 tycho_find_sources(command_sources cli/command)
-if(command_sources)
-    tycho_add_objects(tycho_command ${command_sources})
-    tycho_product_objects(objects command)
-    add_executable(tycho $<TARGET_OBJECTS:tycho_command> ${objects})
-    tycho_link_product(tycho)
-    # Compiled modules find the Lua API in the executable that loads them.
-    set_target_properties(tycho PROPERTIES ENABLE_EXPORTS ON)
+tycho_add_objects(tycho_command ${command_sources})
+tycho_product_objects(objects command)
+add_executable(tycho $<TARGET_OBJECTS:tycho_command> ${objects})
+tycho_link_product(tycho)
+# Compiled modules find the Lua API in the executable that loads them.
+set_target_properties(tycho PROPERTIES ENABLE_EXPORTS ON)
 
-    # The REPL opens libedit when it first prompts, and reads plain lines where there is none.
-    if(TYCHO_LIBEDIT)
-        target_compile_definitions(tycho_command PRIVATE TYCHO_HAVE_LIBEDIT)
-    endif()
+# The REPL opens libedit when it first prompts, and reads plain lines where there is none.
+if(TYCHO_LIBEDIT)
+    target_compile_definitions(tycho_command PRIVATE TYCHO_HAVE_LIBEDIT)
 endif()
 
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT TYCHO_INSTALL)

@@ -1,5 +1,5 @@
 # The profiles stay in this folder of the build, where `.ci/run devtools` opens them.
-if(NOT TARGET tycho OR NOT TARGET tycho_profiler)
+if(NOT TYCHO_PROFILER)
     return()
 endif()
 foreach(library dkjson penlight)
