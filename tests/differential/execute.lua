@@ -9,11 +9,11 @@ local function complain_about_damaged(source, position)
    return select(2, load(source:sub(1, position) .. source:sub(position + 2 + position % 7), "=damaged")) or "compiles"
 end
 
-local function execute(heading, source)
+local function execute(lines)
    -- Flushed first, so that a crash shows which program caused it.
-   io.write(heading, "\n"):flush()
-   local output = {}
-   local globals = make_globals(output)
+   io.write(lines[1], "\n"):flush()
+   local source, output = table.concat(lines, "\n"), {}
+   local globals = make_globals(output, lines)
    local program, complaint = load(source, "=program", "t", globals)
    if program and #source % 5 == 0 then
       program = assert(load(string.dump(program, #source % 3 == 0), "=dump", "b", globals))
@@ -27,13 +27,13 @@ local function execute(heading, source)
 end
 
 -- Line by line, so that the heap, and with it each full collection, stays small.
-local heading, lines
+local lines
 for line in io.lines() do
    if line:find("^%-%- seed %d+$") then
-      if heading then execute(heading, table.concat(lines, "\n")) end
-      heading, lines = line, { line }
+      if lines then execute(lines) end
+      lines = { line }
    else
       lines[#lines + 1] = line
    end
 end
-if heading then execute(heading, table.concat(lines, "\n")) end
+if lines then execute(lines) end

@@ -96,7 +96,7 @@ function Expander:expand_part(part, frame)
       frame[#frame + 1] = { part.new_type, fresh }
       return fresh
    end
-   if name == "~" then return self:random(12) == 1 and "\n" or " " end
+   if name == "~" then return self.breaks_lines and self:random(12) == 1 and "\n" or " " end
    if name ~= "in" and name ~= "keep" then return self:expand(name) end
    if name == "in" then frame.mark = frame.mark or #self.declared end
    for index = 1, #frame do

@@ -1,6 +1,6 @@
 -- Builds the globals of one generated program: private copies of the libraries, and the helpers that the grammar calls.
 -- A program may replace library functions, so everything here uses the real ones, and never string methods.
-local format, gsub, concat, sort = string.format, string.gsub, table.concat, table.sort
+local find, format, gsub, concat, sort = string.find, string.format, string.gsub, table.concat, table.sort
 
 -- Keeps nested calls below every interpreter's C stack limit, which is no part of the comparison.
 local FUEL = 40
@@ -69,8 +69,13 @@ local STANDARD_NAMES = { "assert", "collectgarbage", "coroutine", "debug", "erro
    "next", "pairs", "pcall", "rawequal", "rawget", "rawlen", "rawset", "select", "setmetatable", "tonumber", "tostring",
    "type", "xpcall" }
 
-local function add_scene_runners(globals, emit)
-   local fuel = 0
+-- Lua 5.4 often folds such a line into the one before it, and then has no event for it.
+local function only_stores_nil(line)
+   return find(line, "^local [%w, ]+$") or find(line, "^[%w, <>]+ = [nil, ()]+$")
+end
+
+local function add_scene_runners(globals, output, lines)
+   local emit, fuel = globals.emit, 0
 
    function globals.burn()
       fuel = fuel - 1
@@ -100,7 +105,7 @@ local function add_scene_runners(globals, emit)
          debug.sethook(function(event, line) events[#events + 1] = describe(event, line) end, mask, count)
          globals.try(...)
          debug.sethook()
-         emit(concat(events, " "))
+         table.move(events, 1, #events, #output + 1, output)
       end)
    end
 
@@ -109,7 +114,9 @@ local function add_scene_runners(globals, emit)
       return frame and frame.source == "=program"
    end
 
-   globals.line_traced_scene = hooked("l", 0, function(_, line) return is_in_program(3) and line or nil end)
+   globals.line_traced_scene = hooked("l", 0, function(_, line)
+      return is_in_program(3) and line and not only_stores_nil(lines[line]) and "@" .. line or nil
+   end)
 
    globals.call_traced_scene = hooked("cr", 0, function(event)
       if not is_in_program(3) and not is_in_program(4) then return nil end
@@ -121,8 +128,8 @@ local function add_scene_runners(globals, emit)
    globals.interrupted_scene = hooked("", 37, function() collectgarbage("step") end)
 end
 
--- The program's observations are appended to `output`.
-return function(output)
+-- The program's observations are appended to `output`. `lines` is its source.
+return function(output, lines)
    local globals = {
       math = copy(math), string = copy(string), table = copy(table), utf8 = copy(utf8), KEY = KEY,
       pass = pass, upto = upto, ordinary = ordinary, border = border, census = census, pause = pause,
@@ -176,6 +183,6 @@ return function(output)
       emit(pcall(site, globals.SPIED, offset))
    end
 
-   add_scene_runners(globals, emit)
+   add_scene_runners(globals, output, lines)
    return globals
 end

@@ -205,19 +205,20 @@ local PRELUDE_NAMES = {
    { "rec", "global_rec", "holder.rec", "base", "rec" }, { "fun", "fun" }, { "index", "one" }, { "constant", "seven" },
 }
 
-rules.runner = {
-   -12, "scene", -8, "yielding_scene", -3, "line_traced_scene", -2, "call_traced_scene", -1, "interrupted_scene",
-}
+rules.runner = { -12, "scene", -8, "yielding_scene", -2, "call_traced_scene", -1, "interrupted_scene" }
+rules.tracing_runner = { -2, "line_traced_scene", -1, "$runner" }
 
 -- A scene runs twice, so that its second run meets the caches that its first one filled.
 function rules.program(self)
    for _, row in ipairs(PRELUDE_NAMES) do
       for index = 2, #row do self:declare(row[1], row[index]) end
    end
-   local parts = { PRELUDE }
+   -- Within an expression that spans lines, line events follow the instructions, which are Tycho's own.
+   self.breaks_lines = self:random(6) > 1
+   local parts, runner = { PRELUDE }, self.breaks_lines and "runner" or "tracing_runner"
    for _ = 1, 3 do
       self.budget = 110
-      parts[#parts + 1] = self:expand("runner") .. "(function(...) " .. function_body(self, true, 8) .. "end)\n"
+      parts[#parts + 1] = self:expand(runner) .. "(function(...) " .. function_body(self, true, 8) .. "end)\n"
    end
    parts[#parts + 1] = "emit(int, flt, str, any, seq, base, rec, holder, global_int, global_any, global_rec)\n"
    return table.concat(parts)

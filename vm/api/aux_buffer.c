@@ -10,6 +10,9 @@
 
 #include "lauxlib.h"
 
+#include "vm/heap/collector.h"
+#include "vm/runtime/error.h"
+
 enum { COLLECTED_CAPACITY = 8 * 1024 };
 
 #define LARGE_BLOCK_TYPE "tycho.buffer"
@@ -53,10 +56,9 @@ static char *grow_large(luaL_Buffer *buffer, int slot, size_t capacity) {
         large_block_install(L, slot);
     }
     LargeBlock *block = lua_touserdata(L, slot);
-    if (!large_block_resize(L, block, capacity)) {
-        lua_pushliteral(L, "not enough memory"); // lua_error gives this message the status LUA_ERRMEM
-        lua_error(L);
-    }
+    bool has_grown = large_block_resize(L, block, capacity);
+    if (!has_grown && collector_rescue(L->vm)) has_grown = large_block_resize(L, block, capacity);
+    if (!has_grown) error_raise_memory(L);
     if (is_first) {
         memcpy(block->bytes, buffer->b, buffer->n);
         lua_pop(L, 1);

@@ -41,7 +41,10 @@ static void describe_name(const Frame *frame, lua_Debug *record) {
     ValueName name = {NULL, NULL};
     if (frame != NULL && !is_tail_called(frame)) {
         Frame caller = *frame;
-        if (frame_step_out(&caller)) name = frame_name_callee(&caller);
+        // A message handler goes by the name of the operation that failed.
+        bool has_caller = frame_step_out(&caller);
+        if (has_caller && link_kind(frame_function(&caller)->link) == LINK_HIDDEN_OTHER) frame_step_out(&caller);
+        if (has_caller) name = frame_name_callee(&caller);
     }
     record->namewhat = name.kind != NULL ? name.kind : "";
     record->name = name.kind != NULL ? name.name : NULL;

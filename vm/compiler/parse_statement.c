@@ -173,7 +173,11 @@ static uint32_t parse_for_body(Parser *parser, uint32_t state_count, Instruction
     scope_begin_block(parser, &turn);
     turn.variable_count = first_visible;
     scope_activate(parser, first_visible, parser->variables.count - first_visible);
+    // A block of its own, so that a `break` ahead of the body's first local has nothing to close.
+    Block statements;
+    scope_begin_block(parser, &statements);
     parse_statements(parser);
+    scope_end_block(parser, true);
     scope_end_block(parser, true);
     flow_note_loop(parser, body);
     return body;

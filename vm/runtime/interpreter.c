@@ -126,6 +126,8 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
 
 #define FLOAT_ADD(left, right) ((left) + (right))
 #define FLOAT_SUBTRACT(left, right) ((left) - (right))
+// Lua 5.4 subtracts an integer constant by adding its negation, so there -0.0 - 0 is 0.0.
+#define FLOAT_ADD_NEGATED(left, right) (UNLIKELY((right) == 0) ? (left) + 0.0 : (left) - (right))
 #define FLOAT_MULTIPLY(left, right) ((left) * (right))
 #define FLOAT_DIVIDE(left, right) ((left) / (right))
 #define FLOAT_FLOOR_DIVIDE(left, right) floor((left) / (right))
@@ -582,7 +584,7 @@ on_MARK_TO_CLOSE:
     BITWISE_HANDLER(SHIFT_RIGHT, integer_shift_right)
 
     INTEGER_CONSTANT_HANDLER(ADD_INTEGER, CONSTANT_LAST, integer_add, FLOAT_ADD)
-    INTEGER_CONSTANT_HANDLER(SUBTRACT_INTEGER, CONSTANT_LAST, integer_subtract, FLOAT_SUBTRACT)
+    INTEGER_CONSTANT_HANDLER(SUBTRACT_INTEGER, CONSTANT_LAST, integer_subtract, FLOAT_ADD_NEGATED)
     INTEGER_CONSTANT_HANDLER(MULTIPLY_INTEGER, CONSTANT_LAST, integer_multiply, FLOAT_MULTIPLY)
     INTEGER_CONSTANT_HANDLER(MODULO_INTEGER, CONSTANT_LAST, integer_modulo_positive, FLOAT_MODULO)
     INTEGER_CONSTANT_HANDLER(FLOOR_DIVIDE_INTEGER, CONSTANT_LAST, integer_floor_divide_positive, FLOAT_FLOOR_DIVIDE)

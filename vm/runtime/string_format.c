@@ -78,7 +78,7 @@ static void format_into(lua_State *L, Output *output, const char *format, va_lis
         format = percent + 2;
     }
     va_end(remaining);
-    if (percent != NULL) error_raise(L, "invalid conversion '%%%c' to 'lua_pushfstring'", percent[1]);
+    if (percent != NULL) error_raise(L, "invalid option '%%%c' to 'lua_pushfstring'", percent[1]);
     output_add(output, format, strlen(format));
 }
 

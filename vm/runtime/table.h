@@ -37,7 +37,8 @@ struct Table {
         uint32_t field_capacity;
         uint32_t node_mask;
     };
-    uint32_t length_hint; // at most the capacity
+    // At most the capacity, where it starts: searching down from there passes over holes, as programs expect of `#`.
+    uint32_t length_hint;
     Value inline_slots[];
 };
 
@@ -88,6 +89,7 @@ ALWAYS_INLINE Table *table_initialize(Vm *vm, Object *cell, uint32_t inline_coun
 ALWAYS_INLINE void table_use_inline_array(Table *table) {
     table->array = table->inline_slots;
     table->array_capacity = table->header.extra;
+    table->length_hint = table->header.extra;
     table->field_capacity = 0;
 }
 

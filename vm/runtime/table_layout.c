@@ -72,6 +72,7 @@ void table_reserve_array(lua_State *L, Table *table, uint64_t capacity) {
     for (size_t index = old_capacity; index < capacity; index++) value_set_nil(&array[index]);
     table->array = array;
     table->array_capacity = (uint32_t)capacity;
+    table->length_hint = (uint32_t)capacity;
     move_keys_into_array(L->vm, table);
 }
 
@@ -207,7 +208,7 @@ static void rebuild_hash(lua_State *L, Table *table, Layout layout) {
         copy_values(array, table->array, layout.array_capacity);
         table->array = array;
         table->array_capacity = (uint32_t)layout.array_capacity;
-        table->length_hint = 0;
+        table->length_hint = table->array_capacity;
     }
     table->shape = vm->hash_shape;
     table->nodes = nodes;

@@ -18,3 +18,6 @@ print(xpcall(error, function(problem)
 end)) -- expect: false	again 2
 print((xpcall(error, error))) -- expect: false
 print(pcall(xpcall, print)) -- expect: false	bad argument #2 to 'xpcall' (function expected, got no value)
+local function own_name() return debug.getinfo(1, "n").name end
+print(xpcall(function() return #nil end, own_name)) -- expect: false	len
+print(xpcall(function() missing() end, own_name)) -- expect: false	missing

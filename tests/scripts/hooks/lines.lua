@@ -16,3 +16,6 @@ print(lines "for _ in pairs { 1, 2 } do\nlocal x\nend") -- expect: 1 2 1 2 1 3
 print(lines "local n = 0\nwhile n < 2 do\nn = n + 1\nend") -- expect: 1 2 3 2 3 2 4
 print(lines "local n = 0\nrepeat\nn = n + 1\nuntil n == 2") -- expect: 1 3 4 3 4
 print(lines "local function f()\nreturn 1\nend\nlocal x = f() + f()\nreturn x") -- expect: 3 4 2 2 5
+print(lines "return math.max(1,\n2\n)") -- expect: 1 3 1
+print(lines "for _ in pairs {\n1\n} do\nlocal x\nend") -- expect: 1 3 1 3 4 1 5
+print(lines "for _ = 1, 2 do\nif _ then break end\nlocal function f() return f end\nend\nreturn") -- expect: 1 2 5

@@ -13,3 +13,4 @@ print(1e100, 2 ^ 53, 1e-5, 100.0, 5e-324)
 print(0x.8p1, 0xA.8, 1e2, .5, 5., 0x1p-2, 1e309) -- expect: 1.0	10.5	100.0	0.5	5.0	0.25	inf
 print((-8) ^ 0.5 ~= (-8) ^ 0.5, (-math.huge) ^ 0.5, (-zero) ^ 0.5, zero ^ 0, nan ^ 0, (-3) ^ 2)
 -- expect: true	inf	0.0	1.0	1.0	9.0
+print(-zero - 0) -- expect: 0.0

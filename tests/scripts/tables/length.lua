@@ -21,3 +21,13 @@ for _ = 1, 3000 do
     if (length == 0 or list[length] ~= nil) and list[length + 1] == nil then borders = borders + 1 end
 end
 print(borders) -- expect: 3000
+-- Programs that clear an item of a list they filled expect `#` to still reach its end.
+for _, size in ipairs { 3, 4, 7, 8, 100 } do
+    for hole = 1, 2 do
+        local filled = {}
+        for i = 1, size do filled[i] = i end
+        filled[hole] = nil
+        io.write(#filled, ";")
+    end
+end
+print() -- expect: 3;3;4;4;7;7;8;8;100;100;
