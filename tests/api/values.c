@@ -216,7 +216,8 @@ Test(values, library_functions_work_through_their_address) {
         lua_getglobal(L, names[index]);
         cr_assert(lua_iscfunction(L, -1), "%s", names[index]);
         lua_pushcfunction(L, lua_tocfunction(L, -1));
-        cr_expect(lua_rawequal(L, -1, -2), "%s", names[index]);
+        // Not lua_rawequal: on Tycho the copy is another value, as docs/compatibility.md says.
+        cr_expect_eq(lua_topointer(L, -1), lua_topointer(L, -2), "%s", names[index]);
         lua_pushcclosure(L, call_by_address, 1);
         lua_setglobal(L, names[index]);
         lua_pop(L, 1);

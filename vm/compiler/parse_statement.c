@@ -69,10 +69,13 @@ static void parse_if_clause(Parser *parser, JumpList *to_end) {
     Emitter *emitter = current_emitter(parser);
     ArenaMark mark = parser->workspace.arena;
     lexer_advance(lexer);
+    int32_t condition_line = lexer->line;
     Expression *condition = parse_expression(parser);
     bool is_one_line = lexer->previous_line == lexer->line;
     lexer_expect(lexer, TOKEN_THEN);
     bool exits = (is_one_line || lexer->token.kind == TOKEN_BREAK) && is_at_conditional_exit(parser);
+    // The condition may be a constant, and leave no code.
+    if (exits && lexer->token.kind == TOKEN_GOTO) emit_line_mark(emitter, condition_line);
     JumpList jumps = NO_JUMPS;
     generate_branch(emitter, parser_settle(parser, condition), exits, &jumps, first_scratch(parser));
     arena_release(&parser->workspace, mark);
