@@ -33,7 +33,7 @@ char *script_make_url(const FunctionDescription *function) {
         observe_shorten_chunk_name(short_name, function->chunk_name, function->chunk_name_length);
         return strdup(short_name);
     }
-    const char *name = function->chunk_name + 1;
+    const char *name = function->chunk_name + (function->chunk_name[0] != '/');
     if (!function->is_from_file) return strdup(name[0] != '\0' ? name : "?");
     char *path;
     if (asprintf(&path, "%s/%s", function->folder != NULL ? function->folder : "", name) < 0) return NULL;

@@ -6,9 +6,10 @@
 
 #include "vm/observe/code_events.h"
 
-// Whether the chunk's name is its text, as it is when `load` is given no name.
+// Whether the chunk's name is its text, as it is when `load` is given no name. No Lua text starts with a slash:
+// that is a path from a host, such as lighttpd, that leaves out the '@'.
 static inline bool script_is_named_by_text(const FunctionDescription *function) {
-    return function->chunk_name[0] != '@' && function->chunk_name[0] != '=';
+    return function->chunk_name[0] != '@' && function->chunk_name[0] != '=' && function->chunk_name[0] != '/';
 }
 
 // A file's absolute path, without "." and ".."; a name without its '@' or '='; or the short form of a text.

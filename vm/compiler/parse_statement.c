@@ -69,15 +69,16 @@ static void parse_if_clause(Parser *parser, JumpList *to_end) {
     Emitter *emitter = current_emitter(parser);
     ArenaMark mark = parser->workspace.arena;
     lexer_advance(lexer);
-    int32_t condition_line = lexer->line;
+    int32_t line = lexer->line;
     Expression *condition = parse_expression(parser);
     bool is_one_line = lexer->previous_line == lexer->line;
     lexer_expect(lexer, TOKEN_THEN);
     bool exits = (is_one_line || lexer->token.kind == TOKEN_BREAK) && is_at_conditional_exit(parser);
-    // The condition may be a constant, and leave no code.
-    if (exits && lexer->token.kind == TOKEN_GOTO) emit_line_mark(emitter, condition_line);
+    uint32_t start = emitter->code.count;
     JumpList jumps = NO_JUMPS;
     generate_branch(emitter, parser_settle(parser, condition), exits, &jumps, first_scratch(parser));
+    // A constant condition leaves no code.
+    if (exits && lexer->token.kind == TOKEN_GOTO && emitter->code.count == start) emit_line_mark(emitter, line);
     arena_release(&parser->workspace, mark);
     if (exits) {
         parse_exit(parser, jumps);
