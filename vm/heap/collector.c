@@ -15,6 +15,7 @@ enum {
     MIN_CYCLE_GAP_BYTES = 64 * 1024,
     // Old garbage, and its finalizers, wait for no more than this many heaps' worth of allocation.
     MAX_HEAPS_BETWEEN_MAJORS = 64,
+    FINALIZABLE_WEIGHT_BYTES = 2048,
     POSTPONED_BYTES = 16 * 1024,
     // At a step multiplier of 100, an incremental step handles 100 slots or cells for this many bytes allocated.
     BYTES_PER_WORK = 64,
@@ -75,23 +76,33 @@ static void begin_sweep(Vm *vm, bool is_minor) {
     pages_begin_sweep(vm, is_minor);
 }
 
-static uint64_t nursery_bytes(const Heap *heap) {
-    return larger(percent_of(heap->bytes_after_minor, heap->minor_percent), MIN_NURSERY_BYTES);
-}
-
 // Empty pages are kept for as much allocation as will come before the next sweep.
 static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
     Heap *heap = &vm->heap;
     heap->phase = PHASE_IDLE;
     heap->bytes_after_minor = live_bytes;
-    uint64_t gap = 0;
-    if (heap->is_generational) {
-        gap = nursery_bytes(heap);
-    } else if (heap->pause_percent > 100) {
-        gap = larger(percent_of(live_bytes, heap->pause_percent - 100), MIN_CYCLE_GAP_BYTES);
-    }
-    pages_trim(vm, gap + MIN_CYCLE_GAP_BYTES);
-    heap->threshold_bytes = larger(live_bytes + gap, heap_used_bytes(heap));
+    int percent = heap->is_generational ? heap->minor_percent : heap->pause_percent - 100;
+    uint64_t gap = percent > 0 ? percent_of(live_bytes, percent) : 0;
+    uint64_t padded_gap =
+        percent > 0 ? larger(gap, heap->is_generational ? MIN_NURSERY_BYTES : MIN_CYCLE_GAP_BYTES) : 0;
+    // Finalized objects linger as old ones, and must not be what lengthens the wait for more.
+    heap->padding_bytes =
+        percent > 0
+            ? padded_gap -
+                  percent_of(heap->bytes_after_major < live_bytes ? heap->bytes_after_major : live_bytes, percent)
+            : 0;
+    pages_trim(vm, padded_gap + MIN_CYCLE_GAP_BYTES);
+    heap->threshold_bytes = larger(live_bytes + padded_gap, heap_used_bytes(heap));
+    heap_update_budget(vm);
+}
+
+void collector_note_finalizable(Vm *vm) {
+    Heap *heap = &vm->heap;
+    if (heap->phase != PHASE_IDLE || heap->padding_bytes < FINALIZABLE_WEIGHT_BYTES ||
+        heap->threshold_bytes < FINALIZABLE_WEIGHT_BYTES)
+        return;
+    heap->padding_bytes -= FINALIZABLE_WEIGHT_BYTES;
+    heap->threshold_bytes -= FINALIZABLE_WEIGHT_BYTES;
     heap_update_budget(vm);
 }
 

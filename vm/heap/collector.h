@@ -28,6 +28,10 @@ void collector_collect(Vm *vm);
 // Frees all it can after the host has refused memory. Returns false if it could not run.
 bool collector_rescue(Vm *vm);
 
+// A small heap is collected less often than the settings say. Each new object with a finalizer takes back some of that
+// delay, since it may hold something scarce, such as a file descriptor.
+void collector_note_finalizable(Vm *vm);
+
 // For STRESS_COLLECT.
 void collector_stress(Vm *vm);
 

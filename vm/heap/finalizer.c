@@ -24,6 +24,7 @@ void finalizers_consider(lua_State *L, Object *object, const Table *metatable) {
     if (!reserve_one_more(heap) && !(collector_rescue(vm) && reserve_one_more(heap))) error_raise_memory(L);
     heap->finalizable.items[heap->finalizable.count++] = object;
     object->flags |= FLAG_FINALIZABLE;
+    collector_note_finalizable(vm);
 }
 
 static void reverse(Object **items, size_t count) {

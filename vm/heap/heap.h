@@ -93,6 +93,8 @@ typedef struct Heap {
     uint64_t next_sample;     // the total allocated past which the inspector is called, or UINT64_MAX
     uint64_t threshold_bytes; // the heap size at which the collector takes its next step
 
+    uint64_t padding_bytes; // how much later that is than the settings say, because the heap is small
+
     lua_Alloc allocate;
     void *allocator_data;
     size_t empty_page_bytes;

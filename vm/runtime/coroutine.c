@@ -62,6 +62,7 @@ Step coroutine_continue(lua_State *L, int32_t count) {
     L->status = LUA_OK;
     if (UNLIKELY(L->base[-1].tag == TAG_LUA_CLOSURE)) {
         L->top -= count; // a hook yielded, and takes no values back
+        L->skips_hook = hooks_mask(L) & (LUA_MASKLINE | LUA_MASKCOUNT);
         return STEP_RUN;
     }
     bool has_continuation =

@@ -23,11 +23,19 @@ static NO_RETURN void panic(lua_State *L, int status) {
     abort();
 }
 
+// C code may raise an error on any thread, but it is the running one that has to unwind.
+static lua_State *pass_to_running_thread(lua_State *L) {
+    lua_State *running = L->vm->running;
+    if (L == running || L->vm->catcher == NULL) return L;
+    stack_push(running, --L->top);
+    return running;
+}
+
 void error_throw(lua_State *L, int status) {
     Vm *vm = L->vm;
     if (vm->catcher == NULL) panic(L, status);
     vm_poll_sample(vm);
-    if (L != vm->running) stack_push(vm->running, --L->top);
+    pass_to_running_thread(L);
     throw_to(vm->catcher->target, status);
 }
 
@@ -59,9 +67,10 @@ static uint32_t find_handler(const lua_State *L) {
 }
 
 void error_raise_value(lua_State *L) {
+    L = pass_to_running_thread(L);
     const Value *error = L->top - 1;
     if (error->tag == TAG_SHORT_STRING && error->as.string == L->vm->memory_message) error_throw(L, LUA_ERRMEM);
-    uint32_t handler = L == L->vm->running ? find_handler(L) : 0;
+    uint32_t handler = find_handler(L);
     if (handler != 0) {
         enum { HANDLER_CALL_SLOTS = 4 };
         stack_ensure(L, HANDLER_CALL_SLOTS);

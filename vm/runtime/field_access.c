@@ -45,6 +45,7 @@ Value *field_find_for_store(lua_State *L, Instruction *pc, Table *table) {
 }
 
 ALWAYS_INLINE Value *find_other_key(const Vm *vm, const Table *table, const Value *key) {
+    if (key->tag >= TAG_TABLE) return table_is_hash(vm, table) ? hash_find_object(table, key) : NULL;
     if (key->tag != TAG_INTEGER) return table_find(vm, table, key);
     if (key->as.bits - 1 < table->array_capacity) return &table->array[key->as.integer - 1];
     return table_is_hash(vm, table) ? hash_find_integer(vm, table, key->as.integer) : NULL;

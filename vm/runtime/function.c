@@ -21,13 +21,18 @@ void prototype_set_code(lua_State *L, Prototype *prototype, const Instruction *c
     barrier_any(L->vm, &prototype->header);
 }
 
-int prototype_find_line(const Prototype *prototype, uint32_t offset) {
-    if (prototype->line_count == 0) return -1;
+const LineRun *prototype_find_run(const Prototype *prototype, uint32_t offset) {
+    if (prototype->line_count == 0) return NULL;
     const LineRun *run = prototype->lines;
     for (uint32_t count = prototype->line_count; count > 1; count -= count / 2) {
         if (run[count / 2].offset <= offset) run += count / 2;
     }
-    return run->line;
+    return run;
+}
+
+int prototype_find_line(const Prototype *prototype, uint32_t offset) {
+    const LineRun *run = prototype_find_run(prototype, offset);
+    return run != NULL ? run->line : -1;
 }
 
 const char *prototype_find_local(const Prototype *prototype, uint32_t index, uint32_t offset) {

@@ -85,6 +85,9 @@ CClosure *c_closure_create(lua_State *L, lua_CFunction function, int upvalue_cou
 // Copies `length` words into the code space. Can collect and raise, so the constants must be rooted.
 void prototype_set_code(lua_State *L, Prototype *prototype, const Instruction *code, uint32_t length);
 
+// Returns the run that holds the word at `offset`, or NULL if the function was stripped.
+const LineRun *prototype_find_run(const Prototype *prototype, uint32_t offset);
+
 // Returns the line of the word at `offset`, or -1 if the function was stripped.
 int prototype_find_line(const Prototype *prototype, uint32_t offset);
 

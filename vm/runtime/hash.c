@@ -5,8 +5,9 @@ ALWAYS_INLINE Node *home_of(const Vm *vm, const Table *table, Tag tag, Payload k
     if (tag == TAG_SHORT_STRING) return &table->nodes[key.string->hash & table->node_mask];
     if (tag == TAG_INTEGER) return hash_home_of_bits(vm, table, key.bits);
     if (tag == TAG_LONG_STRING) return &table->nodes[string_hash_long(vm, key.string) & table->node_mask];
-    uint64_t mixed = hash_mix((tag <= TAG_TRUE ? tag : key.bits) ^ (tag == TAG_FLOAT ? 0 : vm->seed), HASH_MULTIPLIER);
-    return hash_home_of_bits(vm, table, mixed);
+    if (tag == TAG_FLOAT || tag <= TAG_TRUE)
+        return hash_home_of_bits(vm, table, hash_mix(tag == TAG_FLOAT ? key.bits : tag, HASH_MULTIPLIER));
+    return hash_home_of_address(table, key.bits);
 }
 
 Value *table_find_hashed_integer(const Vm *vm, const Table *table, int64_t key) {

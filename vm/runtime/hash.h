@@ -27,6 +27,19 @@ ALWAYS_INLINE Value *hash_find_integer(const Vm *vm, const Table *table, int64_t
     return NULL;
 }
 
+// A program cannot choose addresses, so they need no seed. This spreads evenly spaced ones evenly.
+ALWAYS_INLINE Node *hash_home_of_address(const Table *table, uint64_t address) {
+    return &table->nodes[(address * HASH_MULTIPLIER >> 32) * (table->node_mask + UINT64_C(1)) >> 32];
+}
+
+// For a key that is an object other than a string.
+ALWAYS_INLINE Value *hash_find_object(const Table *table, const Value *key) {
+    for (Node *node = hash_home_of_address(table, key->as.bits); node != NULL; node = node_next(node)) {
+        if (node->key.bits == key->as.bits && LIKELY(node->value.key_tag == key->tag)) return &node->value;
+    }
+    return NULL;
+}
+
 // With `accepts_dead`, it also finds a key that has been forgotten.
 Node *hash_find(const Vm *vm, const Table *table, const Value *key, bool accepts_dead);
 

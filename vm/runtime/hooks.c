@@ -70,10 +70,13 @@ static void report_line_if_new(lua_State *L) {
     const Prototype *prototype = frame_prototype(&frame);
     uint32_t offset = frame_offset(&frame);
     uintptr_t previous = ((uintptr_t)L->hook_pc - (uintptr_t)prototype->code) / sizeof(Instruction);
-    if (previous < offset && continues_instruction(prototype->code[previous], *frame.pc)) return;
-    int line = prototype_find_line(prototype, offset);
-    if (previous >= offset || line != prototype_find_line(prototype, (uint32_t)previous))
-        run_hook(L, LUA_HOOKLINE, line);
+    const LineRun *run = prototype_find_run(prototype, offset);
+    int line = run != NULL ? run->line : -1;
+    bool is_new = previous >= offset || (!continues_instruction(prototype->code[previous], *frame.pc) &&
+                                         line != prototype_find_line(prototype, (uint32_t)previous));
+    if (is_new) run_hook(L, LUA_HOOKLINE, line);
+    bool is_last = run == NULL || run + 1 == prototype->lines + prototype->line_count;
+    L->hook_line_end = prototype->code + (is_last ? prototype->code_length : run[1].offset);
 }
 
 static void sample_last_instruction(lua_State *L) {
@@ -84,18 +87,24 @@ static void sample_last_instruction(lua_State *L) {
     L->pc = frame.pc;
 }
 
+static bool keeps_trapping(const lua_State *L) {
+    const Vm *vm = L->vm;
+    return is_due(L, LUA_MASKLINE | LUA_MASKCOUNT) && (vm_requests(vm) & REQUEST_HOOKS) &&
+           atomic_load_explicit(&vm->dispatch, memory_order_relaxed) == vm->dispatch_tables->trap;
+}
+
 bool hooks_trap(lua_State *L) {
     if (vm_requests(L->vm) & REQUEST_SAMPLE) sample_last_instruction(L);
     if (!instruction_takes_open_list(*L->pc)) L->top = frame_end(L->base);
-    vm_serve_requests(L);
+    if (vm_requests(L->vm) & ONE_OFF_REQUESTS) vm_serve_requests(L);
+    if (!L->is_in_hook) L->hook_line_end = NULL;
     if (L->skips_hook) {
         L->skips_hook = false;
     } else {
         if (is_due(L, LUA_MASKCOUNT) && count_is_up(L)) run_hook(L, LUA_HOOKCOUNT, -1);
         if (is_due(L, LUA_MASKLINE)) report_line_if_new(L);
-        L->skips_hook = L->status == LUA_YIELD;
     }
-    hooks_note_position(L, L->pc);
-    vm_select_dispatch(L->vm);
+    if (!L->is_in_hook) L->hook_pc = L->pc;
+    if (!keeps_trapping(L)) vm_select_dispatch(L->vm);
     return L->status != LUA_YIELD;
 }

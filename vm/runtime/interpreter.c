@@ -377,14 +377,13 @@ settle:
     DISPATCH();
 
 trap:
-    L->pc = pc;
-    if (UNLIKELY(!hooks_trap(L))) {
-        step = coroutine_yield_now(L);
-        goto settle;
+    if (!hooks_pass_over(L, pc)) {
+        L->pc = pc;
+        if (UNLIKELY(!hooks_trap(L))) DO_GENERALLY(coroutine_yield_now(L));
+        base = L->base;
+        word = *pc;
     }
-    base = L->base;
-    word = *pc;
-    goto *(hooks_want_calls(vm) ? calls_labels : plain_labels)[instruction_opcode(word)];
+    goto *(hooks_need_general_calls(L) ? calls_labels : plain_labels)[instruction_opcode(word)];
 
     // ---- Moves and constants ----
 
@@ -874,13 +873,19 @@ on_TAIL_CALL:
 tail_call: {
     if (slot->tag != TAG_LUA_CLOSURE) goto call_c;
     LuaClosure *closure = slot->as.lua_closure;
-    if (UNLIKELY(closure->plain_arguments == VARARG_FUNCTION || register_at(base, closure->frame_bytes) > L->stack_limit))
+    bool is_vararg = closure->plain_arguments == VARARG_FUNCTION;
+    if (UNLIKELY(register_at(is_vararg ? slot + count + MAX_REGISTERS : base, closure->frame_bytes) > L->stack_limit))
         goto call_generally;
     if (UNLIKELY(instruction_x(word) != 0)) upvalues_close(L, base);
     if (UNLIKELY(base[-1].link & LINK_IS_SPECIAL)) L->base = base = frame_origin(base) + 1;
     base[-1].as.lua_closure = closure;
     base[-1].link |= LINK_IS_TAIL;
-    results_move(base, slot + 1, count, closure->plain_arguments);
+    if (LIKELY(!is_vararg)) {
+        results_move(base, slot + 1, count, closure->plain_arguments);
+    } else {
+        int32_t kept = count > closure->prototype->parameter_count ? count : closure->prototype->parameter_count;
+        L->base = base = frame_skip_varargs(base - 1, results_move(base, slot + 1, count, kept));
+    }
     pc = closure->prototype->code;
     DISPATCH();
 }

@@ -8,8 +8,6 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/stack.h"
 
-enum { ONE_OFF_REQUESTS = REQUEST_SAMPLE | REQUEST_INTERRUPT | REQUEST_CLEANUP };
-
 void vm_request(Vm *vm, uint32_t request) {
     atomic_fetch_or(&vm->requests, request);
     atomic_store(&vm->dispatch, vm->dispatch_tables->trap);
@@ -50,18 +48,20 @@ static DispatchTable choose_table(const Vm *vm, uint32_t requests, int hook_mask
     return hook_mask != 0 || (requests & REQUEST_TRACE) ? vm->dispatch_tables->calls : vm->dispatch_tables->plain;
 }
 
+// While a hook runs, the thread counts as having none, so the hook's own code takes the fast paths.
+ALWAYS_INLINE int active_hooks(const lua_State *L) {
+    return L->is_in_hook ? 0 : atomic_load(&L->hook_mask);
+}
+
 void vm_select_dispatch(Vm *vm) {
     const lua_State *L = vm->running;
+    uint32_t requests = atomic_load(&vm->requests);
     for (;;) {
-        uint32_t requests = atomic_load(&vm->requests);
-        int hook_mask = atomic_load(&L->hook_mask);
-        // While a hook runs, the bit stays set and only the table changes.
-        if ((hook_mask != 0) != ((requests & REQUEST_HOOKS) != 0)) {
-            atomic_compare_exchange_strong(&vm->requests, &requests, requests ^ REQUEST_HOOKS);
-            continue;
-        }
-        DispatchTable table = choose_table(vm, requests, L->is_in_hook ? 0 : hook_mask);
-        if (atomic_load(&vm->dispatch) == table) return;
-        atomic_store(&vm->dispatch, table);
+        int hook_mask = active_hooks(L);
+        uint32_t wanted = hook_mask != 0 ? requests | REQUEST_HOOKS : requests & ~(uint32_t)REQUEST_HOOKS;
+        if (wanted != requests && !atomic_compare_exchange_weak(&vm->requests, &requests, wanted)) continue;
+        atomic_store(&vm->dispatch, choose_table(vm, wanted, hook_mask));
+        requests = atomic_load(&vm->requests);
+        if (LIKELY(requests == wanted && active_hooks(L) == hook_mask)) return;
     }
 }

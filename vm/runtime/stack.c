@@ -77,19 +77,22 @@ void stack_grow(lua_State *L, size_t count) {
 
 // Counts the slots that some frame may use without asking.
 static size_t count_promised_slots(lua_State *L) {
-    const Value *end = L->top + LUA_MINSTACK;
+    size_t promised = 0;
     bool keeps_reservation = false;
     Frame frame = frame_top(L);
     do {
-        if (!frame_is_lua(&frame)) {
-            keeps_reservation |= stack_offset(L, frame.base) >= L->reserved_frame;
-        } else if (frame_end(frame.base) > end) {
-            end = frame_end(frame.base);
+        size_t base = stack_offset(L, frame.base);
+        size_t end = stack_offset(L, frame.limit) + (size_t)LUA_MINSTACK;
+        if (frame_is_lua(&frame)) {
+            if (frame_end(frame.base) > L->stack + end) end = stack_offset(L, frame_end(frame.base));
+        } else if (base >= L->reserved_frame) {
+            keeps_reservation = true;
+            if (base + L->reserved_slots > end) end = base + L->reserved_slots;
         }
+        if (end > promised) promised = end;
     } while (frame_step_out(&frame));
     if (!keeps_reservation) L->reserved_slots = 0;
-    size_t promised = (size_t)(end - L->stack);
-    return promised > L->reserved_slots ? promised : L->reserved_slots;
+    return promised;
 }
 
 void stack_shrink(lua_State *L) {
@@ -97,6 +100,9 @@ void stack_shrink(lua_State *L) {
     if (L->stack == NULL || (!has_overflowed && usable_slots(L) <= 3 * (stack_offset(L, L->top) + LUA_MINSTACK)))
         return;
     size_t promised = count_promised_slots(L);
-    if (promised > LUAI_MAXSTACK || (!has_overflowed && usable_slots(L) <= 3 * promised)) return;
+    // While an overflow is still being handled, its frames lie past the limit.
+    if (has_overflowed ? stack_offset(L, L->top) + MAX_REGISTERS > LUAI_MAXSTACK && promised > LUAI_MAXSTACK
+                       : usable_slots(L) <= 3 * promised)
+        return;
     try_resize(L, 2 * promised < LUAI_MAXSTACK ? 2 * promised : LUAI_MAXSTACK);
 }

@@ -62,14 +62,15 @@ struct lua_State {
     uint32_t continuation_capacity;
     Continuation *continuations;
 
-    uint32_t reserved_slots; // what lua_checkstack has promised,
-    uint32_t reserved_frame; // and the lowest frame that it was promised to
+    uint32_t reserved_slots; // the most that lua_checkstack has promised a frame, counted from its base,
+    uint32_t reserved_frame; // and the lowest frame that it has promised anything
 
     _Atomic(lua_Hook) hook;
     _Atomic int hook_mask;
     _Atomic int hook_period;
     _Atomic int hook_countdown;
-    const Instruction *hook_pc; // the last instruction that line hooks saw in the top frame, or NULL
+    const Instruction *hook_pc;       // the last instruction that line hooks saw in the top frame, or NULL
+    const Instruction *hook_line_end; // where the code of that line ends, or NULL if not known
     uint16_t first_transfer;
     uint16_t transfer_count;
 
@@ -113,6 +114,7 @@ enum {
     REQUEST_CLEANUP = 4, // finalizers are due, or stacks should shrink
     REQUEST_HOOKS = 8,   // the running thread may have hooks
     REQUEST_TRACE = 16,
+    ONE_OFF_REQUESTS = REQUEST_SAMPLE | REQUEST_INTERRUPT | REQUEST_CLEANUP,
 };
 
 // Set from the environment variable TYCHO_STRESS, in builds with that option.
