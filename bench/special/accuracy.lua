@@ -42,6 +42,7 @@ end
 function phases.garbage()
     local recent = {}
     for i = 1, 150000 do recent[i % 20000 + 1] = { i, tostring(i) } end
+    return recent
 end
 
 function phases.sort()
