@@ -49,6 +49,12 @@ static void end_script(Session *session, lua_State *L) {
 static void finish(Session *session, lua_State *L) {
     if (session->has_finished) return;
     session->has_finished = true;
+    // Where both streams go to one place, a report belongs after the program's own output.
+    bool prints_report = session->options.cpu.top_count > 0 || session->options.heap.top_count > 0;
+    if (prints_report && L != NULL && ftrylockfile(stdout) == 0) {
+        fflush(stdout);
+        funlockfile(stdout);
+    }
     for (size_t index = 0; index < RECORDER_COUNT; index++) {
         if (recorders[index]->finish != NULL) recorders[index]->finish(session, L);
     }

@@ -7,7 +7,7 @@
 #include <semaphore.h>
 #include <signal.h>
 
-static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 static const SignalListener *listener;
 static sem_t wake;

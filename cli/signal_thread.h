@@ -15,7 +15,7 @@ typedef struct SignalListener {
     void (*on_watched)(int signal_number);
 } SignalListener;
 
-// Starts the thread unless it runs, and catches SIGINT, SIGTERM and SIGHUP where their action is the default.
+// Starts the thread unless it runs, and catches SIGINT, SIGTERM, SIGHUP and SIGPIPE where their action is the default.
 TychoStatus signal_thread_start(const SignalListener *listener);
 
 void signal_thread_watch(int signal_number);

@@ -112,21 +112,11 @@ for _, name in ipairs(ORDER) do
     print(name, 100 * seconds[name] / all_seconds, 100 * find_node("phases." .. name).total_us / nodes[1].total_us)
 end
 
--- On a crowded machine a function also waits for a processor, which is rightly shown as (idle) under it.
----@param node table
----@return number microseconds
-local function busy_time(node)
-    if node.name == "(idle)" then return 0 end
-    local time = node.self_us
-    for _, child in ipairs(node.children) do time = time + busy_time(child) end
-    return time
-end
-
-print("in_c_call", 100, 100 * find_node("utf8.len").self_us / busy_time(find_node("phases.c_call")))
+print("in_c_call", 100, 100 * find_node("utf8.len").self_us / find_node("phases.c_call").total_us)
 for name, slow_line in pairs { lines = SLOW_LINE, branch = BRANCH_LINE } do
     local node, time = find_node("phases." .. name), 0
     for _, line in ipairs(node.lines) do
         if line.line == slow_line then time = line.us end
     end
-    print("slow_in_" .. name, 100, 100 * time / busy_time(node))
+    print("slow_in_" .. name, 100, 100 * time / node.total_us)
 end

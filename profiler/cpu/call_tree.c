@@ -13,8 +13,7 @@ typedef struct TreeNode {
     NodeId parent;
     FrameId frame;
     int32_t calling_line;
-    uint64_t ticks;
-    int64_t microseconds;
+    TychoLineTicks counts; // of all its lines
 } TreeNode;
 
 typedef struct TreeLine {
@@ -109,13 +108,16 @@ static TychoLineTicks *find_line(CallTree *tree, NodeId node, int32_t line) {
     return &tree->lines[tree->line_count++].counts;
 }
 
-void call_tree_add_ticks(CallTree *tree, NodeId node, int32_t line, uint64_t ticks, int64_t microseconds) {
-    tree->nodes[node - 1].ticks += ticks;
-    tree->nodes[node - 1].microseconds += microseconds;
-    TychoLineTicks *counts = line > 0 ? find_line(tree, node, line) : NULL;
-    if (counts == NULL) return;
-    counts->ticks += ticks;
-    counts->microseconds += microseconds;
+static void add_counts(TychoLineTicks *counts, TychoLineTicks more) {
+    counts->ticks += more.ticks;
+    counts->microseconds += more.microseconds;
+    counts->cpu_microseconds += more.cpu_microseconds;
+}
+
+void call_tree_add_ticks(CallTree *tree, NodeId node, TychoLineTicks ticks) {
+    add_counts(&tree->nodes[node - 1].counts, ticks);
+    TychoLineTicks *line_counts = ticks.line > 0 ? find_line(tree, node, ticks.line) : NULL;
+    if (line_counts != NULL) add_counts(line_counts, ticks);
 }
 
 static int compare_lines(const void *left, const void *right) {
@@ -151,10 +153,11 @@ bool call_tree_export(const CallTree *tree, bool plain_names, TychoCpuProfile *p
         node->parent_id = source->parent;
         node->frame = frame_table_get(profile->frames, frame);
         node->calling_line = source->calling_line;
-        node->self_ticks = source->ticks;
-        node->self_microseconds = source->microseconds;
-        node->total_ticks += source->ticks;
-        node->total_microseconds += source->microseconds;
+        node->self_ticks = source->counts.ticks;
+        node->self_microseconds = source->counts.microseconds;
+        node->self_cpu_microseconds = source->counts.cpu_microseconds;
+        node->total_ticks += source->counts.ticks;
+        node->total_microseconds += source->counts.microseconds;
         if (id == ROOT_NODE) break;
         TychoCpuNode *parent = &nodes[source->parent - 1];
         node->next_sibling_id = parent->first_child_id;
@@ -165,6 +168,6 @@ bool call_tree_export(const CallTree *tree, bool plain_names, TychoCpuProfile *p
     export_lines(tree, nodes, profile->line_ticks);
     profile->summary.node_count = tree->node_count;
     profile->summary.tick_count = nodes[0].total_ticks;
-    profile->summary.dropped_tick_count = tree->dropped != NO_NODE ? tree->nodes[tree->dropped - 1].ticks : 0;
+    profile->summary.dropped_tick_count = tree->dropped != NO_NODE ? tree->nodes[tree->dropped - 1].counts.ticks : 0;
     return true;
 }

@@ -27,8 +27,8 @@ NodeId call_tree_descend(CallTree *tree, NodeId parent, FrameId frame, int32_t c
 // The root's (dropped) child, for which there is always room.
 NodeId call_tree_find_dropped(CallTree *tree);
 
-// `line` is 0 if the ticks belong to none.
-void call_tree_add_ticks(CallTree *tree, NodeId node, int32_t line, uint64_t ticks, int64_t microseconds);
+// Their line is 0 if the ticks belong to none.
+void call_tree_add_ticks(CallTree *tree, NodeId node, TychoLineTicks ticks);
 
 // Fills in the profile's nodes, line ticks and their counts. Returns false if there is no memory.
 bool call_tree_export(const CallTree *tree, bool plain_names, TychoCpuProfile *profile);

@@ -96,7 +96,16 @@ static Place descend_stack(CpuRecording *recording, const Record *stack) {
     return place;
 }
 
-static Place find_place(CpuRecording *recording, const Record *stack, TickKind kind) {
+// Only C code can block. Time spent waiting for a processor stays with the function that was kept waiting.
+static bool is_idle(const CpuRecording *recording, const Record *stack, TickKind kind) {
+    const RecordHeader *header = &stack->header;
+    if (kind == TICK_IDLE) return true;
+    if (kind == TICK_BUSY || !header->has_slept || header->is_collecting) return false;
+    return header->frame_count == 0 ||
+           frame_table_get(recording->frames, stack->frames[header->frame_count - 1])->kind != TYCHO_FRAME_LUA;
+}
+
+static Place find_place(CpuRecording *recording, const Record *stack, bool is_waiting) {
     const RecordHeader *header = &stack->header;
     const lua_State *wanted = recording->options.coroutine;
     Place place = {ROOT_NODE, 0};
@@ -105,12 +114,7 @@ static Place find_place(CpuRecording *recording, const Record *stack, TickKind k
     } else {
         place = descend_stack(recording, stack);
     }
-    bool is_in_lua =
-        header->frame_count > 0 &&
-        frame_table_get(recording->frames, stack->frames[header->frame_count - 1])->kind == TYCHO_FRAME_LUA;
-    if (kind == TICK_IDLE || (kind == TICK_PAUSED && !is_in_lua && !header->is_collecting)) {
-        return descend(recording, place, FRAME_IDLE, 0);
-    }
+    if (is_waiting) return descend(recording, place, FRAME_IDLE, 0);
     if (header->is_collecting) return descend(recording, place, FRAME_COLLECTOR, 0);
     return header->frame_count == 0 ? descend(recording, place, FRAME_PROGRAM, 0) : place;
 }
@@ -120,9 +124,12 @@ static void place_waiting_ticks(CpuRecording *recording, const Record *stack) {
     for (int kind = 0; kind < TICK_KIND_COUNT; kind++) {
         WaitingTicks *waiting = &recording->waiting[kind];
         if (waiting->count == 0) continue;
-        Place place = find_place(recording, stack, (TickKind)kind);
+        bool is_waiting = is_idle(recording, stack, (TickKind)kind);
+        Place place = find_place(recording, stack, is_waiting);
         if (place.node == NO_NODE) place = (Place){call_tree_find_dropped(recording->tree), 0};
-        call_tree_add_ticks(recording->tree, place.node, place.line, waiting->count, waiting->microseconds);
+        int64_t cpu_time = is_waiting || kind == TICK_STALLED ? 0 : waiting->microseconds;
+        call_tree_add_ticks(recording->tree, place.node,
+                            (TychoLineTicks){place.line, waiting->count, waiting->microseconds, cpu_time});
         places[kind] = place;
         *waiting = (WaitingTicks){0};
     }

@@ -10,11 +10,13 @@
 #include "profiler/cpu/tick_ring.h"
 #include "vm/observe/address_map.h"
 
-// What the VM thread's CPU clock said of a tick.
+// What the VM thread's CPU clock said of a tick. A thread that is not running may be blocked, or may only be waiting
+// for a processor; the stack that places the tick tells which.
 typedef enum {
     TICK_BUSY,
-    TICK_IDLE,
-    TICK_PAUSED, // it has just stopped: to wait, if it is in C code, and otherwise only to let the sampler run
+    TICK_PAUSED,  // it is not running, but ran for most of the time since the last tick
+    TICK_STALLED, // it is not running, and mostly has not been
+    TICK_IDLE,    // by the host's word, or because the whole process was suspended
     TICK_KIND_COUNT
 } TickKind;
 

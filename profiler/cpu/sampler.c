@@ -4,6 +4,7 @@
 #include "profiler/code_map.h"
 #include "profiler/stack_capture.h"
 
+#include <sys/resource.h>
 #ifdef __linux__
 #include <sys/prctl.h>
 #endif
@@ -13,6 +14,7 @@ enum {
     DEEP_STACK_REST = 9,     // times the cost of walking a very deep stack, for the program to run before the next
     ANSWER_PAUSES = 8,       // that another thread waits for the VM, before it takes it for blocked
     ANSWER_PAUSE_NANOSECONDS = 250000,
+    SUSPENSION_MICROSECONDS = 500000, // a sampler this late was stopped with its process
 };
 
 static CpuProfiler *cpu_of(const Profiler *profiler) {
@@ -48,6 +50,20 @@ static void send_captured(CpuProfiler *cpu) {
     pthread_mutex_unlock(&cpu->profiler->lock);
 }
 
+// Being preempted is not a voluntary switch. Where they cannot be counted, any pause is taken for a sleep.
+static bool check_for_sleep(CpuProfiler *cpu) {
+#ifdef RUSAGE_THREAD
+    struct rusage usage;
+    if (getrusage(RUSAGE_THREAD, &usage) == 0) {
+        bool has_slept = usage.ru_nvcsw != cpu->voluntary_switches;
+        cpu->voluntary_switches = usage.ru_nvcsw;
+        return has_slept;
+    }
+#endif
+    (void)cpu;
+    return true;
+}
+
 static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_depth) {
     Record *stack = &cpu->captured;
     uint32_t count = stack_capture(cpu->profiler, point->thread, (StackRequest){.max_depth = max_depth}, stack->frames,
@@ -56,7 +72,8 @@ static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_dep
         stack->frames[count] = code_map_find_function(cpu->profiler->code_map, point->leaf);
         stack->lines[count++] = 0;
     }
-    stack->header = (RecordHeader){RECORD_STACK, count, point->thread, .is_collecting = point->is_collecting};
+    stack->header = (RecordHeader){RECORD_STACK, count, point->thread, .is_collecting = point->is_collecting,
+                                   .has_slept = check_for_sleep(cpu)};
 }
 
 // Walking 200,000 frames takes longer than an interval, and would leave the program one instruction per tick. The
@@ -115,16 +132,17 @@ static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
     return (Usage){clock, read_cpu_clock(clock), now_nanoseconds};
 }
 
-static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_nanoseconds) {
+static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_nanoseconds, int64_t late_microseconds) {
     Usage before = *last;
     *last = read_usage(cpu, now_nanoseconds);
     if (atomic_load(&cpu->is_marked_idle)) return TICK_IDLE;
     if (last->clock != before.clock) return TICK_BUSY;
-    int64_t used = last->cpu_nanoseconds - before.cpu_nanoseconds;
-    if (used <= 0) return TICK_IDLE;
+    int64_t used = last->cpu_nanoseconds - before.cpu_nanoseconds, elapsed = now_nanoseconds - before.wall_nanoseconds;
+    if (used >= elapsed - elapsed / 16) return TICK_BUSY;
+    if (late_microseconds > SUSPENSION_MICROSECONDS && used < elapsed / 16) return TICK_IDLE;
     // With a share in between, what counts is whether it runs at this instant.
-    bool was_busy = used >= (now_nanoseconds - before.wall_nanoseconds) / 4 * 3;
-    return was_busy || read_cpu_clock(last->clock) > last->cpu_nanoseconds ? TICK_BUSY : TICK_PAUSED;
+    if (used > 0 && read_cpu_clock(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
+    return used >= elapsed / 2 ? TICK_PAUSED : TICK_STALLED;
 }
 
 // Deadlines are absolute, so lateness does not add up. Those that were slept through are not made up for: the next
@@ -135,11 +153,11 @@ static void schedule(const CpuProfiler *cpu, CpuRecording *recording, int64_t no
         now_microseconds + interval - (now_microseconds - cpu->origin_microseconds) % interval;
 }
 
-static void tick(CpuProfiler *cpu, Usage *usage, int64_t now_nanoseconds) {
+static void tick(CpuProfiler *cpu, Usage *usage, int64_t now_nanoseconds, int64_t due_microseconds) {
     int64_t now = now_nanoseconds / 1000;
     drain_ring(cpu);
     if (now >= atomic_load(&cpu->quiet_until)) observe_request_sample(cpu->profiler->observation);
-    TickKind kind = classify_tick(cpu, usage, now_nanoseconds);
+    TickKind kind = classify_tick(cpu, usage, now_nanoseconds, now - due_microseconds);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (recording->due_microseconds > now) continue;
         recording_add_tick(recording, now, kind);
@@ -186,7 +204,8 @@ static void *run_sampler(void *argument) {
         // Even a tick that is overdue goes through the wait, so that others get their turn at the lock.
         wait_for(cpu, find_next_due(cpu), profiler_now_microseconds());
         int64_t now = profiler_now_nanoseconds();
-        if (cpu->recordings != NULL && find_next_due(cpu)->due_microseconds <= now / 1000) tick(cpu, &usage, now);
+        const CpuRecording *next = find_next_due(cpu);
+        if (next != NULL && next->due_microseconds <= now / 1000) tick(cpu, &usage, now, next->due_microseconds);
     }
     pthread_mutex_unlock(&cpu->profiler->lock);
     return NULL;
@@ -274,6 +293,7 @@ static void note_change(CpuProfiler *cpu) {
 
 TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
     if (L != NULL) publish_clock(cpu);
+    if (L != NULL && cpu->recordings == NULL) check_for_sleep(cpu);
     TychoStatus status = ensure_thread(cpu);
     if (status != TYCHO_OK) return status;
     drain_ring(cpu);
@@ -309,7 +329,7 @@ static void settle_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
     }
     if (!recording_has_waiting_ticks(recording)) return;
     Record *stack = &cpu->read_from_outside;
-    stack->header = (RecordHeader){.kind = RECORD_STACK};
+    stack->header = (RecordHeader){.kind = RECORD_STACK, .has_slept = true};
     stack->header.frame_count = stack_capture_from_outside(cpu->profiler, recording->options.max_depth, stack->frames,
                                                            stack->lines, &stack->header.coroutine);
     drain_ring(cpu);

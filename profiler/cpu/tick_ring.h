@@ -20,6 +20,7 @@ typedef struct RecordHeader {
     uint32_t frame_count;       // 0 while the host runs; 1 for a cache miss
     const lua_State *coroutine; // that was running, or NULL if that is not known; only ever compared
     bool is_collecting;
+    bool has_slept; // the thread has blocked since its last stack
     bool gave_up;
     const char *reason;
 } RecordHeader;

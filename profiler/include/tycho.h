@@ -193,6 +193,7 @@ typedef struct TychoLineTicks {
     int32_t line;
     uint64_t ticks;
     int64_t microseconds;
+    int64_t cpu_microseconds; ///< of those, the time of the ticks in which the thread had a processor
 } TychoLineTicks;
 
 /// A function, as reached by one path of calls. Ids run from 1, the root, and a parent's is lower than its children's.
@@ -210,6 +211,7 @@ typedef struct TychoCpuNode {
     uint64_t total_ticks;
     int64_t self_microseconds;
     int64_t total_microseconds;
+    int64_t self_cpu_microseconds; ///< as for a line
     const char *deoptimize_reason; ///< from one of the function's cache sites, or NULL
 } TychoCpuNode;
 

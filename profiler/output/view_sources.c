@@ -10,12 +10,11 @@ static uint32_t index_of(uint32_t node_id) {
     return node_id == 0 ? 0 : node_id - 1;
 }
 
-static void add_ticks(View *view, const TychoFrame *frame, TychoLineTicks ticks) {
-    int64_t nanoseconds = ticks.microseconds * 1000;
+static void add_ticks(View *view, TychoLineTicks ticks) {
     ViewCharge charge = {.line = ticks.line};
     charge.values[VALUE_TICKS] = (int64_t)ticks.ticks;
-    charge.values[VALUE_CPU_NANOSECONDS] = frame->id == FRAME_IDLE ? 0 : nanoseconds;
-    charge.values[VALUE_WALL_NANOSECONDS] = nanoseconds;
+    charge.values[VALUE_CPU_NANOSECONDS] = ticks.cpu_microseconds * 1000;
+    charge.values[VALUE_WALL_NANOSECONDS] = ticks.microseconds * 1000;
     view_add_charge(view, charge);
 }
 
@@ -42,13 +41,14 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
     for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
         ViewNode added = {.id = node->id, .parent = index_of(node->parent_id), .calling_line = node->calling_line};
         view_add_node(view, added, node->frame);
-        TychoLineTicks rest = {0, node->self_ticks, node->self_microseconds};
+        TychoLineTicks rest = {0, node->self_ticks, node->self_microseconds, node->self_cpu_microseconds};
         for (uint32_t i = 0; i < node->line_count; i++) {
-            add_ticks(view, node->frame, node->lines[i]);
+            add_ticks(view, node->lines[i]);
             rest.ticks -= node->lines[i].ticks;
             rest.microseconds -= node->lines[i].microseconds;
+            rest.cpu_microseconds -= node->lines[i].cpu_microseconds;
         }
-        add_ticks(view, node->frame, rest);
+        add_ticks(view, rest);
     }
     return view_finish(view);
 }

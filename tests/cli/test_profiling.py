@@ -165,6 +165,23 @@ class Endings(ProfilingTest):
         self.assertEqual(process.wait(TIMEOUT_SECONDS), -signal.SIGTERM)
         self.assertIn("(main chunk);job;io.read;(idle)", read_stacks(self.only_profile()))
 
+    def test_a_reader_that_leaves_the_pipe_does_not_cost_the_profile(self) -> None:
+        process = self.start("--cpu-prof", "-e", work("job") + "while true do assert(io.write('ready\\n')) end")
+        self.expect_line(process, "ready")
+        assert process.stdout is not None
+        process.stdout.close()
+        self.assertEqual(process.wait(TIMEOUT_SECONDS), -signal.SIGPIPE)
+        self.expect_jobs("job")
+
+    def test_a_suspended_process_is_idle(self) -> None:
+        process = self.start("--cpu-prof", "-e", f"local function job() {READY} while true do end end job()")
+        self.expect_line(process, "ready")
+        for number, pause in ((signal.SIGSTOP, 1), (signal.SIGCONT, 0.2), (signal.SIGTERM, 0)):
+            process.send_signal(number)
+            time.sleep(pause)
+        process.wait(TIMEOUT_SECONDS)
+        self.assertTrue(any(stack.endswith("(idle)") for stack in read_stacks(self.only_profile())))
+
     def test_no_code_runs_after_a_fatal_signal(self) -> None:
         result = self.host("--cpu-prof", work("job") + f"host.raise({signal.SIGTERM:d}) io.stderr:write('ran on')")
         self.assertEqual(result, Result("", "", -signal.SIGTERM))

@@ -21,6 +21,7 @@ enum {
     MAX_NESTED_FIELDS = 1024, // a larger table inside a library is taken for data
     NESTED_FIELD_BUDGET = 20000,
     MAX_NESTING = 2,
+    MAX_LIST_ITEMS = 9,
     EAGER_SEARCH_COUNT = 24, // so many may find nothing before new functions have to wait their turn
 };
 
@@ -207,6 +208,17 @@ static void search_table(Search *search, const Table *table, size_t path_length,
     }
 }
 
+// Such as package.searchers. The path ends in a dot.
+static void search_short_list(Search *search, const Table *table, size_t path_length) {
+    for (uint32_t position = 0; position < table->array_capacity && position < MAX_LIST_ITEMS; position++) {
+        if (value_c_function(&table->array[position]) == NULL) continue;
+        const char subscript[] = {'[', (char)('1' + position), ']', '\0'};
+        if (extend_path(search, path_length - 1, subscript, '\0') != 0)
+            offer_name(search, &table->array[position], RANK_NESTED);
+        search->path[path_length - 1] = '.';
+    }
+}
+
 static void search_inside(Search *search, const Table *table, size_t path_length, int levels) {
     for (FieldWalk walk = walk_fields(search, table); search->nested_budget-- > 0 && next_field(&walk);) {
         const Table *inner = table_in(&walk.value);
@@ -216,6 +228,7 @@ static void search_inside(Search *search, const Table *table, size_t path_length
         if (length == 0 || slot_count > MAX_NESTED_FIELDS) continue;
         search->nested_budget -= (int64_t)slot_count;
         search_table(search, inner, length, RANK_NESTED);
+        search_short_list(search, inner, length);
         if (levels > 1) search_inside(search, inner, length, levels - 1);
     }
 }

@@ -171,6 +171,12 @@ Test(cpu_frames, closures_of_one_c_function_keep_their_own_names) {
     }
 }
 
+Test(cpu_frames, a_searcher_is_named_by_its_place) {
+    const TychoCpuProfile *profile =
+        record("setmetatable(package.preload, {__index = function() sample() end}) pcall(require, 'no such module')");
+    support_expect_sample(profile, 0, "(main chunk);pcall;require;package.searchers[1];__index;sample");
+}
+
 Test(cpu_frames, a_library_name_wins_over_an_alias) {
     const TychoCpuProfile *profile = record("package.loaded.a = {g = string.gsub, p = pcall} gs = string.gsub "
                                             "package.loaded.a.p(gs, 'x', 'x', function() sample() end)");

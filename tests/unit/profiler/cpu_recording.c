@@ -6,6 +6,7 @@
 static FrameTable *frames;
 static FrameId outer, parse, render, native;
 static Record record;
+static bool has_slept = true;
 
 static FrameId add_function(const char *name, int line) {
     return frame_table_add_lua(frames, &(FunctionDescription){0, name, "@app.lua", 8, .line = line});
@@ -33,7 +34,7 @@ static CpuRecording *begin(size_t max_samples) {
 }
 
 static void answer(CpuRecording *recording, FrameId leaf, int32_t line, bool is_collecting) {
-    record.header = (RecordHeader){RECORD_STACK, 2, .is_collecting = is_collecting};
+    record.header = (RecordHeader){RECORD_STACK, 2, .is_collecting = is_collecting, .has_slept = has_slept};
     record.frames[0] = outer;
     record.frames[1] = leaf;
     record.lines[1] = line;
@@ -82,7 +83,7 @@ Test(cpu_recording, waiting_and_collecting_go_under_the_stack) {
     CpuRecording *recording = begin(SIZE_MAX);
     recording_add_tick(recording, 1100, TICK_BUSY);
     recording_add_tick(recording, 1200, TICK_PAUSED);
-    recording_add_tick(recording, 1300, TICK_IDLE);
+    recording_add_tick(recording, 1300, TICK_STALLED);
     answer(recording, native, 0, false);
     recording_add_tick(recording, 1400, TICK_PAUSED);
     answer(recording, parse, 11, false);
@@ -104,6 +105,19 @@ Test(cpu_recording, waiting_and_collecting_go_under_the_stack) {
     for (size_t index = 0; index < sizeof expected / sizeof *expected; index++) {
         support_expect_sample(profile, index, expected[index]);
     }
+    Tycho_DeleteCpuProfile(profile);
+}
+
+Test(cpu_recording, waiting_for_a_processor_is_the_functions_time_but_not_cpu_time) {
+    CpuRecording *recording = begin(SIZE_MAX);
+    has_slept = false;
+    recording_add_tick(recording, 1100, TICK_BUSY);
+    recording_add_tick(recording, 1400, TICK_STALLED);
+    answer(recording, native, 0, false);
+    TychoCpuProfile *profile = end(recording);
+    const TychoCpuNode *node = support_find(profile, "io.read");
+    cr_expect(node->self_microseconds == 400 && node->self_cpu_microseconds == 100);
+    cr_expect_null(support_find(profile, "(idle)"));
     Tycho_DeleteCpuProfile(profile);
 }
 

@@ -14,11 +14,11 @@ static const TychoFrame rep = {31, TYCHO_FRAME_NATIVE, "string.rep", "", 0, 0, 0
 
 // walk takes 1 ms and waits for 2; it calls itself, which takes 3 and calls string.rep for 4.
 static TychoCpuNode nodes[] = {
-    {1, 0, 2, 0, &root, 0, 0, NULL, 0, 10, 0, 10000, NULL},
-    {2, 1, 3, 0, &walk, 0, 1, (TychoLineTicks[]){{4, 1, 1000}}, 1, 10, 1000, 10000, NULL},
-    {3, 2, 0, 4, &idle, 0, 0, NULL, 2, 2, 2000, 2000, NULL},
-    {4, 2, 5, 0, &walk, 0, 2, (TychoLineTicks[]){{4, 2, 2000}, {5, 1, 1000}}, 3, 7, 3000, 7000, NULL},
-    {5, 4, 0, 0, &rep, 0, 0, NULL, 4, 4, 4000, 4000, NULL},
+    {1, 0, 2, 0, &root, 0, 0, NULL, 0, 10, 0, 10000, 0, NULL},
+    {2, 1, 3, 0, &walk, 0, 1, (TychoLineTicks[]){{4, 1, 1000, 1000}}, 1, 10, 1000, 10000, 1000, NULL},
+    {3, 2, 0, 4, &idle, 0, 0, NULL, 2, 2, 2000, 2000, 0, NULL},
+    {4, 2, 5, 0, &walk, 0, 2, (TychoLineTicks[]){{4, 2, 2000, 2000}, {5, 1, 1000, 1000}}, 3, 7, 3000, 7000, 3000, NULL},
+    {5, 4, 0, 0, &rep, 0, 0, NULL, 4, 4, 4000, 4000, 4000, NULL},
 };
 static const TychoCpuProfile profile = {
     .summary = {"test", 9007199254740993, 9007199254750993, 1000, 5, 2, 2, 10, 0, 0},

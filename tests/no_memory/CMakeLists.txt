@@ -1,0 +1,6 @@
+if(TARGET tycho_profiler)
+    tycho_add_internal_executable(no_memory_test no_memory.c)
+    target_link_options(no_memory_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup)
+    add_test(NAME no_memory COMMAND no_memory_test)
+    set_tests_properties(no_memory PROPERTIES LABELS unit TIMEOUT 300)
+endif()
