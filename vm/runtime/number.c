@@ -4,6 +4,9 @@
 // lua5.4, text is written with the locale's decimal mark, and read with either that mark or a dot.
 #include "vm/runtime/number.h"
 
+#include "vm/runtime/bytes.h"
+#include "vm/runtime/digits.h"
+
 #include <langinfo.h>
 #include <math.h>
 #include <stdio.h>
@@ -131,84 +134,33 @@ bool number_parse(const char *text, size_t length, Value *out) {
     return parse_float_slowly(start, end, out);
 }
 
-static size_t count_digits(uint64_t magnitude) {
-    for (size_t count = 1;; count += 4, magnitude /= 10000) {
-        if (magnitude < 10) return count;
-        if (magnitude < 100) return count + 1;
-        if (magnitude < 1000) return count + 2;
-        if (magnitude < 10000) return count + 3;
-    }
-}
-
-// Writes exactly `count` digits, with leading zeros.
-static void write_digits(char *out, uint64_t magnitude, size_t count) {
-    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
-                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
-                                "8081828384858687888990919293949596979899";
-    for (; count >= 2; count -= 2, magnitude /= 100) memcpy(out + count - 2, pairs + magnitude % 100 * 2, 2);
-    if (count == 1) out[0] = (char)('0' + magnitude);
-}
-
-static size_t write_magnitude(char *out, bool is_negative, uint64_t magnitude) {
-    out[0] = '-';
-    size_t count = count_digits(magnitude);
-    write_digits(out + is_negative, magnitude, count);
-    return is_negative + count;
-}
-
-size_t number_format_integer(int64_t integer, char out[NUMBER_TEXT_SIZE]) {
-    size_t length = write_magnitude(out, integer < 0, integer < 0 ? 0 - (uint64_t)integer : (uint64_t)integer);
+// Moves text that was written backward to the front of `out`, and ends it.
+ALWAYS_INLINE size_t finish_text(char *out, const char *start, const char *end) {
+    size_t length = (size_t)(end - start);
+    bytes_copy_short(out, start, length);
     out[length] = '\0';
     return length;
 }
 
-static size_t format_float_with_libc(double number, char out[NUMBER_TEXT_SIZE]) {
-    size_t length = (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%.14g", number);
-    if (strspn(out, "-0123456789") == length) {
+size_t number_format_integer(int64_t integer, char out[NUMBER_TEXT_SIZE]) {
+    char scratch[DIGITS_CAPACITY], *end = scratch + sizeof scratch;
+    return finish_text(out, digits_signed(end, integer), end);
+}
+
+size_t number_format_float(double number, char out[NUMBER_TEXT_SIZE]) {
+    char scratch[DIGITS_CAPACITY], *end = scratch + sizeof scratch;
+    char *start = digits_general(end, number, SIGNIFICANT_DIGITS);
+    if (start != NULL && signbit(number)) *--start = '-';
+    size_t length =
+        start != NULL ? finish_text(out, start, end) : (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%.14g", number);
+
+    // A float that would read as an integer gets a fraction.
+    const char *cursor = out + (out[0] == '-');
+    while (is_digit(*cursor)) cursor++;
+    if (cursor == out + length) {
         out[length++] = decimal_mark();
         out[length++] = '0';
         out[length] = '\0';
     }
     return length;
-}
-
-// Returns `magnitude`, which is from 1e-4 up to 1e13, times `scale`, rounded half to even with no error on the way.
-static uint64_t scale_exactly(double magnitude, uint64_t scale) {
-    enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
-    const uint64_t hidden_bit = UINT64_C(1) << FRACTION_BITS;
-    uint64_t bits = (Payload){.number = magnitude}.bits;
-    int shift = EXPONENT_BIAS + FRACTION_BITS - (int)(bits >> FRACTION_BITS);
-    __uint128_t product = (__uint128_t)((bits & (hidden_bit - 1)) | hidden_bit) * scale;
-    __uint128_t almost_half = ((__uint128_t)1 << (shift - 1)) - 1;
-    return (uint64_t)((product + almost_half + (product >> shift & 1)) >> shift);
-}
-
-size_t number_format_float(double number, char out[NUMBER_TEXT_SIZE]) {
-    double magnitude = fabs(number);
-    const char *mark = nl_langinfo(RADIXCHAR);
-    // In this range "%.14g" has no exponent.
-    bool is_plain = magnitude == 0 || (magnitude >= 1e-4 && magnitude < 1e13);
-    if (!is_plain || mark[1] != '\0') return format_float_with_libc(number, out);
-
-    uint64_t whole = (uint64_t)magnitude;
-    uint64_t fraction = 0;
-    size_t places = 1;
-    if ((double)whole != magnitude) {
-        // The doubles nearest to these tenths lie just above them, so the comparisons are exact.
-        size_t leading_zeros = (size_t)(magnitude < 1e-1) + (magnitude < 1e-2) + (magnitude < 1e-3);
-        places = whole == 0 ? SIGNIFICANT_DIGITS + leading_zeros : SIGNIFICANT_DIGITS - count_digits(whole);
-        uint64_t scale = (uint64_t)float_powers_of_ten[places];
-        fraction = scale_exactly(magnitude, scale) - whole * scale;
-        if (fraction == scale) {
-            whole++;
-            fraction = 0;
-        }
-        for (; places > 4 && fraction % 10000 == 0; places -= 4) fraction /= 10000;
-        for (; places > 1 && fraction % 10 == 0; places--) fraction /= 10;
-    }
-    size_t length = write_magnitude(out, signbit(number) != 0, whole);
-    out[length++] = mark[0];
-    write_digits(out + length, fraction, places);
-    out[length + places] = '\0';
-    return length + places;
 }

@@ -13,7 +13,7 @@
 #include <sys/single_threaded.h>
 #endif
 
-#include "vm/stdlib/digits.h"
+#include "vm/runtime/digits.h"
 
 enum { MAX_NUMERAL_LENGTH = 200 };
 

@@ -12,6 +12,7 @@
 #include "lualib.h"
 #include "vm/runtime/arithmetic.h"
 #include "vm/runtime/builtin.h"
+#include "vm/runtime/bytes.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/table.h"
 
@@ -183,16 +184,8 @@ static inline size_t position_to_end(lua_Integer position, size_t length) {
 static inline void bytes_copy(char *target, const char *source, size_t length) {
     if (length > 16) {
         memcpy(target, source, length);
-    } else if (length >= 8) {
-        memcpy(target, source, 8);
-        memcpy(target + length - 8, source + length - 8, 8);
-    } else if (length >= 4) {
-        memcpy(target, source, 4);
-        memcpy(target + length - 4, source + length - 4, 4);
-    } else if (length > 0) {
-        target[0] = source[0];
-        target[length / 2] = source[length / 2];
-        target[length - 1] = source[length - 1];
+    } else {
+        bytes_copy_short(target, source, length);
     }
 }
 

@@ -59,9 +59,10 @@ static const char *skip_copy(const char *at, const char *end, Span original) {
     return end - at >= length && memcmp(at, original.start, (size_t)length) == 0 ? at + length : NULL;
 }
 
-// Where a match that starts exactly at `at` ends, or NULL. In the switch, `continue` is success and `break` failure.
-static inline const char *match_at(lua_State *L, const PatternItem *item, Match *match, const char *at,
-                                   Choice choices[PATTERN_MAX_CHOICES]) {
+// Whether a match starts exactly at `at`; if so, this notes where it ends. In the switch, `continue` is success and
+// `break` failure.
+static inline bool match_at(lua_State *L, const PatternItem *item, Match *match, const char *at,
+                            Choice choices[PATTERN_MAX_CHOICES]) {
     const char *end = match->subject.end;
     Choice *next_choice = choices;
     for (;; item++) {
@@ -123,13 +124,13 @@ static inline const char *match_at(lua_State *L, const PatternItem *item, Match 
         case PATTERN_AT_END:
             if (at != end) break;
             continue;
-        case PATTERN_ACCEPT: return at;
+        case PATTERN_ACCEPT: match->whole.end = at; return true;
         case PATTERN_MALFORMED: library_fail(L, item->fault, (int)item->count);
         default: __builtin_unreachable();
         }
 
         for (;; next_choice--) {
-            if (next_choice == choices) return NULL;
+            if (next_choice == choices) return false;
             at = reconsider(next_choice - 1, end);
             if (at) break;
         }
@@ -148,9 +149,8 @@ bool pattern_search(lua_State *L, const Pattern *pattern, Match *match, const ch
     const char *end = match->subject.end;
     for (const char *at = from;;) {
         if (!pattern->is_anchored) at = find_viable_start(pattern, at, end);
-        const char *match_end = match_at(L, pattern->items, match, at, choices);
-        if (match_end) {
-            match->whole = (Span){at, match_end};
+        if (match_at(L, pattern->items, match, at, choices)) {
+            match->whole.start = at;
             match->layout = pattern->layout;
             return true;
         }

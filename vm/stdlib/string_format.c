@@ -6,8 +6,8 @@
 #include <langinfo.h>
 #include <math.h>
 
+#include "vm/runtime/digits.h"
 #include "vm/runtime/number.h"
-#include "vm/stdlib/digits.h"
 #include "vm/stdlib/string_library.h"
 
 enum {

@@ -10,8 +10,9 @@ enum { SUBJECT = 1, PATTERN = 2, REPLACEMENT = 3 };
 typedef struct {
     const Pattern *pattern;
     Span subject;
-    const char *position; // NULL when there can be no more
-    bool follows_match;   // a match ended at `position`, so an empty one there does not count
+    const char *position;
+    bool is_finished;
+    bool follows_match; // a match ended at `position`, so an empty one there does not count
 } MatchWalk;
 
 static inline Span span_of(Text text) {
@@ -109,11 +110,12 @@ int string_library_match(lua_State *L) {
 static inline bool walk_next(lua_State *L, MatchWalk *walk, Match *match) {
     const char *from = walk->position;
     match->subject = walk->subject;
-    if (!from || !pattern_search(L, walk->pattern, match, from)) return false;
+    if (walk->is_finished || !pattern_search(L, walk->pattern, match, from)) return false;
     if (walk->follows_match && match->whole.end == from) {
         if (from == walk->subject.end || !pattern_search(L, walk->pattern, match, from + 1)) return false;
     }
-    walk->position = walk->pattern->is_anchored ? NULL : match->whole.end;
+    walk->position = match->whole.end;
+    walk->is_finished = walk->pattern->is_anchored;
     walk->follows_match = true;
     return true;
 }
@@ -133,7 +135,8 @@ int string_library_gmatch(lua_State *L) {
     value_copy(&L->base[PATTERN - 1], L->top - 1);
     L->top = L->base + PATTERN;
     MatchWalk *walk = lua_newuserdatauv(L, sizeof *walk, 0);
-    *walk = (MatchWalk){pattern, span_of(subject), start <= subject.length ? subject.bytes + start : NULL, false};
+    bool is_past_end = start > subject.length;
+    *walk = (MatchWalk){pattern, span_of(subject), subject.bytes + (is_past_end ? 0 : start), is_past_end, false};
     lua_pushcclosure(L, gmatch_step, 3);
     return 1;
 }
@@ -217,7 +220,7 @@ int string_library_gsub(lua_State *L) {
     }
     Text template = is_computed ? (Text){"", 0} : argument_text(L, REPLACEMENT);
 
-    MatchWalk walk = {pattern_cache_push(L, PATTERN, true), span_of(subject), subject.bytes, false};
+    MatchWalk walk = {pattern_cache_push(L, PATTERN, true), span_of(subject), subject.bytes, false, false};
     Match match;
     luaL_Buffer result;
     buffer_start(L, &result);

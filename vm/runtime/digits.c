@@ -2,7 +2,7 @@
 //
 // Thread: any. A double is a 53-bit integer over a power of two, and 10^22 is below 2^74, so scaling one by a power of
 // ten is exact in 128 bits and rounds as printf does, with ties to even.
-#include "vm/stdlib/digits.h"
+#include "vm/runtime/digits.h"
 
 #include <langinfo.h>
 #include <math.h>
@@ -54,7 +54,6 @@ static bool scale(double value, int decimals, uint64_t *scaled) {
     *scaled = 0;
     if (decimals < 0 || decimals > MAX_DECIMALS) return false;
     if (value == 0) return true;
-#ifdef __SIZEOF_INT128__
     int shift = FRACTION_BITS - binary_exponent(value);
     if (shift < 1 || shift > 127) return false;
     uint64_t leading_bit = UINT64_C(1) << FRACTION_BITS;
@@ -66,9 +65,6 @@ static bool scale(double value, int decimals, uint64_t *scaled) {
     whole += fraction > half || (fraction == half && (whole & 1));
     *scaled = (uint64_t)whole;
     return whole <= UINT64_MAX;
-#else
-    return false;
-#endif
 }
 
 // Writes scaled / 10^decimals.

@@ -1,8 +1,8 @@
 // Writes numbers exactly as printf would, several times faster.
 //
 // Thread: any. Each function writes backward, so that its text ends at `end`, and returns where the text starts.
-#ifndef TYCHO_VM_STDLIB_DIGITS_H
-#define TYCHO_VM_STDLIB_DIGITS_H
+#ifndef TYCHO_VM_RUNTIME_DIGITS_H
+#define TYCHO_VM_RUNTIME_DIGITS_H
 
 #include <stdint.h>
 
