@@ -36,12 +36,12 @@ struct StackShots {
     StackShots *next; // under `process_lock`
 
     // The VM thread's own.
-    bool has_thread;
-    pthread_t thread;
     FrameId frames[TYCHO_MAX_DEPTH + 1];
     int32_t lines[TYCHO_MAX_DEPTH + 1];
 
     // Under the profiler's lock.
+    bool has_thread;
+    pthread_t thread;
     pthread_cond_t finished;
     bool has_finished; // the last report has been claimed
     uint32_t site_count;
@@ -130,7 +130,13 @@ static void print_last_report(StackShots *shots) {
     pthread_mutex_lock(&shots->profiler->lock);
     if (!shots->has_finished) {
         shots->has_finished = true;
-        pthread_cond_signal(&shots->finished);
+        if (shots->has_thread) {
+            // Joined first, so that a report of its own cannot come after the last.
+            pthread_cond_signal(&shots->finished);
+            pthread_mutex_unlock(&shots->profiler->lock);
+            pthread_join(shots->thread, NULL);
+            pthread_mutex_lock(&shots->profiler->lock);
+        }
         print_report(shots);
     }
     pthread_mutex_unlock(&shots->profiler->lock);
@@ -199,13 +205,12 @@ static void reset_in_child(ProfilerPart *part) {
 
 static void destroy_shots(ProfilerPart *part) {
     StackShots *shots = (StackShots *)part;
-    print_last_report(shots);
-    if (shots->has_thread) pthread_join(shots->thread, NULL);
     lock_process();
     StackShots **link = &process_shots;
     while (*link != shots) link = &(*link)->next;
     *link = shots->next;
     unlock_process();
+    print_last_report(shots);
     pthread_cond_destroy(&shots->finished);
     forget_sites(shots);
     free(shots);
@@ -298,12 +303,12 @@ static TychoStatus take_shot(lua_State *L, const char *name, const TychoStackSho
     bool is_counted =
         site != NULL && count_hit(site, stack_table_add(site->stacks, shots->frames, shots->lines, depth));
     if (is_counted) site->top = chosen.top == 0 ? DEFAULT_TOP : chosen.top;
+    TychoStatus status = is_counted ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
+    if (is_counted && !shots->has_thread && !shots->has_finished) {
+        status = profiler_start_thread(&shots->thread, "tycho-shots", print_every_second, shots);
+        shots->has_thread = status == TYCHO_OK;
+    }
     pthread_mutex_unlock(&shots->profiler->lock);
-    if (!is_counted) return TYCHO_ERROR_OUT_OF_MEMORY;
-
-    if (shots->has_thread) return TYCHO_OK;
-    TychoStatus status = profiler_start_thread(&shots->thread, "tycho-shots", print_every_second, shots);
-    shots->has_thread = status == TYCHO_OK;
     return status;
 }
 
