@@ -69,7 +69,12 @@ rules.str = {
    1, "(ordinary($flt) .. '')", 1, "string.format('%.3f|%g', $int, ordinary($flt))",
 }
 
-rules.condition = {
+-- Where line events are compared, a function inside a condition must not make that span lines.
+function rules.condition(self)
+   local text = self:expand("test")
+   return self.breaks_lines and text or (text:gsub("\n", " "))
+end
+rules.test = {
    -2, "$var_int $order $int_literal", -1, "$var_any", -1, "$var_index % 2 == 0",
    5, "$num $order$~$num", 2, "$num $equality $num", 2, "$int_literal $order $num", 2, "$num $order $flt_literal",
    1, "$flt_literal $order $num", 1, "$str $order $str", 2, "$any $equality $literal", 1, "$literal $equality $any",

@@ -154,7 +154,7 @@ rules.object = {
 -- Only the last step of a chain of `..` may call a metamethod: Debian's 5.4.4 reads freed memory after an earlier one.
 rules.hazard = {
    8, "return $operand$~$operator$~$operand", 2, "return $unary$operand", 1, "return #($scalar)",
-   1, "return $operand .. $scalar$~.. $scalar", 3, "return $object$~.$field", 1, "return $object[$operand]",
+   1, "return $operand .. $scalar$~.. $scalar", 3, "return $object$~.$field", 1, "return $object[$key]",
    2, "$object.$field$~= 1", 1, "$var_rec[$scalar_key] = 1", 2, "return ($object($values))", 1, "return $object($any)",
    3, "return $var_rec:$method($values)", 1, "$object:$method()", 1, "error($any, $small % 3)", 1, "assert($values)",
    1, "if $operand $order $operand then return 1 end", 1, "for _ = $operand, $operand do break end",
