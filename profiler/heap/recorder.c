@@ -168,8 +168,7 @@ static TychoHeapProfile *adopt(Profiler *profiler, TychoHeapProfile *profile) {
     return profile;
 }
 
-static void mark_sample(const HeapCell *cell, size_t bytes, void *recording) {
-    (void)bytes;
+static void mark_sample(const HeapCell *cell, void *recording) {
     heap_recording_mark(recording, (uintptr_t)cell);
 }
 

@@ -29,8 +29,9 @@ static bool grow(AddressMap *map) {
     for (size_t slot = 0; slot < map->capacity; slot++) {
         if (map->keys[slot] != 0) insert_new(&grown, map->keys[slot], map->values[slot]);
     }
-    address_map_clear(map);
+    AddressMap old = *map;
     *map = grown;
+    address_map_clear(&old);
     return true;
 }
 

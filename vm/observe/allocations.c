@@ -38,29 +38,3 @@ void observe_sample_after(Observation *observation, uint64_t total_bytes) {
     observation->vm->heap.next_sample = total_bytes;
     heap_update_budget(observation->vm);
 }
-
-typedef struct SampleWalk {
-    lua_State *L;
-    CellVisitor visit;
-    void *context;
-} SampleWalk;
-
-static void visit_if_sampled(const HeapCell *cell, size_t bytes, void *context) {
-    const SampleWalk *walk = context;
-    if (cell->flags & FLAG_SAMPLED) walk->visit(cell, bytes, walk->context);
-}
-
-static void visit_object_and_blocks(const HeapCell *cell, size_t bytes, void *context) {
-    const SampleWalk *walk = context;
-    visit_if_sampled(cell, bytes, context);
-    heap_walk_blocks(walk->L, cell, visit_if_sampled, context);
-}
-
-bool observe_visit_live_samples(lua_State *L, CellVisitor visit, void *context) {
-    if (!heap_walk_begin(L)) return false;
-    SampleWalk walk = {L, visit, context};
-    heap_walk_objects(L, visit_object_and_blocks, &walk);
-    heap_walk_blocks(L, NULL, visit_if_sampled, &walk);
-    heap_walk_end(L);
-    return true;
-}

@@ -29,6 +29,7 @@ void observe_sample_after(Observation *observation, uint64_t total_bytes);
 
 // Visits the sampled objects and blocks that are live, as heap_walk.h means it and where that may be used. Returns
 // false if there is no memory.
-bool observe_visit_live_samples(lua_State *L, CellVisitor visit, void *context);
+typedef void (*SampleVisitor)(const HeapCell *cell, void *context);
+bool observe_visit_live_samples(lua_State *L, SampleVisitor visit, void *context);
 
 #endif

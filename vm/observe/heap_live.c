@@ -1,4 +1,5 @@
-// Decides which objects are live, by a mark of its own that leaves the collector's colors alone. See heap_walk.h.
+// Decides which objects are live, by a mark of its own that leaves the collector's colors alone. It serves
+// heap_walk.h and allocations.h.
 //
 // Invariant: FLAG_VISITED is set on exactly the live objects between heap_walk_begin and heap_walk_end, and else on
 // none.
@@ -6,8 +7,9 @@
 
 #include "vm/heap/pages.h"
 #include "vm/observe/address_map.h"
+#include "vm/observe/allocations.h"
 #include "vm/observe/grow.h"
-#include "vm/runtime/state.h"
+#include "vm/runtime/table.h"
 
 enum { NO_WAITER = 0 };
 
@@ -19,6 +21,8 @@ typedef struct Waiter {
 
 typedef struct Marker {
     lua_State *L;
+    SampleVisitor visit_sample; // or NULL
+    void *sample_context;
     bool is_out_of_memory;
     const HeapCell **pending; // marked, but with edges still to follow
     uint32_t pending_count;
@@ -30,18 +34,28 @@ typedef struct Marker {
     uint32_t waiter_capacity;
 } Marker;
 
-static void mark(Marker *marker, const HeapCell *cell) {
-    if (heap_cell_is_live(cell)) return;
-    ((Object *)cell)->flags |= FLAG_VISITED;
-    if (cell->tag <= TAG_LONG_STRING) return;
+static void report_if_sampled(const HeapCell *cell, size_t bytes, void *context) {
+    (void)bytes;
+    const Marker *marker = context;
+    if ((cell->flags & FLAG_SAMPLED) && marker->visit_sample != NULL)
+        marker->visit_sample(cell, marker->sample_context);
+}
+
+static NEVER_INLINE bool grow_pending(Marker *marker) {
     const HeapCell **pending = (const HeapCell **)grow_array((void *)marker->pending, marker->pending_count,
                                                              &marker->pending_capacity, sizeof(HeapCell *));
-    if (pending == NULL) {
-        marker->is_out_of_memory = true;
-        return;
-    }
-    marker->pending = pending;
-    pending[marker->pending_count++] = cell;
+    if (pending != NULL) marker->pending = pending;
+    if (pending == NULL) marker->is_out_of_memory = true;
+    return pending != NULL;
+}
+
+ALWAYS_INLINE void mark(Marker *marker, const HeapCell *cell) {
+    if (heap_cell_is_live(cell)) return;
+    ((Object *)cell)->flags |= FLAG_VISITED;
+    if (UNLIKELY(cell->flags & FLAG_SAMPLED)) report_if_sampled(cell, 0, marker);
+    if (cell->tag <= TAG_LONG_STRING) return;
+    if (UNLIKELY(marker->pending_count == marker->pending_capacity) && !grow_pending(marker)) return;
+    marker->pending[marker->pending_count++] = cell;
 }
 
 static void wait_for(Marker *marker, const HeapCell *condition, const HeapCell *target) {
@@ -75,20 +89,64 @@ static void follow_edge(const HeapEdge *edge, void *context) {
     }
 }
 
-bool heap_walk_begin(lua_State *L) {
-    Marker marker = {.L = L};
+ALWAYS_INLINE void mark_values(Marker *marker, const Value *values, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        if (value_is_object(&values[index])) mark(marker, values[index].as.object);
+    }
+}
+
+// Most of a heap is tables like this, and naming their edges would take several times as long as following them.
+ALWAYS_INLINE void scan_strong_table(Marker *marker, const Table *table) {
+    mark(marker, &table->shape->header);
+    if (table->metatable != NULL) mark(marker, &table->metatable->header);
+    mark_values(marker, table->array, table->array_capacity);
+    mark_values(marker, table->fields, table->shape->count);
+    for (size_t index = table_node_count(marker->L->vm, table); index-- > 0;) {
+        const Node *node = &table->nodes[index];
+        if (value_is_nil(&node->value)) continue;
+        if (tag_is_object(node->value.key_tag)) mark(marker, node->key.object);
+        mark_values(marker, &node->value, 1);
+    }
+}
+
+ALWAYS_INLINE void scan(Marker *marker, const HeapCell *cell) {
+    const Table *table = (const Table *)cell;
+    bool may_own_blocks = true;
+    if (cell->tag == TAG_TABLE && metatable_find(marker->L->vm, table->metatable, META_MODE) == NULL) {
+        scan_strong_table(marker, table);
+        may_own_blocks =
+            table->fields != table->inline_slots || (table->array != NULL && table->array != table->inline_slots);
+    } else {
+        heap_walk_edges(marker->L, cell, follow_edge, marker);
+    }
+    if (may_own_blocks && marker->visit_sample != NULL) heap_walk_blocks(marker->L, cell, report_if_sampled, marker);
+}
+
+static bool mark_all(lua_State *L, SampleVisitor visit_sample, void *sample_context) {
+    Marker marker = {.L = L, .visit_sample = visit_sample, .sample_context = sample_context};
     heap_walk_roots(L, follow_edge, &marker);
     heap_walk_internal_roots(L, follow_edge, &marker);
+    heap_walk_blocks(L, NULL, report_if_sampled, &marker);
     while (marker.pending_count > 0 && !marker.is_out_of_memory) {
         const HeapCell *cell = marker.pending[--marker.pending_count];
-        release_waiters(&marker, cell);
-        heap_walk_edges(L, cell, follow_edge, &marker);
+        if (UNLIKELY(marker.first_waiters.count > 0)) release_waiters(&marker, cell);
+        scan(&marker, cell);
     }
     free((void *)marker.pending);
     free(marker.waiters);
     address_map_clear(&marker.first_waiters);
     if (marker.is_out_of_memory) heap_walk_end(L);
     return !marker.is_out_of_memory;
+}
+
+bool heap_walk_begin(lua_State *L) {
+    return mark_all(L, NULL, NULL);
+}
+
+bool observe_visit_live_samples(lua_State *L, SampleVisitor visit, void *context) {
+    if (!mark_all(L, visit, context)) return false;
+    heap_walk_end(L);
+    return true;
 }
 
 typedef struct LiveWalk {

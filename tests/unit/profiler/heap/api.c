@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 TestSuite(heap_api, .init = open_state, .fini = close_state);
 
@@ -108,6 +110,22 @@ Test(heap_api, a_full_stack_table_loses_no_bytes) {
     cr_assert_eq(Tycho_ClearHeapProfiling(L, "small"), TYCHO_OK);
     const TychoHeapSummary *cleared = Tycho_GetHeapSummary(read_profile("small"));
     cr_expect(cleared->site_count == 0 && cleared->dropped_stack_count == 0 && cleared->unique_stack_count == 0);
+}
+
+Test(heap_api, a_forked_child_starts_with_an_empty_recording) {
+    cr_assert_eq(Tycho_StartHeapProfiling(L, NULL, &exact), TYCHO_OK);
+    lua_newuserdatauv(L, 50000, 0);
+    pid_t child = fork();
+    if (child == 0) {
+        lua_newuserdatauv(L, 3000, 0);
+        TychoHeapProfile *profile = NULL;
+        Tycho_ReadHeapProfile(L, NULL, &profile);
+        _exit((int)(Tycho_GetHeapSummary(profile)->total.live_bytes / 1000));
+    }
+    int status = 0;
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    cr_expect(WIFEXITED(status) && WEXITSTATUS(status) == 3);
+    cr_expect_eq(Tycho_GetHeapSummary(read_profile(NULL))->total.live_bytes / 1000, 50);
 }
 
 Test(heap_api, tags_past_the_limit_share_one_row) {
