@@ -92,7 +92,7 @@ static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
                   percent_of(heap->bytes_after_major < live_bytes ? heap->bytes_after_major : live_bytes, percent)
             : 0;
     pages_trim(vm, padded_gap + MIN_CYCLE_GAP_BYTES);
-    heap->threshold_bytes = larger(live_bytes + padded_gap, heap_used_bytes(heap));
+    heap->threshold_bytes = larger(live_bytes + padded_gap, heap_used_bytes(heap) + padded_gap / 2);
     heap_update_budget(vm);
 }
 
@@ -109,8 +109,9 @@ void collector_note_finalizable(Vm *vm) {
 static void end_whole_cycle(Vm *vm) {
     Heap *heap = &vm->heap;
     uint64_t used = heap_used_bytes(heap);
-    uint64_t made_since_marking = heap_allocated_bytes(heap) - heap->allocated_at_atomic;
-    heap->bytes_after_major = used > made_since_marking ? used - made_since_marking : used;
+    // Counting what is being finalized as live would lengthen each cycle by the garbage of the one before.
+    uint64_t passing = heap_allocated_bytes(heap) - heap->allocated_at_atomic + heap->queued_bytes;
+    heap->bytes_after_major = used > passing ? used - passing : used;
     heap->allocated_at_major = heap_allocated_bytes(heap);
     heap->wants_shrink = true;
     object_list_shrink(heap, &heap->gray, 0);

@@ -122,6 +122,8 @@ typedef struct Heap {
     uint64_t allocated_at_atomic;
     uint64_t bytes_after_minor;
 
+    uint64_t queued_bytes; // of the objects that this cycle kept only to finalize them
+
     ObjectList gray;
     ObjectList gray_again;  // written to since they were scanned: the remembered set
     ObjectList weak_tables; // met in this cycle
