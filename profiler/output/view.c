@@ -139,6 +139,9 @@ void view_write_summary(Sink *sink, const View *view) {
         sink_text(sink, view->interval == 1 ? "counted exactly" : "estimated from a sample");
     }
     if (view->interval > 1) sink_format(sink, " every %s", view_format_weight(view, view->interval).text);
+    // On a busy machine the sampler misses ticks, and each one that it gets stands for more time.
+    double mean = view->sample_count == 0 ? 0 : (double)view->nodes[0].total / (double)view->sample_count;
+    if (mean > 1.25 * (double)view->interval) sink_format(sink, " (in practice %s)", text_duration(mean).text);
     if (view->may_include_garbage) sink_text(sink, "; garbage not yet collected counts as live");
     if (view->dropped_count > 0) sink_format(sink, "; %" PRIu64 " samples lost their stacks", view->dropped_count);
 }
