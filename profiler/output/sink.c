@@ -111,6 +111,7 @@ void sink_format(Sink *sink, const char *format, ...) {
     char small[256];
     va_list arguments;
     va_start(arguments, format);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in all but the first file of a run
     int length = vsnprintf(small, sizeof small, format, arguments);
     va_end(arguments);
     if (length >= 0 && (size_t)length < sizeof small) {

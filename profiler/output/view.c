@@ -63,7 +63,7 @@ static int compare_lightest_first(const void *left, const void *right) {
 }
 
 static bool link_children(View *view) {
-    Ranked *order = malloc(view->node_count * sizeof *order);
+    Ranked *order = calloc((size_t)view->node_count + 1, sizeof *order);
     if (order == NULL) return false;
     for (uint32_t i = 1; i < view->node_count; i++) order[i - 1] = (Ranked){view->nodes[i].total, i};
     qsort(order, view->node_count - 1, sizeof *order, compare_lightest_first);
