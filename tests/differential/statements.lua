@@ -128,7 +128,8 @@ rules.loop = {
    6, "for $new_index = 1, $limit do$in $loop_body end", 2, "for $new_index = 3, 1, -1 do$in $loop_body end",
    1, "for $new_int = 1, 6, 2 do$in $loop_body end", 1, "for $new_flt = 1, 2, 0.5 do$in $loop_body end",
    1, "do local n = 0 for i = $bound, $bound do emit(i) n = n + 1 if n > 3 then break end end end",
-   1, "try(function() local n = 0 for i = $bound, $bound, $bound do emit(i) n = n + 1 if n > 3 then break end end end)",
+   1, "try(function(...) local n = 0 for i = $bound, $bound, $bound do emit(i) n = n + 1 "
+      .. "if n > 3 then break end end end)",
    2, "for $new_index:1, $new_any in ipairs($var_rec) do$in if $1 > 4 then break end $loop_body end",
    1, "for $new_index:1, $new_int in ipairs($var_seq) do$in if $1 > 4 then break end $loop_body end",
    1, "for $new_index, $new_any, $new_any in upto, 3, 0 do$in $loop_body end",
