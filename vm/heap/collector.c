@@ -16,6 +16,8 @@ enum {
     // Old garbage, and its finalizers, wait for no more than this many heaps' worth of allocation.
     MAX_HEAPS_BETWEEN_MAJORS = 64,
     FINALIZABLE_WEIGHT_BYTES = 2048,
+    MIN_PEAK_BYTES = 64 * 1024 * 1024,
+    PEAK_RATIO = 4,
     POSTPONED_BYTES = 16 * 1024,
     // At a step multiplier of 100, an incremental step handles 100 slots or cells for this many bytes allocated.
     BYTES_PER_WORK = 64,
@@ -135,11 +137,20 @@ static void reset_colors(Vm *vm) {
     heap->phase = PHASE_IDLE;
 }
 
+// The allocator keeps freed pages for reuse. That suits a heap that swings between sizes, but not one past its peak.
+static void return_memory_after_peak(Heap *heap) {
+    if (heap->peak_bytes < MIN_PEAK_BYTES || heap_used_bytes(heap) > heap->peak_bytes / PEAK_RATIO) return;
+    heap->peak_bytes = 0;
+    if (heap->return_free_memory != NULL) heap->return_free_memory();
+}
+
 static void collect_everything(Vm *vm) {
+    vm->heap.peak_bytes = larger(vm->heap.peak_bytes, heap_used_bytes(&vm->heap));
     reset_colors(vm);
     begin_sweep(vm, false);
     pages_sweep(vm, SIZE_MAX);
     end_whole_cycle(vm);
+    return_memory_after_peak(&vm->heap);
 }
 
 static void collect_young(Vm *vm) {

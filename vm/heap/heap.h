@@ -97,6 +97,8 @@ typedef struct Heap {
 
     lua_Alloc allocate;
     void *allocator_data;
+    void (*return_free_memory)(void); // asks the allocator to hand what it has free to the system; may be NULL
+    uint64_t peak_bytes;              // the most in use at the start of a full collection, since that was last called
     size_t empty_page_bytes;
     size_t empty_block_page_bytes;
     size_t empty_page_limit; // for each of the two

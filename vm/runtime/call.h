@@ -77,7 +77,8 @@ ALWAYS_INLINE Value *results_move(Value *to, const Value *from, int32_t count, i
 ALWAYS_INLINE bool call_try_plain(lua_State *L, Value *slot, int32_t count, Link link) {
     if (UNLIKELY(slot->tag != TAG_LUA_CLOSURE || vm_requests(L->vm) != 0)) return false;
     const LuaClosure *closure = slot->as.lua_closure;
-    if (UNLIKELY(register_at(slot, closure->frame_bytes) >= L->stack_limit || VM_IS_STRESSED(L->vm, STRESS_STACK))) return false;
+    if (UNLIKELY(register_at(slot, closure->frame_bytes) >= L->stack_limit || VM_IS_STRESSED(L->vm, STRESS_STACK)))
+        return false;
     if (UNLIKELY(closure->plain_arguments == VARARG_FUNCTION)) return false;
     for (; UNLIKELY(count < closure->plain_arguments); count++) value_set_nil(&slot[1 + count]);
     slot->link = link | TAG_LUA_CLOSURE;
@@ -88,7 +89,8 @@ ALWAYS_INLINE bool call_try_plain(lua_State *L, Value *slot, int32_t count, Link
 
 // Pushes a call of `function` on two values, or three, and returns its slot. The stack's slack has room for these, so
 // the operands cannot move before they are copied.
-ALWAYS_INLINE Value *call_push(lua_State *L, const Value *function, const Value *first, const Value *second, const Value *third) {
+ALWAYS_INLINE Value *call_push(lua_State *L, const Value *function, const Value *first, const Value *second,
+                               const Value *third) {
     Value *slot = L->top;
     value_copy(&slot[0], function);
     value_copy(&slot[1], first);

@@ -24,7 +24,9 @@ Step operation_arithmetic(lua_State *L) {
         right = left;
         left = &constant;
     }
-    const Value *handler = left->tag == TAG_TABLE ? metatable_find(L->vm, left->as.table->metatable, (Metamethod)(META_ADD + operation)) : NULL;
+    const Value *handler = left->tag == TAG_TABLE
+                               ? metatable_find(L->vm, left->as.table->metatable, (Metamethod)(META_ADD + operation))
+                               : NULL;
     if (handler == NULL) handler = semantics_arithmetic(L, operation, left, right, operand_a(L));
     return handler == NULL ? operation_next(L) : call_metamethod(L, handler, left, right, NULL, FINISH_BY_STORING, 0);
 }
@@ -32,7 +34,8 @@ Step operation_arithmetic(lua_State *L) {
 static Step execute_length(lua_State *L) {
     const Value *operand = operand_b(L);
     const Value *handler = semantics_length(L, operand, operand_a(L));
-    return handler == NULL ? operation_next(L) : call_metamethod(L, handler, operand, operand, NULL, FINISH_BY_STORING, 0);
+    return handler == NULL ? operation_next(L)
+                           : call_metamethod(L, handler, operand, operand, NULL, FINISH_BY_STORING, 0);
 }
 
 Step operation_concat(lua_State *L, uint32_t count) {
@@ -53,8 +56,8 @@ static Step branch(lua_State *L, bool truth) {
 }
 
 Step operation_compare(lua_State *L) {
- Opcode opcode = instruction_opcode(*L->pc);
- L->top = frame_end(L->base);
+    Opcode opcode = instruction_opcode(*L->pc);
+    L->top = frame_end(L->base);
     // Each group of opcodes is a run of these, IF and UNLESS by turns. `a > b` is `b < a`.
     enum { EQUAL, LESS, AT_MOST, GREATER, AT_LEAST };
     static const int operations[] = {LUA_OPEQ, LUA_OPLT, LUA_OPLE, LUA_OPLT, LUA_OPLE};

@@ -27,7 +27,9 @@ ALWAYS_INLINE Value inline_key(const lua_State *L) {
     return (Value){.as = instruction_word(L->pc, WORD_KEY), .tag = TAG_SHORT_STRING};
 }
 
-Step operation_get(lua_State *L, const Value *object, const Value *key) { return get(L, object, key); }
+Step operation_get(lua_State *L, const Value *object, const Value *key) {
+    return get(L, object, key);
+}
 
 Step operation_get_field(lua_State *L, const Value *object) {
     Value key = inline_key(L);
@@ -59,7 +61,8 @@ ALWAYS_INLINE Step set(lua_State *L, const Value *object, const Value *key, cons
 
 Step operation_set(lua_State *L, const Value *object, const Value *key, const Value *value) {
     L->top = frame_end(L->base);
-    if (object->tag != TAG_TABLE || !table_takes_new_value(L->vm, object->as.table)) return set(L, object, key, value, KEY_FROM_DATA);
+    if (object->tag != TAG_TABLE || !table_takes_new_value(L->vm, object->as.table))
+        return set(L, object, key, value, KEY_FROM_DATA);
     table_set(L, object->as.table, key, value);
     return operation_next(L);
 }
