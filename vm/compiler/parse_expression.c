@@ -164,9 +164,11 @@ static Expression *parse_table(Parser *parser) {
         if (item != NULL) parser_settle(parser, item);
         TokenKind kind = lexer->token.kind;
         bool has_key = kind == TOKEN_OPEN_BRACKET || (kind == TOKEN_NAME && lexer_precedes_assignment(lexer));
-        *link = has_key ? parse_keyed_field(parser) : parse_expression(parser);
-        item = has_key ? NULL : *link;
-        link = &(*link)->next;
+        Expression *field = has_key ? parse_keyed_field(parser) : parse_expression(parser);
+        assert(field != NULL);
+        item = has_key ? NULL : field;
+        *link = field;
+        link = &field->next;
         if (UNLIKELY(++*(has_key ? &table->keyed_count : &table->item_count) == INT32_MAX))
             parser_fail_limit(parser, parser->function, "items in a constructor", INT32_MAX - 1);
         if (!lexer_accept(lexer, TOKEN_COMMA) && !lexer_accept(lexer, TOKEN_SEMICOLON)) break;
