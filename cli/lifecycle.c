@@ -8,10 +8,12 @@
 
 void lifecycle_libraries_opened(lua_State *L) {
     lua_module_preload(L);
+    session_preload_inspector(L);
 }
 
 void lifecycle_state_closing(lua_State *L) {
     session_end_script(L);
+    session_await_clients(L);
 }
 
 void lifecycle_state_closed(lua_State *L) {

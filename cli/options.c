@@ -1,6 +1,7 @@
 // Reads the profiler's flags. One table drives the parser, the copying and the help text. See options.h.
 #include "cli/options.h"
 
+#include "inspector/inspector.h"
 #include "profiler/output/sink.h"
 
 #include <signal.h>
@@ -18,6 +19,7 @@ typedef enum {
     VALUE_COUNT,          // uint64_t, from 1 to the flag's limit
     VALUE_OPTIONAL_COUNT, // likewise, but only after '='
     VALUE_TEXT,           // char *
+    VALUE_ADDRESS,        // likewise, but only after '=', and "" without
     VALUE_SIGNAL,         // int
 } ValueKind;
 
@@ -55,12 +57,24 @@ static const Flag flags[] = {
     {"--heapsnapshot-signal", "=SIG", VALUE_SIGNAL, FIELD(snapshot_signal), "write a heap snapshot on this signal", 0},
     {"--diagnostic-dir", "=DIR", VALUE_TEXT, FIELD(diagnostic_folder), "where to write files that have no other folder",
      0},
+    {"--inspect", "[=[HOST:]PORT]", VALUE_ADDRESS, FIELD(servers.inspect),
+     "let Chrome DevTools connect (127.0.0.1:9229)", 0},
+    {"--inspect-wait", "[=...]", VALUE_ADDRESS, FIELD(servers.inspect_wait), "likewise, and wait for it before running",
+     0},
+    {"--pprof", "[=[HOST:]PORT]", VALUE_ADDRESS, FIELD(servers.pprof),
+     "serve only pprof's routes (127.0.0.1:6060, or unix:PATH)", 0},
+    {"--inspect-allow-host", "=NAMES", VALUE_TEXT, FIELD(servers.allowed_hosts),
+     "host names that both servers may be reached by", 0},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };
 
 static void *field_of(Options *options, const Flag *flag) {
     return (char *)options + flag->offset;
+}
+
+static bool holds_text(const Flag *flag) {
+    return flag->kind == VALUE_TEXT || flag->kind == VALUE_ADDRESS;
 }
 
 // The user's words are quoted in the message, and must not break its one line.
@@ -109,6 +123,16 @@ static int read_signal(const char *text) {
     return is_number && (int)number >= SIGRTMIN ? (int)number : 0;
 }
 
+static bool check_address(const Flag *flag, const char *value, OptionsError *error) {
+#ifdef TYCHO_HAVE_INSPECTOR
+    const char *fault = inspector_read_address(value, flag->offset == FIELD(servers.pprof), &(Address){0});
+    return fault == NULL || refuse(error, "%s cannot use '%.*s': %s", flag->name, MAX_QUOTED_BYTES, value, fault);
+#else
+    (void)value;
+    return refuse(error, "%s is not in this build of Tycho, which was made without libuv and cJSON", flag->name);
+#endif
+}
+
 static bool store_value(Options *options, const Flag *flag, const char *value, OptionsError *error) {
     void *field = field_of(options, flag);
     if (flag->kind == VALUE_NONE) {
@@ -119,8 +143,11 @@ static bool store_value(Options *options, const Flag *flag, const char *value, O
         *(uint64_t *)field = DEFAULT_TOP_COUNT;
         return true;
     }
-    if (value == NULL || value[0] == '\0') return refuse(error, "%s needs a value", flag->name);
-    if (flag->kind == VALUE_TEXT) {
+    if (value == NULL ? flag->kind != VALUE_ADDRESS : value[0] == '\0')
+        return refuse(error, "%s needs a value", flag->name);
+    if (value == NULL) value = "";
+    if (flag->kind == VALUE_ADDRESS && !check_address(flag, value, error)) return false;
+    if (holds_text(flag)) {
         free(*(char **)field);
         *(char **)field = strdup(value);
         return *(char **)field != NULL || refuse(error, "not enough memory");
@@ -178,8 +205,8 @@ int options_read_flag(Options *options, const char *word, const char *next_word,
     if (flag == NULL) return 0;
     const char *value = word[length] == '=' ? word + length + 1 : NULL;
     // A forgotten value must not swallow the flag after it.
-    bool takes_next = value == NULL && flag->kind != VALUE_NONE && flag->kind != VALUE_OPTIONAL_COUNT &&
-                      next_word != NULL && (next_word[0] != '-' || (next_word[1] >= '0' && next_word[1] <= '9'));
+    bool takes_next = value == NULL && flag->value_name[0] == '=' && next_word != NULL &&
+                      (next_word[0] != '-' || (next_word[1] >= '0' && next_word[1] <= '9'));
     if (!store_value(options, flag, takes_next ? next_word : value, error)) return 0;
     return takes_next ? 2 : 1;
 }
@@ -227,9 +254,11 @@ bool options_read_text(Options *options, const char *text, OptionsError *error) 
 static void write_flag(Sink *sink, const Flag *flag, const void *field) {
     if (flag->kind == VALUE_NONE) {
         if (*(const bool *)field) sink_format(sink, "%s ", flag->name);
-    } else if (flag->kind != VALUE_TEXT) {
+    } else if (!holds_text(flag)) {
         uint64_t number = flag->kind == VALUE_SIGNAL ? (uint64_t)(*(const int *)field) : *(const uint64_t *)field;
         if (number != 0) sink_format(sink, "%s=%llu ", flag->name, (unsigned long long)number);
+    } else if (*(char *const *)field != NULL && **(char *const *)field == '\0') {
+        sink_format(sink, "%s ", flag->name);
     } else if (*(char *const *)field != NULL) {
         sink_format(sink, "%s=\"", flag->name);
         for (const char *byte = *(char *const *)field; *byte != '\0'; byte++) {
@@ -259,7 +288,14 @@ static bool check_profile(const ProfileOptions *profile, const char *kind, Optio
     return idle_flag == NULL || refuse(error, "--%s-prof-%s must be used with --%s-prof", kind, idle_flag, kind);
 }
 
+static bool asks_for_server(const ServerOptions *servers) {
+    return servers->inspect != NULL || servers->inspect_wait != NULL || servers->pprof != NULL;
+}
+
 bool options_check(const Options *options, OptionsError *error) {
+    if (options->servers.allowed_hosts != NULL && !asks_for_server(&options->servers)) {
+        return refuse(error, "--inspect-allow-host must be used with --inspect or --pprof");
+    }
     if (options->heap_counts_allocated && !options_write_files(&options->heap) && options->heap.top_count == 0) {
         return refuse(error, "--heap-prof-allocated must be used with --heap-prof");
     }
@@ -268,7 +304,7 @@ bool options_check(const Options *options, OptionsError *error) {
 
 bool options_ask_for_anything(const Options *options) {
     return options_write_files(&options->cpu) || options_write_files(&options->heap) || options->cpu.top_count != 0 ||
-           options->heap.top_count != 0 || options->snapshot_signal != 0;
+           options->heap.top_count != 0 || options->snapshot_signal != 0 || asks_for_server(&options->servers);
 }
 
 bool options_copy(Options *copy, const Options *options) {
@@ -276,7 +312,7 @@ bool options_copy(Options *copy, const Options *options) {
     bool has_memory = true;
     for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
         char **text = field_of(copy, flag);
-        if (flag->kind == VALUE_TEXT && *text != NULL && (*text = strdup(*text)) == NULL) has_memory = false;
+        if (holds_text(flag) && *text != NULL && (*text = strdup(*text)) == NULL) has_memory = false;
     }
     if (!has_memory) options_release(copy);
     return has_memory;
@@ -284,7 +320,7 @@ bool options_copy(Options *copy, const Options *options) {
 
 void options_release(Options *options) {
     for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
-        if (flag->kind == VALUE_TEXT) free(*(char **)field_of(options, flag));
+        if (holds_text(flag)) free(*(char **)field_of(options, flag));
     }
     *options = (Options){0};
 }

@@ -21,12 +21,21 @@ typedef struct ProfileOptions {
     int signal;
 } ProfileOptions;
 
+// Addresses are NULL if their flag was not given, and "" if it had no value.
+typedef struct ServerOptions {
+    char *inspect;
+    char *inspect_wait;
+    char *pprof;
+    char *allowed_hosts;
+} ServerOptions;
+
 typedef struct Options {
     ProfileOptions cpu;
     ProfileOptions heap;
     bool heap_counts_allocated;
     int snapshot_signal;
     char *diagnostic_folder;
+    ServerOptions servers;
 } Options;
 
 static inline bool options_write_files(const ProfileOptions *profile) {

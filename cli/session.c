@@ -143,6 +143,7 @@ static void finish_before_signal(void) {
     }
     for (Session *session = first_session; session != NULL; session = session->next) finish(session, NULL);
     pthread_mutex_unlock(&sessions_lock);
+    session_remove_socket_files();
 }
 
 static void pass_signal(int signal_number) {
@@ -268,7 +269,7 @@ static TychoStatus start(lua_State *L, const Options *options) {
         release(session);
     }
     pthread_mutex_unlock(&sessions_lock);
-    return status;
+    return status == TYCHO_OK ? session_start_servers(session, L) : status;
 }
 
 bool session_set_default_options(Options *options) {

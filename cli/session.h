@@ -83,6 +83,19 @@ void session_note_failure(lua_State *L);
 void session_end_script(lua_State *L);
 void session_close(lua_State *L);
 
+// The DevTools and pprof servers, which have a lock of their own, and may wait for a client. So call these without the
+// sessions' lock. In a build without the servers they do nothing.
+
+// On failure, says why, and the session goes on.
+TychoStatus session_start_servers(const Session *session, lua_State *L);
+
+// For lifecycle_libraries_opened and lifecycle_state_closing; a state need not have a session. The first can raise.
+void session_preload_inspector(lua_State *L);
+void session_await_clients(lua_State *L);
+
+// On any thread, before a signal ends the process.
+void session_remove_socket_files(void);
+
 // For recorders, on any thread, inside a hook
 
 // Prints "tycho: ", the message and a newline on stderr.

@@ -22,6 +22,7 @@ struct CodeMap {
     AddressMap by_symbol;       // C functions that no library holds
     AddressMap reported;        // C functions in libraries; guarded by the frame table's lock, for other threads
     bool is_eager;
+    bool lists_scripts;
     CodeCallback on_cache_miss;
     TychoCodeCallback subscriber;
     void *subscriber_data;
@@ -100,7 +101,8 @@ static FrameId follow_creation(CodeMap *map, const CodeEvent *event) {
             frame_table_keep_source(map->frames, script, event->source, event->source_length);
         }
     }
-    return map->is_eager || map->subscriber != NULL ? code_map_find_prototype(map, event->prototype) : FRAME_DROPPED;
+    bool is_wanted = map->is_eager || map->lists_scripts || map->subscriber != NULL;
+    return is_wanted ? code_map_find_prototype(map, event->prototype) : FRAME_DROPPED;
 }
 
 static FrameId follow_builtin(CodeMap *map, const CodeEvent *event) {
@@ -168,6 +170,12 @@ void code_map_destroy(CodeMap *map) {
 
 void code_map_keep_sources(CodeMap *map) {
     observe_want_sources(map->observation, true);
+}
+
+void code_map_list_scripts(CodeMap *map, bool lists) {
+    bool has_everything = map->is_eager || map->lists_scripts || map->subscriber != NULL;
+    map->lists_scripts = lists;
+    if (lists && !has_everything) observe_log_existing_code(map->observation);
 }
 
 void code_map_set_cache_callback(CodeMap *map, CodeCallback callback) {

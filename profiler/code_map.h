@@ -23,6 +23,9 @@ FrameId code_map_recall_function(CodeMap *map, lua_CFunction function);
 // Keeps the text of chunks loaded from now on, for frame_table_copy_source.
 void code_map_keep_sources(CodeMap *map);
 
+// While `lists`, every chunk that is alive has a script in the frame table, whether or not a recording has met it.
+void code_map_list_scripts(CodeMap *map, bool lists);
+
 // Passes on CODE_DEOPTIMIZE and CODE_DISABLE_OPTIMIZATION.
 void code_map_set_cache_callback(CodeMap *map, CodeCallback callback);
 

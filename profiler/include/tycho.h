@@ -42,6 +42,9 @@ typedef enum TychoStatus {
     TYCHO_ERROR_TOO_MANY_RECORDINGS, ///< TYCHO_MAX_RECORDINGS are running
     TYCHO_ERROR_NO_THREAD,           ///< the system refused to start a thread
     TYCHO_ERROR_IO,                  ///< a file could not be written; errno says why
+    TYCHO_ERROR_CANNOT_LISTEN,       ///< a server could not be opened; errno says why
+    TYCHO_ERROR_ALREADY_LISTENING,   ///< the state is on such a server
+    TYCHO_ERROR_NO_INSPECTOR,        ///< libuv or cJSON was missing when Tycho was built, or is now
 } TychoStatus;
 
 /// Returns a short description in static memory. Any thread may call it.
@@ -61,7 +64,8 @@ typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
 ///
 /// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT for a wrong flag; TYCHO_ERROR_IO for a folder that cannot be
 /// written; TYCHO_ERROR_ALREADY_PROFILING if the state has flags already; TYCHO_ERROR_NO_THREAD; or
-/// TYCHO_ERROR_OUT_OF_MEMORY. A failure also prints one line on stderr that names the cause.
+/// TYCHO_ERROR_OUT_OF_MEMORY. A failure also prints one line on stderr that names the cause. If only --inspect or
+/// --pprof fails, the status is that of Tycho_StartInspector, and the other flags hold.
 TYCHO_API TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags);
 
 // ---- Frames ---------------------------------------------------------------------------------------------------------
@@ -555,6 +559,49 @@ typedef struct TychoTracedFrame {
 
 /// Returns a frame that is kept, the oldest at index 0, or NULL past the last. It is valid until a frame next ends.
 TYCHO_API const TychoTracedFrame *Tycho_GetTracedFrame(const TychoTracer *tracer, size_t index);
+
+// ---- DevTools and pprof servers -------------------------------------------------------------------------------------
+
+typedef struct TychoInspectorOptions {
+    size_t size;
+    /// "[host:]port", where the host is an IP address, and port 0 picks a free one; for pprof also "unix:PATH". The
+    /// default is 127.0.0.1:9229, or for pprof 127.0.0.1:6060. States that give the same address share a server.
+    const char *address;
+    /// Names that the Host header may hold besides localhost and IP addresses, separated by commas. The state that
+    /// opens a server decides.
+    const char *allowed_hosts;
+    /// The state's name in chrome://inspect, and its "state" label in pprof.
+    const char *title;
+    /// Returns only when a DevTools client lets the program run. If that is still recording at lua_close, the state
+    /// stays open until it leaves. Not for pprof.
+    bool waits;
+} TychoInspectorOptions;
+
+/// Lets Chrome DevTools connect to the state, and serves the pprof routes too, from a thread of its own. Whoever
+/// connects can run any code in the state, at any point where a debug hook could. The address is printed on stderr.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_LISTENING, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_CANNOT_LISTEN,
+/// TYCHO_ERROR_NO_INSPECTOR or TYCHO_ERROR_OUT_OF_MEMORY. The last three, and a wrong address, also print the cause.
+TYCHO_API TychoStatus Tycho_StartInspector(lua_State *L, const TychoInspectorOptions *options);
+
+/// Likewise, but serves the pprof routes and nothing that can run code.
+TYCHO_API TychoStatus Tycho_StartPprofServer(lua_State *L, const TychoInspectorOptions *options);
+
+/// Takes the state off both servers and disconnects its clients, as lua_close does. A server ends with its last state.
+TYCHO_API void Tycho_StopInspector(lua_State *L);
+
+/// These return "ws://127.0.0.1:9229/…", and "http://127.0.0.1:6060/debug/pprof/" or "unix:PATH", which are valid
+/// while the state is on that server; or NULL.
+TYCHO_API const char *Tycho_GetInspectorUrl(lua_State *L);
+TYCHO_API const char *Tycho_GetPprofUrl(lua_State *L);
+
+/// The console, snapshots and heap profiles need the state's thread, and get it whenever Lua code runs. A host that
+/// may run none for long watches this file descriptor, which is readable while such work waits, and then calls
+/// Tycho_ServeInspector. It stays open until lua_close, and is -1 if no server was ever started for the state.
+TYCHO_API int Tycho_GetInspectorDescriptor(lua_State *L);
+
+/// Does that work, which may run Lua code. With none waiting it costs a few nanoseconds, so a loop can simply call it.
+TYCHO_API void Tycho_ServeInspector(lua_State *L);
 
 // ---- The Lua module -------------------------------------------------------------------------------------------------
 

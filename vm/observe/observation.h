@@ -21,6 +21,7 @@ struct Observation {
     SampleCallback on_sample;
     TraceCallback on_trace;
     ReturnCallback on_return;
+    const ProgramListener *listener;
     const struct AllocationInspector *inspector;
 
     CodeCallback on_code;

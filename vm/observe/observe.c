@@ -144,6 +144,16 @@ void observe_set_trace_callback(Observation *observation, TraceCallback callback
     (callback != NULL ? vm_request : vm_withdraw_request)(observation->vm, REQUEST_TRACE);
 }
 
+void observe_set_program_listener(Observation *observation, const ProgramListener *listener) {
+    observation->listener = listener;
+}
+
+void observe_note_print(lua_State *L, const char *bytes, size_t length, bool ends_line) {
+    const Observation *observation = observation_of(L->vm);
+    if (observation == NULL || observation->listener == NULL) return;
+    observation->listener->on_print(observation->profiler, bytes, length, ends_line);
+}
+
 static void pass_watched_return(lua_State *L) {
     const Observation *observation = observation_of(L->vm);
     observation->on_return(observation->profiler, L);

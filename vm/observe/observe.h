@@ -102,6 +102,21 @@ typedef void (*TraceCallback)(Profiler *profiler, lua_State *L, ObservedEvent ev
 // Reports every call and return from now on. NULL stops that, and its cost.
 void observe_set_trace_callback(Observation *observation, TraceCallback callback);
 
+// What the program does
+
+typedef struct ProgramListener {
+    // `print` has written these bytes, and perhaps then the end of its line.
+    void (*on_print)(Profiler *profiler, const char *bytes, size_t length, bool ends_line);
+    // require or luaL_requiref has loaded a module.
+    void (*on_module)(Profiler *profiler, const char *name);
+} ProgramListener;
+
+// Neither function may use the state. NULL removes the listener.
+void observe_set_program_listener(Observation *observation, const ProgramListener *listener);
+
+// For `print`.
+void observe_note_print(lua_State *L, const char *bytes, size_t length, bool ends_line);
+
 // The end of a call
 
 typedef void (*ReturnCallback)(Profiler *profiler, lua_State *L);

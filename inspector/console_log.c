@@ -1,0 +1,86 @@
+// See console_log.h.
+#include "inspector/console_log.h"
+
+#include "inspector/client.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_LINE_BYTES = 64 << 10, MAX_LOG_BYTES = 1 << 20 };
+
+static void write_argument(Json *json, const char *bytes, size_t length) {
+    json_begin_object(json);
+    json_string(json_key(json, "type"), "string");
+    json_bytes(json_key(json, "value"), bytes, length);
+    json_end_object(json);
+}
+
+static void send_line(Client *client, const char *type, const char *bytes, size_t length, int64_t unix_microseconds) {
+    Message message;
+    Json *json = message_begin_event(&message, "Runtime.consoleAPICalled");
+    json_string(json_key(json, "type"), type);
+    json_begin_array(json_key(json, "args"));
+    // The front end takes the first argument for a format.
+    if (length > 0 && memchr(bytes, '%', length) != NULL) write_argument(json, "%s", 2);
+    write_argument(json, length > 0 ? bytes : "", length);
+    json_end_array(json);
+    json_integer(json_key(json, "executionContextId"), CONTEXT_ID);
+    json_decimal(json_key(json, "timestamp"), (double)unix_microseconds / 1000, 3);
+    client_send(client, &message);
+}
+
+void console_log_catch_up(Client *client) {
+    const ConsoleLog *log = &client->target->log;
+    while (client->shows_console && client->next_line < log->end && client_has_room(client)) {
+        uint64_t number = client->next_line < log->first ? log->first : client->next_line;
+        const LogLine *line = &log->lines[number % MAX_LOG_LINES];
+        if (number > client->next_line) {
+            char notice[64];
+            snprintf(notice, sizeof notice, "%llu lines are not shown",
+                     (unsigned long long)(number - client->next_line));
+            send_line(client, "warning", notice, strlen(notice), line->unix_microseconds);
+        }
+        send_line(client, "log", line->text.bytes, line->text.length, line->unix_microseconds);
+        client->next_line = number + 1;
+    }
+}
+
+static void drop_oldest(ConsoleLog *log) {
+    LogLine *line = &log->lines[log->first++ % MAX_LOG_LINES];
+    log->bytes -= line->text.length;
+    free(line->text.bytes);
+}
+
+static void end_line(ConsoleLog *log) {
+    if (log->lines == NULL && (log->lines = calloc(MAX_LOG_LINES, sizeof *log->lines)) == NULL) return;
+    while (log->end - log->first == MAX_LOG_LINES || log->bytes > MAX_LOG_BYTES) drop_oldest(log);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    log->lines[log->end++ % MAX_LOG_LINES] = (LogLine){log->open_line, now.tv_sec * 1000000 + now.tv_nsec / 1000};
+    log->bytes += log->open_line.length;
+    log->open_line = (SinkMemory){0};
+}
+
+void console_log_print(Target *target, const char *bytes, size_t length, bool ends_line) {
+    int saved_errno = errno;
+    SinkMemory *line = &target->log.open_line;
+    if (line->length <= MAX_LINE_BYTES) {
+        size_t room = MAX_LINE_BYTES - line->length;
+        sink_append_to_memory(line, bytes, length < room ? length : room);
+        if (length > room) sink_append_to_memory(line, "...", 3);
+    }
+    if (ends_line) {
+        inspector_lock();
+        end_line(&target->log);
+        for (Client *client = target->clients; client != NULL; client = client->next) console_log_catch_up(client);
+        inspector_unlock();
+    }
+    errno = saved_errno;
+}
+
+void console_log_release(ConsoleLog *log) {
+    while (log->first < log->end) drop_oldest(log);
+    free(log->lines);
+    free(log->open_line.bytes);
+}
