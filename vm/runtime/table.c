@@ -121,7 +121,7 @@ uint64_t table_search_length(const Vm *vm, Table *table) {
     uint32_t capacity = table->array_capacity;
     uint32_t hint = table->length_hint;
     // Most often one item has been pushed or popped since the last time.
-    if (hint > 0 && value_is_nil(&array[hint - 1])) {
+    if (hint > 0 && value_is_nil(&array[hint - 1]) && (hint == capacity || value_is_nil(&array[hint]))) {
         if (hint == 1 || !value_is_nil(&array[hint - 2])) return table->length_hint = hint - 1;
         return table->length_hint = (uint32_t)bisect(vm, table, 0, hint);
     }

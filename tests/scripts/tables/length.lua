@@ -31,3 +31,7 @@ for _, size in ipairs { 3, 4, 7, 8, 100 } do
     end
 end
 print() -- expect: 3;3;4;4;7;7;8;8;100;100;
+local appended = {}
+for i = 1, 6 do appended[#appended + 1] = i end
+appended[5] = nil
+print(#appended) -- expect: 6
