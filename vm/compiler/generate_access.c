@@ -23,9 +23,10 @@ Place generate_place(Emitter *emitter, const Expression *expression, const Expre
     case EXPRESSION_REGISTER: return (Place){.load = OP_MOVE, .store = OP_MOVE, .holder = expression->index};
     case EXPRESSION_UPVALUE:
         return (Place){.load = OP_GET_UPVALUE, .store = OP_SET_UPVALUE, .holder = expression->index};
-    case EXPRESSION_INDEX: return generate_indexed_place(emitter, left, expression->right, scratch);
     default: break;
     }
+    assert(left != NULL);
+    if (expression->kind == EXPRESSION_INDEX) return generate_indexed_place(emitter, left, expression->right, scratch);
     String *key = expression->key;
     if (key->header.tag == TAG_LONG_STRING) {
         Expression constant = string_expression(key, expression->line);

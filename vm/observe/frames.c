@@ -62,6 +62,7 @@ size_t observe_skip_frames(FrameWalk *walk, size_t count) {
 
 uint32_t observe_frame_height(lua_State *L) {
     FrameWalk walk = observe_walk_frames(L);
+    assert(L != NULL);
     return walk.thread == L ? (uint32_t)(frame_origin(walk.base) - L->stack) + 1 : 0;
 }
 
