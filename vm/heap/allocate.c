@@ -57,22 +57,34 @@ static Object *take_object(Vm *vm, Tag tag, size_t bytes, bool is_large) {
     return &cell->header;
 }
 
-Object *heap_new_object_slowly(lua_State *L, Tag tag, size_t bytes) {
-    Vm *vm = L->vm;
-    if (bytes > max_request_bytes) error_raise_memory(L);
-    bool is_large = bytes > MAX_CELL_BYTES || VM_IS_STRESSED(vm, STRESS_MALLOC);
-    size_t footprint = is_large ? bytes : size_class_bytes[size_class_of(bytes)];
+static bool needs_own_allocation(const Vm *vm, size_t bytes) {
+    return bytes > MAX_CELL_BYTES || VM_IS_STRESSED(vm, STRESS_MALLOC);
+}
+
+void heap_pace(Vm *vm, size_t coming_bytes) {
     if (VM_IS_STRESSED(vm, STRESS_COLLECT)) {
         collector_stress(vm);
-    } else if (heap_used_bytes(&vm->heap) + footprint > vm->heap.threshold_bytes) {
+    } else if (heap_used_bytes(&vm->heap) + coming_bytes > vm->heap.threshold_bytes) {
         collector_step(vm);
     }
+}
+
+Object *heap_new_object_unpaced(lua_State *L, Tag tag, size_t bytes) {
+    Vm *vm = L->vm;
+    if (bytes > max_request_bytes) error_raise_memory(L);
+    bool is_large = needs_own_allocation(vm, bytes);
     Object *object = take_object(vm, tag, bytes, is_large);
     if (object == NULL && collector_rescue(vm)) object = take_object(vm, tag, bytes, is_large);
     if (object == NULL) error_raise_memory(L);
     *object = (Object){tag, vm->heap.white, is_large ? FLAG_LARGE : 0, 0};
-    heap_charge(L, object, footprint);
+    heap_charge(L, object, is_large ? bytes : size_class_bytes[size_class_of(bytes)]);
     return object;
+}
+
+Object *heap_new_object_slowly(lua_State *L, Tag tag, size_t bytes) {
+    if (bytes > max_request_bytes) error_raise_memory(L);
+    heap_pace(L->vm, needs_own_allocation(L->vm, bytes) ? bytes : size_class_bytes[size_class_of(bytes)]);
+    return heap_new_object_unpaced(L, tag, bytes);
 }
 
 size_t heap_block_footprint(size_t bytes) {
@@ -81,7 +93,7 @@ size_t heap_block_footprint(size_t bytes) {
 }
 
 ALWAYS_INLINE BlockHeader *take_block(Vm *vm, size_t bytes) {
-    bool is_large = bytes > MAX_CELL_BYTES || VM_IS_STRESSED(vm, STRESS_MALLOC);
+    bool is_large = needs_own_allocation(vm, bytes);
     BlockHeader *block =
         is_large ? heap_host_resize(&vm->heap, NULL, 0, bytes) : pages_new_block_cell(vm, size_class_of(bytes));
     if (UNLIKELY(block == NULL)) return NULL;

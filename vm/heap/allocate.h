@@ -74,6 +74,11 @@ ALWAYS_INLINE Object *heap_new_object(lua_State *L, Tag tag, size_t bytes) {
     return LIKELY(object != NULL) ? object : heap_new_object_slowly(L, tag, bytes);
 }
 
+// The two halves of heap_new_object. The first does the collector's work if that is due within `coming_bytes`, and the
+// second collects only if the host refuses memory.
+void heap_pace(Vm *vm, size_t coming_bytes);
+Object *heap_new_object_unpaced(lua_State *L, Tag tag, size_t bytes);
+
 // Blocks are aligned to 8 bytes. A block of no bytes is NULL. These can collect and raise.
 void *heap_new_block(lua_State *L, size_t bytes);
 void *heap_resize_block(lua_State *L, void *block, size_t old_bytes, size_t new_bytes);

@@ -86,14 +86,13 @@ const char *string_push_format_list(lua_State *L, const char *format, va_list ar
     char first_try[256];
     Output output = {first_try, sizeof first_try, 0};
     format_into(L, &output, format, arguments);
-    String *string = NULL;
-    if (output.length <= output.capacity) {
-        string = string_create(L, first_try, output.length);
-    } else {
-        string = string_create_long(L, output.length);
-        format_into(L, &(Output){string->bytes, string->length, 0}, format, arguments);
-    }
+    bool fits = output.length <= output.capacity;
+    String *string = fits ? string_create(L, first_try, output.length) : string_create_long_unpaced(L, output.length);
     stack_push_object(L, &string->header);
+    if (!fits) {
+        format_into(L, &(Output){string->bytes, string->length, 0}, format, arguments);
+        heap_pace(L->vm, 0);
+    }
     return string->bytes;
 }
 

@@ -5,6 +5,7 @@
 #include "vm/runtime/bytes.h"
 #include "vm/runtime/error.h"
 #include "vm/runtime/hashing.h"
+#include "vm/runtime/stack.h"
 
 enum { FIRST_SET_SIZE = 512 };
 
@@ -103,6 +104,15 @@ static NEVER_INLINE void set_grow(lua_State *L) {
     if (!has_grown && set->count >= set->mask - set->mask / 8) error_raise_memory(L);
 }
 
+// Modules often push the text of a string that they have just popped, which works on lua5.4. So a string that is made
+// from bytes takes its copy first, and lets the collector work afterwards.
+static String *pace_keeping(lua_State *L, String *string) {
+    stack_push_object(L, &string->header);
+    heap_pace(L->vm, 0);
+    L->top--;
+    return string;
+}
+
 static String *intern(lua_State *L, const char *bytes, size_t length) {
     Vm *vm = L->vm;
     StringSet *set = &vm->strings;
@@ -116,22 +126,38 @@ static String *intern(lua_State *L, const char *bytes, size_t length) {
         return string;
     }
     if (UNLIKELY(set->count > set->mask / 2 + set->mask / 8)) set_grow(L);
-    String *string = (String *)heap_new_object(L, TAG_SHORT_STRING, sizeof(String) + length + 1);
+    size_t size = sizeof(String) + length + 1;
+    Object *ready = heap_try_new_object(vm, TAG_SHORT_STRING, size);
+    String *string = (String *)(LIKELY(ready != NULL) ? ready : heap_new_object_unpaced(L, TAG_SHORT_STRING, size));
     string->hash = hash;
     string->length = length;
     bytes_copy_short(string->bytes, bytes, length);
     string->bytes[length] = '\0';
     set_insert(set, string, hash);
     set->count++;
+    return LIKELY(ready != NULL) ? string : pace_keeping(L, string);
+}
+
+ALWAYS_INLINE size_t long_string_size(lua_State *L, size_t length) {
+    if (length >= SIZE_MAX - sizeof(String)) error_raise_memory(L);
+    return sizeof(String) + length + 1;
+}
+
+ALWAYS_INLINE String *long_string_initialize(Object *object, size_t length) {
+    String *string = (String *)object;
+    string->length = length;
+    string->bytes[length] = '\0';
     return string;
 }
 
 String *string_create_long(lua_State *L, size_t length) {
-    if (length >= SIZE_MAX - sizeof(String)) error_raise_memory(L);
-    String *string = (String *)heap_new_object(L, TAG_LONG_STRING, sizeof(String) + length + 1);
-    string->length = length;
-    string->bytes[length] = '\0';
-    return string;
+    return long_string_initialize(heap_new_object(L, TAG_LONG_STRING, long_string_size(L, length)), length);
+}
+
+String *string_create_long_unpaced(lua_State *L, size_t length) {
+    size_t size = long_string_size(L, length);
+    Object *ready = heap_try_new_object(L->vm, TAG_LONG_STRING, size);
+    return long_string_initialize(ready != NULL ? ready : heap_new_object_unpaced(L, TAG_LONG_STRING, size), length);
 }
 
 String *string_create(lua_State *L, const char *bytes, size_t length) {
@@ -141,9 +167,9 @@ String *string_create(lua_State *L, const char *bytes, size_t length) {
         return *known;
     }
     if (length <= MAX_SHORT_STRING_LENGTH) return intern(L, bytes, length);
-    String *string = string_create_long(L, length);
+    String *string = string_create_long_unpaced(L, length);
     memcpy(string->bytes, bytes, length);
-    return string;
+    return L->vm->heap.budget > 0 ? string : pace_keeping(L, string);
 }
 
 // Hosts pass the same literals again and again, so the address is a good guess at the string.

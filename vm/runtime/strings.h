@@ -32,6 +32,9 @@ String *string_create_from_c(lua_State *L, const char *text);
 // A string of more than MAX_SHORT_STRING_LENGTH bytes, which the caller fills in.
 String *string_create_long(lua_State *L, size_t length);
 
+// Likewise, but the caller is to call heap_pace once the string is filled in and rooted.
+String *string_create_long_unpaced(lua_State *L, size_t length);
+
 // Formats as lua_pushfstring does, and pushes the result. Can collect and raise.
 const char *string_push_format(lua_State *L, const char *format, ...);
 const char *string_push_format_list(lua_State *L, const char *format, va_list arguments);
