@@ -175,3 +175,15 @@ Test(continuations, a_c_function_may_yield_as_a_metamethod_or_iterator) {
                    "f() for i = 1, 8 do f(i) end return f()",
                    "2 3 4 true 'a6' 7 8");
 }
+
+Test(continuations, an_error_that_pcallk_catches_sends_outer_calls_to_their_continuations) {
+    lua_State *L = prepared_state();
+    run(L, "function inner() return pcallk(nil, error, 'x') end");
+    EXPECT_RESULTS(L, "return wrap(pcallk)(nil, inner)", "nil nil 'x' 2 77 1 77");
+    EXPECT_RESULTS(L, "return wrap(callk)('kept', -1, inner)", "'kept' nil 'x' 2 77 1 77");
+    // The outermost call may or may not keep its C frame, so its status is left out.
+    EXPECT_RESULTS(L,
+                   "local a, b, status = wrap(callk)('a', 2, function() pcall(type, 1) return callk('b', 0, inner) end)"
+                   "return a, b, status",
+                   "'a' 'b' 1");
+}

@@ -172,3 +172,55 @@ Test(stack, values_on_an_old_threads_stack_stay_alive) {
         }
     }
 }
+
+static int replace_arguments(lua_State *L) {
+    int count = lua_gettop(L);
+    lua_settop(L, 0);
+    lua_gc(L, LUA_GCCOLLECT);
+    for (int index = 1; index <= count; index++) lua_pushinteger(L, index);
+    return count;
+}
+
+Test(stack, a_function_keeps_the_room_of_the_arguments_that_it_pops) {
+    lua_register(state, "replace", replace_arguments);
+    run(state, "function list(n) if n > 0 then return n, list(n - 1) end end");
+    EXPECT_RESULTS(state, "return select(-1, replace(list(3000)))", "3000");
+    EXPECT_RESULTS(state, "return select(-1, (function() return replace(list(3000)) end)())", "3000");
+    EXPECT_RESULTS(state, "return coroutine.wrap(function() return select(-1, replace(list(250))) end)()", "250");
+}
+
+// Reserves as many slots as its first argument says, calls the rest, and then uses them.
+static int reserve_around_call(lua_State *L) {
+    int count = (int)lua_tointeger(L, 1);
+    luaL_checkstack(L, count, NULL);
+    lua_call(L, lua_gettop(L) - 2, 0);
+    lua_gc(L, LUA_GCCOLLECT);
+    for (int index = 1; index <= count; index++) lua_pushinteger(L, index);
+    return 1;
+}
+
+Test(stack, reserved_room_outlasts_the_reservations_of_inner_calls) {
+    lua_register(state, "reserve", reserve_around_call);
+    EXPECT_RESULTS(state, "return reserve(50000, reserve, 30, reserve, 5000, collectgarbage)", "50000");
+    EXPECT_RESULTS(state, "return reserve(30, reserve, 50000, reserve, 30, collectgarbage)", "30");
+}
+
+Test(stack, reserved_room_is_given_back_after_its_call) {
+    lua_register(state, "reserve", reserve_around_call);
+    EXPECT_RESULTS(state, "reserve(500000, os.time) collectgarbage() return collectgarbage('count') < 1000", "true");
+}
+
+Test(stack, the_text_of_a_string_that_was_just_popped_can_be_pushed) {
+    lua_State *L = state;
+    enum { LENGTH = 300000 };
+    static char expected[LENGTH + 1];
+    memset(expected, 'x', LENGTH);
+    for (int round = 0; round < 60; round++) {
+        lua_gc(L, round < 30 ? LUA_GCGEN : LUA_GCINC, 0, 0, 0);
+        const char *text = lua_pushstring(L, expected);
+        lua_pop(L, 1);
+        text = round % 2 ? lua_pushfstring(L, "%s", text) : lua_pushlstring(L, text, LENGTH);
+        cr_assert(strcmp(text, expected) == 0);
+        lua_pop(L, 1);
+    }
+}

@@ -79,7 +79,7 @@ static void load_chunk(lua_State *L, void *context) {
 
 int lua_load(lua_State *L, lua_Reader reader, void *reader_data, const char *name, const char *mode) {
     Load load = {.reader = reader, .reader_data = reader_data, .name = name != NULL ? name : "?", .mode = mode};
-    int status = error_protect(L, load_chunk, &load, stack_offset(L, L->top), 0);
+    int status = error_protect(L, load_chunk, &load, stack_offset(L, L->top), OUTER_HANDLER);
     heap_free_block(L->vm, load.bytes, load.capacity);
     vm_safe_point(L);
     return status;

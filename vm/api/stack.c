@@ -81,16 +81,7 @@ void lua_copy(lua_State *L, int from, int to) {
 int lua_checkstack(lua_State *L, int count) {
     if (count < 0) count = 0;
     if (L->stack_limit - L->top < count && !stack_try_ensure(L, (size_t)count)) return false;
-    uint32_t promised = (uint32_t)(L->top - L->base) + (uint32_t)count;
-    if (promised > LUA_MINSTACK) {
-        // A promise to a higher frame ended with that frame.
-        uint32_t frame = stack_offset(L, L->base);
-        if (L->reserved_slots == 0 || frame < L->reserved_frame) {
-            L->reserved_frame = frame;
-            L->reserved_slots = 0;
-        }
-        if (promised > L->reserved_slots) L->reserved_slots = promised;
-    }
+    if (L->top - L->base + count > LUA_MINSTACK) stack_promise(L, (uint32_t)count);
     return true;
 }
 

@@ -57,6 +57,7 @@ ALWAYS_INLINE Step enter_c(lua_State *L, Value *slot, Link link) {
     slot = ensure_keeping(L, slot, LUA_MINSTACK);
     slot->link = link | slot->tag;
     L->base = slot + 1;
+    if (UNLIKELY(L->top - L->base > MAX_REGISTERS)) stack_promise(L, LUA_MINSTACK);
     if (UNLIKELY(hooks_want_calls(L->vm))) hooks_report_call(L, false, (int)(L->top - L->base));
     const Value *function = L->base - 1;
     if (value_is_control_function(function)) return STEP_CONTROL;
@@ -111,6 +112,14 @@ void continuation_push(lua_State *L, Continuation continuation) {
     }
     continuation.frame = stack_offset(L, L->base);
     L->continuations[L->continuation_count++] = continuation;
+}
+
+void continuations_detach(lua_State *L, uint32_t boundary) {
+    for (uint32_t index = L->continuation_count; index > 0; index--) {
+        Continuation *continuation = &L->continuations[index - 1];
+        if (continuation->is_detached || continuation->frame <= boundary) return;
+        continuation->is_detached = true;
+    }
 }
 
 Step continuation_run(lua_State *L, int status) {

@@ -46,6 +46,9 @@ void call_metamethod_from_c(lua_State *L, const Value *function, const Value *fi
 // Notes `continuation` for the top frame. Can collect and raise.
 void continuation_push(lua_State *L, Continuation continuation);
 
+// Notes that a jump has taken away the C frames of the continuations above the stack offset `boundary`.
+void continuations_detach(lua_State *L, uint32_t boundary);
+
 // Runs the latest continuation in place of the rest of the top frame's C function.
 Step continuation_run(lua_State *L, int status);
 

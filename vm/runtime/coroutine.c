@@ -94,6 +94,7 @@ ALWAYS_INLINE void attach(lua_State *coroutine, lua_State *resumer, bool is_wrap
     coroutine->resume_depth = resumer->vm->c_depth;
     coroutine->resume_level = resumer->resume_level + 1;
     coroutine->non_yieldable = 0;
+    coroutine->pcall_depth = 0;
 }
 
 Step coroutine_begin_resume(lua_State *L) {
@@ -219,8 +220,7 @@ ALWAYS_INLINE Step hand_back(lua_State *L, int32_t count) {
 }
 
 Step coroutine_suspend(lua_State *L) {
-    for (uint32_t index = L->continuation_count; index > 0 && !L->continuations[index - 1].is_detached; index--)
-        L->continuations[index - 1].is_detached = true;
+    if (UNLIKELY(L->continuation_count > 0)) continuations_detach(L, 0);
     return hand_back(L, L->yielded_count);
 }
 

@@ -59,7 +59,8 @@ int catcher_land(Vm *vm, Catcher *catcher, int status) {
 // Returns the stack offset of the message handler that applies, or 0.
 static uint32_t find_handler(const lua_State *L) {
     const Catcher *catcher = L->vm->catcher;
-    while (catcher != NULL && catcher->kind == CATCHER_INTERPRETER) catcher = catcher->previous;
+    while (catcher != NULL && (catcher->kind == CATCHER_INTERPRETER || catcher->handler == OUTER_HANDLER))
+        catcher = catcher->previous;
     bool is_protected = catcher != NULL && catcher->thread == L;
     const Value *base = unwind_find_frame(L, is_protected ? catcher->boundary : 0);
     if (base != NULL) return unwind_find_handler(L, base);

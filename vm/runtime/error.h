@@ -11,6 +11,9 @@ typedef enum {
     CATCHER_RESUME,      // lua_resume
 } CatcherKind;
 
+// In place of a message handler's stack offset: the one that applies outside the protected call applies within it.
+#define OUTER_HANDLER UINT32_MAX
+
 // A place on the C stack that errors and yields can jump to.
 struct Catcher {
     Catcher *previous;
@@ -58,7 +61,7 @@ NO_RETURN COLD void error_raise_in_handler(lua_State *L);
 
 // For a count of nested calls that has just risen. Between its two limits there is room for a message handler to report
 // the first.
-ALWAYS_INLINE void error_check_depth(lua_State *L, uint32_t depth) {
+ALWAYS_INLINE void error_check_depth(lua_State *L, int64_t depth) {
     if (LIKELY(depth < MAX_C_DEPTH)) return;
     if (depth == MAX_C_DEPTH) error_raise(L, "C stack overflow");
     if (depth >= MAX_C_DEPTH + MAX_C_DEPTH / 10) error_raise_in_handler(L);

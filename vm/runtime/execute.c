@@ -60,7 +60,9 @@ static bool plan_landing(Vm *vm, const Catcher *catcher, int status, Task *task)
         *task = (Task){TASK_SUSPEND, 0};
         return was_resumed_here;
     }
-    Value *base = unwind_find_frame(L, was_resumed_here ? 0 : catcher->boundary);
+    uint32_t boundary = was_resumed_here ? 0 : catcher->boundary;
+    continuations_detach(L, boundary);
+    Value *base = unwind_find_frame(L, boundary);
     if (base != NULL) unwind_drop_frames(L, base);
     *task = (Task){base != NULL ? TASK_UNWIND : TASK_FAIL, status};
     return base != NULL || was_resumed_here;
@@ -85,6 +87,7 @@ int execute_resume(lua_State *L, int count) {
     ThreadVisit visit = thread_visit(L);
     uint32_t non_yieldable = L->non_yieldable;
     L->non_yieldable = 0;
+    L->pcall_depth = 0;
     L->resume_kind = RESUMED_BY_HOST;
     L->resume_depth = ++vm->c_depth;
     vm_note_function(vm, NULL);

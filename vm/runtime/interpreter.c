@@ -768,7 +768,7 @@ on_CLOSE:
 on_CALL_OPEN:
     slot = RA;
     count = (int32_t)(L->top - slot) - 1;
-    if (UNLIKELY(count >= VARARG_FUNCTION)) goto call_generally;
+    if (UNLIKELY(count > MAX_REGISTERS)) goto call_generally;
     goto call;
 
 on_CALL:
@@ -865,6 +865,7 @@ call_generally:
 on_TAIL_CALL_OPEN:
     slot = RA;
     count = (int32_t)(L->top - slot) - 1;
+    if (UNLIKELY(count > MAX_REGISTERS)) goto call_generally;
     goto tail_call;
 
 on_TAIL_CALL:

@@ -2,6 +2,7 @@
 #include "vm/runtime/stack.h"
 
 #include "vm/heap/allocate.h"
+#include "vm/runtime/builtin.h"
 #include "vm/runtime/error.h"
 #include "vm/runtime/frame.h"
 
@@ -20,6 +21,7 @@ static size_t usable_slots(const lua_State *L) {
 void stack_create(lua_State *L, lua_State *thread) {
     Value *stack = heap_new_block(L, (FIRST_STACK_SLOTS + STACK_SLACK) * sizeof(Value));
     for (size_t index = 0; index < FIRST_STACK_SLOTS + STACK_SLACK; index++) value_set_nil(&stack[index]);
+    stack[0].as.bits = 0;
     stack[0].link = link_special(LINK_BOTTOM, 0) | TAG_INTERNAL;
     thread->stack = stack;
     thread->stack_limit = stack + FIRST_STACK_SLOTS;
@@ -75,24 +77,59 @@ void stack_grow(lua_State *L, size_t count) {
     error_raise(L, "stack overflow");
 }
 
-// Counts the slots that some frame may use without asking.
+// Nothing is told when a C frame ends. But it has ended if the top frame is lower, or its slot holds something else.
+static bool latest_promise_may_hold(const lua_State *L) {
+    uint32_t frame = L->latest_promise.frame;
+    return frame != 0 && frame <= stack_offset(L, L->base) && L->stack[frame - 1].as.bits == L->latest_promisee.bits;
+}
+
+void stack_promise(lua_State *L, uint32_t count) {
+    StackPromise promise = {stack_offset(L, L->base), stack_offset(L, L->top) + count};
+    StackPromise latest = L->latest_promise;
+    StackPromise *older = &L->older_promises;
+    if (latest_promise_may_hold(L)) {
+        if (latest.frame == promise.frame) {
+            if (latest.end > promise.end) promise.end = latest.end;
+        } else if (older->frame == 0 || latest.frame < older->frame) {
+            *older = latest; // higher frames had ended by the time that it was made
+        } else if (latest.end > older->end) {
+            older->end = latest.end;
+        }
+    }
+    L->latest_promise = promise;
+    L->latest_promisee = L->base[-1].as;
+}
+
+// The end of what a frame may use with no promise. A C function keeps the room of the arguments that it pops, and one
+// with more than MAX_REGISTERS of them is given a promise.
+static size_t find_own_end(const lua_State *L, const Frame *frame) {
+    size_t end = stack_offset(L, frame->limit) + (size_t)LUA_MINSTACK;
+    size_t least = 0;
+    if (frame_is_lua(frame)) {
+        least = stack_offset(L, frame_end(frame->base));
+    } else if (!frame_is_hidden(frame) && !value_is_control_function(frame_function(frame))) {
+        least = stack_offset(L, frame->base) + (size_t)MAX_REGISTERS + LUA_MINSTACK;
+    }
+    return end > least ? end : least;
+}
+
+// Counts the slots that some frame may use without asking, and forgets the promises whose frames have ended.
 static size_t count_promised_slots(lua_State *L) {
     size_t promised = 0;
-    bool keeps_reservation = false;
+    bool keeps_latest = false;
+    bool keeps_older = false;
     Frame frame = frame_top(L);
     do {
-        size_t base = stack_offset(L, frame.base);
-        size_t end = stack_offset(L, frame.limit) + (size_t)LUA_MINSTACK;
-        if (frame_is_lua(&frame)) {
-            if (frame_end(frame.base) > L->stack + end) end = stack_offset(L, frame_end(frame.base));
-        } else if (base >= L->reserved_frame) {
-            keeps_reservation = true;
-            if (base + L->reserved_slots > end) end = base + L->reserved_slots;
-        }
+        size_t end = find_own_end(L, &frame);
         if (end > promised) promised = end;
+        if (frame_is_lua(&frame)) continue;
+        keeps_latest |= stack_offset(L, frame.base) == L->latest_promise.frame && latest_promise_may_hold(L);
+        keeps_older |= stack_offset(L, frame.base) >= L->older_promises.frame;
     } while (frame_step_out(&frame));
-    if (!keeps_reservation) L->reserved_slots = 0;
-    return promised;
+    if (!keeps_latest) L->latest_promise = (StackPromise){0};
+    if (!keeps_older) L->older_promises = (StackPromise){0};
+    if (L->latest_promise.end > promised) promised = L->latest_promise.end;
+    return L->older_promises.end > promised ? L->older_promises.end : promised;
 }
 
 void stack_shrink(lua_State *L) {

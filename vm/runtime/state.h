@@ -36,6 +36,12 @@ typedef enum ONE_BYTE_ENUM {
     RESUMED_BY_WRAPPER, // likewise, a function from coroutine.wrap
 } ResumeKind;
 
+// Room that the C frame whose base is at the stack offset `frame` may use, up to `end`. Both are 0 if there is none.
+typedef struct StackPromise {
+    uint32_t frame;
+    uint32_t end;
+} StackPromise;
+
 typedef struct Catcher Catcher;
 
 struct lua_State {
@@ -48,7 +54,7 @@ struct lua_State {
     Upvalue *open_upvalues; // highest slot first
     uint32_t last_to_close; // the offset of the highest to-be-closed slot, or 0
     uint32_t non_yieldable; // calls in progress that a yield cannot cross
-    uint32_t pcall_depth;   // builtin pcall and xpcall frames that are protecting
+    int32_t pcall_depth;    // builtin pcall and xpcall frames begun, less those ended, since the last resume
     uint8_t status;
     ResumeKind resume_kind;
     bool is_in_hook;
@@ -62,8 +68,9 @@ struct lua_State {
     uint32_t continuation_capacity;
     Continuation *continuations;
 
-    uint32_t reserved_slots; // the most that lua_checkstack has promised a frame, counted from its base,
-    uint32_t reserved_frame; // and the lowest frame that it has promised anything
+    StackPromise latest_promise;
+    Payload latest_promisee;     // the function of that frame
+    StackPromise older_promises; // the lowest frame and the highest end among those that may still hold
 
     _Atomic(lua_Hook) hook;
     _Atomic int hook_mask;
