@@ -345,6 +345,7 @@ static const char *find_name(Observation *observation, const Value *function) {
         index->misses_until_search = (uint64_t)16 << (index->fruitless_searches < 16 ? index->fruitless_searches : 16);
         position = find_name_index(index, function);
     }
+    assert(position == NULL || index->names != NULL);
     return position != NULL ? index->names[*position].text : NULL;
 }
 

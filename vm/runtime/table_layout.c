@@ -271,6 +271,7 @@ static void append(lua_State *L, Table *table, const Value *value) {
 
 Value *table_add_field(lua_State *L, Table *table, Shape *shape) {
     if (shape->count > table->field_capacity) grow_fields(L, table, shape);
+    assert(table->fields != NULL);
     table->shape = shape;
     barrier_any(L->vm, &table->header);
     return &table->fields[shape->count - 1];
