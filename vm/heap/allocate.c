@@ -133,11 +133,13 @@ void heap_free_block(Vm *vm, void *block, size_t bytes) {
 }
 
 // The host can often grow a large block where it lies. One that was sampled is copied instead, so that the inspector
-// hears of the old block while it is still there.
+// hears of the old block while it is still there. So is one that is about to be sampled: the inspector may read the
+// heap, where the owner still points to the old block.
 static void *try_resize_in_place(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
     Vm *vm = L->vm;
     if (block == NULL || block_header(block)->header.flags != FLAG_LARGE) return NULL;
     if (new_bytes <= MAX_CELL_BYTES || new_bytes > max_request_bytes || VM_IS_STRESSED(vm, STRESS_COLLECT)) return NULL;
+    if (heap_allocated_bytes(&vm->heap) + heap_block_footprint(new_bytes) > vm->heap.next_sample) return NULL;
     BlockHeader *header = heap_host_resize(&vm->heap, block_header(block), sizeof(BlockHeader) + old_bytes,
                                            sizeof(BlockHeader) + new_bytes);
     if (header == NULL) return NULL;

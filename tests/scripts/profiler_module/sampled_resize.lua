@@ -1,0 +1,16 @@
+-- A sample may search the globals for a C function's name, so it must not come while a table's array is on the move.
+-- skip lua5.4: uses tycho.profiler
+-- skip stress: fills a large table
+local profiler = require "tycho.profiler"
+
+local list = {}
+_G.list = list
+for index = 1, 1 << 20 do list[index] = index end
+
+local grow = coroutine.wrap(function()
+    profiler.start_heap()
+    list[#list + 1] = 0
+end)
+grow()
+profiler.stop_heap()
+print(#list) -- expect: 1048577
