@@ -271,7 +271,6 @@ static void append(lua_State *L, Table *table, const Value *value) {
 
 Value *table_add_field(lua_State *L, Table *table, Shape *shape) {
     if (shape->count > table->field_capacity) grow_fields(L, table, shape);
-    assert(table->fields != NULL);
     table->shape = shape;
     barrier_any(L->vm, &table->header);
     return &table->fields[shape->count - 1];
@@ -295,6 +294,7 @@ void table_insert(lua_State *L, Table *table, const Value *key, const Value *val
     } else if (new_key.tag == TAG_SHORT_STRING) {
         Shape *shape = shape_add_key(L, table->shape, new_key.as.string, origin);
         if (shape != NULL) slot = table_add_field(L, table, shape);
+        assert(shape == NULL || slot != NULL);
     }
     if (slot == NULL) slot = rebuild_and_place(L, table, &new_key);
     value_copy(slot, &new_value);

@@ -22,6 +22,7 @@ end
 
 function outline.of(work)
     local trace <close> = profiler.tracer()
+    collectgarbage() -- or the finalizer of an earlier tracer might run inside the frame
     trace:begin_frame()
     work(trace)
     trace:end_frame()
