@@ -187,3 +187,10 @@ Test(continuations, an_error_that_pcallk_catches_sends_outer_calls_to_their_cont
                    "return a, b, status",
                    "'a' 'b' 1");
 }
+
+Test(continuations, a_yield_after_a_caught_error_sends_every_outer_call_to_its_continuation) {
+    lua_State *L = prepared_state();
+    run(L, "function inner() pcallk(nil, error, 'x') yield() end "
+           "function middle() pcall(type, 1) return callk('b', 0, inner) end");
+    EXPECT_RESULTS(L, "local f = wrap(callk) f('a', -1, middle) return f()", "'a' 'b' 1 77 1 77");
+}

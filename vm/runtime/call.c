@@ -111,15 +111,15 @@ void continuation_push(lua_State *L, Continuation continuation) {
         L->continuation_capacity = capacity;
     }
     continuation.frame = stack_offset(L, L->base);
+    if (L->detached_count > L->continuation_count) L->detached_count = L->continuation_count;
     L->continuations[L->continuation_count++] = continuation;
 }
 
 void continuations_detach(lua_State *L, uint32_t boundary) {
-    for (uint32_t index = L->continuation_count; index > 0; index--) {
-        Continuation *continuation = &L->continuations[index - 1];
-        if (continuation->is_detached || continuation->frame <= boundary) return;
-        continuation->is_detached = true;
-    }
+    uint32_t index = L->continuation_count;
+    for (; index > L->detached_count && L->continuations[index - 1].frame > boundary; index--)
+        L->continuations[index - 1].is_detached = true;
+    if (index <= L->detached_count) L->detached_count = L->continuation_count;
 }
 
 Step continuation_run(lua_State *L, int status) {

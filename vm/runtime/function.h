@@ -103,8 +103,4 @@ void lua_closure_instantiate(lua_State *L, Prototype *prototype, Value *slot);
 // Closes the open upvalues at `level` and above.
 void upvalues_close(lua_State *L, const Value *level);
 
-ALWAYS_INLINE bool upvalue_is_open(const Upvalue *upvalue) {
-    return upvalue->location != &upvalue->closed;
-}
-
 #endif

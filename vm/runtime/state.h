@@ -64,6 +64,7 @@ struct lua_State {
     lua_State *resumer;    // while it runs, the thread that ran before; else NULL
     int32_t yielded_count;
 
+    uint32_t detached_count; // at least this many of the first continuations are detached, if there are so many
     uint32_t continuation_count;
     uint32_t continuation_capacity;
     Continuation *continuations;
