@@ -65,6 +65,9 @@ class ProfilingTest(CommandTest):
         self.assertEqual(sorted(sorted(read_jobs(path)) for path in self.profiles()), [[job] for job in sorted(jobs)])
 
     def host(self, options: str, *sources: str, **variables: str) -> Result:
+        if any("fork" in source for source in sources):
+            # In a child, LeakSanitizer looks for the parent's threads and complains that they are gone.
+            variables["ASAN_OPTIONS"] = "detect_leaks=0"
         process = subprocess.run([HOST, *sources], capture_output=True, text=True, cwd=self.folder, check=False,
                                  env=ENVIRONMENT | variables | {"TYCHO_OPTIONS": options}, timeout=TIMEOUT_SECONDS)
         return Result(process.stdout, process.stderr, process.returncode)
