@@ -81,8 +81,10 @@ void connection_close(Connection *connection, uint16_t code) {
 }
 
 void connection_respond(Connection *connection, HttpStatus status, const char *type, const char *body, size_t length) {
+    // X-Go-Pprof has `go tool pprof` show the reason for a refusal.
     const char *hint = status == HTTP_METHOD_NOT_ALLOWED ? "Allow: GET\r\n"
                        : status == HTTP_UPGRADE_REQUIRED ? "Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
+                       : status != HTTP_OK               ? "X-Go-Pprof: 1\r\n"
                                                          : "";
     char head[512];
     snprintf(head, sizeof head,

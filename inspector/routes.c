@@ -20,14 +20,14 @@ static void respond_with_text(Connection *connection, const char *type, const ch
 // The Host header, which has passed the guard, is right even through a tunnel. The front end's security policy
 // refuses "localhost".
 static void write_address(Json *json, const char *prefix, const char *host, const Target *target) {
-    const char *name = "";
-    if (target->listenings[SERVER_DEVTOOLS].server->address.any.sa_family == AF_INET &&
-        strncmp(host, "localhost:", strlen("localhost:")) == 0) {
-        name = "127.0.0.1";
-        host += strlen("localhost");
-    }
-    char text[512];
-    snprintf(text, sizeof text, "%s%s%s/%s", prefix, name, host, target->id);
+    const Address *address = &target->listenings[SERVER_DEVTOOLS].server->address;
+    AddressText own = address_format(address);
+    size_t name_length = host[0] == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":");
+    const char *port = host[name_length] == ':' ? host + name_length : strrchr(own.text, ':');
+    char name[256], text[512];
+    snprintf(name, sizeof name, "%.*s", (int)name_length, host);
+    bool is_renamed = address->any.sa_family == AF_INET && strcmp(name, "localhost") == 0;
+    snprintf(text, sizeof text, "%s%s%.6s/%s", prefix, is_renamed ? "127.0.0.1" : name, port, target->id);
     json_string(json, text);
 }
 

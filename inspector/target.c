@@ -107,6 +107,8 @@ static TychoStatus join_server(Target *target, ServerKind kind) {
     bool is_new = server == NULL;
     TychoStatus status = is_new ? server_open(kind, &address, listening->allowed_hosts, &server) : TYCHO_OK;
     if (status != TYCHO_OK) return status;
+    static bool has_exit_handler;
+    if (address_is_path(&address) && !has_exit_handler) has_exit_handler = atexit(inspector_remove_socket_files) == 0;
     server->outlives_targets |= listening->outlives_target;
     listening->server = server;
     scrape_add_target(server, target);
@@ -201,12 +203,13 @@ static void on_print(Profiler *profiler, const char *bytes, size_t length, bool 
     console_log_print(target_of(profiler), bytes, length, ends_line);
 }
 
-// The module may be half registered as yet, so it is looked at from the next safe point.
-static void on_module(Profiler *profiler, const char *name) {
-    if (strcmp(name, "luv") != 0) return;
+// A listener may not use the state, so the module is looked at from the next safe point.
+static void on_require(Profiler *profiler, const char *name) {
+    Target *target = target_of(profiler);
+    if (target->has_required_luv || strcmp(name, "luv") != 0) return;
     inspector_lock();
-    target_of(profiler)->has_new_luv = true;
-    target_ask(target_of(profiler));
+    target->has_required_luv = target->has_new_luv = true;
+    target_ask(target);
     inspector_unlock();
 }
 
@@ -240,7 +243,6 @@ void inspector_remove_socket_files(void) {
 // The profiler's fork handlers are in place by now. Ours come later and so run first, which keeps the order of locks.
 static void hook_process(void) {
     pthread_atfork(inspector_lock, inspector_unlock, after_fork_in_child);
-    atexit(inspector_remove_socket_files);
 }
 
 // ---- A target's life ----
@@ -329,7 +331,7 @@ static TychoStatus add_listening(Target *target, ServerKind kind, const TychoIns
 }
 
 TychoStatus target_listen(lua_State *L, ServerKind kind, const TychoInspectorOptions *options, bool outlives_target) {
-    static const ProgramListener listener = {on_print, on_module};
+    static const ProgramListener listener = {on_print, on_require};
     const char *missing_library = libraries_load();
     if (missing_library != NULL) {
         inspector_print("tycho: --inspect and --pprof need %s, which cannot be loaded", missing_library);

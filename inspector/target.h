@@ -41,8 +41,9 @@ struct Target {
     atomic_bool has_work; // may be read without the lock
     int wake_descriptor;  // readable while there is work
     bool is_inherited;    // by a forked child that has not run Lua yet
-    bool has_new_luv;
-    bool is_held; // until a client lets it run
+    bool has_required_luv;
+    bool has_new_luv; // that has not been looked at
+    bool is_held;     // until a client lets it run
     bool waits_for_clients;
 };
 

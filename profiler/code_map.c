@@ -91,18 +91,16 @@ FrameId code_map_recall_function(CodeMap *map, lua_CFunction function) {
 }
 
 static FrameId follow_creation(CodeMap *map, const CodeEvent *event) {
-    if (event->source != NULL) {
+    if (event->source != NULL || map->lists_scripts) {
         FunctionDescription function;
         observe_describe_function(map->observation, event->prototype, &function);
         // Programs make such chunks by the million, and their text can be had from any function that is met.
         bool is_own_name = script_is_named_by_text(&function) && function.chunk_name_length == event->source_length;
-        if (!is_own_name) {
-            ScriptId script = frame_table_add_script(map->frames, &function);
-            frame_table_keep_source(map->frames, script, event->source, event->source_length);
-        }
+        bool keeps_source = event->source != NULL && !is_own_name;
+        ScriptId script = keeps_source || map->lists_scripts ? frame_table_add_script(map->frames, &function) : 0;
+        if (keeps_source) frame_table_keep_source(map->frames, script, event->source, event->source_length);
     }
-    bool is_wanted = map->is_eager || map->lists_scripts || map->subscriber != NULL;
-    return is_wanted ? code_map_find_prototype(map, event->prototype) : FRAME_DROPPED;
+    return map->is_eager || map->subscriber != NULL ? code_map_find_prototype(map, event->prototype) : FRAME_DROPPED;
 }
 
 static FrameId follow_builtin(CodeMap *map, const CodeEvent *event) {

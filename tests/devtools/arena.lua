@@ -13,13 +13,12 @@ local function simulate(rounds)
     local energy = 0
     for round = 1, rounds do
         energy = energy + math.sin(round) * math.sqrt(round)
-        energy = energy % 1000
     end
     return energy
 end
 
 local function play_match(number)
-    simulate(100000)
+    simulate(200000)
     table.insert(arena.history.replays, Replay.new(number))
 end
 

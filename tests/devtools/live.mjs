@@ -64,7 +64,8 @@ try {
   const { url } = await start(tycho, ['--inspect=0', script]);
   await ui.open(url.slice('ws://'.length), 60_000);
   for (step in steps) {
-    console.log(`${step}: ${await Promise.race([steps[step](), ui.disconnected()])}`);
+    const outcome = await Promise.race([steps[step](), ui.disconnected()]);
+    console.log(`${step}, after ${Math.round(process.uptime())} s: ${outcome}`);
     await ui.screenshot(path.join(folder, `${step}.png`));
   }
   assert.deepEqual([...ui.errors], []);

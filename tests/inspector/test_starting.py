@@ -32,6 +32,8 @@ class Starting(ServerTest):
         (target,) = json.loads(get(port, "/json/list", host=f"localhost:{port}")[1])
         self.assertEqual((target["type"], target["webSocketDebuggerUrl"]), ("node", url))
         self.assertEqual(target["devtoolsFrontendUrl"], "devtools://devtools/bundled/js_app.html?ws=" + url[5:])
+        for host, expected in {"127.0.0.1": url, "[::1]:7": "ws://[::1]:7/" + target["id"]}.items():
+            self.assertEqual(json.loads(get(port, "/json", host=host)[1])[0]["webSocketDebuggerUrl"], expected)
         self.assertRegex(target["title"], r"^app\.lua ")
         self.assertRegex(json.loads(get(port, "/json/version")[1])["Browser"], "^Tycho/")
 

@@ -319,9 +319,7 @@ void library_names_report_all(Observation *observation) {
 
 void observe_note_module(lua_State *L, const char *name) {
     Observation *observation = observation_of(L->vm);
-    if (observation == NULL) return;
-    if (observation->listener != NULL) observation->listener->on_module(observation->profiler, name);
-    if (observation->library_names == NULL) return;
+    if (observation == NULL || observation->library_names == NULL) return;
     Search search = begin_search(observation);
     if (search_module(&search, name, L->top - 1)) search_metatables(&search);
 }

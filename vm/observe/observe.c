@@ -154,6 +154,12 @@ void observe_note_print(lua_State *L, const char *bytes, size_t length, bool end
     observation->listener->on_print(observation->profiler, bytes, length, ends_line);
 }
 
+void observe_note_require(lua_State *L, const char *name) {
+    const Observation *observation = observation_of(L->vm);
+    if (observation == NULL || observation->listener == NULL) return;
+    observation->listener->on_require(observation->profiler, name);
+}
+
 static void pass_watched_return(lua_State *L) {
     const Observation *observation = observation_of(L->vm);
     observation->on_return(observation->profiler, L);

@@ -107,15 +107,16 @@ void observe_set_trace_callback(Observation *observation, TraceCallback callback
 typedef struct ProgramListener {
     // `print` has written these bytes, and perhaps then the end of its line.
     void (*on_print)(Profiler *profiler, const char *bytes, size_t length, bool ends_line);
-    // require or luaL_requiref has loaded a module.
-    void (*on_module)(Profiler *profiler, const char *name);
+    // `require` is returning this module, which it may have had already.
+    void (*on_require)(Profiler *profiler, const char *name);
 } ProgramListener;
 
 // Neither function may use the state. NULL removes the listener.
 void observe_set_program_listener(Observation *observation, const ProgramListener *listener);
 
-// For `print`.
+// For those two functions.
 void observe_note_print(lua_State *L, const char *bytes, size_t length, bool ends_line);
+void observe_note_require(lua_State *L, const char *name);
 
 // The end of a call
 

@@ -193,7 +193,10 @@ static int package_require(lua_State *L) {
     lua_settop(L, MODULE_NAME);
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     lua_getfield(L, LOADED, module);
-    if (lua_toboolean(L, -1)) return 1;
+    if (lua_toboolean(L, -1)) {
+        observe_note_require(L, module);
+        return 1;
+    }
 
     lua_settop(L, LOADED);
     ask_searchers(L, module);
@@ -209,6 +212,7 @@ static int package_require(lua_State *L) {
         result_boolean(L, true);
     }
     observe_note_module(L, module);
+    observe_note_require(L, module);
     lua_pushvalue(L, LOADER_DATA);
     return 2;
 }
