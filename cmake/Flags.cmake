@@ -31,6 +31,11 @@ tycho_supported_flags(TYCHO_VM_FLAGS -fno-tree-slp-vectorize -fno-math-errno -ff
 tycho_supported_flags(TYCHO_INTERPRETER_FLAGS
     -fno-gcse -fno-crossjumping -fno-tree-vectorize -fcf-protection=none -fno-stack-protector)
 
+# Clang takes minutes over a function of this size with UBSan's checks in it. gcc does not.
+if(CMAKE_C_COMPILER_ID MATCHES Clang AND TYCHO_SANITIZE MATCHES undefined)
+    list(APPEND TYCHO_INTERPRETER_FLAGS -fno-sanitize=undefined)
+endif()
+
 if(TYCHO_FUZZ AND NOT CMAKE_C_COMPILER_ID MATCHES Clang)
     message(FATAL_ERROR "TYCHO_FUZZ needs libFuzzer: configure with -DCMAKE_C_COMPILER=clang")
 endif()
