@@ -110,7 +110,11 @@ void emit_jump(Emitter *emitter, int32_t line, Instruction word, Payload constan
     *list = offset + 1;
     // The jumps of loops keep their targets, which the interpreter relies on.
     Opcode opcode = instruction_opcode(word);
-    if (opcode >= OP_JUMP && opcode < OP_FOR_PREPARE) *VECTOR_APPEND(emitter->workspace->L, emitter->jumps) = offset;
+    if (opcode >= OP_JUMP && opcode < OP_FOR_PREPARE) emitter_allow_shortcut(emitter);
+}
+
+void emitter_allow_shortcut(Emitter *emitter) {
+    *VECTOR_APPEND(emitter->workspace->L, emitter->jumps) = emitter->last_offset;
 }
 
 void jumps_resolve(Emitter *emitter, JumpList list, uint32_t target) {

@@ -64,6 +64,9 @@ uint32_t emitter_target(Emitter *emitter);
 void emit_jump(Emitter *emitter, int32_t line, Instruction word, Payload constant, JumpList *list);
 void jumps_resolve(Emitter *emitter, JumpList list, uint32_t target);
 
+// Lets the latest instruction, a jump, be sent straight on if it leads to a JUMP. Plain and conditional jumps all are.
+void emitter_allow_shortcut(Emitter *emitter);
+
 ALWAYS_INLINE void jumps_land_here(Emitter *emitter, JumpList list) {
     if (list != NO_JUMPS) jumps_resolve(emitter, list, emitter_target(emitter));
 }

@@ -95,6 +95,7 @@ static void branch_on_constant(Emitter *emitter, const Expression *constant, boo
     // Other jumps would skip over a plain JUMP, and line hooks would miss the condition.
     emitter_need_registers(emitter, scratch + 1);
     emit_jump(emitter, line, make_r(OP_LOAD_FALSE_JUMP, scratch), (Payload){0}, &exits->jumps);
+    emitter_allow_shortcut(emitter);
 }
 
 static void branch(Emitter *emitter, const Expression *expression, bool when, Exits *exits, uint32_t scratch,

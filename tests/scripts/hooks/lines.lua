@@ -20,3 +20,4 @@ print(lines "return math.max(1,\n2\n)") -- expect: 1 3 1
 print(lines "for _ in pairs {\n1\n} do\nlocal x\nend") -- expect: 1 3 1 3 4 1 5
 print(lines "for _ = 1, 2 do\nif _ then break end\nlocal function f() return f end\nend\nreturn") -- expect: 1 2 5
 print(lines "if nil then goto done end\nlocal x\n::done::") -- expect: 1 2 3
+print(lines "if print then\ndo if 1 then goto out end\n::out:: end\nelse print() end\nreturn") -- expect: 1 2 5
