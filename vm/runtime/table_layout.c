@@ -130,6 +130,17 @@ static uint64_t census_best_capacity(const Census *census, uint64_t *held) {
     return best;
 }
 
+// A guess, from a few slots, that a large array has been emptied.
+static bool array_looks_deserted(const Table *table) {
+    enum { SAMPLE_COUNT = 16, MIN_CAPACITY = 64 };
+    if (table->array_capacity < MIN_CAPACITY) return false;
+    uint32_t filled = 0;
+    // Each sample comes from another place in its stretch, so that a regular pattern cannot hide from them all.
+    for (uint32_t sample = 0, stretch = table->array_capacity / SAMPLE_COUNT; sample < SAMPLE_COUNT; sample++)
+        filled += !value_is_nil(&table->array[sample * stretch + sample % stretch]);
+    return filled <= SAMPLE_COUNT / 8;
+}
+
 typedef struct Layout {
     uint64_t array_capacity;
     uint64_t key_count; // outside the array
@@ -149,16 +160,18 @@ static Layout plan_layout(const Vm *vm, const Table *table, const Value *new_key
     }
     Layout layout = {table->array_capacity, key_count};
     uint64_t held = 0;
-    if (census.total > 0) {
-        // Reading a large array for each small rehash would be quadratic, so first see whether it could matter.
+    // Reading a large array for each small rehash would be quadratic, so first see whether it could matter.
+    bool may_resize_array = array_looks_deserted(table);
+    if (!may_resize_array && census.total > 0) {
         Census hopeful = census;
         census_add_array(&hopeful, table, true);
-        if (census_best_capacity(&hopeful, &held) > table->array_capacity) {
-            uint64_t other_keys = key_count - census.total;
-            census_add_array(&census, table, false);
-            layout.array_capacity = census_best_capacity(&census, &held);
-            layout.key_count = other_keys + census.total - held;
-        }
+        may_resize_array = census_best_capacity(&hopeful, &held) > table->array_capacity;
+    }
+    if (may_resize_array) {
+        uint64_t other_keys = key_count - census.total;
+        census_add_array(&census, table, false);
+        layout.array_capacity = census_best_capacity(&census, &held);
+        layout.key_count = other_keys + census.total - held;
     }
     // A table whose keys come and go needs spare nodes, or it would be rebuilt at every insertion.
     if (has_removed_keys) layout.key_count += layout.key_count / 2;
