@@ -113,6 +113,8 @@ static void end_whole_cycle(Vm *vm) {
     uint64_t used = heap_used_bytes(heap);
     // Counting what is being finalized as live would lengthen each cycle by the garbage of the one before.
     uint64_t passing = heap_allocated_bytes(heap) - heap->allocated_at_atomic + heap->queued_bytes;
+    // So would the room that garbage left in weak tables and the string set. Half still counts, to pay for its upkeep.
+    passing += (heap->vacant_bytes + string_set_vacant_bytes(vm)) / 2;
     heap->bytes_after_major = used > passing ? used - passing : used;
     heap->allocated_at_major = heap_allocated_bytes(heap);
     heap->wants_shrink = true;

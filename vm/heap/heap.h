@@ -125,6 +125,7 @@ typedef struct Heap {
     uint64_t bytes_after_minor;
 
     uint64_t queued_bytes; // of the objects that this cycle kept only to finalize them
+    uint64_t vacant_bytes; // of the empty nodes in the weak tables that it met
 
     ObjectList gray;
     ObjectList gray_again;  // written to since they were scanned: the remembered set

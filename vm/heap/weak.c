@@ -44,7 +44,7 @@ bool weak_scan_table(Vm *vm, Table *table) {
             node_forget_key(node);
             continue;
         }
-        if (!(weakness & WEAK_KEYS) && tag_is_object(node->value.key_tag)) mark_object(heap, node->key.object);
+        if (!(weakness & WEAK_KEYS) && node->value.key_tag > TAG_LONG_STRING) mark_object(heap, node->key.object);
         mark_part(heap, &node->value, has_weak_values || key_is_unreached(node));
     }
     return true;
@@ -104,14 +104,17 @@ void weak_clear_values(Vm *vm, size_t first) {
 }
 
 void weak_clear_keys(Vm *vm) {
+    vm->heap.vacant_bytes = 0;
     const ObjectList *tables = &vm->heap.weak_tables;
     for (size_t position = 0; position < tables->count; position++) {
         Table *table = (Table *)tables->items[position];
-        if (!(table_weakness(vm, table) & WEAK_KEYS)) continue;
         for (size_t index = 0; index < table_node_count(vm, table); index++) {
             Node *node = &table->nodes[index];
             if (key_is_unreached(node)) value_set_nil(&node->value);
-            if (value_is_nil(&node->value)) node_forget_key(node);
+            if (value_is_nil(&node->value)) {
+                node_forget_key(node);
+                vm->heap.vacant_bytes += sizeof(Node);
+            }
             // A string key is marked only now, so that it dies with an entry whose value was cleared.
             if (tag_is_object(node->value.key_tag)) mark_object(&vm->heap, node->key.object);
         }

@@ -71,6 +71,10 @@ void string_set_destroy(Vm *vm) {
     vm->strings.strings = NULL;
 }
 
+size_t string_set_vacant_bytes(const Vm *vm) {
+    return set_bytes((size_t)vm->strings.mask + 1 - vm->strings.count);
+}
+
 void string_set_shrink(Vm *vm) {
     StringSet *set = &vm->strings;
     size_t size = (size_t)set->mask + 1;

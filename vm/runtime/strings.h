@@ -53,6 +53,8 @@ void string_set_create(lua_State *L);
 void string_set_destroy(Vm *vm);
 void string_set_remove(Vm *vm, const String *string);
 
+size_t string_set_vacant_bytes(const Vm *vm);
+
 // Gives back memory after many strings have died. Never collects or raises.
 void string_set_shrink(Vm *vm);
 
