@@ -19,7 +19,7 @@ if(TARGET tycho_inspector)
     install(FILES inspector/inspector.d.lua DESTINATION "${CMAKE_INSTALL_DATADIR}/tycho")
 endif()
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/tycho")
-install(FILES docs/tycho.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1" OPTIONAL)
+install(FILES docs/tycho.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Tycho")
 install(EXPORT TychoTargets NAMESPACE Tycho:: FILE TychoConfig.cmake DESTINATION "${package_folder}")
