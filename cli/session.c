@@ -36,14 +36,19 @@ static Session *find_session(lua_State *L) {
     return profiler != NULL ? (Session *)profiler->parts[PART_SESSION] : NULL;
 }
 
-// These two need the lock.
+// These three need the lock.
+
+static void announce_ending(Profiler *profiler, lua_State *L) {
+    Session *session = (Session *)profiler->parts[PART_SESSION];
+    for (size_t index = 0; index < RECORDER_COUNT; index++) {
+        if (recorders[index]->script_ending != NULL) recorders[index]->script_ending(session, L);
+    }
+}
 
 static void end_script(Session *session, lua_State *L) {
     if (session->script_has_ended || session->has_finished) return;
     session->script_has_ended = true;
-    for (size_t index = 0; index < RECORDER_COUNT; index++) {
-        if (recorders[index]->script_ending != NULL) recorders[index]->script_ending(session, L);
-    }
+    observe_with_dropped_locals(L, announce_ending);
 }
 
 static void finish(Session *session, lua_State *L) {
@@ -75,7 +80,7 @@ static void on_script_return(Profiler *profiler, lua_State *L) {
 
 void session_watch_script(lua_State *L) {
     Session *session = find_session(L);
-    if (session == NULL) return;
+    if (session == NULL || session->heap == NULL) return;
     session->watches_script = true;
     observe_watch_next_call(session->profiler->observation, on_script_return);
 }

@@ -53,7 +53,9 @@ class HeapProfile(CommandTest):
 
     def test_a_file_level_local_is_live_however_the_script_ends(self) -> None:
         endings = {"": 0, "return 1, 2": 0, "local guard <close> = nil": 0, "error 'boom'": 1, "os.exit(3)": 3,
-                   "os.exit(4, true)": 4, "coroutine.wrap(os.exit)(5)": 5, "return os.time()": 0}
+                   "os.exit(4, true)": 4, "coroutine.wrap(os.exit)(5)": 5, "return os.time()": 0,
+                   "return say 'bye'": 0, "return (function() error 'boom' end)()": 1,
+                   "return (function(...) os.exit(...) end)(6)": 6}
         for ending, status in endings.items():
             with self.subTest(ending):
                 self.write("app.lua", PROGRAM + ending)
@@ -65,6 +67,11 @@ class HeapProfile(CommandTest):
         self.write("app.lua", FUNCTIONS + "local function main() leak() churn() end return main()")
         self.tycho("--heap-prof", *EXACT, "app.lua")
         self.assertEqual(self.megabytes(), (1, 0))
+
+    def test_locals_that_a_tail_call_dropped_are_still_collected(self) -> None:
+        self.write("app.lua", PROGRAM + "return (function() collectgarbage() end)()")
+        self.tycho("--heap-prof", *EXACT, "app.lua")
+        self.assertEqual(self.megabytes(), (0, 0))
 
     def test_a_fatal_signal_marks_a_running_program(self) -> None:
         for number, status in ((signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 1)):

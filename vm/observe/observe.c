@@ -159,14 +159,3 @@ void observe_note_require(lua_State *L, const char *name) {
     if (observation == NULL || observation->listener == NULL) return;
     observation->listener->on_require(observation->profiler, name);
 }
-
-static void pass_watched_return(lua_State *L) {
-    const Observation *observation = observation_of(L->vm);
-    observation->on_return(observation->profiler, L);
-}
-
-void observe_watch_next_call(Observation *observation, ReturnCallback callback) {
-    observation->on_return = callback;
-    observation->vm->observer.on_watched_return = pass_watched_return;
-    observation->vm->observer.watch_next_call = true;
-}

@@ -126,4 +126,8 @@ typedef void (*ReturnCallback)(Profiler *profiler, lua_State *L);
 // are still on the stack. It does not run if the function fails.
 void observe_watch_next_call(Observation *observation, ReturnCallback callback);
 
+// If that function made a tail call, its locals are gone. While `callback` runs, those of their values that have not
+// been collected count as live. It must not allocate from the state.
+void observe_with_dropped_locals(lua_State *L, ReturnCallback callback);
+
 #endif

@@ -72,9 +72,19 @@ Step call_begin(lua_State *L, Value *slot, Link link) {
     return enter_lua(L, ensure_keeping(L, slot, lua_frame_room(slot)), link);
 }
 
+static NEVER_INLINE Value *report_watched_tail_call(lua_State *L, Value *slot) {
+    slot = ensure_keeping(L, slot, HIDDEN_FRAME_SLOTS);
+    uint32_t first = stack_offset(L, L->base), end = stack_offset(L, slot);
+    hidden_frame_push(L, LINK_HIDDEN_OTHER);
+    if (L->vm->observer.on_watched_tail_call != NULL) L->vm->observer.on_watched_tail_call(L, first, end - first);
+    hidden_frame_pop(L);
+    return L->stack + end;
+}
+
 Step call_begin_tail(lua_State *L, Value *slot) {
     slot = resolve_callable(L, slot);
     if (slot->tag != TAG_LUA_CLOSURE) return enter_c(L, slot, link_from_pc(L->pc));
+    if (UNLIKELY(frame_is_watched(frame_origin(L->base)))) slot = report_watched_tail_call(L, slot);
     slot = ensure_keeping(L, slot, lua_frame_room(slot));
     vm_poll_sample(L->vm);
     upvalues_close(L, L->base);

@@ -107,6 +107,11 @@ ALWAYS_INLINE Value *frame_origin(Value *base) {
     return base - 1 - (link_kind(link) == LINK_VARARG ? link_distance(link) : 0);
 }
 
+// Whether the frame at `origin` still belongs to the function that the observer asked to watch.
+ALWAYS_INLINE bool frame_is_watched(const Value *origin) {
+    return link_kind(origin->link) == LINK_WATCHED && !(origin->link & LINK_IS_TAIL);
+}
+
 // Moves `frame` to its caller. Returns false at the bottom frame.
 ALWAYS_INLINE bool frame_step_out(Frame *frame) {
     Value *origin = frame_origin(frame->base);

@@ -878,7 +878,10 @@ tail_call: {
     if (UNLIKELY(register_at(is_vararg ? slot + count + MAX_REGISTERS : base, closure->frame_bytes) > L->stack_limit))
         goto call_generally;
     if (UNLIKELY(instruction_x(word) != 0)) upvalues_close(L, base);
-    if (UNLIKELY(base[-1].link & LINK_IS_SPECIAL)) L->base = base = frame_origin(base) + 1;
+    if (UNLIKELY(base[-1].link & LINK_IS_SPECIAL)) {
+        if (UNLIKELY(frame_is_watched(frame_origin(base)))) goto call_generally;
+        L->base = base = frame_origin(base) + 1;
+    }
     base[-1].as.lua_closure = closure;
     base[-1].link |= LINK_IS_TAIL;
     if (LIKELY(!is_vararg)) {

@@ -1,7 +1,7 @@
 // The points at which the VM reports on itself. vm/observe/ fills them in; each is NULL, and free, until then.
 //
-// Thread: all are set and called on the VM thread. None may raise an error. Only `on_interrupt` may allocate from the
-// VM or change a stack.
+// Thread: all are set and called on the VM thread. Only those that run in a hidden frame may allocate from the VM or
+// change a stack, and none may raise an error unless it says so.
 #ifndef TYCHO_VM_RUNTIME_OBSERVER_H
 #define TYCHO_VM_RUNTIME_OBSERVER_H
 
@@ -49,6 +49,9 @@ typedef struct Observer {
     // `on_watched_return` is called as that function returns, while its locals are still on the stack.
     bool watch_next_call;
     void (*on_watched_return)(lua_State *L);
+    // That function is about to give up its frame to a tail call. This runs in a hidden frame, and may raise a memory
+    // error. The locals are the `count` slots from the stack offset `first`.
+    void (*on_watched_tail_call)(lua_State *L, uint32_t first, uint32_t count);
 
     struct Observation *observation; // vm/observe/'s own state
 } Observer;
