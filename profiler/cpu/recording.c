@@ -100,7 +100,7 @@ static Place descend_stack(CpuRecording *recording, const Record *stack) {
 static bool is_idle(const CpuRecording *recording, const Record *stack, TickKind kind) {
     const RecordHeader *header = &stack->header;
     if (kind == TICK_IDLE) return true;
-    if (kind == TICK_BUSY || !header->has_slept || header->is_collecting) return false;
+    if (kind == TICK_BUSY || kind == TICK_QUEUED || !header->has_slept || header->is_collecting) return false;
     return header->frame_count == 0 ||
            frame_table_get(recording->frames, stack->frames[header->frame_count - 1])->kind != TYCHO_FRAME_LUA;
 }
@@ -127,7 +127,7 @@ static void place_waiting_ticks(CpuRecording *recording, const Record *stack) {
         bool is_waiting = is_idle(recording, stack, (TickKind)kind);
         Place place = find_place(recording, stack, is_waiting);
         if (place.node == NO_NODE) place = (Place){call_tree_find_dropped(recording->tree), 0};
-        int64_t cpu_time = is_waiting || kind == TICK_STALLED ? 0 : waiting->microseconds;
+        int64_t cpu_time = is_waiting || kind == TICK_STALLED || kind == TICK_QUEUED ? 0 : waiting->microseconds;
         call_tree_add_ticks(recording->tree, place.node,
                             (TychoLineTicks){place.line, waiting->count, waiting->microseconds, cpu_time});
         places[kind] = place;

@@ -11,11 +11,12 @@
 #include "vm/observe/address_map.h"
 
 // What the VM thread's CPU clock said of a tick. A thread that is not running may be blocked, or may only be waiting
-// for a processor; the stack that places the tick tells which.
+// for a processor; unless the system tells which, the stack that places the tick does.
 typedef enum {
     TICK_BUSY,
     TICK_PAUSED,  // it is not running, but ran for most of the time since the last tick
     TICK_STALLED, // it is not running, and mostly has not been
+    TICK_QUEUED,  // likewise, but the system says that it only waits for a processor
     TICK_IDLE,    // by the host's word, or because the whole process was suspended
     TICK_KIND_COUNT
 } TickKind;

@@ -4,7 +4,11 @@
 #include "profiler/code_map.h"
 #include "profiler/stack_capture.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 #ifdef __linux__
 #include <sys/prctl.h>
 #endif
@@ -119,6 +123,7 @@ typedef struct Usage {
     clockid_t clock;
     int64_t cpu_nanoseconds;
     int64_t wall_nanoseconds;
+    enum { PAUSE_UNKNOWN, PAUSE_QUEUED, PAUSE_BLOCKED } pause; // why it is not running
 } Usage;
 
 // A thread that has ended has no clock, and uses nothing.
@@ -129,7 +134,25 @@ static int64_t read_cpu_clock(clockid_t clock) {
 
 static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
     clockid_t clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
-    return (Usage){clock, read_cpu_clock(clock), now_nanoseconds};
+    return (Usage){clock, read_cpu_clock(clock), now_nanoseconds, PAUSE_UNKNOWN};
+}
+
+// False where the system does not say. The file is not kept open, because hosts close descriptors that are not theirs.
+static bool thread_is_runnable(clockid_t clock) {
+#ifdef __linux__
+    char text[64];
+    snprintf(text, sizeof text, "/proc/self/task/%u/stat", ~(unsigned)clock >> 3); // the clock's id holds the thread's
+    int descriptor = open(text, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return false;
+    ssize_t length = read(descriptor, text, sizeof text - 1);
+    close(descriptor);
+    text[length > 0 ? length : 0] = '\0';
+    const char *name_end = strrchr(text, ')');
+    return name_end != NULL && strncmp(name_end, ") R", 3) == 0;
+#else
+    (void)clock;
+    return false;
+#endif
 }
 
 static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_nanoseconds, int64_t late_microseconds) {
@@ -142,6 +165,10 @@ static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_n
     if (late_microseconds > SUSPENSION_MICROSECONDS && used < elapsed / 16) return TICK_IDLE;
     // With a share in between, what counts is whether it runs at this instant.
     if (used > 0 && read_cpu_clock(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
+    // A thread has to run in order to block, so the system is asked only once for each pause.
+    last->pause = used > 0 ? PAUSE_UNKNOWN : before.pause;
+    if (last->pause == PAUSE_UNKNOWN) last->pause = thread_is_runnable(last->clock) ? PAUSE_QUEUED : PAUSE_BLOCKED;
+    if (last->pause == PAUSE_QUEUED) return used >= elapsed / 2 ? TICK_BUSY : TICK_QUEUED;
     return used >= elapsed / 2 ? TICK_PAUSED : TICK_STALLED;
 }
 

@@ -108,6 +108,18 @@ Test(cpu_recording, waiting_and_collecting_go_under_the_stack) {
     Tycho_DeleteCpuProfile(profile);
 }
 
+Test(cpu_recording, a_call_that_is_preempted_and_also_sleeps_is_idle_only_for_the_sleep) {
+    CpuRecording *recording = begin(SIZE_MAX);
+    recording_add_tick(recording, 1300, TICK_QUEUED);
+    recording_add_tick(recording, 1400, TICK_STALLED);
+    answer(recording, native, 0, false);
+    TychoCpuProfile *profile = end(recording);
+    const TychoCpuNode *node = support_find(profile, "io.read");
+    cr_expect(node->self_microseconds == 300 && node->self_cpu_microseconds == 0);
+    cr_expect_eq(node->total_microseconds, 400);
+    Tycho_DeleteCpuProfile(profile);
+}
+
 Test(cpu_recording, waiting_for_a_processor_is_the_functions_time_but_not_cpu_time) {
     CpuRecording *recording = begin(SIZE_MAX);
     has_slept = false;
