@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 
 enum {
     BLOCK_ENTRIES = 1024,
@@ -22,6 +24,11 @@ typedef struct Script {
     size_t source_length;
 } Script;
 
+typedef struct Entry {
+    TychoFrame frame;
+    int64_t added_unix_nanoseconds;
+} Entry;
+
 // Entries lie in blocks that never move, which is what lets readers go without the lock.
 struct FrameTable {
     pthread_mutex_t lock;
@@ -32,7 +39,7 @@ struct FrameTable {
     size_t source_bytes;
     TychoSourceCallback source_callback;
     void *source_callback_data;
-    TychoFrame *frame_blocks[MAX_BLOCKS];
+    Entry *frame_blocks[MAX_BLOCKS];
     Script *script_blocks[MAX_BLOCKS];
 };
 
@@ -54,14 +61,28 @@ uint32_t frame_table_count(const FrameTable *table) {
     return atomic_load(&table->frame_count);
 }
 
-const TychoFrame *frame_table_get(const FrameTable *table, FrameId id) {
+static const Entry *entry_at(const FrameTable *table, FrameId id) {
     return &table->frame_blocks[id / BLOCK_ENTRIES][id % BLOCK_ENTRIES];
+}
+
+const TychoFrame *frame_table_get(const FrameTable *table, FrameId id) {
+    return &entry_at(table, id)->frame;
+}
+
+static int64_t nanoseconds_of(struct timespec time) {
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static int64_t now_unix_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return nanoseconds_of(now);
 }
 
 static FrameId append_frame(FrameTable *table, TychoFrame frame, uintptr_t key) {
     frame.id = table->frame_count;
     if (frame.id == BLOCK_ENTRIES * MAX_BLOCKS) return FRAME_DROPPED;
-    TychoFrame **block = &table->frame_blocks[frame.id / BLOCK_ENTRIES];
+    Entry **block = &table->frame_blocks[frame.id / BLOCK_ENTRIES];
     if (*block == NULL) *block = malloc(BLOCK_ENTRIES * sizeof **block);
     char *name = *block != NULL ? strdup(frame.name) : NULL;
     if (name == NULL || !address_map_put(&table->frames_by_hash, key, frame.id)) {
@@ -69,7 +90,7 @@ static FrameId append_frame(FrameTable *table, TychoFrame frame, uintptr_t key) 
         return FRAME_DROPPED;
     }
     frame.name = name;
-    (*block)[frame.id % BLOCK_ENTRIES] = frame;
+    (*block)[frame.id % BLOCK_ENTRIES] = (Entry){frame, now_unix_nanoseconds()};
     table->frame_count++;
     return frame.id;
 }
@@ -242,6 +263,16 @@ char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_le
     if (text == NULL && entry->is_file) text = script_read_file(entry->url, MAX_SOURCE_BYTES, &length);
     if (text != NULL) *out_length = length;
     return text;
+}
+
+// A date in the future comes from another machine's clock, and says nothing.
+bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame) {
+    struct stat status;
+    if (frame->script_id == 0 || !script_at(table, frame->script_id)->is_file || stat(frame->url, &status) != 0) {
+        return false;
+    }
+    int64_t written = nanoseconds_of(status.st_mtim);
+    return written > entry_at(table, frame->id)->added_unix_nanoseconds && written <= now_unix_nanoseconds();
 }
 
 void frame_table_lock(FrameTable *table) {

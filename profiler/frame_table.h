@@ -58,6 +58,9 @@ void frame_table_set_source_callback(FrameTable *table, TychoSourceCallback call
 // that a chunk loaded from a string has as its name, or the host's answer, or what the file holds now.
 char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_length);
 
+// Whether the frame's file has been written since the frame was first met, so that its lines may have moved.
+bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame);
+
 // For holding the table still across fork().
 void frame_table_lock(FrameTable *table);
 void frame_table_unlock(FrameTable *table);

@@ -25,6 +25,7 @@ static const char *find_line(const char *at, const char *end, int32_t line) {
 
 void quotes_write(Sink *sink, Quotes *quotes, const char *prefix, const TychoFrame *frame, int32_t line) {
     if (quotes->frames == NULL || frame->script_id == 0 || line <= 0) return;
+    if (frame_table_is_outdated(quotes->frames, frame)) return;
     if (frame->script_id != quotes->script) {
         free(quotes->text);
         quotes->script = frame->script_id;

@@ -138,3 +138,14 @@ class Formats(CommandTest):
             (self.folder / "app.lua").write_bytes(ending.join(lines).encode())
             self.assertRegex(self.tycho("--cpu-top=1", "app.lua").errors,
                              r"Hottest lines\n.*\(main chunk\)  app.lua:4  for i = 1, 1e6 do x = x % i \+ 3 end\n")
+
+    def test_top_does_not_quote_a_file_that_has_changed(self) -> None:
+        self.write("app.lua", """for _, margin in ipairs { "", "-- moved\\n-- down\\n" } do
+            io.open("m.lua", "w"):write(margin, "local function spin() local stop = os.clock() + 0.05\\n",
+                "repeat for _ = 1, 1e5 do end until os.clock() > stop end spin()"):close()
+            dofile "m.lua"
+            local stop = os.clock() + 0.02 repeat until os.clock() > stop
+        end""")
+        report = self.tycho("--cpu-top", "app.lua").errors.partition("Hottest lines")[2]
+        self.assertRegex(report, r"m.lua:2 *\n")
+        self.assertRegex(report, r"m.lua:4 +repeat for")
