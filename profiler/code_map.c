@@ -52,6 +52,8 @@ static FrameId find_library_frame(CodeMap *map, const char *name) {
 
 // The nearest exported symbol of a static function is some other function, so only an exact match counts.
 static FrameId look_up_symbol(FrameTable *frames, lua_CFunction function) {
+    const char *made_name = observe_find_made_name(function);
+    if (made_name != NULL) return frame_table_add_native(frames, made_name);
     Dl_info symbol;
     if (dladdr((void *)function, &symbol) == 0 || symbol.dli_sname == NULL || symbol.dli_saddr != (void *)function) {
         return FRAME_UNNAMED_NATIVE;

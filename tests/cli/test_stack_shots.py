@@ -31,6 +31,15 @@ class StackShots(CommandTest):
                          "app.lua:2: 20 hits from 3 stacks\n  #1  75.0%  (15)\n        (main chunk) app.lua:6\n")
         self.assertIn("100.0%  (20)\n        (program)\n", self.last_report("{ skip = 100 }"))
 
+    def test_functions_that_no_library_holds_are_named(self) -> None:
+        calls = {"coroutine.wrap(shot)()": "coroutine.wrap function",
+                 "for _ in coroutine.wrap(shot) do end": "coroutine.wrap function",
+                 "local step = coroutine.wrap(shot) step()": "step",
+                 "local _ = setmetatable({}, { __index = coroutine.wrap(shot) }).x": "__index"}
+        for call, name in calls.items():
+            self.write("app.lua", "local function shot() require('tycho.profiler').stackshot() end " + call)
+            self.assertIn(f"        {name} [built in]\n", self.tycho("app.lua").errors)
+
     def test_the_last_report_comes_however_the_script_ends(self) -> None:
         for ending in ("os.exit(3)", "os.exit(0, true)", "error 'boom'"):
             self.assertRegex(self.last_report("", ending), r"\Aapp.lua:2: 20 hits", ending)

@@ -3,9 +3,11 @@
 // Invariant: a walk rests on a frame that it will report, or is past the root.
 #include "vm/observe/frames.h"
 
+#include "lauxlib.h"
 #include "vm/compiler/names.h"
 #include "vm/runtime/builtin.h"
 #include "vm/runtime/frame.h"
+#include "vm/stdlib/made_functions.h"
 
 #include <string.h>
 
@@ -66,12 +68,32 @@ uint32_t observe_frame_height(lua_State *L) {
     return walk.thread == L ? (uint32_t)(frame_origin(walk.base) - L->stack) + 1 : 0;
 }
 
+const char *observe_find_made_name(lua_CFunction function) {
+    static const luaL_Reg names[] = {
+        {"ipairs iterator", base_ipairs_step},
+        {"coroutine.wrap function", coroutine_call_wrapped},
+        {"FILE*:lines iterator", io_lines_step},
+        {"io.lines iterator", io_lines_step_or_close},
+        {"string.gmatch iterator", string_library_gmatch_step},
+        {"utf8.codes iterator", utf8_library_step_strict},
+        {"utf8.codes iterator", utf8_library_step_lax},
+    };
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+        if (names[index].func == function) return names[index].name;
+    }
+    return NULL;
+}
+
 const char *observe_find_call_name(const ObservedFrame *frame) {
     Frame caller = frame_at(&frame->position);
     Link link = frame_origin(caller.base)->link;
     LinkKind kind = link_kind(link);
     if ((kind != LINK_INSTRUCTION && kind != LINK_METAMETHOD) || (link & LINK_IS_TAIL)) return NULL;
     if (!frame_step_out(&caller) || !frame_is_lua(&caller)) return NULL;
+    // Every loop calls its function "for iterator", which would merge them all.
+    if (instruction_opcode(*caller.pc) == OP_ITERATE_CALL && observe_find_made_name(frame->native) != NULL) return NULL;
     ValueName callee = name_callee(frame_prototype(&caller), frame_offset(&caller));
+    // Error messages leave out the underscores, which are there before the name.
+    if (callee.kind != NULL && strcmp(callee.kind, "metamethod") == 0) return callee.name - strlen("__");
     return callee.kind != NULL && callee.name[0] != '\0' && strcmp(callee.name, "?") != 0 ? callee.name : NULL;
 }

@@ -43,7 +43,10 @@ const char *observe_find_library_name(Observation *observation, const ObservedFr
 // Likewise for a function that is not a closure.
 const char *observe_find_function_name(Observation *observation, lua_CFunction function);
 
-// The name by which Lua code called the frame's function, or NULL.
+// The name of a function that a standard library makes, such as "string.gmatch iterator", or NULL. Any thread may ask.
+const char *observe_find_made_name(lua_CFunction function);
+
+// The name by which Lua code called the frame's function, or NULL. A loop gives none to a function that has the above.
 const char *observe_find_call_name(const ObservedFrame *frame);
 
 #endif

@@ -5,6 +5,7 @@
 #include "vm/observe/observe.h"
 #include "vm/runtime/error.h"
 #include "vm/stdlib/base_values.h"
+#include "vm/stdlib/made_functions.h"
 
 // ---- Selecting and iterating ----
 
@@ -37,7 +38,7 @@ static bool next_leaf(lua_State *L, Value *slot, uint32_t count) {
     return true;
 }
 
-static int base_ipairs_step(lua_State *L) {
+int base_ipairs_step(lua_State *L) {
     lua_Integer index = integer_add(argument_integer(L, 2), 1);
     result_integer(L, index);
     return lua_geti(L, 1, index) == LUA_TNIL ? 1 : 2;

@@ -4,6 +4,7 @@
 // not see.
 #include "vm/runtime/coroutine.h"
 #include "vm/stdlib/library.h"
+#include "vm/stdlib/made_functions.h"
 
 typedef enum { COROUTINE_RUNNING, COROUTINE_NORMAL, COROUTINE_SUSPENDED, COROUTINE_DEAD } CoroutineStatus;
 
@@ -63,7 +64,7 @@ static int coroutine_resume(lua_State *L) {
 }
 
 // Upvalue: the coroutine.
-static int coroutine_call_wrapped(lua_State *L) {
+int coroutine_call_wrapped(lua_State *L) {
     lua_State *coroutine = lua_tothread(L, lua_upvalueindex(1));
     if (transfer(L, coroutine, lua_gettop(L))) return lua_gettop(L);
     coroutine_propagate(L, coroutine);

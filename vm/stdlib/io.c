@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "vm/stdlib/io_transfer.h"
+#include "vm/stdlib/made_functions.h"
 
 enum { MAX_LINE_FORMATS = 250 }; // they become upvalues
 
@@ -218,7 +219,7 @@ static int file_setvbuf(lua_State *L) {
 // ---- Line iterators. Their upvalues are the file and then the formats. ----
 
 // Pushes the next values and returns their count, which is 0 at the end. The file is left as argument 1.
-static int read_next_values(lua_State *L) {
+int io_lines_step(lua_State *L) {
     CClosure *iterator = L->base[-1].as.c_closure;
     int last = iterator->header.extra;
     L->top = L->base;
@@ -232,8 +233,8 @@ static int read_next_values(lua_State *L) {
     return 0;
 }
 
-static int read_next_values_or_close(lua_State *L) {
-    int count = read_next_values(L);
+int io_lines_step_or_close(lua_State *L) {
+    int count = io_lines_step(L);
     if (count == 0) {
         lua_settop(L, 1);
         file_release(L);
@@ -253,7 +254,7 @@ static void make_iterator(lua_State *L, lua_CFunction step) {
 }
 
 static int file_lines(lua_State *L) {
-    make_iterator(L, read_next_values);
+    make_iterator(L, io_lines_step);
     lua_settop(L, 1);
     return 1;
 }
@@ -265,7 +266,7 @@ static int io_lines(lua_State *L) {
         return file_lines(L);
     }
     open_argument(L, "r");
-    make_iterator(L, read_next_values_or_close);
+    make_iterator(L, io_lines_step_or_close);
     // The file is the loop's fourth value, which is closed however the loop ends.
     lua_settop(L, 4);
     lua_rotate(L, 2, 2);

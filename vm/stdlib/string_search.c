@@ -1,6 +1,7 @@
 // string.find, match, gmatch and gsub.
 //
 // Thread: the state's own. A Match holds all that its captures need, so they can be pushed after the pattern is gone.
+#include "vm/stdlib/made_functions.h"
 #include "vm/stdlib/pattern.h"
 #include "vm/stdlib/string_library.h"
 
@@ -121,7 +122,7 @@ static inline bool walk_next(lua_State *L, MatchWalk *walk, Match *match) {
 }
 
 // Upvalues: the subject, the compiled pattern, and the MatchWalk that points into both.
-static int gmatch_step(lua_State *L) {
+int string_library_gmatch_step(lua_State *L) {
     Match match;
     MatchWalk *walk = userdata_bytes(L->base[-1].as.c_closure->upvalues[2].as.userdata);
     return walk_next(L, walk, &match) ? push_captures_or_whole(L, &match) : 0;
@@ -137,7 +138,7 @@ int string_library_gmatch(lua_State *L) {
     MatchWalk *walk = lua_newuserdatauv(L, sizeof *walk, 0);
     bool is_past_end = start > subject.length;
     *walk = (MatchWalk){pattern, span_of(subject), subject.bytes + (is_past_end ? 0 : start), is_past_end, false};
-    lua_pushcclosure(L, gmatch_step, 3);
+    lua_pushcclosure(L, string_library_gmatch_step, 3);
     return 1;
 }
 

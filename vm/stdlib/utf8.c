@@ -2,6 +2,7 @@
 //
 // Thread: the state's own. The zero byte after every string ends any sequence, so decoding needs no length.
 #include "vm/stdlib/library.h"
+#include "vm/stdlib/made_functions.h"
 
 enum { MAX_UNICODE = 0x10FFFF, MAX_CODE = 0x7FFFFFFF };
 
@@ -145,11 +146,11 @@ static inline int step_over_codes(lua_State *L, bool is_lax) {
     return 1 + result_integer(L, character.code);
 }
 
-static int utf8_library_step_strict(lua_State *L) {
+int utf8_library_step_strict(lua_State *L) {
     return step_over_codes(L, false);
 }
 
-static int utf8_library_step_lax(lua_State *L) {
+int utf8_library_step_lax(lua_State *L) {
     return step_over_codes(L, true);
 }
 
