@@ -99,9 +99,14 @@ static void save(const TychoHeapProfile *profile, const char *path) {
     if (profile != NULL && path != NULL) session_report_save(Tycho_SaveHeapProfile(profile, path), path);
 }
 
+// No later file corrects this one, and DevTools would show it without a word of warning.
 static void save_as_next(HeapSession *heap, const TychoHeapProfile *profile) {
     char *path = make_profile_path(heap);
     save(profile, path);
+    if (profile != NULL && path != NULL && Tycho_GetHeapSummary(profile)->may_include_garbage &&
+        !heap->session->options.heap_counts_allocated) {
+        session_complain("'%s' counts uncollected garbage as live: the state could not be reached at the end", path);
+    }
     free(path);
 }
 

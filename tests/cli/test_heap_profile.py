@@ -81,6 +81,15 @@ class HeapProfile(CommandTest):
             self.assertEqual(self.megabytes()[0], 1)
             (self.folder / "out.heapprofile").unlink()
 
+    def test_a_fatal_signal_warns_if_a_blocked_program_cannot_be_marked(self) -> None:
+        process = self.start_script(PROGRAM + "io.read()", "--heap-prof")
+        self.wait_until(lambda: Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0] == "S")
+        process.terminate()
+        self.assertEqual(process.wait(TIMEOUT_SECONDS), -signal.SIGTERM)
+        assert process.stderr is not None
+        self.assertIn("out.heapprofile' counts uncollected garbage as live", process.stderr.read())
+        self.assertEqual(self.megabytes(), (1, 3))
+
     def test_allocated_counts_garbage_too(self) -> None:
         self.write("app.lua", PROGRAM + "collectgarbage()")
         self.tycho("--heap-prof", "--heap-prof-allocated", *EXACT, "app.lua")
