@@ -127,9 +127,8 @@ int64_t client_advance(Client *client) {
     for (Job **link = &client->jobs; *link != NULL && client_has_room(client);) {
         const Method *method = (*link)->method;
         bool is_its_turn = link == &client->jobs && client->running_job == NULL;
-        bool can_go_ahead =
-            is_out_of_patience && method->without_vm != NULL && (is_its_turn || !method->keeps_its_turn);
-        if ((is_its_turn && method->with_vm == NULL) || can_go_ahead) {
+        bool may_go_ahead = is_out_of_patience && (is_its_turn || !method->keeps_its_turn);
+        if (method->without_vm != NULL && (may_go_ahead || (is_its_turn && method->with_vm == NULL))) {
             run_without_vm(client, take_job(client, link));
             continue;
         }

@@ -578,7 +578,7 @@ typedef struct TychoInspectorOptions {
 } TychoInspectorOptions;
 
 /// Lets Chrome DevTools connect to the state, and serves the pprof routes too, from a thread of its own. Whoever
-/// connects can run any code in the state, at any point where a debug hook could. The address is printed on stderr.
+/// connects can run any code in the state, wherever a hook or a finalizer could. The address is printed on stderr.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_LISTENING, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_CANNOT_LISTEN,
 /// TYCHO_ERROR_NO_INSPECTOR or TYCHO_ERROR_OUT_OF_MEMORY. The last three, and a wrong address, also print the cause.
