@@ -125,16 +125,17 @@ static Step execute_stack_operation(lua_State *L, Opcode opcode) {
 Step operation_execute(lua_State *L) {
     Opcode opcode = instruction_opcode(*L->pc);
     if (opcode >= OP_ITERATE_CALL && opcode <= OP_RETURN_OPEN) return execute_stack_operation(L, opcode);
-    if (opcode >= OP_NEW_TABLE && opcode <= OP_CLOSURE) return operation_construct(L);
+    if (opcode >= OP_NEW_TABLE && opcode <= OP_SET_LIST) return operation_construct(L);
     L->top = frame_end(L->base);
     switch (opcode) {
     case OP_LENGTH: return execute_length(L);
-    case OP_CONCAT: return operation_concat(L, instruction_c(*L->pc));
     case OP_FOR_PREPARE: return operation_prepare_for(L);
     case OP_ITERATE_PREPARE: closing_mark(L, operand_a(L) + 3); return operation_jump(L);
     case OP_MARK_TO_CLOSE: closing_mark(L, operand_a(L)); return operation_next(L);
     case OP_CLOSE: return execute_close(L);
-    default: return opcode < OP_CONCAT ? operation_arithmetic(L) : operation_compare(L);
+    case OP_NEGATE:
+    case OP_BIT_NOT: return operation_arithmetic(L);
+    default: UNREACHABLE();
     }
 }
 

@@ -8,7 +8,7 @@
 #include "vm/runtime/call.h"
 #include "vm/runtime/requests.h"
 
-// Any instruction but those that index.
+// Any instruction that the interpreter does not send straight to its family.
 Step operation_execute(lua_State *L);
 
 // Completes the instruction after the metamethod that it called has returned `result`.

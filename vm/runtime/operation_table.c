@@ -126,7 +126,7 @@ Step operation_construct(lua_State *L) {
     case OP_NEW_RECORD: new_record(L, slot, instruction_b(word)); break;
     case OP_NEW_ARRAY: new_array(L, slot, instruction_b(word)); break;
     case OP_SET_LIST: set_list(L, slot, instruction_b(word)); break;
-    default: lua_closure_instantiate(L, L->base[-1].as.lua_closure->prototype->children[instruction_j(word)], slot);
+    default: UNREACHABLE();
     }
     return operation_next(L);
 }
