@@ -124,6 +124,7 @@ typedef struct Usage {
     int64_t cpu_nanoseconds;
     int64_t wall_nanoseconds;
     enum { PAUSE_UNKNOWN, PAUSE_QUEUED, PAUSE_BLOCKED } pause; // why it is not running
+    int64_t uncounted_nanoseconds;                             // used while it was queued, and not yet given to a tick
 } Usage;
 
 // A thread that has ended has no clock, and uses nothing.
@@ -134,7 +135,7 @@ static int64_t read_cpu_clock(clockid_t clock) {
 
 static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
     clockid_t clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
-    return (Usage){clock, read_cpu_clock(clock), now_nanoseconds, PAUSE_UNKNOWN};
+    return (Usage){clock, read_cpu_clock(clock), now_nanoseconds, PAUSE_UNKNOWN, 0};
 }
 
 // False where the system does not say. The file is not kept open, because hosts close descriptors that are not theirs.
@@ -155,9 +156,19 @@ static bool thread_is_runnable(clockid_t clock) {
 #endif
 }
 
+// A tick has CPU time wholly or not at all. On a crowded processor the thread may never get half of one, so what it
+// does get is carried over until it adds up to a tick.
+static TickKind classify_queued_tick(Usage *usage, int64_t used, int64_t elapsed) {
+    usage->uncounted_nanoseconds += used;
+    if (usage->uncounted_nanoseconds < elapsed / 2) return TICK_QUEUED;
+    usage->uncounted_nanoseconds -= elapsed;
+    return TICK_BUSY;
+}
+
 static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_nanoseconds, int64_t late_microseconds) {
     Usage before = *last;
     *last = read_usage(cpu, now_nanoseconds);
+    last->uncounted_nanoseconds = before.uncounted_nanoseconds;
     if (atomic_load(&cpu->is_marked_idle)) return TICK_IDLE;
     if (last->clock != before.clock) return TICK_BUSY;
     int64_t used = last->cpu_nanoseconds - before.cpu_nanoseconds, elapsed = now_nanoseconds - before.wall_nanoseconds;
@@ -168,7 +179,7 @@ static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_n
     // A thread has to run in order to block, so the system is asked only once for each pause.
     last->pause = used > 0 ? PAUSE_UNKNOWN : before.pause;
     if (last->pause == PAUSE_UNKNOWN) last->pause = thread_is_runnable(last->clock) ? PAUSE_QUEUED : PAUSE_BLOCKED;
-    if (last->pause == PAUSE_QUEUED) return used >= elapsed / 2 ? TICK_BUSY : TICK_QUEUED;
+    if (last->pause == PAUSE_QUEUED) return classify_queued_tick(last, used, elapsed);
     return used >= elapsed / 2 ? TICK_PAUSED : TICK_STALLED;
 }
 

@@ -1,4 +1,5 @@
 """What `go tool pprof` makes of .pprof files. `tests/run --all` installs it."""
+import os
 import re
 import shutil
 import subprocess
@@ -50,6 +51,19 @@ class Pprof(CommandTest):
         self.assertGreater(cpu["work app.lua"], 100)
         self.assertGreater(wall["wait app.lua"] - cpu.get("wait app.lua", 0), 200)
         self.assertNotIn("(idle)", cpu)
+
+    def test_cpu_time_adds_up_on_a_crowded_processor(self) -> None:
+        allowed = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, allowed)
+        os.sched_setaffinity(0, {min(allowed)})
+        for _ in range(6):
+            self.start("-e", "while true do end")
+        self.write("app.lua", """
+            local function work() local t = os.clock() repeat for _ = 1, 1e5 do end until os.clock() > t + 0.3 end
+            work()""")
+        self.tycho("--cpu-prof", "--cpu-prof-interval=10000", "--cpu-prof-name=cpu.pprof", "app.lua")
+        os.sched_setaffinity(0, allowed)
+        self.assertGreater(self.totals("-unit=ms", "cpu.pprof")["work app.lua"], 150)
 
     def test_heap_profiles_have_four_types_tags_and_lines(self) -> None:
         self.record_checkout("one", 2)
