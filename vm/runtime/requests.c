@@ -14,7 +14,7 @@ void vm_request(Vm *vm, uint32_t request) {
 }
 
 static bool take_request(Vm *vm, uint32_t request) {
-    return (vm_requests(vm) & request) && (atomic_fetch_and(&vm->requests, ~request) & request);
+    return (atomic_load(&vm->requests) & request) && (atomic_fetch_and(&vm->requests, ~request) & request);
 }
 
 void vm_withdraw_request(Vm *vm, uint32_t request) {

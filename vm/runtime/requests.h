@@ -13,7 +13,10 @@ void vm_request(Vm *vm, uint32_t request);
 // Withdraws REQUEST_TRACE or REQUEST_HOOKS. On the VM thread only.
 void vm_withdraw_request(Vm *vm, uint32_t request);
 
+// A request counts from the moment its table arrives, which can be a cache miss later than its bit. Otherwise only
+// polls could see a sample in that gap, and they would take those that belong to the instructions around them.
 ALWAYS_INLINE uint32_t vm_requests(const Vm *vm) {
+    if (LIKELY(atomic_load_explicit(&vm->dispatch, memory_order_relaxed) == vm->plain_dispatch)) return 0;
     return atomic_load_explicit(&vm->requests, memory_order_relaxed);
 }
 

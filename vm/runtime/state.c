@@ -82,7 +82,8 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
     vm->seed = make_seed(vm);
     vm->stress = read_stress_modes();
     vm->dispatch_tables = interpreter_dispatch_tables();
-    atomic_init(&vm->dispatch, vm->dispatch_tables->plain);
+    vm->plain_dispatch = vm->dispatch_tables->plain;
+    atomic_init(&vm->dispatch, vm->plain_dispatch);
 
     // The main thread is a root, and stays black.
     vm->main_thread.header = (Object){.tag = TAG_THREAD, .color = COLOR_BLACK};

@@ -138,6 +138,7 @@ typedef struct DispatchTables {
 
 struct Vm {
     _Atomic(DispatchTable) dispatch;
+    DispatchTable plain_dispatch; // what `dispatch` is while nothing is requested
     _Atomic uint32_t requests;
     uint32_t c_depth;
     lua_State *running; // the thread whose frames are innermost; the main one when nothing runs
