@@ -101,8 +101,8 @@ static void new_array(lua_State *L, Value *first, uint32_t count) {
     value_set_table(first, table);
 }
 
-static void set_list(lua_State *L, const Value *slot, uint32_t count) {
-    if (count > 0) L->top = L->base + (slot - L->base) + 1 + count;
+static void set_list(lua_State *L, Value *slot, uint32_t count) {
+    if (count > 0) L->top = slot + 1 + count;
     // The table is a temporary, which debug.setlocal can replace.
     if (slot->tag != TAG_TABLE) error_raise(L, "the table under construction was replaced");
     Table *table = slot->as.table;
