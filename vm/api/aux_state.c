@@ -5,11 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include "lauxlib.h"
+#include "vm/runtime/platform.h"
 #include "vm/runtime/state.h"
 
 // All that the warning function remembers. It rides in the low bits of the state's address, as the function's user
@@ -22,13 +19,6 @@ static void *allocate(void *user_data, void *block, size_t old_size, size_t new_
     if (new_size > 0) return block ? realloc(block, new_size) : malloc(new_size);
     free(block);
     return NULL;
-}
-
-// By itself glibc gives back only the end of its heap, which one live page is enough to pin.
-static void return_free_memory(void) {
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
 }
 
 static int report_panic(lua_State *L) {
@@ -57,7 +47,7 @@ static void report_warning(void *user_data, const char *piece, int to_be_continu
 lua_State *luaL_newstate(void) {
     lua_State *L = lua_newstate(allocate, NULL);
     if (!L) return NULL;
-    L->vm->heap.return_free_memory = return_free_memory;
+    L->vm->heap.return_free_memory = platform_return_free_memory;
     lua_atpanic(L, report_panic);
     lua_setwarnf(L, report_warning, L);
     return L;

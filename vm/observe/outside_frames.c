@@ -4,26 +4,15 @@
 #include "vm/observe/observation.h"
 #include "vm/runtime/builtin.h"
 #include "vm/runtime/frame.h"
+#include "vm/runtime/platform.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 enum { MAX_TEXT_BYTES = 16 << 20, MAX_STEPS = 2 * LUAI_MAXSTACK };
 
-static bool peek(void *copy, const void *address, size_t bytes) {
-#ifdef __linux__
-    struct iovec local = {copy, bytes}, remote = {(void *)address, bytes};
-    return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)bytes;
-#else
-    (void)copy, (void)address, (void)bytes;
-    return false;
-#endif
-}
-
-#define PEEK(variable, address) peek(&(variable), address, sizeof(variable))
+#define PEEK(variable, address) platform_peek(&(variable), address, sizeof(variable))
 
 // Returns a copy from malloc, or NULL.
 static char *peek_string(const String *address, size_t *out_length) {
@@ -31,7 +20,7 @@ static char *peek_string(const String *address, size_t *out_length) {
     if (!PEEK(string, address) || string.length > MAX_TEXT_BYTES) return NULL;
     if (string.header.tag != TAG_SHORT_STRING && string.header.tag != TAG_LONG_STRING) return NULL;
     char *text = calloc(string.length + 1, 1);
-    if (text == NULL || !peek(text, address->bytes, string.length)) {
+    if (text == NULL || !platform_peek(text, address->bytes, string.length)) {
         free(text);
         return NULL;
     }

@@ -9,11 +9,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <langinfo.h>
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#endif
 
 #include "vm/runtime/digits.h"
+#include "vm/runtime/platform.h"
 
 enum { MAX_NUMERAL_LENGTH = 200 };
 
@@ -22,59 +20,19 @@ static inline FILE *file_of(lua_State *L, const luaL_Stream *stream) {
     return stream->f;
 }
 
-// glibc's getc and putc macros are compiled into programs, which makes the pointers that they move part of its ABI.
-// Moving them by many bytes at once is what makes lines fast. Elsewhere, these find nothing and stdio does the work.
-#ifdef __GLIBC__
-static inline Text peek_input(const FILE *file) {
-    ptrdiff_t length = file->_IO_read_end - file->_IO_read_ptr;
-    return (Text){file->_IO_read_ptr, length > 0 ? (size_t)length : 0};
-}
-
-static inline void consume_input(FILE *file, size_t length) {
-    file->_IO_read_ptr += length;
-}
-
-static inline bool try_buffer_output(FILE *file, Text text) {
-    if (file->_IO_write_end - file->_IO_write_ptr <= (ptrdiff_t)text.length) return false;
-    bytes_copy(file->_IO_write_ptr, text.bytes, text.length);
-    file->_IO_write_ptr += text.length;
-    return true;
-}
-#else
-#define peek_input(file) ((Text){"", 0})
-#define consume_input(file, length) ((void)0)
-#define try_buffer_output(file, text) false
-#endif
-
-// Returns whether it had to lock, which it need not while the process has one thread.
-static inline bool lock_file(FILE *file) {
-#if __has_include(<sys/single_threaded.h>)
-    if (__libc_single_threaded) return false;
-#endif
-    flockfile(file);
-    return true;
-}
-
 typedef enum { LINE_UNFINISHED, LINE_ENDED, LINE_AT_END_OF_FILE } LineProgress;
 
 // Moves bytes into the free part of `line`, up to and including a line break.
 static LineProgress fill_line(FILE *file, luaL_Buffer *line) {
     while (line->n < line->size) {
-        Text input = peek_input(file);
-        if (input.length == 0) {
+        size_t length = platform_take_buffered_line(file, line->b + line->n, line->size - line->n);
+        line->n += length;
+        if (length == 0) {
             int byte = getc_unlocked(file);
             if (byte == EOF) return LINE_AT_END_OF_FILE;
             line->b[line->n++] = (char)byte;
-            if (byte == '\n') return LINE_ENDED;
-            continue;
         }
-        if (input.length > line->size - line->n) input.length = line->size - line->n;
-        const char *line_break = memchr(input.bytes, '\n', input.length);
-        if (line_break) input.length = (size_t)(line_break - input.bytes) + 1;
-        memcpy(line->b + line->n, input.bytes, input.length);
-        line->n += input.length;
-        consume_input(file, input.length);
-        if (line_break) return LINE_ENDED;
+        if (line->b[line->n - 1] == '\n') return LINE_ENDED;
     }
     return LINE_UNFINISHED;
 }
@@ -88,7 +46,7 @@ static bool read_line(lua_State *L, const luaL_Stream *stream, bool keeps_break)
     while (progress == LINE_UNFINISHED) {
         buffer_reserve(&line, 1);
         FILE *file = file_of(L, stream);
-        bool is_locked = lock_file(file);
+        bool is_locked = platform_lock_file(file);
         progress = fill_line(file, &line);
         if (is_locked) funlockfile(file);
     }
@@ -193,7 +151,7 @@ static bool read_by_format(lua_State *L, const luaL_Stream *stream, int argument
 }
 
 int io_transfer_read(lua_State *L, const luaL_Stream *stream, int first, int last) {
-    if (ferror_unlocked(stream->f) || feof_unlocked(stream->f)) clearerr(stream->f);
+    platform_clear_file_flags(stream->f);
     errno = 0;
     int count = 1;
     bool succeeded = first > last ? read_line(L, stream, false) : read_by_format(L, stream, first);
@@ -201,19 +159,12 @@ int io_transfer_read(lua_State *L, const luaL_Stream *stream, int first, int las
         luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
         succeeded = read_by_format(L, stream, first + count);
     }
-    if (stream->closef && ferror_unlocked(stream->f)) return luaL_fileresult(L, false, NULL);
+    if (stream->closef && platform_file_has_error(stream->f)) return luaL_fileresult(L, false, NULL);
     if (!succeeded) {
         lua_pop(L, 1);
         result_nil(L);
     }
     return count;
-}
-
-static inline bool write_text(FILE *file, Text text) {
-    bool is_locked = lock_file(file);
-    bool is_buffered = try_buffer_output(file, text);
-    if (is_locked) funlockfile(file);
-    return is_buffered || fwrite(text.bytes, 1, text.length, file) == text.length;
 }
 
 // Unlike tostring, this adds no ".0" to a whole float.
@@ -227,7 +178,7 @@ static NEVER_INLINE bool write_number(lua_State *L, FILE *file, int argument) {
         if (!start) return fprintf(file, LUA_NUMBER_FMT, number) > 0;
         if (__builtin_signbit(number)) *--start = '-';
     }
-    return write_text(file, (Text){start, (size_t)(end - start)});
+    return platform_write(file, start, (size_t)(end - start));
 }
 
 bool io_transfer_write(lua_State *L, const luaL_Stream *stream, int first, int last) {
@@ -237,7 +188,7 @@ bool io_transfer_write(lua_State *L, const luaL_Stream *stream, int first, int l
             succeeded &= write_number(L, stream->f, argument);
         } else {
             Text text = argument_text(L, argument);
-            succeeded = succeeded && write_text(stream->f, text);
+            succeeded = succeeded && platform_write(stream->f, text.bytes, text.length);
         }
     }
     return succeeded;

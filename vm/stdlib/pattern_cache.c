@@ -3,9 +3,8 @@
 // Thread: the state's own.
 // Invariants:
 //   - An entry keeps its key alive, and strings never move, so an equal address means an equal pattern.
-//   - Every entry was compiled under the locale that `locale` identifies.
-#include <ctype.h>
-
+//   - Every entry was compiled under the locale that `locale` identifies. The host can change it at any time.
+#include "vm/runtime/platform.h"
 #include "vm/stdlib/pattern.h"
 
 enum {
@@ -23,21 +22,12 @@ typedef struct {
     PatternClasses classes;
 } PatternCache;
 
-// Changes when the character classes do. The host can change the locale without telling us, so this must be cheap.
-static inline uintptr_t identify_locale(void) {
-#ifdef __GLIBC__
-    return (uintptr_t)*__ctype_b_loc();
-#else
-    return (isalpha(0xE9) != 0) + 2 * (isalpha(0xA3) != 0) + 4 * (isupper(0xE1) != 0);
-#endif
-}
-
 ALWAYS_INLINE PatternCache *cache_of(Userdata *holder) {
     return (PatternCache *)&holder->values[ENTRY_COUNT];
 }
 
 ALWAYS_INLINE bool is_usable(Userdata *holder) {
-    return holder != NULL && cache_of(holder)->locale == identify_locale();
+    return holder != NULL && cache_of(holder)->locale == platform_identify_locale();
 }
 
 ALWAYS_INLINE int home_slot(const String *key) {
@@ -59,7 +49,7 @@ static NEVER_INLINE const Pattern *compile_and_store(lua_State *L, String *key, 
     Vm *vm = L->vm;
     if (!is_usable(vm->pattern_cache)) {
         vm->pattern_cache = userdata_create(L, sizeof(PatternCache), ENTRY_COUNT);
-        *cache_of(vm->pattern_cache) = (PatternCache){.locale = identify_locale()};
+        *cache_of(vm->pattern_cache) = (PatternCache){.locale = platform_identify_locale()};
     }
     Userdata *holder = vm->pattern_cache;
     PatternCache *cache = cache_of(holder);

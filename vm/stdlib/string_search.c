@@ -1,6 +1,7 @@
 // string.find, match, gmatch and gsub.
 //
 // Thread: the state's own. A Match holds all that its captures need, so they can be pushed after the pattern is gone.
+#include "vm/runtime/platform.h"
 #include "vm/stdlib/made_functions.h"
 #include "vm/stdlib/pattern.h"
 #include "vm/stdlib/string_library.h"
@@ -69,7 +70,7 @@ static const char *find_plain(Span haystack, Text needle) {
         if (!found || needle.length == 1 || memcmp(found, needle.bytes, needle.length) == 0) return found;
         haystack.start = found + 1;
     }
-    return memmem(haystack.start, (size_t)(haystack.end - haystack.start), needle.bytes, needle.length);
+    return platform_find_bytes(haystack.start, (size_t)(haystack.end - haystack.start), needle.bytes, needle.length);
 }
 
 int string_library_find(lua_State *L) {
