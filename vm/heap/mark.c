@@ -3,6 +3,7 @@
 // Stacks have no barriers, so every thread that has been reached is scanned again when marking ends.
 #include "vm/heap/mark.h"
 
+#include "vm/heap/ephemerons.h"
 #include "vm/heap/finalizer.h"
 #include "vm/heap/pages.h"
 #include "vm/heap/weak.h"
@@ -63,10 +64,7 @@ ALWAYS_INLINE size_t scan_table(Vm *vm, Table *table) {
 
 static void mark_code(Heap *heap, const Instruction *code, uint32_t length) {
     for (const Instruction *pc = code; pc < code + length; pc += instruction_length(*pc)) {
-        const OpcodeInfo *info = &opcode_info[instruction_opcode(*pc)];
-        bool has_objects =
-            info->words >= WORDS_KEY || (info->words == WORDS_CONSTANT && tag_is_object((Tag)instruction_x(*pc)));
-        for (int index = 1; has_objects && index < info->length; index++) {
+        for (int index = instruction_object_count(*pc); index > 0; index--) {
             if (pc[index] != 0) mark_object(heap, instruction_word(pc, index).object);
         }
     }
@@ -217,7 +215,7 @@ void mark_finish(Vm *vm, bool is_minor) {
     mark_roots(vm);
     rescan_threads(vm);
     rescan_written_objects(vm);
-    weak_mark_ephemerons(vm);
+    ephemerons_mark(vm);
 
     // An object that lives on only to be finalized leaves weak values now, but stays as a weak key until it is freed.
     weak_clear_values(vm, 0);
@@ -225,7 +223,7 @@ void mark_finish(Vm *vm, bool is_minor) {
     if (finalizers_separate(heap, is_minor)) {
         finalizers_mark_pending(heap);
         mark_drain(vm);
-        weak_mark_ephemerons(vm);
+        ephemerons_mark(vm);
         weak_clear_values(vm, cleared_count);
     }
     weak_clear_keys(vm);

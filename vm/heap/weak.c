@@ -1,8 +1,7 @@
-// Weak tables and ephemerons. See weak.h.
+// Weak tables. See weak.h.
 #include "vm/heap/weak.h"
 
 #include "vm/heap/mark.h"
-#include "vm/runtime/table.h"
 
 #include <string.h>
 
@@ -11,13 +10,6 @@ unsigned table_weakness(const Vm *vm, const Table *table) {
     if (mode == NULL || mode->tag != TAG_SHORT_STRING) return 0;
     const char *text = mode->as.string->bytes;
     return (strchr(text, 'k') != NULL ? WEAK_KEYS : 0) | (strchr(text, 'v') != NULL ? WEAK_VALUES : 0);
-}
-
-static bool is_unreached(Tag tag, Payload payload) {
-    return tag > TAG_LONG_STRING && object_is_white(payload.object);
-}
-static bool key_is_unreached(const Node *node) {
-    return is_unreached(node->value.key_tag, node->key);
 }
 
 static void mark_part(Heap *heap, const Value *value, bool is_weak) {
@@ -45,46 +37,13 @@ bool weak_scan_table(Vm *vm, Table *table) {
             continue;
         }
         if (!(weakness & WEAK_KEYS) && node->value.key_tag > TAG_LONG_STRING) mark_object(heap, node->key.object);
-        mark_part(heap, &node->value, has_weak_values || key_is_unreached(node));
+        mark_part(heap, &node->value, has_weak_values || weak_key_is_unreached(node));
     }
     return true;
 }
 
-// Follows a chain of entries, each of whose values is the next one's key, so that its cost does not depend on the
-// order of the nodes.
-static void mark_ephemeron_chain(Vm *vm, const Table *table, const Value *value) {
-    while (value != NULL && is_unreached(value->tag, value->as)) {
-        mark_value(&vm->heap, value);
-        value = table_find(vm, table, value);
-    }
-    mark_drain(vm);
-}
-
-static bool mark_ephemeron(Vm *vm, const Table *table, bool backwards) {
-    bool marked = false;
-    size_t count = table_node_count(vm, table);
-    for (size_t index = 0; index < count; index++) {
-        const Node *node = &table->nodes[backwards ? count - 1 - index : index];
-        if (!is_unreached(node->value.tag, node->value.as) || key_is_unreached(node)) continue;
-        mark_ephemeron_chain(vm, table, &node->value);
-        marked = true;
-    }
-    return marked;
-}
-
-void weak_mark_ephemerons(Vm *vm) {
-    const ObjectList *tables = &vm->heap.weak_tables;
-    for (bool marked = true, backwards = false; marked; backwards = !backwards) {
-        marked = false;
-        for (size_t index = 0; index < tables->count; index++) {
-            const Table *table = (const Table *)tables->items[index];
-            if (table_weakness(vm, table) == WEAK_KEYS && mark_ephemeron(vm, table, backwards)) marked = true;
-        }
-    }
-}
-
 static void clear_if_unreached(Value *value) {
-    if (is_unreached(value->tag, value->as)) value_set_nil(value);
+    if (weak_value_is_unreached(value)) value_set_nil(value);
 }
 
 // Clearing one table must not change how another counts as weak: `__mode` is a string, so it cannot.
@@ -110,7 +69,7 @@ void weak_clear_keys(Vm *vm) {
         Table *table = (Table *)tables->items[position];
         for (size_t index = 0; index < table_node_count(vm, table); index++) {
             Node *node = &table->nodes[index];
-            if (key_is_unreached(node)) value_set_nil(&node->value);
+            if (weak_key_is_unreached(node)) value_set_nil(&node->value);
             if (value_is_nil(&node->value)) {
                 node_forget_key(node);
                 vm->heap.vacant_bytes += sizeof(Node);

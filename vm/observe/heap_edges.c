@@ -3,22 +3,16 @@
 // Invariant: an object has a strong edge to whatever the collector would mark for it.
 #include "vm/observe/heap_walk.h"
 
+#include "vm/heap/weak.h"
 #include "vm/runtime/frame.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/table.h"
-
-#include <string.h>
 
 typedef struct EdgeWalk {
     Vm *vm;
     EdgeVisitor visit;
     void *context;
 } EdgeWalk;
-
-typedef struct Weakness {
-    bool keys;
-    bool values;
-} Weakness;
 
 // `target` is any kind of object, or NULL.
 static void emit_internal(const EdgeWalk *walk, const char *label, const void *target) {
@@ -40,12 +34,6 @@ static void emit_variable(const EdgeWalk *walk, const String *name, const char *
     }
 }
 
-static Weakness find_weakness(const Vm *vm, const Table *table) {
-    const Value *mode = metatable_find(vm, table->metatable, META_MODE);
-    if (mode == NULL || !value_is_string(mode)) return (Weakness){false, false};
-    return (Weakness){strchr(mode->as.string->bytes, 'k') != NULL, strchr(mode->as.string->bytes, 'v') != NULL};
-}
-
 // Strings are values, which no weak table lets go of.
 static bool can_be_weak(const Value *value) {
     return value_is_object(value) && !value_is_string(value);
@@ -62,10 +50,10 @@ static EdgeKey describe_key(const Value *key) {
     }
 }
 
-static void emit_entry(const EdgeWalk *walk, Weakness weakness, const Value *key, const Value *value) {
+static void emit_entry(const EdgeWalk *walk, unsigned weakness, const Value *key, const Value *value) {
     if (!value_is_object(value)) return;
-    HeapEdge edge = {.target = value->as.object, .is_weak = weakness.values && can_be_weak(value)};
-    if (weakness.keys && can_be_weak(key) && !edge.is_weak) {
+    HeapEdge edge = {.target = value->as.object, .is_weak = (weakness & WEAK_VALUES) && can_be_weak(value)};
+    if ((weakness & WEAK_KEYS) && can_be_weak(key) && !edge.is_weak) {
         edge.is_weak = true;
         edge.condition = key->as.object;
     }
@@ -80,15 +68,15 @@ static void emit_entry(const EdgeWalk *walk, Weakness weakness, const Value *key
 }
 
 static void walk_table(const EdgeWalk *walk, const Table *table) {
-    Weakness weakness = find_weakness(walk->vm, table);
+    unsigned weakness = table_weakness(walk->vm, table);
     bool holds_keys = table_is_hash(walk->vm, table); // else its shape does
     Value entry[2];
     for (uint32_t position = 0; (position = table_next(walk->vm, table, position, entry)) != 0;) {
         emit_entry(walk, weakness, &entry[0], &entry[1]);
         if (!holds_keys || !value_is_object(&entry[0])) continue;
-        bool is_weak = weakness.keys && can_be_weak(&entry[0]);
+        bool is_weak = (weakness & WEAK_KEYS) && can_be_weak(&entry[0]);
         HeapEdge edge = {.target = entry[0].as.object, .kind = EDGE_INTERNAL, .is_weak = is_weak, .label = "(key)"};
-        if (weakness.values && can_be_weak(&entry[1]) && value_is_string(&entry[0]))
+        if ((weakness & WEAK_VALUES) && can_be_weak(&entry[1]) && value_is_string(&entry[0]))
             edge.condition = entry[1].as.object;
         walk->visit(&edge, walk->context);
     }
@@ -131,9 +119,7 @@ static void walk_userdata(const EdgeWalk *walk, const Userdata *userdata) {
 static void walk_constants(const EdgeWalk *walk, const Prototype *prototype) {
     const Instruction *end = prototype->code + prototype->code_length;
     for (const Instruction *pc = prototype->code; pc < end; pc += instruction_length(*pc)) {
-        const OpcodeInfo *info = &opcode_info[instruction_opcode(*pc)];
-        bool is_constant_object = info->words == WORDS_CONSTANT && tag_is_object((Tag)instruction_x(*pc));
-        for (int index = 1; (is_constant_object || info->words >= WORDS_KEY) && index < info->length; index++) {
+        for (int index = 1; index <= instruction_object_count(*pc); index++) {
             const Object *object = instruction_word(pc, index).object;
             if (object != NULL) emit_internal(walk, object->tag == TAG_SHAPE ? "(shape)" : "(constant)", object);
         }

@@ -304,4 +304,12 @@ ALWAYS_INLINE Shape *instruction_shape(const Instruction *pc, int index) {
     return instruction_word(pc, index).pointer;
 }
 
+// How many of the words after an instruction point at objects, or are 0. Either all do or none.
+ALWAYS_INLINE int instruction_object_count(Instruction word) {
+    const OpcodeInfo *info = &opcode_info[instruction_opcode(word)];
+    bool has_objects =
+        info->words >= WORDS_KEY || (info->words == WORDS_CONSTANT && tag_is_object((Tag)instruction_x(word)));
+    return has_objects ? info->length - 1 : 0;
+}
+
 #endif
