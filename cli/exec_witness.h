@@ -3,28 +3,19 @@
 // The command listens on a FIFO and names it in the environment. A process reports by opening and closing it.
 // Nothing is written, so a stale or wrong variable can harm no file and raise no SIGPIPE.
 //
-// Thread: any. It is all in the header because builds without the profiler compile no cli/*.c.
+// Thread: any.
 #ifndef TYCHO_CLI_EXEC_WITNESS_H
 #define TYCHO_CLI_EXEC_WITNESS_H
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdbool.h>
+#include <time.h>
 
 #define EXEC_WITNESS_VARIABLE "TYCHO_EXEC_WITNESS"
 
-static inline void exec_witness_report(void) {
-    const char *path = secure_getenv(EXEC_WITNESS_VARIABLE);
-    if (path == NULL) return;
-    int saved_errno = errno;
-    struct stat status;
-    if (lstat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
-        int descriptor = open(path, O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-        if (descriptor >= 0) close(descriptor);
-    }
-    errno = saved_errno;
-}
+// Keeps errno.
+void exec_witness_report(void);
+
+// When `tycho --exec` began, by the calendar. Returns false, and stores nothing, if this process is not under it.
+bool exec_witness_find_start_time(struct timespec *out_time);
 
 #endif

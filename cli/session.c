@@ -1,6 +1,7 @@
 // The sessions of a process, and every way in which one can end. See session.h.
 #include "cli/session.h"
 
+#include "cli/platform.h"
 #include "cli/signal_thread.h"
 
 #include <errno.h>
@@ -94,15 +95,9 @@ void session_note_failure(lua_State *L) {
 
 // Returns NULL unless this thread may use the state.
 static lua_State *find_own_state(const Session *session) {
-    pthread_attr_t attributes;
-    if (!pthread_equal(session->thread, pthread_self()) || pthread_getattr_np(pthread_self(), &attributes) != 0) {
-        return NULL;
-    }
-    void *stack = NULL;
-    size_t bytes = 0;
-    pthread_attr_getstack(&attributes, &stack, &bytes);
-    pthread_attr_destroy(&attributes);
-    return observe_find_resting_thread(session->profiler->observation, (uintptr_t)stack, (uintptr_t)stack + bytes);
+    uintptr_t low, high;
+    if (!pthread_equal(session->thread, pthread_self()) || !platform_find_own_stack(&low, &high)) return NULL;
+    return observe_find_resting_thread(session->profiler->observation, low, high);
 }
 
 static void finish_at_exit(void) {
@@ -291,7 +286,7 @@ void session_start_by_default(lua_State *L) {
 }
 
 void session_read_environment(Options *options) {
-    const char *text = secure_getenv(OPTIONS_VARIABLE);
+    const char *text = platform_get_trusted_variable(OPTIONS_VARIABLE);
     OptionsError error;
     if (text == NULL || options_read_text(options, text, &error)) return;
     session_complain(OPTIONS_VARIABLE " is ignored: %s", error.message);

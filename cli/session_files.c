@@ -7,7 +7,10 @@
 #include "profiler/output/text.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 void session_complain(const char *format, ...) {
     char message[SAVE_PATH_BYTES + 256];
@@ -34,8 +37,12 @@ void session_report_save(TychoStatus status, const char *path) {
 __attribute__((format(printf, 1, 2))) static char *format_text(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *text;
-    if (vasprintf(&text, format, arguments) < 0) text = NULL;
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = length >= 0 ? malloc((size_t)length + 1) : NULL;
+    if (text == NULL) return NULL;
+    va_start(arguments, format);
+    vsnprintf(text, (size_t)length + 1, format, arguments);
     va_end(arguments);
     return text;
 }
@@ -56,15 +63,14 @@ static bool resolve_folder(char **folder, const char *fallback, const char *work
 
 // Servers change their working folder once they are up.
 static bool resolve_folders(Options *options) {
-    char *working_folder = getcwd(NULL, 0);
-    const char *here = working_folder != NULL ? working_folder : ".";
+    char working_folder[SAVE_PATH_BYTES];
+    const char *here = getcwd(working_folder, sizeof working_folder) != NULL ? working_folder : ".";
     bool has_memory = resolve_folder(&options->diagnostic_folder, here, here);
     ProfileOptions *profiles[] = {&options->cpu, &options->heap};
     for (size_t index = 0; index < sizeof profiles / sizeof *profiles && has_memory; index++) {
         if (!options_write_files(profiles[index])) continue;
         has_memory = resolve_folder(&profiles[index]->folder, options->diagnostic_folder, here);
     }
-    free(working_folder);
     return has_memory;
 }
 
@@ -108,14 +114,12 @@ static bool is_later(struct timespec left, struct timespec right) {
     return left.tv_sec != right.tv_sec ? left.tv_sec > right.tv_sec : left.tv_nsec > right.tv_nsec;
 }
 
-// An earlier run's file is replaced. One that another process wrote during this run, which under `tycho --exec` began
-// when its witness was made, is not.
+// An earlier run's file is replaced. One that another process wrote during this run is not.
 static bool was_written_in_this_run(const Session *session, const char *path) {
-    struct stat file, witness;
-    if (stat(path, &file) != 0) return false;
-    const char *witness_path = secure_getenv(EXEC_WITNESS_VARIABLE);
-    bool has_witness = witness_path != NULL && stat(witness_path, &witness) == 0;
-    return is_later(file.st_mtim, has_witness ? witness.st_mtim : session->start_time);
+    struct timespec run_start;
+    if (!exec_witness_find_start_time(&run_start)) run_start = session->start_time;
+    struct stat file;
+    return stat(path, &file) == 0 && is_later(file.st_mtim, run_start);
 }
 
 // The marks go before the extension, which picks the format.

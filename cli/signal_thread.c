@@ -1,6 +1,7 @@
 // The signal handlers, and the thread that they wake. See signal_thread.h.
 #include "cli/signal_thread.h"
 
+#include "cli/platform.h"
 #include "profiler/profiler.h"
 
 #include <errno.h>
@@ -14,9 +15,9 @@ static sem_t wake;
 static bool has_semaphore;
 static atomic_bool has_thread;
 static atomic_int ending_signal;
-static atomic_uint arrivals[NSIG];
-static bool is_watched[NSIG];
-static struct sigaction host_actions[NSIG];
+static atomic_uint arrivals[PLATFORM_SIGNAL_LIMIT];
+static bool is_watched[PLATFORM_SIGNAL_LIMIT];
+static struct sigaction host_actions[PLATFORM_SIGNAL_LIMIT];
 
 static void kill_process(int signal_number) {
     sigaction(signal_number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -62,7 +63,7 @@ static void on_watched_signal(int signal_number, siginfo_t *information, void *c
 static void *serve_signals(void *unused) {
     for (;;) {
         if (sem_wait(&wake) != 0) continue;
-        for (int number = 1; number < NSIG; number++) {
+        for (int number = 1; number < PLATFORM_SIGNAL_LIMIT; number++) {
             for (unsigned count = atomic_exchange(&arrivals[number], 0); count > 0; count--)
                 listener->on_watched(number);
         }
@@ -123,6 +124,6 @@ void signal_thread_finish_ending(void) {
 void signal_thread_reset_in_child(void) {
     atomic_store(&has_thread, false);
     atomic_store(&ending_signal, 0);
-    for (int number = 1; number < NSIG; number++) atomic_store(&arrivals[number], 0);
+    for (int number = 1; number < PLATFORM_SIGNAL_LIMIT; number++) atomic_store(&arrivals[number], 0);
     if (has_semaphore) sem_init(&wake, 0, 0);
 }

@@ -51,6 +51,7 @@ target_compile_options(tycho_vm PRIVATE ${TYCHO_VM_FLAGS})
 set_source_files_properties(vm/runtime/interpreter.c PROPERTIES COMPILE_OPTIONS "${TYCHO_INTERPRETER_FLAGS}")
 
 if(NOT TYCHO_PROFILER)
+    tycho_add_layer(tycho_exec_witness cli/exec_witness.c cli/platform_linux.c)
     return()
 endif()
 

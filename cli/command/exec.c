@@ -52,7 +52,7 @@ static bool names_lua_interpreter(const char *path) {
 
 // Whether the file starts with a line like "#!/usr/bin/lua5.4 -W". If so, `*out_option` is the rest of that line.
 static bool program_is_lua_script(const char *path, char line[FIRST_LINE_CAPACITY], char **out_option) {
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(path, "r");
     if (file == NULL) return false;
     bool has_line = fgets(line, FIRST_LINE_CAPACITY, file) != NULL;
     fclose(file);
@@ -112,14 +112,19 @@ static int child_await(pid_t child, const sigset_t *signals) {
     return status;
 }
 
-static int exec_refuse(const char *speaker, const char *program) {
+// How the program ended.
+typedef struct {
+    int status;
+    int signal_number; // 0 if it exited
+} Ending;
+
+static Ending exec_refuse(const char *speaker, const char *program) {
     int reason = errno;
     fprintf(stderr, "%s: cannot run '%s': %s\n", speaker, program, strerror(reason));
-    return reason == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
+    return (Ending){.status = reason == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE};
 }
 
-// Returns the wait status.
-static int exec_supervise(ExecStage *stage, char *path, char **words) {
+static Ending exec_supervise(ExecStage *stage, char *path, char **words) {
     sigset_t signals;
     sigset_t outer_mask;
     signals_fill_relayed(&signals);
@@ -129,12 +134,12 @@ static int exec_supervise(ExecStage *stage, char *path, char **words) {
     void (*outer_child_action)(int) = signal(SIGCHLD, SIG_DFL);
 
     pid_t child = fork();
-    if (child < 0) return W_EXITCODE(exec_refuse(stage->speaker, words[0]), 0);
+    if (child < 0) return exec_refuse(stage->speaker, words[0]);
     if (child == 0) {
         signal(SIGCHLD, outer_child_action);
         sigprocmask(SIG_SETMASK, &outer_mask, NULL);
         program_become(stage, path, words);
-        _exit(exec_refuse(stage->speaker, words[0]));
+        _exit(exec_refuse(stage->speaker, words[0]).status);
     }
     int status = child_await(child, &signals);
     if (!exec_stage_was_used(stage)) {
@@ -143,7 +148,7 @@ static int exec_supervise(ExecStage *stage, char *path, char **words) {
                 "not liblua5.4.so.0 or the lua on PATH\n",
                 stage->speaker, words[0]);
     }
-    return status;
+    return WIFSIGNALED(status) ? (Ending){.signal_number = WTERMSIG(status)} : (Ending){.status = WEXITSTATUS(status)};
 }
 
 static int exec_end_by_signal(int number) {
@@ -161,12 +166,12 @@ static int exec_end_by_signal(int number) {
 int exec_run(const Invocation *invocation) {
     char **words = invocation->exec_words;
     ExecStage stage;
-    int status = W_EXITCODE(EXIT_FAILURE, 0);
+    Ending ending = {.status = EXIT_FAILURE};
     if (exec_stage_set_up(&stage, invocation->command_name) && profiling_export(invocation)) {
         char path[PATH_MAX];
-        status = program_find(words[0], path) ? exec_supervise(&stage, path, words)
-                                              : W_EXITCODE(exec_refuse(invocation->command_name, words[0]), 0);
+        ending = program_find(words[0], path) ? exec_supervise(&stage, path, words)
+                                              : exec_refuse(invocation->command_name, words[0]);
     }
     exec_stage_remove(&stage);
-    return WIFSIGNALED(status) ? exec_end_by_signal(WTERMSIG(status)) : WEXITSTATUS(status);
+    return ending.signal_number != 0 ? exec_end_by_signal(ending.signal_number) : ending.status;
 }

@@ -4,13 +4,18 @@
 // Invariant: only we can change the folder, but everyone can use it, because servers drop their privileges.
 #include "cli/command/exec_stage.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/exec_witness.h"
+#include "cli/platform.h"
 
-#define STAND_IN_NAME "liblua5.4.so.0"
 #define WITNESS_NAME ".witness"
 
 static const char *const interpreter_names[] = {"lua", "lua5.4"};
@@ -36,10 +41,10 @@ static bool stage_prepend(const ExecStage *stage, const char *variable, const ch
     }
     const char *rest = getenv(variable);
     if (rest == NULL || rest[0] == '\0') rest = fallback;
-    char *value;
-    if (asprintf(&value, "%s%s%s", folder, rest ? ":" : "", rest ? rest : "") < 0) {
-        return stage_fail(stage, "set", variable);
-    }
+    size_t size = strlen(folder) + (rest ? strlen(rest) : 0) + sizeof ":";
+    char *value = malloc(size);
+    if (value == NULL) return stage_fail(stage, "set", variable);
+    snprintf(value, size, "%s%s%s", folder, rest ? ":" : "", rest ? rest : "");
     bool is_set = setenv(variable, value, true) == 0 || stage_fail(stage, "set", variable);
     free(value);
     return is_set;
@@ -57,11 +62,11 @@ static bool stage_offer_library(const ExecStage *stage, const char *command_path
         char folder[PATH_MAX];
         char library[PATH_MAX];
         int length = snprintf(folder, sizeof folder, "%.*s/%s", command_folder_length, command_path, places[index]);
-        if (length < PATH_MAX && path_join(library, folder, STAND_IN_NAME) && access(library, R_OK) == 0) {
-            return stage_prepend(stage, "LD_LIBRARY_PATH", folder, NULL);
+        if (length < PATH_MAX && path_join(library, folder, platform_stand_in_name) && access(library, R_OK) == 0) {
+            return stage_prepend(stage, platform_library_path_variable, folder, NULL);
         }
     }
-    fprintf(stderr, "%s: cannot find Tycho's " STAND_IN_NAME "; it belongs in %.*s/compat\n", stage->speaker,
+    fprintf(stderr, "%s: cannot find Tycho's %s; it belongs in %.*s/compat\n", stage->speaker, platform_stand_in_name,
             command_folder_length, command_path);
     return false;
 }
@@ -100,7 +105,7 @@ static bool stage_listen(ExecStage *stage) {
 bool exec_stage_set_up(ExecStage *stage, const char *speaker) {
     *stage = (ExecStage){.speaker = speaker, .witness = -1};
     char command_path[PATH_MAX];
-    if (realpath("/proc/self/exe", command_path) == NULL) return stage_fail(stage, "resolve", "/proc/self/exe");
+    if (!platform_find_own_program(command_path)) return stage_fail(stage, "find", "its own file");
     return stage_offer_library(stage, command_path) && stage_create_folder(stage) &&
            stage_offer_command(stage, command_path) && stage_listen(stage);
 }

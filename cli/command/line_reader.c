@@ -14,6 +14,8 @@
 
 #include "lauxlib.h"
 
+#include "cli/platform.h"
+
 typedef struct {
     bool is_decided;
     char *(*read_line)(const char *prompt); // NULL when lines come from plain stdin
@@ -26,9 +28,8 @@ static void editor_open(void) {
     editor.is_decided = true;
 #ifdef TYCHO_HAVE_LIBEDIT
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) return;
-    static const char *const library_names[] = {"libedit.so.2", "libedit.so.0", "libedit.so"};
-    for (size_t index = 0; index < sizeof library_names / sizeof *library_names; index++) {
-        void *library = dlopen(library_names[index], RTLD_NOW | RTLD_LOCAL);
+    for (const char *const *name = platform_libedit_names; *name != NULL; name++) {
+        void *library = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
         if (library == NULL) continue;
         // ISO C has no cast from an object pointer to a function pointer; POSIX makes the bytes agree.
         void *read_line = dlsym(library, "readline");
