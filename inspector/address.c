@@ -1,6 +1,7 @@
 // Reads, writes and binds addresses. See address.h.
 #include "inspector/address.h"
 
+#include "inspector/platform.h"
 #include "profiler/output/save.h"
 
 #include <arpa/inet.h>
@@ -70,7 +71,7 @@ AddressText address_format(const Address *address) {
 
 bool address_is_private(const Address *address) {
     if (address->any.sa_family == AF_INET6) return IN6_IS_ADDR_LOOPBACK(&address->ipv6.sin6_addr);
-    return address_is_path(address) || ntohl(address->ipv4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    return address_is_path(address) || ntohl(address->ipv4.sin_addr.s_addr) >> 24 == INADDR_LOOPBACK >> 24;
 }
 
 Address address_from_here(const Address *address) {
@@ -83,10 +84,6 @@ Address address_from_here(const Address *address) {
     return near;
 }
 
-static int open_socket(const Address *address) {
-    return socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-}
-
 // A process that was killed leaves its socket behind. Any other kind of file is left alone.
 static void prepare_path(const Address *address) {
     struct stat status;
@@ -94,7 +91,7 @@ static void prepare_path(const Address *address) {
         save_check_path(address->local.sun_path);
         return;
     }
-    int probe = S_ISSOCK(status.st_mode) ? open_socket(address) : -1;
+    int probe = S_ISSOCK(status.st_mode) ? platform_open_socket(AF_UNIX) : -1;
     if (probe < 0) return;
     if (connect(probe, &address->any, sizeof address->local) != 0 && errno == ECONNREFUSED) {
         unlink(address->local.sun_path);
@@ -104,7 +101,7 @@ static void prepare_path(const Address *address) {
 
 int address_listen(Address *address) {
     if (address_is_path(address)) prepare_path(address);
-    int descriptor = open_socket(address);
+    int descriptor = platform_open_socket(address->any.sa_family);
     if (descriptor < 0) return -1;
     setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     socklen_t length = address_is_path(address) ? sizeof address->local : sizeof address->ipv6;

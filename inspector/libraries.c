@@ -1,44 +1,34 @@
 // Opens libuv and cJSON privately. See libraries.h.
 #include "inspector/libraries.h"
 
+#include "inspector/platform.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdbool.h>
-
-#define LIBUV_FILE "libuv.so.1"
-#define CJSON_FILE "libcjson.so.1"
 
 struct Libuv libuv;
 struct Cjson cjson;
 
-static const char *missing_file;
-
-// A library's calls to its own functions go to the host's, if that exports another copy, unless it is bound deeply.
-// That also hides a replaced malloc from it, so it is done only then.
-static void *open_library(const char *file, const char *symbol) {
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
-    if (library != NULL) return library;
-    return dlopen(file, RTLD_NOW | RTLD_LOCAL | (dlsym(RTLD_DEFAULT, symbol) != NULL ? RTLD_DEEPBIND : 0));
+static bool find_libuv(void) {
+    void *library = platform_open_private_library(platform_libuv_file, "uv_run");
+#define FIND_IN_LIBUV(name) &&(libuv.name = (__typeof__(libuv.name))dlsym(library, "uv_" #name)) != NULL
+    return library != NULL LIBUV_FUNCTIONS(FIND_IN_LIBUV);
 }
 
-static void *find_function(void *library, const char *file, const char *symbol) {
-    void *function = library != NULL ? dlsym(library, symbol) : NULL;
-    if (function == NULL) missing_file = file;
-    return function;
+static bool find_cjson(void) {
+    void *library = platform_open_private_library(platform_cjson_file, "cJSON_Delete");
+#define FIND_IN_CJSON(name) &&(cjson.name = (__typeof__(cjson.name))dlsym(library, "cJSON_" #name)) != NULL
+    return library != NULL CJSON_FUNCTIONS(FIND_IN_CJSON);
 }
 
-static void load(void) {
-    void *library = open_library(LIBUV_FILE, "uv_run");
-#define FIND_IN_LIBUV(name) libuv.name = (__typeof__(libuv.name))find_function(library, LIBUV_FILE, "uv_" #name);
-    LIBUV_FUNCTIONS(FIND_IN_LIBUV)
-
-    library = open_library(CJSON_FILE, "cJSON_Delete");
-#define FIND_IN_CJSON(name) cjson.name = (__typeof__(cjson.name))find_function(library, CJSON_FILE, "cJSON_" #name);
-    CJSON_FUNCTIONS(FIND_IN_CJSON)
-}
-
+// A failure is not remembered, since the process may only have been short of memory or descriptors.
 const char *libraries_load(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool has_libuv, has_cjson;
+    pthread_mutex_lock(&lock);
+    has_libuv = has_libuv || find_libuv();
+    has_cjson = has_cjson || find_cjson();
+    const char *missing_file = !has_libuv ? platform_libuv_file : !has_cjson ? platform_cjson_file : NULL;
+    pthread_mutex_unlock(&lock);
     return missing_file;
 }

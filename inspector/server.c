@@ -2,6 +2,7 @@
 #include "inspector/server.h"
 
 #include "inspector/connection.h"
+#include "inspector/platform.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static void on_connection_ready(uv_poll_t *poll, int status, int events) {
 }
 
 static void accept_connection(Server *server) {
-    int descriptor = accept4(server->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int descriptor = platform_accept(server->descriptor);
     if (descriptor < 0) {
         // With the process out of descriptors, the socket stays ready, and asking again at once would spin.
         if (errno != EAGAIN && errno != ECONNABORTED)

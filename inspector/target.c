@@ -4,17 +4,15 @@
 #include "inspector/client.h"
 #include "inspector/inspector.h"
 #include "inspector/luv_wake.h"
+#include "inspector/platform.h"
 #include "inspector/routes.h"
 #include "inspector/scrape.h"
 #include "profiler/code_map.h"
 #include "profiler/output/places.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 enum { SCRIPTS_TO_SEARCH = 16 };
@@ -48,7 +46,7 @@ const char *target_script(const Target *target) {
 TargetTitle target_title(const Target *target) {
     TargetTitle title;
     const char *script = target_script(target);
-    const char *name = script[0] != '\0' ? places_file_name(script) : program_invocation_short_name;
+    const char *name = script[0] != '\0' ? places_file_name(script) : platform_program_name();
     if (target->title != NULL) {
         snprintf(title.text, sizeof title.text, "%s", target->title);
     } else {
@@ -64,7 +62,7 @@ const char *target_label(const Target *target) {
 // Knowing the id is what lets a client run code. It is shaped as a UUID, as Node's is.
 static bool choose_id(Target *target) {
     uint8_t bytes[16];
-    if (getentropy(bytes, sizeof bytes) != 0) return false;
+    if (!platform_read_random(bytes, sizeof bytes)) return false;
     char *out = target->id;
     for (size_t index = 0; index < sizeof bytes; index++) {
         if (index >= 4 && index <= 10 && index % 2 == 0) *out++ = '-';
@@ -151,7 +149,7 @@ static void leave_server(Target *target, ServerKind kind, bool is_closing) {
 
 void target_ask(Target *target) {
     if (atomic_exchange(&target->has_work, true)) return;
-    eventfd_write(target->wake_descriptor, 1);
+    platform_set_wakeup(target->wake_descriptor);
     observe_request_interrupt(&target->interrupt);
 }
 
@@ -175,7 +173,7 @@ void target_serve(Target *target, lua_State *L) {
     int saved_errno = errno;
     inspector_lock();
     atomic_store(&target->has_work, false);
-    eventfd_read(target->wake_descriptor, &(eventfd_t){0});
+    platform_clear_wakeup(target->wake_descriptor);
     // A safe point inside a finalizer gets no answer.
     int kilobytes = lua_gc(L, LUA_GCCOUNT);
     if (kilobytes >= 0) target->heap_bytes = (size_t)kilobytes * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB);
@@ -219,11 +217,7 @@ static void after_fork_in_child(void) {
     inspector_forget_waiters();
     // The host's loop may watch the descriptor, so it keeps its number, but stops being the parent's.
     for (Target *target = first_target; target != NULL; target = target->next) {
-        int own = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-        if (own >= 0) {
-            dup3(own, target->wake_descriptor, O_CLOEXEC);
-            close(own);
-        }
+        target->wake_descriptor = platform_renew_wakeup(target->wake_descriptor);
         for (int kind = 0; kind < SERVER_KIND_COUNT; kind++) target->listenings[kind].server = NULL;
         target->is_inherited = true;
         target->is_held = false;
@@ -284,7 +278,7 @@ static Target *open_target(lua_State *L) {
     Profiler *profiler = profiler_open(L);
     CpuProfiler *cpu = cpu_profiler_open(profiler);
     Target *target = cpu != NULL ? calloc(1, sizeof *target) : NULL;
-    if (target == NULL || (target->wake_descriptor = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0) {
+    if (target == NULL || (target->wake_descriptor = platform_open_wakeup()) < 0) {
         free(target);
         return NULL;
     }
