@@ -1,10 +1,10 @@
 // Maps living functions to frames, and passes code events on to the host. See code_map.h.
 #include "profiler/code_map.h"
 
+#include "profiler/platform.h"
 #include "profiler/script_text.h"
 #include "vm/observe/address_map.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 _Static_assert((int)TYCHO_CODE_CREATE == CODE_CREATE && (int)TYCHO_CODE_MOVE == CODE_MOVE &&
@@ -50,15 +50,10 @@ static FrameId find_library_frame(CodeMap *map, const char *name) {
     return remember(&map->by_library_name, (uintptr_t)name, frame_table_add_native(map->frames, name));
 }
 
-// The nearest exported symbol of a static function is some other function, so only an exact match counts.
 static FrameId look_up_symbol(FrameTable *frames, lua_CFunction function) {
-    const char *made_name = observe_find_made_name(function);
-    if (made_name != NULL) return frame_table_add_native(frames, made_name);
-    Dl_info symbol;
-    if (dladdr((void *)function, &symbol) == 0 || symbol.dli_sname == NULL || symbol.dli_saddr != (void *)function) {
-        return FRAME_UNNAMED_NATIVE;
-    }
-    return frame_table_add_native(frames, symbol.dli_sname);
+    const char *name = observe_find_made_name(function);
+    if (name == NULL) name = platform_find_symbol(function);
+    return name != NULL ? frame_table_add_native(frames, name) : FRAME_UNNAMED_NATIVE;
 }
 
 static FrameId find_symbol_frame(CodeMap *map, lua_CFunction function) {

@@ -1,6 +1,7 @@
 // Interned frames and scripts. See frame_table.h.
 #include "profiler/frame_table.h"
 
+#include "profiler/profiler.h"
 #include "profiler/script_text.h"
 #include "vm/observe/address_map.h"
 
@@ -8,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 enum {
     BLOCK_ENTRIES = 1024,
@@ -69,16 +69,6 @@ const TychoFrame *frame_table_get(const FrameTable *table, FrameId id) {
     return &entry_at(table, id)->frame;
 }
 
-static int64_t nanoseconds_of(struct timespec time) {
-    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
-static int64_t now_unix_nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return nanoseconds_of(now);
-}
-
 static FrameId append_frame(FrameTable *table, TychoFrame frame, uintptr_t key) {
     frame.id = table->frame_count;
     if (frame.id == BLOCK_ENTRIES * MAX_BLOCKS) return FRAME_DROPPED;
@@ -90,7 +80,7 @@ static FrameId append_frame(FrameTable *table, TychoFrame frame, uintptr_t key) 
         return FRAME_DROPPED;
     }
     frame.name = name;
-    (*block)[frame.id % BLOCK_ENTRIES] = (Entry){frame, now_unix_nanoseconds()};
+    (*block)[frame.id % BLOCK_ENTRIES] = (Entry){frame, profiler_read_clock(CLOCK_REALTIME)};
     table->frame_count++;
     return frame.id;
 }
@@ -271,8 +261,9 @@ bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame) {
     if (frame->script_id == 0 || !script_at(table, frame->script_id)->is_file || stat(frame->url, &status) != 0) {
         return false;
     }
-    int64_t written = nanoseconds_of(status.st_mtim);
-    return written > entry_at(table, frame->id)->added_unix_nanoseconds && written <= now_unix_nanoseconds();
+    int64_t written = (int64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+    return written > entry_at(table, frame->id)->added_unix_nanoseconds &&
+           written <= profiler_read_clock(CLOCK_REALTIME);
 }
 
 void frame_table_lock(FrameTable *table) {

@@ -2,11 +2,11 @@
 #include "profiler/profiler.h"
 
 #include "profiler/code_map.h"
+#include "profiler/platform.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 // The only state that the profilers of a process share. The lock is taken before any profiler's own.
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -117,10 +117,17 @@ bool profiler_read_options(void *out, size_t size, const void *options) {
     return true;
 }
 
-int64_t profiler_now_nanoseconds(void) {
+int64_t profiler_read_clock(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return clock_gettime(clock, &now) == 0 ? (int64_t)now.tv_sec * 1000000000 + now.tv_nsec : 0;
+}
+
+void profiler_init_condition(pthread_cond_t *condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
 }
 
 TychoStatus profiler_start_thread(pthread_t *out_thread, const char *name, void *(*run)(void *), void *argument) {
@@ -130,11 +137,7 @@ TychoStatus profiler_start_thread(pthread_t *out_thread, const char *name, void 
     int error = pthread_create(out_thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &outer, NULL);
     if (error != 0) return TYCHO_ERROR_NO_THREAD;
-#ifdef __linux__
-    pthread_setname_np(*out_thread, name);
-#else
-    (void)name;
-#endif
+    platform_name_thread(*out_thread, name);
     return TYCHO_OK;
 }
 

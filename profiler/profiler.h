@@ -12,6 +12,7 @@
 #include "vm/observe/observe.h"
 
 #include <pthread.h>
+#include <time.h>
 
 // Parts are destroyed in this order, so a part may use those after it.
 typedef enum {
@@ -67,11 +68,18 @@ void profiler_set_part(Profiler *profiler, PartKind kind, ProfilerPart *part);
 // Returns false if their size is impossible, or if they set a field that this version lacks.
 bool profiler_read_options(void *out, size_t size, const void *options);
 
-// The monotonic clock. Any thread.
-int64_t profiler_now_nanoseconds(void);
+// In nanoseconds; 0 for the CPU clock of a thread that has ended. Any thread.
+int64_t profiler_read_clock(clockid_t clock);
+
+static inline int64_t profiler_now_nanoseconds(void) {
+    return profiler_read_clock(CLOCK_MONOTONIC);
+}
 static inline int64_t profiler_now_microseconds(void) {
     return profiler_now_nanoseconds() / 1000;
 }
+
+// Makes a condition whose timed waits go by the monotonic clock.
+void profiler_init_condition(pthread_cond_t *condition);
 
 // Starts a thread with every signal blocked, so that the host's handlers stay on the host's threads. `name` has at
 // most 15 bytes. Any thread.

@@ -35,8 +35,11 @@ char *script_make_url(const FunctionDescription *function) {
     }
     const char *name = function->chunk_name + (function->chunk_name[0] != '/');
     if (!function->is_from_file) return strdup(name[0] != '\0' ? name : "?");
-    char *path;
-    if (asprintf(&path, "%s/%s", function->folder != NULL ? function->folder : "", name) < 0) return NULL;
+    const char *folder = function->folder != NULL ? function->folder : "";
+    size_t size = strlen(folder) + strlen(name) + sizeof "/";
+    char *path = malloc(size);
+    if (path == NULL) return NULL;
+    snprintf(path, size, "%s/%s", folder, name);
     simplify_path(path);
     return path;
 }

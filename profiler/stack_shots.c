@@ -178,14 +178,6 @@ static void watch_process(void) {
     atexit(print_all_at_exit);
 }
 
-static void init_condition(StackShots *shots) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&shots->finished, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
 static void release_site(Site *site) {
     free((char *)site->key.name);
     if (site->stacks != NULL) stack_table_destroy(site->stacks);
@@ -199,7 +191,7 @@ static void forget_sites(StackShots *shots) {
 static void reset_in_child(ProfilerPart *part) {
     StackShots *shots = (StackShots *)part;
     shots->has_thread = false;
-    init_condition(shots);
+    profiler_init_condition(&shots->finished);
     forget_sites(shots);
 }
 
@@ -225,7 +217,7 @@ static StackShots *open_shots(lua_State *L) {
     if (shots == NULL) return NULL;
     shots->part = (ProfilerPart){destroy_shots, reset_in_child};
     shots->profiler = profiler;
-    init_condition(shots);
+    profiler_init_condition(&shots->finished);
     profiler_set_part(profiler, PART_STACK_SHOTS, &shots->part);
     pthread_once(&once, watch_process);
     lock_process();

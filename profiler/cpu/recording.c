@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { FIRST_CAPACITY = 64, MAX_SITES = 1 << 16 };
 
@@ -31,9 +30,7 @@ void recording_destroy(CpuRecording *recording) {
 }
 
 void recording_restart(CpuRecording *recording, int64_t now_microseconds) {
-    struct timespec calendar;
-    clock_gettime(CLOCK_REALTIME, &calendar);
-    recording->start_unix_microseconds = (int64_t)calendar.tv_sec * 1000000 + calendar.tv_nsec / 1000;
+    recording->start_unix_microseconds = profiler_read_clock(CLOCK_REALTIME) / 1000;
     recording->start_microseconds = recording->last_tick_microseconds = now_microseconds;
     call_tree_clear(recording->tree);
     memset(recording->waiting, 0, sizeof recording->waiting);

@@ -2,16 +2,8 @@
 #include "profiler/cpu/sampler.h"
 
 #include "profiler/code_map.h"
+#include "profiler/platform.h"
 #include "profiler/stack_capture.h"
-
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
 enum {
     SPIN_MICROSECONDS = 200, // more than a timed wait is usually late by
@@ -56,16 +48,9 @@ static void send_captured(CpuProfiler *cpu) {
 
 // Being preempted is not a voluntary switch. Where they cannot be counted, any pause is taken for a sleep.
 static bool check_for_sleep(CpuProfiler *cpu) {
-#ifdef RUSAGE_THREAD
-    struct rusage usage;
-    if (getrusage(RUSAGE_THREAD, &usage) == 0) {
-        bool has_slept = usage.ru_nvcsw != cpu->voluntary_switches;
-        cpu->voluntary_switches = usage.ru_nvcsw;
-        return has_slept;
-    }
-#endif
-    (void)cpu;
-    return true;
+    long before = cpu->sleep_count;
+    cpu->sleep_count = platform_count_sleeps();
+    return cpu->sleep_count < 0 || cpu->sleep_count != before;
 }
 
 static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_depth) {
@@ -127,33 +112,9 @@ typedef struct Usage {
     int64_t uncounted_nanoseconds;                             // used while it was queued, and not yet given to a tick
 } Usage;
 
-// A thread that has ended has no clock, and uses nothing.
-static int64_t read_cpu_clock(clockid_t clock) {
-    struct timespec time;
-    return clock_gettime(clock, &time) == 0 ? (int64_t)time.tv_sec * 1000000000 + time.tv_nsec : 0;
-}
-
 static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
     clockid_t clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
-    return (Usage){clock, read_cpu_clock(clock), now_nanoseconds, PAUSE_UNKNOWN, 0};
-}
-
-// False where the system does not say. The file is not kept open, because hosts close descriptors that are not theirs.
-static bool thread_is_runnable(clockid_t clock) {
-#ifdef __linux__
-    char text[64];
-    snprintf(text, sizeof text, "/proc/self/task/%u/stat", ~(unsigned)clock >> 3); // the clock's id holds the thread's
-    int descriptor = open(text, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return false;
-    ssize_t length = read(descriptor, text, sizeof text - 1);
-    close(descriptor);
-    text[length > 0 ? length : 0] = '\0';
-    const char *name_end = strrchr(text, ')');
-    return name_end != NULL && strncmp(name_end, ") R", 3) == 0;
-#else
-    (void)clock;
-    return false;
-#endif
+    return (Usage){clock, profiler_read_clock(clock), now_nanoseconds, PAUSE_UNKNOWN, 0};
 }
 
 // A tick has CPU time wholly or not at all. On a crowded processor the thread may never get half of one, so what it
@@ -175,10 +136,12 @@ static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_n
     if (used >= elapsed - elapsed / 16) return TICK_BUSY;
     if (late_microseconds > SUSPENSION_MICROSECONDS && used < elapsed / 16) return TICK_IDLE;
     // With a share in between, what counts is whether it runs at this instant.
-    if (used > 0 && read_cpu_clock(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
+    if (used > 0 && profiler_read_clock(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
     // A thread has to run in order to block, so the system is asked only once for each pause.
     last->pause = used > 0 ? PAUSE_UNKNOWN : before.pause;
-    if (last->pause == PAUSE_UNKNOWN) last->pause = thread_is_runnable(last->clock) ? PAUSE_QUEUED : PAUSE_BLOCKED;
+    if (last->pause == PAUSE_UNKNOWN) {
+        last->pause = platform_thread_is_runnable(last->clock) ? PAUSE_QUEUED : PAUSE_BLOCKED;
+    }
     if (last->pause == PAUSE_QUEUED) return classify_queued_tick(last, used, elapsed);
     return used >= elapsed / 2 ? TICK_PAUSED : TICK_STALLED;
 }
@@ -228,9 +191,7 @@ static void wait_for(CpuProfiler *cpu, const CpuRecording *recording, int64_t no
 
 static void *run_sampler(void *argument) {
     CpuProfiler *cpu = argument;
-#ifdef __linux__
-    prctl(PR_SET_TIMERSLACK, 1);
-#endif
+    platform_sharpen_waits();
     pthread_mutex_lock(&cpu->profiler->lock);
     Usage usage = read_usage(cpu, profiler_now_nanoseconds());
     while (!cpu->is_closing) {
@@ -258,14 +219,6 @@ static TychoStatus ensure_thread(CpuProfiler *cpu) {
     return status;
 }
 
-static void create_condition(CpuProfiler *cpu) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&cpu->has_changed, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
 static void restart_recordings(CpuProfiler *cpu) {
     int64_t now = profiler_now_microseconds();
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
@@ -289,7 +242,7 @@ static void restart_after_fork(Interrupt *interrupt, lua_State *L) {
 
 void sampler_reset_in_child(CpuProfiler *cpu) {
     cpu->has_thread = false;
-    create_condition(cpu);
+    profiler_init_condition(&cpu->has_changed);
     atomic_store(&cpu->ring.popped_bytes, atomic_load(&cpu->ring.pushed_bytes));
     publish_clock(cpu);
     restart_recordings(cpu);
@@ -298,7 +251,7 @@ void sampler_reset_in_child(CpuProfiler *cpu) {
 
 void sampler_attach(CpuProfiler *cpu) {
     Profiler *profiler = cpu->profiler;
-    create_condition(cpu);
+    profiler_init_condition(&cpu->has_changed);
     publish_clock(cpu);
     cpu->restart_after_fork.run = restart_after_fork;
     observe_add_interrupt(profiler->observation, &cpu->restart_after_fork);

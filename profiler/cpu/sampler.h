@@ -40,7 +40,7 @@ struct CpuProfiler {
     TickRing ring;
 
     // The VM thread.
-    long voluntary_switches;
+    long sleep_count;
     int64_t last_deep_cost_microseconds;
     Record captured;
 };

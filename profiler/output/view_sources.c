@@ -4,7 +4,6 @@
 #include "profiler/cpu/cpu_profile.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 static uint32_t index_of(uint32_t node_id) {
     return node_id == 0 ? 0 : node_id - 1;
@@ -54,10 +53,7 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
 }
 
 static int64_t find_unix_nanoseconds(int64_t monotonic_microseconds) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec -
-           (profiler_now_microseconds() - monotonic_microseconds) * 1000;
+    return profiler_read_clock(CLOCK_REALTIME) - (profiler_now_microseconds() - monotonic_microseconds) * 1000;
 }
 
 static void add_site(View *view, const TychoAllocationSite *site) {
