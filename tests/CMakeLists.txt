@@ -11,7 +11,8 @@ function(tycho_add_internal_executable target)
     set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
 endfunction()
 
-# One libFuzzer program per file. As a test, each one runs briefly from its seeds in fuzz/seeds/NAME/.
+# One libFuzzer program per file. As a test, each one runs briefly from its seeds in fuzz/seeds/NAME/, with the words of
+# fuzz/NAME.dict. fuzz/run runs them for longer.
 if(TYCHO_FUZZ)
     file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
     foreach(source IN LISTS fuzz_sources)
@@ -19,10 +20,16 @@ if(TYCHO_FUZZ)
         tycho_add_internal_executable(fuzz_${name} "${source}")
         target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+        target_compile_definitions(fuzz_${name} PRIVATE FUZZ_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fuzz")
+        # Some load the system's Lua as a peer, whose calls must not bind to Tycho's functions.
+        set_target_properties(fuzz_${name} PROPERTIES ENABLE_EXPORTS OFF)
         set(corpus "${CMAKE_CURRENT_BINARY_DIR}/corpus/${name}")
         file(MAKE_DIRECTORY "${corpus}")
         file(GLOB seeds LIST_DIRECTORIES true "fuzz/seeds/${name}")
-        add_test(NAME fuzz/${name} COMMAND fuzz_${name} -seed=1 -max_total_time=5 -timeout=20 "${corpus}" ${seeds})
+        file(GLOB dictionary "fuzz/${name}.dict")
+        list(TRANSFORM dictionary PREPEND -dict=)
+        add_test(NAME fuzz/${name}
+            COMMAND fuzz_${name} -seed=1 -max_total_time=5 -timeout=20 ${dictionary} "${corpus}" ${seeds})
         set_tests_properties(fuzz/${name} PROPERTIES LABELS fuzz)
     endforeach()
     return()

@@ -1,0 +1,8 @@
+-- The input is source text. It must compile if and only if it does on the peer, or else fail in the same words.
+return function(input)
+    local compiled, message = load(input, "=input", "t")
+    if compiled then return "compiled" end
+    -- The peer has no message for UTF-16, and may reach a limit sooner or at another token.
+    if input:sub(1, 4):find("[\0\xFE\xFF]") or message:find("too many") or message:find("overflow") then return nil end
+    return message
+end
