@@ -5,8 +5,8 @@
 #include "vm/runtime/execute.h"
 #include "vm/runtime/stack.h"
 
-ALWAYS_INLINE bool call_may_yield(const lua_State *L, lua_KFunction continuation) {
-    return continuation != NULL && L->non_yieldable == 0 && L == L->vm->running && !L->is_in_hook;
+ALWAYS_INLINE bool call_may_yield(lua_State *L, lua_KFunction continuation) {
+    return continuation != NULL && L->non_yieldable == 0 && thread_try_reclaim(L) && !L->is_in_hook;
 }
 
 void lua_callk(lua_State *L, int argument_count, int wanted, lua_KContext context, lua_KFunction continuation) {
@@ -34,7 +34,7 @@ int lua_error(lua_State *L) {
 }
 
 int lua_yieldk(lua_State *L, int count, lua_KContext context, lua_KFunction continuation) {
-    if (L->non_yieldable > 0 || L != L->vm->running) {
+    if (L->non_yieldable > 0 || !thread_try_reclaim(L)) {
         if (L == vm_main_thread(L->vm)) error_raise(L, "attempt to yield from outside a coroutine");
         error_raise(L, "attempt to yield across a C-call boundary");
     }
@@ -54,9 +54,8 @@ static void push_obstacle(lua_State *L, void *context) {
     stack_push_object(L, &string_create_from_c(L, context)->header);
 }
 
-// The VM knows which thread is running, so it has no use for `from`.
 int lua_resume(lua_State *L, lua_State *from, int argument_count, int *out_count) {
-    (void)from;
+    if (from != NULL) thread_try_reclaim(from);
     const char *obstacle = coroutine_find_obstacle(L, argument_count);
     if (UNLIKELY(obstacle != NULL)) {
         L->top -= argument_count;
@@ -66,7 +65,7 @@ int lua_resume(lua_State *L, lua_State *from, int argument_count, int *out_count
         *out_count = 1;
         return status == LUA_OK ? LUA_ERRRUN : status;
     }
-    int status = execute_resume(L, argument_count);
+    int status = execute_resume(L, from, argument_count);
     *out_count = L->yielded_count;
     return status;
 }
@@ -79,10 +78,11 @@ int lua_isyieldable(lua_State *L) {
 }
 
 int lua_closethread(lua_State *L, lua_State *from) {
-    (void)from;
-    return coroutine_reset(L);
+    if (UNLIKELY(thread_is_active(L)) && L != vm_main_thread(L->vm)) thread_abandon_calls(L);
+    if (from != NULL) thread_try_reclaim(from);
+    return coroutine_reset(L, from);
 }
 
 int lua_resetthread(lua_State *L) {
-    return coroutine_reset(L);
+    return lua_closethread(L, NULL);
 }

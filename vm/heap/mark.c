@@ -11,6 +11,7 @@
 #include "vm/runtime/inherited.h"
 #include "vm/runtime/stack.h"
 #include "vm/runtime/table.h"
+#include "vm/runtime/visit.h"
 
 #include <string.h>
 
@@ -85,6 +86,7 @@ static size_t scan_prototype(Heap *heap, const Prototype *prototype) {
 
 static size_t scan_thread(Heap *heap, lua_State *thread) {
     if (thread->stack == NULL) return 0;
+    if (thread->resumer != NULL) mark_object(heap, &thread_of(thread->resumer)->header);
     for (Upvalue *open = thread->open_upvalues; open != NULL; open = open->next_open) mark_object(heap, &open->header);
     if (heap->is_atomic) {
         // What lies above the top is about to be freed, and a later frame may take in those slots unwritten.
@@ -171,8 +173,7 @@ void mark_roots(Vm *vm) {
     MARK_OPTIONAL(heap, vm->pattern_cache);
     finalizers_mark_pending(heap);
     // A host may run a thread that it has not stored anywhere.
-    for (lua_State *thread = vm->running; thread != NULL; thread = thread->resumer)
-        mark_object(heap, &thread_of(thread)->header);
+    mark_object(heap, &thread_of(vm->running)->header);
     scan_thread(heap, vm_main_thread(vm));
 }
 
@@ -192,6 +193,7 @@ static void remove_dead_threads(Vm *vm) {
     for (Thread **link = &vm->threads; *link != NULL;) {
         lua_State *thread = &(*link)->state;
         if (object_is_white(&(*link)->header)) {
+            if (thread_is_active(thread)) vm->upset_count++; // its fiber is gone
             upvalues_close(thread, thread->stack);
             *link = thread->next_thread;
         } else {

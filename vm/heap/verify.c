@@ -57,6 +57,7 @@ static void check_thread(const lua_State *thread) {
     if (thread->stack == NULL) return;
     check(thread->base <= thread->top && thread->top <= thread->stack + stack_size(thread));
     check_values(thread->stack, stack_size(thread));
+    if (thread->resumer != NULL) check_object(&thread_of(thread->resumer)->header);
 }
 
 static void check_survivor(Object *object, size_t bytes, void *context) {

@@ -157,6 +157,7 @@ static const Value *walk_locals(const EdgeWalk *walk, const Frame *frame) {
 
 static void walk_thread(const EdgeWalk *walk, const lua_State *thread) {
     if (thread->stack == NULL) return;
+    if (thread->resumer != NULL) emit_internal(walk, "(resumer)", thread_of(thread->resumer));
     Frame frame = frame_top(thread);
     do {
         const Value *slot = frame_is_lua(&frame) ? walk_locals(walk, &frame) : frame.base;

@@ -63,7 +63,7 @@ ALWAYS_INLINE Step enter_c(lua_State *L, Value *slot, Link link) {
     if (value_is_control_function(function)) return STEP_CONTROL;
     lua_CFunction body = value_c_function(function);
     vm_note_function(L->vm, body);
-    return body(L);
+    return call_c_function(L, body);
 }
 
 Step call_begin(lua_State *L, Value *slot, Link link) {
@@ -136,7 +136,9 @@ Step continuation_run(lua_State *L, int status) {
     Continuation continuation = L->continuations[--L->continuation_count];
     L->base[-1].link &= ~(Link)LINK_PROTECTS;
     vm_note_function(L->vm, value_c_function(L->base - 1));
-    return continuation.function(L, status, continuation.context);
+    Step count = continuation.function(L, status, continuation.context);
+    thread_reclaim(L);
+    return count;
 }
 
 static Step return_to_continuation(lua_State *L, Value *origin, const Value *results, int32_t count) {

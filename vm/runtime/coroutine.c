@@ -8,36 +8,6 @@
 #include "vm/runtime/stack.h"
 #include "vm/runtime/unwind.h"
 
-ALWAYS_INLINE void switch_to(Vm *vm, lua_State *thread) {
-    vm->running = thread;
-    if (UNLIKELY((vm_requests(vm) & REQUEST_HOOKS) || hooks_mask(thread) != 0)) vm_select_dispatch(vm);
-}
-
-// A thread that is already active keeps its resumer, so that the chain of resumers never loops.
-ThreadVisit thread_visit(lua_State *L) {
-    Vm *vm = L->vm;
-    ThreadVisit visit = {vm->running, thread_is_active(L)};
-    if (L == vm->running) return visit;
-    vm_poll_sample(vm);
-    if (!visit.was_active) {
-        L->resumer = vm->running;
-        L->resume_level = vm->running->resume_level + 1;
-    }
-    switch_to(vm, L);
-    if (!visit.was_active) vm_trace(L, TRACE_RESUME);
-    return visit;
-}
-
-void thread_end_visit(lua_State *L, ThreadVisit visit) {
-    if (L == visit.previous) return;
-    vm_poll_sample(L->vm);
-    if (!visit.was_active) {
-        vm_trace(L, TRACE_SUSPEND);
-        L->resumer = NULL;
-    }
-    switch_to(L->vm, visit.previous);
-}
-
 ALWAYS_INLINE const char *find_obstacle(lua_State *coroutine, int count) {
     const Vm *vm = coroutine->vm;
     if (coroutine->status != LUA_YIELD) {
@@ -104,10 +74,10 @@ Step coroutine_begin_resume(lua_State *L) {
     int32_t count = (int32_t)(L->top - L->base) - !is_wrapper;
     if (UNLIKELY(coroutine == NULL || thread_is_active(coroutine) || find_obstacle(coroutine, 0) != NULL ||
                  !has_room(coroutine, count)))
-        return value_c_function(function)(L); // which says what is wrong
+        return call_c_function(L, value_c_function(function)); // which says what is wrong
     move_values(L, coroutine, count);
     attach(coroutine, L, is_wrapper);
-    switch_to(L->vm, coroutine);
+    thread_set_running(coroutine);
     vm_trace(coroutine, TRACE_RESUME);
     return coroutine_continue(coroutine, count);
 }
@@ -147,7 +117,7 @@ bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int3
     const Value *waiting = coroutine->base - 1;
     if (UNLIKELY(waiting->tag != TAG_BUILTIN || waiting->as.builtin->kind != BUILTIN_YIELD ||
                  !can_return_plainly(coroutine, count) || !catcher_serves_entry(L->vm) ||
-                 L->resume_level + 1 >= MAX_C_DEPTH || coroutine->resumer != NULL))
+                 L->resume_level + 1 >= MAX_C_DEPTH || thread_is_active(coroutine)))
         return false;
     bool is_wrapper = slot->tag == TAG_C_CLOSURE;
     wait_in(L, pc, slot, !is_wrapper);
@@ -189,7 +159,7 @@ ALWAYS_INLINE lua_State *return_to_resumer(lua_State *L) {
         vm_trace(L, TRACE_SUSPEND);
     }
     L->resumer = NULL;
-    switch_to(L->vm, resumer);
+    thread_set_running(resumer);
     return resumer;
 }
 
@@ -241,9 +211,9 @@ Step coroutine_fail(lua_State *L, int status) {
     return report_failure(resumer, L);
 }
 
-int coroutine_reset(lua_State *L) {
+int coroutine_reset(lua_State *L, const lua_State *from) {
     int status = L->status == LUA_YIELD ? LUA_OK : L->status;
-    ThreadVisit visit = thread_visit(L);
+    ThreadVisit visit = thread_visit(L, from);
     L->status = LUA_OK;
     L->skips_hook = false;
     L->pcall_depth = 0;
@@ -253,7 +223,7 @@ int coroutine_reset(lua_State *L) {
     status = error_close_from_c(L, 1, status, 0);
     if (status == LUA_OK) L->top--;
     stack_recover(L);
-    thread_end_visit(L, visit);
+    thread_end_visit(L, &visit);
     return status;
 }
 
@@ -261,7 +231,8 @@ void coroutine_propagate(lua_State *L, lua_State *coroutine) {
     int status = LUA_ERRRUN;
     // Nobody else can close it. A __close may replace the error.
     if (coroutine->status > LUA_YIELD) {
-        status = coroutine_reset(coroutine);
+        status = coroutine_reset(coroutine, L);
+        thread_reclaim(L);
         value_copy(L->top - 1, --coroutine->top);
     }
     if (status != LUA_ERRMEM && value_is_string(L->top - 1)) {

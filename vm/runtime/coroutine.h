@@ -5,21 +5,7 @@
 #ifndef TYCHO_VM_RUNTIME_COROUTINE_H
 #define TYCHO_VM_RUNTIME_COROUTINE_H
 
-#include "vm/runtime/call.h"
-
-// Whether `thread` is running, or is waiting for one that it resumed or called.
-ALWAYS_INLINE bool thread_is_active(lua_State *thread) {
-    return thread->resumer != NULL || thread == vm_main_thread(thread->vm);
-}
-
-// What C code saves to run something on a thread other than the running one.
-typedef struct ThreadVisit {
-    lua_State *previous;
-    bool was_active;
-} ThreadVisit;
-
-ThreadVisit thread_visit(lua_State *L);
-void thread_end_visit(lua_State *L, ThreadVisit visit);
+#include "vm/runtime/visit.h"
 
 // Returns why `coroutine` cannot be resumed with `count` arguments on its stack, or NULL if it can.
 const char *coroutine_find_obstacle(lua_State *coroutine, int count);
@@ -46,7 +32,7 @@ Step coroutine_finish(lua_State *L, int32_t count);
 Step coroutine_fail(lua_State *L, int status);
 
 // Closes what is open on `L` and empties it, as lua_closethread does.
-int coroutine_reset(lua_State *L);
+int coroutine_reset(lua_State *L, const lua_State *from);
 
 // Raises the error of a wrapped coroutine, which is on top of `L`, in its caller, once the coroutine is closed.
 NO_RETURN void coroutine_propagate(lua_State *L, lua_State *coroutine);

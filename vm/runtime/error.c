@@ -18,24 +18,24 @@ static NO_RETURN void panic(lua_State *L, int status) {
     vm->c_depth = 0;
     L->non_yieldable = L == vm_main_thread(vm);
     L->status = (uint8_t)status;
-    coroutine_reset(L);
+    coroutine_reset(L, NULL);
     if (vm->panic != NULL) vm->panic(L);
     abort();
 }
 
 // C code may raise an error on any thread, but it is the running one that has to unwind.
 static lua_State *pass_to_running_thread(lua_State *L) {
+    if (thread_try_reclaim(L) || L->vm->catcher == NULL) return L;
     lua_State *running = L->vm->running;
-    if (L == running || L->vm->catcher == NULL) return L;
     stack_push(running, --L->top);
     return running;
 }
 
 void error_throw(lua_State *L, int status) {
     Vm *vm = L->vm;
-    if (vm->catcher == NULL) panic(L, status);
     vm_poll_sample(vm);
-    pass_to_running_thread(L);
+    L = pass_to_running_thread(L);
+    if (vm->catcher == NULL) panic(L, status);
     throw_to(vm->catcher->target, status);
 }
 
@@ -134,6 +134,7 @@ ALWAYS_INLINE int guard(lua_State *L, GuardedFunction function, void *context, u
     catcher.handler = handler;
     L->non_yieldable++;
     int status = throw_guard(&catcher.target, function, L, context);
+    thread_reclaim(L);
     if (UNLIKELY(status != LUA_OK)) {
         status = catcher_land(vm, &catcher, status);
         unwind_drop_frames(L, L->stack + catcher.boundary);
@@ -162,15 +163,24 @@ int error_close_from_c(lua_State *L, uint32_t level, int status, uint32_t handle
     return status;
 }
 
-int error_protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler) {
-    bool is_visit = L != L->vm->running;
-    ThreadVisit visit = {L, true};
-    if (UNLIKELY(is_visit)) visit = thread_visit(L);
+ALWAYS_INLINE int protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler) {
     int status = guard(L, function, context, handler);
     if (UNLIKELY(status != LUA_OK)) {
         status = error_close_from_c(L, level, status, handler);
         stack_recover(L);
     }
-    if (UNLIKELY(is_visit)) thread_end_visit(L, visit);
     return status;
+}
+
+static NEVER_INLINE int protect_on_visit(lua_State *L, GuardedFunction function, void *context, uint32_t level,
+                                         uint32_t handler) {
+    ThreadVisit visit = thread_visit(L, NULL);
+    int status = protect(L, function, context, level, handler);
+    thread_end_visit(L, &visit);
+    return status;
+}
+
+int error_protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler) {
+    if (UNLIKELY(!thread_try_reclaim(L))) return protect_on_visit(L, function, context, level, handler);
+    return protect(L, function, context, level, handler);
 }

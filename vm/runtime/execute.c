@@ -81,10 +81,10 @@ static NEVER_INLINE void run_with_catcher(Vm *vm, CatcherKind kind, uint32_t bou
     vm->catcher = catcher.previous;
 }
 
-int execute_resume(lua_State *L, int count) {
+int execute_resume(lua_State *L, const lua_State *from, int count) {
     Vm *vm = L->vm;
     lua_CFunction caller = vm_noted_function(vm);
-    ThreadVisit visit = thread_visit(L);
+    ThreadVisit visit = thread_visit(L, from);
     uint32_t non_yieldable = L->non_yieldable;
     L->non_yieldable = 0;
     L->pcall_depth = 0;
@@ -94,7 +94,7 @@ int execute_resume(lua_State *L, int count) {
     run_with_catcher(vm, CATCHER_RESUME, 0, (Task){TASK_RESUME, count});
     vm->c_depth--;
     L->non_yieldable = non_yieldable;
-    thread_end_visit(L, visit);
+    thread_end_visit(L, &visit);
     vm_note_function(vm, caller);
     return L->status;
 }
@@ -138,7 +138,7 @@ static NEVER_INLINE void call_on_other_thread(lua_State *L, Value *slot, int wan
 
 void call_from_c(lua_State *L, Value *slot, int wanted) {
     Vm *vm = L->vm;
-    if (UNLIKELY(L != vm->running)) {
+    if (UNLIKELY(!thread_try_reclaim(L))) {
         call_on_other_thread(L, slot, wanted);
         return;
     }

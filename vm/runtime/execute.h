@@ -10,7 +10,7 @@
 Step execute_settle(Vm *vm, Step step);
 
 // Does the work of lua_resume on a coroutine that can be resumed. Returns its status.
-int execute_resume(lua_State *L, int count);
+int execute_resume(lua_State *L, const lua_State *from, int count);
 
 // Runs the running thread from its pc. Returns STEP_EXIT or STEP_CONTROL, as execute_settle would.
 Step interpreter_enter(lua_State *L);

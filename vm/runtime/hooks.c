@@ -4,6 +4,7 @@
 #include "vm/runtime/debug_frame.h"
 #include "vm/runtime/predecessor.h"
 #include "vm/runtime/stack.h"
+#include "vm/runtime/visit.h"
 
 static void run_hook(lua_State *L, int event, int line) {
     lua_Hook hook = atomic_load_explicit(&L->hook, memory_order_relaxed);
@@ -16,6 +17,7 @@ static void run_hook(lua_State *L, int event, int line) {
     hooks_set_running(L, true);
     L->non_yieldable += !may_yield;
     hook(L, &record);
+    thread_reclaim(L);
     L->non_yieldable -= !may_yield;
     hooks_set_running(L, false);
     vm_poll_sample(L->vm);
@@ -96,7 +98,10 @@ static bool keeps_trapping(const lua_State *L) {
 bool hooks_trap(lua_State *L) {
     if (vm_requests(L->vm) & REQUEST_SAMPLE) sample_last_instruction(L);
     if (!instruction_takes_open_list(*L->pc)) L->top = frame_end(L->base);
-    if (vm_requests(L->vm) & ONE_OFF_REQUESTS) vm_serve_requests(L);
+    if (vm_requests(L->vm) & ONE_OFF_REQUESTS) {
+        vm_serve_requests(L);
+        thread_reclaim(L);
+    }
     if (!L->is_in_hook) L->hook_line_end = NULL;
     if (L->skips_hook) {
         L->skips_hook = false;

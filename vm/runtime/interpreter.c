@@ -820,7 +820,10 @@ call_c: {
     L->top = top;
     vm_note_function(vm, function);
     step = function(L);
-    if (UNLIKELY((vm_requests(vm) | L->last_to_close) != 0)) goto settle;
+    if (UNLIKELY((vm_requests(vm) | L->last_to_close) != 0 || L != vm->running)) {
+        thread_reclaim(L);
+        goto settle;
+    }
     word = *pc;
     slot = L->base - 1;
     L->base = base = (Value *)((char *)slot - instruction_a(word));

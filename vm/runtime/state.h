@@ -44,6 +44,13 @@ typedef struct StackPromise {
 
 typedef struct Catcher Catcher;
 
+// The VM's fields of these names, while their C stack is not the one in use. See visit.h.
+typedef struct CStackState {
+    Catcher *catcher;
+    uintptr_t visit_position;
+    uint32_t c_depth;
+} CStackState;
+
 struct lua_State {
     Value *top;         // the first free slot; in a Lua frame, set only by slow paths and open lists
     Value *base;        // the first register or argument of the top frame
@@ -61,8 +68,9 @@ struct lua_State {
     bool skips_hook;       // it yielded from a hook, which must not run again for the same instruction
     uint32_t resume_depth; // the VM's C depth when this was resumed
     uint32_t resume_level; // how many resumes it runs inside
-    lua_State *resumer;    // while it runs, the thread that ran before; else NULL
+    lua_State *resumer;    // while it runs, the thread that it runs inside, if that is known; else NULL
     int32_t yielded_count;
+    bool is_visited; // C code has entered it, and has not left; always true of the main thread
 
     uint32_t detached_count; // at least this many of the first continuations are detached, if there are so many
     uint32_t continuation_count;
@@ -82,6 +90,7 @@ struct lua_State {
     uint16_t first_transfer;
     uint16_t transfer_count;
 
+    CStackState parked;
     Thread *next_thread; // in the VM's list
 };
 
@@ -150,6 +159,9 @@ struct Vm {
 
     const DispatchTables *dispatch_tables;
     Catcher *catcher;
+    uintptr_t visit_position; // where on the C stack the innermost visit began, or 0
+    uint64_t upset_count;     // how often a parked thread has been taken up out of turn, or has ceased to wait
+    bool calls_interleave;    // the host has been seen to leave a call unfinished on another C stack
     uint64_t seed;
     StringSet strings;
     TransitionSet transitions;

@@ -1,0 +1,145 @@
+// Running something on another thread, and finding out which C stack the host is on. See visit.h.
+//
+// C stacks are taken to grow downwards.
+#include "vm/runtime/visit.h"
+
+#ifdef HAS_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+
+// No stack that runs Lua is smaller, so a visit this close under the one before is inside it.
+enum { NEARBY_BYTES = 8 * 1024 };
+
+#define STACK_POSITION() ((uintptr_t)__builtin_frame_address(0))
+
+static uintptr_t position_of(Catcher *catcher) {
+#ifdef HAS_ADDRESS_SANITIZER
+    // The sanitizer may keep local variables away from the stack.
+    void *real = __asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), catcher, NULL, NULL);
+    if (real != NULL) return (uintptr_t)real;
+#endif
+    return (uintptr_t)catcher;
+}
+
+static void park_running(Vm *vm) {
+    vm->running->parked = (CStackState){vm->catcher, vm->visit_position, vm->c_depth};
+}
+
+static void take_up_parked(lua_State *L) {
+    Vm *vm = L->vm;
+    vm->catcher = L->parked.catcher;
+    vm->visit_position = L->parked.visit_position;
+    vm->c_depth = L->parked.c_depth;
+    L->parked = (CStackState){0};
+    thread_set_running(L);
+}
+
+static void trace_leaving(const Vm *vm) {
+    for (lua_State *thread = vm->running; thread != NULL; thread = thread->resumer) vm_trace(thread, TRACE_SUSPEND);
+}
+
+// Visits that seemed to be inside one another may only have begun in that order.
+static void note_that_calls_interleave(Vm *vm) {
+    if (vm->calls_interleave) return;
+    vm->calls_interleave = true;
+    trace_leaving(vm);
+    for (Thread *thread = vm->threads; thread != NULL; thread = thread->state.next_thread) {
+        if (thread->state.is_visited) thread->state.resumer = NULL;
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as resumes nest
+static void trace_entering(lua_State *L) {
+    if (!(vm_requests(L->vm) & REQUEST_TRACE)) return;
+    if (L->resumer != NULL) trace_entering(L->resumer);
+    vm_trace(L, TRACE_RESUME);
+}
+
+static void switch_to_parked(lua_State *L) {
+    vm_poll_sample(L->vm);
+    trace_leaving(L->vm);
+    take_up_parked(L);
+    trace_entering(L);
+}
+
+void thread_unpark(lua_State *L) {
+    note_that_calls_interleave(L->vm);
+    L->vm->upset_count++;
+    park_running(L->vm);
+    switch_to_parked(L);
+}
+
+// Of two catchers, the one on this stack is the nearer above here, since nothing else lies between the two.
+void thread_reclaim_if_here(lua_State *L) {
+    uintptr_t here = STACK_POSITION();
+    uintptr_t own = position_of(L->parked.catcher);
+    uintptr_t running = position_of(L->vm->catcher);
+    if (own > here && (running < here || running > own)) thread_unpark(L);
+}
+
+// Depth is carried over only from a call that this one is known to be inside, or fibers would add up to the limit.
+static bool is_inside_running_call(const lua_State *L, const lua_State *from, uintptr_t here) {
+    const Vm *vm = L->vm;
+    if (from == vm->running || thread_is_active(L) || vm->visit_position == 0) return true;
+    return here < vm->visit_position && vm->visit_position - here < NEARBY_BYTES;
+}
+
+NEVER_INLINE ThreadVisit thread_visit(lua_State *L, const lua_State *from) {
+    Vm *vm = L->vm;
+    ThreadVisit visit = {vm->running, L->parked, vm->upset_count, thread_is_active(L)};
+    if (L == vm->running) return visit;
+    vm_poll_sample(vm);
+    uintptr_t here = STACK_POSITION();
+    if (UNLIKELY(vm->visit_position != 0 && here >= vm->visit_position)) note_that_calls_interleave(vm);
+    if (UNLIKELY(vm->calls_interleave)) trace_leaving(vm);
+    bool is_inside = is_inside_running_call(L, from, here);
+    park_running(vm);
+    vm->catcher = NULL;
+    vm->visit_position = here;
+    if (!is_inside) vm->c_depth = 0;
+    // A thread that is already active keeps its resumer, so that the chain of resumers never loops.
+    if (!visit.was_active) {
+        L->is_visited = true;
+        L->resumer = vm->calls_interleave ? NULL : vm->running;
+        L->resume_level = is_inside ? vm->running->resume_level + 1 : 0;
+    }
+    thread_set_running(L);
+    if (UNLIKELY(vm->calls_interleave)) {
+        trace_entering(L);
+    } else if (!visit.was_active) {
+        vm_trace(L, TRACE_RESUME);
+    }
+    return visit;
+}
+
+void thread_end_visit(lua_State *L, const ThreadVisit *visit) {
+    Vm *vm = L->vm;
+    if (L == visit->previous) return;
+    L->parked = visit->parked;
+    if (UNLIKELY(vm->upset_count != visit->upset_count)) {
+        note_that_calls_interleave(vm);
+        switch_to_parked(vm_main_thread(vm));
+    } else if (UNLIKELY(vm->calls_interleave)) {
+        switch_to_parked(visit->previous);
+    } else {
+        vm_poll_sample(vm);
+        if (!visit->was_active) vm_trace(L, TRACE_SUSPEND);
+        take_up_parked(visit->previous);
+    }
+    if (visit->was_active) return;
+    L->is_visited = false;
+    L->resumer = NULL;
+}
+
+void thread_abandon_calls(lua_State *L) {
+    Vm *vm = L->vm;
+    note_that_calls_interleave(vm);
+    vm->upset_count++;
+    const lua_State *thread = vm->running;
+    while (thread != NULL && thread != L) thread = thread->resumer;
+    if (thread == L) switch_to_parked(vm_main_thread(vm));
+    L->parked = (CStackState){0};
+    L->is_visited = false;
+    L->resumer = NULL;
+    L->non_yieldable = 0;
+}
