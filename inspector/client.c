@@ -1,9 +1,8 @@
 // Queues a client's requests, and hands each to the thread that it needs. See client.h.
 #include "inspector/client.h"
 
+#include "inspector/evaluation.h"
 #include "inspector/remote_objects.h"
-
-#include "lauxlib.h"
 
 #include <stdlib.h>
 
@@ -29,7 +28,7 @@ bool client_send(Client *client, Message *message) {
     return is_whole;
 }
 
-static void send_error(Client *client, const Request *request, ErrorCode code, const char *reason) {
+static void send_error(Client *client, const Request *request, ErrorCode code, const char *reason, const char *detail) {
     Message message;
     Json *json = message_begin(&message);
     json_begin_object(json);
@@ -37,15 +36,18 @@ static void send_error(Client *client, const Request *request, ErrorCode code, c
     json_begin_object(json_key(json, "error"));
     json_integer(json_key(json, "code"), code);
     json_string(json_key(json, "message"), reason);
+    if (detail != NULL) json_string(json_key(json, "data"), detail);
     client_send(client, &message);
 }
 
 static void send_reply(const Call *call, Message *reply) {
     if (call->error != ERROR_NONE) {
         message_release(reply);
-        send_error(call->client, call->request, call->error, call->reason);
+        bool is_detail = call->error == ERROR_INVALID_PARAMETERS;
+        send_error(call->client, call->request, call->error, is_detail ? "Invalid parameters" : call->reason,
+                   is_detail ? call->reason : NULL);
     } else if (!client_send(call->client, reply)) {
-        send_error(call->client, call->request, ERROR_FAILED, "not enough memory");
+        send_error(call->client, call->request, ERROR_FAILED, "not enough memory", NULL);
     }
 }
 
@@ -99,13 +101,13 @@ void client_receive(Client *client, const char *text, size_t length) {
         return;
     }
     if (request.error != ERROR_NONE) {
-        send_error(client, &request, request.error, request.reason);
+        send_error(client, &request, request.error, request.reason, NULL);
     } else if (method == NULL) {
         char reason[256];
         snprintf(reason, sizeof reason, "'%.200s' wasn't found", request.method);
-        send_error(client, &request, ERROR_NOT_FOUND, reason);
+        send_error(client, &request, ERROR_NOT_FOUND, reason, NULL);
     } else {
-        send_error(client, &request, ERROR_FAILED, "Too many requests are waiting for the program");
+        send_error(client, &request, ERROR_FAILED, "Too many requests are waiting for the program", NULL);
     }
     request_release(&request);
 }
@@ -137,7 +139,7 @@ int64_t client_advance(Client *client) {
         if (!is_out_of_patience) break;
         link = &(*link)->next;
     }
-    int64_t next_look = debugger_catch_up(client);
+    int64_t next_look = inspector_earlier(debugger_catch_up(client), evaluation_check_deadline(client));
     if (client->jobs == NULL || client->waiting_since == NEVER || is_out_of_patience || !client_has_room(client)) {
         return next_look;
     }
@@ -182,11 +184,6 @@ static void run_with_vm(Client *client, lua_State *L) {
     if (client->jobs != NULL) target_wake_servers(client->target);
 }
 
-static void abandon_evaluation(lua_State *L, lua_Debug *record) {
-    (void)record;
-    luaL_error(L, "the console has closed");
-}
-
 // This nests, since the console's code has safe points too. A client is not freed while its job runs, so the walk can
 // go on from it when the lock has been taken again.
 void client_serve_all(Target *target, lua_State *L) {
@@ -199,9 +196,7 @@ void client_serve_all(Target *target, lua_State *L) {
             }
         }
         next = client->next;
-        if (client->connection != NULL) continue;
-        if (client->evaluation != NULL) lua_sethook(client->evaluation, abandon_evaluation, LUA_MASKCOUNT, 1);
-        if (client->running_job != NULL) continue;
+        if (client->connection != NULL || client->running_job != NULL) continue;
         heap_profiler_catch_up(client, L);
         remote_objects_release_all(client, L);
         client_destroy(client);
@@ -223,6 +218,7 @@ void client_leave(Client *client) {
     client->shows_console = client->shows_sources = false;
     client->heap_options.size = 0;
     profiler_discard_recording(client);
+    evaluation_end(client->target, client);
     while (client->jobs != NULL) free_job(take_job(client, &client->jobs));
     inspector_announce_progress();
     target_ask(client->target);

@@ -41,9 +41,8 @@ struct Client {
     // Runtime
     bool shows_console;
     uint64_t next_line;
-    // These are the VM thread's own, but others may read them while no job runs.
-    int64_t last_object_id; // 0 until it has held something
-    lua_State *evaluation;  // the coroutine that runs its input
+    // 0 until it has held something. It is the VM thread's own, but others may read it while no job runs.
+    int64_t last_object_id;
 };
 
 // Returns NULL if there is no memory.

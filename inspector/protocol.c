@@ -1,6 +1,7 @@
 // See protocol.h.
 #include "inspector/protocol.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,15 +45,45 @@ void call_fail(Call *call, const char *format, ...) {
     call->error = ERROR_FAILED;
 }
 
-void call_refuse_parameters(Call *call) {
-    call_fail(call, "Invalid parameters");
+// Node goes on to give a position in its own binary form of the message, which would mean nothing here.
+static void refuse_parameter(Call *call, const char *name, const char *fault) {
+    if (call->error != ERROR_NONE) return;
+    call_fail(call, "Failed to deserialize params.%s - BINDINGS: %s", name, fault);
     call->error = ERROR_INVALID_PARAMETERS;
+}
+
+const char *call_read_text(Call *call, const char *name, const char *fallback) {
+    const char *text = fallback;
+    if (!request_get_text(call->request, name, &text)) refuse_parameter(call, name, "string value expected");
+    if (text == NULL) refuse_parameter(call, name, "mandatory field missing");
+    return text != NULL ? text : "";
+}
+
+double call_read_number(Call *call, const char *name, double fallback) {
+    double number = fallback;
+    if (!request_get_number(call->request, name, &number)) refuse_parameter(call, name, "double value expected");
+    return number;
+}
+
+int32_t call_read_integer(Call *call, const char *name) {
+    double number = NAN; // which JSON cannot hold
+    bool is_missing = request_get_number(call->request, name, &number) && isnan(number);
+    if (number >= INT32_MIN && number <= INT32_MAX && number == (int32_t)number) return (int32_t)number;
+    refuse_parameter(call, name, is_missing ? "mandatory field missing" : "int32 value expected");
+    return 0;
+}
+
+bool call_read_flag(Call *call, const char *name) {
+    bool flag = false;
+    if (!request_get_flag(call->request, name, &flag)) refuse_parameter(call, name, "bool value expected");
+    return flag;
 }
 
 const Method *protocol_find_method(const Request *request) {
     const char *name = request->method;
-    if (strcmp(name, "Runtime.evaluate") == 0 && request_has_flag(request, "throwOnSideEffect"))
-        return &runtime_preview;
+    bool is_preview = false;
+    bool is_flag = request_get_flag(request, "throwOnSideEffect", &is_preview);
+    if (strcmp(name, "Runtime.evaluate") == 0 && (is_preview || !is_flag)) return &runtime_preview;
     for (size_t index = 0; index < DOMAIN_COUNT; index++) {
         size_t length = strlen(domains[index]->name);
         if (strncmp(name, domains[index]->name, length) != 0 || name[length] != '.') continue;

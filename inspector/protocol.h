@@ -40,7 +40,13 @@ typedef struct Call {
 
 // The reply becomes an error, whatever has been written to `result`.
 __attribute__((format(printf, 2, 3))) void call_fail(Call *call, const char *format, ...);
-void call_refuse_parameters(Call *call);
+
+// Each of these reads a parameter. One of the wrong type fails the call, as does a missing one that has no fallback, so
+// look at `error` before acting. A NULL fallback is none; a flag's is false.
+const char *call_read_text(Call *call, const char *name, const char *fallback);
+double call_read_number(Call *call, const char *name, double fallback);
+int32_t call_read_integer(Call *call, const char *name);
+bool call_read_flag(Call *call, const char *name);
 
 typedef struct Method {
     const char *name;

@@ -102,6 +102,9 @@ bool request_get_number(const Request *request, const char *name, double *out) {
     return value == NULL || has_type(value, cJSON_Number);
 }
 
-bool request_has_flag(const Request *request, const char *name) {
-    return has_type(find_member(request->parameters, name), cJSON_True);
+bool request_get_flag(const Request *request, const char *name, bool *out) {
+    const cJSON *value = find_member(request->parameters, name);
+    bool is_flag = has_type(value, cJSON_True) || has_type(value, cJSON_False);
+    if (is_flag) *out = has_type(value, cJSON_True);
+    return value == NULL || is_flag;
 }

@@ -34,8 +34,6 @@ void request_release(Request *request);
 // Each of these leaves `*out` alone if the parameter is absent, and returns false if it has another type.
 bool request_get_text(const Request *request, const char *name, const char **out);
 bool request_get_number(const Request *request, const char *name, double *out);
-
-// Whether the parameter is there, and is `true`.
-bool request_has_flag(const Request *request, const char *name);
+bool request_get_flag(const Request *request, const char *name, bool *out);
 
 #endif

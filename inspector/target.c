@@ -2,6 +2,7 @@
 #include "inspector/target.h"
 
 #include "inspector/client.h"
+#include "inspector/evaluation.h"
 #include "inspector/inspector.h"
 #include "inspector/luv_wake.h"
 #include "inspector/platform.h"
@@ -182,6 +183,7 @@ void target_serve(Target *target, lua_State *L) {
     target->has_new_luv = false;
     scrape_serve(target, L);
     client_serve_all(target, L);
+    evaluation_enforce(target, L);
     bool shows_sources = false;
     for (const Client *client = target->clients; client != NULL; client = client->next) {
         shows_sources |= client->shows_sources;

@@ -13,6 +13,7 @@
 enum { TARGET_ID_BYTES = 37 };
 
 typedef struct Client Client;
+typedef struct Evaluation Evaluation;
 
 // A target's place on a server. A forked child asks for the same again.
 typedef struct Listening {
@@ -33,7 +34,8 @@ struct Target {
     char number[12];
     char *title; // the host's own, or NULL
     Listening listenings[SERVER_KIND_COUNT];
-    Client *clients; // also those that have left, while the VM still holds something of theirs
+    Client *clients;        // also those that have left, while the VM still holds something of theirs
+    Evaluation *evaluation; // the innermost one that is running, or NULL
     ConsoleLog log;
     size_t heap_bytes; // when the VM thread last looked
 

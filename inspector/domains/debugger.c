@@ -75,11 +75,8 @@ static void disable(Call *call) {
 }
 
 static void get_script_source(Call *call) {
-    const char *id = NULL;
-    if (!request_get_text(call->request, "scriptId", &id) || id == NULL) {
-        call_refuse_parameters(call);
-        return;
-    }
+    const char *id = call_read_text(call, "scriptId", NULL);
+    if (call->error != ERROR_NONE) return;
     FrameTable *frames = call->client->target->profiler->frames;
     unsigned long script = id[strspn(id, "0123456789")] == '\0' ? strtoul(id, NULL, 10) : 0;
     if (script == 0 || script > frame_table_count_scripts(frames)) {

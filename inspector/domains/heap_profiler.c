@@ -31,19 +31,18 @@ static void do_nothing(Call *call) {
 }
 
 static void want_sampling(Call *call) {
-    const Request *request = call->request;
     Client *client = call->client;
-    double interval = NODE_DEFAULT_INTERVAL_BYTES;
-    if (!request_get_number(request, "samplingInterval", &interval)) {
-        call_refuse_parameters(call);
-    } else if (interval <= 0 || interval > UINT32_MAX) {
+    double interval = call_read_number(call, "samplingInterval", NODE_DEFAULT_INTERVAL_BYTES);
+    bool shows_old_garbage = call_read_flag(call, "includeObjectsCollectedByMajorGC");
+    bool shows_young_garbage = call_read_flag(call, "includeObjectsCollectedByMinorGC");
+    if (call->error != ERROR_NONE) return;
+    if (interval <= 0 || interval > UINT32_MAX) {
         call_fail(call, "Invalid sampling interval");
     } else if (client->heap_options.size == 0 && client->connection != NULL) {
         client->heap_options = (TychoHeapOptions){
             .size = sizeof(TychoHeapOptions),
             .interval_bytes = interval < 1 ? 1 : (uint64_t)interval,
-            .shows_allocated = request_has_flag(request, "includeObjectsCollectedByMajorGC") ||
-                               request_has_flag(request, "includeObjectsCollectedByMinorGC"),
+            .shows_allocated = shows_old_garbage || shows_young_garbage,
         };
     }
 }
@@ -123,8 +122,10 @@ static int send_chunk(void *client, const char *bytes, size_t length) {
 }
 
 static void take_heap_snapshot(Call *call) {
+    bool reports_progress = call_read_flag(call, "reportProgress");
+    if (call->error != ERROR_NONE) return;
     // The front end reads no chunk until it has been told that the snapshot is finished.
-    if (request_has_flag(call->request, "reportProgress")) {
+    if (reports_progress) {
         Message message;
         Json *json = message_begin_event(&message, "HeapProfiler.reportHeapSnapshotProgress");
         json_integer(json_key(json, "done"), 1);

@@ -21,17 +21,15 @@ static void disable(Call *call) {
 }
 
 static void set_sampling_interval(Call *call) {
-    double interval = 0.5;
-    if (!request_get_number(call->request, "interval", &interval) || interval < INT32_MIN || interval > INT32_MAX ||
-        interval != (int32_t)interval) {
-        call_refuse_parameters(call);
-    } else if (call->client->cpu_recording != NULL) {
+    int32_t interval = call_read_integer(call, "interval");
+    if (call->error != ERROR_NONE) return;
+    if (call->client->cpu_recording != NULL) {
         call_fail(call, "Cannot change sampling interval when profiling.");
+    } else if (interval <= 0) {
+        call->client->interval_microseconds = 0;
     } else {
-        bool is_too_short = interval > 0 && interval < MIN_INTERVAL_MICROSECONDS;
-        call->client->interval_microseconds = is_too_short   ? MIN_INTERVAL_MICROSECONDS
-                                              : interval > 0 ? (uint32_t)interval
-                                                             : 0;
+        call->client->interval_microseconds =
+            interval < MIN_INTERVAL_MICROSECONDS ? MIN_INTERVAL_MICROSECONDS : (uint32_t)interval;
     }
 }
 

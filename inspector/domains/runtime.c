@@ -2,20 +2,15 @@
 //
 // Thread: as protocol.h says for each kind of function.
 #include "inspector/client.h"
+#include "inspector/evaluation.h"
 #include "inspector/remote_objects.h"
 
 #include "lauxlib.h"
 
+#include <math.h>
 #include <string.h>
 
 #define CHUNK_NAME "=console"
-
-// Returns a parameter that must be there, or NULL.
-static const char *read_text(Call *call, const char *name) {
-    const char *text = NULL;
-    if (!request_get_text(call->request, name, &text) || text == NULL) call_refuse_parameters(call);
-    return text;
-}
 
 static void enable(Call *call) {
     Client *client = call->client;
@@ -77,6 +72,7 @@ static void write_error_object(Json *json, const char *class_name, const char *d
 
 // The front end asks for this with each key that is typed. Nothing can prove Lua code harmless, so none is run.
 static void refuse_preview(Call *call) {
+    call_read_flag(call, "throwOnSideEffect");
     const char *description = "EvalError: Possible side-effect in debug-evaluate";
     write_error_object(json_key(call->result, "result"), "EvalError", description);
     begin_exception(call->result);
@@ -107,9 +103,11 @@ static int compile(lua_State *L, const char *input, bool *out_is_unfinished) {
 
 // On Enter, the front end asks this first, and starts another line if it gets these words.
 static void compile_script(Call *call) {
-    const char *input = read_text(call, "expression");
+    const char *input = call_read_text(call, "expression", NULL);
     bool is_open = false;
-    if (input == NULL || compile(call->L, input, &is_open) == LUA_OK) return;
+    int status = call->error == ERROR_NONE ? compile(call->L, input, &is_open) : LUA_OK;
+    if (status == LUA_OK) return;
+    if (status == LUA_ERRMEM) lua_error(call->L);
     const char *message = is_open ? "Unexpected end of input" : lua_tostring(call->L, -1);
     begin_exception(call->result);
     write_error_object(call->result, "SyntaxError", lua_pushfstring(call->L, "SyntaxError: %s", message));
@@ -117,30 +115,7 @@ static void compile_script(Call *call) {
 }
 
 static void skip_compiling(Call *call) {
-    read_text(call, "expression");
-}
-
-static int add_traceback(lua_State *L) {
-    if (lua_type(L, 1) == LUA_TSTRING) luaL_traceback(L, L, lua_tostring(L, 1), 1);
-    return 1;
-}
-
-// A coroutine of its own keeps the code from the program's debug hook and from yielding the program's coroutine, and
-// lets it be ended if the client leaves. The function on top of the stack gives way to its results or its error.
-static int run(Call *call, int *out_count) {
-    lua_State *L = call->L;
-    lua_State *thread = lua_newthread(L);
-    lua_insert(L, -2);
-    lua_sethook(thread, NULL, 0, 0);
-    lua_pushcfunction(thread, add_traceback);
-    lua_xmove(L, thread, 1);
-    call->client->evaluation = thread;
-    int status = lua_pcall(thread, 0, LUA_MULTRET, 1);
-    call->client->evaluation = NULL;
-    *out_count = lua_gettop(thread) - 1;
-    luaL_checkstack(L, *out_count + LUA_MINSTACK, "too many results");
-    lua_xmove(thread, L, *out_count);
-    return status;
+    call_read_text(call, "expression", NULL);
 }
 
 static void write_error(Call *call, const char *group) {
@@ -153,11 +128,20 @@ static void write_error(Call *call, const char *group) {
 
 static void evaluate(Call *call) {
     lua_State *L = call->L;
-    const char *input = read_text(call, "expression"), *group = "";
-    if (!request_get_text(call->request, "objectGroup", &group)) call_refuse_parameters(call);
+    const char *input = call_read_text(call, "expression", NULL);
+    const char *group = call_read_text(call, "objectGroup", "");
+    bool returns_copy = call_read_flag(call, "returnByValue");
+    double timeout_milliseconds = call_read_number(call, "timeout", -1);
     if (call->error != ERROR_NONE) return;
+    bool has_timeout = timeout_milliseconds >= 0 && timeout_milliseconds < INT32_MAX;
+    // The clock is cut to whole milliseconds, and a timeout must not come early.
+    int64_t deadline = has_timeout ? inspector_now() + (int64_t)ceil(timeout_milliseconds) + 1 : NEVER;
+
     int count = 0;
-    if (compile(L, input, &(bool){false}) != LUA_OK || run(call, &count) != LUA_OK) {
+    int status = compile(L, input, &(bool){false});
+    if (status == LUA_OK) status = evaluation_run(call, deadline, &count);
+    if (call->error != ERROR_NONE) return;
+    if (status != LUA_OK) {
         json_key(call->result, "result");
         write_error(call, group);
         begin_exception(call->result);
@@ -171,22 +155,28 @@ static void evaluate(Call *call) {
         return;
     }
     if (count > 1) remote_objects_pack(L, count);
-    if (request_has_flag(call->request, "returnByValue")) {
+    if (returns_copy) {
         remote_objects_write_copy(call, lua_gettop(L));
     } else {
         remote_objects_write(call, lua_gettop(L), group);
     }
 }
 
+// Node would also end the program's own code. A client that wants that can evaluate os.exit.
+static void terminate_execution(Call *call) {
+    evaluation_end(call->client->target, NULL);
+}
+
 // ---- Objects ----
 
 static void get_properties(Call *call) {
-    const char *id = read_text(call, "objectId");
-    if (id == NULL) return;
+    const char *id = call_read_text(call, "objectId", NULL);
+    bool wants_only_accessors = call_read_flag(call, "accessorPropertiesOnly");
+    if (call->error != ERROR_NONE) return;
     const char *group = remote_objects_push(call, id);
     if (group == NULL) {
         call_fail(call, "Could not find object with given id");
-    } else if (request_has_flag(call->request, "accessorPropertiesOnly")) {
+    } else if (wants_only_accessors) {
         json_raw(json_key(call->result, "result"), "[]");
     } else {
         remote_objects_write_properties(call, lua_gettop(call->L), group);
@@ -194,13 +184,13 @@ static void get_properties(Call *call) {
 }
 
 static void release_object(Call *call) {
-    const char *id = read_text(call, "objectId");
-    if (id != NULL) remote_objects_release(call, id);
+    const char *id = call_read_text(call, "objectId", NULL);
+    if (call->error == ERROR_NONE) remote_objects_release(call, id);
 }
 
 static void release_object_group(Call *call) {
-    const char *group = read_text(call, "objectGroup");
-    if (group != NULL) remote_objects_release_group(call, group);
+    const char *group = call_read_text(call, "objectGroup", NULL);
+    if (call->error == ERROR_NONE) remote_objects_release_group(call, group);
 }
 
 static void discard_console_entries(Call *call) {
@@ -214,6 +204,7 @@ static const Method methods[] = {
     {"getHeapUsage", .with_vm = get_heap_usage, .without_vm = get_last_heap_usage},
     {"compileScript", .with_vm = compile_script, .without_vm = skip_compiling},
     {"evaluate", .with_vm = evaluate},
+    {"terminateExecution", .without_vm = terminate_execution},
     {"getProperties", .with_vm = get_properties},
     {"releaseObject", .with_vm = release_object},
     {"releaseObjectGroup", .with_vm = release_object_group},

@@ -54,10 +54,11 @@ async function recordHost() {
   });
 }
 
-async function listReplies(command, args) {
+async function listReplies(command, args, loop) {
   const client = await attach((await start(command, ['--inspect=127.0.0.1:0', ...args])).url);
   const replies = [];
   const outline = (result) => Object.keys(result.profile ?? result).sort();
+  const describe = ({ response }) => [response.code, response.message, response.data?.replace(/ at position \d+$/, '')];
   for (const [method, params] of [
     ['Profiler.start'], ['Profiler.stop'], ['Profiler.setSamplingInterval'],
     ['Profiler.setSamplingInterval', { interval: 'a' }], ['Profiler.setSamplingInterval', { interval: 200 }],
@@ -68,8 +69,10 @@ async function listReplies(command, args) {
     ['HeapProfiler.startSampling'], ['HeapProfiler.startSampling'], ['HeapProfiler.getSamplingProfile'],
     ['HeapProfiler.stopSampling'], ['HeapProfiler.startSampling'], ['HeapProfiler.disable'],
     ['HeapProfiler.stopSampling'], ['HeapProfiler.collectGarbage'], ['HeapProfiler.takeHeapSnapshot'], ['No.such'],
+    ['Profiler.setSamplingInterval', { interval: 0.5 }], ['HeapProfiler.takeHeapSnapshot', { reportProgress: 1 }],
+    ['Runtime.evaluate'], ['Runtime.evaluate', { expression: 1 }], ['Runtime.evaluate', { expression: loop, timeout: 50 }],
   ]) {
-    const reply = await client.send(method, params).then(outline, ({ response }) => [response.code, response.message]);
+    const reply = await client.send(method, params).then(outline, describe);
     replies.push([method, ...reply]);
   }
   await client.close();
@@ -79,7 +82,8 @@ async function listReplies(command, args) {
 setTimeout(() => assert.fail('timed out'), 120_000);
 await recordLuv();
 await recordHost();
-const replies = await listReplies(tycho, ['-e', 'require("luv").new_timer():start(1e6, 0, print) require("luv").run()']);
-assert.deepEqual(replies, await listReplies(process.execPath, ['-e', 'setTimeout(() => {}, 1e6)']));
+const replies = await listReplies(tycho, ['-e', 'require("luv").new_timer():start(1e6, 0, print) require("luv").run()'],
+  'while true do end');
+assert.deepEqual(replies, await listReplies(process.execPath, ['-e', 'setTimeout(() => {}, 1e6)'], 'for (;;);'));
 console.log(`${replies.length} replies are as Node's\nPASS`);
 process.exit();

@@ -19,7 +19,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         bool may_be_text = request_get_text(&request, "expression", &text);
         bool may_be_number = request_get_number(&request, "expression", &number);
         if (text != NULL && (!may_be_text || may_be_number || strlen(text) >= size)) abort();
-        if (request_has_flag(&request, "expression") && (may_be_text || may_be_number)) abort();
+        bool flag = false;
+        bool may_be_flag = request_get_flag(&request, "expression", &flag);
+        if (flag && (!may_be_flag || may_be_text || may_be_number)) abort();
     }
     request_release(&request);
     return 0;

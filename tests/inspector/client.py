@@ -87,6 +87,10 @@ class Client:
         self.stream.close()
         self.link.close()
 
+    def reset(self) -> None:
+        """Has closing reset the connection, as when the client's process is killed."""
+        self.link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
     def read_frame(self) -> tuple[int, bytes]:
         first, size = self.stream.read(2)
         if size >= 126:
@@ -161,6 +165,9 @@ class Program:
 
     def count_descriptors(self) -> int:
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def count_threads(self) -> int:
+        return len(os.listdir(f"/proc/{self.process.pid}/task"))
 
     def end(self) -> None:
         """A sanitizer's report fails the test, though the program is killed."""

@@ -1,7 +1,4 @@
 """Clients that vanish in the middle of their work."""
-import socket
-import struct
-
 from client import BUSY, MEGABYTE, SANITIZER, Client, ServerTest, ask, head, port_of
 
 
@@ -18,7 +15,7 @@ class Churn(ServerTest):
         if requests and number % 3 != 0:
             client.reply(requests[-1])
         if number % 4 == 0:
-            client.link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            client.reset()
         client.close()
 
     def test_a_thousand_connects_and_drops_leave_memory_flat(self) -> None:

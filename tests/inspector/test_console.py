@@ -4,6 +4,8 @@ from typing import Any
 
 from client import BUSY, Client, Json, ServerTest
 
+TERMINATED = (-32000, "Execution was terminated")
+
 
 def properties(client: Client, value: Json) -> dict[str, Any]:
     reply = client.call("Runtime.getProperties", objectId=value["objectId"], ownProperties=True)
@@ -109,6 +111,48 @@ class Console(ServerTest):
             time.sleep(0.05)
             return other.evaluate("n") == before
         self.eventually(has_ended)
+
+    def test_a_timeout_ends_an_input_however_it_resists(self) -> None:
+        self.client.evaluate("function loop() while true do end end")
+        for code in ("loop()", "return pcall(loop)", "while true do pcall(loop) end", "coroutine.wrap(loop)()",
+                     "coroutine.wrap(function() while true do coroutine.resume(coroutine.create(loop)) end end)()",
+                     "local _ <close> = setmetatable({}, { __close = loop }) loop()", "table.sort({ 1, 2 }, loop)",
+                     "debug.sethook(function() end, 'c') loop()", "while true do debug.sethook() end"):
+            self.assertEqual(self.client.error("Runtime.evaluate", expression=code, timeout=20), TERMINATED, code)
+        for timeout in (60000, 1e300, -1):
+            self.assertEqual(self.client.evaluate("for _ = 1, 1e6 do end return 1", timeout=timeout)["value"], 1)
+
+    def test_a_timeout_leaves_a_debug_hook_alone(self) -> None:
+        self.client.evaluate("""
+            hooked = coroutine.create(function() local stop = os.clock() + 0.2 repeat until os.clock() > stop end)
+            debug.sethook(hooked, type, "c")""")
+        code = "coroutine.resume(hooked) while true do end"
+        self.assertEqual(self.client.error("Runtime.evaluate", expression=code, timeout=20), TERMINATED)
+        self.assertTrue(self.client.evaluate("debug.gethook(hooked) == type")["value"])
+
+    def test_a_timeout_ends_no_other_clients_input(self) -> None:
+        outer = self.client.send("Runtime.evaluate", expression="print 'in' while true do end", timeout=300)
+        self.assertEqual(self.program.read_line(), "in")
+        inner = self.connect(self.url).evaluate("local stop = os.clock() + 0.4 repeat until os.clock() > stop return 1")
+        self.assertEqual((inner["value"], self.client.reply(outer)["error"]["message"]), (1, TERMINATED[1]))
+
+    def test_any_client_can_terminate_an_input_but_not_the_program(self) -> None:
+        for asker in (self.client, self.connect(self.url)):
+            request = self.client.send("Runtime.evaluate", expression="print 'in' while true do end")
+            self.assertEqual(self.program.read_line(), "in")
+            self.assertEqual(asker.call("Runtime.terminateExecution"), {})
+            self.assertEqual(self.client.reply(request)["error"]["message"], TERMINATED[1])
+        self.client.call("Runtime.terminateExecution")
+        self.assertEqual(self.client.evaluate("1")["value"], 1)
+
+    def test_a_wrong_parameter_is_named_and_nothing_runs(self) -> None:
+        for name, value, kind in (("timeout", "1", "double"), ("throwOnSideEffect", 1, "bool"),
+                                  ("returnByValue", None, "bool"), ("objectGroup", 1, "string")):
+            reply = self.client.reply(self.client.send("Runtime.evaluate", expression="x = 1", **{name: value}))
+            self.assertEqual(reply["error"], {
+                "code": -32602, "message": "Invalid parameters",
+                "data": f"Failed to deserialize params.{name} - BINDINGS: {kind} value expected"})
+        self.assertEqual(self.client.evaluate("x")["description"], "nil")
 
     def test_the_console_can_end_the_program(self) -> None:
         self.client.send("Runtime.evaluate", expression="os.exit(0, true)")
