@@ -1,6 +1,7 @@
 // The cache of inherited fields. See inherited.h.
 #include "vm/runtime/inherited.h"
 
+#include "vm/runtime/hashing.h"
 #include "vm/runtime/table.h"
 
 // A longer chain, which may be a loop, is left to the general path.
@@ -13,7 +14,17 @@ ALWAYS_INLINE const Value *find_index_field(const Vm *vm, const Table *metatable
     return slot_or_nil(table_find_hashed_string(metatable, vm->metamethod_keys[META_INDEX]));
 }
 
-const Value *inherited_search(Vm *vm, Table *metatable, const String *key) {
+// It does not follow from the first, so keys that share one place rarely share the other.
+static size_t second_place(const Table *metatable, const String *key) {
+    return (((uintptr_t)metatable + key->hash) * HASH_MULTIPLIER >> 32) % INHERITED_CACHE_SIZE;
+}
+
+static void store(Vm *vm, size_t index, InheritedField field) {
+    if (vm->inherited[index].metatable == NULL) vm->inherited_used[vm->inherited_count++] = (uint16_t)index;
+    vm->inherited[index] = field;
+}
+
+static NEVER_INLINE const Value *walk_and_store(Vm *vm, Table *metatable, const String *key) {
     const Value *found = &nil_value;
     Table *current = metatable;
     for (int depth = 0; current != NULL; depth++) {
@@ -31,10 +42,16 @@ const Value *inherited_search(Vm *vm, Table *metatable, const String *key) {
         }
         current = holder->metatable;
     }
-    InheritedField *entry = inherited_entry(vm, metatable, key);
-    if (entry->metatable == NULL) vm->inherited_used[vm->inherited_count++] = (uint16_t)(entry - vm->inherited);
-    *entry = (InheritedField){metatable, key, found};
+    size_t home = inherited_home(metatable, key);
+    InheritedField evicted = vm->inherited[home];
+    if (evicted.metatable != NULL) store(vm, second_place(evicted.metatable, evicted.key), evicted);
+    store(vm, home, (InheritedField){metatable, key, found});
     return found;
+}
+
+const Value *inherited_search(Vm *vm, Table *metatable, const String *key) {
+    const InheritedField *entry = &vm->inherited[second_place(metatable, key)];
+    return inherited_is_hit(entry, metatable, key) ? entry->value : walk_and_store(vm, metatable, key);
 }
 
 void inherited_clear(Vm *vm) {

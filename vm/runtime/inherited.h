@@ -8,8 +8,14 @@
 
 #include "vm/runtime/state.h"
 
-ALWAYS_INLINE InheritedField *inherited_entry(Vm *vm, const Table *metatable, const String *key) {
-    return &vm->inherited[((uintptr_t)metatable >> 4 ^ (uintptr_t)key >> 3) % INHERITED_CACHE_SIZE];
+// An entry is at this index, until another takes that and moves it to a second place.
+ALWAYS_INLINE size_t inherited_home(const Table *metatable, const String *key) {
+    return ((uintptr_t)metatable >> 4 ^ (uintptr_t)key >> 3) % INHERITED_CACHE_SIZE;
+}
+
+ALWAYS_INLINE bool inherited_is_hit(const InheritedField *entry, const Table *metatable, const String *key) {
+    return LIKELY(entry->metatable == metatable && entry->key == key) &&
+           (LIKELY(!value_is_nil(entry->value)) || entry->value == &nil_value);
 }
 
 const Value *inherited_search(Vm *vm, Table *metatable, const String *key);
@@ -17,11 +23,8 @@ const Value *inherited_search(Vm *vm, Table *metatable, const String *key);
 // Returns what a value with `metatable` inherits under the short string `key`, which is &nil_value if nothing; or NULL
 // if the search meets an `__index` that is not a table. Never collects or raises.
 ALWAYS_INLINE const Value *inherited_find(Vm *vm, Table *metatable, const String *key) {
-    const InheritedField *entry = inherited_entry(vm, metatable, key);
-    if (LIKELY(entry->metatable == metatable && entry->key == key)) {
-        if (LIKELY(!value_is_nil(entry->value)) || entry->value == &nil_value) return entry->value;
-    }
-    return inherited_search(vm, metatable, key);
+    const InheritedField *entry = &vm->inherited[inherited_home(metatable, key)];
+    return LIKELY(inherited_is_hit(entry, metatable, key)) ? entry->value : inherited_search(vm, metatable, key);
 }
 
 void inherited_clear(Vm *vm);
