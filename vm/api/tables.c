@@ -41,7 +41,12 @@ ALWAYS_INLINE int get(lua_State *L, const Value *object) {
 }
 
 ALWAYS_INLINE int get_named(lua_State *L, const Value *object, const char *name) {
-    stack_push_object(L, &string_create_from_c(L, name)->header);
+    String *key = string_create_from_c(L, name);
+    if (LIKELY(object->tag == TAG_TABLE && key->header.tag == TAG_SHORT_STRING)) {
+        const Value *field = table_find_string(L->vm, object->as.table, key);
+        if (field != NULL && !value_is_nil(field)) return push_typed(L, field);
+    }
+    stack_push_object(L, &key->header);
     return get(L, object);
 }
 

@@ -20,7 +20,7 @@ struct Catcher {
     JumpTarget *target;
     CatcherKind kind;
     lua_State *thread;
-    uint32_t boundary; // the stack offset of the base of the frame that was on top when this was set
+    uint32_t boundary; // a stack offset: the frames whose bases lie above it began under this catcher
     uint32_t handler;  // the stack offset of a message handler, or 0
     // What to put back on landing here.
     uint32_t c_depth;

@@ -99,21 +99,34 @@ int execute_resume(lua_State *L, const lua_State *from, int count) {
     return L->status;
 }
 
-ALWAYS_INLINE void enter(lua_State *L, Value *slot, LinkKind kind) {
+static NEVER_INLINE Step begin_generally(lua_State *L, Value *slot, Link link) {
+    error_check_depth(L, L->vm->c_depth);
+    vm_poll_sample(L->vm);
+    return run(L->vm, call_begin(L, slot, link));
+}
+
+// Returns the stack offset of `slot`, where the results now start.
+ALWAYS_INLINE uint32_t enter(lua_State *L, Value *slot, LinkKind kind) {
     Vm *vm = L->vm;
-    error_check_depth(L, ++vm->c_depth);
     lua_CFunction caller = vm_noted_function(vm);
-    uint32_t boundary = stack_offset(L, L->base);
+    uint32_t offset = stack_offset(L, slot);
     Link link = link_special(kind, slot + 1 - L->base);
-    Step step = STEP_RUN;
-    if (UNLIKELY(!call_try_plain(L, slot, (int32_t)(L->top - slot) - 1, link))) {
-        vm_poll_sample(vm);
-        step = call_begin(L, slot, link);
-    }
-    if (UNLIKELY(run(vm, step) == STEP_CONTROL))
-        run_with_catcher(vm, CATCHER_INTERPRETER, boundary, (Task){TASK_CONTROL, 0});
+    bool is_plain = ++vm->c_depth < MAX_C_DEPTH && call_try_plain(L, slot, (int32_t)(L->top - slot) - 1, link);
+    Step step = LIKELY(is_plain) ? interpreter_enter(L) : begin_generally(L, slot, link);
+    if (UNLIKELY(step == STEP_CONTROL)) run_with_catcher(vm, CATCHER_INTERPRETER, offset, (Task){TASK_CONTROL, 0});
     vm->c_depth--;
     vm_note_function(vm, caller);
+    return offset;
+}
+
+ALWAYS_INLINE void call_and_wait(lua_State *L, Value *slot, int wanted, LinkKind kind) {
+    L->non_yieldable++;
+    uint32_t offset = enter(L, slot, kind);
+    L->non_yieldable--;
+    if (wanted == LUA_MULTRET) return;
+    Value *end = L->stack + offset + wanted;
+    for (Value *missing = L->top; UNLIKELY(missing < end); missing++) value_set_nil(missing);
+    L->top = end;
 }
 
 typedef struct PendingCall {
@@ -130,31 +143,24 @@ int call_protected(lua_State *L, Value *slot, int wanted, uint32_t handler) {
     return error_protect(L, make_call, &(PendingCall){slot, wanted}, stack_offset(L, slot), handler);
 }
 
-// An error has to be stopped on the way, to make the calling thread the running one again.
-static NEVER_INLINE void call_on_other_thread(lua_State *L, Value *slot, int wanted) {
+static NEVER_INLINE void call_unusually(lua_State *L, Value *slot, int wanted) {
+    if (thread_try_reclaim(L)) {
+        bool is_watched = L->vm->observer.watch_next_call;
+        L->vm->observer.watch_next_call = false;
+        call_and_wait(L, slot, wanted, is_watched ? LINK_WATCHED : LINK_FROM_C);
+        return;
+    }
+    // An error has to be stopped on the way, to make the calling thread the running one again.
     int status = call_protected(L, slot, wanted, 0);
     if (status != LUA_OK) error_throw(L, status);
 }
 
 void call_from_c(lua_State *L, Value *slot, int wanted) {
-    Vm *vm = L->vm;
-    if (UNLIKELY(!thread_try_reclaim(L))) {
-        call_on_other_thread(L, slot, wanted);
-        return;
+    if (UNLIKELY(L != L->vm->running || L->vm->observer.watch_next_call)) {
+        call_unusually(L, slot, wanted);
+    } else {
+        call_and_wait(L, slot, wanted, LINK_FROM_C);
     }
-    LinkKind kind = LINK_FROM_C;
-    if (UNLIKELY(vm->observer.watch_next_call)) {
-        vm->observer.watch_next_call = false;
-        kind = LINK_WATCHED;
-    }
-    uint32_t offset = stack_offset(L, slot);
-    L->non_yieldable++;
-    enter(L, slot, kind);
-    L->non_yieldable--;
-    if (wanted == LUA_MULTRET) return;
-    Value *end = L->stack + offset + wanted;
-    for (Value *missing = L->top; missing < end; missing++) value_set_nil(missing);
-    L->top = end;
 }
 
 void call_continuable(lua_State *L, Value *slot, Continuation continuation, bool protects) {

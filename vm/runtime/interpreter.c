@@ -921,10 +921,16 @@ on_VARARG: {
 
 on_RETURN_ONE: {
     Link link = base[-1].link;
+    Value *result = base - 1;
     slot = RA;
     count = 1;
-    if (UNLIKELY(link & LINK_IS_SPECIAL)) goto return_specially;
-    Value *result = base - 1;
+    if (UNLIKELY(link & LINK_IS_SPECIAL)) {
+        if (link_kind(link) != LINK_FROM_C) goto return_specially;
+        value_copy(result, slot);
+        L->top = base;
+        L->base = base - link_distance(link);
+        return STEP_EXIT;
+    }
     value_copy(result, slot);
     pc = link_pc(link);
     word = *pc;
