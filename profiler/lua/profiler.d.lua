@@ -82,7 +82,7 @@ local CpuProfile = {}
 function CpuProfile:save(path) end
 
 ---@param top? integer  rows in each table; 10 by default
----@return string  what --cpu-top prints
+---@return string # what --cpu-top prints
 function CpuProfile:report(top) end
 
 ---@class tycho.CpuSummary
@@ -110,7 +110,7 @@ function CpuProfile:summary() end
 ---@field lines { line: integer, ticks: integer, us: integer }[]
 ---@field deoptimize_reason? string
 
----@return tycho.CpuNode[]  by id; the root is first
+---@return tycho.CpuNode[] # by id; the root is first
 function CpuProfile:nodes() end
 
 ---@return { time_us: integer, node_id: integer, line: integer }[]
@@ -122,7 +122,7 @@ function CpuProfile:samples() end
 ---@field gave_up boolean
 ---@field count integer
 
----@return tycho.CacheSite[]  the lines whose inline caches lost their guess
+---@return tycho.CacheSite[] # the lines whose inline caches lost their guess
 function CpuProfile:cache_sites() end
 
 -- Heap profiles -------------------------------------------------------------------------------------------------------
@@ -161,7 +161,7 @@ function profiler.clear_heap(title) end
 ---@return string previous
 function profiler.set_tag(tag) end
 
----@return string  the present tag, or ""
+---@return string # the present tag, or ""
 function profiler.tag() end
 
 ---Saves every live object and its references, as DevTools' .heapsnapshot.
@@ -177,7 +177,7 @@ local HeapProfile = {}
 function HeapProfile:save(path) end
 
 ---@param top? integer  stacks to show; 10 by default
----@return string  the allocation report, as --heap-top prints it
+---@return string # the allocation report, as --heap-top prints it
 function HeapProfile:report(top) end
 
 ---@class tycho.HeapCounts
@@ -207,10 +207,10 @@ function HeapProfile:summary() end
 ---@field self_bytes integer  live, or with `allocated`, allocated
 ---@field total_bytes integer
 
----@return tycho.HeapNode[]  by id; the root is first
+---@return tycho.HeapNode[] # by id; the root is first
 function HeapProfile:nodes() end
 
----@return { ordinal: integer, node_id: integer, bytes: integer, scaled_bytes: integer }[]  the live sampled blocks
+---@return { ordinal: integer, node_id: integer, bytes: integer, scaled_bytes: integer }[] # the live sampled blocks
 function HeapProfile:samples() end
 
 ---@class tycho.StackFrame: tycho.Function
@@ -221,7 +221,7 @@ function HeapProfile:samples() end
 ---@field node_id integer
 ---@field stack tycho.StackFrame[]  the innermost first
 
----@return tycho.AllocationSite[]  the rows of the allocation report, the largest first
+---@return tycho.AllocationSite[] # the rows of the allocation report, the largest first
 function HeapProfile:sites() end
 
 -- Stack shots ---------------------------------------------------------------------------------------------------------
@@ -259,7 +259,7 @@ function Tracer:begin_frame(label) end
 
 ---Puts a note on the innermost call that began in this frame, or else on the frame.
 ---@param text string
----@return boolean  false, with nothing done, between frames
+---@return boolean # false, with nothing done, between frames
 function Tracer:annotate(text) end
 
 ---@return number seconds  the frame's length
@@ -275,7 +275,7 @@ function Tracer:end_frame() end
 function Tracer:save(path, cutoffs) end
 
 ---@param cutoffs? tycho.Cutoffs
----@return string  the text report
+---@return string # the text report
 function Tracer:report(cutoffs) end
 
 ---@class tycho.TraceEntry: tycho.Function
@@ -293,7 +293,7 @@ function Tracer:report(cutoffs) end
 ---@field dropped_entries integer  if either is not 0, the frame overflowed, and holds what came first
 ---@field dropped_annotations integer
 
----@return tycho.TracedFrame[]  those that are kept, the oldest first
+---@return tycho.TracedFrame[] # those that are kept, the oldest first
 function Tracer:frames() end
 
 return profiler
