@@ -18,10 +18,14 @@ endfunction()
 set(TYCHO_WARNING_FLAGS -Wall -Wextra "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>")
 if(TYCHO_WERROR)
     list(APPEND TYCHO_WARNING_FLAGS -Werror)
+elseif(NOT PROJECT_IS_TOP_LEVEL)
+    # A host's own flags reach us too, and its -pedantic -Werror would refuse the interpreter's computed gotos.
+    set(TYCHO_WARNING_FLAGS -w)
 endif()
 
-# Calls inside the shared libraries are direct, as they are in the command.
-tycho_supported_flags(TYCHO_CODE_FLAGS -fno-semantic-interposition -fno-plt)
+# Calls inside the shared libraries are direct, as they are in the command. The other two undo a host's or a packager's
+# flags: -ffast-math would change what Lua computes, and -flto would keep libtycho.a from hiding its internal names.
+tycho_supported_flags(TYCHO_CODE_FLAGS -fno-semantic-interposition -fno-plt -fno-fast-math -fno-lto)
 
 # A value is written as a payload and a tag. A vectorized 16-byte copy that follows cannot be forwarded from those two
 # stores, and stalls. Fused multiply-adds would make results differ between processors.
@@ -40,11 +44,16 @@ if(TYCHO_FUZZ AND NOT CMAKE_C_COMPILER_ID MATCHES Clang)
     message(FATAL_ERROR "TYCHO_FUZZ needs libFuzzer: configure with -DCMAKE_C_COMPILER=clang")
 endif()
 
-# Applies our language level, warnings and sanitizers to a target: a layer, a product, a test or a benchmark.
+# Applies our language level, warnings and sanitizers to a target: a product, a test or a benchmark. With POSIX_ONLY,
+# as for a layer, the C library declares none of its extensions, so only a platform_*.c file that asks can use them.
 function(tycho_configure_target target)
+    set(c_library _GNU_SOURCE=)
+    if(POSIX_ONLY IN_LIST ARGN)
+        set(c_library _XOPEN_SOURCE=700)
+    endif()
     set_target_properties(${target} PROPERTIES C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS ON CXX_STANDARD 17)
     target_compile_options(${target} PRIVATE ${TYCHO_WARNING_FLAGS})
-    target_compile_definitions(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE=>")
+    target_compile_definitions(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${c_library}>")
     if(TYCHO_CXX_EXCEPTIONS)
         target_compile_options(${target} PRIVATE -fexceptions)
     endif()

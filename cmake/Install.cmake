@@ -23,7 +23,7 @@ install(FILES docs/tycho.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Tycho")
 install(EXPORT TychoTargets NAMESPACE Tycho:: FILE TychoConfig.cmake DESTINATION "${package_folder}")
-write_basic_package_version_file(TychoConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(TychoConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/TychoConfigVersion.cmake" DESTINATION "${package_folder}")
 
 # tycho.pc finds the rest from its own place, so it stays right under any --prefix.
@@ -41,5 +41,16 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SECTION interpreters)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The tycho command replaces lua5.4, and libtycho replaces liblua5.4.
+Both record CPU and heap profiles for Chrome DevTools and pprof.")
+    # Tycho opens these when they are first needed, and runs without them, so dpkg-shlibdeps does not see them.
+    set(opened_libraries "")
+    if(TARGET tycho_inspector)
+        list(APPEND opened_libraries libuv1 libcjson1)
+    endif()
+    if(TYCHO_LIBEDIT)
+        list(APPEND opened_libraries libedit2)
+    endif()
+    list(JOIN opened_libraries ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
     include(CPack)
 endif()

@@ -5,7 +5,10 @@
 #   TYCHO_LIBRARIES  the system libraries those objects need
 #   tycho_internal   include paths and definitions, for code that uses Tycho's internal headers
 
-set(TYCHO_PUBLIC_INCLUDE_DIRS "${PROJECT_SOURCE_DIR}/vm/include" "${PROJECT_SOURCE_DIR}/profiler/include")
+set(TYCHO_PUBLIC_INCLUDE_DIRS "${PROJECT_SOURCE_DIR}/vm/include")
+if(TYCHO_PROFILER)
+    list(APPEND TYCHO_PUBLIC_INCLUDE_DIRS "${PROJECT_SOURCE_DIR}/profiler/include")
+endif()
 set(TYCHO_OBJECTS "")
 set(TYCHO_LIBRARIES m ${CMAKE_DL_LIBS})
 
@@ -25,8 +28,8 @@ endfunction()
 # Compiles the given sources as part of Tycho.
 function(tycho_add_objects target)
     add_library(${target} OBJECT ${ARGN})
-    tycho_configure_target(${target})
-    set_target_properties(${target} PROPERTIES
+    tycho_configure_target(${target} POSIX_ONLY)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD OFF
         POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
     target_compile_options(${target} PRIVATE ${TYCHO_CODE_FLAGS} $<$<BOOL:${TYCHO_FUZZ}>:-fsanitize=fuzzer-no-link>)
     target_link_libraries(${target} PRIVATE tycho_internal)
@@ -60,12 +63,12 @@ target_compile_definitions(tycho_internal INTERFACE TYCHO_HAVE_PROFILER)
 tycho_find_sources(profiler_sources profiler)
 tycho_add_layer(tycho_profiler ${profiler_sources})
 
-tycho_find_sources(inspector_sources inspector)
-if(TYCHO_INSPECTOR AND inspector_sources)
+if(TYCHO_INSPECTOR)
     find_path(TYCHO_UV_INCLUDE_DIR uv.h)
     find_path(TYCHO_CJSON_INCLUDE_DIR cjson/cJSON.h)
     # Nothing links them: inspector/libraries.c opens them when a server starts.
     if(TYCHO_UV_INCLUDE_DIR AND TYCHO_CJSON_INCLUDE_DIR)
+        tycho_find_sources(inspector_sources inspector)
         tycho_add_layer(tycho_inspector ${inspector_sources})
         target_compile_definitions(tycho_internal INTERFACE TYCHO_HAVE_INSPECTOR)
         target_include_directories(tycho_internal SYSTEM INTERFACE

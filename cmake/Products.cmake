@@ -57,7 +57,7 @@ list(TRANSFORM TYCHO_LIBRARY_OBJECTS REPLACE "^.<TARGET_OBJECTS:(.*)>$" "\\1" OU
 include(CheckLinkerFlag)
 check_linker_flag(C LINKER:--force-group-allocation TYCHO_LINKER_MERGES_GROUPS)
 if(TYCHO_LINKER_MERGES_GROUPS AND CMAKE_OBJCOPY AND NOT CMAKE_C_COMPILER_TARGET)
-    set(merged "${PROJECT_BINARY_DIR}/tycho.o")
+    set(merged "${PROJECT_BINARY_DIR}/tycho$<CONFIG>.o")
     add_custom_command(OUTPUT "${merged}"
         COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--force-group-allocation ${TYCHO_LIBRARY_OBJECTS} -o "${merged}"
         COMMAND ${CMAKE_OBJCOPY} --localize-hidden "${merged}"

@@ -1,8 +1,11 @@
 #!/usr/bin/env python3
-"""Checks that includes point one way: cli -> inspector -> profiler -> vm.
+"""Checks that includes point one way, cli -> inspector -> profiler -> vm, and that only platform files know of Linux.
 
 Above the VM, only its public headers and vm/observe/ may be included. A header in vm/observe/ that includes other VM
 internals is itself internal, or it would hand them on.
+
+The compiler refuses the C library's extensions outside a layer's platform_*.c. This finds what it lets through: a header,
+a path or a constant that only Linux has.
 """
 import re
 import sys
@@ -15,6 +18,17 @@ INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.MULTIL
 
 # --print-bytecode is the one feature of the command that has no public interface.
 EXCEPTIONS = {("cli", "vm/compiler/disassembler.h")}
+
+PORTABLE_HEADERS = {f"{name}.h" for name in """
+    assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
+    stdint stdio stdlib stdnoreturn string time wchar wctype
+    arpa/inet dirent dlfcn fcntl langinfo netdb netinet/in netinet/tcp poll pthread sched semaphore strings sys/mman
+    sys/resource sys/select sys/socket sys/stat sys/time sys/types sys/uio sys/un sys/wait termios unistd
+    cpuid sanitizer/asan_interface
+    cjson/cJSON uv
+""".split()}
+LINUX_ONLY = re.compile(r'"/(proc|sys)\b|\b(_(GNU|DEFAULT|BSD)_SOURCE|__linux__|__GLIBC__|SOCK_(CLOEXEC|NONBLOCK)'
+                        r'|CLOCK_\w+_(RAW|COARSE)|CLOCK_BOOTTIME|RUSAGE_THREAD)\b')
 
 
 def read_includes(root: Path, file: str) -> Iterator[tuple[int, str, Optional[str]]]:
@@ -46,6 +60,15 @@ def find_problem(root: Path, layer: str, path: Optional[str]) -> Optional[str]:
     return None
 
 
+def find_unportable(text: str) -> Iterator[tuple[int, str]]:
+    for line, code in enumerate(text.split("\n"), 1):
+        include = INCLUDE.match(code)
+        if include and include[1] == "<" and include[2].endswith(".h") and include[2] not in PORTABLE_HEADERS:
+            yield line, f"<{include[2]}>"
+        elif match := LINUX_ONLY.search(code):
+            yield line, match[0]
+
+
 def main() -> int:
     root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1]
     checked = failed = 0
@@ -59,7 +82,11 @@ def main() -> int:
                 if problem := find_problem(root, layer, path):
                     failed += 1
                     print(f"{file}:{line}: {name} {problem}")
-    print(f"{checked} includes checked, {failed} against the layering")
+            if not source.name.startswith("platform_"):
+                for line, name in find_unportable(source.read_text("utf-8")):
+                    failed += 1
+                    print(f"{file}:{line}: {name} is not in C11 or POSIX, and belongs in {layer}'s platform_linux.c")
+    print(f"{checked} includes checked, {failed} problems")
     return 1 if failed or not checked else 0
 
 

@@ -1,8 +1,5 @@
 # One body of tests for the C API, run three ways: on Tycho, on Debian's library, and compiled against Debian's headers
 # and library but run on Tycho's, as an unmodified host is.
-if(NOT TARGET tycho_compat)
-    return()
-endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 
 function(tycho_add_api_suite target)

@@ -1,7 +1,4 @@
 # Each test_NAME.py here drives the command as a user or a terminal does.
-if(NOT TARGET tycho)
-    return()
-endif()
 add_executable(cli_host host.c)
 tycho_configure_target(cli_host)
 target_link_libraries(cli_host PRIVATE tycho_compat pthread)

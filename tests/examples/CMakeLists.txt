@@ -1,5 +1,5 @@
 # Builds the example host as a user would, on the public headers and library alone, and runs it.
-if(NOT TARGET tycho_profiler OR NOT TARGET tycho_static)
+if(NOT TARGET tycho_profiler)
     return()
 endif()
 add_executable(game_host "${PROJECT_SOURCE_DIR}/examples/game_host.c")

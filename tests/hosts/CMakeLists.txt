@@ -1,7 +1,4 @@
 # Debian's own binaries load the products here, so these cannot run in a sanitizer build.
-if(NOT TARGET tycho)
-    return()
-endif()
 foreach(group IN ITEMS Modules Tools Hosts)
     string(TOLOWER ${group} name)
     add_test(NAME hosts/${name} COMMAND Python3::Interpreter -B -m unittest test_hosts.${group}
