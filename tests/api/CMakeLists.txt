@@ -18,7 +18,8 @@ tycho_add_api_test(tycho api_tycho "")
 
 if(NOT TYCHO_SANITIZE)
     add_test(NAME api/exports COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/check_exports.py"
-        $<TARGET_FILE:api_tycho> $<TARGET_FILE:tycho_compat> $<TARGET_FILE:tycho_shared> $<TARGET_FILE:tycho>)
+        $<BOOL:${TYCHO_PROFILER}> $<TARGET_FILE:api_tycho>
+        $<TARGET_FILE:tycho_compat> $<TARGET_FILE:tycho_shared> $<TARGET_FILE:tycho>)
     set_tests_properties(api/exports PROPERTIES LABELS api)
 
     find_path(TYCHO_PEER_INCLUDE_DIR lua5.4/lauxlib.h)
