@@ -83,9 +83,15 @@ __attribute__((format(printf, 2, 3))) static bool refuse(OptionsError *error, co
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    error->is_out_of_memory = false;
     for (char *byte = error->message; *byte != '\0'; byte++) {
         if ((uint8_t)*byte < ' ' || *byte == 0x7F) *byte = '?';
     }
+    return false;
+}
+
+static bool refuse_for_memory(OptionsError *error) {
+    *error = (OptionsError){"not enough memory", .is_out_of_memory = true};
     return false;
 }
 
@@ -150,7 +156,7 @@ static bool store_value(Options *options, const Flag *flag, const char *value, O
     if (holds_text(flag)) {
         free(*(char **)field);
         *(char **)field = strdup(value);
-        return *(char **)field != NULL || refuse(error, "not enough memory");
+        return *(char **)field != NULL || refuse_for_memory(error);
     }
     if (flag->kind == VALUE_SIGNAL) {
         *(int *)field = read_signal(value);
@@ -238,7 +244,7 @@ static char *split_words(const char *text, char *out) {
 
 bool options_read_text(Options *options, const char *text, OptionsError *error) {
     char *words = calloc(strlen(text) + 1, 1);
-    if (words == NULL) return refuse(error, "not enough memory");
+    if (words == NULL) return refuse_for_memory(error);
     const char *end = split_words(text, words);
     bool is_good = end != NULL || refuse(error, "a double quote is not closed");
     for (const char *word = words; is_good && word < end;) {
@@ -305,6 +311,11 @@ bool options_check(const Options *options, OptionsError *error) {
 bool options_ask_for_anything(const Options *options) {
     return options_write_files(&options->cpu) || options_write_files(&options->heap) || options->cpu.top_count != 0 ||
            options->heap.top_count != 0 || options->snapshot_signal != 0 || asks_for_server(&options->servers);
+}
+
+bool options_take_signal(const Options *options, int signal_number) {
+    return signal_number == options->cpu.signal || signal_number == options->heap.signal ||
+           signal_number == options->snapshot_signal;
 }
 
 bool options_copy(Options *copy, const Options *options) {

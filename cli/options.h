@@ -45,6 +45,7 @@ static inline bool options_write_files(const ProfileOptions *profile) {
 // One line, without a prefix or a newline.
 typedef struct OptionsError {
     char message[512];
+    bool is_out_of_memory; // and the flags may be right
 } OptionsError;
 
 // Reads one flag. Returns how many words it took: 1, or 2 with `next_word`, which may be NULL; or 0 on an error.
@@ -57,6 +58,8 @@ bool options_read_text(Options *options, const char *text, OptionsError *error);
 bool options_check(const Options *options, OptionsError *error);
 
 bool options_ask_for_anything(const Options *options);
+
+bool options_take_signal(const Options *options, int signal_number);
 
 // Returns text from which options_read_text gets the same options, for the caller to free; or NULL if there is no
 // memory.

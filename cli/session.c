@@ -12,7 +12,6 @@ static const SessionRecorder *const recorders[] = {&session_cpu_recorder, &sessi
 
 enum {
     RECORDER_COUNT = sizeof recorders / sizeof *recorders,
-    PAUSE_NANOSECONDS = 1000000,
     HALT_PAUSES = 50, // that the signal thread gives the states to reach a safe point
 };
 
@@ -28,8 +27,9 @@ static atomic_int walking_handler_count;
 // Written once, before any state exists that could read it.
 static Options default_options;
 
-static void pause_briefly(void) {
-    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+void session_pause(void) {
+    enum { NANOSECONDS_PER_MILLISECOND = 1000000 };
+    nanosleep(&(struct timespec){.tv_nsec = NANOSECONDS_PER_MILLISECOND}, NULL);
 }
 
 static Session *find_session(lua_State *L) {
@@ -124,7 +124,7 @@ static void halt(Interrupt *interrupt, lua_State *L) {
     (void)interrupt;
     if (!signal_thread_is_ending()) return;
     session_end_script(L);
-    while (signal_thread_is_ending()) pause_briefly();
+    while (signal_thread_is_ending()) session_pause();
 }
 
 static bool all_states_have_halted(void) {
@@ -138,7 +138,7 @@ static void finish_before_signal(void) {
     pthread_mutex_lock(&sessions_lock);
     for (int pause = 0; pause < HALT_PAUSES && !all_states_have_halted(); pause++) {
         pthread_mutex_unlock(&sessions_lock);
-        pause_briefly();
+        session_pause();
         pthread_mutex_lock(&sessions_lock);
     }
     for (Session *session = first_session; session != NULL; session = session->next) finish(session, NULL);
@@ -201,9 +201,8 @@ static TychoStatus hook_process(const Options *options) {
         session_complain("cannot watch for signals: %s", Tycho_StatusMessage(status));
         return status;
     }
-    const int watched[] = {options->cpu.signal, options->heap.signal, options->snapshot_signal};
-    for (size_t index = 0; index < sizeof watched / sizeof *watched; index++) {
-        if (watched[index] != 0) signal_thread_watch(watched[index]);
+    for (int number = 1; number < PLATFORM_SIGNAL_LIMIT; number++) {
+        if (options_take_signal(options, number)) signal_thread_watch(number);
     }
     return TYCHO_OK;
 }
@@ -279,6 +278,10 @@ bool session_set_default_options(Options *options) {
     return true;
 }
 
+bool session_defaults_take_signal(int signal_number) {
+    return options_take_signal(&default_options, signal_number);
+}
+
 void session_start_by_default(lua_State *L) {
     int saved_errno = errno;
     if (options_ask_for_anything(&default_options)) start(L, &default_options);
@@ -299,7 +302,7 @@ TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags) {
     TychoStatus status = TYCHO_OK;
     if (flags != NULL && !(options_read_text(&options, flags, &error) && options_check(&options, &error))) {
         session_complain("%s", error.message);
-        status = TYCHO_ERROR_INVALID_ARGUMENT;
+        status = error.is_out_of_memory ? TYCHO_ERROR_OUT_OF_MEMORY : TYCHO_ERROR_INVALID_ARGUMENT;
     } else if (options_ask_for_anything(&options) && find_session(L) != NULL) {
         session_complain("this state has its profiler flags already");
         status = TYCHO_ERROR_ALREADY_PROFILING;

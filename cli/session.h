@@ -68,6 +68,8 @@ TychoStatus session_prepare_files(Options *options);
 // Takes over the options for session_start_by_default, having prepared their files. On failure, says why.
 bool session_set_default_options(Options *options);
 
+bool session_defaults_take_signal(int signal_number);
+
 // A state's life. All but the first do nothing for a state without a session.
 
 // If this fails, it says why, and the state runs on.
@@ -97,6 +99,9 @@ void session_await_clients(lua_State *L);
 void session_remove_socket_files(void);
 
 // For recorders, on any thread, inside a hook
+
+// Sleeps for a millisecond, between looks at what another thread is doing.
+void session_pause(void);
 
 // Prints "tycho: ", the message and a newline on stderr.
 __attribute__((format(printf, 1, 2))) void session_complain(const char *format, ...);

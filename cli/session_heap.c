@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PAUSE_NANOSECONDS = 1000000, PAUSES_FOR_THE_VM = 200 };
+enum { PAUSES_FOR_THE_VM = 200 };
 
 typedef struct HeapSession {
     Interrupt interrupt; // first, so that it leads back here
@@ -32,13 +32,9 @@ typedef struct HeapSession {
     char *snapshot_job;
 } HeapSession;
 
-static void pause_briefly(void) {
-    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
-}
-
 static void lock(HeapSession *heap) {
     pid_t process = getpid();
-    while (atomic_exchange(&heap->owner, process) == process) pause_briefly();
+    while (atomic_exchange(&heap->owner, process) == process) session_pause();
     if (heap->process == process) return;
     heap->process = process;
     heap->profile_count = heap->snapshot_count = 0;
@@ -164,7 +160,7 @@ static void switch_off(HeapSession *heap) {
     observe_request_interrupt(&heap->interrupt);
     for (int pause = 0; pause < PAUSES_FOR_THE_VM && heap->profile_job != NULL; pause++) {
         unlock(heap);
-        pause_briefly();
+        session_pause();
         lock(heap);
     }
     if (heap->profile_job != NULL) save_recording(heap->session, NULL, heap->between_signals, heap->profile_job);
@@ -179,9 +175,10 @@ static void signalled(Session *session, int signal_number) {
         SessionFile file = {options->diagnostic_folder, NULL, "Heap", "heapsnapshot", heap->snapshot_count};
         heap->snapshot_count += heap->snapshot_job == NULL;
         if (heap->snapshot_job == NULL) heap->snapshot_job = session_make_path(session, &file);
-    } else if (heap->is_switched_on) {
+    }
+    if (signal_number == options->heap.signal && heap->is_switched_on) {
         switch_off(heap);
-    } else {
+    } else if (signal_number == options->heap.signal) {
         heap->is_switched_on = true;
     }
     unlock(heap);
@@ -204,8 +201,7 @@ static void finish_whole_run(const Session *session, HeapSession *heap) {
     if (heap->whole_run_at_end == NULL) return;
     if (options->is_enabled) save_as_next(heap, heap->whole_run_at_end);
     if (options->top_count > 0) {
-        uint32_t top = options->top_count < UINT32_MAX ? (uint32_t)options->top_count : UINT32_MAX;
-        TychoAllocationReportOptions report = {.size = sizeof report, .top = top};
+        TychoAllocationReportOptions report = {.size = sizeof report, .top = (uint32_t)options->top_count};
         if (session->options.cpu.top_count > 0) dprintf(STDERR_FILENO, "\n");
         Tycho_DumpAllocationReport(heap->whole_run_at_end, &report);
     }

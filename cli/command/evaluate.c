@@ -62,9 +62,10 @@ bool evaluate_call(lua_State *L, int argument_count, int result_count) {
     int handler_index = lua_absindex(L, -argument_count - 1);
     lua_pushcfunction(L, describe_failure);
     lua_insert(L, handler_index);
-    catch_interrupts(L);
+    bool is_interruptible = !profiling_takes_interrupts();
+    if (is_interruptible) catch_interrupts(L);
     bool succeeded = lua_pcall(L, argument_count, result_count, handler_index) == LUA_OK;
-    release_interrupts(L);
+    if (is_interruptible) release_interrupts(L);
     lua_remove(L, handler_index);
     return succeeded;
 }

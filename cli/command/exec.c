@@ -92,8 +92,10 @@ static void program_become(ExecStage *stage, char *path, char **words) {
     }
 }
 
+// All that a profiler flag can name, but those of job control, which must stop and wake this process too.
 static void signals_fill_relayed(sigset_t *signals) {
-    static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPROF};
+    static const int relayed[] = {SIGHUP,   SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+                                  SIGWINCH, SIGPROF, SIGURG,  SIGPIPE, SIGIO,   SIGXCPU, SIGVTALRM};
     sigemptyset(signals);
     for (size_t index = 0; index < sizeof relayed / sizeof *relayed; index++) sigaddset(signals, relayed[index]);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++) sigaddset(signals, number);

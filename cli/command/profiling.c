@@ -5,6 +5,7 @@
 
 #ifdef TYCHO_HAVE_PROFILER
 
+#include <signal.h>
 #include <stdlib.h>
 
 #include "cli/session.h"
@@ -68,6 +69,10 @@ void profiling_watch_last_call(lua_State *L) {
     session_watch_script(L);
 }
 
+bool profiling_takes_interrupts(void) {
+    return session_defaults_take_signal(SIGINT);
+}
+
 void profiling_note_failure(lua_State *L) {
     session_note_failure(L);
 }
@@ -94,6 +99,10 @@ bool profiling_export(const Invocation *invocation) {
 
 void profiling_watch_last_call(lua_State *L) {
     (void)L;
+}
+
+bool profiling_takes_interrupts(void) {
+    return false;
 }
 
 void profiling_note_failure(lua_State *L) {

@@ -23,6 +23,9 @@ bool profiling_export(const Invocation *invocation);
 // The next call is the program's last, so what it holds as it returns is what a heap profile shows.
 void profiling_watch_last_call(lua_State *L);
 
+// Whether a flag has made Ctrl-C start or write a recording.
+bool profiling_takes_interrupts(void);
+
 // For the message handler.
 void profiling_note_failure(lua_State *L);
 

@@ -255,6 +255,31 @@ class Signals(ProfilingTest):
         self.assertEqual(process.communicate("\n", TIMEOUT_SECONDS), ("end\n", ""))
         self.expect_jobs("job2")
 
+    def test_any_signal_will_do_for_the_command_and_through_exec(self) -> None:
+        script = ["-e", READY + "io.read() print('end')"]
+        for number, program in ((signal.SIGINT, script), (signal.SIGVTALRM, ["--exec", "lua", *script]),
+                                (signal.SIGURG, ["--exec", "lua", *script])):
+            with self.subTest(number):
+                process = self.start(f"--cpu-prof-signal={number.name}", *program)
+                self.expect_line(process, "ready")
+
+                def signal_and_look() -> list[Path]:
+                    self.assertIsNone(process.poll())
+                    process.send_signal(number)
+                    return self.profiles()
+
+                wait_until(signal_and_look)
+                self.assertEqual(process.communicate("\n", TIMEOUT_SECONDS), ("end\n", ""))
+                for path in self.profiles():
+                    path.unlink()
+
+    def test_one_signal_may_serve_all_three_flags(self) -> None:
+        flags = "--cpu-prof-signal=USR2 --heap-prof-signal=USR2 --heapsnapshot-signal=USR2"
+        source = f"host.raise({signal.SIGUSR2:d}) repeat until os.execute 'ls *.heapsnapshot >/dev/null 2>&1'"
+        self.assertEqual(self.host(flags, source), Result(""))
+        self.assertEqual(sorted(path.suffix for path in self.folder.iterdir()),
+                         [".cpuprofile", ".heapprofile", ".heapsnapshot"])
+
     def test_a_forked_worker_is_profiled_alone_and_the_hosts_handler_is_still_called(self) -> None:
         number = f"{signal.SIGUSR2:d}"
         worker = (f"host.raise({number}) repeat until host.count_threads() >= 3 {work('job2')} host.raise({number}) "
