@@ -68,6 +68,11 @@ class HeapProfile(CommandTest):
         self.tycho("--heap-prof", *EXACT, "app.lua")
         self.assertEqual(self.megabytes(), (1, 0))
 
+    def test_the_locals_of_a_file_that_has_returned_are_not_live(self) -> None:
+        self.write("app.lua", PROGRAM)
+        self.tycho("--heap-prof", *EXACT, "-e", "dofile 'app.lua'")
+        self.assertEqual(self.megabytes(), (0, 0))
+
     def test_locals_that_a_tail_call_dropped_are_still_collected(self) -> None:
         self.write("app.lua", PROGRAM + "return (function() collectgarbage() end)()")
         self.tycho("--heap-prof", *EXACT, "app.lua")

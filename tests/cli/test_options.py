@@ -1,6 +1,10 @@
 """Options, the script and its arguments, and environment variables."""
+import re
+from pathlib import Path
+
 from command import CommandTest, Result, needs_profiler
 
+DOCS = Path(__file__).parents[2] / "docs"
 SHOW_ARG = "for i = -9, 9 do if arg[i] then io.write(i, '=', arg[i], ' ') end end print(...)"
 
 
@@ -15,6 +19,18 @@ class Options(CommandTest):
         self.assertEqual((result.errors, result.status), ("", 0))
         for word in ("usage: tycho", "-l g=mod", "--exec", "--print-bytecode", "LUA_INIT"):
             self.assertIn(word, result.output)
+
+    @needs_profiler
+    def test_help_the_man_page_and_the_reference_list_the_same_flags(self) -> None:
+        def flags(entries: list[str]) -> set[str]:
+            return set(re.findall(r"--\w[\w-]*", " ".join(entries)))
+
+        in_help = flags(re.findall(r"^  (-.*?)  ", self.tycho("--help").output, re.MULTILINE))
+        man_page = (DOCS / "tycho.1").read_text().replace("\\-", "-")
+        self.assertIn("--cpu-prof", in_help)
+        self.assertEqual(flags(re.findall(r"^\.TP\n(.*)", man_page, re.MULTILINE)), in_help)
+        self.assertEqual(flags(re.findall(r"^\| (`--.*?) \|", (DOCS / "reference.md").read_text(), re.MULTILINE)),
+                         in_help)
 
     def test_mistakes_are_named_before_anything_runs(self) -> None:
         for arguments, message in ((["-x"], "unrecognized option '-x'"), (["-iv"], "unrecognized option '-iv'"),
