@@ -17,7 +17,8 @@ struct Job {
 
 // ---- Replies ----
 
-bool client_send(Client *client, Message *message) {
+// Returns false if there was no memory for the message.
+static bool try_to_send(Client *client, Message *message) {
     json_end_object(&message->json);
     json_end_object(&message->json);
     bool is_whole = sink_flush(&message->sink) == 0;
@@ -26,6 +27,10 @@ bool client_send(Client *client, Message *message) {
     }
     message_release(message);
     return is_whole;
+}
+
+void client_send(Client *client, Message *message) {
+    if (!try_to_send(client, message) && client->connection != NULL) connection_drop(client->connection);
 }
 
 static void send_error(Client *client, const Request *request, ErrorCode code, const char *reason, const char *detail) {
@@ -46,8 +51,8 @@ static void send_reply(const Call *call, Message *reply) {
         bool is_detail = call->error == ERROR_INVALID_PARAMETERS;
         send_error(call->client, call->request, call->error, is_detail ? "Invalid parameters" : call->reason,
                    is_detail ? call->reason : NULL);
-    } else if (!client_send(call->client, reply)) {
-        send_error(call->client, call->request, ERROR_FAILED, "not enough memory", NULL);
+    } else if (!try_to_send(call->client, reply)) {
+        send_error(call->client, call->request, ERROR_FAILED, NO_MEMORY, NULL);
     }
 }
 
@@ -57,8 +62,7 @@ bool client_await_room(Client *client) {
     for (bool has_time = true; client->connection != NULL && !client->connection->is_broken;) {
         if (connection_backlog(client->connection) <= MAX_BACKLOG_BYTES / 2) return true;
         if (!has_time) {
-            client->connection->is_broken = true;
-            server_wake(client->connection->server);
+            connection_drop(client->connection);
             break;
         }
         has_time = inspector_await_progress(deadline);
@@ -90,7 +94,8 @@ static bool has_room_for(const Client *client, const Method *method, size_t byte
 void client_receive(Client *client, const char *text, size_t length) {
     Request request = request_parse(text, length);
     const Method *method = request.error == ERROR_NONE ? protocol_find_method(&request) : NULL;
-    Job *job = method != NULL && has_room_for(client, method, length) ? malloc(sizeof *job) : NULL;
+    bool has_room = method != NULL && has_room_for(client, method, length);
+    Job *job = has_room ? malloc(sizeof *job) : NULL;
     if (job != NULL) {
         *job = (Job){.method = method, .request = request, .bytes = length};
         Job **link = &client->jobs;
@@ -100,14 +105,17 @@ void client_receive(Client *client, const char *text, size_t length) {
         client->job_bytes += length;
         return;
     }
-    if (request.error != ERROR_NONE) {
+    if (request.error == ERROR_FAILED) {
+        connection_drop(client->connection); // there is no id to reply to
+    } else if (request.error != ERROR_NONE) {
         send_error(client, &request, request.error, request.reason, NULL);
     } else if (method == NULL) {
         char reason[256];
         snprintf(reason, sizeof reason, "'%.200s' wasn't found", request.method);
         send_error(client, &request, ERROR_NOT_FOUND, reason, NULL);
     } else {
-        send_error(client, &request, ERROR_FAILED, "Too many requests are waiting for the program", NULL);
+        send_error(client, &request, ERROR_FAILED,
+                   has_room ? NO_MEMORY : "Too many requests are waiting for the program", NULL);
     }
     request_release(&request);
 }
@@ -172,7 +180,7 @@ static void run_with_vm(Client *client, lua_State *L) {
             lua_pop(L, 1);
         }
     } else {
-        call_fail(&call, "not enough memory");
+        call_fail(&call, NO_MEMORY);
     }
 
     inspector_lock();
@@ -198,8 +206,7 @@ void client_serve_all(Target *target, lua_State *L) {
         next = client->next;
         if (client->connection != NULL || client->running_job != NULL) continue;
         heap_profiler_catch_up(client, L);
-        remote_objects_release_all(client, L);
-        client_destroy(client);
+        if (remote_objects_release_all(client, L)) client_destroy(client);
     }
 }
 

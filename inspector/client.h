@@ -61,8 +61,8 @@ int64_t client_advance(Client *client);
 // On the VM thread: carries out one request of each client, letting go of the lock meanwhile.
 void client_serve_all(Target *target, lua_State *L);
 
-// Finishes, sends and releases an event or a reply. Returns false if there was no memory for it.
-bool client_send(Client *client, Message *message);
+// Finishes, sends and releases a message. If there was no memory for it, the client is dropped: it might wait for ever.
+void client_send(Client *client, Message *message);
 
 static inline bool client_has_room(const Client *client) {
     return client->connection != NULL && !client->connection->is_broken &&

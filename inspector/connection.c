@@ -80,6 +80,11 @@ void connection_close(Connection *connection, uint16_t code) {
     send_frame(connection, FRAME_CLOSE, (const char[]){(char)(code >> 8), (char)code}, 2);
 }
 
+void connection_drop(Connection *connection) {
+    connection->is_broken = true;
+    server_wake(connection->server);
+}
+
 void connection_respond(Connection *connection, HttpStatus status, const char *type, const char *body, size_t length) {
     // X-Go-Pprof has `go tool pprof` show the reason for a refusal.
     const char *hint = status == HTTP_METHOD_NOT_ALLOWED ? "Allow: GET\r\n"

@@ -59,6 +59,9 @@ void connection_send_message(Connection *connection, const char *text, size_t le
 // Ends a WebSocket, and its client's work.
 void connection_close(Connection *connection, uint16_t code);
 
+// Has the server close it, with no last words. Its client or scrape lasts until then.
+void connection_drop(Connection *connection);
+
 static inline size_t connection_backlog(const Connection *connection) {
     return connection->output.length - connection->sent_bytes;
 }

@@ -41,7 +41,12 @@ void console_log_catch_up(Client *client) {
                      (unsigned long long)(number - client->next_line));
             send_line(client, "warning", notice, strlen(notice), line->unix_microseconds);
         }
-        send_line(client, "log", line->text.bytes, line->text.length, line->unix_microseconds);
+        if (line->is_lost) {
+            const char *notice = "A line is not shown: " NO_MEMORY;
+            send_line(client, "warning", notice, strlen(notice), line->unix_microseconds);
+        } else {
+            send_line(client, "log", line->text.bytes, line->text.length, line->unix_microseconds);
+        }
         client->next_line = number + 1;
     }
 }
@@ -53,22 +58,24 @@ static void drop_oldest(ConsoleLog *log) {
 }
 
 static void end_line(ConsoleLog *log) {
-    if (log->lines == NULL && (log->lines = calloc(MAX_LOG_LINES, sizeof *log->lines)) == NULL) return;
     while (log->end - log->first == MAX_LOG_LINES || log->bytes > MAX_LOG_BYTES) drop_oldest(log);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    log->lines[log->end++ % MAX_LOG_LINES] = (LogLine){log->open_line, now.tv_sec * 1000000 + now.tv_nsec / 1000};
-    log->bytes += log->open_line.length;
-    log->open_line = (SinkMemory){0};
+    log->open_line.unix_microseconds = profiler_read_clock(CLOCK_REALTIME) / 1000;
+    log->lines[log->end++ % MAX_LOG_LINES] = log->open_line;
+    log->bytes += log->open_line.text.length;
+    log->open_line = (LogLine){0};
+}
+
+static void append(LogLine *line, const char *bytes, size_t length) {
+    if (sink_append_to_memory(&line->text, bytes, length) != 0) line->is_lost = true;
 }
 
 void console_log_print(Target *target, const char *bytes, size_t length, bool ends_line) {
     int saved_errno = errno;
-    SinkMemory *line = &target->log.open_line;
-    if (line->length <= MAX_LINE_BYTES) {
-        size_t room = MAX_LINE_BYTES - line->length;
-        sink_append_to_memory(line, bytes, length < room ? length : room);
-        if (length > room) sink_append_to_memory(line, "...", 3);
+    LogLine *line = &target->log.open_line;
+    if (line->text.length <= MAX_LINE_BYTES) {
+        size_t room = MAX_LINE_BYTES - line->text.length;
+        append(line, bytes, length < room ? length : room);
+        if (length > room) append(line, "...", 3);
     }
     if (ends_line) {
         inspector_lock();
@@ -81,6 +88,5 @@ void console_log_print(Target *target, const char *bytes, size_t length, bool en
 
 void console_log_release(ConsoleLog *log) {
     while (log->first < log->end) drop_oldest(log);
-    free(log->lines);
-    free(log->open_line.bytes);
+    free(log->open_line.text.bytes);
 }

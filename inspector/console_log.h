@@ -15,12 +15,13 @@ typedef struct Target Target;
 typedef struct LogLine {
     SinkMemory text;
     int64_t unix_microseconds;
+    bool is_lost; // there was no memory for its text
 } LogLine;
 
 // Start it zeroed.
 typedef struct ConsoleLog {
-    SinkMemory open_line; // the VM thread's own
-    LogLine *lines;       // line N is at N % MAX_LOG_LINES
+    LogLine open_line;            // the VM thread's own
+    LogLine lines[MAX_LOG_LINES]; // line N is at N % MAX_LOG_LINES
     uint64_t first;
     uint64_t end;
     size_t bytes;

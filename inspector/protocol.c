@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Domain *const domains[] = {&debugger_domain, &heap_profiler_domain, &profiler_domain, &runtime_domain};
-
-enum { DOMAIN_COUNT = sizeof domains / sizeof *domains };
+const Domain *const protocol_domains[] = {&debugger_domain, &heap_profiler_domain, &profiler_domain, &runtime_domain,
+                                          NULL};
 
 Json *message_begin(Message *message) {
     message->memory = (SinkMemory){0};
@@ -84,10 +83,11 @@ const Method *protocol_find_method(const Request *request) {
     bool is_preview = false;
     bool is_flag = request_get_flag(request, "throwOnSideEffect", &is_preview);
     if (strcmp(name, "Runtime.evaluate") == 0 && (is_preview || !is_flag)) return &runtime_preview;
-    for (size_t index = 0; index < DOMAIN_COUNT; index++) {
-        size_t length = strlen(domains[index]->name);
-        if (strncmp(name, domains[index]->name, length) != 0 || name[length] != '.') continue;
-        for (const Method *method = domains[index]->methods; method->name != NULL; method++) {
+    for (const Domain *const *entry = protocol_domains; *entry != NULL; entry++) {
+        const Domain *domain = *entry;
+        size_t length = strlen(domain->name);
+        if (strncmp(name, domain->name, length) != 0 || name[length] != '.') continue;
+        for (const Method *method = domain->methods; method->name != NULL; method++) {
             if (strcmp(name + length + 1, method->name) == 0) return method;
         }
     }
@@ -104,8 +104,8 @@ void protocol_describe(Json *json) {
     json_begin_object(json);
     json_raw(json_key(json, "version"), "{\"major\":\"1\",\"minor\":\"3\"}");
     json_begin_array(json_key(json, "domains"));
-    for (size_t index = 0; index < DOMAIN_COUNT; index++) {
-        const Domain *domain = domains[index];
+    for (const Domain *const *entry = protocol_domains; *entry != NULL; entry++) {
+        const Domain *domain = *entry;
         json_begin_object(json);
         json_string(json_key(json, "domain"), domain->name);
         json_begin_array(json_key(json, "commands"));

@@ -66,6 +66,7 @@ typedef struct Domain {
 } Domain;
 
 extern const Domain debugger_domain, heap_profiler_domain, profiler_domain, runtime_domain;
+extern const Domain *const protocol_domains[]; // ends with NULL
 
 // Returns NULL if there is no such method.
 const Method *protocol_find_method(const Request *request);

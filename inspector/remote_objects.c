@@ -73,13 +73,14 @@ void remote_objects_release_group(Call *call, const char *group) {
     }
 }
 
-void remote_objects_release_all(Client *client, lua_State *L) {
-    if (client->last_object_id == 0 || !lua_checkstack(L, 2)) return;
+bool remote_objects_release_all(Client *client, lua_State *L) {
+    if (!lua_checkstack(L, 2)) return false;
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, client) != LUA_TNIL) {
         lua_pushnil(L);
         lua_rawsetp(L, LUA_REGISTRYINDEX, client);
     }
     lua_pop(L, 1);
+    return true;
 }
 
 // ---- Values ----
@@ -172,8 +173,8 @@ static void write_json(Call *call, int index, int depth) {
     lua_State *L = call->L;
     const SinkMemory *written = json->sink->context;
     if (depth > MAX_JSON_DEPTH) luaL_error(L, "Object reference chain is too long");
-    if (written->length > MAX_COPIED_BYTES || json->sink->error != 0)
-        luaL_error(L, "Object couldn't be returned by value");
+    if (written->length > MAX_COPIED_BYTES) luaL_error(L, "Object couldn't be returned by value");
+    if (json->sink->error != 0) luaL_error(L, NO_MEMORY);
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     switch (lua_type(L, index)) {
     case LUA_TBOOLEAN: json_boolean(json, lua_toboolean(L, index)); return;

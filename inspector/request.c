@@ -4,6 +4,7 @@
 #include "inspector/guards.h"
 #include "inspector/libraries.h"
 
+#include <errno.h>
 #include <string.h>
 
 typedef struct Outline {
@@ -62,7 +63,9 @@ Request request_parse(const char *text, size_t length) {
     Request request = {0};
     Outline outline = find_outline(text, length);
     if (outline.is_too_deep) return refuse(request, ERROR_PARSE, "Message is nested too deeply");
+    errno = 0; // cJSON itself does not tell why it failed
     request.message = parse_whole(text, length);
+    if (request.message == NULL && errno == ENOMEM) return refuse(request, ERROR_FAILED, NO_MEMORY);
     if (request.message == NULL) return refuse(request, ERROR_PARSE, "Message must be a valid JSON");
 
     const cJSON *id = find_member(request.message, "id");

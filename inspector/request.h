@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define NO_MEMORY "not enough memory"
+
 typedef enum {
     ERROR_NONE = 0,
     ERROR_PARSE = -32700,
@@ -23,7 +25,7 @@ typedef struct Request {
     const char *method;
     int32_t id;
     bool has_id;
-    ErrorCode error;    // if it is not a request that can be carried out
+    ErrorCode error;    // if it cannot be carried out; ERROR_FAILED if there was no memory to read it
     const char *reason; // for that, in static memory
 } Request;
 

@@ -15,6 +15,16 @@ static void respond_with_text(Connection *connection, const char *type, const ch
     connection_respond(connection, HTTP_OK, type, text, strlen(text));
 }
 
+// Releases the message.
+static void respond_with_json(Connection *connection, Message *message) {
+    if (sink_flush(&message->sink) == 0) {
+        respond_with_text(connection, JSON_TYPE, message->memory.bytes);
+    } else {
+        connection_refuse(connection, HTTP_UNAVAILABLE, "There is not enough memory.");
+    }
+    message_release(message);
+}
+
 // ---- DevTools ----
 
 // The Host header, which has passed the guard, is right even through a tunnel. The front end's security policy
@@ -48,12 +58,7 @@ static void list_targets(Connection *connection, const char *host) {
         json_end_object(json);
     }
     json_end_array(json);
-    if (sink_flush(&message.sink) == 0) {
-        respond_with_text(connection, JSON_TYPE, message.memory.bytes);
-    } else {
-        connection_refuse(connection, HTTP_UNAVAILABLE, "There is not enough memory.");
-    }
-    message_release(&message);
+    respond_with_json(connection, &message);
 }
 
 static Target *find_target(const Server *server, const char *id) {
@@ -95,9 +100,7 @@ static bool answer_devtools(Connection *connection, const HttpRequest *request) 
     } else if (strcmp(path, "/json/protocol") == 0) {
         Message message;
         protocol_describe(message_begin(&message));
-        bool is_whole = sink_flush(&message.sink) == 0;
-        respond_with_text(connection, JSON_TYPE, is_whole ? message.memory.bytes : "{}");
-        message_release(&message);
+        respond_with_json(connection, &message);
     } else {
         return false;
     }

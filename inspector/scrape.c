@@ -15,6 +15,7 @@ enum {
 typedef struct Share Share;
 struct Share {
     Share *next;
+    Scrape *scrape;
     Target *target;
     CpuRecording *recording;
     TychoCpuProfile *cpu_profile;
@@ -41,6 +42,7 @@ static void add_share(Scrape *scrape, Target *target) {
         scrape->has_failed = true;
         return;
     }
+    share->scrape = scrape;
     share->target = target;
     share->next = scrape->shares;
     scrape->shares = share;
@@ -179,8 +181,9 @@ static Share *find_waiting_share(const Target *target) {
         const Server *server = target->listenings[kind].server;
         if (server == NULL) continue;
         for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
-            if (connection->scrape == NULL || connection->scrape->kind == SCRAPE_CPU) continue;
-            Share *share = *find_share(connection->scrape, target);
+            Scrape *scrape = connection->scrape;
+            if (scrape == NULL || scrape->kind == SCRAPE_CPU || scrape->has_failed) continue;
+            Share *share = *find_share(scrape, target);
             if (share != NULL && share->heap_profile == NULL) return share;
         }
     }
@@ -192,7 +195,6 @@ void scrape_serve(Target *target, lua_State *L) {
     inspector_unlock();
     TychoHeapProfile *profile = heap_recorder_read(L, target->heap);
     inspector_lock();
-    if (profile == NULL) return;
 
     // The scrape that asked may have ended meanwhile.
     Share *share = find_waiting_share(target);
@@ -201,6 +203,7 @@ void scrape_serve(Target *target, lua_State *L) {
         return;
     }
     share->heap_profile = profile;
+    if (profile == NULL) share->scrape->has_failed = true;
     target_wake_servers(target);
     if (find_waiting_share(target) != NULL) target_ask(target);
 }

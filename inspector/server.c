@@ -5,11 +5,12 @@
 #include "inspector/platform.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { ACCEPT_PAUSE_MILLISECONDS = 100 };
+enum { ACCEPT_PAUSE_MILLISECONDS = 100, LOOP_DESCRIPTORS = 8 };
 
 static Server *first_server;
 
@@ -39,8 +40,8 @@ static void accept_connection(Server *server) {
     int descriptor = platform_accept(server->descriptor);
     if (descriptor < 0) {
         // With the process out of descriptors, the socket stays ready, and asking again at once would spin.
-        if (errno != EAGAIN && errno != ECONNABORTED)
-            server->accepts_from = inspector_now() + ACCEPT_PAUSE_MILLISECONDS;
+        bool may_last = errno != EAGAIN && errno != ECONNABORTED;
+        if (may_last) server->accepts_from = inspector_now() + ACCEPT_PAUSE_MILLISECONDS;
         return;
     }
     Connection *connection = connection_create(server, descriptor);
@@ -130,9 +131,17 @@ static void *run(void *argument) {
     return NULL;
 }
 
+// libuv aborts the process if it runs out of descriptors while it makes its first loop.
+static bool has_descriptors_for_loop(const Server *server) {
+    int copies[LOOP_DESCRIPTORS], count = 0;
+    while (count < LOOP_DESCRIPTORS && (copies[count] = fcntl(server->descriptor, F_DUPFD_CLOEXEC, 0)) >= 0) count++;
+    for (int index = 0; index < count; index++) close(copies[index]);
+    return count == LOOP_DESCRIPTORS;
+}
+
 // Returns 0 or an errno value.
 static int start_thread(Server *server) {
-    int error = -libuv.loop_init(&server->loop);
+    int error = has_descriptors_for_loop(server) ? -libuv.loop_init(&server->loop) : EMFILE;
     if (error != 0) return error;
     error = -libuv.poll_init(&server->loop, &server->poll, server->descriptor);
     if (error == 0 && (error = -libuv.async_init(&server->loop, &server->wake, on_wake)) != 0) {
@@ -176,8 +185,23 @@ static int listen_and_start(Server *server, const char *allowed_hosts) {
     if (allowed_hosts != NULL && (server->allowed_hosts = strdup(allowed_hosts)) == NULL) return ENOMEM;
     server->descriptor = address_listen(&server->address);
     if (server->descriptor < 0) return errno;
-    if (address_is_path(&server->address)) server->socket_file = realpath(server->address.local.sun_path, NULL);
+    const char *path = address_is_path(&server->address) ? server->address.local.sun_path : NULL;
+    if (path != NULL && (server->socket_file = realpath(path, NULL)) == NULL) {
+        int error = errno;
+        unlink(path);
+        return error;
+    }
     return start_thread(server);
+}
+
+TychoStatus server_status_of_error(int error) {
+    errno = error;
+    return error == ENOMEM ? TYCHO_ERROR_OUT_OF_MEMORY : TYCHO_ERROR_CANNOT_LISTEN;
+}
+
+static TychoStatus report_failure(const AddressText *wanted, int error) {
+    inspector_print("tycho: cannot listen on %s: %s", wanted->text, strerror(error));
+    return server_status_of_error(error);
 }
 
 TychoStatus server_open(ServerKind kind, const Address *address, const char *allowed_hosts, Server **out) {
@@ -187,15 +211,13 @@ TychoStatus server_open(ServerKind kind, const Address *address, const char *all
                         kind == SERVER_DEVTOOLS ? "run any code in this process" : "read this process's profiles");
     }
     Server *server = malloc(sizeof *server);
-    if (server == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    if (server == NULL) return report_failure(&wanted, ENOMEM);
     *server = (Server){.kind = kind, .wanted = wanted, .address = *address, .descriptor = -1};
     int error = listen_and_start(server, allowed_hosts);
     if (error != 0) {
-        inspector_print("tycho: cannot listen on %s: %s", wanted.text, strerror(error));
         remove_socket_file(server);
         destroy(server);
-        errno = error;
-        return TYCHO_ERROR_CANNOT_LISTEN;
+        return report_failure(&wanted, error);
     }
     server->next = first_server;
     *out = first_server = server;

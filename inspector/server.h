@@ -47,6 +47,9 @@ Server *server_find(ServerKind kind, const Address *address);
 // On failure, says why on stderr.
 TychoStatus server_open(ServerKind kind, const Address *address, const char *allowed_hosts, Server **out);
 
+// The status for an errno value that kept a server from starting. It is left in errno.
+TychoStatus server_status_of_error(int error);
+
 // Has the server's thread make a pass soon.
 void server_wake(Server *server);
 

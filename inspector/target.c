@@ -273,6 +273,11 @@ static void destroy(ProfilerPart *part) {
     free(target);
 }
 
+static TychoStatus report_failure(int error) {
+    inspector_print("tycho: cannot start the inspector: %s", strerror(error));
+    return server_status_of_error(error);
+}
+
 // Returns NULL with errno set on failure.
 static Target *open_target(lua_State *L) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -315,7 +320,7 @@ static TychoStatus add_listening(Target *target, ServerKind kind, const TychoIns
     bool has_memory = copy_text(&listening->address, options->address != NULL ? options->address : "") &&
                       copy_text(&listening->allowed_hosts, options->allowed_hosts) &&
                       copy_text(&target->title, options->title);
-    TychoStatus status = has_memory ? join_server(target, kind) : TYCHO_ERROR_OUT_OF_MEMORY;
+    TychoStatus status = has_memory ? join_server(target, kind) : report_failure(ENOMEM);
     if (status != TYCHO_OK) {
         forget_listening(listening);
     } else if (kind == SERVER_DEVTOOLS) {
@@ -334,18 +339,12 @@ TychoStatus target_listen(lua_State *L, ServerKind kind, const TychoInspectorOpt
         return TYCHO_ERROR_NO_INSPECTOR;
     }
     Target *target = open_target(L);
-    if (target == NULL) {
-        inspector_print("tycho: cannot start the inspector: %s", strerror(errno));
-        return TYCHO_ERROR_CANNOT_LISTEN;
-    }
+    if (target == NULL) return report_failure(errno);
     bool is_first = target->heap == NULL;
-    TychoStatus status = is_first ? heap_recorder_start(L, NULL, NULL, &target->heap) : TYCHO_OK;
-    if (status == TYCHO_OK) {
-        inspector_lock();
-        status = add_listening(target, kind, options, outlives_target);
-        inspector_unlock();
-    }
-    if (status == TYCHO_ERROR_OUT_OF_MEMORY) inspector_print("tycho: cannot start the inspector: not enough memory");
+    if (is_first && heap_recorder_start(L, NULL, NULL, &target->heap) != TYCHO_OK) return report_failure(ENOMEM);
+    inspector_lock();
+    TychoStatus status = add_listening(target, kind, options, outlives_target);
+    inspector_unlock();
     if (status != TYCHO_OK && is_first) stop_observing(target);
     if (status == TYCHO_OK && kind == SERVER_DEVTOOLS) {
         code_map_keep_sources(target->profiler->code_map);

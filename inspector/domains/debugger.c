@@ -5,10 +5,18 @@
 #include "inspector/client.h"
 #include "profiler/code_map.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LOOK_MILLISECONDS = 250, MAX_SCRIPTS_AT_ONCE = 2000 };
+
+// Returns false if there is no memory. Otherwise `out->bytes` is NULL if the text is not known.
+static bool copy_source(FrameTable *frames, ScriptId script, SinkMemory *out) {
+    errno = 0;
+    out->bytes = frame_table_copy_source(frames, script, &out->length);
+    return out->bytes != NULL || errno != ENOMEM;
+}
 
 // Without a true last line, the front end shows no timings.
 static void write_extent(Json *json, const char *text, size_t length) {
@@ -28,17 +36,17 @@ static void write_extent(Json *json, const char *text, size_t length) {
 static void announce_script(Client *client, FrameTable *frames, ScriptId script) {
     char id[16];
     snprintf(id, sizeof id, "%u", script);
-    size_t length = 0;
-    char *text = frame_table_copy_source(frames, script, &length);
     Message message;
     Json *json = message_begin_event(&message, "Debugger.scriptParsed");
+    SinkMemory source;
+    if (!copy_source(frames, script, &source)) sink_fail(json->sink, ENOMEM);
     json_string(json_key(json, "scriptId"), id);
     json_string(json_key(json, "url"), frame_table_script_url(frames, script));
-    write_extent(json, text, length);
+    write_extent(json, source.bytes, source.length);
     json_integer(json_key(json, "executionContextId"), CONTEXT_ID);
     json_string(json_key(json, "hash"), "");
     client_send(client, &message);
-    free(text);
+    free(source.bytes);
 }
 
 int64_t debugger_catch_up(Client *client) {
@@ -83,14 +91,15 @@ static void get_script_source(Call *call) {
         call_fail(call, "No script for id: %s", id);
         return;
     }
-    size_t length = 0;
-    char *text = frame_table_copy_source(frames, (ScriptId)script, &length);
-    if (text != NULL) {
-        json_bytes(json_key(call->result, "scriptSource"), text, length);
+    SinkMemory source;
+    if (!copy_source(frames, (ScriptId)script, &source)) {
+        call_fail(call, NO_MEMORY);
+    } else if (source.bytes != NULL) {
+        json_bytes(json_key(call->result, "scriptSource"), source.bytes, source.length);
     } else {
         json_string(json_key(call->result, "scriptSource"), "-- The text of this chunk is not known.");
     }
-    free(text);
+    free(source.bytes);
 }
 
 static const Method methods[] = {

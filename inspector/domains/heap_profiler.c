@@ -61,7 +61,7 @@ static void change_now(Call *call, void (*change)(Call *)) {
 
 static void start_sampling(Call *call) {
     change_now(call, want_sampling);
-    if (call->error == ERROR_NONE && call->client->heap_recording == NULL) call_fail(call, "not enough memory");
+    if (call->error == ERROR_NONE && call->client->heap_recording == NULL) call_fail(call, NO_MEMORY);
 }
 
 static void start_sampling_later(Call *call) {
@@ -85,7 +85,7 @@ static void get_sampling_profile(Call *call) {
     }
     TychoHeapProfile *profile = heap_recorder_read(call->L, call->client->heap_recording);
     if (profile == NULL) {
-        call_fail(call, "not enough memory");
+        call_fail(call, NO_MEMORY);
         return;
     }
     devtools_write_heap_profile(json_key(call->result, "profile"), profile);
@@ -108,10 +108,13 @@ static void collect_garbage(Call *call) {
 static int send_when_there_is_room(Client *client, Message *message) {
     inspector_lock();
     bool has_room = client_await_room(client);
-    if (!has_room) message_release(message);
-    int error = !has_room ? EPIPE : client_send(client, message) ? 0 : ENOMEM;
+    if (has_room) {
+        client_send(client, message);
+    } else {
+        message_release(message);
+    }
     inspector_unlock();
-    return error;
+    return has_room ? 0 : EPIPE;
 }
 
 static int send_chunk(void *client, const char *bytes, size_t length) {
@@ -136,7 +139,8 @@ static void take_heap_snapshot(Call *call) {
     Sink sink;
     sink_to_callback(&sink, send_chunk, call->client);
     snapshot_write(call->L, &sink);
-    if (sink_flush(&sink) != 0) call_fail(call, "Failed to take heap snapshot");
+    // The other failure is a client that has gone, and gets no reply.
+    if (sink_flush(&sink) != 0) call_fail(call, "Failed to take heap snapshot: " NO_MEMORY);
 }
 
 static void find_no_object(Call *call) {
