@@ -115,7 +115,9 @@ static void end_whole_cycle(Vm *vm) {
     uint64_t passing = heap_allocated_bytes(heap) - heap->allocated_at_atomic + heap->queued_bytes;
     // So would the room that garbage left in weak tables and the string set. Half still counts, to pay for its upkeep.
     passing += (heap->vacant_bytes + string_set_vacant_bytes(vm)) / 2;
-    heap->bytes_after_major = used > passing ? used - passing : used;
+    // These are estimates. Were the result far too low, cycles would follow one another with no gain.
+    enum { MAX_DISCOUNT_RATIO = 8 };
+    heap->bytes_after_major = larger(used > passing ? used - passing : 0, used / MAX_DISCOUNT_RATIO);
     heap->allocated_at_major = heap_allocated_bytes(heap);
     heap->wants_shrink = true;
     object_list_shrink(heap, &heap->gray, 0);

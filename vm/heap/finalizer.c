@@ -35,21 +35,15 @@ static void reverse(Object **items, size_t count) {
     }
 }
 
-static size_t own_bytes(const Object *object) {
-    return object->tag == TAG_TABLE ? table_bytes(object->extra) : sizeof(Userdata) + ((const Userdata *)object)->size;
-}
-
 static bool queue_from(Heap *heap, size_t first, bool takes_all) {
     ObjectList *listed = &heap->finalizable;
     ObjectList *queue = &heap->to_finalize;
     size_t queued_before = queue->count;
     size_t kept = first;
-    heap->queued_bytes = 0;
     for (size_t index = first; index < listed->count; index++) {
         Object *object = listed->items[index];
         if (takes_all || object_is_white(object)) {
             queue->items[queue->count++] = object;
-            heap->queued_bytes += own_bytes(object);
         } else {
             listed->items[kept++] = object;
         }

@@ -124,7 +124,8 @@ typedef struct Heap {
     uint64_t allocated_at_atomic;
     uint64_t bytes_after_minor;
 
-    uint64_t queued_bytes; // of the objects that this cycle kept only to finalize them
+    uint64_t marked_bytes; // a rough running total, which only matters for the next field
+    uint64_t queued_bytes; // of what this cycle kept only for the sake of finalizers
     uint64_t vacant_bytes; // of the empty nodes in the weak tables that it met
 
     ObjectList gray;

@@ -112,6 +112,7 @@ ALWAYS_INLINE size_t scan(Vm *vm, Object *object) {
     case TAG_C_CLOSURE: return mark_values(heap, ((CClosure *)object)->upvalues, object->extra);
     case TAG_USERDATA: {
         Userdata *userdata = (Userdata *)object;
+        heap->marked_bytes += userdata->size;
         MARK_OPTIONAL(heap, userdata->metatable);
         return mark_values(heap, userdata->values, userdata->value_count);
     }
@@ -133,11 +134,10 @@ ALWAYS_INLINE size_t scan(Vm *vm, Object *object) {
 bool mark_some(Vm *vm, size_t work) {
     enum { WORK_PER_OBJECT = 2 };
     ObjectList *gray = &vm->heap.gray;
-    for (size_t done = 0; gray->count > 0; done += WORK_PER_OBJECT) {
-        if (done >= work) return false;
-        done += scan(vm, gray->items[--gray->count]);
-    }
-    return true;
+    size_t done = 0;
+    while (gray->count > 0 && done < work) done += WORK_PER_OBJECT + scan(vm, gray->items[--gray->count]);
+    vm->heap.marked_bytes += done * sizeof(Value);
+    return gray->count == 0;
 }
 
 static void scan_if_gray(Object *object, size_t bytes, void *context) {
@@ -222,12 +222,14 @@ void mark_finish(Vm *vm, bool is_minor) {
     // An object that lives on only to be finalized leaves weak values now, but stays as a weak key until it is freed.
     weak_clear_values(vm, 0);
     size_t cleared_count = heap->weak_tables.count;
+    uint64_t reachable_bytes = heap->marked_bytes;
     if (finalizers_separate(heap, is_minor)) {
         finalizers_mark_pending(heap);
         mark_drain(vm);
         ephemerons_mark(vm);
         weak_clear_values(vm, cleared_count);
     }
+    heap->queued_bytes = heap->marked_bytes - reachable_bytes;
     weak_clear_keys(vm);
     heap->weak_tables.count = 0;
 

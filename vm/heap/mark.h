@@ -15,6 +15,7 @@ ALWAYS_INLINE void mark_object(Heap *heap, Object *object) {
     if (!object_is_white(object)) return;
     if (object->tag <= TAG_LONG_STRING) {
         object->color = COLOR_BLACK;
+        heap->marked_bytes += sizeof(String) + ((String *)object)->length;
     } else {
         mark_defer(heap, &heap->gray, object);
     }

@@ -8,6 +8,7 @@
 
 #include "vm/observe/address_map.h"
 #include "vm/observe/frames.h"
+#include "vm/observe/grow.h"
 #include "vm/observe/observation.h"
 #include "vm/runtime/builtin.h"
 #include "vm/runtime/table.h"
@@ -92,13 +93,9 @@ static bool store_name(LibraryNames *index, const char *text, Rank rank, uint32_
         *out_position = *known;
         return true;
     }
-    if (index->count == index->capacity) {
-        uint32_t capacity = index->capacity == 0 ? 256 : 2 * index->capacity;
-        Name *names = realloc(index->names, capacity * sizeof *names);
-        if (names == NULL) return false;
-        index->names = names;
-        index->capacity = capacity;
-    }
+    Name *names = grow_array(index->names, index->count, &index->capacity, sizeof(Name));
+    if (names == NULL) return false;
+    index->names = names;
     char *copy = strdup(text);
     if (copy == NULL) return false;
     index->names[index->count] = (Name){copy, rank};
