@@ -11,10 +11,22 @@
 
 enum { DEFAULT_REPORT_ROWS = 10, FILE_ROWS = 50 };
 
+typedef void (*ViewWriter)(Sink *sink, const View *view);
+
+static void write_pprof_file(Sink *sink, const View *view) {
+    pprof_write(sink, &(PprofPart){view, NULL}, 1, PPROF_WITH_WAITING);
+}
+
+// The formats that need nothing but a view.
+static const struct {
+    const char *extension;
+    ViewWriter write;
+} view_formats[] = {{".pprof", write_pprof_file}, {".folded", folded_write}, {".svg", flame_graph_write}};
+
 typedef struct Job {
     const TychoCpuProfile *cpu; // one of these two
     const TychoHeapProfile *heap;
-    const char *path;
+    ViewWriter write_view; // NULL for the text report
     size_t count;
     TychoAllocationReportOptions report;
 } Job;
@@ -37,12 +49,8 @@ static void write_from_view(Sink *sink, const void *content) {
     View view;
     if (!(job->cpu != NULL ? view_of_cpu_profile(&view, job->cpu) : view_of_heap_profile(&view, job->heap))) {
         sink_fail(sink, ENOMEM);
-    } else if (save_has_extension(job->path, ".pprof")) {
-        pprof_write(sink, &(PprofPart){&view, NULL}, 1, PPROF_WITH_WAITING);
-    } else if (save_has_extension(job->path, ".folded")) {
-        folded_write(sink, &view);
-    } else if (save_has_extension(job->path, ".svg")) {
-        flame_graph_write(sink, &view);
+    } else if (job->write_view != NULL) {
+        job->write_view(sink, &view);
     } else {
         write_report(sink, job);
         if (job->heap != NULL) top_write_functions(sink, &view, job->count);
@@ -63,9 +71,11 @@ static void write_for_devtools(Sink *sink, const void *content) {
 
 static TychoStatus save_profile(const TychoCpuProfile *cpu, const TychoHeapProfile *heap, const char *path) {
     if ((cpu == NULL && heap == NULL) || path == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
-    Job job = {.cpu = cpu, .heap = heap, .path = path, .count = FILE_ROWS, .report = {.top = FILE_ROWS}};
-    bool needs_view = save_has_extension(path, ".pprof") || save_has_extension(path, ".folded") ||
-                      save_has_extension(path, ".svg") || save_has_extension(path, ".txt");
+    Job job = {.cpu = cpu, .heap = heap, .count = FILE_ROWS, .report = {.top = FILE_ROWS}};
+    for (size_t index = 0; index < sizeof view_formats / sizeof *view_formats; index++) {
+        if (save_has_extension(path, view_formats[index].extension)) job.write_view = view_formats[index].write;
+    }
+    bool needs_view = job.write_view != NULL || save_has_extension(path, ".txt");
     return formats_status(save_file(path, needs_view ? write_from_view : write_for_devtools, &job));
 }
 
