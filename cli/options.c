@@ -2,7 +2,7 @@
 #include "cli/options.h"
 
 #include "inspector/inspector.h"
-#include "profiler/output/sink.h"
+#include "profiler/output/save.h"
 
 #include <signal.h>
 #include <stdarg.h>
@@ -288,6 +288,11 @@ char *options_write_text(const Options *options) {
 }
 
 static bool check_profile(const ProfileOptions *profile, const char *kind, OptionsError *error) {
+    // With its value forgotten, the flag takes the script's name, and the profile would replace the script.
+    if (profile->name != NULL && save_has_extension(profile->name, ".lua")) {
+        return refuse(error, "--%s-prof-name needs a name for the profile, not the script '%.*s'", kind,
+                      MAX_QUOTED_BYTES, profile->name);
+    }
     if (options_write_files(profile)) return true;
     const char *idle_flag = profile->name != NULL ? "name" : profile->folder != NULL ? "dir" : NULL;
     if (profile->interval != 0 && profile->top_count == 0) idle_flag = "interval";

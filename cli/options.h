@@ -54,7 +54,7 @@ int options_read_flag(Options *options, const char *word, const char *next_word,
 // Reads flags that are separated by white space. Double quotes group, and within them a backslash escapes.
 bool options_read_text(Options *options, const char *text, OptionsError *error);
 
-// Once all are read: refuses a flag that has no effect without another.
+// Once all are read: refuses a flag that has no effect without another, and a profile that is named like a script.
 bool options_check(const Options *options, OptionsError *error);
 
 bool options_ask_for_anything(const Options *options);

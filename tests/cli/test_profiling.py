@@ -107,6 +107,13 @@ class Files(ProfilingTest):
         self.assertEqual(self.tycho("--cpu-prof", "--cpu-prof-interval=fast", "-e", "print(1)"), Result(
             "", "tycho: --cpu-prof-interval needs a whole number from 1 to 4294967295, not 'fast'\n", 1))
 
+    def test_a_forgotten_name_does_not_cost_the_script(self) -> None:
+        self.write("app.lua", "print(1)")
+        for kind in ("cpu", "heap"):
+            self.assertEqual(self.tycho(f"--{kind}-prof", f"--{kind}-prof-name", "app.lua"), Result(
+                "", f"tycho: --{kind}-prof-name needs a name for the profile, not the script 'app.lua'\n", 1))
+        self.assertEqual((self.folder / "app.lua").read_text(), "print(1)")
+
     def test_a_folder_that_cannot_be_written_stops_the_command_before_the_script(self) -> None:
         self.write("file", "")
         for flags in (["--cpu-prof"], ["--heap-prof"], ["--cpu-prof-signal=USR2"]):
