@@ -131,9 +131,9 @@ class Console(ServerTest):
         self.assertTrue(self.client.evaluate("debug.gethook(hooked) == type")["value"])
 
     def test_a_timeout_ends_no_other_clients_input(self) -> None:
-        outer = self.client.send("Runtime.evaluate", expression="print 'in' while true do end", timeout=300)
+        outer = self.client.send("Runtime.evaluate", expression="print 'in' while true do end", timeout=500)
         self.assertEqual(self.program.read_line(), "in")
-        inner = self.connect(self.url).evaluate("local stop = os.clock() + 0.4 repeat until os.clock() > stop return 1")
+        inner = self.connect(self.url).evaluate("local stop = os.clock() + 0.6 repeat until os.clock() > stop return 1")
         self.assertEqual((inner["value"], self.client.reply(outer)["error"]["message"]), (1, TERMINATED[1]))
 
     def test_any_client_can_terminate_an_input_but_not_the_program(self) -> None:

@@ -1,7 +1,6 @@
 """A process that has run out of file descriptors."""
 import os
 import select
-import time
 from pathlib import Path
 
 from client import HOST, TYCHO, Program, ServerTest, ask, get, head, port_of, read_response
