@@ -48,6 +48,8 @@ tycho_find_sources(vm_sources vm)
 if(TYCHO_CXX_EXCEPTIONS)
     list(TRANSFORM vm_sources REPLACE "/throw\\.c$" "/throw_cxx.cpp")
     list(APPEND TYCHO_LIBRARIES ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+    # A C compiler adds these itself, and picks others for a static link.
+    list(REMOVE_ITEM TYCHO_LIBRARIES ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
 endif()
 tycho_add_layer(tycho_vm ${vm_sources})
 target_compile_options(tycho_vm PRIVATE ${TYCHO_VM_FLAGS})
