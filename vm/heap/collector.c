@@ -57,12 +57,12 @@ void collector_start(Vm *vm) {
 static void enter(Vm *vm) {
     vm_poll_sample(vm);
     vm->heap.paused |= PAUSED_BY_COLLECTION;
-    vm_trace(vm->running, TRACE_COLLECTOR_BEGIN);
+    vm_trace(vm->running, OBSERVED_COLLECTOR_BEGIN);
 }
 
 static void leave(Vm *vm) {
     vm_poll_sample(vm);
-    vm_trace(vm->running, TRACE_COLLECTOR_END);
+    vm_trace(vm->running, OBSERVED_COLLECTOR_END);
     vm->heap.paused &= (uint8_t)~PAUSED_BY_COLLECTION;
     if (vm->heap.wants_shrink || finalizers_are_pending(&vm->heap)) vm_request(vm, REQUEST_CLEANUP);
 }

@@ -62,12 +62,6 @@ size_t observe_skip_frames(FrameWalk *walk, size_t count) {
     return passed;
 }
 
-uint32_t observe_frame_height(lua_State *L) {
-    FrameWalk walk = observe_walk_frames(L);
-    assert(L != NULL);
-    return walk.thread == L ? (uint32_t)(frame_origin(walk.base) - L->stack) + 1 : 0;
-}
-
 const char *observe_find_made_name(lua_CFunction function) {
     static const luaL_Reg names[] = {
         {"ipairs iterator", base_ipairs_step},

@@ -31,10 +31,6 @@ bool observe_next_frame(FrameWalk *walk, ObservedFrame *out);
 // Passes up to `count` frames, faster than reading them, and returns how many there were.
 size_t observe_skip_frames(FrameWalk *walk, size_t count);
 
-// A number for the top frame of `L`, which is higher than its callers' in that coroutine and survives tail calls and
-// the stack's growth. It is 0 if there is no frame.
-uint32_t observe_frame_height(lua_State *L);
-
 // The name under which a library, a global or a registered metatable holds the frame's C function, such as
 // "string.format", or NULL. Closures that share a C function are told apart. The text lives as long as the observation.
 // The first meeting with a function searches the libraries, and takes memory from malloc.

@@ -3,13 +3,22 @@
 
 #include "vm/runtime/frame.h"
 
+static uint32_t height_at(const lua_State *L, Value *base) {
+    return (uint32_t)(frame_origin(base) - L->stack) + 1;
+}
+
+uint32_t observe_frame_height(lua_State *L) {
+    FrameWalk walk = observe_walk_frames(L);
+    return walk.thread == L ? height_at(L, walk.base) : 0;
+}
+
 uint32_t observe_height_of(const ObservedFrame *frame) {
-    return (uint32_t)(frame_origin(frame->position.base) - frame->position.thread->stack) + 1;
+    return height_at(frame->position.thread, frame->position.base);
 }
 
 TopCall observe_top_call(const lua_State *L) {
     Frame frame = frame_top(L);
-    TopCall call = {(uint32_t)(frame_origin(frame.base) - L->stack) + 1, 0};
+    TopCall call = {height_at(L, frame.base), 0};
     if (frame_is_lua(&frame)) {
         call.key = frame_prototype(&frame)->id;
     } else if (frame_function(&frame)->tag == TAG_BUILTIN) {

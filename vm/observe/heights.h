@@ -6,6 +6,10 @@
 
 #include "vm/observe/frames.h"
 
+// A number for the top frame of `L`, which is higher than its callers' in that coroutine and survives tail calls and
+// the stack's growth. It is 0 if there is no frame.
+uint32_t observe_frame_height(lua_State *L);
+
 // What observe_frame_height gives while `frame` is on top.
 uint32_t observe_height_of(const ObservedFrame *frame);
 

@@ -7,13 +7,6 @@
 
 #include <stdlib.h>
 
-_Static_assert((int)OBSERVED_CALL == TRACE_CALL && (int)OBSERVED_TAIL_CALL == TRACE_TAIL_CALL &&
-                   (int)OBSERVED_RETURN == TRACE_RETURN && (int)OBSERVED_UNWIND == TRACE_UNWIND &&
-                   (int)OBSERVED_RESUME == TRACE_RESUME && (int)OBSERVED_SUSPEND == TRACE_SUSPEND &&
-                   (int)OBSERVED_COLLECTOR_BEGIN == TRACE_COLLECTOR_BEGIN &&
-                   (int)OBSERVED_COLLECTOR_END == TRACE_COLLECTOR_END,
-               "trace events are passed up by a cast");
-
 Observation *observe_open(lua_State *L) {
     Vm *vm = L->vm;
     if (observation_of(vm) != NULL) return observation_of(vm);
@@ -133,9 +126,9 @@ lua_CFunction observe_entered_function(const Observation *observation) {
     return atomic_load_explicit(&observation->vm->entered_function, memory_order_relaxed);
 }
 
-static void pass_trace(lua_State *L, TraceEvent event) {
+static void pass_trace(lua_State *L, ObservedEvent event) {
     const Observation *observation = observation_of(L->vm);
-    if (observation->on_trace != NULL) observation->on_trace(observation->profiler, L, (ObservedEvent)event);
+    if (observation->on_trace != NULL) observation->on_trace(observation->profiler, L, event);
 }
 
 void observe_set_trace_callback(Observation *observation, TraceCallback callback) {

@@ -7,6 +7,7 @@
 #define TYCHO_VM_OBSERVE_OBSERVE_H
 
 #include "lua.h"
+#include "vm/observe/observed_event.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -84,17 +85,6 @@ void observe_cancel_sample(Observation *observation);
 lua_CFunction observe_entered_function(const Observation *observation);
 
 // Trace events
-
-typedef enum {
-    OBSERVED_CALL,      // the top frame of L has just begun
-    OBSERVED_TAIL_CALL, // likewise, in place of the frame that was there
-    OBSERVED_RETURN,    // the top frame is about to end
-    OBSERVED_UNWIND,    // an error has dropped the frames above the top one
-    OBSERVED_RESUME,    // L is about to run, with whatever frames it has
-    OBSERVED_SUSPEND,   // L has yielded, returned or failed
-    OBSERVED_COLLECTOR_BEGIN,
-    OBSERVED_COLLECTOR_END,
-} ObservedEvent;
 
 // It may only read the stack.
 typedef void (*TraceCallback)(Profiler *profiler, lua_State *L, ObservedEvent event);

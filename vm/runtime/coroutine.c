@@ -78,7 +78,7 @@ Step coroutine_begin_resume(lua_State *L) {
     move_values(L, coroutine, count);
     attach(coroutine, L, is_wrapper);
     thread_set_running(coroutine);
-    vm_trace(coroutine, TRACE_RESUME);
+    vm_trace(coroutine, OBSERVED_RESUME);
     return coroutine_continue(coroutine, count);
 }
 
@@ -156,7 +156,7 @@ ALWAYS_INLINE lua_State *return_to_resumer(lua_State *L) {
     lua_State *resumer = L->resumer;
     if (UNLIKELY(vm_requests(L->vm) != 0)) {
         vm_poll_sample(L->vm);
-        vm_trace(L, TRACE_SUSPEND);
+        vm_trace(L, OBSERVED_SUSPEND);
     }
     L->resumer = NULL;
     thread_set_running(resumer);

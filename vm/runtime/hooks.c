@@ -35,7 +35,7 @@ static bool is_due(const lua_State *L, int mask) {
 }
 
 void hooks_report_call(lua_State *L, bool is_tail, int argument_count) {
-    vm_trace(L, is_tail ? TRACE_TAIL_CALL : TRACE_CALL);
+    vm_trace(L, is_tail ? OBSERVED_TAIL_CALL : OBSERVED_CALL);
     hooks_note_position(L, NULL);
     if (is_due(L, LUA_MASKCALL))
         run_transfer_hook(L, is_tail ? LUA_HOOKTAILCALL : LUA_HOOKCALL, L->base, argument_count);
@@ -49,7 +49,7 @@ void hooks_report_return(lua_State *L, int result_count) {
         run_transfer_hook(L, LUA_HOOKRET, first, result_count);
         L->top = L->stack + top;
     }
-    vm_trace(L, TRACE_RETURN);
+    vm_trace(L, OBSERVED_RETURN);
 }
 
 static bool count_is_up(lua_State *L) {

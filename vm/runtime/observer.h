@@ -5,18 +5,8 @@
 #ifndef TYCHO_VM_RUNTIME_OBSERVER_H
 #define TYCHO_VM_RUNTIME_OBSERVER_H
 
+#include "vm/observe/observed_event.h"
 #include "vm/runtime/value.h"
-
-typedef enum {
-    TRACE_CALL,      // the top frame of L has just begun
-    TRACE_TAIL_CALL, // likewise, in place of the frame that was there
-    TRACE_RETURN,    // the top frame is about to end
-    TRACE_UNWIND,    // an error has dropped the frames above the top one
-    TRACE_RESUME,    // L is about to run, with whatever frames it has
-    TRACE_SUSPEND,   // L has yielded, returned or failed
-    TRACE_COLLECTOR_BEGIN,
-    TRACE_COLLECTOR_END,
-} TraceEvent;
 
 typedef struct Observer {
     // Answers REQUEST_SAMPLE. The frames of L and its resumers are whole, though the collector may be in mid-step.
@@ -43,7 +33,7 @@ typedef struct Observer {
     void (*on_free)(Vm *vm, Object *cell);
 
     // Called only while REQUEST_TRACE is set.
-    void (*on_trace)(lua_State *L, TraceEvent event);
+    void (*on_trace)(lua_State *L, ObservedEvent event);
 
     // If set when C next calls a function with lua_call or lua_pcall, `watch_next_call` is cleared, and
     // `on_watched_return` is called as that function returns, while its locals are still on the stack.

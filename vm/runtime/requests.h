@@ -38,7 +38,7 @@ ALWAYS_INLINE void vm_safe_point(lua_State *L) {
 // Chooses the dispatch table that suits the running thread and the requests that are left.
 void vm_select_dispatch(Vm *vm);
 
-ALWAYS_INLINE void vm_trace(lua_State *L, TraceEvent event) {
+ALWAYS_INLINE void vm_trace(lua_State *L, ObservedEvent event) {
     if (UNLIKELY(vm_requests(L->vm) & REQUEST_TRACE)) L->vm->observer.on_trace(L, event);
 }
 

@@ -48,7 +48,7 @@ void unwind_drop_frames(lua_State *L, Value *base) {
     uint32_t frame = stack_offset(L, base);
     while (L->continuation_count > 0 && L->continuations[L->continuation_count - 1].frame > frame)
         L->continuation_count--;
-    vm_trace(L, TRACE_UNWIND);
+    vm_trace(L, OBSERVED_UNWIND);
 }
 
 Step unwind_continue(lua_State *L, int status) {

@@ -46,8 +46,8 @@ enum {
     FLAG_WATCHED = 4,     // a table that the inherited-field cache has looked through
     FLAG_VISITED = 8,     // scratch bit for heap walks; clear between them
     FLAG_LARGE = 16,      // has an allocation of its own instead of a cell in a page
-    FLAG_KNOWN = 64,      // a heap snapshot has given it an id
     FLAG_NAMED = 32,      // a C closure that vm/observe/ found in a library
+    FLAG_KNOWN = 64,      // a heap snapshot has given it an id
 };
 
 typedef struct Object {

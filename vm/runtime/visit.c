@@ -35,7 +35,7 @@ static void take_up_parked(lua_State *L) {
 }
 
 static void trace_leaving(const Vm *vm) {
-    for (lua_State *thread = vm->running; thread != NULL; thread = thread->resumer) vm_trace(thread, TRACE_SUSPEND);
+    for (lua_State *thread = vm->running; thread != NULL; thread = thread->resumer) vm_trace(thread, OBSERVED_SUSPEND);
 }
 
 // Visits that seemed to be inside one another may only have begun in that order.
@@ -52,7 +52,7 @@ static void note_that_calls_interleave(Vm *vm) {
 static void trace_entering(lua_State *L) {
     if (!(vm_requests(L->vm) & REQUEST_TRACE)) return;
     if (L->resumer != NULL) trace_entering(L->resumer);
-    vm_trace(L, TRACE_RESUME);
+    vm_trace(L, OBSERVED_RESUME);
 }
 
 static void switch_to_parked(lua_State *L) {
@@ -107,7 +107,7 @@ NEVER_INLINE ThreadVisit thread_visit(lua_State *L, const lua_State *from) {
     if (UNLIKELY(vm->calls_interleave)) {
         trace_entering(L);
     } else if (!visit.was_active) {
-        vm_trace(L, TRACE_RESUME);
+        vm_trace(L, OBSERVED_RESUME);
     }
     return visit;
 }
@@ -123,7 +123,7 @@ void thread_end_visit(lua_State *L, const ThreadVisit *visit) {
         switch_to_parked(visit->previous);
     } else {
         vm_poll_sample(vm);
-        if (!visit->was_active) vm_trace(L, TRACE_SUSPEND);
+        if (!visit->was_active) vm_trace(L, OBSERVED_SUSPEND);
         take_up_parked(visit->previous);
     }
     if (visit->was_active) return;
