@@ -1,10 +1,9 @@
-// The sizes, offsets and constants that compiled modules have baked in, on 64-bit systems.
+// The sizes, offsets and constants that compiled modules have baked in.
 #include "support.h"
 
 #include <stddef.h>
 
 Test(layout, structs) {
-    if (sizeof(void *) != 8) cr_skip_test("the figures are for 64-bit pointers");
 #define EXPECT_OFFSET(type, field, offset) cr_expect_eq(offsetof(type, field), offset)
     cr_expect_eq(sizeof(luaL_Buffer), 1056);
     EXPECT_OFFSET(luaL_Buffer, b, 0);

@@ -2,9 +2,11 @@
 import os
 import subprocess
 import tempfile
+import time
 import unittest
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Callable
 
 TYCHO = str(Path(os.environ.get("TYCHO", Path(__file__).parents[2] / "build/tycho")).absolute())
 TIMEOUT_SECONDS = 60
@@ -17,6 +19,13 @@ class Result:
     output: str
     errors: str = ""
     status: int = 0
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 class CommandTest(unittest.TestCase):

@@ -5,9 +5,9 @@ import subprocess
 import time
 from collections import Counter
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
-from command import TIMEOUT_SECONDS, CommandTest, needs_profiler
+from command import TIMEOUT_SECONDS, CommandTest, needs_profiler, wait_until
 
 MEGABYTE = 1_000_000
 EXACT = ("--heap-prof-interval=1", "--heap-prof-name=out.heapprofile")
@@ -38,12 +38,6 @@ class HeapProfile(CommandTest):
     def megabytes(self, name: str = "out.heapprofile") -> tuple[int, int]:
         totals = bytes_by_function(self.folder / name)
         return totals["leak"] // MEGABYTE, totals["churn"] // MEGABYTE
-
-    def wait_until(self, condition: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while not condition():
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
 
     def start_script(self, text: str, *flags: str) -> "subprocess.Popen[str]":
         self.write("app.lua", text)
@@ -88,7 +82,7 @@ class HeapProfile(CommandTest):
 
     def test_a_fatal_signal_warns_if_a_blocked_program_cannot_be_marked(self) -> None:
         process = self.start_script(PROGRAM + "io.read()", "--heap-prof")
-        self.wait_until(lambda: Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0] == "S")
+        wait_until(lambda: Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0] == "S")
         process.terminate()
         self.assertEqual(process.wait(TIMEOUT_SECONDS), -signal.SIGTERM)
         assert process.stderr is not None
@@ -137,14 +131,14 @@ class HeapProfile(CommandTest):
         request("work")
         request("work")
         switch()
-        self.wait_until((self.folder / "out.heapprofile").exists)
+        wait_until((self.folder / "out.heapprofile").exists)
         self.assertGreaterEqual(self.megabytes()[0], 2)
         request("wake")
         self.assertEqual(self.megabytes(), (2, 0))
 
         switch()
         switch()
-        self.wait_until((self.folder / "out.2.heapprofile").exists)
+        wait_until((self.folder / "out.2.heapprofile").exists)
         self.assertEqual(self.megabytes("out.2.heapprofile"), (0, 0))
 
         switch()

@@ -1,11 +1,10 @@
 """Heap snapshots, read back as a graph."""
 import json
 import signal
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from command import TIMEOUT_SECONDS, CommandTest, Result, needs_profiler
+from command import CommandTest, Result, needs_profiler, wait_until
 
 SNAPSHOT = "local function snapshot(name) require 'tycho.profiler'.snapshot(name or 'out.heapsnapshot') end\n"
 
@@ -156,11 +155,10 @@ class HeapSnapshot(CommandTest):
         self.write("app.lua", "local cache = {'kept'} print 'ready' io.stdout:flush() while cache do end")
         process = self.start("--heapsnapshot-signal=SIGUSR2", "--diagnostic-dir=dumps", "app.lua")
         self.expect_line(process, "ready")
-        deadline = time.monotonic() + TIMEOUT_SECONDS
         for ordinal in ("001", "002"):
             process.send_signal(signal.SIGUSR2)
-            while not (paths := list(self.folder.glob(f"dumps/Heap.*.{process.pid}.0.{ordinal}.heapsnapshot"))):
-                self.assertLess(time.monotonic(), deadline)
-                time.sleep(0.01)
-            self.assertEqual(read_nodes(paths[0])[0]["main thread"]["cache"][1].name, "kept")
+            pattern = f"dumps/Heap.*.{process.pid}.0.{ordinal}.heapsnapshot"
+            wait_until(lambda: list(self.folder.glob(pattern)))
+            (path,) = self.folder.glob(pattern)
+            self.assertEqual(read_nodes(path)[0]["main thread"]["cache"][1].name, "kept")
         self.assertIsNone(process.poll())

@@ -6,9 +6,9 @@ import signal
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
-from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, CommandTest, Result, needs_profiler
+from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, CommandTest, Result, needs_profiler, wait_until
 
 HOST = os.environ.get("TYCHO_HOST", str(Path(TYCHO).parent / "tests/cli/cli_host"))
 READY = "print('ready') io.stdout:flush() "
@@ -39,13 +39,6 @@ def read_stacks(path: Path) -> set[str]:
 
 def read_jobs(path: Path) -> set[str]:
     return {name for stack in read_stacks(path) for name in stack.split(";") if name.startswith("job")}
-
-
-def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def has_sampler(pid: int) -> bool:
