@@ -2,6 +2,7 @@
 #   tycho, tycho_static, tycho_shared, tycho_compat   the products
 #   tycho_configure_target(target)                    our warnings and sanitizers
 #   tycho_add_internal_executable(target sources...)  a program that may call Tycho's internal functions
+#   tycho_add_python_tests(label variables...)        a test for each of the folder's test_NAME.py
 #   Criterion::Criterion, Python3::Interpreter
 
 function(tycho_add_internal_executable target)
@@ -9,6 +10,16 @@ function(tycho_add_internal_executable target)
     tycho_configure_target(${target})
     target_link_libraries(${target} PRIVATE tycho_internal ${TYCHO_LIBRARIES})
     set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
+endfunction()
+
+function(tycho_add_python_tests label)
+    file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_*.py)
+    foreach(module IN LISTS modules)
+        string(REGEX REPLACE "^test_(.*)\\.py$" "${label}/\\1" name "${module}")
+        add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
+            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+        set_tests_properties(${name} PROPERTIES LABELS ${label} ENVIRONMENT "TYCHO=$<TARGET_FILE:tycho>;${ARGN}")
+    endforeach()
 endfunction()
 
 # One libFuzzer program per file. As a test, each one runs briefly from its seeds in fuzz/seeds/NAME/, with the words of
