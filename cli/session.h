@@ -121,4 +121,7 @@ char *session_make_path(const Session *session, const SessionFile *file);
 // Complains, with the path and errno's text, unless `status` is TYCHO_OK.
 void session_report_save(TychoStatus status, const char *path);
 
+// Likewise for a report on stderr.
+void session_report_printing(TychoStatus status);
+
 #endif

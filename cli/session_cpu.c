@@ -83,7 +83,9 @@ static void finish(Session *session, lua_State *L) {
     TychoCpuProfile *part = end_recording(session, L, &session->cpu->between_signals);
     if (options->is_enabled) save(session, whole);
     save(session, part);
-    if (whole != NULL && options->top_count > 0) Tycho_DumpCpuReport(whole, (uint32_t)options->top_count, NULL, NULL);
+    if (whole != NULL && options->top_count > 0) {
+        session_report_printing(Tycho_DumpCpuReport(whole, (uint32_t)options->top_count, NULL, NULL));
+    }
     Tycho_DeleteCpuProfile(whole);
     Tycho_DeleteCpuProfile(part);
 }

@@ -3,7 +3,7 @@
 // Thread: any.
 #include "cli/exec_witness.h"
 #include "cli/session.h"
-#include "profiler/output/save.h"
+#include "profiler/output/formats.h"
 #include "profiler/output/text.h"
 
 #include <stdarg.h>
@@ -24,6 +24,11 @@ void session_complain(const char *format, ...) {
     text_write_printable(&sink, message, strlen(message));
     sink_byte(&sink, '\n');
     sink_flush(&sink);
+}
+
+// Any other failure is stderr's own.
+void session_report_printing(TychoStatus status) {
+    if (status == TYCHO_ERROR_OUT_OF_MEMORY) session_complain("cannot print the report: not enough memory");
 }
 
 void session_report_save(TychoStatus status, const char *path) {
@@ -83,7 +88,7 @@ static TychoStatus check_file(const char *folder, const char *name, const char *
     if (path == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     int error = save_check_path(path);
     free(path);
-    return error == 0 ? TYCHO_OK : TYCHO_ERROR_IO;
+    return formats_status(error);
 }
 
 TychoStatus session_prepare_files(Options *options) {

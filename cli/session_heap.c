@@ -203,7 +203,7 @@ static void finish_whole_run(const Session *session, HeapSession *heap) {
     if (options->top_count > 0) {
         TychoAllocationReportOptions report = {.size = sizeof report, .top = (uint32_t)options->top_count};
         if (session->options.cpu.top_count > 0) dprintf(STDERR_FILENO, "\n");
-        Tycho_DumpAllocationReport(heap->whole_run_at_end, &report);
+        session_report_printing(Tycho_DumpAllocationReport(heap->whole_run_at_end, &report));
     }
 }
 

@@ -15,7 +15,6 @@ enum {
     MAX_SCRAPE_SECONDS = 3600,
     MAX_WAITING_REQUESTS = 1000, // for each client, as are the next three
     MAX_WAITING_BYTES = 2 * MAX_MESSAGE_BYTES,
-    MAX_STORED_SAMPLES = 10000000,
     MAX_HELD_OBJECTS = 100000,
 
     // While this much is unsent, a client's requests are not read, and no event is added.

@@ -13,11 +13,15 @@
 enum {
     BLOCK_ENTRIES = 1024,
     MAX_BLOCKS = MAX_FRAMES / BLOCK_ENTRIES,
+    MAX_SCRIPT_BLOCKS = (MAX_TEXT_SCRIPTS + MAX_NAMED_SCRIPTS) / BLOCK_ENTRIES + 1,
+    MAX_NAME_BYTES = 32 << 20,   // for all names and urls together
     MAX_SOURCE_BYTES = 64 << 20, // for all scripts together
 };
 
+static const char other_chunks_url[] = "(other chunks)";
+
 typedef struct Script {
-    char *url;
+    const char *url;
     uint64_t text_hash; // tells apart chunks that are named by their text, whose urls are only its start; else 0
     bool is_file;
     char *source; // these two change, under the lock
@@ -36,11 +40,15 @@ struct FrameTable {
     _Atomic uint32_t script_count;
     AddressMap frames_by_hash; // on a collision, the next key up is used
     AddressMap scripts_by_hash;
+    uint32_t text_script_count;
+    uint32_t named_script_count;
+    ScriptId other_chunks; // 0 until it is needed
+    size_t name_bytes;
     size_t source_bytes;
     TychoSourceCallback source_callback;
     void *source_callback_data;
     Entry *frame_blocks[MAX_BLOCKS];
-    Script *script_blocks[MAX_BLOCKS];
+    Script *script_blocks[MAX_SCRIPT_BLOCKS];
 };
 
 static uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length) {
@@ -69,9 +77,13 @@ const TychoFrame *frame_table_get(const FrameTable *table, FrameId id) {
     return &entry_at(table, id)->frame;
 }
 
+static bool has_room_for_name(const FrameTable *table, const char *name) {
+    return strlen(name) < MAX_NAME_BYTES - table->name_bytes;
+}
+
 static FrameId append_frame(FrameTable *table, TychoFrame frame, uintptr_t key) {
     frame.id = table->frame_count;
-    if (frame.id == BLOCK_ENTRIES * MAX_BLOCKS) return FRAME_DROPPED;
+    if (frame.id == MAX_FRAMES || !has_room_for_name(table, frame.name)) return FRAME_DROPPED;
     Entry **block = &table->frame_blocks[frame.id / BLOCK_ENTRIES];
     if (*block == NULL) *block = malloc(BLOCK_ENTRIES * sizeof **block);
     char *name = *block != NULL ? strdup(frame.name) : NULL;
@@ -80,6 +92,7 @@ static FrameId append_frame(FrameTable *table, TychoFrame frame, uintptr_t key) 
         return FRAME_DROPPED;
     }
     frame.name = name;
+    table->name_bytes += strlen(name) + 1;
     (*block)[frame.id % BLOCK_ENTRIES] = (Entry){frame, profiler_read_clock(CLOCK_REALTIME)};
     table->frame_count++;
     return frame.id;
@@ -157,13 +170,11 @@ void frame_table_destroy(FrameTable *table) {
     if (table == NULL) return;
     for (FrameId id = 0; id < table->frame_count; id++) free((char *)frame_table_get(table, id)->name);
     for (ScriptId id = 1; id <= table->script_count; id++) {
-        free(script_at(table, id)->url);
+        free((char *)script_at(table, id)->url);
         free(script_at(table, id)->source);
     }
-    for (size_t block = 0; block < MAX_BLOCKS; block++) {
-        free(table->frame_blocks[block]);
-        free(table->script_blocks[block]);
-    }
+    for (size_t block = 0; block < MAX_BLOCKS; block++) free(table->frame_blocks[block]);
+    for (size_t block = 0; block < MAX_SCRIPT_BLOCKS; block++) free(table->script_blocks[block]);
     address_map_clear(&table->frames_by_hash);
     address_map_clear(&table->scripts_by_hash);
     pthread_mutex_destroy(&table->lock);
@@ -178,37 +189,59 @@ static void replace_source(FrameTable *table, Script *script, const char *text, 
     table->source_bytes += script->source_length;
 }
 
-// Takes the script's url if it returns an id.
-static ScriptId append_script(FrameTable *table, const Script *script, uintptr_t key) {
+// Copies the script's url.
+static ScriptId append_script(FrameTable *table, Script script, uintptr_t key) {
     uint32_t position = table->script_count;
-    if (position == BLOCK_ENTRIES * MAX_BLOCKS) return 0;
     Script **block = &table->script_blocks[position / BLOCK_ENTRIES];
     if (*block == NULL) *block = malloc(BLOCK_ENTRIES * sizeof **block);
-    if (*block == NULL || !address_map_put(&table->scripts_by_hash, key, position + 1)) return 0;
-    (*block)[position % BLOCK_ENTRIES] = *script;
+    char *url = *block != NULL && has_room_for_name(table, script.url) ? strdup(script.url) : NULL;
+    if (url == NULL || !address_map_put(&table->scripts_by_hash, key, position + 1)) {
+        free(url);
+        return 0;
+    }
+    script.url = url;
+    table->name_bytes += strlen(url) + 1;
+    (*block)[position % BLOCK_ENTRIES] = script;
     return ++table->script_count;
 }
 
+// The two kinds are counted apart, so that generated code leaves room for the program's own files.
+static ScriptId add_new_script(FrameTable *table, Script script, uintptr_t key, const FunctionDescription *function) {
+    bool is_text = script.text_hash != 0;
+    uint32_t *count = is_text ? &table->text_script_count : &table->named_script_count;
+    if (*count == (is_text ? MAX_TEXT_SCRIPTS : MAX_NAMED_SCRIPTS)) {
+        const uintptr_t unhashed_key = 1;
+        if (table->other_chunks == 0) {
+            table->other_chunks = append_script(table, (Script){.url = other_chunks_url}, unhashed_key);
+        }
+        return table->other_chunks;
+    }
+    ScriptId id = append_script(table, script, key);
+    *count += id != 0;
+    if (id != 0 && is_text) {
+        replace_source(table, script_at(table, id), function->chunk_name, function->chunk_name_length);
+    }
+    return id;
+}
+
 ScriptId frame_table_add_script(FrameTable *table, const FunctionDescription *function) {
-    Script script = {.url = script_make_url(function), .is_file = function->is_from_file};
-    if (script.url == NULL) return 0;
-    bool is_text = script_is_named_by_text(function);
-    if (is_text) script.text_hash = hash_bytes(1, function->chunk_name, function->chunk_name_length) | 1;
-    uintptr_t key = key_of(hash_bytes(script.text_hash, script.url, strlen(script.url)));
+    char *url = script_make_url(function);
+    if (url == NULL) return 0;
+    Script script = {.url = url, .is_file = function->is_from_file};
+    if (script_is_named_by_text(function)) {
+        script.text_hash = hash_bytes(1, function->chunk_name, function->chunk_name_length) | 1;
+    }
+    uintptr_t key = key_of(hash_bytes(script.text_hash, url, strlen(url)));
 
     pthread_mutex_lock(&table->lock);
     const uint32_t *known;
     for (; (known = address_map_find(&table->scripts_by_hash, key)) != NULL; key++) {
         const Script *other = script_at(table, *known);
-        if (other->text_hash == script.text_hash && strcmp(other->url, script.url) == 0) break;
+        if (other->text_hash == script.text_hash && strcmp(other->url, url) == 0) break;
     }
-    ScriptId id = known != NULL ? *known : append_script(table, &script, key);
-    if (known != NULL || id == 0) {
-        free(script.url);
-    } else if (is_text) {
-        replace_source(table, script_at(table, id), function->chunk_name, function->chunk_name_length);
-    }
+    ScriptId id = known != NULL ? *known : add_new_script(table, script, key, function);
     pthread_mutex_unlock(&table->lock);
+    free(url);
     return id;
 }
 
@@ -223,7 +256,7 @@ const char *frame_table_script_url(const FrameTable *table, ScriptId script) {
 void frame_table_keep_source(FrameTable *table, ScriptId script, const char *text, size_t length) {
     if (script == 0) return;
     pthread_mutex_lock(&table->lock);
-    replace_source(table, script_at(table, script), text, length);
+    if (script != table->other_chunks) replace_source(table, script_at(table, script), text, length);
     pthread_mutex_unlock(&table->lock);
 }
 

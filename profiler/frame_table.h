@@ -4,6 +4,7 @@
 // Invariants:
 //   - A Lua function is its script, name, line and column, and a native one its name, so reloaded code stays one frame.
 //   - Entries never change, move or go away before the state closes, and hold no pointer into the VM.
+//   - Its size is bounded. Chunks past the limits share one script, "(other chunks)", so their stacks stay whole.
 #ifndef TYCHO_PROFILER_FRAME_TABLE_H
 #define TYCHO_PROFILER_FRAME_TABLE_H
 
@@ -28,7 +29,11 @@ enum {
     FIXED_FRAME_COUNT
 };
 
-enum { MAX_FRAMES = 1 << 20 };
+enum {
+    MAX_FRAMES = 1 << 20,
+    MAX_TEXT_SCRIPTS = 1 << 14, // chunks that are named by their own text
+    MAX_NAMED_SCRIPTS = 1 << 16,
+};
 
 // Returns NULL if there is no memory.
 FrameTable *frame_table_create(void);

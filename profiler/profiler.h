@@ -44,7 +44,8 @@ struct Profiler {
     lua_State *main_thread;
     Observation *observation;
     FrameTable *frames;
-    CodeMap *code_map; // the VM thread's own
+    CodeMap *code_map;     // the VM thread's own
+    size_t pressure_bytes; // likewise: what the Lua module has handed out since it last collected
     pthread_mutex_t lock;
     ProfilerPart *parts[PART_COUNT]; // written by profiler_set_part
     Profiler *next;                  // in the process's list, for fork()
@@ -66,6 +67,7 @@ void profiler_set_part(Profiler *profiler, PartKind kind, ProfilerPart *part);
 
 // Copies a caller's options, which start with their size and may be NULL, older or newer, over `size` zeroed bytes.
 // Returns false if their size is impossible, or if they set a field that this version lacks.
+// A field that is added must start past the struct's old size: in its old padding, a caller may have left anything.
 bool profiler_read_options(void *out, size_t size, const void *options);
 
 // In nanoseconds; 0 for the CPU clock of a thread that has ended. Any thread.

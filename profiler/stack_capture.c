@@ -88,12 +88,6 @@ uint32_t stack_capture(Profiler *profiler, lua_State *L, StackRequest request, F
     return capture.count;
 }
 
-FrameId stack_capture_top(Profiler *profiler, lua_State *L) {
-    FrameWalk walk = observe_walk_frames(L);
-    ObservedFrame frame;
-    return observe_next_frame(&walk, &frame) ? code_map_find_frame(profiler->code_map, &frame) : FRAME_PROGRAM;
-}
-
 typedef struct OutsideCapture {
     Capture capture;
     FrameTable *frame_table;

@@ -18,9 +18,6 @@ typedef struct StackRequest {
 // own and is left out, so the count is 0 while the host runs.
 uint32_t stack_capture(Profiler *profiler, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines);
 
-// The top frame of `L` alone, or FRAME_PROGRAM if it has none.
-FrameId stack_capture_top(Profiler *profiler, lua_State *L);
-
 // stack_capture for another thread, while the VM leaves a sample request unanswered. Where the callers cannot be read,
 // or lie past `max_depth`, FRAME_TRUNCATED stands for them. `*out_coroutine` is NULL if it is not known.
 uint32_t stack_capture_from_outside(Profiler *profiler, uint32_t max_depth, FrameId *frames, int32_t *lines,

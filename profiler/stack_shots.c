@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { DEFAULT_FRAMES = 5, DEFAULT_TOP = 3, MAX_SITES = 256, STACK_ENTRIES_PER_SITE = 65536, INDENT = 8 };
 
@@ -111,17 +112,19 @@ static void write_sites(Sink *sink, const void *content) {
     }
 }
 
-static void write_memory(Sink *sink, const void *content) {
-    const SinkMemory *memory = content;
-    sink_write(sink, memory->bytes, memory->length);
-}
-
 // Called with the profiler's lock, which it lets go of while it prints.
 static void print_report(StackShots *shots) {
     SinkMemory report = {0};
-    formats_stream(formats_collect, &report, write_sites, shots);
+    bool is_whole = formats_stream(formats_collect, &report, write_sites, shots) == TYCHO_OK;
     pthread_mutex_unlock(&shots->profiler->lock);
-    formats_stream(NULL, NULL, write_memory, &report);
+    Sink sink;
+    sink_to_descriptor(&sink, STDERR_FILENO);
+    if (is_whole) {
+        sink_write(&sink, report.bytes, report.length);
+    } else {
+        sink_text(&sink, "tycho: cannot print the stack shots: not enough memory\n");
+    }
+    sink_flush(&sink);
     free(report.bytes);
     pthread_mutex_lock(&shots->profiler->lock);
 }
@@ -180,7 +183,7 @@ static void watch_process(void) {
 
 static void release_site(Site *site) {
     free((char *)site->key.name);
-    if (site->stacks != NULL) stack_table_destroy(site->stacks);
+    stack_table_destroy(site->stacks);
     free(site->hits);
 }
 

@@ -85,17 +85,22 @@ void stack_table_clear(StackTable *table) {
     table->dropped_count = 0;
 }
 
+static StackId drop_stack(StackTable *table) {
+    table->dropped_count++;
+    return STACK_DROPPED;
+}
+
 StackId stack_table_add(StackTable *table, const FrameId *frames, const int32_t *lines, uint32_t count) {
+    for (uint32_t depth = 0; depth < count; depth++) {
+        if (frames[depth] == FRAME_DROPPED) return drop_stack(table);
+    }
     StackId id = STACK_EMPTY;
     for (uint32_t depth = 0; depth < count; depth++) {
         StackEntry entry = {id, frames[depth], lines != NULL ? lines[depth] : 0};
         id = *find_slot(table, entry);
         if (id != FREE_SLOT) continue;
         // Every frame from here on is new as well.
-        if (!make_room(table, count - depth)) {
-            table->dropped_count++;
-            return STACK_DROPPED;
-        }
+        if (!make_room(table, count - depth)) return drop_stack(table);
         id = append(table, entry);
     }
     table->unique_count += !table->entries[id].ends_a_stack;

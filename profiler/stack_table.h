@@ -4,7 +4,8 @@
 // Invariants:
 //   - An id names one frame and, through its callers, the whole stack that ends there. Ids are dense, a caller's is
 //     lower than its callees', and they last until the table is cleared.
-//   - A stack that does not fit is counted, adds nothing, and gets STACK_DROPPED, so that no total loses it.
+//   - A stack that does not fit, or has a frame that did not, is counted, adds nothing, and gets STACK_DROPPED, so that
+//     no total loses it.
 #ifndef TYCHO_PROFILER_STACK_TABLE_H
 #define TYCHO_PROFILER_STACK_TABLE_H
 

@@ -2,11 +2,11 @@
 #include "profiler/cpu/call_tree.h"
 
 #include "vm/observe/address_map.h"
-
-#include <stdlib.h>
+#include "vm/observe/grow.h"
 
 // A child's key packs its parent, frame and calling line into 64 bits.
-enum { NODE_BITS = 22, FRAME_BITS = 20, LINE_BITS = 22, MAX_NODES = (1 << NODE_BITS) - 1, FIRST_CAPACITY = 64 };
+enum { NODE_BITS = 22, FRAME_BITS = 20, LINE_BITS = 22 };
+_Static_assert(MAX_NODES < 1 << NODE_BITS, "a node id must fit in a key");
 _Static_assert(MAX_FRAMES <= 1 << FRAME_BITS, "a frame id must fit in a key");
 
 typedef struct TreeNode {
@@ -34,14 +34,19 @@ struct CallTree {
     AddressMap line_positions;
 };
 
+static bool reserve_node(CallTree *tree) {
+    if (tree->node_count + 1 >= MAX_NODES) return false;
+    TreeNode *nodes = grow_array(tree->nodes, tree->node_count + 1, &tree->node_capacity, sizeof *nodes);
+    if (nodes != NULL) tree->nodes = nodes;
+    return nodes != NULL;
+}
+
 CallTree *call_tree_create(void) {
     CallTree *tree = calloc(1, sizeof *tree);
-    if (tree != NULL) tree->nodes = malloc(FIRST_CAPACITY * sizeof *tree->nodes);
-    if (tree == NULL || tree->nodes == NULL) {
+    if (tree == NULL || !reserve_node(tree)) {
         free(tree);
         return NULL;
     }
-    tree->node_capacity = FIRST_CAPACITY;
     call_tree_clear(tree);
     return tree;
 }
@@ -71,23 +76,13 @@ NodeId call_tree_find_dropped(CallTree *tree) {
     return tree->dropped;
 }
 
-static bool reserve_node(CallTree *tree) {
-    if (tree->node_count + 2 <= tree->node_capacity) return true;
-    TreeNode *nodes = realloc(tree->nodes, (size_t)tree->node_capacity * 2 * sizeof *nodes);
-    if (nodes == NULL) return false;
-    tree->nodes = nodes;
-    tree->node_capacity *= 2;
-    return true;
-}
-
 NodeId call_tree_descend(CallTree *tree, NodeId parent, FrameId frame, int32_t calling_line) {
     if (parent == NO_NODE || frame == FRAME_DROPPED) return NO_NODE;
     if (calling_line < 0 || calling_line >= 1 << LINE_BITS) calling_line = 0;
     uintptr_t key = ((uintptr_t)calling_line << FRAME_BITS | frame) << NODE_BITS | parent;
     const uint32_t *known = address_map_find(&tree->children, key);
     if (known != NULL) return *known;
-    if (tree->node_count + 1 >= MAX_NODES || !reserve_node(tree)) return NO_NODE;
-    if (!address_map_put(&tree->children, key, tree->node_count + 1)) return NO_NODE;
+    if (!reserve_node(tree) || !address_map_put(&tree->children, key, tree->node_count + 1)) return NO_NODE;
     tree->nodes[tree->node_count] = (TreeNode){.parent = parent, .frame = frame, .calling_line = calling_line};
     return ++tree->node_count;
 }
@@ -96,13 +91,10 @@ static TychoLineTicks *find_line(CallTree *tree, NodeId node, int32_t line) {
     uintptr_t key = (uintptr_t)line << NODE_BITS | node;
     const uint32_t *known = address_map_find(&tree->line_positions, key);
     if (known != NULL) return &tree->lines[*known].counts;
-    if (tree->line_count == tree->line_capacity) {
-        uint32_t capacity = tree->line_capacity == 0 ? FIRST_CAPACITY : 2 * tree->line_capacity;
-        TreeLine *lines = realloc(tree->lines, capacity * sizeof *lines);
-        if (lines == NULL) return NULL;
-        tree->lines = lines;
-        tree->line_capacity = capacity;
-    }
+    if (tree->line_count == MAX_NODE_LINES) return NULL;
+    TreeLine *lines = grow_array(tree->lines, tree->line_count, &tree->line_capacity, sizeof *lines);
+    if (lines == NULL) return NULL;
+    tree->lines = lines;
     if (!address_map_put(&tree->line_positions, key, tree->line_count)) return NULL;
     tree->lines[tree->line_count] = (TreeLine){node, {.line = line}};
     return &tree->lines[tree->line_count++].counts;
@@ -114,10 +106,15 @@ static void add_counts(TychoLineTicks *counts, TychoLineTicks more) {
     counts->cpu_microseconds += more.cpu_microseconds;
 }
 
-void call_tree_add_ticks(CallTree *tree, NodeId node, TychoLineTicks ticks) {
+bool call_tree_add_ticks(CallTree *tree, NodeId node, TychoLineTicks ticks) {
+    if (node == NO_NODE) return false;
+    if (ticks.line > 0) {
+        TychoLineTicks *line_counts = find_line(tree, node, ticks.line);
+        if (line_counts == NULL) return false;
+        add_counts(line_counts, ticks);
+    }
     add_counts(&tree->nodes[node - 1].counts, ticks);
-    TychoLineTicks *line_counts = ticks.line > 0 ? find_line(tree, node, ticks.line) : NULL;
-    if (line_counts != NULL) add_counts(line_counts, ticks);
+    return true;
 }
 
 static int compare_lines(const void *left, const void *right) {

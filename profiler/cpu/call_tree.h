@@ -12,6 +12,8 @@
 typedef uint32_t NodeId;
 enum { NO_NODE, ROOT_NODE };
 
+enum { MAX_NODES = 1 << 20, MAX_NODE_LINES = 1 << 20 };
+
 typedef struct CallTree CallTree;
 
 // Returns NULL if there is no memory.
@@ -27,8 +29,9 @@ NodeId call_tree_descend(CallTree *tree, NodeId parent, FrameId frame, int32_t c
 // The root's (dropped) child, for which there is always room.
 NodeId call_tree_find_dropped(CallTree *tree);
 
-// Their line is 0 if the ticks belong to none.
-void call_tree_add_ticks(CallTree *tree, NodeId node, TychoLineTicks ticks);
+// Their line is 0 if the ticks belong to none. Returns false, having counted nothing, if there is no room for the line,
+// or if `node` is NO_NODE.
+bool call_tree_add_ticks(CallTree *tree, NodeId node, TychoLineTicks ticks);
 
 // Fills in the profile's nodes, line ticks and their counts. Returns false if there is no memory.
 bool call_tree_export(const CallTree *tree, bool plain_names, TychoCpuProfile *profile);

@@ -19,7 +19,10 @@ struct TychoCpuProfile {
     TychoLineTicks *line_ticks;  // what the nodes' `lines` point into
     FrameTable *frames;          // for source text
 
-    Profiler *owner; // whose list of finished profiles holds it, or NULL
+    // Under the owner's lock. `owner` is NULL if it is in neither of the state's lists.
+    struct CpuProfiler *owner;
+    TychoCpuProfile *next_lent;
+    TychoCpuProfile **lent_link; // what points at it; NULL unless it is lent
 };
 
 // Frees a profile that is in no list.

@@ -28,6 +28,7 @@ static void destroy_part(ProfilerPart *part) {
         cpu->recordings = recording->next;
         recording_destroy(recording);
     }
+    while (cpu->lent_profiles != NULL) Tycho_DeleteCpuProfile(cpu->lent_profiles);
     delete_profiles(cpu);
     free(cpu->profiles);
     free(cpu);
@@ -58,7 +59,6 @@ static CpuProfiler *find_cpu(lua_State *L) {
 static bool complete_options(const CpuProfiler *cpu, const TychoCpuOptions *given, TychoCpuOptions *options) {
     if (!profiler_read_options(options, sizeof *options, given)) return false;
     if (options->max_depth == 0) options->max_depth = DEFAULT_MAX_DEPTH;
-    if (options->max_samples == 0) options->max_samples = SIZE_MAX;
     uint64_t base = cpu->base_interval_microseconds;
     uint64_t interval = options->interval_microseconds ? options->interval_microseconds : DEFAULT_INTERVAL_MICROSECONDS;
     interval = (interval + base - 1) / base * base;
@@ -168,7 +168,7 @@ TychoStatus Tycho_StopProfiling(lua_State *L, const char *title, TychoCpuProfile
             status = reserve_profile(cpu) ? stop(cpu, L, recording, &profile) : TYCHO_ERROR_OUT_OF_MEMORY;
         }
         if (profile != NULL) {
-            profile->owner = cpu->profiler;
+            profile->owner = cpu;
             cpu->profiles[cpu->profile_count++] = profile;
         }
         unlock(cpu);
@@ -240,21 +240,36 @@ TychoCpuProfile *Tycho_GetCpuProfile(lua_State *L, size_t index) {
     return profile;
 }
 
-void cpu_profiler_disown(TychoCpuProfile *profile) {
-    Profiler *owner = profile->owner;
-    if (owner == NULL) return;
-    pthread_mutex_lock(&owner->lock);
-    CpuProfiler *cpu = (CpuProfiler *)owner->parts[PART_CPU];
+// Needs the lock.
+static void unlist_profile(CpuProfiler *cpu, TychoCpuProfile *profile) {
+    if (profile->lent_link != NULL) {
+        *profile->lent_link = profile->next_lent;
+        if (profile->next_lent != NULL) profile->next_lent->lent_link = profile->lent_link;
+        return;
+    }
     size_t index = --cpu->profile_count;
     while (cpu->profiles[index] != profile) index--;
     memmove(&cpu->profiles[index], &cpu->profiles[index + 1], (cpu->profile_count - index) * sizeof *cpu->profiles);
-    profile->owner = NULL;
-    pthread_mutex_unlock(&owner->lock);
+}
+
+void cpu_profiler_lend(TychoCpuProfile *profile) {
+    CpuProfiler *cpu = profile->owner;
+    lock(cpu);
+    unlist_profile(cpu, profile);
+    profile->lent_link = &cpu->lent_profiles;
+    profile->next_lent = cpu->lent_profiles;
+    if (profile->next_lent != NULL) profile->next_lent->lent_link = &profile->next_lent;
+    cpu->lent_profiles = profile;
+    unlock(cpu);
 }
 
 void Tycho_DeleteCpuProfile(TychoCpuProfile *profile) {
     if (profile == NULL) return;
-    cpu_profiler_disown(profile);
+    if (profile->owner != NULL) {
+        lock(profile->owner);
+        unlist_profile(profile->owner, profile);
+        unlock(profile->owner);
+    }
     cpu_profile_destroy(profile);
 }
 

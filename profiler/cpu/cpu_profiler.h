@@ -24,7 +24,8 @@ TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *reco
 // Ends a recording without making a profile.
 void cpu_profiler_discard(CpuProfiler *cpu, CpuRecording *recording);
 
-// Takes a profile of Tycho_StopProfiling out of the state's list, so that only Tycho_DeleteCpuProfile frees it.
-void cpu_profiler_disown(TychoCpuProfile *profile);
+// Hides a profile of Tycho_StopProfiling from the host's list, so that only Tycho_DeleteCpuProfile and lua_close free
+// it.
+void cpu_profiler_lend(TychoCpuProfile *profile);
 
 #endif

@@ -2,11 +2,21 @@
 #include "profiler/cpu/recording.h"
 
 #include "profiler/stack_capture.h"
+#include "vm/observe/grow.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 64, MAX_SITES = 1 << 16 };
+enum { FIRST_SAMPLE_CAPACITY = 64, MAX_SITES = 1 << 16 };
+
+static bool grow_samples(CpuRecording *recording) {
+    size_t capacity = recording->sample_capacity == 0 ? FIRST_SAMPLE_CAPACITY : 2 * recording->sample_capacity;
+    if (recording->options.max_samples == 0 && capacity > MAX_UNTHINNED_SAMPLES) return false;
+    TychoCpuSample *samples = realloc(recording->samples, capacity * sizeof *samples);
+    if (samples == NULL) return false;
+    recording->samples = samples;
+    recording->sample_capacity = capacity;
+    return true;
+}
 
 CpuRecording *recording_create(FrameTable *frames, const char *title, const TychoCpuOptions *options) {
     CpuRecording *recording = calloc(1, sizeof *recording);
@@ -15,7 +25,9 @@ CpuRecording *recording_create(FrameTable *frames, const char *title, const Tych
     recording->frames = frames;
     recording->tree = call_tree_create();
     recording->title = title != NULL ? strdup(title) : NULL;
-    if (recording->tree != NULL && (title == NULL || recording->title != NULL)) return recording;
+    if (recording->tree != NULL && (title == NULL || recording->title != NULL) && grow_samples(recording)) {
+        return recording;
+    }
     recording_destroy(recording);
     return NULL;
 }
@@ -35,30 +47,37 @@ void recording_restart(CpuRecording *recording, int64_t now_microseconds) {
     call_tree_clear(recording->tree);
     memset(recording->waiting, 0, sizeof recording->waiting);
     recording->sample_count = recording->placed_count = 0;
+    recording->ticks_per_sample = 1;
+    recording->ticks_since_sample = 0;
     address_map_clear(&recording->site_positions);
     recording->site_count = 0;
     recording->dropped_event_count = 0;
 }
 
-// Without memory the tick is still counted, as it is past the cap.
-static bool reserve_sample(CpuRecording *recording) {
-    if (recording->sample_count >= recording->options.max_samples) return false;
-    if (recording->sample_count < recording->sample_capacity) return true;
-    size_t capacity = recording->sample_capacity == 0 ? FIRST_CAPACITY : 2 * recording->sample_capacity;
-    TychoCpuSample *samples = realloc(recording->samples, capacity * sizeof *samples);
-    if (samples == NULL) return false;
-    recording->samples = samples;
-    recording->sample_capacity = capacity;
-    return true;
+// DevTools draws a profile from its samples. Keeping every second one, and storing half as many from now on, leaves the
+// whole recording there, as if its interval had been twice as long.
+static void thin_samples(CpuRecording *recording) {
+    recording->sample_count /= 2;
+    recording->placed_count /= 2;
+    recording->ticks_per_sample *= 2;
+    for (size_t index = 0; index < recording->sample_count; index++) {
+        recording->samples[index] = recording->samples[2 * index + 1];
+    }
+}
+
+static void store_sample(CpuRecording *recording, TychoCpuSample sample) {
+    if (recording->options.max_samples != 0 && recording->sample_count >= recording->options.max_samples) return;
+    if (recording->sample_count == recording->sample_capacity && !grow_samples(recording)) thin_samples(recording);
+    if (++recording->ticks_since_sample < recording->ticks_per_sample) return;
+    recording->ticks_since_sample = 0;
+    recording->samples[recording->sample_count++] = sample;
 }
 
 void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickKind kind) {
     recording->waiting[kind].count++;
     recording->waiting[kind].microseconds += now_microseconds - recording->last_tick_microseconds;
     recording->last_tick_microseconds = now_microseconds;
-    if (reserve_sample(recording)) {
-        recording->samples[recording->sample_count++] = (TychoCpuSample){now_microseconds, kind, 0};
-    }
+    store_sample(recording, (TychoCpuSample){now_microseconds, kind, 0});
 }
 
 bool recording_has_waiting_ticks(const CpuRecording *recording) {
@@ -123,10 +142,13 @@ static void place_waiting_ticks(CpuRecording *recording, const Record *stack) {
         if (waiting->count == 0) continue;
         bool is_waiting = is_idle(recording, stack, (TickKind)kind);
         Place place = find_place(recording, stack, is_waiting);
-        if (place.node == NO_NODE) place = (Place){call_tree_find_dropped(recording->tree), 0};
         int64_t cpu_time = is_waiting || kind == TICK_STALLED || kind == TICK_QUEUED ? 0 : waiting->microseconds;
-        call_tree_add_ticks(recording->tree, place.node,
-                            (TychoLineTicks){place.line, waiting->count, waiting->microseconds, cpu_time});
+        TychoLineTicks ticks = {place.line, waiting->count, waiting->microseconds, cpu_time};
+        if (!call_tree_add_ticks(recording->tree, place.node, ticks)) {
+            place = (Place){call_tree_find_dropped(recording->tree), 0};
+            ticks.line = 0;
+            call_tree_add_ticks(recording->tree, place.node, ticks);
+        }
         places[kind] = place;
         *waiting = (WaitingTicks){0};
     }
@@ -139,13 +161,11 @@ static void place_waiting_ticks(CpuRecording *recording, const Record *stack) {
 }
 
 static bool reserve_site(CpuRecording *recording) {
-    if (recording->site_count < recording->site_capacity) return true;
-    uint32_t capacity = recording->site_capacity == 0 ? FIRST_CAPACITY : 2 * recording->site_capacity;
-    TychoCacheSite *sites = capacity <= MAX_SITES ? realloc(recording->sites, capacity * sizeof *sites) : NULL;
-    if (sites == NULL) return false;
-    recording->sites = sites;
-    recording->site_capacity = capacity;
-    return true;
+    if (recording->site_count == MAX_SITES) return false;
+    TychoCacheSite *sites =
+        grow_array(recording->sites, recording->site_count, &recording->site_capacity, sizeof *sites);
+    if (sites != NULL) recording->sites = sites;
+    return sites != NULL;
 }
 
 static int compare_sites(const void *left_site, const void *right_site) {
@@ -170,7 +190,8 @@ static void count_cache_miss(CpuRecording *recording, const Record *record) {
         recording->sites[*known].count++;
         return;
     }
-    if (reserve_site(recording) && address_map_put(&recording->site_positions, key, recording->site_count)) {
+    if (frame != FRAME_DROPPED && reserve_site(recording) &&
+        address_map_put(&recording->site_positions, key, recording->site_count)) {
         recording->sites[recording->site_count++] = site;
     } else {
         recording->dropped_event_count++;

@@ -21,6 +21,9 @@ typedef enum {
     TICK_KIND_COUNT
 } TickKind;
 
+// What a recording without `max_samples` stores.
+enum { MAX_UNTHINNED_SAMPLES = 1 << 21 };
+
 typedef struct WaitingTicks {
     uint64_t count;
     int64_t microseconds;
@@ -44,6 +47,8 @@ struct CpuRecording {
     size_t sample_count;
     size_t sample_capacity;
     size_t placed_count;
+    uint64_t ticks_per_sample; // 1 until the samples have had to be thinned
+    uint64_t ticks_since_sample;
 
     TychoCacheSite *sites;
     uint32_t site_count;

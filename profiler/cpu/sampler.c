@@ -212,10 +212,25 @@ static void *run_sampler(void *argument) {
 
 // ---- Control ----
 
+// Recordings run without a thread only in a forked child that was refused one. That time is (dropped).
+static void drop_unsampled_time(CpuProfiler *cpu) {
+    if (!cpu->was_refused_thread) return;
+    Record *stack = &cpu->read_from_outside;
+    stack->frames[0] = FRAME_DROPPED;
+    stack->lines[0] = 0;
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        stack->header = (RecordHeader){RECORD_STACK, 1, .coroutine = recording->options.coroutine};
+        recording_add_tick(recording, profiler_now_microseconds(), TICK_BUSY);
+        recording_add_record(recording, stack);
+    }
+}
+
 static TychoStatus ensure_thread(CpuProfiler *cpu) {
     if (cpu->has_thread) return TYCHO_OK;
+    drop_unsampled_time(cpu);
     TychoStatus status = profiler_start_thread(&cpu->thread, "tycho-sampler", run_sampler, cpu);
     cpu->has_thread = status == TYCHO_OK;
+    cpu->was_refused_thread = !cpu->has_thread;
     return status;
 }
 
@@ -241,7 +256,7 @@ static void restart_after_fork(Interrupt *interrupt, lua_State *L) {
 }
 
 void sampler_reset_in_child(CpuProfiler *cpu) {
-    cpu->has_thread = false;
+    cpu->has_thread = cpu->was_refused_thread = false;
     profiler_init_condition(&cpu->has_changed);
     atomic_store(&cpu->ring.popped_bytes, atomic_load(&cpu->ring.pushed_bytes));
     publish_clock(cpu);
@@ -329,6 +344,7 @@ static void settle_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
 
 void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
     drain_ring(cpu);
+    drop_unsampled_time(cpu);
     if (!recording_has_waiting_ticks(recording)) return;
     if (L == NULL) {
         settle_from_outside(cpu, recording);
@@ -340,6 +356,7 @@ void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
 
 void sampler_sample_now(CpuProfiler *cpu, lua_State *L) {
     drain_ring(cpu);
+    drop_unsampled_time(cpu);
     capture_present_stack(cpu, L);
     int64_t now = profiler_now_microseconds();
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {

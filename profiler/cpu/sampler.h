@@ -25,10 +25,12 @@ struct CpuProfiler {
     pthread_t thread;
     pthread_cond_t has_changed;
     bool has_thread;
+    bool was_refused_thread;
     bool is_closing;
     TychoCpuProfile **profiles; // those of Tycho_StopProfiling, oldest first
     size_t profile_count;
     size_t profile_capacity;
+    TychoCpuProfile *lent_profiles;
     Record popped;
     Record read_from_outside;
 

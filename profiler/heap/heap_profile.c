@@ -169,6 +169,7 @@ static bool build(Builder *builder) {
         .may_include_garbage = !builder->was_marked && recording->sample_slots.count > 0,
         .unique_stack_count = stack_table_count_unique(recording->stacks),
         .dropped_stack_count = stack_table_count_dropped(recording->stacks) + recording->dropped_count,
+        .lost_sample_count = recording->lost_count,
     };
     if (!build_tree(builder)) return false;
     copy_live_samples(builder);

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TAGS = 4096, NO_TAG = MAX_TAGS, OTHER_TAGS };
+enum { MAX_TAG_BYTES = 1 << 20, MAX_TAGS = 4096, NO_TAG = MAX_TAGS, OTHER_TAGS };
 
 typedef struct HeapRecorder {
     ProfilerPart part;
@@ -22,6 +22,7 @@ typedef struct HeapRecorder {
 
     // The rest is the VM thread's own.
     TextSet tags;
+    size_t tag_bytes;
     const char *tag;
     uint32_t tag_number;
     FrameId frames[TYCHO_MAX_DEPTH + 1];
@@ -240,17 +241,22 @@ void Tycho_DeleteHeapProfile(TychoHeapProfile *profile) {
     heap_profile_destroy(profile);
 }
 
+// Returns NO_TEXT if there is no memory.
+static uint32_t number_tag(HeapRecorder *recorder, const char *tag) {
+    if (tag == NULL || tag[0] == '\0') return NO_TAG;
+    size_t length = strlen(tag);
+    uint32_t number = text_set_find(&recorder->tags, tag, length);
+    if (number != NO_TEXT) return number;
+    if (recorder->tags.count == MAX_TAGS || length > MAX_TAG_BYTES - recorder->tag_bytes) return OTHER_TAGS;
+    number = text_set_add(&recorder->tags, tag, length);
+    if (number != NO_TEXT) recorder->tag_bytes += length;
+    return number;
+}
+
 TychoStatus Tycho_SetAllocationTag(lua_State *L, const char *tag) {
     HeapRecorder *recorder = recorder_open(L);
-    if (recorder == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
-    uint32_t number = NO_TAG;
-    if (tag != NULL && tag[0] != '\0') {
-        bool is_full = recorder->tags.count == MAX_TAGS;
-        number = is_full ? text_set_find(&recorder->tags, tag, strlen(tag))
-                         : text_set_add(&recorder->tags, tag, strlen(tag));
-        if (number == NO_TEXT && !is_full) return TYCHO_ERROR_OUT_OF_MEMORY;
-        if (number == NO_TEXT) number = OTHER_TAGS;
-    }
+    uint32_t number = recorder != NULL ? number_tag(recorder, tag) : NO_TEXT;
+    if (number == NO_TEXT) return TYCHO_ERROR_OUT_OF_MEMORY;
     recorder->tag_number = number;
     recorder->tag = number == NO_TAG ? "" : number == OTHER_TAGS ? "(other tags)" : recorder->tags.texts[number].bytes;
     return TYCHO_OK;

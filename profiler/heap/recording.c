@@ -56,7 +56,7 @@ void heap_recording_clear(HeapRecording *recording) {
     if (recording->options.seed == 0)
         recording->random_state = (uint64_t)profiler_now_nanoseconds() ^ (uintptr_t)recording;
     recording->last_ordinal = 0;
-    recording->dropped_count = 0;
+    recording->dropped_count = recording->lost_count = 0;
 
     stack_table_clear(recording->stacks);
     recording->sites[DROPPED_SITE] = (HeapSite){.stack = STACK_DROPPED, .tag = ""};
@@ -135,7 +135,7 @@ static void release_slot(HeapRecording *recording, uint32_t slot) {
 static void keep_slot(HeapRecording *recording, uintptr_t cell, uint32_t slot) {
     if (address_map_put(&recording->sample_slots, cell, slot)) return;
     release_slot(recording, slot);
-    recording->dropped_count++;
+    recording->lost_count++;
 }
 
 void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocation) {
@@ -146,7 +146,7 @@ void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocati
 
     uint32_t slot = take_slot(recording);
     if (slot == NO_SLOT) {
-        recording->dropped_count++;
+        recording->lost_count++;
         return;
     }
     recording->samples[slot] = (HeapSample){++recording->last_ordinal, allocation->bytes, site, false};

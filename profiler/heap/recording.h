@@ -34,7 +34,8 @@ struct HeapRecording {
     uint64_t random_state;
     uint64_t next_sample; // a total of allocated bytes
     uint64_t last_ordinal;
-    uint64_t dropped_count; // samples that found no room, besides those that the stack table counts
+    uint64_t dropped_count; // samples that found no room for a site, besides those that the stack table counts
+    uint64_t lost_count;    // samples that found no slot, and count as freed
 
     StackTable *stacks;
     HeapSite *sites;

@@ -13,8 +13,11 @@
 ///     independent of each other.
 ///   - No function raises a Lua error or exits. The profiler's memory comes from malloc, not from the state.
 ///   - An options struct starts with its own size, and a field left at zero takes its default:
-///     `TychoCpuOptions options = {sizeof options};`. A NULL pointer means all the defaults.
-///   - Structs that Tycho returns by pointer are read-only, and may gain fields at their end.
+///     `TychoCpuOptions options = {.size = sizeof options};`. A NULL pointer means all the defaults.
+///   - Structs that Tycho returns by pointer are read-only, and may gain fields at their end. Those that stand in an
+///     array or inside another struct never change. Enums may gain values.
+///   - A call that fails for lack of memory or of a thread can be tried again. A recording that runs short goes on, and
+///     its summary counts what it lost. docs/reference.md gives the most memory that one can take.
 ///   - Times are microseconds on the system's monotonic clock. Lines count from 1; 0 means unknown.
 #ifndef TYCHO_H
 #define TYCHO_H
@@ -110,7 +113,8 @@ typedef struct TychoCpuOptions {
     uint32_t interval_microseconds;
     /// A deeper stack keeps both its ends, with (truncated) between. The default is 256, and the most TYCHO_MAX_DEPTH.
     uint32_t max_depth;
-    /// Samples past this many are counted in the tree, but not stored. The default is no limit.
+    /// Samples past this many are counted in the tree, but not stored. By default, each time that two million are
+    /// stored, every second one is let go and half as many are stored from then on, so they still cover the whole time.
     size_t max_samples;
     /// Only this coroutine's time gets a stack; the rest goes to (other coroutines). Keep it alive meanwhile.
     lua_State *coroutine;
@@ -284,7 +288,7 @@ TYCHO_API TychoStatus Tycho_StopHeapProfiling(lua_State *L, const char *title, T
 TYCHO_API TychoStatus Tycho_ClearHeapProfiling(lua_State *L, const char *title);
 
 /// Files what any coroutine of the state allocates from now on under `tag`, such as "physics". NULL or "" is no tag.
-/// The text is copied. Tags past the state's first 4096 count as "(other tags)".
+/// The text is copied. Tags past the state's first 4096, or 1 MiB, count as "(other tags)".
 ///
 /// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SetAllocationTag(lua_State *L, const char *tag);
@@ -322,6 +326,7 @@ typedef struct TychoHeapSummary {
     size_t site_count;
     uint32_t unique_stack_count;
     uint64_t dropped_stack_count; ///< samples whose stack did not fit; they are under (dropped)
+    uint64_t lost_sample_count;   ///< samples that there was no memory to follow; they count as freed
     TychoHeapCounts total;
 } TychoHeapSummary;
 

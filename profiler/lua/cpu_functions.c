@@ -1,13 +1,16 @@
 // The Lua module's CPU recordings and profiles.
 //
 // Thread: the VM thread.
-// Invariant: a profile that Lua holds is out of the state's own list, so that a host's Tycho_DeleteAllCpuProfiles
-// cannot free it under Lua.
+// Invariants:
+//   - A profile that Lua holds is out of the host's list, so that Tycho_DeleteAllCpuProfiles cannot free it under Lua.
+//   - What can run out of memory comes before a recording starts or stops, so a call that raises has done neither.
 #include "profiler/cpu/cpu_profiler.h"
 #include "profiler/lua/arguments.h"
 #include "profiler/lua/handle.h"
 #include "profiler/lua/module.h"
 #include "profiler/output/formats.h"
+
+#include <string.h>
 
 // In the registry: each finished profile as a weak key, with a number that gives their order; and by title, the
 // coroutines that recordings are limited to.
@@ -123,6 +126,35 @@ static const luaL_Reg profile_methods[] = {
 
 static const HandleType profile_type = {"tycho.CpuProfile", profile_methods, destroy_profile};
 
+// Keeps the coroutine among the options at index 2 alive, so that no other takes its address.
+static TychoStatus start_watching(lua_State *L, const char *title, const TychoCpuOptions *options) {
+    enum { COROUTINE = 3, WATCHED, TITLE, PREVIOUS };
+    lua_getfield(L, 2, "coroutine");
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, WATCHED_COROUTINES);
+    lua_pushstring(L, title);
+    lua_pushvalue(L, TITLE);
+    lua_rawget(L, WATCHED);
+    lua_pushvalue(L, TITLE);
+    lua_pushvalue(L, COROUTINE);
+    lua_rawset(L, WATCHED);
+    TychoStatus status = Tycho_StartProfiling(L, title, options);
+    if (status != TYCHO_OK) {
+        lua_settop(L, PREVIOUS);
+        lua_rawset(L, WATCHED);
+    }
+    return status;
+}
+
+// Goes through the table at `index`, because making a key of `title` could fail.
+static void stop_watching(lua_State *L, int index, const char *title) {
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        if (lua_type(L, -2) != LUA_TSTRING || strcmp(lua_tostring(L, -2), title) != 0) continue;
+        lua_pushvalue(L, -2);
+        lua_pushnil(L);
+        lua_rawset(L, index);
+    }
+}
+
 static int start(lua_State *L) {
     static const OptionField fields[] = {
         {"interval_us", OPTION_UINT32, offsetof(TychoCpuOptions, interval_microseconds), 1, INT32_MAX},
@@ -136,44 +168,42 @@ static int start(lua_State *L) {
     };
     TychoCpuOptions options = {.size = sizeof options};
     const char *title = arguments_read_title_and_options(L, fields, &options);
-    results_from_recording(L, Tycho_StartProfiling(L, title, &options), "CPU", title);
-    if (options.coroutine != NULL) {
-        luaL_getsubtable(L, LUA_REGISTRYINDEX, WATCHED_COROUTINES);
-        lua_getfield(L, 2, "coroutine");
-        lua_setfield(L, -2, title);
-        lua_pop(L, 1);
-    }
-    return 1;
+    TychoStatus status =
+        options.coroutine != NULL ? start_watching(L, title, &options) : Tycho_StartProfiling(L, title, &options);
+    return results_from_recording(L, status, "CPU", title);
 }
 
+// It is registered only once it is weak.
 static void push_finished_profiles(lua_State *L) {
-    if (luaL_getsubtable(L, LUA_REGISTRYINDEX, FINISHED_PROFILES)) return;
+    if (lua_getfield(L, LUA_REGISTRYINDEX, FINISHED_PROFILES) == LUA_TTABLE) return;
+    lua_pop(L, 1);
+    lua_newtable(L);
     lua_newtable(L);
     results_set_text(L, "__mode", "k");
     lua_setmetatable(L, -2);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, LUA_REGISTRYINDEX, FINISHED_PROFILES);
 }
 
 static int stop(lua_State *L) {
+    enum { WATCHED = 2, FINISHED, HANDLE };
     const char *title = arguments_optional_text(L, 1);
-    TychoCpuProfile *profile;
+    lua_settop(L, 1);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, WATCHED_COROUTINES);
+    push_finished_profiles(L);
     Handle *handle = handle_push(L, &profile_type);
+    lua_pushvalue(L, HANDLE);
+    lua_pushinteger(L, profiler_now_nanoseconds());
+    lua_rawset(L, FINISHED);
+
+    TychoCpuProfile *profile;
     results_from_recording(L, Tycho_StopProfiling(L, title, &profile), "CPU", title);
-    cpu_profiler_disown(profile);
+    cpu_profiler_lend(profile);
     handle->object = profile;
     const TychoCpuSummary *summary = Tycho_GetCpuSummary(profile);
-    size_t bytes = summary->node_count * sizeof(TychoCpuNode) + summary->sample_count * sizeof(TychoCpuSample);
-    lua_pop(L, 1);
-
-    if (lua_getfield(L, LUA_REGISTRYINDEX, WATCHED_COROUTINES) == LUA_TTABLE) {
-        results_set_text(L, summary->title, NULL);
-    }
-    lua_pop(L, 1);
-    push_finished_profiles(L);
-    lua_pushvalue(L, -2);
-    lua_pushinteger(L, profiler_now_nanoseconds());
-    lua_rawset(L, -3);
-    lua_pop(L, 1);
-    handle_add_pressure(L, bytes);
+    stop_watching(L, WATCHED, summary->title);
+    lua_settop(L, HANDLE);
+    handle_add_pressure(L, summary->node_count * sizeof(TychoCpuNode) + summary->sample_count * sizeof(TychoCpuSample));
     return 1;
 }
 
@@ -192,7 +222,8 @@ static int profiles(lua_State *L) {
     lua_newtable(L);
     lua_Integer count = 0;
     for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1)) {
-        if (((const Handle *)luaL_checkudata(L, 3, profile_type.name))->is_deleted) continue;
+        const Handle *handle = luaL_checkudata(L, 3, profile_type.name);
+        if (handle->is_deleted || handle->object == NULL) continue;
         lua_Integer place = ++count;
         for (; lua_rawgeti(L, 2, place - 1) != LUA_TNIL && is_later(L, -1, lua_tointeger(L, 4)); place--) {
             lua_rawseti(L, 2, place);

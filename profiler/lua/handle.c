@@ -2,6 +2,7 @@
 #include "profiler/lua/handle.h"
 
 #include "profiler/lua/arguments.h"
+#include "profiler/profiler.h"
 
 #include <stdlib.h>
 
@@ -66,16 +67,13 @@ const char *handle_check_text_after(lua_State *L, const HandleType *type) {
 // Steps would not do, because minor collections never reach a handle that has grown old. A full collection for each
 // heap's worth of profiles costs no more, in proportion, than the collector's own pace does.
 void handle_add_pressure(lua_State *L, size_t bytes) {
-    static const char key[] = "tycho.profiler.pressure";
-    enum { OVERHEAD_KILOBYTES = 1, LEAST_KILOBYTES = 1024 };
+    enum { OVERHEAD_BYTES = 1024, LEAST_BYTES = 1 << 20 };
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
-    lua_getfield(L, LUA_REGISTRYINDEX, key);
-    lua_Integer kilobytes = lua_tointeger(L, -1) + (lua_Integer)(bytes / 1024) + OVERHEAD_KILOBYTES;
-    lua_pop(L, 1);
-    bool is_due = kilobytes > LEAST_KILOBYTES && kilobytes > lua_gc(L, LUA_GCCOUNT);
-    lua_pushinteger(L, is_due ? 0 : kilobytes);
-    lua_setfield(L, LUA_REGISTRYINDEX, key);
-    if (is_due) lua_gc(L, LUA_GCCOLLECT);
+    size_t *pressure = &profiler_find(L)->pressure_bytes;
+    *pressure += bytes + OVERHEAD_BYTES;
+    if (*pressure <= LEAST_BYTES || *pressure / 1024 <= (size_t)lua_gc(L, LUA_GCCOUNT)) return;
+    *pressure = 0;
+    lua_gc(L, LUA_GCCOLLECT);
 }
 
 typedef struct Reading {
@@ -94,6 +92,18 @@ static bool read_protected(lua_State *L, Reading reading) {
     lua_pushcfunction(L, run_reading);
     lua_pushlightuserdata(L, &reading);
     return lua_pcall(L, 1, 1, 0) == LUA_OK;
+}
+
+static void push_empty_handle(lua_State *L, const void *type) {
+    handle_push(L, type);
+}
+
+void handle_push_holding(lua_State *L, const HandleType *type, void *object) {
+    if (!read_protected(L, (Reading){push_empty_handle, type})) {
+        type->destroy(object);
+        lua_error(L);
+    }
+    ((Handle *)lua_touserdata(L, -1))->object = object;
 }
 
 int handle_read(lua_State *L, const HandleType *type, HandleReader push) {

@@ -1,4 +1,4 @@
-// The userdata by which Lua holds a profile or a tracer. Every function here can raise.
+// The userdata by which Lua holds a profile or a tracer. These functions can raise.
 //
 // Thread: the VM thread.
 // Invariant: the object is freed once, by `delete`, by leaving a <close> scope or by the collector; but never under a
@@ -27,6 +27,9 @@ typedef struct Handle {
 // Pushes a handle that holds nothing yet.
 Handle *handle_push(lua_State *L, const HandleType *type);
 
+// Pushes a handle for an object that exists already, or destroys that and raises.
+void handle_push_holding(lua_State *L, const HandleType *type, void *object);
+
 // Returns argument 1, which has not been deleted.
 Handle *handle_check(lua_State *L, const HandleType *type);
 
@@ -36,7 +39,7 @@ const char *handle_check_text_after(lua_State *L, const HandleType *type);
 void handle_delete(Handle *handle);
 
 // Lets the collector know that a new handle stands for `bytes` outside its heap, so that a program that drops large
-// profiles does not pile them up. Can run finalizers.
+// profiles does not pile them up. Can run finalizers, but does not raise.
 void handle_add_pressure(lua_State *L, size_t bytes);
 
 // Returns to Lua the one value that `push` makes of the object of argument 1.

@@ -25,6 +25,7 @@ static void push_summary(lua_State *L, const void *profile) {
     results_set_boolean(L, "allocated", summary->shows_allocated);
     results_set_count(L, "unique_stacks", summary->unique_stack_count);
     results_set_count(L, "dropped_stacks", summary->dropped_stack_count);
+    results_set_count(L, "lost_samples", summary->lost_sample_count);
     set_counts(L, &summary->total);
 }
 
@@ -129,13 +130,15 @@ static int start_heap(lua_State *L) {
     return results_from_recording(L, Tycho_StartHeapProfiling(L, title, &options), "heap", title);
 }
 
-// The handle comes after the profile, so that it is not in it. If making it fails, lua_close frees the profile.
-static int return_profile(lua_State *L, TychoStatus (*make)(lua_State *, const char *, TychoHeapProfile **)) {
+// The handle comes after the profile, so that it is not in it, and before the stop, so that a call that runs out of
+// memory can be tried again.
+static int return_profile(lua_State *L, bool stops) {
     const char *title = arguments_optional_text(L, 1);
     TychoHeapProfile *profile;
-    results_from_recording(L, make(L, title, &profile), "heap", title);
-    handle_push(L, &profile_type)->object = profile;
+    results_from_recording(L, Tycho_ReadHeapProfile(L, title, &profile), "heap", title);
+    handle_push_holding(L, &profile_type, profile);
     const TychoHeapSummary *summary = Tycho_GetHeapSummary(profile);
+    if (stops) Tycho_StopHeapProfiling(L, summary->title, NULL);
     handle_add_pressure(L, summary->node_count * sizeof(TychoHeapNode) +
                                summary->sample_count * sizeof(TychoHeapSample) +
                                summary->site_count * sizeof(TychoAllocationSite));
@@ -143,10 +146,10 @@ static int return_profile(lua_State *L, TychoStatus (*make)(lua_State *, const c
 }
 
 static int read_heap(lua_State *L) {
-    return return_profile(L, Tycho_ReadHeapProfile);
+    return return_profile(L, false);
 }
 static int stop_heap(lua_State *L) {
-    return return_profile(L, Tycho_StopHeapProfiling);
+    return return_profile(L, true);
 }
 
 static int clear_heap(lua_State *L) {

@@ -28,7 +28,8 @@ function Object:delete() end
 ---@class tycho.CpuOptions
 ---@field interval_us? integer  rounded up to a multiple of the base interval; 1000 by default
 ---@field max_depth? integer  a deeper stack keeps both its ends; 256 by default
----@field max_samples? integer  samples past this many are counted in the tree, but not stored
+---@field max_samples? integer  samples past this many are counted in the tree, but not stored; by default,
+---the stored ones are thinned out evenly once there are two million
 ---@field coroutine? thread  only this one's time gets a stack
 ---@field split_by_calling_line? boolean  gives a function one node for each line that calls it
 ---@field plain_names? boolean  "deposit" instead of "Account:deposit"
@@ -193,7 +194,8 @@ function HeapProfile:report(top) end
 ---@field interval_bytes integer
 ---@field allocated boolean
 ---@field unique_stacks integer
----@field dropped_stacks integer
+---@field dropped_stacks integer  samples whose stack did not fit; they are under (dropped)
+---@field lost_samples integer  samples that there was no memory to follow; they count as freed
 
 ---@return tycho.HeapSummary
 function HeapProfile:summary() end

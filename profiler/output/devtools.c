@@ -133,6 +133,7 @@ void devtools_write_heap_profile(Json *json, const TychoHeapProfile *profile) {
     }
     json_end_array(json);
     if (summary->dropped_stack_count > 0) json_unsigned(json_key(json, "droppedStacks"), summary->dropped_stack_count);
+    if (summary->lost_sample_count > 0) json_unsigned(json_key(json, "lostSamples"), summary->lost_sample_count);
     if (summary->may_include_garbage) json_boolean(json_key(json, "mayIncludeGarbage"), true);
     json_end_object(json);
 }

@@ -144,4 +144,6 @@ void view_write_summary(Sink *sink, const View *view) {
     if (mean > 1.25 * (double)view->interval) sink_format(sink, " (in practice %s)", text_duration(mean).text);
     if (view->may_include_garbage) sink_text(sink, "; garbage not yet collected counts as live");
     if (view->dropped_count > 0) sink_format(sink, "; %" PRIu64 " samples lost their stacks", view->dropped_count);
+    if (view->lost_count > 0)
+        sink_format(sink, "; %" PRIu64 " samples count as freed for lack of memory", view->lost_count);
 }

@@ -52,6 +52,7 @@ typedef struct View {
     int64_t duration_nanoseconds;
     uint64_t sample_count;  // of a CPU profile
     uint64_t dropped_count; // samples whose stack was lost
+    uint64_t lost_count;    // heap samples that count as freed for lack of memory
     bool may_include_garbage;
 
     ViewNode *nodes;

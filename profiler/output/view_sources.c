@@ -74,6 +74,7 @@ bool view_of_heap_profile(View *view, const TychoHeapProfile *profile) {
         .start_unix_nanoseconds = find_unix_nanoseconds(summary->start_microseconds),
         .duration_nanoseconds = (summary->end_microseconds - summary->start_microseconds) * 1000,
         .dropped_count = summary->dropped_stack_count,
+        .lost_count = summary->lost_sample_count,
         .may_include_garbage = summary->may_include_garbage && !summary->shows_allocated,
     };
     uint32_t highest_frame_id = 0;

@@ -134,7 +134,7 @@ static __attribute__((noinline)) FrameId look_up_top_function(OpenFrame *frame, 
     ObservedFrame call;
     if (!observe_next_frame(&walk, &call)) return FRAME_PROGRAM;
     FrameId function = code_map_find_frame(frame->profiler->code_map, &call);
-    if (key != 0) frame->known[key % KNOWN_FUNCTIONS] = (KnownFunction){key, function};
+    if (key != 0 && function != FRAME_DROPPED) frame->known[key % KNOWN_FUNCTIONS] = (KnownFunction){key, function};
     return function;
 }
 

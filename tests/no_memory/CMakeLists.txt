@@ -1,4 +1,4 @@
-# One program for each C file here, with every allocation of Tycho's passing through refusals.c.
+# Programs in which every allocation of Tycho's passes through refusals.c.
 if(NOT TARGET tycho_profiler)
     return()
 endif()
@@ -9,16 +9,20 @@ target_link_libraries(refusals PRIVATE tycho_internal)
 target_link_options(refusals INTERFACE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=pthread_create)
 
-file(GLOB programs CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.c)
-list(REMOVE_ITEM programs refusals.c)
-list(TRANSFORM programs REPLACE "\\.c$" "")
-foreach(name IN LISTS programs)
-    if(name STREQUAL inspector AND NOT TARGET tycho_inspector)
-        continue()
-    endif()
-    tycho_add_internal_executable(no_memory_${name} ${name}.c)
+function(add_no_memory_test name)
+    tycho_add_internal_executable(no_memory_${name} ${ARGN})
     target_link_libraries(no_memory_${name} PRIVATE refusals)
     add_test(NAME no_memory/${name} COMMAND no_memory_${name})
-    # In a build with the stress modes, each object of a state is then a request of its own.
-    set_tests_properties(no_memory/${name} PROPERTIES LABELS unit TIMEOUT 300 ENVIRONMENT TYCHO_STRESS=malloc)
-endforeach()
+    # In a build with the stress modes, each object of a state is then a request of its own. Trials capture stderr.
+    set_tests_properties(no_memory/${name} PROPERTIES LABELS unit TIMEOUT 300
+        ENVIRONMENT "TYCHO_STRESS=malloc;ASAN_OPTIONS=log_path=stdout;UBSAN_OPTIONS=log_path=stdout")
+endfunction()
+
+file(GLOB profiler_trials CONFIGURE_DEPENDS profiler/*.c)
+add_no_memory_test(profiler ${profiler_trials})
+if(TARGET tycho_inspector AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/inspector.c")
+    add_no_memory_test(inspector inspector.c)
+endif()
+if(NOT TYCHO_SANITIZE)
+    add_no_memory_test(bounds bounds.c)
+endif()

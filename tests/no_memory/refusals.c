@@ -1,6 +1,7 @@
 // Stands between Tycho and the allocator. See refusals.h.
 #include "tests/no_memory/refusals.h"
 
+#include "lauxlib.h"
 #include "lualib.h"
 #include "vm/observe/address_map.h"
 
@@ -105,9 +106,16 @@ static void *allocate_for_lua(void *data, void *memory, size_t old_bytes, size_t
     return NULL;
 }
 
-lua_State *refusals_new_state(void) {
+lua_State *refusals_new_small_state(void) {
     lua_State *L = lua_newstate(allocate_for_lua, NULL);
     REQUIRE(L != NULL, "cannot make a state");
+    luaL_requiref(L, LUA_GNAME, luaopen_base, true);
+    lua_pop(L, 1);
+    return L;
+}
+
+lua_State *refusals_new_state(void) {
+    lua_State *L = refusals_new_small_state();
     luaL_openlibs(L);
     return L;
 }
@@ -118,6 +126,14 @@ void refusals_begin(void) {
 
 void refusals_end(void) {
     is_counting = false;
+}
+
+void refusals_refuse_all(RefusalKinds kind) {
+    series.name = "in a child";
+    series.kind = kind;
+    series.first = 1;
+    series.length = LONG_MAX;
+    refusals_begin();
 }
 
 long refusals_count(void) {

@@ -27,14 +27,18 @@ void refusals_try_each(const char *name, RefusalKinds kinds, void (*trial)(void)
 void refusals_begin(void);
 void refusals_end(void);
 
+// For a forked child, whose refusals a series could not count.
+void refusals_refuse_all(RefusalKinds kind);
+
 // How many requests this trial has been refused.
 long refusals_count(void);
 
 // What Tycho holds from malloc now, apart from states' own heaps.
 size_t refusals_held_bytes(void);
 
-// With the standard libraries open.
+// With the standard libraries open; or with only the base library, whose few functions take few trials to name.
 lua_State *refusals_new_state(void);
+lua_State *refusals_new_small_state(void);
 
 // Ends the program, saying which refusal led here, unless `holds`.
 #define REQUIRE(holds, ...) ((holds) ? (void)0 : refusals_fail(__FILE__, __LINE__, __VA_ARGS__))

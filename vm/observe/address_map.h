@@ -26,8 +26,9 @@ bool address_map_put(AddressMap *map, uintptr_t key, uint32_t value);
 // Removes `key` and gives its value. Returns false if it was not there.
 bool address_map_take(AddressMap *map, uintptr_t key, uint32_t *out_value);
 
+// A product carries bits only upwards, so the high half of a packed key is folded down first.
 static inline size_t address_map_home(const AddressMap *map, uintptr_t key) {
-    return (size_t)((uint64_t)key * 0x9E3779B97F4A7C15U >> 32) & (map->capacity - 1);
+    return (size_t)(((uint64_t)key ^ key >> 32) * 0x9E3779B97F4A7C15U >> 32) & (map->capacity - 1);
 }
 
 // Returns where the value of `key` is kept until the map next changes, or NULL.

@@ -18,6 +18,7 @@
 
 enum {
     MAX_NAME_BYTES = 160,
+    MAX_NAMES = 1 << 16, // and as many closures, for programs that keep making new ones
     MAX_LIBRARY_FIELDS = 16384,
     MAX_NESTED_FIELDS = 1024, // a larger table inside a library is taken for data
     NESTED_FIELD_BUDGET = 20000,
@@ -93,6 +94,7 @@ static bool store_name(LibraryNames *index, const char *text, Rank rank, uint32_
         *out_position = *known;
         return true;
     }
+    if (index->count == MAX_NAMES) return false;
     Name *names = grow_array(index->names, index->count, &index->capacity, sizeof(Name));
     if (names == NULL) return false;
     index->names = names;
@@ -142,7 +144,9 @@ static void offer_name(Search *search, const Value *function, Rank rank) {
     uint32_t position;
     if (!store_name(index, search->path, rank, &position)) return;
     if (function->tag == TAG_C_CLOSURE) {
-        if (!address_map_put(&index->by_closure, (uintptr_t)function->as.object, position)) return;
+        uintptr_t address = (uintptr_t)function->as.object;
+        if (index->by_closure.count == MAX_NAMES && address_map_find(&index->by_closure, address) == NULL) return;
+        if (!address_map_put(&index->by_closure, address, position)) return;
         function->as.object->flags |= FLAG_NAMED;
     } else if (!address_map_put(&index->by_function, (uintptr_t)value_c_function(function), position)) {
         return;

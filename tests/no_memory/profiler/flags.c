@@ -1,0 +1,30 @@
+// A session of flags, from Tycho_ApplyOptions to lua_close. What it cannot write or print, it complains of.
+#include "tests/no_memory/profiler/trials.h"
+
+static int count_in(const char *text, const char *part) {
+    int count = 0;
+    for (; (text = strstr(text, part)) != NULL; text++) count++;
+    return count;
+}
+
+static void run_session(void) {
+    enum { FILES_AND_REPORTS = 4 };
+    lua_State *L = refusals_new_small_state();
+    capture_stderr();
+    refusals_begin();
+    REQUIRE_RETRY_WORKS(Tycho_ApplyOptions(L, "--cpu-prof --cpu-prof-name=a.cpuprofile --cpu-prof-interval=60000000 "
+                                              "--cpu-top --heap-prof --heap-prof-interval=1 --heap-top"));
+    release_stderr();
+    run_chunk(L, "kept = {}");
+    capture_stderr();
+    lua_close(L);
+    const char *said = release_stderr();
+    int delivered = empty_folder() + count_in(said, "CPU profile: 0") + count_in(said, "\nTotal: ");
+    bool has_complained = strstr(said, "tycho: cannot") != NULL && strstr(said, "not enough memory") != NULL;
+    REQUIRE(delivered == FILES_AND_REPORTS || (has_complained && refusals_count() > 0),
+            "%d files and reports were delivered, and stderr has: %s", delivered, said);
+}
+
+void try_flags(void) {
+    refusals_try_each("flags", REFUSE_MALLOC | REFUSE_THREAD, run_session);
+}
