@@ -77,7 +77,7 @@ void thread_reclaim_if_here(lua_State *L) {
     if (own > here && (running < here || running > own)) thread_unpark(L);
 }
 
-// Depth is carried over only from a call that this one is known to be inside, or fibers would add up to the limit.
+// When in doubt it says no, or waiting fibers would add up to the limit on depth, and to one stack in profiles.
 static bool is_inside_running_call(const lua_State *L, const lua_State *from, uintptr_t here) {
     const Vm *vm = L->vm;
     if (from == vm->running || thread_is_active(L) || vm->visit_position == 0) return true;
@@ -86,13 +86,14 @@ static bool is_inside_running_call(const lua_State *L, const lua_State *from, ui
 
 NEVER_INLINE ThreadVisit thread_visit(lua_State *L, const lua_State *from) {
     Vm *vm = L->vm;
-    ThreadVisit visit = {vm->running, L->parked, vm->upset_count, thread_is_active(L)};
+    ThreadVisit visit = {vm->running, L->parked, vm->upset_count, thread_is_active(L), false};
     if (L == vm->running) return visit;
     vm_poll_sample(vm);
     uintptr_t here = STACK_POSITION();
     if (UNLIKELY(vm->visit_position != 0 && here >= vm->visit_position)) note_that_calls_interleave(vm);
-    if (UNLIKELY(vm->calls_interleave)) trace_leaving(vm);
     bool is_inside = is_inside_running_call(L, from, here);
+    visit.stands_alone = vm->calls_interleave || !is_inside;
+    if (UNLIKELY(visit.stands_alone)) trace_leaving(vm);
     park_running(vm);
     vm->catcher = NULL;
     vm->visit_position = here;
@@ -100,11 +101,11 @@ NEVER_INLINE ThreadVisit thread_visit(lua_State *L, const lua_State *from) {
     // A thread that is already active keeps its resumer, so that the chain of resumers never loops.
     if (!visit.was_active) {
         L->is_visited = true;
-        L->resumer = vm->calls_interleave ? NULL : vm->running;
+        L->resumer = visit.stands_alone ? NULL : vm->running;
         L->resume_level = is_inside ? vm->running->resume_level + 1 : 0;
     }
     thread_set_running(L);
-    if (UNLIKELY(vm->calls_interleave)) {
+    if (UNLIKELY(visit.stands_alone)) {
         trace_entering(L);
     } else if (!visit.was_active) {
         vm_trace(L, OBSERVED_RESUME);
@@ -119,7 +120,7 @@ void thread_end_visit(lua_State *L, const ThreadVisit *visit) {
     if (UNLIKELY(vm->upset_count != visit->upset_count)) {
         note_that_calls_interleave(vm);
         switch_to_parked(vm_main_thread(vm));
-    } else if (UNLIKELY(vm->calls_interleave)) {
+    } else if (UNLIKELY(visit->stands_alone || vm->calls_interleave)) {
         switch_to_parked(visit->previous);
     } else {
         vm_poll_sample(vm);

@@ -33,6 +33,7 @@ typedef struct ThreadVisit {
     CStackState parked; // the visited thread's own, which a visit from inside this one would overwrite
     uint64_t upset_count;
     bool was_active;
+    bool stands_alone; // profiles show nothing under it
 } ThreadVisit;
 
 // None of these collects or raises.

@@ -57,7 +57,6 @@ static void set_up(void) {
     support_run(L, "local function inner() wait() sample() end\n"
                    "function first() local step = coroutine.wrap(inner) step() end\n"
                    "function second() sample() switch() sample() end");
-    interleave(); // from which the VM learns that this host does so
 }
 
 static void tear_down(void) {
@@ -69,10 +68,13 @@ TestSuite(fibers, .init = set_up, .fini = tear_down, .timeout = 120);
 Test(fibers, a_sample_holds_the_stack_of_its_own_fiber_alone) {
     support_start(L, "", (TychoCpuOptions){0});
     interleave();
+    interleave(); // by now the VM knows that this host does so
     const TychoCpuProfile *profile = support_stop(L, "");
-    support_expect_sample(profile, 0, "second;sample");
-    support_expect_sample(profile, 1, "first;step;inner;sample");
-    support_expect_sample(profile, 2, "second;sample");
+    for (size_t first = 0; first <= 3; first += 3) {
+        support_expect_sample(profile, first, "second;sample");
+        support_expect_sample(profile, first + 1, "first;step;inner;sample");
+        support_expect_sample(profile, first + 2, "second;sample");
+    }
 }
 
 Test(fibers, a_trace_closes_one_fibers_calls_and_opens_the_others) {
