@@ -21,15 +21,40 @@ ALWAYS_INLINE Value *ensure_keeping(lua_State *L, Value *slot, size_t count) {
     return L->stack + offset;
 }
 
+static const Value *find_call_handler(lua_State *L, const Value *callee) {
+    const Value *handler = value_find_metamethod(L->vm, callee, META_CALL);
+    if (handler == NULL) error_not_callable(L, callee);
+    return handler;
+}
+
+static void reverse_values(Value *first, Value *last) {
+    for (Value held; first < last; first++, last--) {
+        value_copy(&held, first);
+        value_copy(first, last);
+        value_copy(last, &held);
+    }
+}
+
+// Gathers the handlers above the arguments and moves them all at once, so that a loop of them overflows in linear time.
+static COLD Value *resolve_chain(lua_State *L, Value *slot) {
+    ptrdiff_t count = L->top - slot;
+    do {
+        slot = ensure_keeping(L, slot, 1);
+        stack_push(L, find_call_handler(L, L->top == slot + count ? slot : L->top - 1));
+    } while (!value_is_function(L->top - 1));
+    reverse_values(slot, slot + count - 1);
+    reverse_values(slot, L->top - 1);
+    return slot;
+}
+
 // Puts __call metamethods in front of the value until a function is there.
 static NEVER_INLINE Value *resolve_callable(lua_State *L, Value *slot) {
-    while (!value_is_function(slot)) {
-        slot = ensure_keeping(L, slot, 1);
-        const Value *handler = value_find_metamethod(L->vm, slot, META_CALL);
-        if (handler == NULL) error_not_callable(L, slot);
-        for (Value *argument = L->top++; argument > slot; argument--) value_copy(argument, argument - 1);
-        value_copy(slot, handler);
-    }
+    if (value_is_function(slot)) return slot;
+    slot = ensure_keeping(L, slot, 1);
+    const Value *handler = find_call_handler(L, slot);
+    if (UNLIKELY(!value_is_function(handler))) return resolve_chain(L, slot);
+    for (Value *argument = L->top++; argument > slot; argument--) value_copy(argument, argument - 1);
+    value_copy(slot, handler);
     return slot;
 }
 

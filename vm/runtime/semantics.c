@@ -12,7 +12,7 @@ enum { MAX_CHAIN_LENGTH = 2000 };
 
 const Value *semantics_index(lua_State *L, const Value **object, const Value *key) {
     const Vm *vm = L->vm;
-    for (int step = 0; step < MAX_CHAIN_LENGTH; step++) {
+    for (int step = 0; step <= MAX_CHAIN_LENGTH; step++) {
         bool is_table = (*object)->tag == TAG_TABLE;
         const Value *found = is_table ? table_get(vm, (*object)->as.table, key) : &nil_value;
         const Value *handler = value_is_nil(found) ? value_find_metamethod(vm, *object, META_INDEX) : NULL;
@@ -42,7 +42,7 @@ static void assign_raw(lua_State *L, const Value *object, const Value *key, cons
 const Value *semantics_assign(lua_State *L, const Value **object, const Value *key, const Value *value,
                               KeyOrigin origin) {
     const Vm *vm = L->vm;
-    for (int step = 0; step < MAX_CHAIN_LENGTH; step++) {
+    for (int step = 0; step <= MAX_CHAIN_LENGTH; step++) {
         const Value *handler = value_find_metamethod(vm, *object, META_NEW_INDEX);
         if ((*object)->tag != TAG_TABLE) {
             if (handler == NULL) error_bad_operand(L, *object, "index");
