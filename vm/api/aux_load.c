@@ -37,30 +37,42 @@ static void keep_byte(FileSource *source, int byte) {
     if (byte != EOF) source->block[source->pending_count++] = (char)byte;
 }
 
-// Reads past a UTF-8 byte order mark and a first line that starts with '#'. Returns false for a UTF-16 file.
-static bool skip_preamble(FileSource *source) {
+static bool is_line_break(int byte) {
+    return byte == '\n' || byte == '\r';
+}
+
+// Returns the first byte of the next line. Source keeps the line break, so that its line numbers stay right. A dump
+// must start with its signature.
+static int skip_line(FileSource *source) {
+    int first = getc(source->file);
+    if (first == '\0') { // UTF-16 without its mark, which the compiler can tell if it sees how the file starts
+        keep_byte(source, '#');
+        return first;
+    }
+    while (!is_line_break(first) && first != EOF) first = getc(source->file);
+    if (first == EOF) return EOF;
+    keep_byte(source, first);
+    int next = getc(source->file);
+    if (is_line_break(next) && next != first) {
+        keep_byte(source, next);
+        next = getc(source->file);
+    }
+    if (next == LUA_SIGNATURE[0]) source->pending_count = 0;
+    return next;
+}
+
+// Reads past a UTF-8 byte order mark and a first line that starts with '#'.
+static void skip_preamble(FileSource *source) {
     static const char utf8_mark[] = "\xEF\xBB\xBF";
     int byte = getc(source->file);
-    if (byte == 0xFF || byte == 0xFE) {
-        int second = getc(source->file);
-        keep_byte(source, byte);
-        keep_byte(source, second);
-        return second != (byte ^ 1);
-    }
     for (; source->pending_count < 3 && byte == (uint8_t)utf8_mark[source->pending_count]; byte = getc(source->file)) {
         keep_byte(source, byte);
     }
     if (source->pending_count == 3) source->pending_count = 0;
 
-    if (source->pending_count == 0 && byte == '#') {
-        while (byte != '\n' && byte != EOF) byte = getc(source->file);
-        if (byte != EOF) byte = getc(source->file);
-        // Source keeps the line break, so that its line numbers stay right. A dump must start with its signature.
-        if (byte != LUA_SIGNATURE[0]) keep_byte(source, '\n');
-    }
+    if (source->pending_count == 0 && byte == '#') byte = skip_line(source);
     keep_byte(source, byte);
     if (ferror(source->file)) source->error_code = errno;
-    return true;
 }
 
 int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
@@ -76,16 +88,13 @@ int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
     if (!source.file) {
         lua_pushfstring(L, "cannot open %s: %s", shown_name, strerror(errno));
     } else {
-        bool is_readable = skip_preamble(&source);
-        if (is_readable) status = (path ? observe_load_file : lua_load)(L, read_file, &source, chunk_name, mode);
+        skip_preamble(&source);
+        status = (path ? observe_load_file : lua_load)(L, read_file, &source, chunk_name, mode);
         if (path) fclose(source.file);
 
         if (source.error_code) {
             status = LUA_ERRFILE;
             lua_pushfstring(L, "cannot read %s: %s", shown_name, strerror(source.error_code));
-        } else if (!is_readable) {
-            status = LUA_ERRSYNTAX;
-            lua_pushfstring(L, "%s:1: the file is encoded as UTF-16; save it as UTF-8", shown_name);
         }
     }
     lua_copy(L, -1, result);
