@@ -1,4 +1,4 @@
--- The input is a pattern, a subject and a replacement, on three lines. Every search must give what it gives on the peer.
+-- The input is a pattern, a subject and a replacement, on three lines. Every result must be the peer's.
 local outcome = dofile((debug.getinfo(1, "S").source:gsub("^@(.*/).*", "%1outcome.lua")))
 
 -- Backtracking is exponential in the number of repetitions, here as on any Lua.

@@ -1,5 +1,5 @@
--- The input is eight bytes that serve as an integer and as a float, and then a format. The text must be the peer's, which
--- comes from printf, and %q must read back.
+-- The input is eight bytes that serve as an integer and as a float, and then a format. The text must be the peer's,
+-- which comes from printf, and %q must read back.
 local outcome = dofile((debug.getinfo(1, "S").source:gsub("^@(.*/).*", "%1outcome.lua")))
 
 local named = setmetatable({}, { __tostring = function() return "named" end })

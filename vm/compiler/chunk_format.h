@@ -6,6 +6,8 @@
 
 #include "vm/runtime/opcodes.h"
 
+#include <string.h>
+
 // The header that lua5.4 writes, in the pieces that it checks one by one.
 #define CHUNK_HEADER_LIST(X)                             \
     X(LUA_SIGNATURE, "not a binary chunk")               \
@@ -31,12 +33,28 @@ enum { OPCODE_DEFINITION };
 
 typedef enum { STORED_NIL, STORED_FALSE, STORED_TRUE, STORED_INTEGER, STORED_FLOAT, STORED_STRING } StoredType;
 
+// A row of OPCODE_LIST as a constant, so that code which is written once for all opcodes is compiled once for each.
+#define OPCODE_KINDS(a, b, c, x, words) \
+    ((OpcodeInfo){NULL, OPERAND_##a, OPERAND_##b, OPERAND_##c, OPERAND_##x, WORDS_##words, 0})
+
 #define CHECKSUM_START UINT64_C(0xCBF29CE484222325)
 
-// FNV-1a. Each step is a bijection, so a change to any one byte always changes the sum.
+// Each step is a bijection, so a change within any one word always changes the sum.
+ALWAYS_INLINE uint64_t checksum_add_word(uint64_t sum, uint64_t word) {
+    uint64_t product = (sum ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+    return product << 32 | product >> 32;
+}
+
+// A last part of a word is padded with zeros, so only the last piece of a chunk may have one.
 ALWAYS_INLINE uint64_t checksum_add(uint64_t sum, const char *bytes, size_t length) {
-    for (size_t index = 0; index < length; index++) sum = (sum ^ (uint8_t)bytes[index]) * UINT64_C(0x100000001B3);
-    return sum;
+    uint64_t word;
+    for (; length >= sizeof word; bytes += sizeof word, length -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        sum = checksum_add_word(sum, word);
+    }
+    if (length == 0) return sum;
+    for (word = 0; length > 0;) word = word << 8 | (uint8_t)bytes[--length];
+    return checksum_add_word(sum, word);
 }
 
 #endif

@@ -24,14 +24,27 @@ static Prototype *compile_main_function(Workspace *workspace, void *context) {
     return scope_end_function(parser);
 }
 
-void compile_source(lua_State *L, const char *bytes, size_t length, String *name) {
+static int try_compiling(lua_State *L, const char *bytes, size_t length, String *name, JumpReach *reach) {
     Compilation compilation;
     memset(&compilation, 0, offsetof(Compilation, parser.workspace));
     compilation.bytes = bytes;
     compilation.length = length;
     compilation.name = name;
     compilation.parser.depth = L->vm->c_depth;
+    compilation.parser.jump_reach = *reach;
     int status = workspace_build_chunk(L, &compilation.parser.workspace, compile_main_function, &compilation);
     scope_free(&compilation.parser, L->vm);
+    *reach = compilation.parser.jump_reach;
+    return status;
+}
+
+void compile_source(lua_State *L, const char *bytes, size_t length, String *name) {
+    JumpReach reach = JUMPS_NEAR;
+    int status = try_compiling(L, bytes, length, name, &reach);
+    if (reach == JUMPS_DID_NOT_REACH) {
+        L->top--; // the error
+        reach = JUMPS_FAR;
+        status = try_compiling(L, bytes, length, name, &reach);
+    }
     if (status != LUA_OK) error_throw(L, status);
 }

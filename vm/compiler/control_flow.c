@@ -5,35 +5,88 @@
 // form, and rewritten if a jump backward lets it run after the capture.
 #include "vm/compiler/parser.h"
 
+#include "vm/runtime/hashing.h"
+
+#include <string.h>
+
+enum { BUCKET_BITS = 8, BUCKET_BYTES = sizeof(uint32_t) << BUCKET_BITS };
+
+static uint32_t *bucket_of(const LabelStack *stack, const String *name) {
+    return &stack->buckets[(uintptr_t)name * HASH_MULTIPLIER >> (64 - BUCKET_BITS)];
+}
+
+static void push_label(Parser *parser, LabelStack *stack, Label label) {
+    _Static_assert(MAX_LABELS == 32767, "the message gives the limit");
+    if (stack->live_count == MAX_LABELS) parser_fail_resource(parser, "too many labels/gotos (limit is 32767)");
+    lua_State *L = parser->workspace.L;
+    if (stack->buckets == NULL) stack->buckets = memset(heap_new_block(L, BUCKET_BYTES), 0, BUCKET_BYTES);
+    uint32_t *bucket = bucket_of(stack, label.name);
+    label.previous = *bucket;
+    *VECTOR_APPEND(L, stack->list) = label;
+    *bucket = stack->list.count;
+    stack->live_count++;
+}
+
+static void free_labels(LabelStack *stack, Vm *vm) {
+    VECTOR_FREE(vm, stack->list);
+    if (stack->buckets != NULL) heap_free_block(vm, stack->buckets, BUCKET_BYTES);
+}
+
+void flow_free(Parser *parser, Vm *vm) {
+    free_labels(&parser->labels, vm);
+    free_labels(&parser->gotos, vm);
+}
+
+void flow_end_block(Parser *parser, bool needs_close) {
+    const Block *block = parser->function->block;
+    for (uint32_t index = block->goto_count; index < parser->gotos.list.count; index++) {
+        Label *waiting = &parser->gotos.list.items[index];
+        waiting->needs_close |= needs_close && waiting->register_count > block->register_count;
+        waiting->variable_count = block->variable_count;
+        waiting->register_count = block->register_count;
+    }
+    for (LabelStack *labels = &parser->labels; labels->list.count > block->label_count; labels->live_count--) {
+        const Label *label = &labels->list.items[--labels->list.count];
+        *bucket_of(labels, label->name) = label->previous;
+    }
+}
+
 const Label *flow_find_label(const Parser *parser, const String *name) {
-    for (uint32_t index = parser->function->body.label_count; index < parser->labels.count; index++)
-        if (parser->labels.items[index].name == name) return &parser->labels.items[index];
+    const LabelStack *labels = &parser->labels;
+    if (labels->live_count == 0) return NULL;
+    for (uint32_t position = *bucket_of(labels, name); position > parser->function->body.label_count;) {
+        const Label *label = &labels->list.items[position - 1];
+        if (label->name == name) return label;
+        position = label->previous;
+    }
     return NULL;
 }
 
-static void check_label_count(Parser *parser, uint32_t count) {
-    _Static_assert(MAX_LABELS == 32767, "the message gives the limit");
-    if (count == MAX_LABELS) parser_fail_resource(parser, "too many labels/gotos (limit is 32767)");
-}
-
-// Resolves the gotos from `first_goto` that wait for `label`, which is at the current offset.
+// Resolves the gotos from `first_goto` that wait for `label`, which is at the current offset. Each leaves its chain,
+// but stays in the stack while one above it waits.
 static bool land_gotos(Parser *parser, const Label *label, uint32_t first_goto) {
     FunctionScope *function = parser->function;
+    LabelStack *gotos = &parser->gotos;
+    if (gotos->list.count == first_goto) return false;
     bool needs_close = false;
-    uint32_t kept = first_goto;
-    for (uint32_t index = first_goto; index < parser->gotos.count; index++) {
-        const Label *waiting = &parser->gotos.items[index];
+    const Label *intruder = NULL;
+    for (uint32_t *link = bucket_of(gotos, label->name); *link > first_goto;) {
+        Label *waiting = &gotos->list.items[*link - 1];
         if (waiting->name != label->name) {
-            parser->gotos.items[kept++] = *waiting;
+            link = &waiting->previous;
             continue;
         }
-        if (waiting->variable_count < label->variable_count)
-            lexer_fail(&parser->lexer, "<goto %s> at line %d jumps into the scope of local '%s'", label->name->bytes,
-                       (int)waiting->line, parser->variables.items[waiting->variable_count].name->bytes);
+        if (waiting->variable_count < label->variable_count) intruder = waiting;
         jumps_land_here(&function->emitter, waiting->jumps);
         needs_close |= waiting->needs_close;
+        waiting->has_landed = true;
+        *link = waiting->previous;
+        gotos->live_count--;
     }
-    parser->gotos.count = kept;
+    if (intruder != NULL)
+        lexer_fail(&parser->lexer, "<goto %s> at line %d jumps into the scope of local '%s'", label->name->bytes,
+                   (int)intruder->line, parser->variables.items[intruder->variable_count].name->bytes);
+    while (gotos->list.count > first_goto && gotos->list.items[gotos->list.count - 1].has_landed) gotos->list.count--;
     if (needs_close) {
         emitter_need_registers(&function->emitter, function->register_count + 1);
         emit(&function->emitter, parser->lexer.previous_line, make_r(OP_CLOSE, function->register_count));
@@ -45,10 +98,12 @@ void flow_add_label(Parser *parser, String *name, int32_t line, bool ends_block)
     FunctionScope *function = parser->function;
     const Label *twin = flow_find_label(parser, name);
     if (twin != NULL) lexer_fail(&parser->lexer, "label '%s' already defined on line %d", name->bytes, (int)twin->line);
-    check_label_count(parser, parser->labels.count);
-    Label label = {name, line, ends_block ? function->block->variable_count : parser->variables.count,
-                   function->register_count, .offset = emitter_target(&function->emitter)};
-    *VECTOR_APPEND(parser->workspace.L, parser->labels) = label;
+    Label label = {.name = name,
+                   .line = line,
+                   .variable_count = ends_block ? function->block->variable_count : parser->variables.count,
+                   .register_count = function->register_count,
+                   .offset = emitter_target(&function->emitter)};
+    push_label(parser, &parser->labels, label);
     land_gotos(parser, &label, function->block->goto_count);
 }
 
@@ -57,9 +112,12 @@ bool flow_land_breaks(Parser *parser, uint32_t first_goto) {
 }
 
 void flow_add_forward_goto(Parser *parser, String *name, int32_t line, JumpList jumps) {
-    check_label_count(parser, parser->gotos.count);
-    *VECTOR_APPEND(parser->workspace.L, parser->gotos) =
-        (Label){name, line, parser->variables.count, parser->function->register_count, .jumps = jumps};
+    Label waiting = {.name = name,
+                     .line = line,
+                     .variable_count = parser->variables.count,
+                     .register_count = parser->function->register_count,
+                     .jumps = jumps};
+    push_label(parser, &parser->gotos, waiting);
 }
 
 void flow_emit_backward_goto(Parser *parser, const Label *label) {
@@ -130,8 +188,9 @@ void flow_emit_tail_call(Parser *parser) {
 
 void flow_end_function(Parser *parser) {
     FunctionScope *function = parser->function;
-    if (parser->gotos.count > function->body.goto_count) {
-        const Label *lost = &parser->gotos.items[function->body.goto_count];
+    for (uint32_t index = function->body.goto_count; index < parser->gotos.list.count; index++) {
+        const Label *lost = &parser->gotos.list.items[index];
+        if (lost->has_landed) continue;
         if (lost->name == NULL) lexer_fail(&parser->lexer, "break outside loop at line %d", (int)lost->line);
         lexer_fail(&parser->lexer, "no visible label '%s' for <goto> at line %d", lost->name->bytes, (int)lost->line);
     }

@@ -25,22 +25,24 @@ typedef struct Dumper {
     char output[OUTPUT_BYTES];
 } Dumper;
 
-static void send(Dumper *dumper, const char *bytes, size_t length) {
-    dumper->checksum = checksum_add(dumper->checksum, bytes, length);
-    if (dumper->status == 0 && length > 0)
-        dumper->status = dumper->writer(dumper->L, bytes, length, dumper->writer_data);
+static void send(Dumper *dumper, size_t length) {
+    if (dumper->status == 0) dumper->status = dumper->writer(dumper->L, dumper->output, length, dumper->writer_data);
 }
 
+// Sends whole words, as the checksum needs, and keeps the rest.
 static void flush(Dumper *dumper) {
-    send(dumper, dumper->output, dumper->used);
-    dumper->used = 0;
+    size_t kept = dumper->used % sizeof(uint64_t), length = dumper->used - kept;
+    dumper->checksum = checksum_add(dumper->checksum, dumper->output, length);
+    send(dumper, length);
+    memmove(dumper->output, dumper->output + length, kept);
+    dumper->used = kept;
 }
 
 static void write_bytes(Dumper *dumper, const char *bytes, size_t length) {
-    if (length > OUTPUT_BYTES - dumper->used) flush(dumper);
-    if (length > OUTPUT_BYTES) {
-        send(dumper, bytes, length);
-        return;
+    for (size_t room; length > (room = OUTPUT_BYTES - dumper->used); bytes += room, length -= room) {
+        memcpy(dumper->output + dumper->used, bytes, room);
+        dumper->used = OUTPUT_BYTES;
+        flush(dumper);
     }
     memcpy(dumper->output + dumper->used, bytes, length);
     dumper->used += length;
@@ -188,8 +190,7 @@ int dump_chunk(lua_State *L, const Prototype *prototype, lua_Writer writer, void
     write_unsigned(&dumper, CHUNK_FORMAT_VERSION);
     write_debug_string(&dumper, prototype->source);
     write_function(&dumper, prototype);
-    flush(&dumper);
-    write_word(&dumper, dumper.checksum);
-    flush(&dumper);
+    write_word(&dumper, checksum_add(dumper.checksum, dumper.output, dumper.used));
+    send(&dumper, dumper.used);
     return dumper.status;
 }

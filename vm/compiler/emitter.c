@@ -5,8 +5,9 @@
 
 enum { MIN_REGISTER_COUNT = 2, MAX_JUMP_HOPS = 64 };
 
-void emitter_reset(Emitter *emitter, const Lexer *lexer) {
+void emitter_reset(Emitter *emitter, const Lexer *lexer, JumpReach *reach) {
     emitter_restore(emitter, &(Checkpoint){.register_need = MIN_REGISTER_COUNT});
+    emitter->reach = reach;
     emitter->lexer = lexer;
     emitter->workspace = lexer->workspace;
 }
@@ -99,30 +100,51 @@ static bool jump_fits(int64_t distance) {
 }
 
 static void set_jump(Emitter *emitter, uint32_t offset, int64_t distance) {
-    if (!jump_fits(distance)) lexer_fail_near(emitter->lexer, "control structure too long");
-    emitter->code.items[offset] = instruction_with_j(emitter->code.items[offset], (int32_t)distance);
+    Instruction *jump = emitter->code.items + offset;
+    if (UNLIKELY(instruction_opcode(*jump) == OP_JUMP_FAR)) {
+        jump[1] = (Instruction)distance;
+    } else if (LIKELY(jump_fits(distance))) {
+        *jump = instruction_with_j(*jump, (int32_t)distance);
+    } else {
+        if (*emitter->reach == JUMPS_NEAR) *emitter->reach = JUMPS_DID_NOT_REACH;
+        lexer_fail_near(emitter->lexer, "control structure too long");
+    }
+}
+
+// Any instruction but a plain JUMP leads to a JUMP_FAR, which the code that goes on steps over.
+static NEVER_INLINE void emit_far_jump(Emitter *emitter, int32_t line, Instruction word, Payload constant) {
+    if (instruction_opcode(word) != OP_JUMP) {
+        emit_with_constant(emitter, line, instruction_with_j(word, (int32_t)instruction_length(word) + 1), constant);
+        emit(emitter, line, instruction_with_j(OP_JUMP, (int32_t)instruction_length(OP_JUMP_FAR) + 1));
+    }
+    emit(emitter, line, OP_JUMP_FAR);
 }
 
 void emit_jump(Emitter *emitter, int32_t line, Instruction word, Payload constant, JumpList *list) {
-    emit_with_constant(emitter, line, word, constant);
+    // The jumps of loops keep their targets, which the interpreter relies on.
+    Opcode opcode = instruction_opcode(word);
+    bool is_of_loop = opcode >= OP_FOR_PREPARE;
+    if (UNLIKELY(*emitter->reach == JUMPS_FAR) && !is_of_loop)
+        emit_far_jump(emitter, line, word, constant);
+    else
+        emit_with_constant(emitter, line, word, constant);
     uint32_t offset = emitter->last_offset;
     if (*list != NO_JUMPS) set_jump(emitter, offset, offset - (*list - 1));
     *list = offset + 1;
-    // The jumps of loops keep their targets, which the interpreter relies on.
-    Opcode opcode = instruction_opcode(word);
-    if (opcode >= OP_JUMP && opcode < OP_FOR_PREPARE) emitter_allow_shortcut(emitter);
+    if (opcode >= OP_JUMP && !is_of_loop) emitter_allow_shortcut(emitter);
 }
 
 void emitter_allow_shortcut(Emitter *emitter) {
-    *VECTOR_APPEND(emitter->workspace->L, emitter->jumps) = emitter->last_offset;
+    if (*emitter->reach != JUMPS_FAR) *VECTOR_APPEND(emitter->workspace->L, emitter->jumps) = emitter->last_offset;
 }
 
 void jumps_resolve(Emitter *emitter, JumpList list, uint32_t target) {
     while (list != NO_JUMPS) {
         uint32_t offset = list - 1;
-        uint32_t link = (uint32_t)instruction_j(emitter->code.items[offset]);
+        int64_t link;
+        instruction_find_jump(emitter->code.items + offset, &link);
         set_jump(emitter, offset, (int64_t)target - offset);
-        list = link == 0 ? NO_JUMPS : list - link;
+        list = link == 0 ? NO_JUMPS : list - (uint32_t)link;
     }
 }
 

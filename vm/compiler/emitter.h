@@ -8,9 +8,13 @@
 #include "vm/runtime/function.h"
 
 // Forward jumps that wait for one target: the offset of the latest plus one. Each holds in J the distance back to the
-// one before it, or 0.
+// one before it, or 0. A JUMP_FAR holds it in K.
 typedef uint32_t JumpList;
 enum { NO_JUMPS = 0 };
+
+// How a chunk's jumps are made. Their length is not known when they are emitted, so if one turns out not to fit in J,
+// the chunk is compiled again with every plain or conditional jump going through a JUMP_FAR.
+typedef enum ONE_BYTE_ENUM { JUMPS_NEAR, JUMPS_DID_NOT_REACH, JUMPS_FAR } JumpReach;
 
 typedef struct Emitter {
     VECTOR(Instruction) code;
@@ -23,6 +27,7 @@ typedef struct Emitter {
     bool is_in_record;
     VECTOR(LineRun) lines;
     VECTOR(uint32_t) jumps; // the offsets of those that may be sent straight on when they lead to a JUMP
+    JumpReach *reach;       // the chunk's
     const Lexer *lexer;
     Workspace *workspace;
 } Emitter;
@@ -39,7 +44,7 @@ typedef struct Checkpoint {
 // Anything here can collect and raise.
 
 // Starts a function, keeping the memory of the one before.
-void emitter_reset(Emitter *emitter, const Lexer *lexer);
+void emitter_reset(Emitter *emitter, const Lexer *lexer, JumpReach *reach);
 void emitter_free(Emitter *emitter, Vm *vm);
 
 // Gives `prototype` its code, lines and register count.

@@ -74,6 +74,11 @@ void generate_assignment(Emitter *emitter, const Expression *targets, const Expr
 // Leaves the table in `scratch`.
 void generate_table(Emitter *emitter, const Expression *table, uint32_t scratch);
 
+// The parser's one service to the generator: builds the tree of each field again, for as long as `visit` runs.
+typedef struct TableFill TableFill;
+typedef void (*FieldVisitor)(TableFill *fill, const Expression *field);
+void deferred_fields_visit(const DeferredFields *deferred, FieldVisitor visit, TableFill *fill);
+
 ALWAYS_INLINE Expression register_expression(uint32_t index, int32_t line) {
     return (Expression){.kind = EXPRESSION_REGISTER, .line = line, .index = index};
 }

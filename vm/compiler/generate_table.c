@@ -8,9 +8,13 @@
 // only if that has been stored.
 enum { ITEMS_PER_STORE = 50 };
 
-static bool is_item(const Expression *field) {
-    return field->kind < EXPRESSION_NAMED_FIELD;
-}
+// A table that is being filled, in register `base`. The waiting items are in the registers above it.
+struct TableFill {
+    Emitter *emitter;
+    uint32_t base;
+    uint32_t stored_count;
+    uint32_t waiting_count;
+};
 
 static bool ends_open(const Expression *field) {
     return field->next == NULL && expression_is_open(field);
@@ -30,32 +34,38 @@ static void generate_keyed_field(Emitter *emitter, const Expression *field, uint
     generate_store(emitter, &place, field->right, scratch, field->line);
 }
 
-static void emit_item_store(Emitter *emitter, uint32_t table, uint32_t count, uint32_t stored, int32_t line) {
-    emit_with_constant(emitter, line, make_rnn(OP_SET_LIST, table, count, 0), (Payload){.integer = stored});
+// A count of 0 stores all up to the top of the stack.
+static void store_items(TableFill *fill, uint32_t count, int32_t line) {
+    emit_with_constant(fill->emitter, line, make_rnn(OP_SET_LIST, fill->base, count, 0),
+                       (Payload){.integer = fill->stored_count});
+    fill->stored_count += count;
+    fill->waiting_count = 0;
+}
+
+static void generate_field(TableFill *fill, const Expression *field) {
+    uint32_t scratch = fill->base + 1 + fill->waiting_count;
+    if (field->kind == EXPRESSION_DEFERRED_FIELDS) {
+        deferred_fields_visit(field->deferred, generate_field, fill);
+    } else if (field_is_item(field)) {
+        generate_value(fill->emitter, field, scratch, scratch);
+        if (++fill->waiting_count == ITEMS_PER_STORE) store_items(fill, ITEMS_PER_STORE, field->line);
+    } else {
+        generate_keyed_field(fill->emitter, field, fill->base, scratch);
+    }
 }
 
 static void generate_filled_table(Emitter *emitter, const Expression *table, uint32_t base) {
     emit(emitter, table->own_line,
          make_rnn(OP_NEW_TABLE, base, saturate(table->item_count), saturate(table->keyed_count)));
-    uint32_t stored = 0;
-    uint32_t waiting = 0;
-    for (const Expression *field = table->fields; field != NULL; field = field->next) {
-        uint32_t scratch = base + 1 + waiting;
-        if (!is_item(field)) {
-            generate_keyed_field(emitter, field, base, scratch);
-        } else if (ends_open(field)) {
-            generate_results(emitter, field, scratch, ALL_VALUES);
-            emit_item_store(emitter, base, 0, stored, table->last_line);
-            return;
-        } else {
-            generate_value(emitter, field, scratch, scratch);
-            if (++waiting < ITEMS_PER_STORE) continue;
-            emit_item_store(emitter, base, waiting, stored, field->line);
-            stored += waiting;
-            waiting = 0;
-        }
+    TableFill fill = {.emitter = emitter, .base = base};
+    const Expression *field = table->fields;
+    for (; field != NULL && !ends_open(field); field = field->next) generate_field(&fill, field);
+    if (field != NULL) {
+        generate_results(emitter, field, base + 1 + fill.waiting_count, ALL_VALUES);
+        store_items(&fill, 0, table->last_line);
+    } else if (fill.waiting_count > 0) {
+        store_items(&fill, fill.waiting_count, table->last_line);
     }
-    if (waiting > 0) emit_item_store(emitter, base, waiting, stored, table->last_line);
 }
 
 static bool is_small_array(const Expression *table) {

@@ -129,9 +129,7 @@ static Shape *read_shape(Loader *loader, uint32_t count) {
     return shape;
 }
 
-static Opcode read_opcode(Loader *loader) {
-    uint32_t number = read_at_most(loader, loader->opcode_count);
-    if (number != OPCODE_DEFINITION) return (Opcode)loader->opcodes[number - 1];
+static NEVER_INLINE Opcode read_opcode_definition(Loader *loader) {
     uint32_t name_length = read_at_most(loader, UINT8_MAX);
     const char *name = read_bytes(loader, name_length);
     uint64_t word_count = read_unsigned(loader);
@@ -142,7 +140,12 @@ static Opcode read_opcode(Loader *loader) {
         loader->opcodes[loader->opcode_count++] = (uint8_t)opcode;
         return (Opcode)opcode;
     }
-    fail_damaged(loader, "unknown instruction");
+    fail(loader, "unknown instruction, so damaged or made by a newer Tycho; load the source instead");
+}
+
+ALWAYS_INLINE Opcode read_opcode(Loader *loader) {
+    uint32_t number = read_at_most(loader, loader->opcode_count);
+    return number != OPCODE_DEFINITION ? (Opcode)loader->opcodes[number - 1] : read_opcode_definition(loader);
 }
 
 ALWAYS_INLINE uint32_t read_operand(Loader *loader, OperandKind kind, uint32_t limit) {
@@ -150,9 +153,9 @@ ALWAYS_INLINE uint32_t read_operand(Loader *loader, OperandKind kind, uint32_t l
         [STORED_NIL] = TAG_NIL,         [STORED_FALSE] = TAG_FALSE, [STORED_TRUE] = TAG_TRUE,
         [STORED_INTEGER] = TAG_INTEGER, [STORED_FLOAT] = TAG_FLOAT, [STORED_STRING] = TAG_LONG_STRING,
     };
+    if (operand_is_register(kind)) return read_at_most(loader, MAX_REGISTERS) * REGISTER_SCALE;
     if (kind == OPERAND_NONE || kind == OPERAND_CACHE) return 0;
     if (kind == OPERAND_TAG) return tags[read_at_most(loader, STORED_STRING)];
-    if (operand_is_register(kind)) return read_at_most(loader, MAX_REGISTERS) * REGISTER_SCALE;
     return read_at_most(loader, limit);
 }
 

@@ -40,8 +40,9 @@ static const Instruction *find_writer(const Prototype *prototype, uint32_t offse
     for (uint32_t at = 0; at < offset; at += instruction_length(prototype->code[at])) {
         Instruction word = prototype->code[at];
         if (writes_register(word, index)) writer = at < skippable_until ? NULL : &prototype->code[at];
-        if (opcode_info[instruction_opcode(word)].c != OPERAND_JUMP) continue;
-        int64_t target = (int64_t)at + instruction_j(word);
+        int64_t distance;
+        if (!instruction_find_jump(prototype->code + at, &distance)) continue;
+        int64_t target = at + distance;
         if (target <= offset && target > skippable_until) skippable_until = target;
     }
     return writer;

@@ -90,7 +90,7 @@ static Expression *parse_constant(Parser *parser, Tag tag, Payload payload) {
     return constant;
 }
 
-static Expression *parse_string(Parser *parser) {
+Expression *parse_string(Parser *parser) {
     Payload string = parser->lexer.token.as;
     return parse_constant(parser, string.object->tag, string);
 }
@@ -117,67 +117,12 @@ Expression *parse_expression_list(Parser *parser) {
     return first;
 }
 
-// Reads `[key]`.
-static Expression *parse_key(Parser *parser) {
+Expression *parse_key(Parser *parser) {
     lexer_advance(&parser->lexer);
     Expression *key = parser_settle(parser, parse_expression(parser));
     lexer_expect(&parser->lexer, TOKEN_CLOSE_BRACKET);
     if (key->kind == EXPRESSION_CONSTANT) parser_settle(parser, key);
     return key;
-}
-
-// Tables.
-
-static Expression *parse_keyed_field(Parser *parser) {
-    Lexer *lexer = &parser->lexer;
-    Expression *field = parser_new_expression(parser, EXPRESSION_NAMED_FIELD, PAIR_BYTES);
-    String *name = lexer->token.as.string;
-    if (lexer->token.kind == TOKEN_NAME && name->header.tag == TAG_SHORT_STRING) {
-        lexer_advance(lexer);
-    } else {
-        field->left = lexer->token.kind == TOKEN_NAME ? parse_string(parser) : parse_key(parser);
-        name = expression_is_string(field->left) ? field->left->as.string : NULL;
-    }
-    if (name != NULL && name->header.tag == TAG_SHORT_STRING)
-        field->field_name = name;
-    else
-        field->kind = EXPRESSION_KEYED_FIELD;
-    lexer_expect(lexer, TOKEN_ASSIGN);
-    field->right = parser_settle(parser, parse_expression(parser));
-    field->line = lexer->previous_line;
-    parser_name_function(parser, field->right, name);
-    return field;
-}
-
-static Expression *parse_table(Parser *parser) {
-    Lexer *lexer = &parser->lexer;
-    int32_t opening_line = lexer->line;
-    Expression *table = parser_new_expression(parser, EXPRESSION_TABLE, sizeof(Expression));
-    table->own_line = lexer->previous_line;
-    table->fields = NULL;
-    table->item_count = table->keyed_count = 0;
-    lexer_advance(lexer);
-
-    Expression **link = &table->fields;
-    Expression *item = NULL; // the latest field, if it is an item
-    while (lexer->token.kind != TOKEN_CLOSE_BRACE) {
-        if (item != NULL) parser_settle(parser, item);
-        TokenKind kind = lexer->token.kind;
-        bool has_key = kind == TOKEN_OPEN_BRACKET || (kind == TOKEN_NAME && lexer_precedes_assignment(lexer));
-        Expression *field = has_key ? parse_keyed_field(parser) : parse_expression(parser);
-        assert(field != NULL);
-        item = has_key ? NULL : field;
-        *link = field;
-        link = &field->next;
-        if (UNLIKELY(++*(has_key ? &table->keyed_count : &table->item_count) == INT32_MAX))
-            parser_fail_limit(parser, parser->function, "items in a constructor", INT32_MAX - 1);
-        if (!lexer_accept(lexer, TOKEN_COMMA) && !lexer_accept(lexer, TOKEN_SEMICOLON)) break;
-    }
-    lexer_expect_closer(lexer, TOKEN_CLOSE_BRACE, TOKEN_OPEN_BRACE, opening_line);
-    table->line = table->last_line = lexer->previous_line;
-    if (item != NULL) parser_settle(parser, item);
-    if (item != NULL && expression_is_open(item)) table->item_count--;
-    return table;
 }
 
 // Fields, indexes and calls.

@@ -104,7 +104,7 @@ static void parse_if(Parser *parser, int32_t line) {
 static void parse_while(Parser *parser, int32_t line) {
     Lexer *lexer = &parser->lexer;
     Emitter *emitter = current_emitter(parser);
-    uint32_t first_goto = parser->gotos.count;
+    uint32_t first_goto = parser->gotos.list.count;
     lexer_advance(lexer);
     uint32_t test = emitter_target(emitter);
     const Expression *condition = parser_settle(parser, parse_expression(parser));

@@ -45,6 +45,7 @@ typedef struct Capture {
 // A label, or a goto that waits for one. A break is a goto without a name.
 typedef struct Label {
     String *name;
+    uint32_t previous; // the position, from 1, of the one before it in its bucket; or 0
     int32_t line;
     uint32_t variable_count; // those in scope there, in this and the enclosing functions
     uint32_t register_count;
@@ -53,7 +54,15 @@ typedef struct Label {
         JumpList jumps;  // of a goto
     };
     bool needs_close; // a goto that leaves the scope of a variable that must be closed
+    bool has_landed;
 } Label;
+
+// A stack of labels or of gotos. Those whose names share a bucket are chained, newest first.
+typedef struct LabelStack {
+    VECTOR(Label) list;
+    uint32_t live_count; // leaves out the gotos that have landed
+    uint32_t *buckets;   // positions from 1, or 0; NULL until the first push
+} LabelStack;
 
 // What was in scope where a block began.
 typedef struct Block {
@@ -90,10 +99,12 @@ typedef struct Parser {
     FunctionScope *function;
     FunctionScope *main_function;
     uint32_t depth; // counts on from the VM's C depth
+    JumpReach jump_reach;
+    bool is_rereading; // some deferred fields
     String *environment_name;
     VECTOR(Variable) variables;
-    VECTOR(Label) labels;
-    VECTOR(Label) gotos;
+    LabelStack labels;
+    LabelStack gotos;
     Workspace workspace;
 } Parser;
 
@@ -134,6 +145,10 @@ const Variable *scope_find(const Parser *parser, const String *name);
 
 // control_flow.c
 
+// Drops the labels of the current block, and has the gotos that still wait start from outside it.
+void flow_end_block(Parser *parser, bool needs_close);
+void flow_free(Parser *parser, Vm *vm);
+
 // Returns the label of that name that is in scope in this function, or NULL.
 const Label *flow_find_label(const Parser *parser, const String *name);
 
@@ -171,6 +186,12 @@ Expression *parse_expression_list(Parser *parser);
 
 Expression *parse_variable(Parser *parser);
 
+// Takes the current token, a string or a name, as a constant.
+Expression *parse_string(Parser *parser);
+
+// Reads `[key]`.
+Expression *parse_key(Parser *parser);
+
 // Reads `.name` or `:name` as a step of `kind`.
 Expression *parse_named_step(Parser *parser, ExpressionKind kind, Expression *left);
 
@@ -179,6 +200,10 @@ Expression *parser_settle(const Parser *parser, Expression *expression);
 
 // If `value` is a function without a name, gives it this one.
 void parser_name_function(Parser *parser, const Expression *value, String *name);
+
+// parse_table.c
+
+Expression *parse_table(Parser *parser);
 
 // parse_statement.c
 

@@ -22,8 +22,8 @@ void parser_fail_resource(Parser *parser, const char *message) {
 
 void scope_begin_block(Parser *parser, Block *block) {
     FunctionScope *function = parser->function;
-    *block = (Block){function->block, parser->variables.count, function->register_count, parser->labels.count,
-                     parser->gotos.count};
+    *block = (Block){function->block, parser->variables.count, function->register_count, parser->labels.list.count,
+                     parser->gotos.list.count};
     function->block = block;
 }
 
@@ -46,16 +46,9 @@ void scope_end_block(Parser *parser, bool closes) {
         function->captured_count -= variable->is_captured;
         function->to_close_count -= variable->kind == VARIABLE_TO_CLOSE;
     }
-    // The gotos that are still waiting now start from outside the block.
-    for (uint32_t index = block->goto_count; index < parser->gotos.count; index++) {
-        Label *waiting = &parser->gotos.items[index];
-        waiting->needs_close |= needs_close && waiting->register_count > block->register_count;
-        waiting->variable_count = block->variable_count;
-        waiting->register_count = block->register_count;
-    }
+    flow_end_block(parser, needs_close);
     if (needs_close && closes)
         emit(&function->emitter, parser->lexer.previous_line, make_r(OP_CLOSE, block->register_count));
-    parser->labels.count = block->label_count;
     function->register_count = block->register_count;
     function->block = block->outer;
 }
@@ -148,7 +141,7 @@ void scope_begin_function(Parser *parser, int32_t first_line) {
         **slot = (FunctionScope){.outer = outer};
     }
     FunctionScope *function = *slot;
-    emitter_reset(&function->emitter, &parser->lexer);
+    emitter_reset(&function->emitter, &parser->lexer, &parser->jump_reach);
     function->first_line = first_line;
     function->is_vararg = function->has_captured = function->has_backward_goto = false;
     function->captures.count = function->locals.count = function->children.count = function->open_returns.count = 0;
@@ -200,6 +193,5 @@ void scope_free(Parser *parser, Vm *vm) {
         function = inner;
     }
     VECTOR_FREE(vm, parser->variables);
-    VECTOR_FREE(vm, parser->labels);
-    VECTOR_FREE(vm, parser->gotos);
+    flow_free(parser, vm);
 }

@@ -31,8 +31,9 @@ typedef enum ONE_BYTE_ENUM {
     EXPRESSION_CONCAT,
     EXPRESSION_COMPARISON,
     // In the list of a table's fields, where any other kind is an item. The value is `right`.
-    EXPRESSION_NAMED_FIELD, // its key is the short string `field_name`
-    EXPRESSION_KEYED_FIELD, // its key is `left`
+    EXPRESSION_NAMED_FIELD,     // its key is the short string `field_name`
+    EXPRESSION_KEYED_FIELD,     // its key is `left`
+    EXPRESSION_DEFERRED_FIELDS, // stands for several fields, none of them the last, whose trees were not kept
 } ExpressionKind;
 
 // In the order of the opcodes that compare with an integer.
@@ -45,6 +46,7 @@ typedef enum ONE_BYTE_ENUM {
 } Relation;
 
 typedef struct Expression Expression;
+typedef struct DeferredFields DeferredFields;
 
 // Only as much of this is allocated as the kind uses.
 struct Expression {
@@ -70,6 +72,7 @@ struct Expression {
         Expression *left;
         Expression *fields;
         String *field_name;
+        DeferredFields *deferred;
     };
     union {
         Expression *right;
@@ -92,6 +95,10 @@ enum {
 
 ALWAYS_INLINE bool expression_is_step(const Expression *expression) {
     return expression->kind >= EXPRESSION_FIELD;
+}
+
+ALWAYS_INLINE bool field_is_item(const Expression *field) {
+    return field->kind < EXPRESSION_NAMED_FIELD;
 }
 
 // True of a call or `...` that gives all its values when it ends a list.

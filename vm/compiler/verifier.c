@@ -1,35 +1,35 @@
 // Checks that loaded code is well formed. The opcode table gives most rules; the rest are about runs of registers.
 #include "vm/compiler/verifier.h"
 
+#include "vm/compiler/chunk_format.h"
 #include "vm/runtime/shape.h"
 
 #include <string.h>
 
-static bool is_operand_valid(const Prototype *prototype, OperandKind kind, uint32_t operand) {
+ALWAYS_INLINE bool is_operand_valid(const Prototype *prototype, OperandKind kind, uint32_t operand) {
     if (operand_is_register(kind)) return operand / REGISTER_SCALE < prototype->register_count;
     return kind != OPERAND_UPVALUE || operand < prototype->upvalue_count;
 }
 
-static bool are_operands_valid(const Prototype *prototype, const Instruction *pc) {
+ALWAYS_INLINE bool are_operands_valid(const Prototype *prototype, const Instruction *pc, OpcodeInfo info) {
     Instruction word = *pc;
-    const OpcodeInfo *info = &opcode_info[instruction_opcode(word)];
-    if (info->words == WORDS_INTEGER &&
+    if (info.words == WORDS_INTEGER &&
         !opcode_accepts_integer(instruction_opcode(word), instruction_word(pc, 1).integer))
         return false;
-    if (info->c == OPERAND_CHILD && (uint32_t)instruction_j(word) >= prototype->child_count) return false;
-    return is_operand_valid(prototype, info->a, instruction_a(word)) &&
-           is_operand_valid(prototype, info->b, instruction_b(word)) &&
-           is_operand_valid(prototype, info->c, instruction_c(word));
+    if (info.c == OPERAND_CHILD && (uint32_t)instruction_j(word) >= prototype->child_count) return false;
+    return is_operand_valid(prototype, info.a, instruction_a(word)) &&
+           is_operand_valid(prototype, info.b, instruction_b(word)) &&
+           is_operand_valid(prototype, info.c, instruction_c(word));
 }
 
 // Checks what the comments of the opcode table ask for, with `room` registers from A to the end of the frame.
-static bool follows_own_rules(const Prototype *prototype, Instruction word) {
+ALWAYS_INLINE bool follows_own_rules(const Prototype *prototype, Opcode opcode, Instruction word) {
     enum { ALL_CLOSE_FLAGS = CLOSE_UPVALUES | CLOSE_VARIABLES };
     uint32_t registers = prototype->register_count;
     uint32_t a = instruction_register_a(word), b = instruction_b(word), c = instruction_c(word),
              x = instruction_x(word);
     uint32_t room = registers - a;
-    switch (instruction_opcode(word)) {
+    switch (opcode) {
     case OP_LOAD_NILS: return b >= 1 && b <= room;
     case OP_LOAD_PRIMITIVE: return x <= TAG_TRUE;
     case OP_IF_PRIMITIVE:
@@ -59,10 +59,23 @@ static bool follows_own_rules(const Prototype *prototype, Instruction word) {
     }
 }
 
-static bool leaves_open_list(Instruction word) {
+// With its row as constants, each opcode's checks come down to a few comparisons.
+static bool is_instruction_valid(const Prototype *prototype, const Instruction *pc) {
+#define AS_CASE(name, a, b, c, x, words)                                             \
+    case OP_##name:                                                                  \
+        return are_operands_valid(prototype, pc, OPCODE_KINDS(a, b, c, x, words)) && \
+               follows_own_rules(prototype, OP_##name, *pc);
+    switch (instruction_opcode(*pc)) {
+        OPCODE_LIST(AS_CASE)
+    default: return false;
+    }
+#undef AS_CASE
+}
+
+// True of an instruction that leaves an open list, or calls an iterator.
+static bool is_first_half(Instruction word) {
     Opcode opcode = instruction_opcode(word);
-    return (opcode == OP_CALL || opcode == OP_CALL_OPEN || opcode == OP_VARARG || instruction_is_tail_call(word)) &&
-           instruction_c(word) == 0;
+    return opcode == OP_ITERATE_CALL || (opcode >= OP_CALL && opcode <= OP_VARARG && instruction_c(word) == 0);
 }
 
 // True of an instruction that finishes what the one before it began, so that nothing may jump to it.
@@ -70,11 +83,10 @@ static bool is_second_half(Instruction word) {
     return instruction_takes_open_list(word) || instruction_opcode(word) == OP_ITERATE_LOOP;
 }
 
-static bool may_follow(Instruction previous, Instruction word) {
+static bool completes(Instruction previous, Instruction word) {
     Opcode opcode = instruction_opcode(word);
     if (instruction_opcode(previous) == OP_ITERATE_CALL)
         return opcode == OP_ITERATE_LOOP && instruction_register_a(word) == instruction_register_a(previous);
-    if (!leaves_open_list(previous)) return !is_second_half(word);
     if (instruction_is_tail_call(previous))
         return opcode == OP_RETURN_OPEN && instruction_register_a(word) == instruction_register_a(previous);
     return instruction_takes_open_list(word) &&
@@ -83,7 +95,9 @@ static bool may_follow(Instruction previous, Instruction word) {
 
 static bool is_jump_valid(const Instruction *code, uint32_t length, uint32_t offset, const char *may_land) {
     Instruction word = code[offset];
-    int64_t target = (int64_t)offset + instruction_j(word);
+    int64_t distance;
+    if (!instruction_find_jump(code + offset, &distance)) return true;
+    int64_t target = offset + distance;
     if (target < 0 || target >= length || !may_land[target]) return false;
     switch (instruction_opcode(word)) {
     case OP_ITERATE_PREPARE:
@@ -108,17 +122,16 @@ static const char *verify_code(const Prototype *prototype, const Instruction *co
     Instruction previous = OP_MOVE;
     for (uint32_t offset = 0; offset < length; offset += instruction_length(previous)) {
         Instruction word = code[offset];
-        if (!are_operands_valid(prototype, code + offset) || !follows_own_rules(prototype, word)) return "bad operand";
-        if (!may_follow(previous, word)) return "instruction out of place";
-        may_land[offset] = (char)!is_second_half(word);
+        if (!is_instruction_valid(prototype, code + offset)) return "bad operand";
+        bool is_second = is_second_half(word);
+        if (is_first_half(previous) ? !completes(previous, word) : is_second) return "instruction out of place";
+        may_land[offset] = (char)!is_second;
         previous = word;
     }
     Opcode last = instruction_opcode(previous);
     if (last < OP_RETURN_NONE || last > OP_RETURN_OPEN) return "no final return";
-    for (uint32_t offset = 0; offset < length; offset += instruction_length(code[offset])) {
-        bool jumps = opcode_info[instruction_opcode(code[offset])].c == OPERAND_JUMP;
-        if (jumps && !is_jump_valid(code, length, offset, may_land)) return "bad jump";
-    }
+    for (uint32_t offset = 0; offset < length; offset += instruction_length(code[offset]))
+        if (!is_jump_valid(code, length, offset, may_land)) return "bad jump";
     return NULL;
 }
 

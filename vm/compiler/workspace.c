@@ -37,6 +37,7 @@ void workspace_append_text(Workspace *workspace, const char *bytes, size_t lengt
 void arena_grow(Workspace *workspace) {
     ArenaChunk *chunk = heap_new_block(workspace->L, sizeof(ArenaChunk));
     chunk->previous = workspace->arena.chunk;
+    workspace->arena_chunk_count++;
     workspace->arena = (ArenaMark){chunk, chunk->bytes};
     workspace->arena_limit = chunk->bytes + ARENA_CHUNK_BYTES;
 }
@@ -46,6 +47,7 @@ void arena_free_chunks(Workspace *workspace, const ArenaChunk *last_kept) {
     while (chunk != last_kept) {
         ArenaChunk *previous = chunk->previous;
         heap_free_block(workspace->L->vm, chunk, sizeof(ArenaChunk));
+        workspace->arena_chunk_count--;
         chunk = previous;
     }
     workspace->arena.chunk = chunk;
@@ -96,6 +98,9 @@ Prototype *workspace_prototype(Workspace *workspace) {
 }
 
 void workspace_keep_shape(Workspace *workspace, Shape *shape) {
+    const Shape **recent = &workspace->recent_shapes[(uintptr_t)shape % RECENT_SHAPE_COUNT];
+    if (*recent == shape) return;
+    *recent = shape;
     keep(workspace, &shape->header);
 }
 

@@ -28,7 +28,7 @@
 
 void *vector_grow(lua_State *L, void *items, uint32_t *capacity, size_t needed, size_t item_bytes);
 
-enum { RECENT_STRING_COUNT = 128, FIRST_ARENA_BYTES = 2048 };
+enum { RECENT_STRING_COUNT = 128, RECENT_SHAPE_COUNT = 7, FIRST_ARENA_BYTES = 2048 };
 
 typedef struct ArenaChunk ArenaChunk;
 
@@ -44,9 +44,11 @@ typedef struct Workspace {
     uint32_t root_count;
     uint32_t long_strings; // the stack offset of nil, or of a table that maps each long string to itself
     ArenaMark arena;
+    uint32_t arena_chunk_count;
     char *arena_limit;
-    VECTOR(char) text;                         // for any one piece of text at a time
-    const String *recent[RECENT_STRING_COUNT]; // short strings known to be rooted, by hash
+    VECTOR(char) text;                              // for any one piece of text at a time
+    const String *recent[RECENT_STRING_COUNT];      // short strings known to be rooted, by hash
+    const Shape *recent_shapes[RECENT_SHAPE_COUNT]; // likewise
     _Alignas(8) char first_arena[FIRST_ARENA_BYTES];
 } Workspace;
 

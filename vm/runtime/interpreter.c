@@ -631,6 +631,7 @@ on_CONCAT: DO_GENERALLY(operation_concat(L, instruction_c(word)));
 
     // ---- Jumps ----
 
+on_JUMP_FAR: NEXT(instruction_word(pc, 1).integer);
 on_JUMP: NEXT(instruction_j(word));
 on_IF: BRANCH(!value_is_false(RA), 1);
 on_UNLESS: BRANCH(value_is_false(RA), 1);

@@ -120,6 +120,7 @@ typedef enum ONE_BYTE_ENUM {
     X(CONCAT,            OUT,  BASE,    NUMBER,    NONE,   NONE)     /* R[A] = C >= 2 temporaries from R[B] joined; */ \
                                                                      /* the last is live, and A <= B */                \
     /* Jumps. Each IF is followed in this table by its UNLESS. */                                                      \
+    X(JUMP_FAR,          NONE, NONE,    NONE,      NONE,   INTEGER)  /* jumps by K words, where J cannot reach */      \
     X(JUMP,              NONE, NONE,    JUMP,      NONE,   NONE)     /* J = 1 does nothing but mark a line */          \
     X(IF,                IN,   NONE,    JUMP,      NONE,   NONE)     /* jump if R[A] is true */                        \
     X(UNLESS,            IN,   NONE,    JUMP,      NONE,   NONE)                                                       \
@@ -266,6 +267,7 @@ ALWAYS_INLINE bool operand_is_j(OperandKind kind) {
 ALWAYS_INLINE bool opcode_accepts_integer(Opcode opcode, int64_t integer) {
     if (opcode == OP_MODULO_INTEGER || opcode == OP_FLOOR_DIVIDE_INTEGER) return integer > 0;
     if (opcode == OP_SHIFT_LEFT_INTEGER || opcode == OP_SHIFT_RIGHT_INTEGER) return integer >= 0 && integer < 64;
+    if (opcode == OP_JUMP_FAR) return integer >= -(int64_t)UINT32_MAX && integer <= UINT32_MAX;
     if (opcode == OP_SET_LIST) return integer >= 0 && integer <= INT32_MAX;
     if (opcode < OP_IF_EQUAL_INTEGER || opcode > OP_UNLESS_AT_LEAST_INTEGER) return true;
     return integer >= -(INT64_C(1) << 53) && integer <= INT64_C(1) << 53;
@@ -300,6 +302,14 @@ ALWAYS_INLINE uint32_t instruction_write(Instruction *pc, Instruction word, Payl
 ALWAYS_INLINE Payload instruction_word(const Instruction *pc, int index) {
     return (Payload){.bits = pc[index]};
 }
+
+// Says whether the instruction can jump, and if so how far.
+ALWAYS_INLINE bool instruction_find_jump(const Instruction *pc, int64_t *distance) {
+    bool is_far = instruction_opcode(*pc) == OP_JUMP_FAR;
+    *distance = is_far ? instruction_word(pc, 1).integer : instruction_j(*pc);
+    return is_far || opcode_info[instruction_opcode(*pc)].c == OPERAND_JUMP;
+}
+
 ALWAYS_INLINE Shape *instruction_shape(const Instruction *pc, int index) {
     return instruction_word(pc, index).pointer;
 }

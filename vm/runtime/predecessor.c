@@ -16,6 +16,7 @@ static uint32_t find_search_start(const Prototype *prototype, uint32_t offset) {
 
 static bool falls_through(Opcode opcode) {
     switch (opcode) {
+    case OP_JUMP_FAR:
     case OP_JUMP:
     case OP_LOAD_FALSE_JUMP:
     case OP_ITERATE_PREPARE:
@@ -39,7 +40,8 @@ uint32_t predecessor_find(const Prototype *prototype, uint32_t offset) {
         Opcode opcode = instruction_opcode(word);
         next = at + instruction_length(word);
         // A generic loop's first jump is taken once, and says nothing about its iterations.
-        bool jumps_here = opcode_info[opcode].c == OPERAND_JUMP && at + (uint32_t)instruction_j(word) == offset &&
+        int64_t distance;
+        bool jumps_here = instruction_find_jump(prototype->code + at, &distance) && at + distance == offset &&
                           opcode != OP_ITERATE_PREPARE;
         if (jumps_here && at >= offset) return at;
         if (!jumps_here && !(next == offset && falls_through(opcode))) continue;
