@@ -1,10 +1,5 @@
-// A client for tests/no_memory/inspector.c. It runs on the state's own thread, and serves the state while it waits.
-//
-// Invariant: it takes no memory that is counted or refused.
-#ifndef TYCHO_TESTS_NO_MEMORY_INSPECTOR_CLIENT_H
-#define TYCHO_TESTS_NO_MEMORY_INSPECTOR_CLIENT_H
-
-#include "tycho.h"
+// See link.h.
+#include "tests/no_memory/inspector/link.h"
 
 #include "inspector/address.h"
 #include "inspector/websocket.h"
@@ -16,32 +11,20 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_MILLISECONDS = 30000, MAX_TEXT_BYTES = 1 << 17 };
-
-typedef struct Link {
-    lua_State *L;
-    int descriptor;
-    bool is_closed;             // by the server
-    bool has_heard_of_shortage; // of memory or threads
-    size_t length;
-    char text[MAX_TEXT_BYTES + 1]; // the latest response or message
-} Link;
-
-// `url` is one that Tycho_GetInspectorUrl or Tycho_GetPprofUrl gave.
-static void link_open(Link *link, lua_State *L, const char *url) {
+void link_open(Link *link, lua_State *L) {
+    const char *url = Tycho_GetInspectorUrl(L);
     AddressText text;
     Address address;
-    if (sscanf(url, "%*[a-z]://%127[^/]", text.text) != 1) snprintf(text.text, sizeof text.text, "%s", url);
-    REQUIRE(address_parse(text.text, 0, &address) == NULL, "bad url %s", url);
+    REQUIRE(sscanf(url, "ws://%127[^/]", text.text) == 1 && address_parse(text.text, 0, &address) == NULL, "bad url %s",
+            url);
     link->L = L;
     link->is_closed = link->has_heard_of_shortage = false;
-    link->descriptor = socket(address.any.sa_family, SOCK_STREAM, 0);
-    socklen_t size = address_is_path(&address) ? sizeof address.local : sizeof address.ipv4;
-    REQUIRE(connect(link->descriptor, &address.any, size) == 0, "cannot connect to %s", url);
+    link->descriptor = socket(AF_INET, SOCK_STREAM, 0);
+    REQUIRE(connect(link->descriptor, &address.any, sizeof address.ipv4) == 0, "cannot connect to %s", url);
 }
 
 // A reset leaves no port waiting, of which thousands of trials would run out.
-static void link_close(Link *link) {
+void link_close(Link *link) {
     setsockopt(link->descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
     close(link->descriptor);
 }
@@ -81,7 +64,7 @@ static bool link_read_text(Link *link, size_t length) {
 // ---- HTTP ----
 
 // The headers are those of a WebSocket, which the other routes ignore.
-static void link_ask(Link *link, const char *path) {
+void link_ask(Link *link, const char *path) {
     char head[512];
     snprintf(head, sizeof head,
              "GET %s HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
@@ -90,8 +73,7 @@ static void link_ask(Link *link, const char *path) {
     link_write(link, head, strlen(head));
 }
 
-// Returns the status, or 0 if the connection closed first.
-static long link_read_response(Link *link) {
+long link_read_response(Link *link) {
     char head[512] = {0};
     for (size_t length = 0; strstr(head, "\r\n\r\n") == NULL; length++) {
         REQUIRE(length < sizeof head - 1, "the head is too long");
@@ -105,7 +87,7 @@ static long link_read_response(Link *link) {
 // ---- WebSocket ----
 
 // In two fragments, so that the server has to gather them. Their mask is zero.
-static void link_send_message(Link *link, const char *text) {
+void link_send_message(Link *link, const char *text) {
     size_t length = strlen(text) - 1;
     char frames[1024] = {FRAME_TEXT, '\x81', 0, 0, 0, 0, text[0], '\x80', '\xFE', (char)(length >> 8), (char)length};
     enum { HEADER_BYTES = 15 };
@@ -114,8 +96,7 @@ static void link_send_message(Link *link, const char *text) {
     link_write(link, frames, HEADER_BYTES + length);
 }
 
-// Returns false if the connection has closed.
-static bool link_read_message(Link *link) {
+bool link_read_message(Link *link) {
     char header[WEBSOCKET_MAX_HEADER_BYTES];
     if (!link_read(link, header, 2)) return false;
     size_t length_bytes = header[1] == 127 ? 8 : header[1] == 126 ? 2 : 0;
@@ -125,5 +106,3 @@ static bool link_read_message(Link *link) {
     if (link_read_text(link, length) && (header[0] & 0x0F) == FRAME_CLOSE) link->is_closed = true;
     return !link->is_closed;
 }
-
-#endif

@@ -7,10 +7,16 @@
 #include "inspector/libraries.h"
 #include "inspector/platform.h"
 #include "inspector/protocol.h"
-#include "tests/no_memory/inspector_client.h"
+#include "tests/no_memory/inspector/link.h"
+#include "tests/no_memory/refusals.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 // ---- The libraries' allocations ----
 
@@ -143,7 +149,7 @@ static void require_excuse(const Link *link, const char *asked) {
 
 // Returns false if it was refused.
 static bool open_websocket(Link *link, lua_State *L) {
-    link_open(link, L, Tycho_GetInspectorUrl(L));
+    link_open(link, L);
     link_ask(link, strrchr(Tycho_GetInspectorUrl(L), '/'));
     return link_read_response(link) == 101;
 }
@@ -183,7 +189,7 @@ static const TychoInspectorOptions any_port = {
     .size = sizeof any_port, .address = "0", .allowed_hosts = "a.test", .title = "trial"};
 
 static lua_State *open_state(void) {
-    lua_State *L = refusals_new_state();
+    lua_State *L = refusals_new_small_state();
     REQUIRE(start_quietly(L, &any_port, false) == TYCHO_OK, "cannot start");
     REQUIRE(luaL_loadbuffer(L, program, strlen(program), "=program") == LUA_OK && lua_pcall(L, 0, 0, 0) == LUA_OK,
             "the program failed");
@@ -219,7 +225,7 @@ static void check_and_close(lua_State *L) {
 // ---- The trials ----
 
 static void try_starting(void) {
-    lua_State *L = refusals_new_state();
+    lua_State *L = refusals_new_small_state();
     const TychoInspectorOptions socket_file = {.size = sizeof socket_file, .address = "unix:trial.sock"};
     for (int is_for_pprof = 0; is_for_pprof < 2; is_for_pprof++) {
         const TychoInspectorOptions *options = is_for_pprof ? &socket_file : &any_port;
@@ -250,7 +256,7 @@ static void try_route(void) {
     Link *link = &link_to_server;
     lua_State *L = open_state();
     refusals_begin();
-    link_open(link, L, Tycho_GetInspectorUrl(L));
+    link_open(link, L);
     link_ask(link, route->path);
     if (strstr(route->path, "seconds") != NULL) cut_scrape_short(link);
     long status = link_read_response(link);
