@@ -26,11 +26,11 @@ end)
 exhausts("a statement too large", function() error(select(2, load("return x" .. ("+x"):rep(4000000))), 0) end)
 exhausts("an array", function()
     local list = {}
-    for index = 1, math.huge do list[index] = #list end
+    while #list >= 0 do list[#list + 1] = true end
 end)
 exhausts("a hash", function()
     local set = {}
-    for index = 1, math.huge do set[-index] = not set[1 - index] end
+    for index = 1, math.huge do rawset(set, -index, true) end
 end)
 exhausts("a linked list", function()
     local list

@@ -10,7 +10,7 @@ local function build(first)
         local up, known <const>, calls = "up", 2.5, 0
         local function count() calls = calls + 1 return calls, "last" end
         global = "global"
-        return function(x, ...) local x = { first = ]] .. first .. ",\n" .. fields:rep(100) .. "} return x end", "=rows"))()
+        return function(x, ...) local x = { first = ]] .. first .. ",\n" .. fields:rep(100) .. "} return x end"))()
 end
 local small, large = build("{}")(-1, "a", "b"), build(ballast)(-1, "a", "b")
 print(#small, #large, #large.first) -- expect: 1001	1001	200000
