@@ -4,8 +4,8 @@
 Above the VM, only its public headers and vm/observe/ may be included. A header in vm/observe/ that includes other VM
 internals is itself internal, or it would hand them on.
 
-The compiler refuses the C library's extensions outside a layer's platform_*.c. This finds what it lets through: a header,
-a path or a constant that only Linux has.
+The compiler refuses the C library's extensions outside a layer's platform_*.c. This finds what it lets through: a
+header, a path or a constant that only Linux has.
 """
 import re
 import sys
