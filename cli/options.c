@@ -9,7 +9,6 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { DEFAULT_TOP_COUNT = 10, MAX_QUOTED_BYTES = 200 };
 
@@ -105,6 +104,19 @@ static bool read_decimal(const char *text, uint64_t limit, uint64_t *out) {
     return text[0] != '\0' && number <= limit;
 }
 
+// Returns what follows `capitals` in `text`, whatever its case, or NULL. Not strncasecmp: in Turkish, i is not I.
+static const char *skip_name(const char *text, const char *capitals) {
+    for (; *capitals != '\0'; text++, capitals++) {
+        if ((*text >= 'a' && *text <= 'z' ? *text - 'a' + 'A' : *text) != *capitals) return NULL;
+    }
+    return text;
+}
+
+static bool is_name(const char *text, const char *capitals) {
+    const char *rest = skip_name(text, capitals);
+    return rest != NULL && *rest == '\0';
+}
+
 // Returns 0 unless it is a signal that a program can catch and go on after.
 static int read_signal(const char *text) {
     static const struct {
@@ -116,14 +128,14 @@ static int read_signal(const char *text) {
                    {"XCPU", SIGXCPU}, {"VTALRM", SIGVTALRM}, {"WINCH", SIGWINCH}};
     uint64_t number = 0;
     bool is_number = read_decimal(text, (uint64_t)SIGRTMAX, &number);
-    const char *name = strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
+    const char *name = skip_name(text, "SIG") != NULL ? text + 3 : text;
     for (size_t index = 0; index < sizeof signals / sizeof *signals; index++) {
-        if (is_number ? (int)number == signals[index].number : strcasecmp(name, signals[index].name) == 0) {
+        if (is_number ? (int)number == signals[index].number : is_name(name, signals[index].name)) {
             return signals[index].number;
         }
     }
-    if (strcasecmp(name, "RTMIN") == 0) return SIGRTMIN;
-    if (strncasecmp(name, "RTMIN+", 6) == 0 && read_decimal(name + 6, (uint64_t)(SIGRTMAX - SIGRTMIN), &number)) {
+    if (is_name(name, "RTMIN")) return SIGRTMIN;
+    if (skip_name(name, "RTMIN+") != NULL && read_decimal(name + 6, (uint64_t)(SIGRTMAX - SIGRTMIN), &number)) {
         return SIGRTMIN + (int)number;
     }
     return is_number && (int)number >= SIGRTMIN ? (int)number : 0;

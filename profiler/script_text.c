@@ -56,6 +56,11 @@ char *script_read_file(const char *path, size_t max_length, size_t *out_length) 
         for (ssize_t count; (count = read(descriptor, text + length, (size_t)status.st_size - length)) > 0;) {
             length += (size_t)count;
         }
+        static const char utf8_mark[] = "\xEF\xBB\xBF";
+        if (length >= strlen(utf8_mark) && memcmp(text, utf8_mark, strlen(utf8_mark)) == 0) {
+            length -= strlen(utf8_mark);
+            memmove(text, text + strlen(utf8_mark), length);
+        }
         text[length] = '\0';
         *out_length = length;
     }

@@ -15,7 +15,8 @@ static inline bool script_is_named_by_text(const FunctionDescription *function) 
 // A file's absolute path, without "." and ".."; a name without its '@' or '='; or the short form of a text.
 char *script_make_url(const FunctionDescription *function);
 
-// Also NULL unless `path` is a regular file of at most `max_length` bytes that can be read.
+// Also NULL unless `path` is a regular file of at most `max_length` bytes that can be read. Like the loader, it leaves
+// out a byte order mark.
 char *script_read_file(const char *path, size_t max_length, size_t *out_length);
 
 char *script_copy_text(const char *text, size_t length);

@@ -22,7 +22,8 @@ static bool copy_source(FrameTable *frames, ScriptId script, SinkMemory *out) {
 static void write_extent(Json *json, const char *text, size_t length) {
     size_t last_line = 0, last_line_start = 0;
     for (size_t index = 0; index < length; index++) {
-        if (text[index] != '\n') continue;
+        bool is_lone_return = text[index] == '\r' && (index + 1 == length || text[index + 1] != '\n');
+        if (text[index] != '\n' && !is_lone_return) continue;
         last_line++;
         last_line_start = index + 1;
     }

@@ -162,7 +162,7 @@ class Console(ServerTest):
 
 class Sources(ServerTest):
     def test_every_chunk_is_announced_with_its_text(self) -> None:
-        code = "named = load('return 1\\n', '=named') bare = load('return 2')\n" + BUSY
+        code = "named = load('--\\r\\n--\\rreturn 1\\n', '=named') bare = load('return 2')\n" + BUSY
         client = self.connect(self.serve(code)[1])
         (self.folder / "app.lua").write_text("-- edited since")
         scripts: dict[str, Json] = {}
@@ -175,10 +175,10 @@ class Sources(ServerTest):
         self.eventually(lambda: hears_of('[string "return 2"]'))
         client.evaluate("later = load('return 3')")
         self.eventually(lambda: hears_of('[string "return 3"]'))
-        for url, text in {str(self.folder / "app.lua"): code, "named": "return 1\n", '[string "return 2"]': "return 2",
-                          '[string "return 3"]': "return 3"}.items():
+        for url, text in {str(self.folder / "app.lua"): code, "named": "--\r\n--\rreturn 1\n",
+                          '[string "return 2"]': "return 2", '[string "return 3"]': "return 3"}.items():
             source = client.call("Debugger.getScriptSource", scriptId=scripts[url]["scriptId"])["scriptSource"]
-            self.assertEqual((source, scripts[url]["endLine"]), (text, text.count("\n")))
+            self.assertEqual((source, scripts[url]["endLine"]), (text, len((text + ".").splitlines()) - 1))
 
         scripts.clear()
         client.call("Debugger.disable")

@@ -2,6 +2,7 @@
 #include "cli/options.h"
 
 #include <criterion/criterion.h>
+#include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,18 @@ Test(options, signals_go_by_name_or_number) {
               options.snapshot_signal == SIGRTMIN + 2);
     cr_assert(read_text("--cpu-prof-signal=1"));
     cr_expect_eq(options.cpu.signal, SIGHUP);
+}
+
+Test(options, a_signal_may_be_in_small_letters_in_turkish_too) {
+    char folder[] = "/tmp/tycho-locale-XXXXXX", command[128];
+    cr_assert_not_null(mkdtemp(folder));
+    snprintf(command, sizeof command, "localedef -i tr_TR -f ISO-8859-9 %s/tr_TR 2>/dev/null", folder);
+    bool is_set = system(command) == 0 && setenv("LOCPATH", folder, true) == 0 && setlocale(LC_CTYPE, "tr_TR") != NULL;
+    snprintf(command, sizeof command, "rm -r %s", folder);
+    cr_assert_eq(system(command), 0);
+    if (!is_set) cr_skip_test("localedef needs the locales package");
+    cr_assert(read_text("--cpu-prof-signal=sigwinch"));
+    cr_expect_eq(options.cpu.signal, SIGWINCH);
 }
 
 Test(options, nothing_asks_for_nothing) {
