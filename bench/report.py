@@ -10,6 +10,7 @@ Groups:
   overhead  what the profilers and the frame tracer cost
   snapshot  a heap snapshot of a million objects, against Node's
   scaling   time and memory for ten times the work
+  growth    likewise for huge expressions and data files, colliding keys and long chains, up to a million
 """
 import argparse
 import os
@@ -209,6 +210,30 @@ def report_scaling(settings: Settings, _: list[str]) -> None:
     table.finish()
 
 
+def report_growth(settings: Settings, _: list[str]) -> None:
+    """lua5.4 runs only the smaller size, and is left out where even that takes it over two seconds."""
+    script = str(BENCH / "special" / "growth.lua")
+    table = Table("up to a million", "tycho ms", "tycho MB", "vs 1x time", "vs 1x memory", "vs lua5.4", "vs memory")
+    size = round(100_000 * settings.scale)
+    for name in run([*settings.tycho, script]).output.decode().split():
+        output, small = run_with_memory([*settings.tycho, script, name, str(size)])
+        large = run_with_memory([*settings.tycho, script, name, str(10 * size)])[1]
+        values = {"tycho ms": large.cpu_seconds * 1000, "tycho MB": large.peak_megabytes,
+                  "vs 1x time": large.cpu_seconds / small.cpu_seconds,
+                  "vs 1x memory": large.peak_megabytes / small.peak_megabytes}
+        try:
+            expected, lua = run_with_memory(["prlimit", "--cpu=2", *LUA, script, name, str(size)])
+        except BenchmarkError:
+            pass
+        else:
+            if output != expected:
+                raise BenchmarkError(f"{name} does not print what it prints on lua5.4")
+            values |= {"vs lua5.4": lua.cpu_seconds / small.cpu_seconds,
+                       "vs memory": small.peak_megabytes / lua.peak_megabytes}
+        table.add(name, values)
+    table.finish()
+
+
 # Each group's report, and the rows that can be asked for singly.
 GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "programs": (report_programs, list(PROGRAMS)),
@@ -220,6 +245,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "overhead": (report_overhead, []),
     "snapshot": (report_snapshot, []),
     "scaling": (report_scaling, []),
+    "growth": (report_growth, []),
 }
 
 
