@@ -4,9 +4,11 @@
 #include "vm/observe/lifecycle.h"
 
 #include "cli/session.h"
+#include "profiler/cpu/stress.h"
 #include "profiler/lua/module.h"
 
 void lifecycle_libraries_opened(lua_State *L) {
+    cpu_stress_start(L);
     lua_module_preload(L);
     session_preload_inspector(L);
 }

@@ -21,8 +21,8 @@ typedef enum {
     PART_TRACER,
     PART_STACK_SHOTS,
     PART_SNAPSHOTS,
-    PART_ALLOCATION_REPORT,
     PART_HEAP,
+    PART_STRESS,
     PART_CPU,
     PART_COUNT
 } PartKind;

@@ -2,8 +2,8 @@
 #include "profiler/cpu/sampler.h"
 
 #include "profiler/code_map.h"
+#include "profiler/cpu/stress.h"
 #include "profiler/platform.h"
-#include "profiler/stack_capture.h"
 
 enum {
     SPIN_MICROSECONDS = 200, // more than a timed wait is usually late by
@@ -53,16 +53,18 @@ static bool check_for_sleep(CpuProfiler *cpu) {
     return cpu->sleep_count < 0 || cpu->sleep_count != before;
 }
 
-static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_depth) {
-    Record *stack = &cpu->captured;
-    uint32_t count = stack_capture(cpu->profiler, point->thread, (StackRequest){.max_depth = max_depth}, stack->frames,
-                                   stack->lines);
+void sampler_read_stack(Profiler *profiler, const SamplePoint *point, StackRequest request, Record *stack) {
+    uint32_t count = stack_capture(profiler, point->thread, request, stack->frames, stack->lines);
     if (point->leaf != NULL) {
-        stack->frames[count] = code_map_find_function(cpu->profiler->code_map, point->leaf);
+        stack->frames[count] = code_map_find_function(profiler->code_map, point->leaf);
         stack->lines[count++] = 0;
     }
-    stack->header = (RecordHeader){RECORD_STACK, count, point->thread, .is_collecting = point->is_collecting,
-                                   .has_slept = check_for_sleep(cpu)};
+    stack->header = (RecordHeader){RECORD_STACK, count, point->thread, .is_collecting = point->is_collecting};
+}
+
+static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_depth) {
+    sampler_read_stack(cpu->profiler, point, (StackRequest){.max_depth = max_depth}, &cpu->captured);
+    cpu->captured.header.has_slept = check_for_sleep(cpu);
 }
 
 // Walking 200,000 frames takes longer than an interval, and would leave the program one instruction per tick. The
@@ -78,12 +80,14 @@ static void rest_after_deep_stack(CpuProfiler *cpu, int64_t start_microseconds) 
 static void answer_request(Profiler *profiler, const SamplePoint *point) {
     CpuProfiler *cpu = cpu_of(profiler);
     uint32_t max_depth = atomic_load(&cpu->max_depth);
-    if (max_depth == 0) return;
-    publish_clock(cpu);
-    int64_t start = profiler_now_microseconds();
-    capture(cpu, point, max_depth);
-    if (cpu->captured.header.frame_count > max_depth) rest_after_deep_stack(cpu, start);
-    send_captured(cpu);
+    if (max_depth > 0) {
+        publish_clock(cpu);
+        int64_t start = profiler_now_microseconds();
+        capture(cpu, point, max_depth);
+        if (cpu->captured.header.frame_count > max_depth) rest_after_deep_stack(cpu, start);
+        send_captured(cpu);
+    }
+    cpu_stress_sample(profiler, point);
 }
 
 static void send_cache_miss(Profiler *profiler, const CodeEvent *event) {

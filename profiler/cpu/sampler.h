@@ -10,6 +10,7 @@
 
 #include "profiler/cpu/cpu_profiler.h"
 #include "profiler/cpu/recording.h"
+#include "profiler/stack_capture.h"
 
 #include <time.h>
 
@@ -50,6 +51,9 @@ struct CpuProfiler {
 // On the VM thread, before and after anything else.
 void sampler_attach(CpuProfiler *cpu);
 void sampler_detach(CpuProfiler *cpu);
+
+// On the VM thread, inside a SampleCallback.
+void sampler_read_stack(Profiler *profiler, const SamplePoint *point, StackRequest request, Record *stack);
 
 // The rest need the lock. `L` is the running state on the VM thread, and NULL on any other.
 

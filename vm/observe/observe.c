@@ -122,6 +122,10 @@ void observe_cancel_sample(Observation *observation) {
     atomic_fetch_and(&observation->vm->requests, ~(uint32_t)REQUEST_SAMPLE);
 }
 
+bool observe_wants_every_sample(lua_State *L) {
+    return VM_IS_STRESSED(L->vm, STRESS_SAMPLE);
+}
+
 lua_CFunction observe_entered_function(const Observation *observation) {
     return atomic_load_explicit(&observation->vm->entered_function, memory_order_relaxed);
 }

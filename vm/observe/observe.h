@@ -81,6 +81,9 @@ void observe_request_sample(Observation *observation);
 // Forgets a request that has not been answered yet.
 void observe_cancel_sample(Observation *observation);
 
+// Whether the state is in the stress mode that samples at every instruction.
+bool observe_wants_every_sample(lua_State *L);
+
 // The C function that the VM entered last, or NULL if control is with the host. Safe on any thread.
 lua_CFunction observe_entered_function(const Observation *observation);
 

@@ -29,7 +29,7 @@ static uint64_t make_seed(const Vm *vm) {
 static uint8_t read_stress_modes(void) {
     uint8_t modes = 0;
 #ifdef TYCHO_STRESS
-    static const char *const names[] = {"collect", "stack", "code", "verify", "malloc"};
+    static const char *const names[] = {"collect", "stack", "code", "verify", "malloc", "sample"};
     const char *list = getenv("TYCHO_STRESS");
     for (size_t bit = 0; list != NULL && bit < sizeof names / sizeof *names; bit++)
         modes |= (uint8_t)((strstr(list, names[bit]) != NULL) << bit);

@@ -135,7 +135,14 @@ enum {
 };
 
 // Set from the environment variable TYCHO_STRESS, in builds with that option.
-enum { STRESS_COLLECT = 1, STRESS_STACK = 2, STRESS_CODE = 4, STRESS_VERIFY = 8, STRESS_MALLOC = 16 };
+enum {
+    STRESS_COLLECT = 1,
+    STRESS_STACK = 2,
+    STRESS_CODE = 4,
+    STRESS_VERIFY = 8,
+    STRESS_MALLOC = 16,
+    STRESS_SAMPLE = 32
+};
 
 typedef const void *const *DispatchTable;
 

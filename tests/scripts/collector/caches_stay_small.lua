@@ -1,9 +1,9 @@
 -- Room that garbage has left behind does not count as live data, which would put off each collection further.
--- skip stress: it takes many collections
+local count = os.getenv "KEEP_LIGHT" and 100 or 300000
 local function peak_kilobytes(step)
   collectgarbage()
   local peak = 0
-  for index = 1, 300000 do
+  for index = 1, count do
     step(index)
     peak = math.max(peak, collectgarbage("count"))
   end

@@ -1,5 +1,4 @@
 -- collectgarbage switches modes, stops, steps, and counts what is live.
--- skip stress: expects garbage to pile up while the collector is stopped
 collectgarbage("incremental")
 print(collectgarbage("generational"), collectgarbage("generational"), collectgarbage("incremental"))
 -- expect: incremental	generational	generational

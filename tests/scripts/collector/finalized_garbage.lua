@@ -1,5 +1,6 @@
 -- What is kept only until its owner is finalized does not count as live, or each cycle would wait longer than the last.
--- skip stress: measures how far the heap grows between collections
+-- skip collect: measures how far the heap grows between collections
+-- skip sample: likewise, over many of them
 -- skip lua5.4: it counts them, and its heap goes on growing
 local live = {}
 for i = 1, 20000 do live[i] = { i } end

@@ -1,5 +1,5 @@
 -- Each kind of garbage triggers collections by itself, so memory stays bounded.
--- skip stress: makes millions of objects
+local count = os.getenv "KEEP_LIGHT" and 24 or 200000
 local makers = {
     function() return {} end,
     function(i) return "text " .. i end,
@@ -12,9 +12,9 @@ local makers = {
 require "_in_both_modes"(function()
     local peak = 0
     for _, make in ipairs(makers) do
-        for i = 1, 200000 do
+        for i = 1, count do
             make(i)
-            if i % 1000 == 0 then peak = math.max(peak, collectgarbage("count")) end
+            if i % 1000 == 0 or i == count then peak = math.max(peak, collectgarbage("count")) end
         end
     end
     return peak < 6 * 1024

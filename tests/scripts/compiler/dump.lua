@@ -1,6 +1,5 @@
 -- A dumped chunk runs as its source did, and any damage to it is noticed.
 -- skip lua5.4: its chunks have no checksum
--- skip stress: loads a chunk thousands of times
 local source = [[
   local long, scale = ("x"):rep(2) .. "0123456789012345678901234567890123456789012", -1.5
   local function make(...) return { id = 1 << 40, name = long, ... }, { left = 1, right = { 2, 3 } } end
@@ -17,7 +16,7 @@ print(assert(load(string.dump(original, true)))()) -- expect: -30.0	109951162777
 print(string.dump(assert(load(fresh))) == fresh) -- expect: true
 
 local accepted, not_truncated = 0, 0
-for position = 1, #fresh do
+for position = 1, #fresh, os.getenv "KEEP_LIGHT" and 23 or 1 do
   for _, bit in ipairs { 1, 16, 128 } do
     local damaged = fresh:sub(1, position - 1) .. string.char(fresh:byte(position) ~ bit) .. fresh:sub(position + 1)
     if load(damaged, "=damaged", "b") then accepted = accepted + 1 end

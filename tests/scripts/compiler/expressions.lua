@@ -1,5 +1,4 @@
 -- Random expressions give what a tree walk gives, with the same calls in the same order, wherever they stand.
--- skip stress: compiles thousands of chunks
 local seed = 20
 local function pick(count)
   seed = (seed * 1103515245 + 12345) % 0x80000000
@@ -68,8 +67,9 @@ local function outcome(run, ...)
 end
 
 local frame = "local note, up = ..., 3 local known <const> = 3 return function(a, b, t, ...) %s end"
+local rounds = os.getenv "KEEP_LIGHT" and 6 or 1500
 local successes = 0
-for _ = 1, 1500 do
+for _ = 1, rounds do
   local source, evaluate = generate(pick(4))
   for _, place in ipairs(places) do
     local body = place[1]:gsub("@", { ["@"] = source })
@@ -80,4 +80,4 @@ for _ = 1, 1500 do
     if not expected:find("error$") then successes = successes + 1 end
   end
 end
-print(successes > 5000) -- expect: true
+print(successes > rounds * 10 // 3) -- expect: true

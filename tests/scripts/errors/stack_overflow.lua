@@ -1,5 +1,5 @@
 -- Runaway recursion of every kind is an error that can be caught, again and again.
--- skip stress: fills the whole stack
+-- skip sample: fills the whole stack many times
 local function overflows(body, ...)
     local ok, problem = pcall(body, ...)
     return not ok and problem:find("overflow") ~= nil

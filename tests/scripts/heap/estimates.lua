@@ -1,6 +1,7 @@
 -- At a 4 KiB interval each function's estimate is within 5% of the collector's count, whatever its blocks' sizes.
 -- skip lua5.4: needs tycho.profiler
--- skip stress: keeps 100 MB
+-- skip collect: stops the collector while it keeps 100 MB
+-- skip sample: a smaller heap would not give its precision
 local profiler = require "tycho.profiler"
 local totals = require "_totals"
 

@@ -1,6 +1,5 @@
 -- At an interval of 1, each function is charged exactly what the collector counts, resizes and bytecode included.
 -- skip lua5.4: needs tycho.profiler
--- skip stress: needs the collector to stand still
 local profiler = require "tycho.profiler"
 local totals = require "_totals"
 

@@ -1,6 +1,5 @@
 -- Garbage never shows as live, though it has not been collected; and finding that out changes nothing.
 -- skip lua5.4: needs tycho.profiler
--- skip stress: needs the collector to stand still
 local profiler = require "tycho.profiler"
 local totals = require "_totals"
 

@@ -1,6 +1,7 @@
 -- A program that makes profiles and tracers and drops them does not pile them up, in either mode of the collector.
 -- skip lua5.4: needs tycho.profiler
--- skip stress: thousands of recordings
+-- skip collect: measures how many pile up between collections
+-- skip sample: likewise, over thousands of recordings
 local profiler = require "tycho.profiler"
 local makers = {
     function() return profiler.start() and profiler.stop() end,

@@ -1,6 +1,5 @@
 -- What a tracer keeps, and what it says about it.
 -- skip lua5.4: needs tycho.profiler
--- skip stress: counts entries, and each collection is one
 local profiler = require "tycho.profiler"
 local outline = require "_outline"
 collectgarbage("stop")
@@ -92,7 +91,7 @@ io.write((report:gsub(" +[%d.]+ [num]?s", " TIME"):gsub(" +[%d.]+%%", " SHARE"):
 -- expect:
 -- expect: Frame 1: TIME  level 1
 -- expect:   -- on the frame
--- expect:  SHARE TIME  hitch tracer_frames.lua:76  -- 12 enemies
--- expect:  SHARE TIME    spin tracer_frames.lua:9
+-- expect:  SHARE TIME  hitch tracer_frames.lua:75  -- 12 enemies
+-- expect:  SHARE TIME    spin tracer_frames.lua:8
 -- expect:                      (N under the cut-off)
 print(trace:report():find("leaf") ~= nil, trace:report { percent_cutoff = 100 }:find("hitch")) -- expect: true	nil

@@ -1,6 +1,5 @@
 -- Through random nestings of every way to call, fail and yield, the tracer's open entries are the true stack.
 -- skip lua5.4: needs tycho.profiler
--- skip stress: long, and each collection is an entry
 local profiler = require "tycho.profiler"
 local outline = require "_outline"
 math.randomseed(7)
@@ -78,14 +77,18 @@ function step(budget)
     end
 end
 
+local rounds, depth_budget, least_probes = 150, 6, 2000
+if os.getenv "KEEP_LIGHT" then rounds, depth_budget, least_probes = 10, 3, 40 end
 local probe_count = 0
-for _ = 1, 150 do
+for _ = 1, rounds do
     local base = count_frames()
     trace:begin_frame()
-    pcall(step, 6)
+    pcall(step, depth_budget)
     probe()
     trace:end_frame()
+    collectgarbage "stop" -- or a stress mode would mark thousands of entries for each one
     local frame = trace:frames()[1]
+    collectgarbage "restart"
     outline.describe(frame)
     for _, entry in ipairs(frame.entries) do
         for _, depth in ipairs(entry.annotations) do
@@ -94,4 +97,4 @@ for _ = 1, 150 do
         end
     end
 end
-print(probe_count > 2000) -- expect: true
+print(probe_count > least_probes) -- expect: true

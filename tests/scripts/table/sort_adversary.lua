@@ -1,6 +1,6 @@
 -- An order function that decides values as late as it can makes any plain quicksort quadratic. This one must cope.
 -- skip lua5.4: it has no fallback from quicksort
-local count, undecided = 2000, math.huge
+local count, undecided = os.getenv "KEEP_LIGHT" and 200 or 2000, math.huge
 local values, list = {}, {}
 for index = 1, count do values[index], list[index] = undecided, index end
 local decided, candidate, comparisons = 0, 0, 0

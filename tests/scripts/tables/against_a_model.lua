@@ -9,7 +9,8 @@ local function random(limit)
     seed = seed * 48271 % 2147483647
     return seed % limit + 1
 end
-for round = 1, 40 do
+local rounds = os.getenv "KEEP_LIGHT" and 8 or 40
+for round = 1, rounds do
     local t, values, range = {}, {}, random(#keys)
     for i = 1, #keys do values[i] = false end
     for step = 1, 400 do
@@ -25,4 +26,4 @@ for round = 1, 40 do
     for _, value in pairs(t) do balance = balance - value end
     if balance == 0 then checks = checks + 1 end
 end
-print(checks) -- expect: 40
+print(checks == rounds) -- expect: true
