@@ -7,7 +7,6 @@
 
 #include <limits.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 // Every signal's number is below this.
 enum { PLATFORM_SIGNAL_LIMIT = 129 };
@@ -24,9 +23,5 @@ const char *platform_get_trusted_variable(const char *name);
 
 // The running program's file, as an absolute path without links. On failure errno says why, and there is no --exec.
 bool platform_find_own_program(char path[PATH_MAX]);
-
-// The addresses of the calling thread's C stack. If it always fails, a heap profile that is written in exit() counts
-// garbage as live, and says so.
-bool platform_find_own_stack(uintptr_t *out_low, uintptr_t *out_high);
 
 #endif

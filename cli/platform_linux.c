@@ -5,7 +5,6 @@
 
 #include "cli/platform.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -22,18 +21,3 @@ const char *platform_get_trusted_variable(const char *name) {
 bool platform_find_own_program(char path[PATH_MAX]) {
     return realpath("/proc/self/exe", path) != NULL;
 }
-
-// A build without the profiler has no use for it, and does not link the thread library.
-#ifdef TYCHO_HAVE_PROFILER
-bool platform_find_own_stack(uintptr_t *out_low, uintptr_t *out_high) {
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return false;
-    void *stack = NULL;
-    size_t bytes = 0;
-    bool is_known = pthread_attr_getstack(&attributes, &stack, &bytes) == 0;
-    pthread_attr_destroy(&attributes);
-    *out_low = (uintptr_t)stack;
-    *out_high = (uintptr_t)stack + bytes;
-    return is_known;
-}
-#endif

@@ -95,9 +95,8 @@ void session_note_failure(lua_State *L) {
 
 // Returns NULL unless this thread may use the state.
 static lua_State *find_own_state(const Session *session) {
-    uintptr_t low, high;
-    if (!pthread_equal(session->thread, pthread_self()) || !platform_find_own_stack(&low, &high)) return NULL;
-    return observe_find_resting_thread(session->profiler->observation, low, high);
+    if (!pthread_equal(session->thread, pthread_self())) return NULL;
+    return observe_find_resting_thread(session->profiler->observation);
 }
 
 static void finish_at_exit(void) {

@@ -1,4 +1,5 @@
 // A C++ host for builds with TYCHO_CXX_EXCEPTIONS: every way of unwinding through its frames must run destructors.
+#include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
@@ -66,6 +67,20 @@ int throw_foreign_exception(lua_State *) {
     throw std::runtime_error("foreign");
 }
 
+std::jmp_buf way_out;
+
+int jump_out(lua_State *) {
+    std::longjmp(way_out, 1);
+}
+
+// It leaves a call on another thread unfinished, as a switch to another fiber and back would.
+int throw_after_leaving_a_call(lua_State *L) {
+    lua_State *thread = lua_newthread(L);
+    lua_pushcfunction(thread, jump_out);
+    if (setjmp(way_out) == 0) lua_pcall(thread, 0, 0, 0);
+    throw std::runtime_error("foreign");
+}
+
 void *allocate_modestly(void *, void *block, std::size_t, std::size_t size) {
     if (size > 0) return size < (std::size_t{1} << 30) ? std::realloc(block, size) : nullptr;
     std::free(block);
@@ -92,6 +107,9 @@ const Case cases[] = {
     {"return select(2, pcall(translate, raise))", "raised", "rt"},
     {"return select(2, pcall(translate, os.time))", "from C++", "t"},
     {"return tostring((pcall(through, foreign)))", "false", "fc"},
+    {"return tostring((pcall(foreign_later)))", "false", ""},
+    {"return tostring((coroutine.resume(coroutine.create(foreign_later))))", "false", ""},
+    {"return coroutine.wrap(function() return tostring((pcall(foreign_later))) end)()", "false", ""},
     {"return 'still ' .. 'usable'", "still usable", ""},
 };
 
@@ -107,6 +125,7 @@ int main() {
     lua_register(L, "exhaust", exhaust_memory);
     lua_register(L, "translate", translate_exceptions);
     lua_register(L, "foreign", throw_foreign_exception);
+    lua_register(L, "foreign_later", throw_after_leaving_a_call);
 
     int status = EXIT_SUCCESS;
     for (const Case &test : cases) {

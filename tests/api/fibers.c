@@ -319,6 +319,44 @@ Test(fibers, nested_calls_on_new_threads_do_add_up_to_it) {
     EXPECT_RESULTS(state, "return runaway(false)", "false 'C stack overflow'");
 }
 
+// Calls its first argument on the main thread if the second is true, or else on a new one.
+static int call_under_a_large_frame(lua_State *L) {
+    volatile char *buffer = __builtin_alloca(12 * 1024);
+    lua_State *thread = lua_toboolean(L, 2) ? state : lua_newthread(L);
+    lua_pushvalue(L, 1);
+    lua_xmove(L, thread, 1);
+    buffer[0] = (char)lua_pcall(thread, 0, 1, 0);
+    lua_xmove(thread, L, 1);
+    return buffer[0] == LUA_OK ? 1 : lua_error(L);
+}
+
+Test(fibers, nested_calls_add_up_to_it_however_large_their_frames) {
+    lua_register(state, "call", call_under_a_large_frame);
+    EXPECT_RESULTS(state,
+                   "local level = 0 "
+                   "local function f() level = level + 1 assert(level < 450) return call(f, level % 2 == 0) end "
+                   "return pcall(f)",
+                   "false 'C stack overflow'");
+}
+
+Test(fibers, a_call_that_waits_at_the_limit_on_depth_leaves_the_others_their_room) {
+    open_host();
+    run(state,
+        "function nest(n) "
+        "return n == 0 and 'done' or tostring(setmetatable({}, {__tostring = function() return nest(n - 1) end})) "
+        "end");
+    Fiber deep, other;
+    start_fiber(&deep, "xpcall(nest, pause, 1000) return 'done'", false);
+    start_fiber(&other, "return nest(20)", true);
+    give_turn(&deep);
+    cr_assert_not(deep.is_done);
+    give_turn(&other);
+    expect_done(&other);
+    EXPECT_RESULTS(state, "return nest(20)", "'done'");
+    give_turn(&deep);
+    expect_done(&deep);
+}
+
 static jmp_buf way_out;
 
 static int jump_out(lua_State *L) {
@@ -339,4 +377,18 @@ Test(fibers, threads_that_the_host_has_jumped_out_of_are_collected) {
         lua_pop(state, 1);
     }
     EXPECT_RESULTS(state, "collectgarbage() return next(threads)", "nil");
+}
+
+Test(fibers, the_main_thread_can_be_reset_after_the_host_has_jumped_out_of_it) {
+    WRONG_IN_5_4_4("a reset keeps the depth of C calls");
+    lua_register(state, "jump_out", jump_out);
+    for (volatile int round = 0; round < 600; round++) {
+        luaL_loadstring(state, round < 300 ? "jump_out()" : "coroutine.wrap(jump_out)()");
+        if (setjmp(way_out) == 0) {
+            lua_pcall(state, 0, 0, 0);
+            cr_assert_fail("%s", lua_tostring(state, -1));
+        }
+        cr_assert_eq(lua_resetthread(state), LUA_OK);
+    }
+    EXPECT_RESULTS(state, "return coroutine.isyieldable(), pcall(error, 'fine', 0)", "false false 'fine'");
 }

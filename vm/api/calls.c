@@ -56,7 +56,7 @@ static void push_obstacle(lua_State *L, void *context) {
 
 int lua_resume(lua_State *L, lua_State *from, int argument_count, int *out_count) {
     if (from != NULL) thread_try_reclaim(from);
-    const char *obstacle = coroutine_find_obstacle(L, argument_count);
+    const char *obstacle = coroutine_find_obstacle(L, from, argument_count);
     if (UNLIKELY(obstacle != NULL)) {
         L->top -= argument_count;
         lua_State *running = L->vm->running;
@@ -77,8 +77,13 @@ int lua_isyieldable(lua_State *L) {
     return L->non_yieldable == 0;
 }
 
+// The main thread always counts as active, so only its frames can tell.
+static bool is_in_call(lua_State *L) {
+    return L == vm_main_thread(L->vm) ? L->status == LUA_OK && L->base != L->stack + 1 : thread_is_active(L);
+}
+
 int lua_closethread(lua_State *L, lua_State *from) {
-    if (UNLIKELY(thread_is_active(L)) && L != vm_main_thread(L->vm)) thread_abandon_calls(L);
+    if (UNLIKELY(is_in_call(L))) thread_abandon_calls(L);
     if (from != NULL) thread_try_reclaim(from);
     return coroutine_reset(L, from);
 }

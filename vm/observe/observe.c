@@ -3,6 +3,7 @@
 
 #include "vm/observe/observation.h"
 #include "vm/runtime/builtin.h"
+#include "vm/runtime/platform.h"
 #include "vm/runtime/requests.h"
 
 #include <stdlib.h>
@@ -45,10 +46,10 @@ lua_State *observe_running_thread(lua_State *L) {
     return L->vm->running;
 }
 
-lua_State *observe_find_resting_thread(const Observation *observation, uintptr_t low, uintptr_t high) {
+lua_State *observe_find_resting_thread(const Observation *observation) {
     const Vm *vm = observation->vm;
     uintptr_t catcher = (uintptr_t)vm->catcher;
-    if (catcher != 0 && (catcher < low || catcher >= high)) return NULL;
+    if (catcher != 0 && !platform_is_on_own_stack(catcher, catcher)) return NULL;
     bool is_busy = vm->running->base[-1].tag == TAG_LUA_CLOSURE || (vm->heap.paused & PAUSED_BY_COLLECTION);
     return is_busy ? NULL : vm->running;
 }

@@ -38,9 +38,9 @@ lua_State *observe_main_thread(lua_State *L);
 // The coroutine whose frames are innermost; the main thread when nothing runs.
 lua_State *observe_running_thread(lua_State *L);
 
-// For an exit handler, whose C stack lies from `low` to `high`. Returns the running coroutine if the VM is outside Lua,
-// or inside a C function on that stack. Returns NULL if it runs elsewhere, or if a signal handler has cut into it.
-lua_State *observe_find_resting_thread(const Observation *observation, uintptr_t low, uintptr_t high);
+// For an exit handler. Returns the running coroutine if the VM is outside Lua, or inside a C function on the calling
+// thread's stack. Returns NULL if it runs elsewhere, or if a signal handler has cut into it.
+lua_State *observe_find_resting_thread(const Observation *observation);
 
 // Interrupts
 

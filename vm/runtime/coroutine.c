@@ -8,7 +8,7 @@
 #include "vm/runtime/stack.h"
 #include "vm/runtime/unwind.h"
 
-ALWAYS_INLINE const char *find_obstacle(lua_State *coroutine, int count) {
+ALWAYS_INLINE const char *find_obstacle(lua_State *coroutine, const lua_State *from, int count) {
     const Vm *vm = coroutine->vm;
     if (coroutine->status != LUA_YIELD) {
         if (coroutine->status == LUA_OK && coroutine->base != coroutine->stack + 1)
@@ -16,12 +16,12 @@ ALWAYS_INLINE const char *find_obstacle(lua_State *coroutine, int count) {
         if (coroutine->status != LUA_OK || coroutine->top - coroutine->base == count)
             return "cannot resume dead coroutine";
     }
-    if (vm->running->resume_level + 1 >= MAX_C_DEPTH || vm->c_depth + 1 >= MAX_C_DEPTH) return "C stack overflow";
-    return NULL;
+    bool is_at_limit = vm->running->resume_level + 1 >= MAX_C_DEPTH || vm->c_depth + 1 >= MAX_C_DEPTH;
+    return UNLIKELY(is_at_limit) && thread_visit_would_nest(coroutine, from) ? "C stack overflow" : NULL;
 }
 
-const char *coroutine_find_obstacle(lua_State *coroutine, int count) {
-    return find_obstacle(coroutine, count);
+const char *coroutine_find_obstacle(lua_State *coroutine, const lua_State *from, int count) {
+    return find_obstacle(coroutine, from, count);
 }
 
 Step coroutine_continue(lua_State *L, int32_t count) {
@@ -72,7 +72,7 @@ Step coroutine_begin_resume(lua_State *L) {
     bool is_wrapper = function->tag == TAG_C_CLOSURE;
     lua_State *coroutine = find_target(function, (int32_t)(L->top - L->base));
     int32_t count = (int32_t)(L->top - L->base) - !is_wrapper;
-    if (UNLIKELY(coroutine == NULL || thread_is_active(coroutine) || find_obstacle(coroutine, 0) != NULL ||
+    if (UNLIKELY(coroutine == NULL || thread_is_active(coroutine) || find_obstacle(coroutine, L, 0) != NULL ||
                  !has_room(coroutine, count)))
         return call_c_function(L, value_c_function(function)); // which says what is wrong
     move_values(L, coroutine, count);

@@ -46,6 +46,7 @@ static void make_foreign_message(lua_State *L, void *context) {
 }
 
 int catcher_land(Vm *vm, Catcher *catcher, int status) {
+    if (status == THROW_FOREIGN) thread_reclaim_for(vm, catcher);
     lua_State *L = vm->running;
     vm->catcher = catcher;
     vm->c_depth = catcher->c_depth;

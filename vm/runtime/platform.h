@@ -14,6 +14,11 @@
 // fails, there are no stacks of a VM that is blocked in C.
 bool platform_peek(void *copy, const void *address, size_t bytes);
 
+// Whether the addresses from `low` to `high` lie on the stack that the system gave to the calling thread. If it always
+// says no, a call on another lua_State under large C frames is a root in profiles and has a limit on depth of its own,
+// and a heap profile that is written in exit() counts garbage as live, and says so.
+bool platform_is_on_own_stack(uintptr_t low, uintptr_t high);
+
 // Has malloc give its free memory back to the system. It may do nothing.
 void platform_return_free_memory(void);
 

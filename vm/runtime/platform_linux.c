@@ -11,6 +11,7 @@
 #include "vm/runtime/bytes.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -27,6 +28,37 @@
 bool platform_peek(void *copy, const void *address, size_t bytes) {
     struct iovec local = {copy, bytes}, remote = {(void *)address, bytes};
     return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)bytes;
+}
+
+typedef struct StackBounds {
+    bool was_sought;
+    uintptr_t low;
+    uintptr_t high;
+} StackBounds;
+
+static StackBounds find_own_stack(void) {
+    StackBounds bounds = {.was_sought = true};
+    // An older glibc keeps these in the thread library, which only the profiler links.
+#if defined TYCHO_HAVE_PROFILER || !defined __GLIBC__ || __GLIBC__ > 2 || __GLIBC_MINOR__ >= 34
+    // Where the first thread's stack has no limit, it is said to reach as far as malloc's heap, which may yet grow.
+    enum { MAX_BYTES = 1 << 30 };
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return bounds;
+    void *stack = NULL;
+    size_t bytes = 0;
+    if (pthread_attr_getstack(&attributes, &stack, &bytes) == 0) {
+        bounds.high = (uintptr_t)stack + bytes;
+        bounds.low = bounds.high - (bytes < MAX_BYTES ? bytes : MAX_BYTES);
+    }
+    pthread_attr_destroy(&attributes);
+#endif
+    return bounds;
+}
+
+bool platform_is_on_own_stack(uintptr_t low, uintptr_t high) {
+    static _Thread_local StackBounds bounds; // finding them may mean reading a file
+    if (!bounds.was_sought) bounds = find_own_stack();
+    return bounds.low <= low && high < bounds.high;
 }
 
 // By itself glibc gives back only the end of its heap, which one live page is enough to pin.

@@ -3,6 +3,9 @@
 // C stacks are taken to grow downwards.
 #include "vm/runtime/visit.h"
 
+#include "vm/runtime/error.h"
+#include "vm/runtime/platform.h"
+
 #ifdef HAS_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #endif
@@ -77,11 +80,33 @@ void thread_reclaim_if_here(lua_State *L) {
     if (own > here && (running < here || running > own)) thread_unpark(L);
 }
 
+static bool runs_inside(const lua_State *inner, const lua_State *outer) {
+    while (inner != NULL && inner != outer) inner = inner->resumer;
+    return inner == outer;
+}
+
+// Several threads may share a catcher, by resuming one another. The last of them is the one that parked it.
+void thread_reclaim_for(Vm *vm, const Catcher *catcher) {
+    if (vm->catcher == catcher) return;
+    lua_State *owner = catcher->thread;
+    for (Thread *thread = vm->threads; thread != NULL; thread = thread->state.next_thread) {
+        if (thread->state.parked.catcher == catcher && runs_inside(&thread->state, catcher->thread))
+            owner = &thread->state;
+    }
+    thread_unpark(owner);
+}
+
 // When in doubt it says no, or waiting fibers would add up to the limit on depth, and to one stack in profiles.
 static bool is_inside_running_call(const lua_State *L, const lua_State *from, uintptr_t here) {
     const Vm *vm = L->vm;
-    if (from == vm->running || thread_is_active(L) || vm->visit_position == 0) return true;
-    return here < vm->visit_position && vm->visit_position - here < NEARBY_BYTES;
+    uintptr_t outer = vm->visit_position != 0 ? vm->visit_position : position_of(vm->catcher);
+    if (from == vm->running || outer == 0) return true;
+    if (here >= outer) return false;
+    return outer - here < NEARBY_BYTES || thread_is_active(L) || platform_is_on_own_stack(here, outer);
+}
+
+bool thread_visit_would_nest(const lua_State *L, const lua_State *from) {
+    return is_inside_running_call(L, from, STACK_POSITION());
 }
 
 NEVER_INLINE ThreadVisit thread_visit(lua_State *L, const lua_State *from) {
@@ -97,7 +122,7 @@ NEVER_INLINE ThreadVisit thread_visit(lua_State *L, const lua_State *from) {
     park_running(vm);
     vm->catcher = NULL;
     vm->visit_position = here;
-    if (!is_inside) vm->c_depth = 0;
+    if (!is_inside) vm->c_depth = L->parked.c_depth;
     // A thread that is already active keeps its resumer, so that the chain of resumers never loops.
     if (!visit.was_active) {
         L->is_visited = true;
@@ -136,11 +161,9 @@ void thread_abandon_calls(lua_State *L) {
     Vm *vm = L->vm;
     note_that_calls_interleave(vm);
     vm->upset_count++;
-    const lua_State *thread = vm->running;
-    while (thread != NULL && thread != L) thread = thread->resumer;
-    if (thread == L) switch_to_parked(vm_main_thread(vm));
     L->parked = (CStackState){0};
-    L->is_visited = false;
+    if (runs_inside(vm->running, L)) switch_to_parked(vm_main_thread(vm));
+    L->is_visited = L == vm_main_thread(vm);
+    L->non_yieldable = L == vm_main_thread(vm);
     L->resumer = NULL;
-    L->non_yieldable = 0;
 }

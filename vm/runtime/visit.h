@@ -42,6 +42,9 @@ typedef struct ThreadVisit {
 ThreadVisit thread_visit(lua_State *L, const lua_State *from);
 void thread_end_visit(lua_State *L, const ThreadVisit *visit);
 
+// Whether a visit from here would count towards the running thread's depth.
+bool thread_visit_would_nest(const lua_State *L, const lua_State *from);
+
 // Makes the parked `L` the running thread again, on the C stack that it had.
 COLD void thread_unpark(lua_State *L);
 
@@ -56,6 +59,9 @@ ALWAYS_INLINE Step call_c_function(lua_State *L, lua_CFunction function) {
     return count;
 }
 
+// For when host code has thrown an exception of its own, and `catcher` has stopped it.
+COLD void thread_reclaim_for(Vm *vm, const Catcher *catcher);
+
 // Reclaims the VM if the caller is on the C stack where `L` waits, with no call of the running thread in between.
 void thread_reclaim_if_here(lua_State *L);
 
@@ -65,7 +71,7 @@ ALWAYS_INLINE bool thread_try_reclaim(lua_State *L) {
     return L == L->vm->running;
 }
 
-// Gives up on the calls that the active `L` is in. The host has jumped out of them, or has ended their fiber.
+// Gives up on the calls that `L` is in. The host has jumped out of them, or has ended their fiber.
 void thread_abandon_calls(lua_State *L);
 
 #endif

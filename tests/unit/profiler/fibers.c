@@ -77,6 +77,15 @@ Test(fibers, a_sample_holds_the_stack_of_its_own_fiber_alone) {
     }
 }
 
+Test(fibers, a_call_on_another_stack_is_not_shown_inside_the_main_threads) {
+    support_start(L, "", (TychoCpuOptions){0});
+    pthread_t fiber;
+    cr_assert_eq(pthread_create(&fiber, NULL, run_fiber, thread_for("sample")), 0);
+    support_run(L, "switch()");
+    pthread_join(fiber, NULL);
+    support_expect_sample(support_stop(L, ""), 0, "sample");
+}
+
 Test(fibers, a_trace_closes_one_fibers_calls_and_opens_the_others) {
     TychoTracer *tracer;
     cr_assert_eq(Tycho_CreateTracer(L, NULL, &tracer), TYCHO_OK);
@@ -94,4 +103,20 @@ Test(fibers, a_trace_closes_one_fibers_calls_and_opens_the_others) {
                      "0:first 1:coroutine.wrap 1:step 2:inner 3:wait 0:second 1:sample 1:switch "
                      "0:first 1:step 2:inner 3:wait 3:sample 0:second 1:switch 1:sample ",
                      "%s", outline);
+}
+
+static int call_under_a_large_frame(lua_State *caller) {
+    (void)caller;
+    volatile char *buffer = __builtin_alloca(64 * 1024);
+    buffer[0] = (char)lua_pcall(thread_for("sample"), 0, 0, 0);
+    lua_pop(L, 1);
+    return 0;
+}
+
+Test(fibers, a_call_far_down_the_same_stack_is_shown_inside_its_caller) {
+    lua_register(L, "call", call_under_a_large_frame);
+    support_run(L, "function outer() call() end");
+    support_start(L, "", (TychoCpuOptions){0});
+    cr_assert_eq(lua_pcall(thread_for("outer"), 0, 0, 0), LUA_OK);
+    support_expect_sample(support_stop(L, ""), 0, "outer;call;sample");
 }
