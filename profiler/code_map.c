@@ -70,7 +70,8 @@ FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame) {
     }
     const char *name = observe_find_library_name(map->observation, frame);
     if (name != NULL) return find_library_frame(map, name);
-    name = observe_find_call_name(frame);
+    CallName buffer;
+    name = observe_find_call_name(frame, &buffer);
     return name != NULL ? frame_table_add_native(map->frames, name) : find_symbol_frame(map, frame->native);
 }
 

@@ -178,6 +178,20 @@ ValueName name_callee(const Prototype *prototype, uint32_t offset) {
     return (ValueName){"metamethod", metamethod_names[metamethod] + strlen("__")};
 }
 
+ValueName name_iterator(const Prototype *prototype, uint32_t offset) {
+    for (uint32_t at = 0; at < offset; at += instruction_length(prototype->code[at])) {
+        Instruction word = prototype->code[at];
+        if (instruction_opcode(word) != OP_ITERATE_PREPARE || (int64_t)at + instruction_j(word) != offset) continue;
+        uint32_t index = instruction_register_a(word);
+        const Instruction *writer = find_writer(prototype, at, index);
+        if (writer == NULL) break;
+        bool is_call = instruction_opcode(*writer) == OP_CALL || instruction_opcode(*writer) == OP_CALL_OPEN;
+        return name_register(prototype, offset_of(prototype, writer) + (is_call ? 0 : instruction_length(*writer)),
+                             index);
+    }
+    return unknown;
+}
+
 static char *append(char *out, const char *bytes, size_t length) {
     memcpy(out, bytes, length);
     return out + length;

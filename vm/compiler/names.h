@@ -16,6 +16,9 @@ ValueName name_register(const Prototype *prototype, uint32_t offset, uint32_t in
 // "index"; for a generic loop, "for iterator" twice.
 ValueName name_callee(const Prototype *prototype, uint32_t offset);
 
+// For the OP_ITERATE_CALL at `offset`, names the function that made the loop's iterator, or else the iterator itself.
+ValueName name_iterator(const Prototype *prototype, uint32_t offset);
+
 // Shortens a chunk's name for messages, as lua_Debug's `short_src`.
 void name_chunk(char out[LUA_IDSIZE], const char *source, size_t length);
 

@@ -9,6 +9,7 @@
 #include "vm/runtime/frame.h"
 #include "vm/stdlib/made_functions.h"
 
+#include <stdio.h>
 #include <string.h>
 
 ALWAYS_INLINE Frame frame_at(const FrameWalk *walk) {
@@ -78,16 +79,27 @@ const char *observe_find_made_name(lua_CFunction function) {
     return NULL;
 }
 
-const char *observe_find_call_name(const ObservedFrame *frame) {
+static bool is_telling(ValueName name) {
+    return name.kind != NULL && name.name[0] != '\0' && strcmp(name.name, "?") != 0;
+}
+
+// Every loop calls its function "for iterator", which would merge them all.
+static const char *name_loop_function(const ObservedFrame *frame, const Frame *loop, CallName *buffer) {
+    if (observe_find_made_name(frame->native) != NULL) return NULL;
+    ValueName source = name_iterator(frame_prototype(loop), frame_offset(loop));
+    snprintf(buffer->text, sizeof buffer->text, "%.60s iterator", is_telling(source) ? source.name : "for");
+    return buffer->text;
+}
+
+const char *observe_find_call_name(const ObservedFrame *frame, CallName *buffer) {
     Frame caller = frame_at(&frame->position);
     Link link = frame_origin(caller.base)->link;
     LinkKind kind = link_kind(link);
     if ((kind != LINK_INSTRUCTION && kind != LINK_METAMETHOD) || (link & LINK_IS_TAIL)) return NULL;
     if (!frame_step_out(&caller) || !frame_is_lua(&caller)) return NULL;
-    // Every loop calls its function "for iterator", which would merge them all.
-    if (instruction_opcode(*caller.pc) == OP_ITERATE_CALL && observe_find_made_name(frame->native) != NULL) return NULL;
+    if (instruction_opcode(*caller.pc) == OP_ITERATE_CALL) return name_loop_function(frame, &caller, buffer);
     ValueName callee = name_callee(frame_prototype(&caller), frame_offset(&caller));
     // Error messages leave out the underscores, which are there before the name.
     if (callee.kind != NULL && strcmp(callee.kind, "metamethod") == 0) return callee.name - strlen("__");
-    return callee.kind != NULL && callee.name[0] != '\0' && strcmp(callee.name, "?") != 0 ? callee.name : NULL;
+    return is_telling(callee) ? callee.name : NULL;
 }

@@ -42,7 +42,12 @@ const char *observe_find_function_name(Observation *observation, lua_CFunction f
 // The name of a function that a standard library makes, such as "string.gmatch iterator", or NULL. Any thread may ask.
 const char *observe_find_made_name(lua_CFunction function);
 
-// The name by which Lua code called the frame's function, or NULL. A loop gives none to a function that has the above.
-const char *observe_find_call_name(const ObservedFrame *frame);
+typedef struct CallName {
+    char text[72];
+} CallName;
+
+// The name by which Lua code called the frame's function, or NULL. It may lie in `buffer`. A loop over `lfs.dir(path)`
+// calls its function "dir iterator", and gives no name to one that has the above.
+const char *observe_find_call_name(const ObservedFrame *frame, CallName *buffer);
 
 #endif

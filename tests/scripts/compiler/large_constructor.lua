@@ -1,5 +1,5 @@
 -- Fields that the compiler forgets and reads again, because their statement is large, mean what they would have meant.
--- skip stress: the input is large
+-- skip sample: its statement has to be large
 local ballast = "{" .. ("0,"):rep(200000) .. "}"
 local fields = [[
   x, up, known, global, -x, x .. "s", [x] = "keyed", name = { up, { a = x and known or 0 } }; (...), ...,

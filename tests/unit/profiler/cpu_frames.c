@@ -194,3 +194,23 @@ Test(cpu_frames, a_function_with_no_other_name_has_its_symbol) {
     lua_call(L, 0, 0);
     support_expect_sample(support_stop(L, ""), 0, "exported_for_naming");
 }
+
+static int make_iterator(lua_State *L) {
+    lua_pushnil(L);
+    lua_pushcclosure(L, support_take_sample, 1);
+    return 1;
+}
+
+Test(cpu_frames, an_iterator_from_c_is_named_after_what_the_loop_got_it_from) {
+    lua_register(L, "words", make_iterator);
+    const TychoCpuProfile *profile = support_record(L, (TychoCpuOptions){0},
+                                                    "local db = {rows = words} local step = words() "
+                                                    "for _ in words() do end "
+                                                    "for _ in db:rows(words()) do for _ in words() do end end "
+                                                    "for _ in step, db do end "
+                                                    "for _ in db.none or step do end");
+    support_expect_sample(profile, 0, "(main chunk);words iterator");
+    support_expect_sample(profile, 1, "(main chunk);rows iterator");
+    support_expect_sample(profile, 2, "(main chunk);step iterator");
+    support_expect_sample(profile, 3, "(main chunk);for iterator");
+}
