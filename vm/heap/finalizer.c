@@ -23,7 +23,7 @@ void finalizers_consider(lua_State *L, Object *object, const Table *metatable) {
     if ((object->flags & FLAG_FINALIZABLE) || (heap->paused & PAUSED_BY_CLOSE)) return;
     if (!reserve_one_more(heap) && !(collector_rescue(vm) && reserve_one_more(heap))) error_raise_memory(L);
     heap->finalizable.items[heap->finalizable.count++] = object;
-    object->flags |= FLAG_FINALIZABLE;
+    object->flags |= FLAG_FINALIZABLE | (heap->paused & PAUSED_BY_FINALIZER ? FLAG_RELISTED : 0);
     collector_note_finalizable(vm);
 }
 
@@ -64,6 +64,13 @@ void finalizers_mark_pending(Heap *heap) {
         mark_object(heap, heap->to_finalize.items[index]);
 }
 
+void finalizers_mark_relisted(Heap *heap) {
+    for (size_t index = heap->next_to_finalize; index < heap->to_finalize.count; index++) {
+        Object *object = heap->to_finalize.items[index];
+        if (object->flags & FLAG_RELISTED) mark_object(heap, object);
+    }
+}
+
 static void call_finalizer(lua_State *L, void *context) {
     stack_push_object(L, context);
     const Value *finalizer = value_find_metamethod(L->vm, L->top - 1, META_GC);
@@ -91,7 +98,7 @@ void finalizers_run(lua_State *L) {
     heap->paused |= PAUSED_BY_FINALIZER;
     while (finalizers_are_pending(heap)) {
         Object *object = heap->to_finalize.items[heap->next_to_finalize++];
-        object->flags &= (uint8_t)~FLAG_FINALIZABLE;
+        object->flags &= (uint8_t) ~(FLAG_FINALIZABLE | FLAG_RELISTED);
         if (error_protect(L, call_finalizer, object, stack_offset(L, L->base), 0) != LUA_OK) warn_of_error(L);
         L->top = L->base;
     }

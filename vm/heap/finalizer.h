@@ -10,7 +10,9 @@ void finalizers_consider(lua_State *L, Object *object, const Table *metatable);
 // Queues the listed objects that marking did not reach, latest first. Returns whether there were any.
 bool finalizers_separate(Heap *heap, bool is_minor);
 
+// These mark the queued objects: all, or those that a finalizer listed.
 void finalizers_mark_pending(Heap *heap);
+void finalizers_mark_relisted(Heap *heap);
 
 ALWAYS_INLINE bool finalizers_are_pending(const Heap *heap) {
     return heap->next_to_finalize < heap->to_finalize.count;

@@ -222,14 +222,18 @@ void mark_finish(Vm *vm, bool is_minor) {
     // An object that lives on only to be finalized leaves weak values now, but stays as a weak key until it is freed.
     weak_clear_values(vm, 0);
     size_t cleared_count = heap->weak_tables.count;
-    uint64_t reachable_bytes = heap->marked_bytes;
+    uint64_t lasting_bytes = heap->marked_bytes;
     if (finalizers_separate(heap, is_minor)) {
+        // A finalizer that renews itself may keep what it holds for ever.
+        finalizers_mark_relisted(heap);
+        mark_drain(vm);
+        lasting_bytes = heap->marked_bytes;
         finalizers_mark_pending(heap);
         mark_drain(vm);
         ephemerons_mark(vm);
         weak_clear_values(vm, cleared_count);
     }
-    heap->queued_bytes = heap->marked_bytes - reachable_bytes;
+    heap->queued_bytes = heap->marked_bytes - lasting_bytes;
     weak_clear_keys(vm);
     heap->weak_tables.count = 0;
 

@@ -48,6 +48,7 @@ enum {
     FLAG_LARGE = 16,      // has an allocation of its own instead of a cell in a page
     FLAG_NAMED = 32,      // a C closure that vm/observe/ found in a library
     FLAG_KNOWN = 64,      // a heap snapshot has given it an id
+    FLAG_RELISTED = 128,  // it was a finalizer that listed it for a __gc call
 };
 
 typedef struct Object {
