@@ -14,8 +14,10 @@
 ///   - No function raises a Lua error or exits. The profiler's memory comes from malloc, not from the state.
 ///   - An options struct starts with its own size, and a field left at zero takes its default:
 ///     `TychoCpuOptions options = {.size = sizeof options};`. A NULL pointer means all the defaults.
-///   - Structs that Tycho returns by pointer are read-only, and may gain fields at their end. Those that stand in an
-///     array or inside another struct never change. Enums may gain values.
+///   - Structs that Tycho returns by pointer are read-only, and may gain fields at their end; but not the four that
+///     stand in arrays or inside others: TychoLineTicks, TychoHeapCounts, TychoTraceEntry and TychoTraceAnnotation.
+///     Enums may gain values.
+///   - In the path of a file to save, `${pid}` stands for the process id.
 ///   - A call that fails for lack of memory or of a thread can be tried again. A recording that runs short goes on, and
 ///     its summary counts what it lost. docs/reference.md gives the most memory that one can take.
 ///   - Times are microseconds on the system's monotonic clock. Lines count from 1; 0 means unknown.
@@ -466,7 +468,7 @@ typedef struct TychoStackShotOptions {
 /// the shot still counts towards the last report.
 TYCHO_API TychoStatus Tycho_TakeStackShot(lua_State *L, const char *site, const TychoStackShotOptions *options);
 
-/// A stack shot whose site is named after the line that it is on.
+/// A stack shot whose site is named after the line that it is on. The other two macros are its own.
 #define TYCHO_STACK_SHOT(L, options) Tycho_TakeStackShot(L, __FILE__ ":" TYCHO_QUOTE_VALUE(__LINE__), options)
 #define TYCHO_QUOTE_VALUE(macro) TYCHO_QUOTE(macro)
 #define TYCHO_QUOTE(text) #text
