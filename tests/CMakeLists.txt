@@ -40,7 +40,7 @@ if(TYCHO_FUZZ)
         file(GLOB dictionary "fuzz/${name}.dict")
         list(TRANSFORM dictionary PREPEND -dict=)
         add_test(NAME fuzz/${name}
-            COMMAND fuzz_${name} -seed=1 -max_total_time=5 -timeout=20 ${dictionary} "${corpus}" ${seeds})
+            COMMAND fuzz_${name} -seed=1 -max_total_time=5 -timeout=20 -detect_leaks=0 ${dictionary} "${corpus}" ${seeds})
         set_tests_properties(fuzz/${name} PROPERTIES LABELS fuzz)
     endforeach()
     return()

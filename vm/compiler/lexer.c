@@ -32,16 +32,8 @@ static bool is_word_byte(char byte) {
     return (uint8_t)(token_by_first_byte[(uint8_t)byte] - TOKEN_NAME) <= 1;
 }
 
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
 static bool is_newline(char byte) {
     return byte == '\n' || byte == '\r';
-}
-
-static bool is_space(char byte) {
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
 
 // Errors.
@@ -166,7 +158,7 @@ ALWAYS_INLINE const char *pass_blanks(Lexer *lexer, const char *cursor) {
             cursor = pass_comment(lexer, cursor + 2);
         } else if (is_newline(*cursor)) {
             cursor = pass_newline(lexer, cursor);
-        } else if (is_space(*cursor)) {
+        } else if (byte_is_space(*cursor)) {
             cursor++;
         } else {
             return cursor;
@@ -232,8 +224,8 @@ static const char *decode_escape(Lexer *lexer, const char *escape) {
     } else if (is_newline(*cursor)) {
         byte = '\n';
         cursor = pass_newline(lexer, cursor);
-    } else if (is_digit(*cursor)) {
-        for (; cursor <= escape + 3 && is_digit(*cursor); cursor++) byte = byte * 10 + (uint32_t)(*cursor - '0');
+    } else if (byte_is_digit(*cursor)) {
+        for (; cursor <= escape + 3 && byte_is_digit(*cursor); cursor++) byte = byte * 10 + (uint32_t)(*cursor - '0');
         if (byte > UINT8_MAX) fail_in_escape(lexer, "decimal escape too large", escape, cursor);
     } else if (*cursor == 'x') {
         byte = expect_hexadecimal_digit(lexer, escape, cursor + 1) << 4;
@@ -242,7 +234,7 @@ static const char *decode_escape(Lexer *lexer, const char *escape) {
     } else if (*cursor == 'u') {
         return decode_unicode_escape(lexer, escape);
     } else if (*cursor == 'z') {
-        for (cursor++; is_space(*cursor);) cursor = is_newline(*cursor) ? pass_newline(lexer, cursor) : cursor + 1;
+        for (cursor++; byte_is_space(*cursor);) cursor = is_newline(*cursor) ? pass_newline(lexer, cursor) : cursor + 1;
         return cursor;
     } else if (cursor == lexer->end) {
         return cursor;
@@ -314,7 +306,7 @@ static const char *scan_number(Lexer *lexer, const char *start) {
     enum { MAX_SAFE_DIGITS = 18 };
     uint64_t integer = 0;
     const char *cursor = start;
-    for (; is_digit(*cursor); cursor++) integer = integer * 10 + (uint64_t)(*cursor - '0');
+    for (; byte_is_digit(*cursor); cursor++) integer = integer * 10 + (uint64_t)(*cursor - '0');
     if (*cursor == '.' || is_word_byte(*cursor) || cursor - start > MAX_SAFE_DIGITS)
         return scan_any_number(lexer, start);
     lexer->token.tag = TAG_INTEGER;
@@ -361,7 +353,7 @@ static const char *extend_token(Lexer *lexer, const char *cursor, char byte, Tok
 }
 
 static const char *scan_after_dot(Lexer *lexer, const char *start) {
-    if (is_digit(start[1])) {
+    if (byte_is_digit(start[1])) {
         lexer->token.kind = TOKEN_NUMBER;
         return scan_any_number(lexer, start);
     }

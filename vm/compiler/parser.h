@@ -140,9 +140,6 @@ void scope_activate(Parser *parser, uint32_t first, uint32_t count);
 // Makes the leaf `out` stand for the variable `name`. Returns false if there is none, so that it is a global.
 bool scope_resolve(Parser *parser, String *name, Expression *out);
 
-// Returns the innermost visible variable of that name, or NULL.
-const Variable *scope_find(const Parser *parser, const String *name);
-
 // control_flow.c
 
 // Drops the labels of the current block, and has the gotos that still wait start from outside it.

@@ -88,7 +88,8 @@ void scope_declare_environment(Parser *parser) {
     parser->function->body.variable_count = parser->variables.count;
 }
 
-const Variable *scope_find(const Parser *parser, const String *name) {
+// Returns the innermost visible variable of that name, or NULL.
+static const Variable *find_variable(const Parser *parser, const String *name) {
     const Variable *first = parser->variables.items;
     for (const Variable *variable = first + parser->variables.count; variable != first;)
         if ((--variable)->visible_name == name) return variable;
@@ -116,7 +117,7 @@ static uint32_t capture(Parser *parser, FunctionScope *function, uint32_t variab
 }
 
 bool scope_resolve(Parser *parser, String *name, Expression *out) {
-    const Variable *variable = scope_find(parser, name);
+    const Variable *variable = find_variable(parser, name);
     if (variable == NULL) return false;
     if (variable->kind == VARIABLE_CONSTANT) {
         out->kind = EXPRESSION_CONSTANT;

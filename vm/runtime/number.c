@@ -29,16 +29,8 @@ static char decimal_mark(void) {
     return nl_langinfo(RADIXCHAR)[0];
 }
 
-static bool is_space(char byte) {
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
 static const char *skip_spaces(const char *cursor) {
-    while (is_space(*cursor)) cursor++;
+    while (byte_is_space(*cursor)) cursor++;
     return cursor;
 }
 
@@ -82,7 +74,7 @@ static const char *read_digits(const char *cursor, Decimal *decimal) {
     if (decimal->digit_count == 0)
         while (*cursor == '0') cursor++;
     const char *first = cursor;
-    for (; is_digit(*cursor); cursor++) decimal->mantissa = decimal->mantissa * 10 + (uint64_t)(*cursor - '0');
+    for (; byte_is_digit(*cursor); cursor++) decimal->mantissa = decimal->mantissa * 10 + (uint64_t)(*cursor - '0');
     decimal->digit_count += (size_t)(cursor - first);
     return cursor;
 }
@@ -105,9 +97,9 @@ static bool parse_decimal_quickly(const char *digits, const char *end, bool is_n
     if ((*cursor | 0x20) == 'e') {
         bool is_small = *++cursor == '-';
         if (is_small || *cursor == '+') cursor++;
-        if (!is_digit(*cursor)) return false;
+        if (!byte_is_digit(*cursor)) return false;
         int written = *cursor++ - '0';
-        if (is_digit(*cursor)) written = written * 10 + (*cursor++ - '0');
+        if (byte_is_digit(*cursor)) written = written * 10 + (*cursor++ - '0');
         exponent += is_small ? -written : written;
     }
     if (skip_spaces(cursor) != end || decimal.digit_count > MAX_MANTISSA_DIGITS) return false;
@@ -124,7 +116,7 @@ bool number_parse(const char *text, size_t length, Value *out) {
     const char *start = skip_spaces(text);
     bool is_negative = *start == '-';
     const char *digits = start + (is_negative || *start == '+');
-    if (!is_digit(*digits)) {
+    if (!byte_is_digit(*digits)) {
         if (*digits != '.' && *digits != decimal_mark()) return false;
     } else if (digits[0] == '0' && (digits[1] | 0x20) == 'x') {
         if (parse_hexadecimal_integer(digits + 2, end, is_negative, out)) return true;
@@ -156,7 +148,7 @@ size_t number_format_float(double number, char out[NUMBER_TEXT_SIZE]) {
 
     // A float that would read as an integer gets a fraction.
     const char *cursor = out + (out[0] == '-');
-    while (is_digit(*cursor)) cursor++;
+    while (byte_is_digit(*cursor)) cursor++;
     if (cursor == out + length) {
         out[length++] = decimal_mark();
         out[length++] = '0';

@@ -6,6 +6,14 @@
 
 enum { NUMBER_TEXT_SIZE = 48 };
 
+// Unlike isdigit and isspace, these ignore the locale.
+ALWAYS_INLINE bool byte_is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+ALWAYS_INLINE bool byte_is_space(char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
 // Returns -1 for any other byte.
 ALWAYS_INLINE int hexadecimal_digit_value(char byte) {
     if (byte >= '0' && byte <= '9') return byte - '0';

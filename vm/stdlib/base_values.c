@@ -38,10 +38,6 @@ static int base_tostring(lua_State *L) {
     return 1;
 }
 
-static bool is_space(char byte) {
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
 // 36 or more for what is not a digit in any base.
 static lua_Integer digit_value(char byte) {
     if (byte >= '0' && byte <= '9') return byte - '0';
@@ -51,13 +47,13 @@ static lua_Integer digit_value(char byte) {
 
 static bool parse_in_base(Text text, lua_Integer base, lua_Integer *out) {
     const char *at = text.bytes;
-    while (is_space(*at)) at++;
+    while (byte_is_space(*at)) at++;
     bool is_negative = *at == '-';
     if (*at == '-' || *at == '+') at++;
     if (digit_value(*at) >= base) return false;
     lua_Unsigned magnitude = 0;
     for (; digit_value(*at) < base; at++) magnitude = magnitude * (lua_Unsigned)base + (lua_Unsigned)digit_value(*at);
-    while (is_space(*at)) at++;
+    while (byte_is_space(*at)) at++;
     *out = (lua_Integer)(is_negative ? 0 - magnitude : magnitude);
     return at == text.bytes + text.length;
 }

@@ -41,13 +41,9 @@ static inline uint32_t flag_for(char byte) {
     return flags[(uint8_t)byte];
 }
 
-static inline bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
 static inline int read_two_digits(const char **cursor) {
     int number = 0;
-    for (int count = 0; count < 2 && is_digit(**cursor); count++) number = number * 10 + *(*cursor)++ - '0';
+    for (int count = 0; count < 2 && byte_is_digit(**cursor); count++) number = number * 10 + *(*cursor)++ - '0';
     return number;
 }
 
@@ -64,7 +60,7 @@ static inline Directive parse_directive(lua_State *L, const char *start) {
         directive.flags |= FLAG_PRECISION;
         directive.precision = read_two_digits(&at);
     }
-    for (; flag_for(*at) || is_digit(*at) || *at == '.'; at++) directive.flags |= FLAG_MALFORMED;
+    for (; flag_for(*at) || byte_is_digit(*at) || *at == '.'; at++) directive.flags |= FLAG_MALFORMED;
     if (at - start > MAX_MODIFIER_LENGTH + 1) library_fail(L, "invalid format (too long)");
     directive.conversion = at;
     return directive;
@@ -222,7 +218,7 @@ static void append_string_literal(luaL_Buffer *result, Text text) {
         } else {
             escape = digits_unsigned(escape_end, (uint8_t)*at);
             // A digit after a short escape would be read as part of it.
-            while (escape_end - escape < 3 && is_digit(at[1])) *--escape = '0';
+            while (escape_end - escape < 3 && byte_is_digit(at[1])) *--escape = '0';
         }
         *--escape = '\\';
         buffer_append(result, escape, (size_t)(escape_end - escape));
