@@ -147,7 +147,7 @@ static bool check_address(const Flag *flag, const char *value, OptionsError *err
     return fault == NULL || refuse(error, "%s cannot use '%.*s': %s", flag->name, MAX_QUOTED_BYTES, value, fault);
 #else
     (void)value;
-    return refuse(error, "%s is not in this build of Tycho, which was made without libuv and cJSON", flag->name);
+    return refuse(error, "%s is not in this build of Tycho, which was made without cJSON", flag->name);
 #endif
 }
 

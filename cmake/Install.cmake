@@ -46,7 +46,7 @@ Both record CPU and heap profiles for Chrome DevTools and pprof.")
     # Tycho opens these when they are first needed, and runs without them, so dpkg-shlibdeps does not see them.
     set(opened_libraries "")
     if(TARGET tycho_inspector)
-        list(APPEND opened_libraries libuv1 libcjson1)
+        list(APPEND opened_libraries libcjson1)
     endif()
     if(TYCHO_LIBEDIT)
         list(APPEND opened_libraries libedit2)

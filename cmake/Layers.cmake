@@ -66,17 +66,15 @@ tycho_find_sources(profiler_sources profiler)
 tycho_add_layer(tycho_profiler ${profiler_sources})
 
 if(TYCHO_INSPECTOR)
-    find_path(TYCHO_UV_INCLUDE_DIR uv.h)
     find_path(TYCHO_CJSON_INCLUDE_DIR cjson/cJSON.h)
-    # Nothing links them: inspector/libraries.c opens them when a server starts.
-    if(TYCHO_UV_INCLUDE_DIR AND TYCHO_CJSON_INCLUDE_DIR)
+    # Nothing links it: inspector/cjson_library.c opens it when a server starts.
+    if(TYCHO_CJSON_INCLUDE_DIR)
         tycho_find_sources(inspector_sources inspector)
         tycho_add_layer(tycho_inspector ${inspector_sources})
         target_compile_definitions(tycho_internal INTERFACE TYCHO_HAVE_INSPECTOR)
-        target_include_directories(tycho_internal SYSTEM INTERFACE
-            "${TYCHO_UV_INCLUDE_DIR}" "${TYCHO_CJSON_INCLUDE_DIR}")
+        target_include_directories(tycho_internal SYSTEM INTERFACE "${TYCHO_CJSON_INCLUDE_DIR}")
     else()
-        message(STATUS "Tycho: building without --inspect and --pprof, which need libuv and cJSON")
+        message(STATUS "Tycho: building without --inspect and --pprof, which need cJSON")
     endif()
 endif()
 

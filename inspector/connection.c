@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -213,9 +214,9 @@ int64_t connection_advance(Connection *connection) {
 }
 
 // A client may shut its own side once it has asked, and still read the response.
-int connection_choose_events(const Connection *connection) {
+short connection_choose_events(const Connection *connection) {
     bool reads = !connection_is_backlogged(connection) && connection->phase != PHASE_LAST_WORDS;
-    return (reads ? UV_READABLE : 0) | (connection_backlog(connection) > 0 ? UV_WRITABLE : 0);
+    return (short)((reads ? POLLIN : 0) | (connection_backlog(connection) > 0 ? POLLOUT : 0));
 }
 
 void connection_release(Connection *connection) {

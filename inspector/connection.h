@@ -36,15 +36,13 @@ struct Connection {
     WebSocketReader reader;
     Client *client;
     Scrape *scrape;
-    int watched_events;
-    uv_poll_t poll;
 };
 
 // For server.c. Creating returns NULL if there is no memory; releasing frees all but the struct.
 Connection *connection_create(Server *server, int descriptor);
 void connection_release(Connection *connection);
 void connection_receive(Connection *connection);
-int connection_choose_events(const Connection *connection);
+short connection_choose_events(const Connection *connection); // for poll()
 
 // Does what can be done now, and returns when to call it again at the latest.
 int64_t connection_advance(Connection *connection);

@@ -27,7 +27,7 @@ bool platform_read_random(void *out, size_t bytes);
 // The host's name, without its folder.
 const char *platform_program_name(void);
 
-extern const char platform_libuv_file[], platform_cjson_file[];
+extern const char platform_cjson_file[];
 
 // dlopen, for a library whose functions must neither replace a host's own copies nor be replaced by them. `symbol` is
 // one of those functions.

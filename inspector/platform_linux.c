@@ -13,7 +13,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-const char platform_libuv_file[] = "libuv.so.1";
 const char platform_cjson_file[] = "libcjson.so.1";
 
 int platform_open_socket(int family) {

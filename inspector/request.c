@@ -1,8 +1,8 @@
 // Checks a message's outline, and has cJSON parse it. The reasons are worded as Node's. See request.h.
 #include "inspector/request.h"
 
+#include "inspector/cjson_library.h"
 #include "inspector/guards.h"
-#include "inspector/libraries.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,56 +1,41 @@
-// Accepts connections, and drives them from a libuv loop. See server.h.
+// Accepts connections, and drives them from a poll() loop. See server.h.
+//
+// libuv would do the same, but it aborts the process when it runs short of memory or descriptors.
 #include "inspector/server.h"
 
 #include "inspector/connection.h"
 #include "inspector/platform.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { ACCEPT_PAUSE_MILLISECONDS = 100, LOOP_DESCRIPTORS = 8 };
+enum { PAUSE_MILLISECONDS = 100 };
+
+// What the loop waits for. The connections follow in the order of their list, which only the loop changes.
+enum { WATCH_WAKEUP, WATCH_LISTENER, WATCH_CONNECTIONS };
 
 static Server *first_server;
 
-// A child cannot free its parent's loops, since closing a handle would change what the parent watches.
+// A forked child keeps its parent's servers, to which the thread that forked may still hold pointers.
 static Server *first_inherited_server;
-
-static void advance(Server *server);
-
-static void on_wake(uv_async_t *wake) {
-    advance(wake->data);
-}
-
-static void on_timer(uv_timer_t *timer) {
-    advance(timer->data);
-}
-
-static void on_connection_ready(uv_poll_t *poll, int status, int events) {
-    Connection *connection = poll->data;
-    inspector_lock();
-    if (status != 0) connection->is_broken = true;
-    if (events & UV_READABLE) connection_receive(connection);
-    inspector_unlock();
-    advance(connection->server);
-}
 
 static void accept_connection(Server *server) {
     int descriptor = platform_accept(server->descriptor);
     if (descriptor < 0) {
         // With the process out of descriptors, the socket stays ready, and asking again at once would spin.
         bool may_last = errno != EAGAIN && errno != ECONNABORTED;
-        if (may_last) server->accepts_from = inspector_now() + ACCEPT_PAUSE_MILLISECONDS;
+        if (may_last) server->accepts_from = inspector_now() + PAUSE_MILLISECONDS;
         return;
     }
     Connection *connection = connection_create(server, descriptor);
-    if (connection == NULL || libuv.poll_init(&server->loop, &connection->poll, descriptor) != 0) {
+    if (connection == NULL) {
         close(descriptor);
-        free(connection);
         return;
     }
-    connection->poll.data = connection;
     connection->next = server->connections;
     server->connections = connection;
     if (++server->connection_count > MAX_CONNECTIONS) {
@@ -58,19 +43,6 @@ static void accept_connection(Server *server) {
         connection_receive(connection);
         connection->is_broken = true;
     }
-}
-
-static void on_listener_ready(uv_poll_t *poll, int status, int events) {
-    (void)status, (void)events;
-    Server *server = poll->data;
-    inspector_lock();
-    accept_connection(server);
-    inspector_unlock();
-    advance(server);
-}
-
-static void free_connection(uv_handle_t *poll) {
-    free(poll->data);
 }
 
 static int64_t advance_connections(Server *server) {
@@ -81,82 +53,71 @@ static int64_t advance_connections(Server *server) {
         if (connection->is_broken || server->is_stopping) {
             *link = connection->next;
             server->connection_count--;
-            libuv.close((uv_handle_t *)&connection->poll, free_connection);
             connection_release(connection);
+            free(connection);
             continue;
         }
-        int events = connection_choose_events(connection);
-        if (events != connection->watched_events) libuv.poll_start(&connection->poll, events, on_connection_ready);
-        connection->watched_events = events;
         next_look = inspector_earlier(next_look, deadline);
         link = &connection->next;
     }
     return next_look;
 }
 
-static void close_handles(Server *server) {
-    libuv.close((uv_handle_t *)&server->poll, NULL);
-    libuv.close((uv_handle_t *)&server->timer, NULL);
-    libuv.close((uv_handle_t *)&server->wake, NULL);
+// Waits, without the lock, for one of `watches` or until `next_look`.
+static void wait_for_events(struct pollfd *watches, nfds_t count, int64_t next_look) {
+    int64_t remaining = next_look - inspector_now();
+    int milliseconds = next_look == NEVER ? -1 : remaining < 1 ? 1 : remaining < INT_MAX ? (int)remaining : INT_MAX;
+    inspector_unlock();
+    // The kernel may be short of memory, or the host may have closed the descriptor. Neither must make this spin.
+    if (poll(watches, count, milliseconds) < 0 || (watches[WATCH_WAKEUP].revents & POLLNVAL)) {
+        poll(NULL, 0, PAUSE_MILLISECONDS);
+    }
+    inspector_lock();
 }
 
-static void advance(Server *server) {
-    inspector_lock();
-    int64_t next_look = advance_connections(server);
-    if (server->is_stopping) {
-        close_handles(server);
-        inspector_unlock();
-        return;
+static void take_events(Server *server, int64_t next_look) {
+    if (inspector_now() >= server->accepts_from) server->accepts_from = NEVER;
+    struct pollfd watches[WATCH_CONNECTIONS + MAX_CONNECTIONS] = {
+        [WATCH_WAKEUP] = {.fd = server->wakeup, .events = POLLIN},
+        [WATCH_LISTENER] = {.fd = server->accepts_from == NEVER ? server->descriptor : -1, .events = POLLIN},
+    };
+    struct pollfd *watch = watches + WATCH_CONNECTIONS;
+    for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
+        *watch++ = (struct pollfd){.fd = connection->descriptor, .events = connection_choose_events(connection)};
     }
-    int64_t now = inspector_now();
-    if (server->accepts_from != NEVER) {
-        bool accepts = now >= server->accepts_from;
-        libuv.poll_start(&server->poll, accepts ? UV_READABLE : 0, on_listener_ready);
-        if (accepts) server->accepts_from = NEVER;
+    wait_for_events(watches, (nfds_t)(watch - watches), inspector_earlier(next_look, server->accepts_from));
+
+    if (watches[WATCH_WAKEUP].revents & POLLIN) platform_clear_wakeup(server->wakeup);
+    watch = watches + WATCH_CONNECTIONS;
+    for (Connection *connection = server->connections; connection != NULL; connection = connection->next, watch++) {
+        if (watch->revents & (POLLERR | POLLNVAL)) {
+            connection->is_broken = true;
+        } else if ((watch->events & POLLIN) && (watch->revents & (POLLIN | POLLHUP))) {
+            connection_receive(connection);
+        }
     }
-    next_look = inspector_earlier(next_look, server->accepts_from);
-    if (next_look == NEVER) {
-        libuv.timer_stop(&server->timer);
-    } else {
-        libuv.update_time(&server->loop);
-        libuv.timer_start(&server->timer, on_timer, next_look > now ? (uint64_t)(next_look - now) : 1, 0);
-    }
-    inspector_unlock();
+    if (watches[WATCH_LISTENER].revents != 0) accept_connection(server);
 }
 
 static void *run(void *argument) {
     Server *server = argument;
-    advance(server);
-    libuv.run(&server->loop, UV_RUN_DEFAULT);
+    inspector_lock();
+    for (;;) {
+        // A pass may let go of the lock, so only one that began after the order to stop has closed everything.
+        bool is_last_pass = server->is_stopping;
+        int64_t next_look = advance_connections(server);
+        if (is_last_pass) break;
+        take_events(server, next_look);
+    }
+    inspector_unlock();
     return NULL;
-}
-
-// libuv aborts the process if it runs out of descriptors while it makes its first loop.
-static bool has_descriptors_for_loop(const Server *server) {
-    int copies[LOOP_DESCRIPTORS], count = 0;
-    while (count < LOOP_DESCRIPTORS && (copies[count] = fcntl(server->descriptor, F_DUPFD_CLOEXEC, 0)) >= 0) count++;
-    for (int index = 0; index < count; index++) close(copies[index]);
-    return count == LOOP_DESCRIPTORS;
 }
 
 // Returns 0 or an errno value.
 static int start_thread(Server *server) {
-    int error = has_descriptors_for_loop(server) ? -libuv.loop_init(&server->loop) : EMFILE;
-    if (error != 0) return error;
-    error = -libuv.poll_init(&server->loop, &server->poll, server->descriptor);
-    if (error == 0 && (error = -libuv.async_init(&server->loop, &server->wake, on_wake)) != 0) {
-        libuv.close((uv_handle_t *)&server->poll, NULL);
-    }
-    if (error == 0) {
-        libuv.timer_init(&server->loop, &server->timer);
-        server->wake.data = server->timer.data = server->poll.data = server;
-        if (profiler_start_thread(&server->thread, "tycho-inspector", run, server) == TYCHO_OK) return 0;
-        close_handles(server);
-        error = EAGAIN;
-    }
-    libuv.run(&server->loop, UV_RUN_DEFAULT);
-    libuv.loop_close(&server->loop);
-    return error;
+    server->wakeup = platform_open_wakeup();
+    if (server->wakeup < 0) return errno;
+    return profiler_start_thread(&server->thread, "tycho-inspector", run, server) == TYCHO_OK ? 0 : EAGAIN;
 }
 
 static void remove_socket_file(Server *server) {
@@ -167,6 +128,7 @@ static void remove_socket_file(Server *server) {
 
 static void destroy(Server *server) {
     if (server->descriptor >= 0) close(server->descriptor);
+    if (server->wakeup >= 0) close(server->wakeup);
     free(server->allowed_hosts);
     free(server);
 }
@@ -212,7 +174,7 @@ TychoStatus server_open(ServerKind kind, const Address *address, const char *all
     }
     Server *server = malloc(sizeof *server);
     if (server == NULL) return report_failure(&wanted, ENOMEM);
-    *server = (Server){.kind = kind, .wanted = wanted, .address = *address, .descriptor = -1};
+    *server = (Server){.kind = kind, .wanted = wanted, .address = *address, .descriptor = -1, .wakeup = -1};
     int error = listen_and_start(server, allowed_hosts);
     if (error != 0) {
         remove_socket_file(server);
@@ -225,7 +187,7 @@ TychoStatus server_open(ServerKind kind, const Address *address, const char *all
 }
 
 void server_wake(Server *server) {
-    if (!server->is_stopping) libuv.async_send(&server->wake);
+    if (!server->is_stopping) platform_set_wakeup(server->wakeup);
 }
 
 void server_stop(Server *server) {
@@ -239,7 +201,6 @@ void server_stop(Server *server) {
 
 void server_join(Server *server) {
     pthread_join(server->thread, NULL);
-    libuv.loop_close(&server->loop);
     destroy(server);
 }
 
@@ -258,6 +219,6 @@ void server_forget_all(void) {
             connection_release(connection);
         }
         close(server->descriptor);
-        close(libuv.backend_fd(&server->loop));
+        close(server->wakeup);
     }
 }

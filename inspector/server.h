@@ -1,14 +1,12 @@
-// One listening address, with the thread and the libuv loop that serve it. States that ask for the same one share it.
+// One listening address, with the thread that serves it. States that ask for the same one share it.
 //
-// Thread: any that holds the lock, except where a function says otherwise. Only the server's own thread calls libuv,
-// but for server_wake.
+// Thread: any that holds the lock, except where a function says otherwise.
 // Invariant: every event leads to one pass over all connections, each of which does what it can and says when it next
-// needs a look. So no state lives in callbacks, and an idle server never wakes.
+// needs a look. So an idle server never wakes.
 #ifndef TYCHO_INSPECTOR_SERVER_H
 #define TYCHO_INSPECTOR_SERVER_H
 
 #include "inspector/address.h"
-#include "inspector/libraries.h"
 #include "inspector/lock.h"
 
 typedef enum {
@@ -35,10 +33,7 @@ struct Server {
     uint32_t connection_count;
 
     pthread_t thread;
-    uv_loop_t loop;
-    uv_async_t wake;
-    uv_timer_t timer;
-    uv_poll_t poll;
+    int wakeup;
 };
 
 // Returns the running server that was opened with this kind and address, or NULL.

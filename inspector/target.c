@@ -1,6 +1,7 @@
 // Puts states on servers, serves them, and sees them through fork() and lua_close. See target.h.
 #include "inspector/target.h"
 
+#include "inspector/cjson_library.h"
 #include "inspector/client.h"
 #include "inspector/evaluation.h"
 #include "inspector/inspector.h"
@@ -333,9 +334,8 @@ static TychoStatus add_listening(Target *target, ServerKind kind, const TychoIns
 
 TychoStatus target_listen(lua_State *L, ServerKind kind, const TychoInspectorOptions *options, bool outlives_target) {
     static const ProgramListener listener = {on_print, on_require};
-    const char *missing_library = libraries_load();
-    if (missing_library != NULL) {
-        inspector_print("tycho: --inspect and --pprof need %s, which cannot be loaded", missing_library);
+    if (!cjson_library_load()) {
+        inspector_print("tycho: --inspect and --pprof need %s, which cannot be loaded", platform_cjson_file);
         return TYCHO_ERROR_NO_INSPECTOR;
     }
     Target *target = open_target(L);

@@ -25,7 +25,7 @@ PORTABLE_HEADERS = {f"{name}.h" for name in """
     arpa/inet dirent dlfcn fcntl langinfo netdb netinet/in netinet/tcp poll pthread sched semaphore strings sys/mman
     sys/resource sys/select sys/socket sys/stat sys/time sys/types sys/uio sys/un sys/wait termios unistd
     cpuid sanitizer/asan_interface
-    cjson/cJSON uv
+    cjson/cJSON
 """.split()}
 LINUX_ONLY = re.compile(r'"/(proc|sys)\b|\b(_(GNU|DEFAULT|BSD)_SOURCE|__linux__|__GLIBC__|SOCK_(CLOEXEC|NONBLOCK)'
                         r'|CLOCK_\w+_(RAW|COARSE)|CLOCK_BOOTTIME|RUSAGE_THREAD)\b')

@@ -49,7 +49,7 @@ typedef enum TychoStatus {
     TYCHO_ERROR_IO,                  ///< a file could not be written; errno says why
     TYCHO_ERROR_CANNOT_LISTEN,       ///< a server could not be opened; errno says why
     TYCHO_ERROR_ALREADY_LISTENING,   ///< the state is on such a server
-    TYCHO_ERROR_NO_INSPECTOR,        ///< libuv or cJSON was missing when Tycho was built, or is now
+    TYCHO_ERROR_NO_INSPECTOR,        ///< cJSON was missing when Tycho was built, or is now
 } TychoStatus;
 
 /// Returns a short description in static memory. Any thread may call it.

@@ -1,6 +1,6 @@
 // Any text is refused with a reason, or is a request whose parameters can be read.
 #include "inspector/request.h"
-#include "inspector/libraries.h"
+#include "inspector/cjson_library.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (libraries_load() != NULL) abort();
+    if (!cjson_library_load()) abort();
     Request request = request_parse((const char *)data, size);
     if (request.error != ERROR_NONE) {
         if (request.reason == NULL) abort();

@@ -4,7 +4,7 @@
 // Afterwards the next client is served, the state runs, and no recording, descriptor or byte is left over.
 #include "lauxlib.h"
 
-#include "inspector/libraries.h"
+#include "inspector/cjson_library.h"
 #include "inspector/platform.h"
 #include "inspector/protocol.h"
 #include "tests/no_memory/inspector/link.h"
@@ -29,13 +29,10 @@ static void *allocate_for_cjson(size_t bytes) {
     return is_client ? __real_malloc(bytes) : malloc(bytes);
 }
 
-// libuv aborts if it cannot grow its list of descriptors, which is its one use of realloc here.
-static void intercept_libraries(void) {
-    REQUIRE(libraries_load() == NULL, "cannot load the libraries");
+static void intercept_cjson(void) {
+    REQUIRE(cjson_library_load(), "cannot load cJSON");
     __typeof__(cJSON_InitHooks) *set_hooks = dlsym(dlopen(platform_cjson_file, RTLD_NOW), "cJSON_InitHooks");
     set_hooks(&(cJSON_Hooks){allocate_for_cjson, free});
-    __typeof__(uv_replace_allocator) *replace = dlsym(dlopen(platform_libuv_file, RTLD_NOW), "uv_replace_allocator");
-    replace(malloc, __real_realloc, calloc, free);
     is_client = true;
 }
 
@@ -216,7 +213,6 @@ static void check_and_close(lua_State *L) {
     REQUIRE(lua_gettop(L) == 0, "values were left on the stack");
     lua_close(L);
 
-    // libuv keeps a pipe from its first loop on.
     static int descriptors;
     if (descriptors == 0) descriptors = count_descriptors();
     REQUIRE(count_descriptors() == descriptors, "a descriptor leaked");
@@ -308,7 +304,7 @@ int main(void) {
             require_a_step_for(*domain, method);
         }
     }
-    intercept_libraries();
+    intercept_cjson();
     refusals_try_each("starting", REFUSE_MALLOC | REFUSE_THREAD, try_starting);
     for (route = routes; route < routes + ROUTE_COUNT; route++)
         refusals_try_each(route->path, REFUSE_MALLOC, try_route);
