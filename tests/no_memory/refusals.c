@@ -129,7 +129,7 @@ void refusals_end(void) {
 }
 
 void refusals_refuse_all(RefusalKinds kind) {
-    series.name = "in a child";
+    series.name = "outside a series";
     series.kind = kind;
     series.first = 1;
     series.length = LONG_MAX;

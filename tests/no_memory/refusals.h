@@ -27,7 +27,7 @@ void refusals_try_each(const char *name, RefusalKinds kinds, void (*trial)(void)
 void refusals_begin(void);
 void refusals_end(void);
 
-// For a forked child, whose refusals a series could not count.
+// For what a series cannot reach: a forked child, or what a process does only once.
 void refusals_refuse_all(RefusalKinds kind);
 
 // How many requests this trial has been refused.

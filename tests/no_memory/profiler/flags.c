@@ -25,6 +25,21 @@ static void run_session(void) {
             "%d files and reports were delivered, and stderr has: %s", delivered, said);
 }
 
+// A process starts this thread once, so no series would meet it.
+static void refuse_the_signal_thread(void) {
+    static const char flags[] = "--heapsnapshot-signal=USR2";
+    lua_State *L = refusals_new_small_state();
+    capture_stderr();
+    refusals_refuse_all(REFUSE_THREAD);
+    TychoStatus status = Tycho_ApplyOptions(L, flags);
+    refusals_end();
+    const char *said = release_stderr();
+    REQUIRE(status != TYCHO_OK && strstr(said, "cannot watch for signals") != NULL, "stderr has: %s", said);
+    REQUIRE(Tycho_ApplyOptions(L, flags) == TYCHO_OK, "a retry failed");
+    lua_close(L);
+}
+
 void try_flags(void) {
+    refuse_the_signal_thread();
     refusals_try_each("flags", REFUSE_MALLOC | REFUSE_THREAD, run_session);
 }
