@@ -1,4 +1,5 @@
 // The C API: rearranging the stack, and pushing values.
+#include "vm/runtime/stack.h"
 #include "vm/api/index.h"
 #include "vm/runtime/closing.h"
 #include "vm/runtime/requests.h"
@@ -42,15 +43,6 @@ void lua_pushvalue(lua_State *L, int index) {
     stack_push(L, index_to_value(L, index));
 }
 
-static void reverse(Value *first, Value *last) {
-    for (; first < last; first++, last--) {
-        Value held;
-        value_copy(&held, first);
-        value_copy(first, last);
-        value_copy(last, &held);
-    }
-}
-
 void lua_rotate(lua_State *L, int index, int count) {
     Value *first = index_to_slot(L, index);
     Value *last = L->top - 1;
@@ -66,9 +58,9 @@ void lua_rotate(lua_State *L, int index, int count) {
         value_copy(last, &held);
     } else {
         Value *new_first = count >= 0 ? L->top - count : first - count;
-        reverse(first, new_first - 1);
-        reverse(new_first, last);
-        reverse(first, last);
+        stack_reverse(first, new_first - 1);
+        stack_reverse(new_first, last);
+        stack_reverse(first, last);
     }
 }
 

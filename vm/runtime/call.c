@@ -27,14 +27,6 @@ static const Value *find_call_handler(lua_State *L, const Value *callee) {
     return handler;
 }
 
-static void reverse_values(Value *first, Value *last) {
-    for (Value held; first < last; first++, last--) {
-        value_copy(&held, first);
-        value_copy(first, last);
-        value_copy(last, &held);
-    }
-}
-
 // Gathers the handlers above the arguments and moves them all at once, so that a loop of them overflows in linear time.
 static COLD Value *resolve_chain(lua_State *L, Value *slot) {
     ptrdiff_t count = L->top - slot;
@@ -42,8 +34,8 @@ static COLD Value *resolve_chain(lua_State *L, Value *slot) {
         slot = ensure_keeping(L, slot, 1);
         stack_push(L, find_call_handler(L, L->top == slot + count ? slot : L->top - 1));
     } while (!value_is_function(L->top - 1));
-    reverse_values(slot, slot + count - 1);
-    reverse_values(slot, L->top - 1);
+    stack_reverse(slot, slot + count - 1);
+    stack_reverse(slot, L->top - 1);
     return slot;
 }
 

@@ -46,4 +46,12 @@ ALWAYS_INLINE void stack_push_object(lua_State *L, Object *object) {
     value_set_object(L->top++, object);
 }
 
+ALWAYS_INLINE void stack_reverse(Value *first, Value *last) {
+    for (Value held; first < last; first++, last--) {
+        value_copy(&held, first);
+        value_copy(first, last);
+        value_copy(last, &held);
+    }
+}
+
 #endif
