@@ -13,17 +13,10 @@
 #include <unistd.h>
 
 void session_complain(const char *format, ...) {
-    char message[SAVE_PATH_BYTES + 256];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    text_print_line("tycho: ", format, arguments);
     va_end(arguments);
-    Sink sink;
-    sink_to_descriptor(&sink, STDERR_FILENO);
-    sink_text(&sink, "tycho: ");
-    text_write_printable(&sink, message, strlen(message));
-    sink_byte(&sink, '\n');
-    sink_flush(&sink);
 }
 
 // Any other failure is stderr's own.

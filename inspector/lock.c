@@ -4,10 +4,6 @@
 #include "profiler/output/text.h"
 
 #include <stdarg.h>
-#include <string.h>
-#include <unistd.h>
-
-enum { MAX_LINE_BYTES = 1024 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress;
@@ -44,14 +40,8 @@ void inspector_forget_waiters(void) {
 }
 
 void inspector_print(const char *format, ...) {
-    char line[MAX_LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    text_print_line("", format, arguments);
     va_end(arguments);
-    Sink sink;
-    sink_to_descriptor(&sink, STDERR_FILENO);
-    text_write_printable(&sink, line, strlen(line));
-    sink_byte(&sink, '\n');
-    sink_flush(&sink);
 }

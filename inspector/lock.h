@@ -29,7 +29,7 @@ static inline int64_t inspector_earlier(int64_t left, int64_t right) {
     return left < right ? left : right;
 }
 
-// Prints a line on stderr, in one write and without stdio, whose lock a blocked thread may hold.
+// Prints a line on stderr, as text_print_line does.
 __attribute__((format(printf, 1, 2))) void inspector_print(const char *format, ...);
 
 #endif

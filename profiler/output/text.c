@@ -1,9 +1,12 @@
 // Formats quantities with integer arithmetic, and checks UTF-8. See text.h.
 #include "profiler/output/text.h"
 
+#include "profiler/output/save.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 static Quantity with_unit(double number, int decimals, const char *unit) {
     uint64_t scale = 1;
@@ -114,4 +117,15 @@ void text_write_indent(Sink *sink, uint32_t depth) {
     enum { DEEPEST = 64 };
     sink_repeat(sink, ' ', (size_t)2 * (depth < DEEPEST ? depth : DEEPEST));
     if (depth > DEEPEST) sink_format(sink, "[depth %" PRIu32 "] ", depth);
+}
+
+void text_print_line(const char *prefix, const char *format, va_list arguments) {
+    char line[SAVE_PATH_BYTES + 256];
+    vsnprintf(line, sizeof line, format, arguments);
+    Sink sink;
+    sink_to_descriptor(&sink, STDERR_FILENO);
+    sink_text(&sink, prefix);
+    text_write_printable(&sink, line, strlen(line));
+    sink_byte(&sink, '\n');
+    sink_flush(&sink);
 }

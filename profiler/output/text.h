@@ -6,6 +6,8 @@
 
 #include "profiler/output/sink.h"
 
+#include <stdarg.h>
+
 // U+FFFD, which stands for each byte that cannot be shown.
 #define TEXT_REPLACEMENT "\xEF\xBF\xBD"
 
@@ -39,5 +41,8 @@ void text_write_indent(Sink *sink, uint32_t depth);
 
 // How many characters text_write_printable makes of a C string.
 size_t text_count_characters(const char *text);
+
+// Prints one line on stderr, in one write and without stdio, whose lock a blocked thread may hold.
+__attribute__((format(printf, 2, 0))) void text_print_line(const char *prefix, const char *format, va_list arguments);
 
 #endif
