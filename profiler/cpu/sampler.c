@@ -107,15 +107,6 @@ static void send_cache_miss(Profiler *profiler, const CodeEvent *event) {
 
 // ---- The sampler thread ----
 
-// The VM thread's use of the processor, as of the last tick.
-typedef struct Usage {
-    clockid_t clock;
-    int64_t cpu_nanoseconds;
-    int64_t wall_nanoseconds;
-    enum { PAUSE_UNKNOWN, PAUSE_QUEUED, PAUSE_BLOCKED } pause; // why it is not running
-    int64_t uncounted_nanoseconds;                             // used while it was queued, and not yet given to a tick
-} Usage;
-
 static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
     clockid_t clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
     return (Usage){clock, profiler_read_clock(clock), now_nanoseconds, PAUSE_UNKNOWN, 0};
@@ -158,11 +149,11 @@ static void schedule(const CpuProfiler *cpu, CpuRecording *recording, int64_t no
         now_microseconds + interval - (now_microseconds - cpu->origin_microseconds) % interval;
 }
 
-static void tick(CpuProfiler *cpu, Usage *usage, int64_t now_nanoseconds, int64_t due_microseconds) {
+static void tick(CpuProfiler *cpu, int64_t now_nanoseconds, int64_t due_microseconds) {
     int64_t now = now_nanoseconds / 1000;
     drain_ring(cpu);
     if (now >= atomic_load(&cpu->quiet_until)) observe_request_sample(cpu->profiler->observation);
-    TickKind kind = classify_tick(cpu, usage, now_nanoseconds, now - due_microseconds);
+    TickKind kind = classify_tick(cpu, &cpu->usage, now_nanoseconds, now - due_microseconds);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (recording->due_microseconds > now) continue;
         recording_add_tick(recording, now, kind);
@@ -197,18 +188,16 @@ static void *run_sampler(void *argument) {
     CpuProfiler *cpu = argument;
     platform_sharpen_waits();
     pthread_mutex_lock(&cpu->profiler->lock);
-    Usage usage = read_usage(cpu, profiler_now_nanoseconds());
     while (!cpu->is_closing) {
         if (cpu->recordings == NULL) {
             pthread_cond_wait(&cpu->has_changed, &cpu->profiler->lock);
-            usage = read_usage(cpu, profiler_now_nanoseconds());
             continue;
         }
         // Even a tick that is overdue goes through the wait, so that others get their turn at the lock.
         wait_for(cpu, find_next_due(cpu), profiler_now_microseconds());
         int64_t now = profiler_now_nanoseconds();
         const CpuRecording *next = find_next_due(cpu);
-        if (next != NULL && next->due_microseconds <= now / 1000) tick(cpu, &usage, now, next->due_microseconds);
+        if (next != NULL && next->due_microseconds <= now / 1000) tick(cpu, now, next->due_microseconds);
     }
     pthread_mutex_unlock(&cpu->profiler->lock);
     return NULL;
@@ -240,6 +229,7 @@ static TychoStatus ensure_thread(CpuProfiler *cpu) {
 
 static void restart_recordings(CpuProfiler *cpu) {
     int64_t now = profiler_now_microseconds();
+    cpu->usage = read_usage(cpu, now * 1000);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         recording_restart(recording, now);
         schedule(cpu, recording, now);
@@ -308,7 +298,10 @@ TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording)
     if (status != TYCHO_OK) return status;
     drain_ring(cpu);
     int64_t now = profiler_now_microseconds();
-    if (cpu->recordings == NULL) cpu->origin_microseconds = now;
+    if (cpu->recordings == NULL) {
+        cpu->origin_microseconds = now;
+        cpu->usage = read_usage(cpu, now * 1000);
+    }
     recording_restart(recording, now);
     schedule(cpu, recording, now);
     recording->next = cpu->recordings;

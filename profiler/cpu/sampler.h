@@ -14,6 +14,15 @@
 
 #include <time.h>
 
+// The VM thread's use of the processor, as of the last tick.
+typedef struct Usage {
+    clockid_t clock;
+    int64_t cpu_nanoseconds;
+    int64_t wall_nanoseconds;
+    enum { PAUSE_UNKNOWN, PAUSE_QUEUED, PAUSE_BLOCKED } pause; // why it is not running
+    int64_t uncounted_nanoseconds;                             // used while it was queued, and not yet given to a tick
+} Usage;
+
 struct CpuProfiler {
     ProfilerPart part;
     Profiler *profiler;
@@ -28,6 +37,7 @@ struct CpuProfiler {
     bool has_thread;
     bool was_refused_thread;
     bool is_closing;
+    Usage usage;                // first read as recording begins, since the sampler may wake much later
     TychoCpuProfile **profiles; // those of Tycho_StopProfiling, oldest first
     size_t profile_count;
     size_t profile_capacity;
