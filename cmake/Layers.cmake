@@ -44,6 +44,9 @@ macro(tycho_add_layer target)
     list(APPEND TYCHO_OBJECTS $<TARGET_OBJECTS:${target}>)
 endmacro()
 
+tycho_find_sources(base_sources base)
+tycho_add_layer(tycho_base ${base_sources})
+
 tycho_find_sources(vm_sources vm)
 if(TYCHO_CXX_EXCEPTIONS)
     list(TRANSFORM vm_sources REPLACE "/throw\\.c$" "/throw_cxx.cpp")
@@ -53,7 +56,7 @@ if(TYCHO_CXX_EXCEPTIONS)
 endif()
 tycho_add_layer(tycho_vm ${vm_sources})
 target_compile_options(tycho_vm PRIVATE ${TYCHO_VM_FLAGS})
-set_source_files_properties(vm/runtime/interpreter.c PROPERTIES COMPILE_OPTIONS "${TYCHO_INTERPRETER_FLAGS}")
+set_source_files_properties(vm/interpreter/interpreter.c PROPERTIES COMPILE_OPTIONS "${TYCHO_INTERPRETER_FLAGS}")
 
 if(NOT TYCHO_PROFILER)
     tycho_add_layer(tycho_exec_witness cli/exec_witness.c cli/platform_linux.c)

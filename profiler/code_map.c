@@ -1,9 +1,9 @@
 // Maps living functions to frames, and passes code events on to the host. See code_map.h.
 #include "profiler/code_map.h"
 
+#include "base/address_map.h"
 #include "profiler/platform.h"
 #include "profiler/script_text.h"
-#include "vm/observe/address_map.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 // Interned frames and scripts. See frame_table.h.
 #include "profiler/frame_table.h"
 
+#include "base/address_map.h"
 #include "profiler/profiler.h"
 #include "profiler/script_text.h"
-#include "vm/observe/address_map.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -12,12 +12,12 @@ import sys
 from pathlib import Path
 from typing import Iterator, Optional
 
-LAYERS = ["vm", "profiler", "inspector", "cli"]
+LAYERS = ["base", "vm", "profiler", "inspector", "cli"]
 PUBLIC_FOLDERS = ["vm/include", "profiler/include"]
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.MULTILINE)
 
 # --print-bytecode is the one feature of the command that has no public interface.
-EXCEPTIONS = {("cli", "vm/compiler/disassembler.h")}
+EXCEPTIONS = {("cli", "vm/bytecode/disassembler.h")}
 
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
@@ -82,7 +82,7 @@ def main() -> int:
                 if problem := find_problem(root, layer, path):
                     failed += 1
                     print(f"{file}:{line}: {name} {problem}")
-            if not source.name.startswith("platform_"):
+            if not source.name.startswith(("platform_", "os_")):
                 for line, name in find_unportable(source.read_text("utf-8")):
                     failed += 1
                     print(f"{file}:{line}: {name} is not in C11 or POSIX, and belongs in {layer}'s platform_linux.c")

@@ -17,7 +17,7 @@
 #include "cli/command/profiling.h"
 #include "cli/command/repl.h"
 #include "cli/exec_witness.h"
-#include "vm/compiler/disassembler.h"
+#include "vm/bytecode/disassembler.h"
 
 typedef struct {
     lua_State *L;

@@ -1,8 +1,8 @@
 // The call tree of a running CPU recording. See call_tree.h.
 #include "profiler/cpu/call_tree.h"
 
-#include "vm/observe/address_map.h"
-#include "vm/observe/grow.h"
+#include "base/address_map.h"
+#include "base/grow.h"
 
 // A child's key packs its parent, frame and calling line into 64 bits.
 enum { NODE_BITS = 22, FRAME_BITS = 20, LINE_BITS = 22 };

@@ -1,8 +1,8 @@
 // One running CPU recording, and the profile that it becomes. See recording.h.
 #include "profiler/cpu/recording.h"
 
+#include "base/grow.h"
 #include "profiler/stack_capture.h"
-#include "vm/observe/grow.h"
 
 #include <string.h>
 

@@ -6,9 +6,9 @@
 #ifndef TYCHO_PROFILER_CPU_RECORDING_H
 #define TYCHO_PROFILER_CPU_RECORDING_H
 
+#include "base/address_map.h"
 #include "profiler/cpu/call_tree.h"
 #include "profiler/cpu/tick_ring.h"
-#include "vm/observe/address_map.h"
 
 // What the VM thread's CPU clock said of a tick. A thread that is not running may be blocked, or may only be waiting
 // for a processor; unless the system tells which, the stack that places the tick does.

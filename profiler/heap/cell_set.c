@@ -1,7 +1,7 @@
 // A set of heap cells. See cell_set.h.
 #include "profiler/heap/cell_set.h"
 
-#include "vm/observe/grow.h"
+#include "base/grow.h"
 
 enum {
     BYTES_PER_BIT = 8,

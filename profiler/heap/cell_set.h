@@ -8,7 +8,7 @@
 #ifndef TYCHO_PROFILER_HEAP_CELL_SET_H
 #define TYCHO_PROFILER_HEAP_CELL_SET_H
 
-#include "vm/observe/address_map.h"
+#include "base/address_map.h"
 #include "vm/observe/heap_walk.h"
 
 #define NO_CELL UINT32_MAX

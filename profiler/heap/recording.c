@@ -5,8 +5,8 @@
 // weighing it by the inverse gives unbiased totals, and no rhythm in the program can hide from the sampler.
 #include "profiler/heap/recording.h"
 
+#include "base/grow.h"
 #include "profiler/heap/recorder.h"
-#include "vm/observe/grow.h"
 
 #include <math.h>
 #include <string.h>

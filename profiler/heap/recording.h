@@ -7,8 +7,8 @@
 #ifndef TYCHO_PROFILER_HEAP_RECORDING_H
 #define TYCHO_PROFILER_HEAP_RECORDING_H
 
+#include "base/address_map.h"
 #include "profiler/stack_table.h"
-#include "vm/observe/address_map.h"
 
 // A stack under a tag.
 typedef struct HeapSite {

@@ -1,9 +1,9 @@
 // The live heap in a snapshot's terms. See snapshot_graph.h.
 #include "profiler/heap/snapshot_graph.h"
 
+#include "base/grow.h"
 #include "profiler/code_map.h"
 #include "profiler/output/places.h"
-#include "vm/observe/grow.h"
 
 #include <errno.h>
 #include <inttypes.h>

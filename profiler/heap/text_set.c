@@ -1,7 +1,7 @@
 // A set of texts. See text_set.h.
 #include "profiler/heap/text_set.h"
 
-#include "vm/observe/grow.h"
+#include "base/grow.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #ifndef TYCHO_PROFILER_HEAP_TEXT_SET_H
 #define TYCHO_PROFILER_HEAP_TEXT_SET_H
 
-#include "vm/observe/address_map.h"
+#include "base/address_map.h"
 
 #define NO_TEXT UINT32_MAX
 

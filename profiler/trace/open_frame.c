@@ -3,7 +3,7 @@
 
 #include "profiler/code_map.h"
 #include "profiler/trace/trace_clock.h"
-#include "vm/observe/heights.h"
+#include "vm/observe/frame_depth.h"
 
 #include <stdlib.h>
 #include <string.h>

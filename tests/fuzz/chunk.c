@@ -5,10 +5,10 @@
 // own dump must load.
 #include "lauxlib.h"
 #include "tests/fuzz/dump.h"
-#include "vm/compiler/chunk_format.h"
+#include "vm/bytecode/chunk_format.h"
+#include "vm/bytecode/disassembler.h"
+#include "vm/bytecode/names.h"
 #include "vm/compiler/compiler.h"
-#include "vm/compiler/disassembler.h"
-#include "vm/compiler/names.h"
 
 #include <stdlib.h>
 #include <string.h>

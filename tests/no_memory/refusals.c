@@ -1,9 +1,9 @@
 // Stands between Tycho and the allocator. See refusals.h.
 #include "tests/no_memory/refusals.h"
 
+#include "base/address_map.h"
 #include "lauxlib.h"
 #include "lualib.h"
-#include "vm/observe/address_map.h"
 
 #include <errno.h>
 #include <limits.h>

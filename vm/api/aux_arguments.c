@@ -6,8 +6,8 @@
 
 #include "lauxlib.h"
 #include "vm/api/index.h"
-#include "vm/runtime/arithmetic.h"
-#include "vm/runtime/table.h"
+#include "vm/object/arithmetic.h"
+#include "vm/object/table.h"
 
 void luaL_checkany(lua_State *L, int argument) {
     if (index_to_value(L, argument) == NO_VALUE) luaL_argerror(L, argument, "value expected");

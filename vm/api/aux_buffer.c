@@ -10,8 +10,8 @@
 
 #include "lauxlib.h"
 
+#include "vm/execute/error.h"
 #include "vm/heap/collector.h"
-#include "vm/runtime/error.h"
 
 enum { COLLECTED_CAPACITY = 8 * 1024 };
 

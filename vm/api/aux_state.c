@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/os.h"
 #include "lauxlib.h"
-#include "vm/runtime/platform.h"
-#include "vm/runtime/state.h"
+#include "vm/object/state.h"
 
 // All that the warning function remembers. It rides in the low bits of the state's address, as the function's user
 // data, since a block of its own would have to outlive the finalizers that warn while the state closes.

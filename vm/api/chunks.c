@@ -1,10 +1,10 @@
 // The C API: loading and dumping chunks.
 #include "vm/api/index.h"
 #include "vm/compiler/compiler.h"
-#include "vm/runtime/error.h"
-#include "vm/runtime/requests.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
+#include "vm/execute/error.h"
+#include "vm/execute/requests.h"
+#include "vm/execute/stack.h"
+#include "vm/object/table.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 // The C API: the debug interface.
 #include "vm/api/index.h"
-#include "vm/runtime/builtin.h"
-#include "vm/runtime/debug_frame.h"
-#include "vm/runtime/hooks.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
-#include "vm/runtime/type_error.h"
+#include "vm/execute/debug_frame.h"
+#include "vm/execute/hooks.h"
+#include "vm/execute/stack.h"
+#include "vm/execute/type_error.h"
+#include "vm/object/builtin.h"
+#include "vm/object/table.h"
 
 #include <string.h>
 

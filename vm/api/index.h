@@ -3,7 +3,7 @@
 #define TYCHO_VM_API_INDEX_H
 
 #include "vm/heap/barrier.h"
-#include "vm/runtime/function.h"
+#include "vm/object/function.h"
 
 // What an acceptable index with no value reads as. It is nil, and is told from a real nil by its address.
 #define NO_VALUE ((Value *)&nil_value)

@@ -1,9 +1,9 @@
 // The C API: rearranging the stack, and pushing values.
-#include "vm/runtime/stack.h"
+#include "vm/execute/stack.h"
 #include "vm/api/index.h"
-#include "vm/runtime/closing.h"
-#include "vm/runtime/requests.h"
-#include "vm/runtime/table.h"
+#include "vm/execute/closing.h"
+#include "vm/execute/requests.h"
+#include "vm/object/table.h"
 
 int lua_absindex(lua_State *L, int index) {
     return index > 0 || index <= LUA_REGISTRYINDEX ? index : (int)(L->top - L->base) + index + 1;

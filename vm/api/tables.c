@@ -1,11 +1,11 @@
 // The C API: tables, metatables and user values.
 #include "vm/api/index.h"
+#include "vm/execute/call.h"
+#include "vm/execute/error.h"
+#include "vm/execute/semantics.h"
+#include "vm/execute/stack.h"
 #include "vm/heap/finalizer.h"
-#include "vm/runtime/call.h"
-#include "vm/runtime/error.h"
-#include "vm/runtime/field_access.h"
-#include "vm/runtime/semantics.h"
-#include "vm/runtime/stack.h"
+#include "vm/interpreter/field_access.h"
 
 ALWAYS_INLINE int push_typed(lua_State *L, const Value *value) {
     stack_push(L, value);

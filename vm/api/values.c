@@ -1,14 +1,14 @@
 // The C API: testing, reading and combining the values on the stack.
 #include "vm/api/index.h"
-#include "vm/runtime/arithmetic.h"
-#include "vm/runtime/builtin.h"
-#include "vm/runtime/call.h"
-#include "vm/runtime/concat.h"
-#include "vm/runtime/number.h"
-#include "vm/runtime/requests.h"
-#include "vm/runtime/semantics.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
+#include "vm/execute/call.h"
+#include "vm/execute/concat.h"
+#include "vm/execute/requests.h"
+#include "vm/execute/semantics.h"
+#include "vm/execute/stack.h"
+#include "vm/object/arithmetic.h"
+#include "vm/object/builtin.h"
+#include "vm/object/table.h"
+#include "vm/text/number.h"
 
 #include <string.h>
 

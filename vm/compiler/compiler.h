@@ -2,7 +2,7 @@
 #ifndef TYCHO_VM_COMPILER_COMPILER_H
 #define TYCHO_VM_COMPILER_COMPILER_H
 
-#include "vm/runtime/function.h"
+#include "vm/object/function.h"
 
 // These push a closure whose upvalues are closed and nil. `bytes` has a zero after its `length` bytes, and `name` is
 // rooted. They can collect, move the stack and raise: bad input is thrown as LUA_ERRSYNTAX.

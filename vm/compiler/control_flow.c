@@ -5,7 +5,7 @@
 // form, and rewritten if a jump backward lets it run after the capture.
 #include "vm/compiler/parser.h"
 
-#include "vm/runtime/hashing.h"
+#include "base/hash.h"
 
 #include <string.h>
 

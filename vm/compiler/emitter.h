@@ -5,7 +5,7 @@
 #define TYCHO_VM_COMPILER_EMITTER_H
 
 #include "vm/compiler/lexer.h"
-#include "vm/runtime/function.h"
+#include "vm/object/function.h"
 
 // Forward jumps that wait for one target: the offset of the latest plus one. Each holds in J the distance back to the
 // one before it, or 0. A JUMP_FAR holds it in K.

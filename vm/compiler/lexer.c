@@ -1,8 +1,8 @@
 // Splits source text into tokens, and words syntax errors.
 #include "vm/compiler/lexer.h"
 
-#include "vm/compiler/names.h"
-#include "vm/runtime/number.h"
+#include "vm/bytecode/names.h"
+#include "vm/text/number.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Parses expressions into trees, resolving names and folding constants on the way.
 #include "vm/compiler/parser.h"
 
-#include "vm/runtime/arithmetic.h"
+#include "vm/object/arithmetic.h"
 
 typedef enum ONE_BYTE_ENUM {
     PRECEDENCE_NONE,

@@ -5,7 +5,7 @@
 // a time. The second reading cannot fail, and finds the same variables, since no scope changes within a statement.
 #include "vm/compiler/parser.h"
 
-#include "vm/runtime/shape.h"
+#include "vm/object/shape.h"
 
 enum {
 #ifdef TYCHO_STRESS

@@ -8,7 +8,7 @@
 #ifndef TYCHO_VM_COMPILER_TREE_H
 #define TYCHO_VM_COMPILER_TREE_H
 
-#include "vm/runtime/opcodes.h"
+#include "vm/bytecode/opcodes.h"
 
 typedef enum ONE_BYTE_ENUM {
     // Leaves.

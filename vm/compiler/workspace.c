@@ -1,8 +1,8 @@
 // The memory and the roots that compiling or loading one chunk needs.
 #include "vm/compiler/workspace.h"
 
-#include "vm/runtime/function.h"
-#include "vm/runtime/stack.h"
+#include "vm/execute/stack.h"
+#include "vm/object/function.h"
 
 #include <string.h>
 

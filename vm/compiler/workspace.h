@@ -4,8 +4,8 @@
 #ifndef TYCHO_VM_COMPILER_WORKSPACE_H
 #define TYCHO_VM_COMPILER_WORKSPACE_H
 
-#include "vm/runtime/error.h"
-#include "vm/runtime/table.h"
+#include "vm/execute/error.h"
+#include "vm/object/table.h"
 
 // A growable array in a heap block. All zeros is an empty one.
 #define VECTOR(Item)       \

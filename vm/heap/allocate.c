@@ -1,9 +1,9 @@
 // The slow paths of allocation: pacing, sampling, and what to do when the host says no. See allocate.h.
 #include "vm/heap/allocate.h"
 
+#include "vm/execute/error.h"
 #include "vm/heap/collector.h"
 #include "vm/heap/pages.h"
-#include "vm/runtime/error.h"
 
 #include <string.h>
 

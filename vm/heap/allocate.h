@@ -7,7 +7,7 @@
 #ifndef TYCHO_VM_HEAP_ALLOCATE_H
 #define TYCHO_VM_HEAP_ALLOCATE_H
 
-#include "vm/runtime/state.h"
+#include "vm/object/state.h"
 
 #ifdef HAS_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>

@@ -5,7 +5,7 @@
 #ifndef TYCHO_VM_HEAP_BARRIER_H
 #define TYCHO_VM_HEAP_BARRIER_H
 
-#include "vm/runtime/state.h"
+#include "vm/object/state.h"
 
 ALWAYS_INLINE bool object_is_white(const Object *object) {
     return (object->color & COLOR_WHITES) != 0;

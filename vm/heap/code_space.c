@@ -1,10 +1,10 @@
 // Where bytecode lives. See code_space.h.
 #include "vm/heap/code_space.h"
 
+#include "vm/execute/error.h"
 #include "vm/heap/allocate.h"
 #include "vm/heap/collector.h"
-#include "vm/runtime/error.h"
-#include "vm/runtime/frame.h"
+#include "vm/object/frame.h"
 
 #include <string.h>
 

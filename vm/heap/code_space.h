@@ -5,7 +5,7 @@
 #ifndef TYCHO_VM_HEAP_CODE_SPACE_H
 #define TYCHO_VM_HEAP_CODE_SPACE_H
 
-#include "vm/runtime/state.h"
+#include "vm/object/state.h"
 
 // Returns room for `length` words of `owner`, with a BlockHeader in front. Can collect and raise.
 Instruction *code_space_allocate(lua_State *L, Prototype *owner, uint32_t length);

@@ -8,7 +8,7 @@
 #ifndef TYCHO_VM_HEAP_COLLECTOR_H
 #define TYCHO_VM_HEAP_COLLECTOR_H
 
-#include "vm/runtime/state.h"
+#include "vm/object/state.h"
 
 void collector_initialize(Heap *heap);
 

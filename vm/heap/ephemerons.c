@@ -4,10 +4,10 @@
 // another key, a pass may advance only one step. Then the entries that still wait are indexed by their keys.
 #include "vm/heap/ephemerons.h"
 
+#include "base/hash.h"
 #include "vm/heap/mark.h"
 #include "vm/heap/weak.h"
-#include "vm/runtime/hashing.h"
-#include "vm/runtime/table.h"
+#include "vm/object/table.h"
 
 enum { PASSES_BEFORE_INDEXING = 4, FIRST_WAITER_CAPACITY = 256, NO_WAITER = 0 };
 

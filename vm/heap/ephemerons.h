@@ -2,7 +2,7 @@
 #ifndef TYCHO_VM_HEAP_EPHEMERONS_H
 #define TYCHO_VM_HEAP_EPHEMERONS_H
 
-#include "vm/runtime/state.h"
+#include "vm/object/state.h"
 
 // Marks the values whose keys have been reached, in the listed weak tables, until that reaches nothing more. It takes
 // linear time unless the host refuses memory.

@@ -1,13 +1,13 @@
 // Objects with a __gc metamethod. See finalizer.h.
 #include "vm/heap/finalizer.h"
 
+#include "vm/execute/call.h"
+#include "vm/execute/error.h"
+#include "vm/execute/hooks.h"
+#include "vm/execute/stack.h"
 #include "vm/heap/collector.h"
 #include "vm/heap/mark.h"
-#include "vm/runtime/call.h"
-#include "vm/runtime/error.h"
-#include "vm/runtime/hooks.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
+#include "vm/object/table.h"
 
 // Both lists grow here, where an error can be raised, so that a collection never needs memory for them.
 static bool reserve_one_more(Heap *heap) {

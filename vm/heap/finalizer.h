@@ -2,7 +2,7 @@
 #ifndef TYCHO_VM_HEAP_FINALIZER_H
 #define TYCHO_VM_HEAP_FINALIZER_H
 
-#include "vm/runtime/state.h"
+#include "vm/object/state.h"
 
 // Lists a rooted table or userdata that is being given `metatable`, if that has a __gc. Can collect and raise.
 void finalizers_consider(lua_State *L, Object *object, const Table *metatable);

@@ -5,7 +5,7 @@
 #ifndef TYCHO_VM_HEAP_HEAP_H
 #define TYCHO_VM_HEAP_HEAP_H
 
-#include "vm/runtime/value.h"
+#include "vm/object/value.h"
 
 enum {
     MAX_CELL_BYTES = 1040,

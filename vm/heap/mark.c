@@ -3,15 +3,15 @@
 // Stacks have no barriers, so every thread that has been reached is scanned again when marking ends.
 #include "vm/heap/mark.h"
 
+#include "vm/execute/c_stack_switch.h"
+#include "vm/execute/stack.h"
 #include "vm/heap/ephemerons.h"
 #include "vm/heap/finalizer.h"
 #include "vm/heap/pages.h"
 #include "vm/heap/weak.h"
-#include "vm/runtime/function.h"
-#include "vm/runtime/inherited.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
-#include "vm/runtime/visit.h"
+#include "vm/object/function.h"
+#include "vm/object/index_cache.h"
+#include "vm/object/table.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #include "vm/heap/pages.h"
 
 #include "vm/heap/code_space.h"
-#include "vm/runtime/function.h"
-#include "vm/runtime/table.h"
+#include "vm/object/function.h"
+#include "vm/object/table.h"
 
 enum {
     FIRST_PAGE_BYTES = 1024,

@@ -1,10 +1,10 @@
 // A check of the heap's invariants. It has its own idea of each object's references, apart from the marker's.
 #include "vm/heap/verify.h"
 
+#include "vm/execute/stack.h"
 #include "vm/heap/pages.h"
-#include "vm/runtime/function.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
+#include "vm/object/function.h"
+#include "vm/object/table.h"
 
 static void check(bool holds) {
     assert(holds);

@@ -2,7 +2,7 @@
 #ifndef TYCHO_VM_HEAP_WEAK_H
 #define TYCHO_VM_HEAP_WEAK_H
 
-#include "vm/runtime/table.h"
+#include "vm/object/table.h"
 
 enum { WEAK_KEYS = 1, WEAK_VALUES = 2 };
 

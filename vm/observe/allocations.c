@@ -2,8 +2,8 @@
 #include "vm/observe/allocations.h"
 
 #include "vm/heap/allocate.h"
+#include "vm/object/function.h"
 #include "vm/observe/observation.h"
-#include "vm/runtime/function.h"
 
 static void report_allocation(lua_State *L, Object *cell, size_t bytes) {
     const Observation *observation = observation_of(L->vm);

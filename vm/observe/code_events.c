@@ -1,7 +1,7 @@
 // Turns what the VM says about its code into code events, and remembers which chunks were files. See code_events.h.
 #include "vm/observe/code_events.h"
 
-#include "vm/compiler/names.h"
+#include "vm/bytecode/names.h"
 #include "vm/heap/pages.h"
 #include "vm/observe/observation.h"
 

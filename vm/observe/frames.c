@@ -4,9 +4,9 @@
 #include "vm/observe/frames.h"
 
 #include "lauxlib.h"
-#include "vm/compiler/names.h"
-#include "vm/runtime/builtin.h"
-#include "vm/runtime/frame.h"
+#include "vm/bytecode/names.h"
+#include "vm/object/builtin.h"
+#include "vm/object/frame.h"
 #include "vm/stdlib/made_functions.h"
 
 #include <stdio.h>

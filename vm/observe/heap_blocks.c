@@ -3,10 +3,10 @@
 // Invariant: these are the blocks that the sweep would free with it, so objects and blocks add up to the heap's count.
 #include "vm/observe/heap_walk.h"
 
+#include "vm/execute/stack.h"
 #include "vm/heap/code_space.h"
-#include "vm/runtime/function.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
+#include "vm/object/function.h"
+#include "vm/object/table.h"
 
 typedef struct BlockWalk {
     CellVisitor visit;

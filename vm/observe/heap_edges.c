@@ -3,10 +3,10 @@
 // Invariant: an object has a strong edge to whatever the collector would mark for it.
 #include "vm/observe/heap_walk.h"
 
+#include "vm/execute/stack.h"
 #include "vm/heap/weak.h"
-#include "vm/runtime/frame.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
+#include "vm/object/frame.h"
+#include "vm/object/table.h"
 
 typedef struct EdgeWalk {
     Vm *vm;

@@ -5,11 +5,11 @@
 // none.
 #include "vm/observe/heap_walk.h"
 
+#include "base/address_map.h"
+#include "base/grow.h"
 #include "vm/heap/pages.h"
-#include "vm/observe/address_map.h"
+#include "vm/object/table.h"
 #include "vm/observe/allocations.h"
-#include "vm/observe/grow.h"
-#include "vm/runtime/table.h"
 
 enum { NO_WAITER = 0 };
 

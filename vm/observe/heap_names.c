@@ -1,8 +1,8 @@
 // Says what an object is and what the program would call it. See heap_walk.h.
 #include "vm/observe/heap_walk.h"
 
-#include "vm/runtime/function.h"
-#include "vm/runtime/table.h"
+#include "vm/object/function.h"
+#include "vm/object/table.h"
 
 #include <string.h>
 

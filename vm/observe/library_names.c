@@ -6,12 +6,12 @@
 //   - A function's name changes only for a better one. Names are never freed before the observation.
 #include "lauxlib.h"
 
-#include "vm/observe/address_map.h"
+#include "base/address_map.h"
+#include "base/grow.h"
+#include "vm/object/builtin.h"
+#include "vm/object/table.h"
 #include "vm/observe/frames.h"
-#include "vm/observe/grow.h"
 #include "vm/observe/observation.h"
-#include "vm/runtime/builtin.h"
-#include "vm/runtime/table.h"
 
 #include <stdlib.h>
 #include <string.h>

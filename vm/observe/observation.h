@@ -4,8 +4,8 @@
 #ifndef TYCHO_VM_OBSERVE_OBSERVATION_H
 #define TYCHO_VM_OBSERVE_OBSERVATION_H
 
+#include "vm/object/state.h"
 #include "vm/observe/code_events.h"
-#include "vm/runtime/state.h"
 
 // A prototype's `header.extra` says where its chunk came from. From ORIGIN_FIRST_FOLDER on, it indexes `folders`.
 enum { ORIGIN_NOT_A_FILE, ORIGIN_FILE, ORIGIN_FIRST_FOLDER, MAX_FOLDERS = UINT8_MAX + 1 - ORIGIN_FIRST_FOLDER };

@@ -1,10 +1,10 @@
 // Per-state data, interrupts, sample requests and trace events. See observe.h.
 #include "vm/observe/observe.h"
 
+#include "base/os.h"
+#include "vm/execute/requests.h"
+#include "vm/object/builtin.h"
 #include "vm/observe/observation.h"
-#include "vm/runtime/builtin.h"
-#include "vm/runtime/platform.h"
-#include "vm/runtime/requests.h"
 
 #include <stdlib.h>
 

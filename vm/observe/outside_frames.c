@@ -1,10 +1,10 @@
 // Reads a blocked VM's stack from another thread. See outside_frames.h.
 #include "vm/observe/outside_frames.h"
 
+#include "base/os.h"
+#include "vm/object/builtin.h"
+#include "vm/object/frame.h"
 #include "vm/observe/observation.h"
-#include "vm/runtime/builtin.h"
-#include "vm/runtime/frame.h"
-#include "vm/runtime/platform.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 // have.
 //
 // Thread: the VM thread.
+#include "vm/object/table.h"
 #include "vm/observe/observation.h"
-#include "vm/runtime/table.h"
 
 // Its address is the table's key in the registry.
 static char locals_key;

@@ -2,8 +2,8 @@
 //
 // Thread: the state's own. Those that call Lua code on a script's behalf have continuations, so that code may yield.
 // The interpreter has its own form of each builtin with a kind; the ones here are for callers that it does not see.
+#include "vm/execute/error.h"
 #include "vm/observe/observe.h"
-#include "vm/runtime/error.h"
 #include "vm/stdlib/base_values.h"
 #include "vm/stdlib/made_functions.h"
 

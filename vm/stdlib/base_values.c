@@ -3,7 +3,7 @@
 // Thread: the state's own.
 #include "vm/stdlib/base_values.h"
 
-#include "vm/runtime/number.h"
+#include "vm/text/number.h"
 
 // ---- Conversions ----
 

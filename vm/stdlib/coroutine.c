@@ -2,7 +2,7 @@
 //
 // Thread: the state's own. The interpreter resumes and yields by itself; the forms here are for callers that it does
 // not see.
-#include "vm/runtime/coroutine.h"
+#include "vm/execute/coroutine.h"
 #include "vm/stdlib/library.h"
 #include "vm/stdlib/made_functions.h"
 

@@ -10,8 +10,8 @@
 #include <errno.h>
 #include <langinfo.h>
 
-#include "vm/runtime/digits.h"
-#include "vm/runtime/platform.h"
+#include "base/os.h"
+#include "vm/text/digits.h"
 
 enum { MAX_NUMERAL_LENGTH = 200 };
 

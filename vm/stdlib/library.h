@@ -8,13 +8,13 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
 #include "lauxlib.h"
 #include "lualib.h"
-#include "vm/runtime/arithmetic.h"
-#include "vm/runtime/builtin.h"
-#include "vm/runtime/bytes.h"
-#include "vm/runtime/stack.h"
-#include "vm/runtime/table.h"
+#include "vm/execute/stack.h"
+#include "vm/object/arithmetic.h"
+#include "vm/object/builtin.h"
+#include "vm/object/table.h"
 
 // Bytes that belong to someone else. Those of a Lua string are followed by a zero byte.
 typedef struct {

@@ -4,7 +4,7 @@
 // Invariants:
 //   - An entry keeps its key alive, and strings never move, so an equal address means an equal pattern.
 //   - Every entry was compiled under the locale that `locale` identifies. The host can change it at any time.
-#include "vm/runtime/platform.h"
+#include "base/os.h"
 #include "vm/stdlib/pattern.h"
 
 enum {

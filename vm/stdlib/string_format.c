@@ -6,9 +6,9 @@
 #include <langinfo.h>
 #include <math.h>
 
-#include "vm/runtime/digits.h"
-#include "vm/runtime/number.h"
 #include "vm/stdlib/string_library.h"
+#include "vm/text/digits.h"
+#include "vm/text/number.h"
 
 enum {
     MAX_MODIFIER_LENGTH = 20,

@@ -1,7 +1,7 @@
 // string.find, match, gmatch and gsub.
 //
 // Thread: the state's own. A Match holds all that its captures need, so they can be pushed after the pattern is gone.
-#include "vm/runtime/platform.h"
+#include "base/os.h"
 #include "vm/stdlib/made_functions.h"
 #include "vm/stdlib/pattern.h"
 #include "vm/stdlib/string_library.h"

@@ -2,8 +2,8 @@
 //
 // Thread: the state's own. A list is a table, or anything with the metamethods that a function needs of it.
 // Each function works straight on the table's array where no metamethod could notice, and otherwise item by item.
-#include "vm/runtime/number.h"
 #include "vm/stdlib/table_sort.h"
+#include "vm/text/number.h"
 
 typedef enum { LIST_READS = 1, LIST_WRITES = 2, LIST_MEASURES = 4, LIST_EDITS = 7 } ListAbilities;
 

@@ -5,7 +5,7 @@
 // ranges, leaves ties as Lua 5.4 is seen to. Items only ever swap, so an error in the order function loses none.
 #include "vm/stdlib/table_sort.h"
 
-#include "vm/runtime/call.h"
+#include "vm/execute/call.h"
 
 enum { LIST = 1, ORDER = 2, PIVOT = 3 }; // stack indices
 

@@ -2,8 +2,8 @@
 #include "vm/heap/collector.h"
 
 #include "tests/unit/vm/support.h"
-#include "vm/runtime/function.h"
-#include "vm/runtime/table.h"
+#include "vm/object/function.h"
+#include "vm/object/table.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 // The quick paths of number conversion, held against libc.
-#include "vm/runtime/number.h"
+#include "vm/text/number.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 // Which line a sample taken by the trap is charged to.
-#include "vm/runtime/predecessor.h"
+#include "vm/bytecode/predecessor.h"
 
 #include "lauxlib.h"
-#include "vm/runtime/state.h"
+#include "vm/object/state.h"
 
 #include <criterion/criterion.h>
 

@@ -1,5 +1,5 @@
 // When the VM answers a request for a sample.
-#include "vm/runtime/requests.h"
+#include "vm/execute/requests.h"
 
 #include "tests/unit/vm/support.h"
 #include "vm/observe/observe.h"

@@ -1,5 +1,5 @@
 // Tables against a model, and the layouts that the fast paths count on.
-#include "vm/runtime/table.h"
+#include "vm/object/table.h"
 
 #include "tests/unit/vm/support.h"
 

@@ -1,5 +1,5 @@
 // The verifier refuses each kind of malformed code.
-#include "vm/compiler/verifier.h"
+#include "vm/bytecode/verifier.h"
 #include "vm/compiler/emitter.h"
 
 #include <criterion/criterion.h>

@@ -1,0 +1,161 @@
+// Making and closing a VM and its threads.
+#include "vm/object/state.h"
+
+#include "base/hash.h"
+#include "vm/execute/coroutine.h"
+#include "vm/execute/error.h"
+#include "vm/execute/hooks.h"
+#include "vm/execute/stack.h"
+#include "vm/heap/collector.h"
+#include "vm/heap/finalizer.h"
+#include "vm/interpreter/execute.h"
+#include "vm/object/table.h"
+#include "vm/observe/lifecycle.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+const char lua_ident[] = "$LuaVersion: " LUA_COPYRIGHT " $$LuaAuthors: " LUA_AUTHORS " $";
+
+// Addresses are randomized by the system, so this differs from run to run at no cost.
+static uint64_t make_seed(const Vm *vm) {
+    struct timespec now = {0};
+    (void)timespec_get(&now, TIME_UTC);
+    uint64_t mixed = hash_mix((uintptr_t)vm ^ (uint64_t)now.tv_nsec << 32, HASH_MULTIPLIER);
+    return hash_mix(mixed ^ (uintptr_t)&now, HASH_MULTIPLIER) | 1;
+}
+
+static uint8_t read_stress_modes(void) {
+    uint8_t modes = 0;
+#ifdef TYCHO_STRESS
+    static const char *const names[] = {"collect", "stack", "code", "verify", "malloc", "sample"};
+    const char *list = getenv("TYCHO_STRESS");
+    for (size_t bit = 0; list != NULL && bit < sizeof names / sizeof *names; bit++)
+        modes |= (uint8_t)((strstr(list, names[bit]) != NULL) << bit);
+#endif
+    return modes;
+}
+
+static void create_registry(lua_State *L) {
+    Vm *vm = L->vm;
+    Table *registry = table_create(L, L->top, LUA_RIDX_LAST, MAX_SHAPE_FIELDS / 4);
+    value_set_table(&vm->registry, registry);
+    value_set_object(&registry->array[LUA_RIDX_MAINTHREAD - 1], &vm->main_thread.header);
+    // Instructions that read globals expect a hash.
+    value_set_table(&registry->array[LUA_RIDX_GLOBALS - 1], table_create(L, L->top, 0, MAX_SHAPE_FIELDS + 1));
+    L->top = L->base;
+}
+
+static void populate(lua_State *L, void *context) {
+    (void)context;
+    Vm *vm = L->vm;
+    stack_create(L, L);
+    string_set_create(L);
+    for (int name = 0; name < METAMETHOD_COUNT; name++) {
+        vm->metamethod_keys[name] = string_create_from_c(L, metamethod_names[name]);
+        vm->metamethod_keys[name]->header.extra = (uint8_t)(name + 1);
+    }
+    for (int type = 0; type < LUA_NUMTYPES; type++) vm->type_names[type] = string_create_from_c(L, type_name(type));
+    shapes_create(L);
+    create_registry(L);
+    vm->handler_error_message = string_create_from_c(L, "error in error handling");
+    vm->memory_message = string_create_from_c(L, "not enough memory");
+}
+
+static void vm_destroy(Vm *vm) {
+    thread_release(vm, vm_main_thread(vm));
+    shapes_destroy(vm);
+    string_set_destroy(vm);
+    collector_destroy(vm);
+    heap_host_resize(&vm->heap, vm, sizeof(Vm), 0);
+}
+
+lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
+    Vm *vm = allocate(allocator_data, NULL, LUA_TTHREAD, sizeof(Vm));
+    if (vm == NULL) return NULL;
+    memset(vm, 0, sizeof(Vm));
+    vm->heap.allocate = allocate;
+    vm->heap.allocator_data = allocator_data;
+    vm->heap.budget_end = sizeof(Vm);
+    collector_initialize(&vm->heap);
+    vm->seed = make_seed(vm);
+    vm->stress = read_stress_modes();
+    vm->dispatch_tables = interpreter_dispatch_tables();
+    vm->plain_dispatch = vm->dispatch_tables->plain;
+    atomic_init(&vm->dispatch, vm->plain_dispatch);
+
+    // The main thread is a root, and stays black.
+    vm->main_thread.header = (Object){.tag = TAG_THREAD, .color = COLOR_BLACK};
+    lua_State *L = vm_main_thread(vm);
+    L->vm = vm;
+    L->non_yieldable = 1;
+    L->is_visited = true;
+    vm->running = L;
+
+    Catcher catcher;
+    catcher_push(vm, &catcher, CATCHER_PROTECT, 0);
+    int status = throw_guard(&catcher.target, populate, L, NULL);
+    vm->catcher = NULL;
+    if (status != LUA_OK) {
+        vm_destroy(vm);
+        return NULL;
+    }
+    collector_start(vm);
+    lifecycle_state_created(L);
+    return L;
+}
+
+// It may be called from inside any thread's code, as os.exit does, and then never returns there.
+void lua_close(lua_State *L) {
+    Vm *vm = L->vm;
+    L = vm_main_thread(vm);
+    lifecycle_state_closing(L);
+    vm->catcher = NULL;
+    vm->visit_position = 0;
+    vm->running = L;
+    coroutine_reset(L, NULL);
+    L->top = L->base;
+    finalizers_run_all(L);
+    lifecycle_state_closed(L);
+    vm->observer = (Observer){0};
+    vm_destroy(vm);
+}
+
+lua_State *thread_push_new(lua_State *L) {
+    Vm *vm = L->vm;
+    Thread *thread = (Thread *)heap_new_object(L, TAG_THREAD, sizeof(Thread));
+    memcpy(thread->extra_space, vm->main_thread.extra_space, LUA_EXTRASPACE);
+    lua_State *state = &thread->state;
+    memset(state, 0, sizeof *state);
+    state->vm = vm;
+    state->next_thread = vm->threads;
+    vm->threads = thread;
+    stack_push_object(L, &thread->header);
+    stack_create(L, state);
+    if (UNLIKELY(hooks_mask(L) != 0)) lua_sethook(state, lua_gethook(L), hooks_mask(L), lua_gethookcount(L));
+    return state;
+}
+
+void thread_release(Vm *vm, lua_State *thread) {
+    if (thread->stack != NULL) heap_free_block(vm, thread->stack, stack_size(thread) * sizeof(Value));
+    heap_free_block(vm, thread->continuations, thread->continuation_capacity * sizeof(Continuation));
+}
+
+Userdata *userdata_create(lua_State *L, size_t size, int value_count) {
+    // A size that is a multiple of 16 falls in a size class that is one too, which keeps the cell aligned.
+    enum { ALIGNMENT = 16 };
+    if (size > SIZE_MAX / 2) error_raise(L, "memory allocation error: block too big");
+    size_t bytes =
+        sizeof(Userdata) + (size_t)value_count * sizeof(Value) + (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    Userdata *userdata = (Userdata *)heap_new_object(L, TAG_USERDATA, bytes);
+    userdata->value_count = (uint16_t)value_count;
+    userdata->size = size;
+    userdata->metatable = NULL;
+    for (int index = 0; index < value_count; index++) value_set_nil(&userdata->values[index]);
+    return userdata;
+}
+
+void vm_warn(Vm *vm, const char *message, bool continues) {
+    if (vm->warn != NULL) vm->warn(vm->warn_data, message, continues);
+}

@@ -1,0 +1,12 @@
+// Listing bytecode for people to read.
+#ifndef TYCHO_VM_BYTECODE_DISASSEMBLER_H
+#define TYCHO_VM_BYTECODE_DISASSEMBLER_H
+
+#include "lua.h"
+
+#include <stdio.h>
+
+// Lists the Lua function at the stack index `index`, then the functions inside it. Lists nothing for any other value.
+void disassemble_function_at(lua_State *L, int index, FILE *out);
+
+#endif

@@ -1,0 +1,287 @@
+// Reads a binary chunk.
+//
+// The checksum comes last, so everything before it is read as if it could be anything. Every count is held against the
+// bytes that remain, and code reaches its prototype only after the verifier has passed it.
+#include "vm/compiler/compiler.h"
+
+#include "vm/bytecode/chunk_format.h"
+#include "vm/bytecode/verifier.h"
+#include "vm/compiler/workspace.h"
+
+#include <string.h>
+
+typedef struct Loader {
+    const char *start;
+    const char *cursor;
+    const char *end;
+    const String *chunk_name;
+    String *source;
+    uint32_t depth;
+    uint32_t opcode_count;
+    uint8_t opcodes[OPCODE_COUNT]; // in the order of their definitions
+    String *strings[CHUNK_STRING_SLOTS];
+    VECTOR(Instruction) code;
+    Workspace workspace;
+} Loader;
+
+static NO_RETURN COLD void fail(const Loader *loader, const char *reason) {
+    const char *name = loader->chunk_name->bytes;
+    if (name[0] == LUA_SIGNATURE[0]) name = "binary string";
+    name += name[0] == '@' || name[0] == '=';
+    string_push_format(loader->workspace.L, "%s: bad binary format (%s)", name, reason);
+    error_throw(loader->workspace.L, LUA_ERRSYNTAX);
+}
+
+static NO_RETURN COLD void fail_damaged(const Loader *loader, const char *detail) {
+    fail(loader, string_push_format(loader->workspace.L, "damaged chunk: %s", detail));
+}
+
+static void need_bytes(const Loader *loader, uint64_t count) {
+    if (count > (uint64_t)(loader->end - loader->cursor)) fail(loader, "truncated chunk");
+}
+
+static const char *read_bytes(Loader *loader, uint64_t count) {
+    need_bytes(loader, count);
+    loader->cursor += count;
+    return loader->cursor - count;
+}
+
+static uint64_t read_word(Loader *loader) {
+    uint64_t word;
+    memcpy(&word, read_bytes(loader, sizeof word), sizeof word);
+    return word;
+}
+
+static NEVER_INLINE uint64_t read_long_unsigned(Loader *loader) {
+    uint64_t number = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = (uint8_t)*read_bytes(loader, 1);
+        number |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80) return number;
+    }
+    fail_damaged(loader, "number out of range");
+}
+
+ALWAYS_INLINE uint64_t read_unsigned(Loader *loader) {
+    // The zero after the chunk makes it safe to look first.
+    uint8_t byte = (uint8_t)*loader->cursor;
+    if (UNLIKELY(byte >= 0x80 || loader->cursor == loader->end)) return read_long_unsigned(loader);
+    loader->cursor++;
+    return byte;
+}
+
+ALWAYS_INLINE uint32_t read_at_most(Loader *loader, uint32_t limit) {
+    uint64_t number = read_unsigned(loader);
+    if (number > limit) fail_damaged(loader, "number out of range");
+    return (uint32_t)number;
+}
+
+static int64_t read_signed(Loader *loader) {
+    uint64_t number = read_unsigned(loader);
+    return (int64_t)(number & 1 ? ~(number >> 1) : number >> 1);
+}
+
+static int32_t read_signed_between(Loader *loader, int64_t low, int64_t high) {
+    int64_t number = read_signed(loader);
+    if (number < low || number > high) fail_damaged(loader, "number out of range");
+    return (int32_t)number;
+}
+
+// Reads the number of things that follow, each of which takes at least a byte.
+static uint32_t read_count(Loader *loader, uint32_t limit) {
+    uint32_t count = read_at_most(loader, limit);
+    need_bytes(loader, count);
+    return count;
+}
+
+static String *read_optional_string(Loader *loader) {
+    uint32_t lead = read_at_most(loader, STRING_IN_SLOT + 2 * CHUNK_STRING_SLOTS - 1);
+    if (lead == STRING_ABSENT) return NULL;
+    String **slot = &loader->strings[(lead - STRING_IN_SLOT) / 2];
+    if ((lead - STRING_IN_SLOT) % 2 == 1) {
+        uint64_t length = read_unsigned(loader);
+        *slot = workspace_string(&loader->workspace, read_bytes(loader, length), length);
+    }
+    return *slot;
+}
+
+static String *read_string(Loader *loader) {
+    String *string = read_optional_string(loader);
+    if (string == NULL) fail_damaged(loader, "missing string");
+    return string;
+}
+
+static String *read_key(Loader *loader) {
+    String *key = read_string(loader);
+    if (key->header.tag != TAG_SHORT_STRING) fail_damaged(loader, "key too long");
+    return key;
+}
+
+static Shape *read_shape(Loader *loader, uint32_t count) {
+    lua_State *L = loader->workspace.L;
+    Shape *shape = L->vm->empty_shape;
+    for (uint32_t slot = 0; slot < count; slot++) {
+        String *key = read_key(loader);
+        shape = shape_find(shape, key) == NO_SLOT ? shape_add_key(L, shape, key, KEY_FROM_CONSTRUCTOR) : NULL;
+        if (shape == NULL) fail_damaged(loader, "bad record");
+    }
+    workspace_keep_shape(&loader->workspace, shape);
+    return shape;
+}
+
+static NEVER_INLINE Opcode read_opcode_definition(Loader *loader) {
+    uint32_t name_length = read_at_most(loader, UINT8_MAX);
+    const char *name = read_bytes(loader, name_length);
+    uint64_t word_count = read_unsigned(loader);
+    for (uint32_t opcode = 0; opcode < OPCODE_COUNT && loader->opcode_count < OPCODE_COUNT; opcode++) {
+        const OpcodeInfo *info = &opcode_info[opcode];
+        if (info->length != word_count || info->name[0] != name[0]) continue;
+        if (strlen(info->name) != name_length || memcmp(info->name, name, name_length) != 0) continue;
+        loader->opcodes[loader->opcode_count++] = (uint8_t)opcode;
+        return (Opcode)opcode;
+    }
+    fail(loader, "unknown instruction, so damaged or made by a newer Tycho; load the source instead");
+}
+
+ALWAYS_INLINE Opcode read_opcode(Loader *loader) {
+    uint32_t number = read_at_most(loader, loader->opcode_count);
+    return number != OPCODE_DEFINITION ? (Opcode)loader->opcodes[number - 1] : read_opcode_definition(loader);
+}
+
+ALWAYS_INLINE uint32_t read_operand(Loader *loader, OperandKind kind, uint32_t limit) {
+    static const Tag tags[] = {
+        [STORED_NIL] = TAG_NIL,         [STORED_FALSE] = TAG_FALSE, [STORED_TRUE] = TAG_TRUE,
+        [STORED_INTEGER] = TAG_INTEGER, [STORED_FLOAT] = TAG_FLOAT, [STORED_STRING] = TAG_LONG_STRING,
+    };
+    if (operand_is_register(kind)) return read_at_most(loader, MAX_REGISTERS) * REGISTER_SCALE;
+    if (kind == OPERAND_NONE || kind == OPERAND_CACHE) return 0;
+    if (kind == OPERAND_TAG) return tags[read_at_most(loader, STORED_STRING)];
+    return read_at_most(loader, limit);
+}
+
+static void read_instruction(Loader *loader) {
+    Opcode opcode = read_opcode(loader);
+    const OpcodeInfo *info = &opcode_info[opcode];
+    uint32_t a = read_operand(loader, info->a, UINT16_MAX);
+    uint32_t b = read_operand(loader, info->b, UINT16_MAX);
+    Instruction word = instruction_make(opcode, a, b, 0, 0);
+    if (operand_is_j(info->c)) {
+        word = instruction_with_j(word, read_signed_between(loader, -MAX_JUMP, MAX_JUMP));
+    } else {
+        uint32_t c = read_operand(loader, info->c, UINT16_MAX);
+        word = instruction_make(opcode, a, b, c, read_operand(loader, info->x, UINT8_MAX));
+    }
+    Payload constant = {0};
+    switch (instruction_constant_tag(word)) {
+    case TAG_INTEGER: constant.integer = read_signed(loader); break;
+    case TAG_FLOAT: constant.bits = read_word(loader); break;
+    case TAG_SHAPE: constant.pointer = read_shape(loader, b); break;
+    case TAG_SHORT_STRING: constant.string = read_key(loader); break;
+    case TAG_LONG_STRING: // any string, until its length is known
+        constant.string = read_string(loader);
+        word = instruction_make(opcode, a, b, instruction_c(word), constant.object->tag);
+        break;
+    default: break;
+    }
+    VECTOR_RESERVE(loader->workspace.L, loader->code, MAX_INSTRUCTION_WORDS);
+    loader->code.count += instruction_write(loader->code.items + loader->code.count, word, constant);
+}
+
+// Zeros, so that the collector may see the array before it is filled.
+static void *new_array(Loader *loader, uint32_t count, size_t item_bytes) {
+    return count == 0 ? NULL : memset(heap_new_block(loader->workspace.L, count * item_bytes), 0, count * item_bytes);
+}
+
+static void read_upvalues(Loader *loader, Prototype *prototype) {
+    uint32_t count = read_count(loader, UINT8_MAX);
+    prototype->upvalues = new_array(loader, count, sizeof(UpvalueInfo));
+    prototype->upvalue_count = (uint8_t)count;
+    for (uint32_t index = 0; index < count; index++) {
+        String *name = read_optional_string(loader);
+        uint32_t source = read_at_most(loader, 2 * UINT8_MAX + 1);
+        prototype->upvalues[index] = (UpvalueInfo){name, source % 2 == 1, (uint8_t)(source / 2)};
+    }
+}
+
+static void read_debug_tables(Loader *loader, Prototype *prototype, uint32_t code_length) {
+    uint32_t count = read_count(loader, code_length);
+    prototype->lines = new_array(loader, count, sizeof(LineRun));
+    prototype->line_count = count;
+    LineRun run = {0, prototype->first_line};
+    for (uint32_t index = 0; index < count; index++) {
+        run.offset += read_at_most(loader, code_length - run.offset);
+        run.line += read_signed_between(loader, -(int64_t)run.line, INT32_MAX - run.line);
+        prototype->lines[index] = run;
+    }
+    count = read_count(loader, UINT32_MAX);
+    prototype->locals = new_array(loader, count, sizeof(LocalInfo));
+    prototype->local_count = count;
+    for (uint32_t index = 0; index < count; index++) {
+        String *name = read_string(loader);
+        uint32_t start = read_at_most(loader, code_length);
+        prototype->locals[index] = (LocalInfo){name, start, start + read_at_most(loader, code_length - start)};
+    }
+}
+
+// Everything that the prototype points at is rooted by the workspace, so one barrier at the end is enough.
+static Prototype *read_function(Loader *loader) {
+    lua_State *L = loader->workspace.L;
+    if (++loader->depth > MAX_C_DEPTH) fail_damaged(loader, "functions nested too deeply");
+    Prototype *prototype = workspace_prototype(&loader->workspace);
+    prototype->source = loader->source;
+    prototype->name = read_optional_string(loader);
+    prototype->first_line = (int32_t)read_at_most(loader, INT32_MAX);
+    prototype->last_line = (int32_t)read_at_most(loader, INT32_MAX);
+    prototype->column = (int32_t)read_at_most(loader, INT32_MAX);
+    prototype->parameter_count = (uint8_t)read_at_most(loader, MAX_REGISTERS);
+    prototype->is_vararg = read_at_most(loader, 1) == 1;
+    prototype->register_count = (uint8_t)read_at_most(loader, MAX_REGISTERS);
+    read_upvalues(loader, prototype);
+
+    uint32_t child_count = read_count(loader, MAX_JUMP + 1);
+    prototype->children = new_array(loader, child_count, sizeof(Prototype *));
+    prototype->child_count = child_count;
+    for (uint32_t index = 0; index < child_count; index++) prototype->children[index] = read_function(loader);
+
+    uint32_t code_length = read_at_most(loader, INT32_MAX);
+    for (loader->code.count = 0; loader->code.count < code_length;) read_instruction(loader);
+    read_debug_tables(loader, prototype, code_length);
+    loader->workspace.text.count = 0;
+    VECTOR_RESERVE(L, loader->workspace.text, loader->code.count);
+    const char *fault =
+        verify_function(prototype, loader->code.items, loader->code.count, loader->workspace.text.items);
+    if (fault != NULL) fail_damaged(loader, fault);
+    prototype_set_code(L, prototype, loader->code.items, loader->code.count);
+    barrier_any(L->vm, &prototype->header);
+    loader->depth--;
+    return prototype;
+}
+
+static void expect_bytes(Loader *loader, const char *bytes, size_t length, const char *complaint) {
+    if (memcmp(read_bytes(loader, length), bytes, length) != 0) fail(loader, complaint);
+}
+
+#define HEADER_AS_CHECK(bytes, complaint) expect_bytes(loader, bytes, sizeof(bytes) - 1, complaint);
+
+static Prototype *read_chunk(Workspace *workspace, void *context) {
+    Loader *loader = context;
+    CHUNK_HEADER_LIST(HEADER_AS_CHECK)
+    HEADER_AS_CHECK(CHUNK_TAG, "made by luac5.4 or lua5.4, whose bytecode Tycho does not run; load the source instead")
+    uint32_t version = read_at_most(loader, INT32_MAX);
+    if (version != CHUNK_FORMAT_VERSION) {
+        const char *format = "chunk format %d, but this Tycho reads format %d; load the source instead";
+        fail(loader, string_push_format(workspace->L, format, (int)version, CHUNK_FORMAT_VERSION));
+    }
+    loader->source = read_optional_string(loader);
+    Prototype *prototype = read_function(loader);
+    uint64_t checksum = checksum_add(CHECKSUM_START, loader->start, (size_t)(loader->cursor - loader->start));
+    if (read_word(loader) != checksum) fail_damaged(loader, "wrong checksum");
+    return prototype;
+}
+
+void load_dumped_chunk(lua_State *L, const char *bytes, size_t length, String *name) {
+    Loader loader = {.start = bytes, .cursor = bytes, .end = bytes + length, .chunk_name = name};
+    int status = workspace_build_chunk(L, &loader.workspace, read_chunk, &loader);
+    VECTOR_FREE(L->vm, loader.code);
+    if (status != LUA_OK) error_throw(L, status);
+}

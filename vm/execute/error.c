@@ -1,0 +1,187 @@
+// Raising errors, and catching them from C. See error.h.
+#include "vm/execute/error.h"
+
+#include "vm/bytecode/names.h"
+#include "vm/execute/closing.h"
+#include "vm/execute/concat.h"
+#include "vm/execute/coroutine.h"
+#include "vm/execute/hooks.h"
+#include "vm/execute/requests.h"
+#include "vm/execute/unwind.h"
+
+#include <stdlib.h>
+
+// No caller is left to tell. The API's contract is that the panic function may jump out, and that otherwise the
+// process aborts: returning is not possible.
+static NO_RETURN void panic(lua_State *L, int status) {
+    Vm *vm = L->vm;
+    vm->c_depth = 0;
+    L->non_yieldable = L == vm_main_thread(vm);
+    L->status = (uint8_t)status;
+    coroutine_reset(L, NULL);
+    if (vm->panic != NULL) vm->panic(L);
+    abort();
+}
+
+// C code may raise an error on any thread, but it is the running one that has to unwind.
+static lua_State *pass_to_running_thread(lua_State *L) {
+    if (thread_try_reclaim(L) || L->vm->catcher == NULL) return L;
+    lua_State *running = L->vm->running;
+    stack_push(running, --L->top);
+    return running;
+}
+
+void error_throw(lua_State *L, int status) {
+    Vm *vm = L->vm;
+    vm_poll_sample(vm);
+    L = pass_to_running_thread(L);
+    if (vm->catcher == NULL) panic(L, status);
+    throw_to(vm->catcher->target, status);
+}
+
+static void make_foreign_message(lua_State *L, void *context) {
+    (void)context;
+    value_set_string(L->top, string_create_from_c(L, "unhandled C++ exception"));
+    L->top++;
+}
+
+int catcher_land(Vm *vm, Catcher *catcher, int status) {
+    if (status == THROW_FOREIGN) thread_reclaim_for(vm, catcher);
+    lua_State *L = vm->running;
+    vm->catcher = catcher;
+    vm->c_depth = catcher->c_depth;
+    L->non_yieldable = L == catcher->thread ? catcher->non_yieldable : 0;
+    hooks_set_running(L, L == catcher->thread && catcher->is_in_hook);
+    if (status != THROW_FOREIGN) return status;
+    status = throw_guard(&catcher->target, make_foreign_message, L, NULL);
+    return status == LUA_OK ? LUA_ERRRUN : status;
+}
+
+// Returns the stack offset of the message handler that applies, or 0.
+static uint32_t find_handler(const lua_State *L) {
+    const Catcher *catcher = L->vm->catcher;
+    while (catcher != NULL && (catcher->kind == CATCHER_INTERPRETER || catcher->handler == OUTER_HANDLER))
+        catcher = catcher->previous;
+    bool is_protected = catcher != NULL && catcher->thread == L;
+    const Value *base = unwind_find_frame(L, is_protected ? catcher->boundary : 0);
+    if (base != NULL) return unwind_find_handler(L, base);
+    return is_protected ? catcher->handler : 0;
+}
+
+void error_raise_value(lua_State *L) {
+    L = pass_to_running_thread(L);
+    const Value *error = L->top - 1;
+    if (error->tag == TAG_SHORT_STRING && error->as.string == L->vm->memory_message) error_throw(L, LUA_ERRMEM);
+    uint32_t handler = find_handler(L);
+    if (handler != 0) {
+        enum { HANDLER_CALL_SLOTS = 4 };
+        stack_ensure(L, HANDLER_CALL_SLOTS);
+        hidden_frame_push(L, LINK_HIDDEN_OTHER);
+        stack_push(L, L->stack + handler);
+        stack_push(L, L->base - 3);
+        call_from_c(L, L->base, 1);
+        value_copy(L->base - 3, L->base);
+        hidden_frame_pop(L);
+    }
+    error_throw(L, LUA_ERRRUN);
+}
+
+static void prefix_position(lua_State *L, const Prototype *prototype, int line) {
+    char chunk[LUA_IDSIZE] = "?";
+    if (prototype->source != NULL) name_chunk(chunk, prototype->source->bytes, prototype->source->length);
+    string_push_format(L, "%s:%d: ", chunk, line);
+    stack_push(L, L->top - 2);
+    concat_join(L, L->top - 2, 2);
+    L->top -= 2;
+    value_copy(L->top - 1, L->top);
+}
+
+void error_add_position(lua_State *L, const Frame *frame) {
+    if (!frame_is_lua(frame)) return;
+    int line = prototype_find_line(frame_prototype(frame), frame_offset(frame));
+    if (line > 0) prefix_position(L, frame_prototype(frame), line);
+}
+
+void error_raise(lua_State *L, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    string_push_format_list(L, format, arguments);
+    va_end(arguments);
+    Frame frame = frame_top(L);
+    if (frame_is_lua(&frame))
+        prefix_position(L, frame_prototype(&frame), prototype_find_line(frame_prototype(&frame), frame_offset(&frame)));
+    error_raise_value(L);
+}
+
+void error_raise_memory(lua_State *L) {
+    // While a state is being made, there may be no stack or no message yet.
+    if (L->vm->memory_message == NULL) throw_to(L->vm->catcher->target, LUA_ERRMEM);
+    stack_push_object(L, &L->vm->memory_message->header);
+    error_throw(L, LUA_ERRMEM);
+}
+
+void error_raise_in_handler(lua_State *L) {
+    stack_push_object(L, &L->vm->handler_error_message->header);
+    error_throw(L, LUA_ERRERR);
+}
+
+// After an error, the frames are as they were and the error object is on top of the stack, however high that is.
+ALWAYS_INLINE int guard(lua_State *L, GuardedFunction function, void *context, uint32_t handler) {
+    Vm *vm = L->vm;
+    lua_CFunction caller = vm_noted_function(vm);
+    Instruction *pc = L->pc;
+    Catcher catcher;
+    catcher_push(vm, &catcher, CATCHER_PROTECT, stack_offset(L, L->base));
+    catcher.handler = handler;
+    L->non_yieldable++;
+    int status = throw_guard(&catcher.target, function, L, context);
+    thread_reclaim(L);
+    if (UNLIKELY(status != LUA_OK)) {
+        status = catcher_land(vm, &catcher, status);
+        unwind_drop_frames(L, L->stack + catcher.boundary);
+        L->pc = pc;
+        vm_note_function(vm, caller);
+    }
+    L->non_yieldable = catcher.non_yieldable;
+    vm->catcher = catcher.previous;
+    return status;
+}
+
+static void close_highest(lua_State *L, void *context) {
+    (void)context;
+    call_from_c(L, closing_push_with_error(L), 0);
+}
+
+int error_close_from_c(lua_State *L, uint32_t level, int status, uint32_t handler) {
+    upvalues_close(L, L->stack + level);
+    while (closing_is_pending(L, L->stack + level)) {
+        int closing_status = guard(L, close_highest, NULL, handler);
+        if (closing_status != LUA_OK) status = closing_status;
+        upvalues_close(L, L->stack + level);
+    }
+    value_copy(L->stack + level, L->top - 1);
+    L->top = L->stack + level + 1;
+    return status;
+}
+
+ALWAYS_INLINE int protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler) {
+    int status = guard(L, function, context, handler);
+    if (UNLIKELY(status != LUA_OK)) {
+        status = error_close_from_c(L, level, status, handler);
+        stack_recover(L);
+    }
+    return status;
+}
+
+static NEVER_INLINE int protect_on_visit(lua_State *L, GuardedFunction function, void *context, uint32_t level,
+                                         uint32_t handler) {
+    ThreadVisit visit = thread_visit(L, NULL);
+    int status = protect(L, function, context, level, handler);
+    thread_end_visit(L, &visit);
+    return status;
+}
+
+int error_protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler) {
+    if (UNLIKELY(!thread_try_reclaim(L))) return protect_on_visit(L, function, context, level, handler);
+    return protect(L, function, context, level, handler);
+}

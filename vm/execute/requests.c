@@ -1,0 +1,67 @@
+// Asking the VM thread for attention. See requests.h.
+//
+// A requester sets its bit and then the trap table. The VM thread sets another table and then reads the bits again.
+// Whichever way those interleave, a request is never left without the trap.
+#include "vm/execute/requests.h"
+
+#include "vm/execute/call.h"
+#include "vm/execute/stack.h"
+#include "vm/heap/collector.h"
+
+void vm_request(Vm *vm, uint32_t request) {
+    atomic_fetch_or(&vm->requests, request);
+    atomic_store(&vm->dispatch, vm->dispatch_tables->trap);
+}
+
+static bool take_request(Vm *vm, uint32_t request) {
+    return (atomic_load(&vm->requests) & request) && (atomic_fetch_and(&vm->requests, ~request) & request);
+}
+
+void vm_withdraw_request(Vm *vm, uint32_t request) {
+    take_request(vm, request);
+    vm_select_dispatch(vm);
+}
+
+void vm_take_sample(Vm *vm, const Builtin *leaf) {
+    if (take_request(vm, REQUEST_SAMPLE) && vm->observer.on_sample != NULL) vm->observer.on_sample(vm->running, leaf);
+}
+
+void vm_serve_requests(lua_State *L) {
+    Vm *vm = L->vm;
+    vm_poll_sample(vm);
+    // Code cannot be run on a thread that is suspended or dead, so the requests wait for one that is not.
+    if (L->status != LUA_OK) return;
+    if (take_request(vm, REQUEST_CLEANUP)) collector_tidy(L);
+    if (take_request(vm, REQUEST_INTERRUPT) && vm->observer.on_interrupt != NULL) {
+        if (!stack_try_ensure(L, HIDDEN_FRAME_SLOTS)) {
+            vm_request(vm, REQUEST_INTERRUPT);
+            return;
+        }
+        hidden_frame_push(L, LINK_HIDDEN_OTHER);
+        vm->observer.on_interrupt(L);
+        hidden_frame_pop(L);
+    }
+}
+
+static DispatchTable choose_table(const Vm *vm, uint32_t requests, int hook_mask) {
+    if ((requests & ONE_OFF_REQUESTS) || (hook_mask & (LUA_MASKLINE | LUA_MASKCOUNT))) return vm->dispatch_tables->trap;
+    return hook_mask != 0 || (requests & REQUEST_TRACE) ? vm->dispatch_tables->calls : vm->dispatch_tables->plain;
+}
+
+// While a hook runs, the thread counts as having none, so the hook's own code takes the fast paths.
+ALWAYS_INLINE int active_hooks(const lua_State *L) {
+    return L->is_in_hook ? 0 : atomic_load(&L->hook_mask);
+}
+
+void vm_select_dispatch(Vm *vm) {
+    const lua_State *L = vm->running;
+    uint32_t requests = atomic_load(&vm->requests);
+    for (;;) {
+        int hook_mask = active_hooks(L);
+        uint32_t wanted = hook_mask != 0 ? requests | REQUEST_HOOKS : requests & ~(uint32_t)REQUEST_HOOKS;
+        if (wanted != requests && !atomic_compare_exchange_weak(&vm->requests, &requests, wanted)) continue;
+        atomic_store(&vm->dispatch, choose_table(vm, wanted, hook_mask));
+        requests = atomic_load(&vm->requests);
+        if (LIKELY(requests == wanted && active_hooks(L) == hook_mask)) return;
+    }
+}

@@ -1,0 +1,33 @@
+// What an instruction learns about the tables that pass through it.
+//
+// A field instruction keeps the last shape it met and that shape's slot, in C. A store also keeps the shape that adding
+// its key led to. X counts the times it had to change its mind, and at SITE_GAVE_UP it stops learning. It then still
+// finds fields through their shape's index, which is a little slower.
+//
+// A constructor watches its first few tables, to learn how many fields to make room for in the table's own cell.
+#ifndef TYCHO_VM_INTERPRETER_SITE_CACHE_H
+#define TYCHO_VM_INTERPRETER_SITE_CACHE_H
+
+#include "vm/object/frame.h"
+
+enum { SITE_GAVE_UP = 16, SITE_SETTLED = 0xFF };
+
+// Inline words of the field instructions.
+enum { WORD_KEY = 1, WORD_SHAPE = 2, WORD_NEXT_SHAPE = 3 };
+
+// Has the instruction at `pc`, in the top frame, expect `shape` in inline word `word`. With `slot` not NO_SLOT, that is
+// where the key is. Never collects or raises.
+void site_cache_shape(lua_State *L, Instruction *pc, int word, Shape *shape, uint32_t slot);
+
+// Has the global's instruction at `pc` try `node_index` first.
+ALWAYS_INLINE void site_cache_node(Instruction *pc, size_t node_index) {
+    *pc = instruction_with_c(*pc, (uint16_t)node_index);
+}
+
+// Returns how many inline slots the constructor at `pc` should give its next table, which has `known_count` fields.
+uint32_t site_plan_table(Vm *vm, Instruction *pc, uint32_t known_count);
+
+// Shows the constructor the table that it has just made.
+void site_watch_table(Vm *vm, const Instruction *pc, const Table *table);
+
+#endif

@@ -1,0 +1,49 @@
+// The points at which the VM reports on itself. vm/observe/ fills them in; each is NULL, and free, until then.
+//
+// Thread: all are set and called on the VM thread. Only those that run in a hidden frame may allocate from the VM or
+// change a stack, and none may raise an error unless it says so.
+#ifndef TYCHO_VM_OBJECT_OBSERVER_H
+#define TYCHO_VM_OBJECT_OBSERVER_H
+
+#include "vm/object/value.h"
+#include "vm/observe/observed_event.h"
+
+typedef struct Observer {
+    // Answers REQUEST_SAMPLE. The frames of L and its resumers are whole, though the collector may be in mid-step.
+    // `leaf` is a builtin that ran just now without a frame of its own, or NULL.
+    void (*on_sample)(lua_State *L, const Builtin *leaf);
+
+    // Answers REQUEST_INTERRUPT, in a hidden frame where the whole C API may be used, as in a hook.
+    void (*on_interrupt)(lua_State *L);
+
+    // A chunk was compiled or loaded. `text` is its source if `wants_source` is set and it has one; else NULL.
+    void (*on_chunk)(lua_State *L, Prototype *main, const char *text, size_t length);
+    bool wants_source;
+    void (*on_code_move)(Vm *vm, const Prototype *prototype, const Instruction *old_code);
+
+    // The prototype's strings and children may have been freed already.
+    void (*on_code_delete)(Vm *vm, const Prototype *prototype);
+
+    // The inline cache at `offset` lost its guess, and perhaps gave up for good. `reason` is static text.
+    void (*on_cache_miss)(Vm *vm, const Prototype *prototype, uint32_t offset, const char *reason, bool gave_up);
+
+    // The total allocated has passed `heap.next_sample`, which this moves on. Only the header of `cell` is filled
+    // in; setting FLAG_SAMPLED there asks for `on_free`. `bytes` is what the collector counts for the cell.
+    void (*on_allocation)(lua_State *L, Object *cell, size_t bytes);
+    void (*on_free)(Vm *vm, Object *cell);
+
+    // Called only while REQUEST_TRACE is set.
+    void (*on_trace)(lua_State *L, ObservedEvent event);
+
+    // If set when C next calls a function with lua_call or lua_pcall, `watch_next_call` is cleared, and
+    // `on_watched_return` is called as that function returns, while its locals are still on the stack.
+    bool watch_next_call;
+    void (*on_watched_return)(lua_State *L);
+    // That function is about to give up its frame to a tail call. This runs in a hidden frame, and may raise a memory
+    // error. The locals are the `count` slots from the stack offset `first`.
+    void (*on_watched_tail_call)(lua_State *L, uint32_t first, uint32_t count);
+
+    struct Observation *observation; // vm/observe/'s own state
+} Observer;
+
+#endif

@@ -1,0 +1,235 @@
+// A VM, and the threads (coroutines) that share it.
+//
+// Thread: one operating-system thread uses a VM at a time. Only the fields marked _Atomic may be touched by others.
+#ifndef TYCHO_VM_OBJECT_STATE_H
+#define TYCHO_VM_OBJECT_STATE_H
+
+#include "vm/heap/heap.h"
+#include "vm/object/metamethod_names.h"
+#include "vm/object/observer.h"
+#include "vm/object/shape.h"
+
+#include <stdatomic.h>
+
+enum {
+    // Nested C calls and syntactic levels together; and, each counted apart, nested resumes and nested pcalls.
+    MAX_C_DEPTH = 200,
+    INHERITED_CACHE_SIZE = 512,
+    SITE_PROBE_COUNT = 16,
+    C_STRING_CACHE_SIZE = 64,
+};
+
+// What a C function is to do when a call that it made ends after a yield or an error took its C frame away.
+typedef struct Continuation {
+    lua_KFunction function;
+    lua_KContext context;
+    uint32_t frame;   // stack offsets: the C function's base,
+    uint32_t callee;  // the function that it called,
+    uint32_t handler; // and the message handler, or 0
+    int32_t wanted;
+    bool is_detached; // the C frame is gone
+} Continuation;
+
+typedef enum ONE_BYTE_ENUM {
+    RESUMED_BY_HOST,    // lua_resume
+    RESUMED_BY_BUILTIN, // coroutine.resume, without leaving the interpreter
+    RESUMED_BY_WRAPPER, // likewise, a function from coroutine.wrap
+} ResumeKind;
+
+// Room that the C frame whose base is at the stack offset `frame` may use, up to `end`. Both are 0 if there is none.
+typedef struct StackPromise {
+    uint32_t frame;
+    uint32_t end;
+} StackPromise;
+
+typedef struct Catcher Catcher;
+
+// The VM's fields of these names, while their C stack is not the one in use. See c_stack_switch.h.
+typedef struct CStackState {
+    Catcher *catcher;
+    uintptr_t visit_position;
+    uint32_t c_depth;
+} CStackState;
+
+struct lua_State {
+    Value *top;         // the first free slot; in a Lua frame, set only by slow paths and open lists
+    Value *base;        // the first register or argument of the top frame
+    Value *stack_limit; // STACK_SLACK slots lie past it
+    Vm *vm;
+    Instruction *pc; // of the top frame, if that is a Lua frame; set only by slow paths
+    Value *stack;
+    Upvalue *open_upvalues; // highest slot first
+    uint32_t last_to_close; // the offset of the highest to-be-closed slot, or 0
+    uint32_t non_yieldable; // calls in progress that a yield cannot cross
+    int32_t pcall_depth;    // builtin pcall and xpcall frames begun, less those ended, since the last resume
+    uint8_t status;
+    ResumeKind resume_kind;
+    bool is_in_hook;
+    bool skips_hook;       // it yielded from a hook, which must not run again for the same instruction
+    uint32_t resume_depth; // the VM's C depth when this was resumed
+    uint32_t resume_level; // how many resumes it runs inside
+    lua_State *resumer;    // while it runs, the thread that it runs inside, if that is known; else NULL
+    int32_t yielded_count;
+    bool is_visited; // C code has entered it, and has not left; always true of the main thread
+
+    uint32_t detached_count; // at least this many of the first continuations are detached, if there are so many
+    uint32_t continuation_count;
+    uint32_t continuation_capacity;
+    Continuation *continuations;
+
+    StackPromise latest_promise;
+    Payload latest_promisee;     // the function of that frame
+    StackPromise older_promises; // the lowest frame and the highest end among those that may still hold
+
+    _Atomic(lua_Hook) hook;
+    _Atomic int hook_mask;
+    _Atomic int hook_period;
+    _Atomic int hook_countdown;
+    const Instruction *hook_pc;       // the last instruction that line hooks saw in the top frame, or NULL
+    const Instruction *hook_line_end; // where the code of that line ends, or NULL if not known
+    uint16_t first_transfer;
+    uint16_t transfer_count;
+
+    CStackState parked;
+    Thread *next_thread; // in the VM's list
+};
+
+struct Thread {
+    Object header;
+    char extra_space[LUA_EXTRASPACE] __attribute__((aligned(8)));
+    lua_State state;
+};
+
+_Static_assert(offsetof(Thread, state) == offsetof(Thread, extra_space) + LUA_EXTRASPACE, "lua_getextraspace");
+
+// `header.extra` is unused. The user's bytes follow the user values, aligned as malloc aligns.
+struct Userdata {
+    Object header;
+    uint16_t value_count;
+    size_t size;
+    Table *metatable;
+    _Alignas(16) Value values[];
+};
+
+// A field that tables with this metatable inherit through a chain of `__index` tables.
+typedef struct InheritedField {
+    const Table *metatable;
+    const String *key;
+    const Value *value;
+} InheritedField;
+
+// The table that a constructor made last, to see how far it has grown by the next time.
+typedef struct SiteProbe {
+    const Instruction *site;
+    const Table *table;
+} SiteProbe;
+
+// The first three are served once. The last two stay set for as long as they apply.
+enum {
+    REQUEST_SAMPLE = 1,
+    REQUEST_INTERRUPT = 2,
+    REQUEST_CLEANUP = 4, // finalizers are due, or stacks should shrink
+    REQUEST_HOOKS = 8,   // the running thread may have hooks
+    REQUEST_TRACE = 16,
+    ONE_OFF_REQUESTS = REQUEST_SAMPLE | REQUEST_INTERRUPT | REQUEST_CLEANUP,
+};
+
+// Set from the environment variable TYCHO_STRESS, in builds with that option.
+enum {
+    STRESS_COLLECT = 1,
+    STRESS_STACK = 2,
+    STRESS_CODE = 4,
+    STRESS_VERIFY = 8,
+    STRESS_MALLOC = 16,
+    STRESS_SAMPLE = 32
+};
+
+typedef const void *const *DispatchTable;
+
+typedef struct DispatchTables {
+    DispatchTable plain;
+    DispatchTable calls; // calls and returns take the paths that report them
+    DispatchTable trap;  // every instruction first goes to the trap
+} DispatchTables;
+
+struct Vm {
+    _Atomic(DispatchTable) dispatch;
+    DispatchTable plain_dispatch; // what `dispatch` is while nothing is requested
+    _Atomic uint32_t requests;
+    uint32_t c_depth;
+    lua_State *running; // the thread whose frames are innermost; the main one when nothing runs
+    Shape *empty_shape;
+    Shape *hash_shape; // of every table whose fields are in a hash
+    // The C function entered last, or NULL once control is back with the host. If ticks wait long, they are its own.
+    _Atomic(lua_CFunction) entered_function;
+    Heap heap;
+
+    const DispatchTables *dispatch_tables;
+    Catcher *catcher;
+    uintptr_t visit_position; // where on the C stack the innermost visit began, or 0
+    uint64_t upset_count;     // how often a parked thread has been taken up out of turn, or has ceased to wait
+    bool calls_interleave;    // the host has been seen to leave a call unfinished on another C stack
+    uint64_t seed;
+    StringSet strings;
+    TransitionSet transitions;
+    Object *newest_shape; // roots a shape, or the key list for one, until a table has it
+    Shape *newest_parent; // roots a shape while its child is made
+    Value registry;
+    Table *type_metatables[LUA_NUMTYPES];
+    String *metamethod_keys[METAMETHOD_COUNT];
+    String *type_names[LUA_NUMTYPES];
+    String *memory_message;
+    String *handler_error_message;
+    Thread *threads; // all but the main one
+    uint64_t last_prototype_id;
+    uint32_t last_script_id;
+    uint8_t stress;
+
+    lua_CFunction panic;
+    lua_WarnFunction warn;
+    void *warn_data;
+    Observer observer;
+
+    // These hold objects weakly, and are emptied whenever marking ends.
+    uint32_t inherited_count;
+    uint16_t inherited_used[INHERITED_CACHE_SIZE];
+    InheritedField inherited[INHERITED_CACHE_SIZE];
+    SiteProbe site_probes[SITE_PROBE_COUNT];
+    String *c_strings[C_STRING_CACHE_SIZE]; // by the address of the C text
+
+    // The standard libraries' own.
+    uint64_t random_state[4];
+    Userdata *pattern_cache; // a root; NULL until the first match
+
+    String *byte_strings[256]; // one-byte strings, made on first use
+    Thread main_thread;
+};
+
+#ifdef TYCHO_STRESS
+#define VM_IS_STRESSED(vm, mode) (((vm)->stress & (mode)) != 0)
+#else
+#define VM_IS_STRESSED(vm, mode) ((void)(vm), false)
+#endif
+
+ALWAYS_INLINE Thread *thread_of(lua_State *L) {
+    return (Thread *)((char *)L - offsetof(Thread, state));
+}
+ALWAYS_INLINE lua_State *vm_main_thread(Vm *vm) {
+    return &vm->main_thread.state;
+}
+ALWAYS_INLINE void *userdata_bytes(Userdata *userdata) {
+    return userdata->values + userdata->value_count;
+}
+
+// Pushes a new thread. Can collect and raise.
+lua_State *thread_push_new(lua_State *L);
+
+// Frees what a thread owns.
+void thread_release(Vm *vm, lua_State *thread);
+
+// Can collect and raise. The result is not rooted.
+Userdata *userdata_create(lua_State *L, size_t size, int value_count);
+
+void vm_warn(Vm *vm, const char *message, bool continues);
+
+#endif

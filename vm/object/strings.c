@@ -1,0 +1,210 @@
+// Making, interning and comparing strings. See strings.h.
+#include "vm/object/strings.h"
+
+#include "base/bytes.h"
+#include "base/hash.h"
+#include "vm/execute/error.h"
+#include "vm/execute/stack.h"
+#include "vm/heap/allocate.h"
+
+enum { FIRST_SET_SIZE = 512 };
+
+// Keeps a hash apart from the 0 of an empty slot.
+static const uint32_t hash_marker = 1U << 31;
+
+ALWAYS_INLINE uint32_t hash_bytes_of(uint64_t seed, const char *bytes, size_t length) {
+    // Both factors carry the seed, so that no chosen input can zero a product.
+    uint64_t state = seed + length;
+    uint64_t other_seed = seed * HASH_MULTIPLIER;
+    uint64_t first = 0;
+    uint64_t second = 0;
+    if (length >= 8) {
+        for (; length > 16; bytes += 16, length -= 16)
+            state = hash_mix(bytes_load_8(bytes) ^ state, bytes_load_8(bytes + 8) ^ other_seed);
+        first = bytes_load_8(length >= 8 ? bytes : bytes + length - 8);
+        second = bytes_load_8(bytes + length - 8);
+    } else if (length >= 4) {
+        first = bytes_load_4(bytes) << 8;
+        second = bytes_load_4(bytes + length - 4);
+    } else if (length > 0) {
+        first = (uint64_t)(uint8_t)bytes[0] << 8 | (uint64_t)(uint8_t)bytes[length / 2] << 16;
+        second = (uint8_t)bytes[length - 1];
+    }
+    uint64_t mixed = hash_mix(first ^ state, second ^ other_seed);
+    return (uint32_t)(mixed * HASH_MULTIPLIER >> 32) | hash_marker;
+}
+
+static size_t set_bytes(size_t size) {
+    return size * (sizeof(String *) + sizeof(uint32_t));
+}
+
+ALWAYS_INLINE void set_insert(StringSet *set, String *string, uint32_t hash) {
+    uint32_t slot = hash & set->mask;
+    while (set->hashes[slot] != 0) slot = (slot + 1) & set->mask;
+    set->hashes[slot] = hash;
+    set->strings[slot] = string;
+}
+
+static bool set_try_resize(lua_State *L, size_t size) {
+    StringSet *set = &L->vm->strings;
+    String **strings = heap_try_new_block(L, set_bytes(size));
+    if (strings == NULL) return false;
+    StringSet old = *set;
+    set->strings = strings;
+    set->hashes = (uint32_t *)(strings + size);
+    set->mask = (uint32_t)(size - 1);
+    memset(set->hashes, 0, size * sizeof(uint32_t));
+    if (old.strings == NULL) return true;
+    for (size_t slot = 0; slot <= old.mask; slot++) {
+        if (old.hashes[slot] != 0) set_insert(set, old.strings[slot], old.hashes[slot]);
+    }
+    heap_free_block(L->vm, old.strings, set_bytes((size_t)old.mask + 1));
+    return true;
+}
+
+void string_set_create(lua_State *L) {
+    if (!set_try_resize(L, FIRST_SET_SIZE)) error_raise_memory(L);
+}
+
+void string_set_destroy(Vm *vm) {
+    heap_free_block(vm, vm->strings.strings, set_bytes((size_t)vm->strings.mask + 1));
+    vm->strings.strings = NULL;
+}
+
+size_t string_set_vacant_bytes(const Vm *vm) {
+    return set_bytes((size_t)vm->strings.mask + 1 - vm->strings.count);
+}
+
+void string_set_shrink(Vm *vm) {
+    StringSet *set = &vm->strings;
+    size_t size = (size_t)set->mask + 1;
+    // The peak, not the count, since a program that makes many passing strings would only grow the set again.
+    size_t needed = set->peak_count > set->count ? set->peak_count : set->count;
+    set->peak_count = 0;
+    while (size > FIRST_SET_SIZE && needed < size / 8) size /= 2;
+    if (size <= set->mask) set_try_resize(vm->running, size);
+}
+
+// Later members of the run move back, so that the set never fills with markers of the removed.
+void string_set_remove(Vm *vm, const String *string) {
+    StringSet *set = &vm->strings;
+    if (set->strings == NULL) return; // the state is closing
+    uint32_t mask = set->mask;
+    uint32_t hole = string->hash & mask;
+    while (set->strings[hole] != string) hole = (hole + 1) & mask;
+    for (uint32_t slot = (hole + 1) & mask; set->hashes[slot] != 0; slot = (slot + 1) & mask) {
+        if (((slot - set->hashes[slot]) & mask) < ((slot - hole) & mask)) continue;
+        set->hashes[hole] = set->hashes[slot];
+        set->strings[hole] = set->strings[slot];
+        hole = slot;
+    }
+    set->hashes[hole] = 0;
+    set->count--;
+}
+
+static NEVER_INLINE void set_grow(lua_State *L) {
+    const StringSet *set = &L->vm->strings;
+    bool has_grown = set->mask < hash_marker - 1 && set_try_resize(L, 2 * ((size_t)set->mask + 1));
+    if (!has_grown && set->count >= set->mask - set->mask / 8) error_raise_memory(L);
+}
+
+// Modules often push the text of a string that they have just popped, which works on lua5.4. So a string that is made
+// from bytes takes its copy first, and lets the collector work afterwards.
+static String *pace_keeping(lua_State *L, String *string) {
+    stack_push_object(L, &string->header);
+    heap_pace(L->vm, 0);
+    L->top--;
+    return string;
+}
+
+static String *intern(lua_State *L, const char *bytes, size_t length) {
+    Vm *vm = L->vm;
+    StringSet *set = &vm->strings;
+    uint32_t hash = hash_bytes_of(vm->seed, bytes, length);
+    for (uint32_t slot = hash & set->mask; set->hashes[slot] != 0; slot = (slot + 1) & set->mask) {
+        if (set->hashes[slot] != hash) continue;
+        String *string = set->strings[slot];
+        if (string->length != length || !bytes_equal_short(string->bytes, bytes, length)) continue;
+        // It may be dead and waiting for the sweep.
+        if (UNLIKELY(string->header.color == (vm->heap.white ^ COLOR_WHITES))) string->header.color = vm->heap.white;
+        return string;
+    }
+    if (UNLIKELY(set->count > set->mask / 2 + set->mask / 8)) set_grow(L);
+    size_t size = sizeof(String) + length + 1;
+    Object *ready = heap_try_new_object(vm, TAG_SHORT_STRING, size);
+    String *string = (String *)(LIKELY(ready != NULL) ? ready : heap_new_object_unpaced(L, TAG_SHORT_STRING, size));
+    string->hash = hash;
+    string->length = length;
+    bytes_copy_short(string->bytes, bytes, length);
+    string->bytes[length] = '\0';
+    set_insert(set, string, hash);
+    set->count++;
+    return LIKELY(ready != NULL) ? string : pace_keeping(L, string);
+}
+
+ALWAYS_INLINE size_t long_string_size(lua_State *L, size_t length) {
+    if (length >= SIZE_MAX - sizeof(String)) error_raise_memory(L);
+    return sizeof(String) + length + 1;
+}
+
+ALWAYS_INLINE String *long_string_initialize(Object *object, size_t length) {
+    String *string = (String *)object;
+    string->length = length;
+    string->bytes[length] = '\0';
+    return string;
+}
+
+String *string_create_long(lua_State *L, size_t length) {
+    return long_string_initialize(heap_new_object(L, TAG_LONG_STRING, long_string_size(L, length)), length);
+}
+
+String *string_create_long_unpaced(lua_State *L, size_t length) {
+    size_t size = long_string_size(L, length);
+    Object *ready = heap_try_new_object(L->vm, TAG_LONG_STRING, size);
+    return long_string_initialize(ready != NULL ? ready : heap_new_object_unpaced(L, TAG_LONG_STRING, size), length);
+}
+
+String *string_create(lua_State *L, const char *bytes, size_t length) {
+    if (length == 1) {
+        String **known = &L->vm->byte_strings[(uint8_t)bytes[0]];
+        if (UNLIKELY(*known == NULL)) *known = intern(L, bytes, 1);
+        return *known;
+    }
+    if (length <= MAX_SHORT_STRING_LENGTH) return intern(L, bytes, length);
+    String *string = string_create_long_unpaced(L, length);
+    memcpy(string->bytes, bytes, length);
+    return L->vm->heap.budget > 0 ? string : pace_keeping(L, string);
+}
+
+// Hosts pass the same literals again and again, so the address is a good guess at the string.
+String *string_create_from_c(lua_State *L, const char *text) {
+    String **guess = &L->vm->c_strings[((uintptr_t)text * HASH_MULTIPLIER >> 32) % C_STRING_CACHE_SIZE];
+    if (*guess != NULL && strcmp((*guess)->bytes, text) == 0) return *guess;
+    String *string = string_create(L, text, strlen(text));
+    *guess = string;
+    return string;
+}
+
+uint32_t string_hash_long(const Vm *vm, String *string) {
+    if (!string->header.extra) string->hash = hash_bytes_of(vm->seed, string->bytes, string->length);
+    string->header.extra = true;
+    return string->hash;
+}
+
+bool string_long_equal(const String *left, const String *right) {
+    return left == right || (left->length == right->length && memcmp(left->bytes, right->bytes, left->length) == 0);
+}
+
+int string_compare(const String *left, const String *right) {
+    const char *left_part = left->bytes;
+    const char *right_part = right->bytes;
+    for (;;) {
+        int order = strcoll(left_part, right_part);
+        if (order != 0) return order;
+        left_part += strlen(left_part) + 1;
+        right_part += strlen(right_part) + 1;
+        bool left_ended = left_part > left->bytes + left->length;
+        bool right_ended = right_part > right->bytes + right->length;
+        if (left_ended || right_ended) return right_ended - left_ended;
+    }
+}

@@ -1,0 +1,61 @@
+// Strings. Short ones are interned, so two of them are equal only if they are the same object.
+#ifndef TYCHO_VM_OBJECT_STRINGS_H
+#define TYCHO_VM_OBJECT_STRINGS_H
+
+#include "vm/object/value.h"
+
+#include <stdarg.h>
+
+enum { MAX_SHORT_STRING_LENGTH = 40 };
+
+// `header.extra` of a short string is its Metamethod plus one, or 0. Of a long one, it says that `hash` is set.
+struct String {
+    Object header;
+    uint32_t hash;
+    size_t length;
+    char bytes[]; // with a zero after the last
+};
+
+// An open-addressed set. The hashes stand apart, so that a probe touches no string that it does not want.
+typedef struct StringSet {
+    String **strings;
+    uint32_t *hashes; // 0 marks an empty slot
+    uint32_t mask;
+    uint32_t count;
+    uint32_t peak_count; // the most it has held when a sweep began, since it was last considered for shrinking
+} StringSet;
+
+// The constructors can collect and raise. The result is not rooted.
+String *string_create(lua_State *L, const char *bytes, size_t length);
+String *string_create_from_c(lua_State *L, const char *text);
+
+// A string of more than MAX_SHORT_STRING_LENGTH bytes, which the caller fills in.
+String *string_create_long(lua_State *L, size_t length);
+
+// Likewise, but the caller is to call heap_pace once the string is filled in and rooted.
+String *string_create_long_unpaced(lua_State *L, size_t length);
+
+// Formats as lua_pushfstring does, and pushes the result. Can collect and raise.
+const char *string_push_format(lua_State *L, const char *format, ...);
+const char *string_push_format_list(lua_State *L, const char *format, va_list arguments);
+
+// Writes `code_point`, which is below 2^31, and returns the number of bytes.
+enum { MAX_UTF8_BYTES = 6 };
+size_t utf8_encode(char out[MAX_UTF8_BYTES], uint32_t code_point);
+
+uint32_t string_hash_long(const Vm *vm, String *string);
+bool string_long_equal(const String *left, const String *right);
+
+// Orders by the current locale, as strcoll does, but reads past embedded zeros.
+int string_compare(const String *left, const String *right);
+
+void string_set_create(lua_State *L);
+void string_set_destroy(Vm *vm);
+void string_set_remove(Vm *vm, const String *string);
+
+size_t string_set_vacant_bytes(const Vm *vm);
+
+// Gives back memory after many strings have died. Never collects or raises.
+void string_set_shrink(Vm *vm);
+
+#endif

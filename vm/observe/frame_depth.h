@@ -1,0 +1,24 @@
+// Where a frame stands in its coroutine's stack, by which a tracer pairs calls with their ends, and what runs in it.
+//
+// Thread: the VM thread, as for frames.h.
+#ifndef TYCHO_VM_OBSERVE_FRAME_DEPTH_H
+#define TYCHO_VM_OBSERVE_FRAME_DEPTH_H
+
+#include "vm/observe/frames.h"
+
+// A number for the top frame of `L`, which is higher than its callers' in that coroutine and survives tail calls and
+// the stack's growth. It is 0 if there is no frame.
+uint32_t observe_frame_height(lua_State *L);
+
+// What observe_frame_height gives while `frame` is on top.
+uint32_t observe_height_of(const ObservedFrame *frame);
+
+typedef struct TopCall {
+    uint32_t height;
+    uint64_t key; // stands for one Lua or built-in function for good; 0 for any other C function
+} TopCall;
+
+// The frame that a call, tail call or return event is about, for much less than a walk costs.
+TopCall observe_top_call(const lua_State *L);
+
+#endif
