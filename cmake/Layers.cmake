@@ -59,7 +59,7 @@ target_compile_options(tycho_vm PRIVATE ${TYCHO_VM_FLAGS})
 set_source_files_properties(vm/interpreter/interpreter.c PROPERTIES COMPILE_OPTIONS "${TYCHO_INTERPRETER_FLAGS}")
 
 if(NOT TYCHO_PROFILER)
-    tycho_add_layer(tycho_exec_witness cli/exec_witness.c cli/platform_linux.c)
+    tycho_add_layer(tycho_exec_witness session/exec_witness.c session/platform_linux.c)
     return()
 endif()
 
@@ -70,7 +70,7 @@ tycho_add_layer(tycho_profiler ${profiler_sources})
 
 if(TYCHO_INSPECTOR)
     find_path(TYCHO_CJSON_INCLUDE_DIR cjson/cJSON.h)
-    # Nothing links it: inspector/cjson_library.c opens it when a server starts.
+    # Nothing links it: inspector/devtools/cjson_library.c opens it when a server starts.
     if(TYCHO_CJSON_INCLUDE_DIR)
         tycho_find_sources(inspector_sources inspector)
         tycho_add_layer(tycho_inspector ${inspector_sources})
@@ -81,6 +81,5 @@ if(TYCHO_INSPECTOR)
     endif()
 endif()
 
-tycho_find_sources(cli_sources cli)
-list(FILTER cli_sources EXCLUDE REGEX "^cli/(command|entry)/")
-tycho_add_layer(tycho_cli ${cli_sources})
+tycho_find_sources(session_sources session)
+tycho_add_layer(tycho_session ${session_sources})

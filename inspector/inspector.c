@@ -1,7 +1,7 @@
 // The servers' functions in tycho.h and inspector.h.
 #include "inspector/inspector.h"
 
-#include "inspector/client.h"
+#include "inspector/devtools/client.h"
 
 #include <poll.h>
 

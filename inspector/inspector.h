@@ -6,7 +6,7 @@
 
 #include "tycho.h"
 
-#include "inspector/address.h"
+#include "inspector/net/address.h"
 
 // Returns NULL, or in static memory what is wrong with `text` as the address of such a server. Any thread.
 const char *inspector_read_address(const char *text, bool is_for_pprof, Address *out);

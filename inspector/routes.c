@@ -1,8 +1,8 @@
 // See routes.h.
 #include "inspector/routes.h"
 
-#include "inspector/client.h"
-#include "inspector/scrape.h"
+#include "inspector/devtools/client.h"
+#include "inspector/pprof/scrape.h"
 
 #include <stdlib.h>
 #include <string.h>

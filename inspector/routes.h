@@ -5,7 +5,7 @@
 #ifndef TYCHO_INSPECTOR_ROUTES_H
 #define TYCHO_INSPECTOR_ROUTES_H
 
-#include "inspector/connection.h"
+#include "inspector/net/connection.h"
 
 #define FRONT_END_URL "devtools://devtools/bundled/js_app.html?ws="
 

@@ -5,8 +5,8 @@
 #ifndef TYCHO_INSPECTOR_TARGET_H
 #define TYCHO_INSPECTOR_TARGET_H
 
-#include "inspector/console_log.h"
-#include "inspector/server.h"
+#include "inspector/devtools/console_log.h"
+#include "inspector/net/server.h"
 #include "profiler/cpu/cpu_profiler.h"
 #include "profiler/heap/recorder.h"
 

@@ -1,8 +1,8 @@
 // The per-state object, its passage through fork(), and what all recorders share. See profiler.h.
 #include "profiler/profiler.h"
 
-#include "profiler/code_map.h"
 #include "profiler/platform.h"
+#include "profiler/stacks/code_map.h"
 
 #include <signal.h>
 #include <stdlib.h>

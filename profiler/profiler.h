@@ -8,7 +8,7 @@
 
 #include "tycho.h"
 
-#include "profiler/frame_table.h"
+#include "profiler/stacks/frame_table.h"
 #include "vm/observe/observe.h"
 
 #include <pthread.h>

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Iterator, Optional
 
-LAYERS = ["base", "vm", "profiler", "inspector", "cli"]
+LAYERS = ["base", "vm", "profiler", "inspector", "session", "cli"]
 PUBLIC_FOLDERS = ["vm/include", "profiler/include"]
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.MULTILINE)
 

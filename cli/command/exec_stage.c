@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/exec_witness.h"
-#include "cli/platform.h"
+#include "session/exec_witness.h"
+#include "session/platform.h"
 
 #define WITNESS_NAME ".witness"
 

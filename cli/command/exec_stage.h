@@ -12,7 +12,7 @@ typedef struct {
     const char *speaker;
     char folder[PATH_MAX];      // empty until it exists
     char interpreter[PATH_MAX]; // the folder's `lua5.4`
-    int witness;                // the reading end of the FIFO in cli/exec_witness.h, or -1
+    int witness;                // the reading end of the FIFO in session/exec_witness.h, or -1
 } ExecStage;
 
 // Changes this process's environment. On failure, says why after "speaker: ". Call exec_stage_remove either way.

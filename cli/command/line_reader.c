@@ -14,7 +14,7 @@
 
 #include "lauxlib.h"
 
-#include "cli/platform.h"
+#include "session/platform.h"
 
 typedef struct {
     bool is_decided;

@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "cli/session.h"
+#include "session/session.h"
 
 int profiling_check_flag(const char *speaker, const char *word, const char *next_word) {
     Options options = {0};

@@ -1,7 +1,7 @@
 // The life of a state in a build without the profiler.
 //
 // Thread: the one that runs the state.
-#include "cli/exec_witness.h"
+#include "session/exec_witness.h"
 #include "vm/observe/lifecycle.h"
 #include "vm/observe/observe.h"
 

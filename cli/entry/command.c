@@ -1,7 +1,7 @@
 // A new state in the `tycho` command, be it the script's own or one that a module makes.
 //
 // Thread: the one that made the state.
-#include "cli/session.h"
+#include "session/session.h"
 #include "vm/observe/lifecycle.h"
 
 void lifecycle_state_created(lua_State *L) {

@@ -1,8 +1,8 @@
 // A new state in the stand-in for liblua5.4.so.0, whose host knows nothing of Tycho and is steered by TYCHO_OPTIONS.
 //
 // Thread: the one that made the state. The variable is read once, so a mistake in it costs one line.
-#include "cli/exec_witness.h"
-#include "cli/session.h"
+#include "session/exec_witness.h"
+#include "session/session.h"
 #include "vm/observe/lifecycle.h"
 
 static void adopt_environment(void) {

@@ -2,7 +2,7 @@
 #include "profiler/cpu/recording.h"
 
 #include "base/grow.h"
-#include "profiler/stack_capture.h"
+#include "profiler/stacks/stack_capture.h"
 
 #include <string.h>
 

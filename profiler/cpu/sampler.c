@@ -1,9 +1,9 @@
 // The sampler thread, and the VM thread's answers to it. See sampler.h.
 #include "profiler/cpu/sampler.h"
 
-#include "profiler/code_map.h"
 #include "profiler/cpu/stress.h"
 #include "profiler/platform.h"
+#include "profiler/stacks/code_map.h"
 
 enum {
     SPIN_MICROSECONDS = 200, // more than a timed wait is usually late by

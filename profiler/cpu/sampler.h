@@ -10,7 +10,7 @@
 
 #include "profiler/cpu/cpu_profiler.h"
 #include "profiler/cpu/recording.h"
-#include "profiler/stack_capture.h"
+#include "profiler/stacks/stack_capture.h"
 
 #include <time.h>
 

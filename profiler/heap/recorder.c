@@ -6,7 +6,7 @@
 
 #include "profiler/heap/heap_profile.h"
 #include "profiler/heap/text_set.h"
-#include "profiler/stack_capture.h"
+#include "profiler/stacks/stack_capture.h"
 #include "vm/observe/allocations.h"
 
 #include <stdlib.h>

@@ -8,7 +8,7 @@
 #define TYCHO_PROFILER_HEAP_RECORDING_H
 
 #include "base/address_map.h"
-#include "profiler/stack_table.h"
+#include "profiler/stacks/stack_table.h"
 
 // A stack under a tag.
 typedef struct HeapSite {

@@ -2,8 +2,8 @@
 #include "profiler/heap/snapshot_graph.h"
 
 #include "base/grow.h"
-#include "profiler/code_map.h"
-#include "profiler/output/places.h"
+#include "profiler/output/source_location.h"
+#include "profiler/stacks/code_map.h"
 
 #include <errno.h>
 #include <inttypes.h>

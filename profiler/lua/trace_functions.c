@@ -5,7 +5,7 @@
 #include "profiler/lua/handle.h"
 #include "profiler/lua/module.h"
 #include "profiler/output/formats.h"
-#include "profiler/stack_shots.h"
+#include "profiler/shots/stack_shots.h"
 #include "profiler/trace/tracer.h"
 
 static const HandleType tracer_type;

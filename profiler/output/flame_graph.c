@@ -4,7 +4,7 @@
 // Thread: any.
 // Invariant: the user's text is only ever an element's content, never an attribute or part of the script.
 #include "profiler/output/formats.h"
-#include "profiler/output/places.h"
+#include "profiler/output/source_location.h"
 
 #include <errno.h>
 #include <stdlib.h>

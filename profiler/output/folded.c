@@ -2,7 +2,7 @@
 //
 // Thread: any.
 #include "profiler/output/formats.h"
-#include "profiler/output/places.h"
+#include "profiler/output/source_location.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 // Thread: any.
 #include "profiler/cpu/cpu_profile.h"
 #include "profiler/output/formats.h"
-#include "profiler/output/places.h"
-#include "profiler/output/quotes.h"
+#include "profiler/output/source_excerpt.h"
+#include "profiler/output/source_location.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // Records one frame's entries and annotations. See open_frame.h.
 #include "profiler/trace/open_frame.h"
 
-#include "profiler/code_map.h"
+#include "profiler/stacks/code_map.h"
 #include "profiler/trace/trace_clock.h"
 #include "vm/observe/frame_depth.h"
 

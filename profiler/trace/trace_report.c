@@ -2,7 +2,7 @@
 //
 // Thread: the tracer's.
 #include "profiler/output/formats.h"
-#include "profiler/output/places.h"
+#include "profiler/output/source_location.h"
 #include "profiler/profiler.h"
 
 #include <errno.h>

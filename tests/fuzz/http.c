@@ -1,6 +1,6 @@
 // Any bytes are refused, incomplete, or a request whose texts are single lines. Where they are cut changes nothing.
-#include "inspector/http.h"
-#include "inspector/websocket.h"
+#include "inspector/net/http.h"
+#include "inspector/net/websocket.h"
 
 #include <stdlib.h>
 #include <string.h>

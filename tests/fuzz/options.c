@@ -1,7 +1,7 @@
 // Fuzzes the profiler's flags, both as one text and as words, which are the input's lines.
 //
 // Any input is refused in one line, or gives options that survive being copied, written and read again.
-#include "cli/options.h"
+#include "session/options.h"
 
 #include <stdlib.h>
 #include <string.h>

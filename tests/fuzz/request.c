@@ -1,6 +1,6 @@
 // Any text is refused with a reason, or is a request whose parameters can be read.
-#include "inspector/request.h"
-#include "inspector/cjson_library.h"
+#include "inspector/devtools/request.h"
+#include "inspector/devtools/cjson_library.h"
 
 #include <stdlib.h>
 #include <string.h>

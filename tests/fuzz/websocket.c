@@ -1,6 +1,6 @@
 // A stream of frames gives the same events whether it arrives at once or in pieces, whose size is the first byte.
-#include "inspector/websocket.h"
-#include "inspector/guards.h"
+#include "inspector/net/websocket.h"
+#include "inspector/net/guards.h"
 
 #include <stdlib.h>
 #include <string.h>

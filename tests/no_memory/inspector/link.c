@@ -1,8 +1,8 @@
 // See link.h.
 #include "tests/no_memory/inspector/link.h"
 
-#include "inspector/address.h"
-#include "inspector/websocket.h"
+#include "inspector/net/address.h"
+#include "inspector/net/websocket.h"
 #include "tests/no_memory/refusals.h"
 
 #include <errno.h>

@@ -4,9 +4,9 @@
 // Afterwards the next client is served, the state runs, and no recording, descriptor or byte is left over.
 #include "lauxlib.h"
 
-#include "inspector/cjson_library.h"
+#include "inspector/devtools/cjson_library.h"
+#include "inspector/devtools/protocol.h"
 #include "inspector/platform.h"
-#include "inspector/protocol.h"
 #include "tests/no_memory/inspector/link.h"
 #include "tests/no_memory/refusals.h"
 

@@ -1,5 +1,5 @@
 // The bounded table of stacks.
-#include "profiler/stack_table.h"
+#include "profiler/stacks/stack_table.h"
 
 #include <criterion/criterion.h>
 

@@ -1,0 +1,163 @@
+// The HeapProfiler domain: allocation sampling and snapshots, with Node's replies and errors.
+//
+// Only the VM thread can start or end a recording. But while it is away it allocates nothing, so a start is granted at
+// once, and carried out at its next safe point.
+//
+// Thread: as protocol.h says for each kind of function.
+#include "inspector/devtools/client.h"
+#include "profiler/heap/snapshot.h"
+#include "profiler/output/formats.h"
+
+#include <errno.h>
+
+enum { NODE_DEFAULT_INTERVAL_BYTES = 32768 };
+
+void heap_profiler_catch_up(Client *client, lua_State *L) {
+    bool is_wanted = client->heap_options.size != 0;
+    if (client->heap_recording != NULL && (!is_wanted || client->has_stale_recording)) {
+        heap_recorder_stop(client->target->profiler, client->heap_recording);
+        client->heap_recording = NULL;
+    }
+    client->has_stale_recording = false;
+    if (!is_wanted || client->heap_recording != NULL) return;
+    if (heap_recorder_start(L, NULL, &client->heap_options, &client->heap_recording) != TYCHO_OK) {
+        client->heap_recording = NULL;
+        client->heap_options.size = 0;
+    }
+}
+
+static void do_nothing(Call *call) {
+    (void)call;
+}
+
+static void want_sampling(Call *call) {
+    Client *client = call->client;
+    double interval = call_read_number(call, "samplingInterval", NODE_DEFAULT_INTERVAL_BYTES);
+    bool shows_old_garbage = call_read_flag(call, "includeObjectsCollectedByMajorGC");
+    bool shows_young_garbage = call_read_flag(call, "includeObjectsCollectedByMinorGC");
+    if (call->error != ERROR_NONE) return;
+    if (interval <= 0 || interval > UINT32_MAX) {
+        call_fail(call, "Invalid sampling interval");
+    } else if (client->heap_options.size == 0 && client->connection != NULL) {
+        client->heap_options = (TychoHeapOptions){
+            .size = sizeof(TychoHeapOptions),
+            .interval_bytes = interval < 1 ? 1 : (uint64_t)interval,
+            .shows_allocated = shows_old_garbage || shows_young_garbage,
+        };
+    }
+}
+
+static void want_no_sampling(Call *call) {
+    call->client->heap_options.size = 0;
+    call->client->has_stale_recording = true;
+}
+
+static void change_now(Call *call, void (*change)(Call *)) {
+    inspector_lock();
+    change(call);
+    heap_profiler_catch_up(call->client, call->L);
+    inspector_unlock();
+}
+
+static void start_sampling(Call *call) {
+    change_now(call, want_sampling);
+    if (call->error == ERROR_NONE && call->client->heap_recording == NULL) call_fail(call, NO_MEMORY);
+}
+
+static void start_sampling_later(Call *call) {
+    want_sampling(call);
+    target_ask(call->client->target);
+}
+
+static void disable(Call *call) {
+    change_now(call, want_no_sampling);
+}
+
+static void disable_later(Call *call) {
+    want_no_sampling(call);
+    target_ask(call->client->target);
+}
+
+static void get_sampling_profile(Call *call) {
+    if (call->client->heap_recording == NULL) {
+        call_fail(call, "V8 sampling heap profiler was not started.");
+        return;
+    }
+    TychoHeapProfile *profile = heap_recorder_read(call->L, call->client->heap_recording);
+    if (profile == NULL) {
+        call_fail(call, NO_MEMORY);
+        return;
+    }
+    devtools_write_heap_profile(json_key(call->result, "profile"), profile);
+    Tycho_DeleteHeapProfile(profile);
+    inspector_lock();
+    debugger_catch_up(call->client);
+    inspector_unlock();
+}
+
+static void stop_sampling(Call *call) {
+    get_sampling_profile(call);
+    if (call->error == ERROR_NONE) disable(call);
+}
+
+static void collect_garbage(Call *call) {
+    lua_gc(call->L, LUA_GCCOLLECT);
+}
+
+// The heap must stand still while it is written, so the program waits for a client that reads slowly.
+static int send_when_there_is_room(Client *client, Message *message) {
+    inspector_lock();
+    bool has_room = client_await_room(client);
+    if (has_room) {
+        client_send(client, message);
+    } else {
+        message_release(message);
+    }
+    inspector_unlock();
+    return has_room ? 0 : EPIPE;
+}
+
+static int send_chunk(void *client, const char *bytes, size_t length) {
+    Message message;
+    Json *json = message_begin_event(&message, "HeapProfiler.addHeapSnapshotChunk");
+    json_bytes(json_key(json, "chunk"), bytes, length);
+    return send_when_there_is_room(client, &message);
+}
+
+static void take_heap_snapshot(Call *call) {
+    bool reports_progress = call_read_flag(call, "reportProgress");
+    if (call->error != ERROR_NONE) return;
+    // The front end reads no chunk until it has been told that the snapshot is finished.
+    if (reports_progress) {
+        Message message;
+        Json *json = message_begin_event(&message, "HeapProfiler.reportHeapSnapshotProgress");
+        json_integer(json_key(json, "done"), 1);
+        json_integer(json_key(json, "total"), 1);
+        json_boolean(json_key(json, "finished"), true);
+        send_when_there_is_room(call->client, &message);
+    }
+    Sink sink;
+    sink_to_callback(&sink, send_chunk, call->client);
+    snapshot_write(call->L, &sink);
+    // The other failure is a client that has gone, and gets no reply.
+    if (sink_flush(&sink) != 0) call_fail(call, "Failed to take heap snapshot: " NO_MEMORY);
+}
+
+static void find_no_object(Call *call) {
+    call_fail(call, "Object is not available");
+}
+
+static const Method methods[] = {
+    {"enable", .without_vm = do_nothing},
+    {"disable", disable, disable_later, .keeps_its_turn = true},
+    {"startSampling", start_sampling, start_sampling_later, .keeps_its_turn = true},
+    {"getSamplingProfile", .with_vm = get_sampling_profile},
+    {"stopSampling", .with_vm = stop_sampling},
+    {"collectGarbage", .with_vm = collect_garbage},
+    {"takeHeapSnapshot", .with_vm = take_heap_snapshot},
+    {"getObjectByHeapObjectId", .without_vm = find_no_object},
+    {0},
+};
+
+const Domain heap_profiler_domain = {"HeapProfiler", methods,
+                                     (const char *const[]){"addHeapSnapshotChunk", "reportHeapSnapshotProgress", NULL}};

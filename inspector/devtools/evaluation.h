@@ -1,0 +1,27 @@
+// Runs a console's input, and ends it early when its time is up, a client asks for that, or its own client leaves.
+//
+// Thread: any that holds the lock, except where a function says otherwise.
+// Invariants:
+//   - Evaluations nest, since one's code has safe points too. Only the innermost runs, so only it can be ended.
+//   - The program's own code is never ended, and its debug hooks are left alone.
+#ifndef TYCHO_INSPECTOR_DEVTOOLS_EVALUATION_H
+#define TYCHO_INSPECTOR_DEVTOOLS_EVALUATION_H
+
+#include "inspector/devtools/protocol.h"
+
+typedef struct Target Target;
+
+// On the VM thread, without the lock: calls the function on top of the stack, which gives way to its results or its
+// error, and returns lua_pcall's status. If it is ended early, the call fails. `deadline` may be NEVER. Can raise.
+int evaluation_run(Call *call, int64_t deadline, int *out_count);
+
+// Ends those that are running: the client's, or with NULL every client's.
+void evaluation_end(Target *target, const Client *client);
+
+// Ends the client's if its time is up. Otherwise returns when that will be.
+int64_t evaluation_check_deadline(Client *client);
+
+// At a safe point of `L`: makes its next instruction raise, if it is part of an evaluation that has been ended.
+void evaluation_enforce(const Target *target, lua_State *L);
+
+#endif

@@ -1,0 +1,91 @@
+// The methods of the DevTools protocol, and the messages that they write. Each file in domains/ has one domain's.
+//
+// Thread: a method's own functions say. A message belongs to the thread that began it.
+#ifndef TYCHO_INSPECTOR_DEVTOOLS_PROTOCOL_H
+#define TYCHO_INSPECTOR_DEVTOOLS_PROTOCOL_H
+
+#include "lua.h"
+
+#include "inspector/devtools/request.h"
+#include "profiler/output/json.h"
+
+// A state has one execution context.
+enum { CONTEXT_ID = 1 };
+
+typedef struct Client Client;
+
+// JSON on its way into memory. It must not move once it has begun.
+typedef struct Message {
+    Json json;
+    SinkMemory memory;
+    Sink sink;
+} Message;
+
+Json *message_begin(Message *message);
+void message_release(Message *message);
+
+// These leave the `params` or `result` object open for its members; client_send closes it.
+Json *message_begin_event(Message *message, const char *name);
+Json *message_begin_reply(Message *message, int32_t id);
+
+// A request that is being carried out.
+typedef struct Call {
+    Client *client;
+    const Request *request;
+    lua_State *L; // NULL unless it is with the VM
+    Json *result;
+    ErrorCode error;
+    char reason[256];
+} Call;
+
+// The reply becomes an error, whatever has been written to `result`.
+__attribute__((format(printf, 2, 3))) void call_fail(Call *call, const char *format, ...);
+
+// Each of these reads a parameter. One of the wrong type fails the call, as does a missing one that has no fallback, so
+// look at `error` before acting. A NULL fallback is none; a flag's is false.
+const char *call_read_text(Call *call, const char *name, const char *fallback);
+double call_read_number(Call *call, const char *name, double fallback);
+int32_t call_read_integer(Call *call, const char *name);
+bool call_read_flag(Call *call, const char *name);
+
+typedef struct Method {
+    const char *name;
+    // On the VM thread, without the lock, and in protected mode. May be NULL.
+    void (*with_vm)(Call *call);
+    // On the server's thread, with the lock, if there is no `with_vm` or the VM thread is slow to come. May be NULL.
+    void (*without_vm)(Call *call);
+    // It would go wrong if it overtook requests that wait for the VM thread.
+    bool keeps_its_turn;
+} Method;
+
+// Both lists end with NULL.
+typedef struct Domain {
+    const char *name;
+    const Method *methods;
+    const char *const *events;
+} Domain;
+
+extern const Domain debugger_domain, heap_profiler_domain, profiler_domain, runtime_domain;
+extern const Domain *const protocol_domains[]; // ends with NULL
+
+// Returns NULL if there is no such method.
+const Method *protocol_find_method(const Request *request);
+
+// Lists the domains, methods and events, from which clients such as chrome-remote-interface make their functions.
+void protocol_describe(Json *json);
+
+// What the domains do between requests
+
+// With the lock: announces the scripts that the client has not heard of. Returns when to look for more.
+int64_t debugger_catch_up(Client *client);
+
+// On the VM thread, with the lock: starts or ends the client's heap recording, if it asked while the VM was away.
+void heap_profiler_catch_up(Client *client, lua_State *L);
+
+// With the lock: ends the client's CPU recording, if it has one.
+void profiler_discard_recording(Client *client);
+
+// Stands for Runtime.evaluate when its code must have no side effect.
+extern const Method runtime_preview;
+
+#endif

@@ -1,0 +1,51 @@
+// Finds a line in a script's text. See source_excerpt.h.
+#include "profiler/output/source_excerpt.h"
+
+#include "profiler/output/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { QUOTE_CHARACTERS = 100, LONGEST_CHARACTER_BYTES = 4 };
+
+static bool is_line_break(char byte) {
+    return byte == '\n' || byte == '\r';
+}
+
+// Counts lines as the lexer does: either kind of break, or one of each in either order, ends one.
+static const char *find_line(const char *at, const char *end, int32_t line) {
+    while (line > 1 && at < end) {
+        char byte = *at++;
+        if (!is_line_break(byte)) continue;
+        if (at < end && is_line_break(*at) && *at != byte) at++;
+        line--;
+    }
+    return at;
+}
+
+void quotes_write(Sink *sink, Quotes *quotes, const char *prefix, const TychoFrame *frame, int32_t line) {
+    if (quotes->frames == NULL || frame->script_id == 0 || line <= 0) return;
+    if (frame_table_is_outdated(quotes->frames, frame)) return;
+    if (frame->script_id != quotes->script) {
+        free(quotes->text);
+        quotes->script = frame->script_id;
+        quotes->text = frame_table_copy_source(quotes->frames, quotes->script, &quotes->length);
+    }
+    if (quotes->text == NULL || quotes->text[0] == LUA_SIGNATURE[0]) return;
+
+    const char *end = quotes->text + quotes->length;
+    const char *at = find_line(quotes->text, end, line);
+    while (at < end && (*at == ' ' || *at == '\t')) at++;
+    char quote[(QUOTE_CHARACTERS + 1) * LONGEST_CHARACTER_BYTES + 1];
+    size_t length = 0;
+    while (at < end && !is_line_break(*at) && length < sizeof quote - 1) quote[length++] = *at++;
+    while (length > 0 && (quote[length - 1] == ' ' || quote[length - 1] == '\t')) length--;
+    if (length == 0) return;
+    quote[length] = '\0';
+    sink_text(sink, prefix);
+    text_write_limited(sink, quote, QUOTE_CHARACTERS);
+}
+
+void quotes_release(Quotes *quotes) {
+    free(quotes->text);
+}

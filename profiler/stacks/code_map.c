@@ -1,0 +1,199 @@
+// Maps living functions to frames, and passes code events on to the host. See code_map.h.
+#include "profiler/stacks/code_map.h"
+
+#include "base/address_map.h"
+#include "profiler/platform.h"
+#include "profiler/stacks/script_text.h"
+
+#include <stdlib.h>
+
+_Static_assert((int)TYCHO_CODE_CREATE == CODE_CREATE && (int)TYCHO_CODE_MOVE == CODE_MOVE &&
+                   (int)TYCHO_CODE_DELETE == CODE_DELETE && (int)TYCHO_CODE_DEOPTIMIZE == CODE_DEOPTIMIZE &&
+                   (int)TYCHO_CODE_DISABLE_OPTIMIZATION == CODE_DISABLE_OPTIMIZATION &&
+                   (int)TYCHO_CODE_REPORT_BUILTIN == CODE_REPORT_BUILTIN,
+               "code events are passed up by a cast");
+
+// Every map leads to a frame id.
+struct CodeMap {
+    Observation *observation;
+    FrameTable *frames;
+    AddressMap by_function_id;
+    AddressMap by_library_name; // by the address of the text, which vm/observe/ keeps
+    AddressMap by_symbol;       // C functions that no library holds
+    AddressMap reported;        // C functions in libraries; guarded by the frame table's lock, for other threads
+    bool is_eager;
+    bool lists_scripts;
+    CodeCallback on_cache_miss;
+    TychoCodeCallback subscriber;
+    void *subscriber_data;
+};
+
+static FrameId remember(AddressMap *map, uintptr_t key, FrameId frame) {
+    if (frame != FRAME_DROPPED) address_map_put(map, key, frame);
+    return frame;
+}
+
+static FrameId add_prototype(CodeMap *map, const Prototype *prototype) {
+    FunctionDescription function;
+    observe_describe_function(map->observation, prototype, &function);
+    return remember(&map->by_function_id, function.id, frame_table_add_lua(map->frames, &function));
+}
+
+FrameId code_map_find_prototype(CodeMap *map, const Prototype *prototype) {
+    const uint32_t *known = address_map_find(&map->by_function_id, observe_function_id(prototype));
+    return known != NULL ? *known : add_prototype(map, prototype);
+}
+
+static FrameId find_library_frame(CodeMap *map, const char *name) {
+    const uint32_t *known = address_map_find(&map->by_library_name, (uintptr_t)name);
+    if (known != NULL) return *known;
+    return remember(&map->by_library_name, (uintptr_t)name, frame_table_add_native(map->frames, name));
+}
+
+static FrameId look_up_symbol(FrameTable *frames, lua_CFunction function) {
+    const char *name = observe_find_made_name(function);
+    if (name == NULL) name = platform_find_symbol(function);
+    return name != NULL ? frame_table_add_native(frames, name) : FRAME_UNNAMED_NATIVE;
+}
+
+static FrameId find_symbol_frame(CodeMap *map, lua_CFunction function) {
+    if (function == NULL) return FRAME_UNNAMED_NATIVE;
+    const uint32_t *known = address_map_find(&map->by_symbol, (uintptr_t)function);
+    if (known != NULL) return *known;
+    return remember(&map->by_symbol, (uintptr_t)function, look_up_symbol(map->frames, function));
+}
+
+FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame) {
+    if (frame->prototype != NULL) {
+        const uint32_t *known = address_map_find(&map->by_function_id, frame->function_id);
+        return known != NULL ? *known : add_prototype(map, frame->prototype);
+    }
+    const char *name = observe_find_library_name(map->observation, frame);
+    if (name != NULL) return find_library_frame(map, name);
+    CallName buffer;
+    name = observe_find_call_name(frame, &buffer);
+    return name != NULL ? frame_table_add_native(map->frames, name) : find_symbol_frame(map, frame->native);
+}
+
+FrameId code_map_find_function(CodeMap *map, lua_CFunction function) {
+    const char *name = observe_find_function_name(map->observation, function);
+    return name != NULL ? find_library_frame(map, name) : find_symbol_frame(map, function);
+}
+
+FrameId code_map_recall_function(CodeMap *map, lua_CFunction function) {
+    frame_table_lock(map->frames);
+    const uint32_t *known = address_map_find(&map->reported, (uintptr_t)function);
+    FrameId frame = known != NULL ? *known : FRAME_UNNAMED_NATIVE;
+    frame_table_unlock(map->frames);
+    return frame != FRAME_UNNAMED_NATIVE ? frame : look_up_symbol(map->frames, function);
+}
+
+static FrameId follow_creation(CodeMap *map, const CodeEvent *event) {
+    if (event->source != NULL || map->lists_scripts) {
+        FunctionDescription function;
+        observe_describe_function(map->observation, event->prototype, &function);
+        // Programs make such chunks by the million, and their text can be had from any function that is met.
+        bool is_own_name = script_is_named_by_text(&function) && function.chunk_name_length == event->source_length;
+        bool keeps_source = event->source != NULL && !is_own_name;
+        ScriptId script = keeps_source || map->lists_scripts ? frame_table_add_script(map->frames, &function) : 0;
+        if (keeps_source) frame_table_keep_source(map->frames, script, event->source, event->source_length);
+    }
+    return map->is_eager || map->subscriber != NULL ? code_map_find_prototype(map, event->prototype) : FRAME_DROPPED;
+}
+
+static FrameId follow_builtin(CodeMap *map, const CodeEvent *event) {
+    FrameId frame = find_library_frame(map, event->name);
+    frame_table_lock(map->frames);
+    address_map_put(&map->reported, event->address, event->is_shared ? FRAME_UNNAMED_NATIVE : frame);
+    frame_table_unlock(map->frames);
+    return frame;
+}
+
+static void follow_event(Profiler *profiler, const CodeEvent *event) {
+    CodeMap *map = profiler->code_map;
+    FrameId frame = FRAME_DROPPED;
+    int32_t line = 0;
+    switch (event->kind) {
+    case CODE_CREATE: frame = follow_creation(map, event); break;
+    case CODE_REPORT_BUILTIN: frame = follow_builtin(map, event); break;
+    case CODE_DELETE: address_map_take(&map->by_function_id, event->function_id, &frame); break;
+    case CODE_MOVE: {
+        const uint32_t *known = address_map_find(&map->by_function_id, event->function_id);
+        if (known != NULL) frame = *known;
+        break;
+    }
+    case CODE_DEOPTIMIZE:
+    case CODE_DISABLE_OPTIMIZATION:
+        if (map->on_cache_miss != NULL) map->on_cache_miss(profiler, event);
+        if (map->subscriber == NULL) return;
+        frame = code_map_find_prototype(map, event->prototype);
+        line = observe_find_line(event->prototype, event->offset);
+        break;
+    }
+    if (map->subscriber == NULL) return;
+    TychoCodeEvent public_event = {
+        .id = event->id,
+        .kind = (TychoCodeEventKind)event->kind,
+        .function_id = event->function_id,
+        .frame = frame_table_get(map->frames, frame),
+        .address = event->address,
+        .bytes = event->bytes,
+        .previous_address = event->previous_address,
+        .line = line,
+        .reason = event->reason,
+    };
+    map->subscriber(map->subscriber_data, &public_event);
+}
+
+CodeMap *code_map_create(Profiler *profiler) {
+    CodeMap *map = calloc(1, sizeof *map);
+    if (map == NULL) return NULL;
+    map->observation = profiler->observation;
+    map->frames = profiler->frames;
+    observe_set_code_callback(map->observation, follow_event);
+    return map;
+}
+
+void code_map_destroy(CodeMap *map) {
+    if (map == NULL) return;
+    observe_set_code_callback(map->observation, NULL);
+    address_map_clear(&map->by_function_id);
+    address_map_clear(&map->by_library_name);
+    address_map_clear(&map->by_symbol);
+    address_map_clear(&map->reported);
+    free(map);
+}
+
+void code_map_keep_sources(CodeMap *map) {
+    observe_want_sources(map->observation, true);
+}
+
+void code_map_list_scripts(CodeMap *map, bool lists) {
+    bool has_everything = map->is_eager || map->lists_scripts || map->subscriber != NULL;
+    map->lists_scripts = lists;
+    if (lists && !has_everything) observe_log_existing_code(map->observation);
+}
+
+void code_map_set_cache_callback(CodeMap *map, CodeCallback callback) {
+    map->on_cache_miss = callback;
+}
+
+TychoStatus Tycho_SetCodeLogging(lua_State *L, TychoCodeLogging logging) {
+    if (logging != TYCHO_LOGGING_LAZY && logging != TYCHO_LOGGING_EAGER) return TYCHO_ERROR_INVALID_ARGUMENT;
+    Profiler *profiler = profiler_open(L);
+    if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    CodeMap *map = profiler->code_map;
+    bool has_everything = map->is_eager || map->subscriber != NULL;
+    map->is_eager = logging == TYCHO_LOGGING_EAGER;
+    if (map->is_eager && !has_everything) observe_log_existing_code(map->observation);
+    return TYCHO_OK;
+}
+
+TychoStatus Tycho_SubscribeToCodeEvents(lua_State *L, TychoCodeCallback callback, void *data) {
+    Profiler *profiler = profiler_open(L);
+    if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    profiler->code_map->subscriber = callback;
+    profiler->code_map->subscriber_data = data;
+    if (callback != NULL) observe_log_existing_code(profiler->observation);
+    return TYCHO_OK;
+}

@@ -1,0 +1,73 @@
+// The frames and scripts that a state's profiles refer to, each stored once.
+//
+// Thread: any. Adding takes the table's own lock; reading by id takes none.
+// Invariants:
+//   - A Lua function is its script, name, line and column, and a native one its name, so reloaded code stays one frame.
+//   - Entries never change, move or go away before the state closes, and hold no pointer into the VM.
+//   - Its size is bounded. Chunks past the limits share one script, "(other chunks)", so their stacks stay whole.
+#ifndef TYCHO_PROFILER_STACKS_FRAME_TABLE_H
+#define TYCHO_PROFILER_STACKS_FRAME_TABLE_H
+
+#include "tycho.h"
+
+#include "vm/observe/code_events.h"
+
+typedef uint32_t FrameId;
+typedef uint32_t ScriptId;
+typedef struct FrameTable FrameTable;
+
+// Every table starts with these.
+enum {
+    FRAME_ROOT,
+    FRAME_PROGRAM, // the host's code, outside Lua
+    FRAME_IDLE,
+    FRAME_COLLECTOR,
+    FRAME_TRUNCATED,
+    FRAME_DROPPED, // stands for what a full table, or a lack of memory, left no room for
+    FRAME_OTHER_COROUTINES,
+    FRAME_UNNAMED_NATIVE,
+    FIXED_FRAME_COUNT
+};
+
+enum {
+    MAX_FRAMES = 1 << 20,
+    MAX_TEXT_SCRIPTS = 1 << 14, // chunks that are named by their own text
+    MAX_NAMED_SCRIPTS = 1 << 16,
+};
+
+// Returns NULL if there is no memory.
+FrameTable *frame_table_create(void);
+void frame_table_destroy(FrameTable *table);
+
+// Frame ids run from 0 up to the count.
+uint32_t frame_table_count(const FrameTable *table);
+const TychoFrame *frame_table_get(const FrameTable *table, FrameId id);
+
+// These return FRAME_DROPPED if there is no room.
+FrameId frame_table_add_lua(FrameTable *table, const FunctionDescription *function);
+FrameId frame_table_add_native(FrameTable *table, const char *name);
+
+// The same Lua function under the last part of its name. Other frames, and any for which there is no room, stay.
+FrameId frame_table_find_plain(FrameTable *table, FrameId id);
+
+// Returns the script that holds `function`, or 0 if there is no room. Script ids run from 1 to the count.
+ScriptId frame_table_add_script(FrameTable *table, const FunctionDescription *function);
+uint32_t frame_table_count_scripts(const FrameTable *table);
+const char *frame_table_script_url(const FrameTable *table, ScriptId script);
+
+// Keeps a copy of the script's text, in place of any earlier one, if there is room.
+void frame_table_keep_source(FrameTable *table, ScriptId script, const char *text, size_t length);
+void frame_table_set_source_callback(FrameTable *table, TychoSourceCallback callback, void *data);
+
+// Returns the script's text, with a zero after it, for the caller to free; or NULL. It is the text that was kept, or
+// that a chunk loaded from a string has as its name, or the host's answer, or what the file holds now.
+char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_length);
+
+// Whether the frame's file has been written since the frame was first met, so that its lines may have moved.
+bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame);
+
+// For holding the table still across fork().
+void frame_table_lock(FrameTable *table);
+void frame_table_unlock(FrameTable *table);
+
+#endif

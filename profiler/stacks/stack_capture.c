@@ -1,0 +1,125 @@
+// Reads the present stack as frame ids. See stack_capture.h.
+#include "profiler/stacks/stack_capture.h"
+
+#include "profiler/stacks/code_map.h"
+#include "vm/observe/outside_frames.h"
+
+// The stack is gathered leaf first, and turned round at the end.
+typedef struct Capture {
+    CodeMap *code_map;
+    FrameId *frames;
+    int32_t *lines;
+    uint32_t count;
+} Capture;
+
+static void capture_add(Capture *capture, FrameId frame, int32_t line) {
+    if (capture->lines != NULL) capture->lines[capture->count] = line;
+    capture->frames[capture->count++] = frame;
+}
+
+static void capture_read(Capture *capture, FrameWalk *walk, uint32_t count) {
+    ObservedFrame frame;
+    for (; count > 0 && observe_next_frame(walk, &frame); count--) {
+        bool has_line = capture->lines != NULL && frame.prototype != NULL;
+        capture_add(capture, code_map_find_frame(capture->code_map, &frame),
+                    has_line ? observe_find_line(frame.prototype, frame.offset) : 0);
+    }
+}
+
+static void capture_reverse(const Capture *capture) {
+    for (uint32_t low = 0, high = capture->count; low + 1 < high; low++) {
+        high--;
+        FrameId frame = capture->frames[low];
+        capture->frames[low] = capture->frames[high];
+        capture->frames[high] = frame;
+        if (capture->lines == NULL) continue;
+        int32_t line = capture->lines[low];
+        capture->lines[low] = capture->lines[high];
+        capture->lines[high] = line;
+    }
+}
+
+// Moves `walk` to the last `count` frames, going over each frame about once. Returns whether it passed any.
+static bool skip_to_root_end(FrameWalk *walk, uint32_t count) {
+    FrameWalk ahead = *walk;
+    observe_skip_frames(&ahead, count);
+    if (ahead.thread == NULL) return false;
+    for (;;) {
+        FrameWalk mark = ahead;
+        size_t passed = observe_skip_frames(&ahead, count);
+        if (ahead.thread == NULL) {
+            observe_skip_frames(walk, passed);
+            return true;
+        }
+        *walk = mark;
+    }
+}
+
+// The host's own frame is not one of the `count`, so the walk goes one further, in case the last frame is that.
+static void capture_root_end(Capture *capture, FrameWalk walk, uint32_t count) {
+    bool is_truncated = skip_to_root_end(&walk, count + 1);
+    FrameWalk end = walk, last = walk;
+    size_t left = observe_skip_frames(&end, count + 1);
+    observe_skip_frames(&last, left - 1);
+    ObservedFrame root;
+    observe_next_frame(&last, &root);
+    if (code_map_find_frame(capture->code_map, &root) == FRAME_UNNAMED_NATIVE) {
+        left--;
+    } else if (left > count) {
+        left -= observe_skip_frames(&walk, 1);
+        is_truncated = true;
+    }
+    if (is_truncated) capture_add(capture, FRAME_TRUNCATED, 0);
+    capture_read(capture, &walk, (uint32_t)left);
+}
+
+uint32_t stack_capture(Profiler *profiler, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines) {
+    Capture capture = {profiler->code_map, frames, lines, 0};
+    FrameWalk walk = observe_walk_frames(L);
+    observe_skip_frames(&walk, request.skip);
+    uint32_t root_share = request.keeps_leaf_only ? 0 : stack_root_share(request.max_depth);
+    capture_read(&capture, &walk, request.max_depth - root_share);
+    if (walk.thread == NULL) {
+        if (capture.count > 0 && frames[capture.count - 1] == FRAME_UNNAMED_NATIVE) capture.count--;
+    } else if (!request.keeps_leaf_only) {
+        capture_root_end(&capture, walk, root_share);
+    }
+    capture_reverse(&capture);
+    return capture.count;
+}
+
+typedef struct OutsideCapture {
+    Capture capture;
+    FrameTable *frame_table;
+    uint32_t max_depth;
+    const lua_State *coroutine;
+} OutsideCapture;
+
+static bool add_outside_frame(void *context, const OutsideFrame *frame) {
+    OutsideCapture *outside = context;
+    Capture *capture = &outside->capture;
+    if (capture->count == outside->max_depth) return false;
+    if (capture->count == 0) outside->coroutine = frame->thread;
+    FrameId id = frame->native != NULL ? code_map_recall_function(capture->code_map, frame->native)
+                                       : frame_table_add_lua(outside->frame_table, &frame->function);
+    capture_add(capture, id, frame->line);
+    return true;
+}
+
+uint32_t stack_capture_from_outside(Profiler *profiler, uint32_t max_depth, FrameId *frames, int32_t *lines,
+                                    const lua_State **out_coroutine) {
+    OutsideCapture outside = {{profiler->code_map, frames, lines, 0}, profiler->frames, max_depth, NULL};
+    Capture *capture = &outside.capture;
+    if (observe_walk_from_outside(profiler->observation, add_outside_frame, &outside)) {
+        if (capture->count > 0 && frames[capture->count - 1] == FRAME_UNNAMED_NATIVE) capture->count--;
+    } else {
+        lua_CFunction entered = observe_entered_function(profiler->observation);
+        if (capture->count == 0 && entered != NULL) {
+            capture_add(capture, code_map_recall_function(profiler->code_map, entered), 0);
+        }
+        if (capture->count > 0) capture_add(capture, FRAME_TRUNCATED, 0);
+    }
+    capture_reverse(capture);
+    *out_coroutine = outside.coroutine;
+    return capture->count;
+}

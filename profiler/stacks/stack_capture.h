@@ -1,0 +1,31 @@
+// Reads the present stack as frame ids, for every recorder.
+//
+// Thread: the VM thread, in any callback of vm/observe/ or any C function. Nothing here allocates from the VM.
+#ifndef TYCHO_PROFILER_STACKS_STACK_CAPTURE_H
+#define TYCHO_PROFILER_STACKS_STACK_CAPTURE_H
+
+#include "profiler/profiler.h"
+
+typedef struct StackRequest {
+    uint32_t max_depth;   // at least 1
+    uint32_t skip;        // frames to leave out at the leaf end
+    bool keeps_leaf_only; // past `max_depth`, drop the root end without a mark, and do not walk it
+} StackRequest;
+
+// Writes the stack of `L` and of the coroutines that resumed it, outermost first, and returns the number of frames.
+// A deeper stack keeps both its ends with FRAME_TRUNCATED between, so the arrays need room for `max_depth + 1`.
+// `lines` may be NULL; it gets the line that each frame is at, or 0. A nameless C function at the root is the host's
+// own and is left out, so the count is 0 while the host runs.
+uint32_t stack_capture(Profiler *profiler, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines);
+
+// stack_capture for another thread, while the VM leaves a sample request unanswered. Where the callers cannot be read,
+// or lie past `max_depth`, FRAME_TRUNCATED stands for them. `*out_coroutine` is NULL if it is not known.
+uint32_t stack_capture_from_outside(Profiler *profiler, uint32_t max_depth, FrameId *frames, int32_t *lines,
+                                    const lua_State **out_coroutine);
+
+// How many of `max_depth` frames a truncated stack keeps at its root end.
+static inline uint32_t stack_root_share(uint32_t max_depth) {
+    return max_depth / 2;
+}
+
+#endif

@@ -1,0 +1,21 @@
+// Lets `tycho --exec` learn that some process under it made a Lua state on Tycho.
+//
+// The command listens on a FIFO and names it in the environment. A process reports by opening and closing it.
+// Nothing is written, so a stale or wrong variable can harm no file and raise no SIGPIPE.
+//
+// Thread: any.
+#ifndef TYCHO_SESSION_EXEC_WITNESS_H
+#define TYCHO_SESSION_EXEC_WITNESS_H
+
+#include <stdbool.h>
+#include <time.h>
+
+#define EXEC_WITNESS_VARIABLE "TYCHO_EXEC_WITNESS"
+
+// Keeps errno.
+void exec_witness_report(void);
+
+// When `tycho --exec` began, by the calendar. Returns false, and stores nothing, if this process is not under it.
+bool exec_witness_find_start_time(struct timespec *out_time);
+
+#endif

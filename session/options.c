@@ -1,0 +1,362 @@
+// Reads the profiler's flags. One table drives the parser, the copying and the help text. See options.h.
+#include "session/options.h"
+
+#include "inspector/inspector.h"
+#include "profiler/output/save.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_TOP_COUNT = 10, MAX_QUOTED_BYTES = 200 };
+
+// Each kind names the type of its field.
+typedef enum {
+    VALUE_NONE,           // bool
+    VALUE_COUNT,          // uint64_t, from 1 to the flag's limit
+    VALUE_OPTIONAL_COUNT, // likewise, but only after '='
+    VALUE_TEXT,           // char *
+    VALUE_ADDRESS,        // likewise, but only after '=', and "" without
+    VALUE_SIGNAL,         // int
+} ValueKind;
+
+typedef struct Flag {
+    const char *name;
+    const char *value_name;
+    ValueKind kind;
+    size_t offset;
+    const char *help;
+    uint64_t limit;
+} Flag;
+
+#define FIELD(name) offsetof(Options, name)
+
+static const Flag flags[] = {
+    {"--cpu-prof", "", VALUE_NONE, FIELD(cpu.is_enabled), "write a CPU profile at exit", 0},
+    {"--cpu-prof-interval", "=US", VALUE_COUNT, FIELD(cpu.interval), "microseconds between samples (1000)", UINT32_MAX},
+    {"--cpu-prof-dir", "=DIR", VALUE_TEXT, FIELD(cpu.folder), "where to write it", 0},
+    {"--cpu-prof-name", "=FILE", VALUE_TEXT, FIELD(cpu.name), "its name; .pprof, .folded, .svg or .txt pick a format",
+     0},
+    {"--cpu-prof-signal", "=SIG", VALUE_SIGNAL, FIELD(cpu.signal), "one signal starts a profile, the next writes it",
+     0},
+    {"--cpu-top", "[=N]", VALUE_OPTIONAL_COUNT, FIELD(cpu.top_count), "print the hottest functions and lines at exit",
+     INT32_MAX},
+    {"--heap-prof", "", VALUE_NONE, FIELD(heap.is_enabled), "write a profile of what is live as the script ends", 0},
+    {"--heap-prof-interval", "=BYTES", VALUE_COUNT, FIELD(heap.interval), "mean bytes between samples (524288)",
+     UINT32_MAX},
+    {"--heap-prof-allocated", "", VALUE_NONE, FIELD(heap_counts_allocated), "count what was freed too", 0},
+    {"--heap-prof-dir", "=DIR", VALUE_TEXT, FIELD(heap.folder), "where to write it", 0},
+    {"--heap-prof-name", "=FILE", VALUE_TEXT, FIELD(heap.name), "its name; the extension picks a format, as above", 0},
+    {"--heap-prof-signal", "=SIG", VALUE_SIGNAL, FIELD(heap.signal), "one signal starts a profile, the next writes it",
+     0},
+    {"--heap-top", "[=N]", VALUE_OPTIONAL_COUNT, FIELD(heap.top_count),
+     "print the stacks that hold most memory at exit", INT32_MAX},
+    {"--heapsnapshot-signal", "=SIG", VALUE_SIGNAL, FIELD(snapshot_signal), "write a heap snapshot on this signal", 0},
+    {"--diagnostic-dir", "=DIR", VALUE_TEXT, FIELD(diagnostic_folder), "where to write files that have no other folder",
+     0},
+    {"--inspect", "[=[HOST:]PORT]", VALUE_ADDRESS, FIELD(servers.inspect),
+     "let Chrome DevTools connect (127.0.0.1:9229)", 0},
+    {"--inspect-wait", "[=...]", VALUE_ADDRESS, FIELD(servers.inspect_wait), "likewise, and wait for it before running",
+     0},
+    {"--pprof", "[=[HOST:]PORT]", VALUE_ADDRESS, FIELD(servers.pprof),
+     "serve only pprof's routes (127.0.0.1:6060, or unix:PATH)", 0},
+    {"--inspect-allow-host", "=NAMES", VALUE_TEXT, FIELD(servers.allowed_hosts),
+     "host names that both servers may be reached by", 0},
+};
+
+enum { FLAG_COUNT = sizeof flags / sizeof *flags };
+
+static void *field_of(Options *options, const Flag *flag) {
+    return (char *)options + flag->offset;
+}
+
+static bool holds_text(const Flag *flag) {
+    return flag->kind == VALUE_TEXT || flag->kind == VALUE_ADDRESS;
+}
+
+// The user's words are quoted in the message, and must not break its one line.
+__attribute__((format(printf, 2, 3))) static bool refuse(OptionsError *error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    error->is_out_of_memory = false;
+    for (char *byte = error->message; *byte != '\0'; byte++) {
+        if ((uint8_t)*byte < ' ' || *byte == 0x7F) *byte = '?';
+    }
+    return false;
+}
+
+static bool refuse_for_memory(OptionsError *error) {
+    *error = (OptionsError){"not enough memory", .is_out_of_memory = true};
+    return false;
+}
+
+static bool read_decimal(const char *text, uint64_t limit, uint64_t *out) {
+    uint64_t number = 0;
+    for (const char *digit = text; *digit != '\0'; digit++) {
+        if (*digit < '0' || *digit > '9' || number > limit / 10) return false;
+        number = number * 10 + (uint64_t)(*digit - '0');
+    }
+    *out = number;
+    return text[0] != '\0' && number <= limit;
+}
+
+// Returns what follows `capitals` in `text`, whatever its case, or NULL. Not strncasecmp: in Turkish, i is not I.
+static const char *skip_name(const char *text, const char *capitals) {
+    for (; *capitals != '\0'; text++, capitals++) {
+        if ((*text >= 'a' && *text <= 'z' ? *text - 'a' + 'A' : *text) != *capitals) return NULL;
+    }
+    return text;
+}
+
+static bool is_name(const char *text, const char *capitals) {
+    const char *rest = skip_name(text, capitals);
+    return rest != NULL && *rest == '\0';
+}
+
+// Returns 0 unless it is a signal that a program can catch and go on after.
+static int read_signal(const char *text) {
+    static const struct {
+        const char *name;
+        int number;
+    } signals[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2},     {"HUP", SIGHUP},    {"INT", SIGINT},   {"QUIT", SIGQUIT},
+                   {"TERM", SIGTERM}, {"ALRM", SIGALRM},     {"PROF", SIGPROF},  {"URG", SIGURG},   {"CONT", SIGCONT},
+                   {"TSTP", SIGTSTP}, {"TTIN", SIGTTIN},     {"TTOU", SIGTTOU},  {"PIPE", SIGPIPE}, {"IO", SIGIO},
+                   {"XCPU", SIGXCPU}, {"VTALRM", SIGVTALRM}, {"WINCH", SIGWINCH}};
+    uint64_t number = 0;
+    bool is_number = read_decimal(text, (uint64_t)SIGRTMAX, &number);
+    const char *name = skip_name(text, "SIG") != NULL ? text + 3 : text;
+    for (size_t index = 0; index < sizeof signals / sizeof *signals; index++) {
+        if (is_number ? (int)number == signals[index].number : is_name(name, signals[index].name)) {
+            return signals[index].number;
+        }
+    }
+    if (is_name(name, "RTMIN")) return SIGRTMIN;
+    if (skip_name(name, "RTMIN+") != NULL && read_decimal(name + 6, (uint64_t)(SIGRTMAX - SIGRTMIN), &number)) {
+        return SIGRTMIN + (int)number;
+    }
+    return is_number && (int)number >= SIGRTMIN ? (int)number : 0;
+}
+
+static bool check_address(const Flag *flag, const char *value, OptionsError *error) {
+#ifdef TYCHO_HAVE_INSPECTOR
+    const char *fault = inspector_read_address(value, flag->offset == FIELD(servers.pprof), &(Address){0});
+    return fault == NULL || refuse(error, "%s cannot use '%.*s': %s", flag->name, MAX_QUOTED_BYTES, value, fault);
+#else
+    (void)value;
+    return refuse(error, "%s is not in this build of Tycho, which was made without cJSON", flag->name);
+#endif
+}
+
+static bool store_value(Options *options, const Flag *flag, const char *value, OptionsError *error) {
+    void *field = field_of(options, flag);
+    if (flag->kind == VALUE_NONE) {
+        *(bool *)field = true;
+        return value == NULL || refuse(error, "%s takes no value, but got '%.*s'", flag->name, MAX_QUOTED_BYTES, value);
+    }
+    if (flag->kind == VALUE_OPTIONAL_COUNT && value == NULL) {
+        *(uint64_t *)field = DEFAULT_TOP_COUNT;
+        return true;
+    }
+    if (value == NULL ? flag->kind != VALUE_ADDRESS : value[0] == '\0')
+        return refuse(error, "%s needs a value", flag->name);
+    if (value == NULL) value = "";
+    if (flag->kind == VALUE_ADDRESS && !check_address(flag, value, error)) return false;
+    if (holds_text(flag)) {
+        free(*(char **)field);
+        *(char **)field = strdup(value);
+        return *(char **)field != NULL || refuse_for_memory(error);
+    }
+    if (flag->kind == VALUE_SIGNAL) {
+        *(int *)field = read_signal(value);
+        return *(int *)field != 0 || refuse(error, "%s needs a signal that can be caught, such as SIGUSR2, not '%.*s'",
+                                            flag->name, MAX_QUOTED_BYTES, value);
+    }
+    return (read_decimal(value, flag->limit, field) && *(uint64_t *)field > 0) ||
+           refuse(error, "%s needs a whole number from 1 to %llu, not '%.*s'", flag->name,
+                  (unsigned long long)flag->limit, MAX_QUOTED_BYTES, value);
+}
+
+// How many bytes must be added, dropped or changed to turn the first `length` of `word` into `name`.
+static size_t edit_distance(const char *word, size_t length, const char *name) {
+    enum { MAX_NAME_BYTES = 32 };
+    size_t name_length = strnlen(name, MAX_NAME_BYTES), row[MAX_NAME_BYTES + 1];
+    for (size_t column = 0; column <= MAX_NAME_BYTES; column++) row[column] = column;
+    for (size_t index = 0; index < length; index++) {
+        size_t diagonal = row[0]++;
+        for (size_t column = 1; column <= name_length; column++) {
+            size_t changed = diagonal + (word[index] != name[column - 1]);
+            size_t shifted = 1 + (row[column] < row[column - 1] ? row[column] : row[column - 1]);
+            diagonal = row[column];
+            row[column] = changed < shifted ? changed : shifted;
+        }
+    }
+    return row[name_length];
+}
+
+static const Flag *find_flag(const char *word, size_t length, OptionsError *error) {
+    enum { MAX_SLIPS = 3 };
+    if (length > MAX_QUOTED_BYTES) length = MAX_QUOTED_BYTES;
+    const Flag *nearest = NULL;
+    size_t least_distance = MAX_SLIPS + 1;
+    for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
+        size_t distance = edit_distance(word, length, flag->name);
+        if (distance == 0) return flag;
+        if (distance >= least_distance) continue;
+        nearest = flag;
+        least_distance = distance;
+    }
+    if (nearest != NULL) {
+        refuse(error, "unrecognized option '%.*s'; did you mean '%s'?", (int)length, word, nearest->name);
+    } else {
+        refuse(error, "unrecognized option '%.*s'", MAX_QUOTED_BYTES, word);
+    }
+    return NULL;
+}
+
+int options_read_flag(Options *options, const char *word, const char *next_word, OptionsError *error) {
+    size_t length = strcspn(word, "=");
+    const Flag *flag = find_flag(word, length, error);
+    if (flag == NULL) return 0;
+    const char *value = word[length] == '=' ? word + length + 1 : NULL;
+    // A forgotten value must not swallow the flag after it.
+    bool takes_next = value == NULL && flag->value_name[0] == '=' && next_word != NULL &&
+                      (next_word[0] != '-' || (next_word[1] >= '0' && next_word[1] <= '9'));
+    if (!store_value(options, flag, takes_next ? next_word : value, error)) return 0;
+    return takes_next ? 2 : 1;
+}
+
+static bool is_space(char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+// Writes the words of `text` one after another, each with its zero. Returns where they end, or NULL.
+static char *split_words(const char *text, char *out) {
+    bool is_quoted = false, is_in_word = false;
+    for (; *text != '\0'; text++) {
+        if (!is_quoted && is_space(*text)) {
+            if (is_in_word) *out++ = '\0';
+            is_in_word = false;
+            continue;
+        }
+        is_in_word = true;
+        if (*text == '"') {
+            is_quoted = !is_quoted;
+            continue;
+        }
+        if (is_quoted && *text == '\\' && text[1] != '\0') text++;
+        *out++ = *text;
+    }
+    if (is_in_word) *out++ = '\0';
+    return is_quoted ? NULL : out;
+}
+
+bool options_read_text(Options *options, const char *text, OptionsError *error) {
+    char *words = calloc(strlen(text) + 1, 1);
+    if (words == NULL) return refuse_for_memory(error);
+    const char *end = split_words(text, words);
+    bool is_good = end != NULL || refuse(error, "a double quote is not closed");
+    for (const char *word = words; is_good && word < end;) {
+        const char *next = word + strlen(word) + 1;
+        int count = options_read_flag(options, word, next < end ? next : NULL, error);
+        is_good = count > 0;
+        word = count == 2 ? next + strlen(next) + 1 : next;
+    }
+    free(words);
+    return is_good;
+}
+
+static void write_flag(Sink *sink, const Flag *flag, const void *field) {
+    if (flag->kind == VALUE_NONE) {
+        if (*(const bool *)field) sink_format(sink, "%s ", flag->name);
+    } else if (!holds_text(flag)) {
+        uint64_t number = flag->kind == VALUE_SIGNAL ? (uint64_t)(*(const int *)field) : *(const uint64_t *)field;
+        if (number != 0) sink_format(sink, "%s=%llu ", flag->name, (unsigned long long)number);
+    } else if (*(char *const *)field != NULL && **(char *const *)field == '\0') {
+        sink_format(sink, "%s ", flag->name);
+    } else if (*(char *const *)field != NULL) {
+        sink_format(sink, "%s=\"", flag->name);
+        for (const char *byte = *(char *const *)field; *byte != '\0'; byte++) {
+            if (*byte == '"' || *byte == '\\') sink_byte(sink, '\\');
+            sink_byte(sink, *byte);
+        }
+        sink_text(sink, "\" ");
+    }
+}
+
+char *options_write_text(const Options *options) {
+    SinkMemory memory = {0};
+    Sink sink;
+    sink_to_memory(&sink, &memory);
+    for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
+        write_flag(&sink, flag, (const char *)options + flag->offset);
+    }
+    if (sink_flush(&sink) == 0) return memory.bytes != NULL ? memory.bytes : strdup("");
+    free(memory.bytes);
+    return NULL;
+}
+
+static bool check_profile(const ProfileOptions *profile, const char *kind, OptionsError *error) {
+    // With its value forgotten, the flag takes the script's name, and the profile would replace the script.
+    if (profile->name != NULL && save_has_extension(profile->name, ".lua")) {
+        return refuse(error, "--%s-prof-name needs a name for the profile, not the script '%.*s'", kind,
+                      MAX_QUOTED_BYTES, profile->name);
+    }
+    if (options_write_files(profile)) return true;
+    const char *idle_flag = profile->name != NULL ? "name" : profile->folder != NULL ? "dir" : NULL;
+    if (profile->interval != 0 && profile->top_count == 0) idle_flag = "interval";
+    return idle_flag == NULL || refuse(error, "--%s-prof-%s must be used with --%s-prof", kind, idle_flag, kind);
+}
+
+static bool asks_for_server(const ServerOptions *servers) {
+    return servers->inspect != NULL || servers->inspect_wait != NULL || servers->pprof != NULL;
+}
+
+bool options_check(const Options *options, OptionsError *error) {
+    if (options->servers.allowed_hosts != NULL && !asks_for_server(&options->servers)) {
+        return refuse(error, "--inspect-allow-host must be used with --inspect or --pprof");
+    }
+    if (options->heap_counts_allocated && !options_write_files(&options->heap) && options->heap.top_count == 0) {
+        return refuse(error, "--heap-prof-allocated must be used with --heap-prof");
+    }
+    return check_profile(&options->cpu, "cpu", error) && check_profile(&options->heap, "heap", error);
+}
+
+bool options_ask_for_anything(const Options *options) {
+    return options_write_files(&options->cpu) || options_write_files(&options->heap) || options->cpu.top_count != 0 ||
+           options->heap.top_count != 0 || options->snapshot_signal != 0 || asks_for_server(&options->servers);
+}
+
+bool options_take_signal(const Options *options, int signal_number) {
+    return signal_number == options->cpu.signal || signal_number == options->heap.signal ||
+           signal_number == options->snapshot_signal;
+}
+
+bool options_copy(Options *copy, const Options *options) {
+    *copy = *options;
+    bool has_memory = true;
+    for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
+        char **text = field_of(copy, flag);
+        if (holds_text(flag) && *text != NULL && (*text = strdup(*text)) == NULL) has_memory = false;
+    }
+    if (!has_memory) options_release(copy);
+    return has_memory;
+}
+
+void options_release(Options *options) {
+    for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
+        if (holds_text(flag)) free(*(char **)field_of(options, flag));
+    }
+    *options = (Options){0};
+}
+
+void options_print_help(FILE *output) {
+    enum { FLAG_WIDTH = 28 };
+    fputs("Profiler flags:\n", output);
+    for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
+        fprintf(output, "  %s%-*s%s\n", flag->name, FLAG_WIDTH - (int)strlen(flag->name), flag->value_name, flag->help);
+    }
+}

@@ -1,0 +1,88 @@
+// Carries out --inspect and --pprof, and is all that the rest of cli/ knows of whether they were built. See session.h.
+#include "session/session.h"
+
+#ifdef TYCHO_HAVE_INSPECTOR
+
+#include "inspector/inspector.h"
+
+TychoStatus session_start_servers(const Session *session, lua_State *L) {
+    const ServerOptions *servers = &session->options.servers;
+    TychoInspectorOptions options = {.size = sizeof options, .allowed_hosts = servers->allowed_hosts};
+    TychoStatus status = TYCHO_OK;
+    if (servers->pprof != NULL) {
+        options.address = servers->pprof;
+        status = inspector_start_lasting(L, true, &options);
+    }
+    if (servers->inspect == NULL && servers->inspect_wait == NULL) return status;
+    bool wait_has_address = servers->inspect_wait != NULL && servers->inspect_wait[0] != '\0';
+    options.address = wait_has_address ? servers->inspect_wait : servers->inspect;
+    // Later states are a host's workers, or a module's threads, and nobody expects to release each one.
+    options.waits = servers->inspect_wait != NULL && session->number == 0;
+    TychoStatus inspector_status = inspector_start_lasting(L, false, &options);
+    return status != TYCHO_OK ? status : inspector_status;
+}
+
+void session_preload_inspector(lua_State *L) {
+    inspector_preload(L);
+}
+
+void session_await_clients(lua_State *L) {
+    inspector_await_clients(L);
+}
+
+void session_remove_socket_files(void) {
+    inspector_remove_socket_files();
+}
+
+#else
+
+// Such a build refuses the flags as it reads them.
+TychoStatus session_start_servers(const Session *session, lua_State *L) {
+    (void)session, (void)L;
+    return TYCHO_OK;
+}
+
+void session_preload_inspector(lua_State *L) {
+    (void)L;
+}
+
+void session_await_clients(lua_State *L) {
+    (void)L;
+}
+
+void session_remove_socket_files(void) {}
+
+TychoStatus Tycho_StartInspector(lua_State *L, const TychoInspectorOptions *options) {
+    (void)L, (void)options;
+    session_complain("cannot start a server: Tycho was built without cJSON");
+    return TYCHO_ERROR_NO_INSPECTOR;
+}
+
+TychoStatus Tycho_StartPprofServer(lua_State *L, const TychoInspectorOptions *options) {
+    return Tycho_StartInspector(L, options);
+}
+
+void Tycho_StopInspector(lua_State *L) {
+    (void)L;
+}
+
+const char *Tycho_GetInspectorUrl(lua_State *L) {
+    (void)L;
+    return NULL;
+}
+
+const char *Tycho_GetPprofUrl(lua_State *L) {
+    (void)L;
+    return NULL;
+}
+
+int Tycho_GetInspectorDescriptor(lua_State *L) {
+    (void)L;
+    return -1;
+}
+
+void Tycho_ServeInspector(lua_State *L) {
+    (void)L;
+}
+
+#endif
