@@ -1,43 +1,67 @@
-// What the VM asks of the system beyond C11 and POSIX. A port supplies these; each says what will do where the system
-// has nothing better.
+// What Tycho asks of the system about memory, text and the process. os_linux.c or its twin defines these; each says
+// what will do where the system has nothing better.
 //
 // Thread: any.
 #ifndef TYCHO_BASE_OS_H
 #define TYCHO_BASE_OS_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
+
+// ---- Memory ----
 
 // Copies from an address that another thread may just have freed, and returns false instead of crashing. If it always
 // fails, there are no stacks of a VM that is blocked in C.
-bool platform_peek(void *copy, const void *address, size_t bytes);
+bool os_peek(void *copy, const void *address, size_t bytes);
 
 // Whether the addresses from `low` to `high` lie on the stack that the system gave to the calling thread. If it always
 // says no, a call on another lua_State under large C frames is a root in profiles and has a limit on depth of its own,
 // and a heap profile that is written in exit() counts garbage as live, and says so.
-bool platform_is_on_own_stack(uintptr_t low, uintptr_t high);
+bool os_is_on_own_stack(uintptr_t low, uintptr_t high);
 
 // Has malloc give its free memory back to the system. It may do nothing.
-void platform_return_free_memory(void);
+void os_return_free_memory(void);
+
+// ---- Text ----
 
 // memmem, which must not take quadratic time.
-const char *platform_find_bytes(const char *haystack, size_t haystack_length, const char *needle, size_t needle_length);
+const char *os_find_bytes(const char *haystack, size_t haystack_length, const char *needle, size_t needle_length);
 
 // Changes when the classes of <ctype.h> do. It is asked at every pattern match.
-uintptr_t platform_identify_locale(void);
+uintptr_t os_identify_locale(void);
 
-// flockfile, unless the process has one thread. Returns whether it locked.
-bool platform_lock_file(FILE *file);
+// ---- The process ----
 
-// Moves what the locked `file` has buffered to `out`, up to and including a line break. Returns the length, which may
-// always be 0.
-size_t platform_take_buffered_line(FILE *file, char *out, size_t capacity);
+// Every signal's number is below this.
+enum { OS_SIGNAL_LIMIT = 129 };
 
-// These do as fwrite, clearerr and ferror do, more quickly where they can.
-bool platform_write(FILE *file, const char *bytes, size_t length);
-void platform_clear_file_flags(FILE *file);
-bool platform_file_has_error(FILE *file);
+// pthread_atfork, for fork.c alone. It does nothing on a system without fork().
+void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+
+// getenv, but NULL in a program that has more privileges than whoever started it.
+const char *os_get_trusted_variable(const char *name);
+
+// The running program's file, as an absolute path without links. On failure errno says why, and there is no --exec.
+bool os_find_own_program(char path[PATH_MAX]);
+
+// The host's name, without its folder.
+const char *os_program_name(void);
+
+// Fills `out` with at most 256 bytes that nobody can guess.
+bool os_read_random(void *out, size_t bytes);
+
+// ---- Shared libraries ----
+
+// The file that hosts load Lua from, and the variable that lists where the dynamic linker looks for it first.
+extern const char os_stand_in_name[];
+extern const char os_library_path_variable[];
+
+// What dlopen may know libedit by. The list ends in NULL, and may be empty.
+extern const char *const os_libedit_names[];
+
+// The exported symbol at exactly this address, or NULL.
+const char *os_find_symbol(uintptr_t address);
 
 #endif

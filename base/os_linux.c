@@ -1,19 +1,32 @@
-// The VM on Linux, with shortcuts for glibc. See platform.h.
-//
-// glibc's getc and putc macros are compiled into programs, which makes the pointers that they move part of its ABI.
-// Moving them by many bytes at once is what makes lines fast.
+// All that base/ asks of Linux, with shortcuts for glibc. Another system needs a twin of this file, and of no other.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
 
-#include "base/os.h"
-
 #include "base/bytes.h"
+#include "base/clock.h"
+#include "base/fast_stdio.h"
+#include "base/file_time.h"
+#include "base/os.h"
+#include "base/thread.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -25,7 +38,173 @@
 #define HAS_ONE_THREAD false
 #endif
 
-bool platform_peek(void *copy, const void *address, size_t bytes) {
+// ---- clock.h and file_time.h ----
+
+static int64_t from_timespec(struct timespec time) {
+    return (int64_t)time.tv_sec * NANOSECONDS_PER_SECOND + time.tv_nsec;
+}
+
+static struct timespec to_timespec(int64_t nanoseconds) {
+    return (struct timespec){nanoseconds / NANOSECONDS_PER_SECOND, nanoseconds % NANOSECONDS_PER_SECOND};
+}
+
+static int64_t read_clock(clockid_t clock) {
+    struct timespec now;
+    return clock_gettime(clock, &now) == 0 ? from_timespec(now) : 0;
+}
+
+int64_t clock_now_nanoseconds(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t clock_unix_nanoseconds(void) {
+    return read_clock(CLOCK_REALTIME);
+}
+
+CpuClock cpu_clock_of_current_thread(void) {
+    clockid_t clock;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return clock;
+}
+
+int64_t cpu_clock_read(CpuClock clock) {
+    return read_clock((clockid_t)clock);
+}
+
+// The file is not kept open, because hosts close descriptors that are not theirs.
+bool cpu_clock_thread_is_runnable(CpuClock clock) {
+    unsigned thread_id = ~(unsigned)clock >> 3; // as the kernel packs it
+    char text[64];
+    snprintf(text, sizeof text, "/proc/self/task/%u/stat", thread_id);
+    int descriptor = open(text, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return false;
+    ssize_t length = read(descriptor, text, sizeof text - 1);
+    close(descriptor);
+    text[length > 0 ? length : 0] = '\0';
+    const char *name_end = strrchr(text, ')');
+    return name_end != NULL && strncmp(name_end, ") R", 3) == 0;
+}
+
+int64_t file_time_written(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0) return 0;
+    // A file may claim any date, and nanoseconds reach only from 1678 to 2262.
+    bool fits = imaxabs(status.st_mtim.tv_sec) < INT64_MAX / NANOSECONDS_PER_SECOND;
+    return fits ? from_timespec(status.st_mtim) : 0;
+}
+
+// ---- thread.h ----
+
+_Static_assert(sizeof(pthread_mutex_t) <= sizeof(Mutex) && sizeof(pthread_cond_t) <= sizeof(Condition) &&
+                   sizeof(sem_t) <= sizeof(Semaphore) && sizeof(pthread_once_t) <= sizeof(Once),
+               "thread.h has too little room");
+
+bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void *argument) {
+    sigset_t all, outer;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &outer);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &outer, NULL);
+    if (error != 0) return false;
+    pthread_setname_np(thread, name);
+    out->handle = (uintptr_t)thread;
+    return true;
+}
+
+void os_thread_join(OsThread thread) {
+    pthread_join((pthread_t)thread.handle, NULL);
+}
+
+void os_thread_detach(OsThread thread) {
+    pthread_detach((pthread_t)thread.handle);
+}
+
+bool os_thread_is_current(OsThread thread) {
+    return pthread_equal((pthread_t)thread.handle, pthread_self());
+}
+
+OsThread os_thread_current(void) {
+    return (OsThread){(uintptr_t)pthread_self()};
+}
+
+void os_thread_sleep(int64_t nanoseconds) {
+    struct timespec time = to_timespec(nanoseconds);
+    nanosleep(&time, NULL);
+}
+
+void os_thread_yield(void) {
+    sched_yield();
+}
+
+void os_thread_sharpen_waits(void) {
+    prctl(PR_SET_TIMERSLACK, 1);
+}
+
+long os_thread_count_sleeps(void) {
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
+}
+
+// PTHREAD_MUTEX_INITIALIZER and PTHREAD_ONCE_INIT are all zeros, in glibc and in musl.
+void mutex_lock(Mutex *mutex) {
+    pthread_mutex_lock((pthread_mutex_t *)mutex);
+}
+
+void mutex_unlock(Mutex *mutex) {
+    pthread_mutex_unlock((pthread_mutex_t *)mutex);
+}
+
+bool mutex_lock_until(Mutex *mutex, int64_t deadline) {
+    struct timespec time = to_timespec(clock_unix_nanoseconds() + (deadline - clock_now_nanoseconds()));
+    return pthread_mutex_timedlock((pthread_mutex_t *)mutex, &time) == 0;
+}
+
+void condition_init(Condition *condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init((pthread_cond_t *)condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+void condition_destroy(Condition *condition) {
+    pthread_cond_destroy((pthread_cond_t *)condition);
+}
+
+void condition_wake_all(Condition *condition) {
+    pthread_cond_broadcast((pthread_cond_t *)condition);
+}
+
+void condition_wait(Condition *condition, Mutex *mutex) {
+    pthread_cond_wait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex);
+}
+
+bool condition_wait_until(Condition *condition, Mutex *mutex, int64_t deadline) {
+    struct timespec time = to_timespec(deadline);
+    return pthread_cond_timedwait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex, &time) == 0 &&
+           clock_now_nanoseconds() < deadline;
+}
+
+void semaphore_init(Semaphore *semaphore) {
+    sem_init((sem_t *)semaphore, 0, 0);
+}
+
+void semaphore_post(Semaphore *semaphore) {
+    sem_post((sem_t *)semaphore);
+}
+
+void semaphore_wait(Semaphore *semaphore) {
+    while (sem_wait((sem_t *)semaphore) != 0) continue;
+}
+
+void once_run(Once *once, void (*function)(void)) {
+    pthread_once((pthread_once_t *)once, function);
+}
+
+// ---- os.h: memory ----
+
+bool os_peek(void *copy, const void *address, size_t bytes) {
     struct iovec local = {copy, bytes}, remote = {(void *)address, bytes};
     return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)bytes;
 }
@@ -38,8 +217,6 @@ typedef struct StackBounds {
 
 static StackBounds find_own_stack(void) {
     StackBounds bounds = {.was_sought = true};
-    // An older glibc keeps these in the thread library, which only the profiler links.
-#if defined TYCHO_HAVE_PROFILER || !defined __GLIBC__ || __GLIBC__ > 2 || __GLIBC_MINOR__ >= 34
     // Where the first thread's stack has no limit, it is said to reach as far as malloc's heap, which may yet grow.
     enum { MAX_BYTES = 1 << 30 };
     pthread_attr_t attributes;
@@ -51,29 +228,29 @@ static StackBounds find_own_stack(void) {
         bounds.low = bounds.high - (bytes < MAX_BYTES ? bytes : MAX_BYTES);
     }
     pthread_attr_destroy(&attributes);
-#endif
     return bounds;
 }
 
-bool platform_is_on_own_stack(uintptr_t low, uintptr_t high) {
+bool os_is_on_own_stack(uintptr_t low, uintptr_t high) {
     static _Thread_local StackBounds bounds; // finding them may mean reading a file
     if (!bounds.was_sought) bounds = find_own_stack();
     return bounds.low <= low && high < bounds.high;
 }
 
 // By itself glibc gives back only the end of its heap, which one live page is enough to pin.
-void platform_return_free_memory(void) {
+void os_return_free_memory(void) {
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
 }
 
-const char *platform_find_bytes(const char *haystack, size_t haystack_length, const char *needle,
-                                size_t needle_length) {
+// ---- os.h: text ----
+
+const char *os_find_bytes(const char *haystack, size_t haystack_length, const char *needle, size_t needle_length) {
     return memmem(haystack, haystack_length, needle, needle_length);
 }
 
-uintptr_t platform_identify_locale(void) {
+uintptr_t os_identify_locale(void) {
 #ifdef __GLIBC__
     return (uintptr_t)*__ctype_b_loc();
 #else
@@ -81,13 +258,52 @@ uintptr_t platform_identify_locale(void) {
 #endif
 }
 
-bool platform_lock_file(FILE *file) {
+// ---- os.h: the process and its libraries ----
+
+_Static_assert(NSIG <= OS_SIGNAL_LIMIT, "tables that are indexed by signal are too small");
+
+const char os_stand_in_name[] = "liblua5.4.so.0";
+const char os_library_path_variable[] = "LD_LIBRARY_PATH";
+const char *const os_libedit_names[] = {"libedit.so.2", "libedit.so.0", "libedit.so", NULL};
+
+void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    pthread_atfork(before, in_parent, in_child);
+}
+
+const char *os_get_trusted_variable(const char *name) {
+    return secure_getenv(name);
+}
+
+bool os_find_own_program(char path[PATH_MAX]) {
+    return realpath("/proc/self/exe", path) != NULL;
+}
+
+const char *os_program_name(void) {
+    return program_invocation_short_name;
+}
+
+bool os_read_random(void *out, size_t bytes) {
+    return getentropy(out, bytes) == 0;
+}
+
+// The nearest exported symbol of a static function is some other function.
+const char *os_find_symbol(uintptr_t address) {
+    Dl_info symbol;
+    return dladdr((void *)address, &symbol) != 0 && symbol.dli_saddr == (void *)address ? symbol.dli_sname : NULL;
+}
+
+// ---- fast_stdio.h ----
+//
+// glibc's getc and putc macros are compiled into programs, which makes the pointers that they move part of its ABI.
+// Moving them by many bytes at once is what makes lines fast.
+
+bool stdio_lock(FILE *file) {
     if (HAS_ONE_THREAD) return false;
     flockfile(file);
     return true;
 }
 
-size_t platform_take_buffered_line(FILE *file, char *out, size_t capacity) {
+size_t stdio_take_buffered_line(FILE *file, char *out, size_t capacity) {
 #ifdef __GLIBC__
     const char *input = file->_IO_read_ptr;
     if (input >= file->_IO_read_end) return 0;
@@ -125,14 +341,14 @@ static NEVER_INLINE bool write_locked(FILE *file, const char *bytes, size_t leng
     return is_written;
 }
 
-bool platform_write(FILE *file, const char *bytes, size_t length) {
+bool stdio_write(FILE *file, const char *bytes, size_t length) {
     return (HAS_ONE_THREAD && try_buffer_output(file, bytes, length)) || write_locked(file, bytes, length);
 }
 
-void platform_clear_file_flags(FILE *file) {
+void stdio_clear_flags(FILE *file) {
     if (ferror_unlocked(file) || feof_unlocked(file)) clearerr(file);
 }
 
-bool platform_file_has_error(FILE *file) {
+bool stdio_has_error(FILE *file) {
     return ferror_unlocked(file) != 0;
 }

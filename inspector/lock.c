@@ -1,38 +1,34 @@
 // See lock.h.
 #include "inspector/lock.h"
 
+#include "base/clock.h"
+#include "base/thread.h"
 #include "profiler/output/text.h"
 
 #include <stdarg.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t progress;
+static Mutex lock;
+static Condition progress;
 static bool has_condition;
 
 void inspector_lock(void) {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
 }
 
 void inspector_unlock(void) {
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
 }
 
 bool inspector_await_progress(int64_t deadline_milliseconds) {
     if (!has_condition) {
-        pthread_condattr_t attributes;
-        pthread_condattr_init(&attributes);
-        pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-        pthread_cond_init(&progress, &attributes);
-        pthread_condattr_destroy(&attributes);
+        condition_init(&progress);
         has_condition = true;
     }
-    struct timespec deadline = {deadline_milliseconds / 1000, deadline_milliseconds % 1000 * 1000000};
-    pthread_cond_timedwait(&progress, &lock, &deadline);
-    return inspector_now() < deadline_milliseconds;
+    return condition_wait_until(&progress, &lock, deadline_milliseconds * NANOSECONDS_PER_MILLISECOND);
 }
 
 void inspector_announce_progress(void) {
-    if (has_condition) pthread_cond_broadcast(&progress);
+    if (has_condition) condition_wake_all(&progress);
 }
 
 void inspector_forget_waiters(void) {

@@ -6,6 +6,7 @@
 #ifndef TYCHO_INSPECTOR_LOCK_H
 #define TYCHO_INSPECTOR_LOCK_H
 
+#include "base/clock.h"
 #include "profiler/profiler.h"
 
 #define NEVER INT64_MAX
@@ -22,7 +23,7 @@ void inspector_forget_waiters(void);
 
 // All the inspector's times are milliseconds on this clock.
 static inline int64_t inspector_now(void) {
-    return profiler_now_microseconds() / 1000;
+    return clock_now_microseconds() / 1000;
 }
 
 static inline int64_t inspector_earlier(int64_t left, int64_t right) {

@@ -21,12 +21,6 @@ void platform_clear_wakeup(int descriptor);
 // In a forked child: puts a wake-up of its own in place of the parent's. Returns the same number, or -1.
 int platform_renew_wakeup(int descriptor);
 
-// Fills `out` with at most 256 bytes that nobody can guess.
-bool platform_read_random(void *out, size_t bytes);
-
-// The host's name, without its folder.
-const char *platform_program_name(void);
-
 extern const char platform_cjson_file[];
 
 // dlopen, for a library whose functions must neither replace a host's own copies nor be replaced by them. `symbol` is

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -43,14 +42,6 @@ int platform_renew_wakeup(int descriptor) {
     int renewed = dup3(own, descriptor, O_CLOEXEC);
     close(own);
     return renewed;
-}
-
-bool platform_read_random(void *out, size_t bytes) {
-    return getentropy(out, bytes) == 0;
-}
-
-const char *platform_program_name(void) {
-    return program_invocation_short_name;
 }
 
 // A library's calls to its own functions go to the host's, if that exports another copy, unless it is bound deeply.

@@ -1,6 +1,8 @@
 // Puts states on servers, serves them, and sees them through fork() and lua_close. See target.h.
 #include "inspector/target.h"
 
+#include "base/fork.h"
+#include "base/os.h"
 #include "inspector/devtools/cjson_library.h"
 #include "inspector/devtools/client.h"
 #include "inspector/devtools/evaluation.h"
@@ -48,7 +50,7 @@ const char *target_script(const Target *target) {
 TargetTitle target_title(const Target *target) {
     TargetTitle title;
     const char *script = target_script(target);
-    const char *name = script[0] != '\0' ? places_file_name(script) : platform_program_name();
+    const char *name = script[0] != '\0' ? places_file_name(script) : os_program_name();
     if (target->title != NULL) {
         snprintf(title.text, sizeof title.text, "%s", target->title);
     } else {
@@ -64,7 +66,7 @@ const char *target_label(const Target *target) {
 // Knowing the id is what lets a client run code. It is shaped as a UUID, as Node's is.
 static bool choose_id(Target *target) {
     uint8_t bytes[16];
-    if (!platform_read_random(bytes, sizeof bytes)) return false;
+    if (!os_read_random(bytes, sizeof bytes)) return false;
     char *out = target->id;
     for (size_t index = 0; index < sizeof bytes; index++) {
         if (index >= 4 && index <= 10 && index % 2 == 0) *out++ = '-';
@@ -228,7 +230,6 @@ static void after_fork_in_child(void) {
         target_ask(target);
     }
     server_forget_all();
-    inspector_unlock();
 }
 
 void inspector_remove_socket_files(void) {
@@ -237,10 +238,7 @@ void inspector_remove_socket_files(void) {
     inspector_unlock();
 }
 
-// The profiler's fork handlers are in place by now. Ours come later and so run first, which keeps the order of locks.
-static void hook_process(void) {
-    pthread_atfork(inspector_lock, inspector_unlock, after_fork_in_child);
-}
+static const ForkHandlers fork_handlers = {inspector_lock, after_fork_in_child, inspector_unlock};
 
 // ---- A target's life ----
 
@@ -281,7 +279,6 @@ static TychoStatus report_failure(int error) {
 
 // Returns NULL with errno set on failure.
 static Target *open_target(lua_State *L) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (target_find(L) != NULL) return target_find(L);
     Profiler *profiler = profiler_open(L);
     CpuProfiler *cpu = cpu_profiler_open(profiler);
@@ -290,7 +287,7 @@ static Target *open_target(lua_State *L) {
         free(target);
         return NULL;
     }
-    pthread_once(&once, hook_process);
+    fork_join(FORK_SERVERS, &fork_handlers);
     target->part.destroy = destroy;
     target->profiler = profiler;
     target->cpu = cpu;

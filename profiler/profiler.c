@@ -1,54 +1,49 @@
 // The per-state object, its passage through fork(), and what all recorders share. See profiler.h.
 #include "profiler/profiler.h"
 
-#include "profiler/platform.h"
+#include "base/fork.h"
+#include "base/thread.h"
 #include "profiler/stacks/code_map.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 // The only state that the profilers of a process share. The lock is taken before any profiler's own.
-static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static Mutex list_lock;
 static Profiler *first_profiler;
-static pthread_once_t fork_handlers_once = PTHREAD_ONCE_INIT;
 
-static void before_fork(void) {
-    pthread_mutex_lock(&list_lock);
+static void lock_all(void) {
+    mutex_lock(&list_lock);
     for (Profiler *profiler = first_profiler; profiler != NULL; profiler = profiler->next) {
-        pthread_mutex_lock(&profiler->lock);
+        mutex_lock(&profiler->lock);
         frame_table_lock(profiler->frames);
     }
 }
 
-static void after_fork(bool is_child) {
+static void reset_in_child(void) {
     for (Profiler *profiler = first_profiler; profiler != NULL; profiler = profiler->next) {
         frame_table_unlock(profiler->frames);
-        for (int kind = 0; is_child && kind < PART_COUNT; kind++) {
+        for (int kind = 0; kind < PART_COUNT; kind++) {
             ProfilerPart *part = profiler->parts[kind];
             if (part != NULL && part->reset_in_child != NULL) part->reset_in_child(part);
         }
-        pthread_mutex_unlock(&profiler->lock);
+        frame_table_lock(profiler->frames);
     }
-    pthread_mutex_unlock(&list_lock);
 }
 
-static void after_fork_in_parent(void) {
-    after_fork(false);
+static void unlock_all(void) {
+    for (Profiler *profiler = first_profiler; profiler != NULL; profiler = profiler->next) {
+        frame_table_unlock(profiler->frames);
+        mutex_unlock(&profiler->lock);
+    }
+    mutex_unlock(&list_lock);
 }
 
-static void after_fork_in_child(void) {
-    after_fork(true);
-}
-
-static void install_fork_handlers(void) {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
+static const ForkHandlers fork_handlers = {lock_all, reset_in_child, unlock_all};
 
 static void profiler_destroy(Profiler *profiler) {
     code_map_destroy(profiler->code_map);
     frame_table_destroy(profiler->frames);
-    pthread_mutex_destroy(&profiler->lock);
     free(profiler);
 }
 
@@ -60,7 +55,6 @@ Profiler *profiler_open(lua_State *L) {
     if (profiler == NULL) return NULL;
     profiler->main_thread = observe_main_thread(L);
     profiler->observation = observation;
-    pthread_mutex_init(&profiler->lock, NULL);
     profiler->frames = frame_table_create();
     profiler->code_map = profiler->frames != NULL ? code_map_create(profiler) : NULL;
     if (profiler->code_map == NULL) {
@@ -69,29 +63,29 @@ Profiler *profiler_open(lua_State *L) {
     }
     observe_attach(observation, profiler);
 
-    pthread_once(&fork_handlers_once, install_fork_handlers);
-    pthread_mutex_lock(&list_lock);
+    fork_join(FORK_PROFILERS, &fork_handlers);
+    mutex_lock(&list_lock);
     profiler->next = first_profiler;
     first_profiler = profiler;
-    pthread_mutex_unlock(&list_lock);
+    mutex_unlock(&list_lock);
     return profiler;
 }
 
 void profiler_set_part(Profiler *profiler, PartKind kind, ProfilerPart *part) {
-    pthread_mutex_lock(&profiler->lock);
+    mutex_lock(&profiler->lock);
     profiler->parts[kind] = part;
-    pthread_mutex_unlock(&profiler->lock);
+    mutex_unlock(&profiler->lock);
 }
 
 void profiler_close(lua_State *L) {
     Profiler *profiler = profiler_find(L);
     if (profiler != NULL) {
         // It leaves the list first, so that a fork on another thread meets no part that is half destroyed.
-        pthread_mutex_lock(&list_lock);
+        mutex_lock(&list_lock);
         Profiler **link = &first_profiler;
         while (*link != profiler) link = &(*link)->next;
         *link = profiler->next;
-        pthread_mutex_unlock(&list_lock);
+        mutex_unlock(&list_lock);
 
         for (int kind = 0; kind < PART_COUNT; kind++) {
             if (profiler->parts[kind] == NULL) continue;
@@ -115,30 +109,6 @@ bool profiler_read_options(void *out, size_t size, const void *options) {
     }
     memcpy(out, options, given_size < size ? given_size : size);
     return true;
-}
-
-int64_t profiler_read_clock(clockid_t clock) {
-    struct timespec now;
-    return clock_gettime(clock, &now) == 0 ? (int64_t)now.tv_sec * 1000000000 + now.tv_nsec : 0;
-}
-
-void profiler_init_condition(pthread_cond_t *condition) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(condition, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
-TychoStatus profiler_start_thread(pthread_t *out_thread, const char *name, void *(*run)(void *), void *argument) {
-    sigset_t all, outer;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &outer);
-    int error = pthread_create(out_thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &outer, NULL);
-    if (error != 0) return TYCHO_ERROR_NO_THREAD;
-    platform_name_thread(*out_thread, name);
-    return TYCHO_OK;
 }
 
 const char *Tycho_StatusMessage(TychoStatus status) {

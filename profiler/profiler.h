@@ -8,11 +8,9 @@
 
 #include "tycho.h"
 
+#include "base/thread.h"
 #include "profiler/stacks/frame_table.h"
 #include "vm/observe/observe.h"
-
-#include <pthread.h>
-#include <time.h>
 
 // Parts are destroyed in this order, so a part may use those after it.
 typedef enum {
@@ -46,7 +44,7 @@ struct Profiler {
     FrameTable *frames;
     CodeMap *code_map;     // the VM thread's own
     size_t pressure_bytes; // likewise: what the Lua module has handed out since it last collected
-    pthread_mutex_t lock;
+    Mutex lock;
     ProfilerPart *parts[PART_COUNT]; // written by profiler_set_part
     Profiler *next;                  // in the process's list, for fork()
 };
@@ -69,22 +67,5 @@ void profiler_set_part(Profiler *profiler, PartKind kind, ProfilerPart *part);
 // Returns false if their size is impossible, or if they set a field that this version lacks.
 // A field that is added must start past the struct's old size: in its old padding, a caller may have left anything.
 bool profiler_read_options(void *out, size_t size, const void *options);
-
-// In nanoseconds; 0 for the CPU clock of a thread that has ended. Any thread.
-int64_t profiler_read_clock(clockid_t clock);
-
-static inline int64_t profiler_now_nanoseconds(void) {
-    return profiler_read_clock(CLOCK_MONOTONIC);
-}
-static inline int64_t profiler_now_microseconds(void) {
-    return profiler_now_nanoseconds() / 1000;
-}
-
-// Makes a condition whose timed waits go by the monotonic clock.
-void profiler_init_condition(pthread_cond_t *condition);
-
-// Starts a thread with every signal blocked, so that the host's handlers stay on the host's threads. `name` has at
-// most 15 bytes. Any thread.
-TychoStatus profiler_start_thread(pthread_t *out_thread, const char *name, void *(*run)(void *), void *argument);
 
 #endif

@@ -1,7 +1,8 @@
 // The side of the processes that `tycho --exec` starts. See exec_witness.h.
 #include "session/exec_witness.h"
 
-#include "session/platform.h"
+#include "base/file_time.h"
+#include "base/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,23 +10,21 @@
 #include <unistd.h>
 
 // Returns its path, or NULL.
-static const char *find_fifo(struct stat *out_status) {
-    const char *path = platform_get_trusted_variable(EXEC_WITNESS_VARIABLE);
-    return path != NULL && lstat(path, out_status) == 0 && S_ISFIFO(out_status->st_mode) ? path : NULL;
+static const char *find_fifo(void) {
+    struct stat status;
+    const char *path = os_get_trusted_variable(EXEC_WITNESS_VARIABLE);
+    return path != NULL && lstat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? path : NULL;
 }
 
 void exec_witness_report(void) {
     int saved_errno = errno;
-    struct stat status;
-    const char *path = find_fifo(&status);
+    const char *path = find_fifo();
     int descriptor = path != NULL ? open(path, O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC) : -1;
     if (descriptor >= 0) close(descriptor);
     errno = saved_errno;
 }
 
-bool exec_witness_find_start_time(struct timespec *out_time) {
-    struct stat status;
-    if (find_fifo(&status) == NULL) return false;
-    *out_time = status.st_mtim;
-    return true;
+int64_t exec_witness_find_start_time(void) {
+    const char *path = find_fifo();
+    return path != NULL ? file_time_written(path) : 0;
 }

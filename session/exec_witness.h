@@ -7,15 +7,14 @@
 #ifndef TYCHO_SESSION_EXEC_WITNESS_H
 #define TYCHO_SESSION_EXEC_WITNESS_H
 
-#include <stdbool.h>
-#include <time.h>
+#include <stdint.h>
 
 #define EXEC_WITNESS_VARIABLE "TYCHO_EXEC_WITNESS"
 
 // Keeps errno.
 void exec_witness_report(void);
 
-// When `tycho --exec` began, by the calendar. Returns false, and stores nothing, if this process is not under it.
-bool exec_witness_find_start_time(struct timespec *out_time);
+// When `tycho --exec` began, by the calendar. Returns 0 if this process is not under it.
+int64_t exec_witness_find_start_time(void);
 
 #endif

@@ -1,6 +1,7 @@
 // Where a session's files go, what they are called, and what is said when they cannot be written. See session.h.
 //
 // Thread: any.
+#include "base/file_time.h"
 #include "profiler/output/formats.h"
 #include "profiler/output/text.h"
 #include "session/exec_witness.h"
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 void session_complain(const char *format, ...) {
@@ -108,16 +110,10 @@ static char *make_node_path(const Session *session, const SessionFile *file) {
                        date.tm_sec, (int)getpid(), session->number, file->ordinal + 1, file->extension);
 }
 
-static bool is_later(struct timespec left, struct timespec right) {
-    return left.tv_sec != right.tv_sec ? left.tv_sec > right.tv_sec : left.tv_nsec > right.tv_nsec;
-}
-
 // An earlier run's file is replaced. One that another process wrote during this run is not.
 static bool was_written_in_this_run(const Session *session, const char *path) {
-    struct timespec run_start;
-    if (!exec_witness_find_start_time(&run_start)) run_start = session->start_time;
-    struct stat file;
-    return stat(path, &file) == 0 && is_later(file.st_mtim, run_start);
+    int64_t exec_start = exec_witness_find_start_time();
+    return file_time_written(path) > (exec_start != 0 ? exec_start : session->start_time);
 }
 
 // The marks go before the extension, which picks the format.

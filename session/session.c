@@ -1,11 +1,13 @@
 // The sessions of a process, and every way in which one can end. See session.h.
 #include "session/session.h"
 
-#include "session/platform.h"
+#include "base/clock.h"
+#include "base/fork.h"
+#include "base/os.h"
+#include "base/thread.h"
 #include "session/signal_thread.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 
 static const SessionRecorder *const recorders[] = {&session_cpu_recorder, &session_heap_recorder};
@@ -16,7 +18,7 @@ enum {
 };
 
 // Guards the list and the sessions in it. It is taken before any lock of the profiler's.
-static pthread_mutex_t sessions_lock = PTHREAD_MUTEX_INITIALIZER;
+static Mutex sessions_lock;
 static _Atomic(Session *) first_session;
 static uint32_t session_count;
 static bool has_process_hooks;
@@ -28,8 +30,7 @@ static atomic_int walking_handler_count;
 static Options default_options;
 
 void session_pause(void) {
-    enum { NANOSECONDS_PER_MILLISECOND = 1000000 };
-    nanosleep(&(struct timespec){.tv_nsec = NANOSECONDS_PER_MILLISECOND}, NULL);
+    os_thread_sleep(NANOSECONDS_PER_MILLISECOND);
 }
 
 static Session *find_session(lua_State *L) {
@@ -69,9 +70,9 @@ static void finish(Session *session, lua_State *L) {
 void session_end_script(lua_State *L) {
     Session *session = find_session(L);
     if (session == NULL) return;
-    pthread_mutex_lock(&sessions_lock);
+    mutex_lock(&sessions_lock);
     end_script(session, L);
-    pthread_mutex_unlock(&sessions_lock);
+    mutex_unlock(&sessions_lock);
 }
 
 static void on_script_return(Profiler *profiler, lua_State *L) {
@@ -95,18 +96,18 @@ void session_note_failure(lua_State *L) {
 
 // Returns NULL unless this thread may use the state.
 static lua_State *find_own_state(const Session *session) {
-    if (!pthread_equal(session->thread, pthread_self())) return NULL;
+    if (!os_thread_is_current(session->thread)) return NULL;
     return observe_find_resting_thread(session->profiler->observation);
 }
 
 static void finish_at_exit(void) {
-    pthread_mutex_lock(&sessions_lock);
+    mutex_lock(&sessions_lock);
     for (Session *session = first_session; session != NULL; session = session->next) {
         lua_State *L = find_own_state(session);
         if (L != NULL) end_script(session, L);
         finish(session, L);
     }
-    pthread_mutex_unlock(&sessions_lock);
+    mutex_unlock(&sessions_lock);
     signal_thread_finish_ending();
 }
 
@@ -134,73 +135,72 @@ static bool all_states_have_halted(void) {
 }
 
 static void finish_before_signal(void) {
-    pthread_mutex_lock(&sessions_lock);
+    mutex_lock(&sessions_lock);
     for (int pause = 0; pause < HALT_PAUSES && !all_states_have_halted(); pause++) {
-        pthread_mutex_unlock(&sessions_lock);
+        mutex_unlock(&sessions_lock);
         session_pause();
-        pthread_mutex_lock(&sessions_lock);
+        mutex_lock(&sessions_lock);
     }
     for (Session *session = first_session; session != NULL; session = session->next) finish(session, NULL);
-    pthread_mutex_unlock(&sessions_lock);
+    mutex_unlock(&sessions_lock);
     session_remove_socket_files();
 }
 
 static void pass_signal(int signal_number) {
-    pthread_mutex_lock(&sessions_lock);
+    mutex_lock(&sessions_lock);
     for (Session *session = first_session; session != NULL; session = session->next) {
         for (size_t index = 0; index < RECORDER_COUNT && !session->has_finished; index++) {
             if (recorders[index]->signalled != NULL) recorders[index]->signalled(session, signal_number);
         }
     }
-    pthread_mutex_unlock(&sessions_lock);
+    mutex_unlock(&sessions_lock);
 }
 
 static const SignalListener signal_listener = {ask_states_to_halt, finish_before_signal, pass_signal};
 
 // ---- fork ----
 
-static void before_fork(void) {
-    pthread_mutex_lock(&sessions_lock);
+static void lock_sessions(void) {
+    mutex_lock(&sessions_lock);
 }
 
-static void after_fork_in_parent(void) {
-    pthread_mutex_unlock(&sessions_lock);
+static void unlock_sessions(void) {
+    mutex_unlock(&sessions_lock);
 }
 
-static void after_fork_in_child(void) {
+static void reset_in_child(void) {
     signal_thread_reset_in_child();
     atomic_store(&walking_handler_count, 0);
     for (Session *session = first_session; session != NULL; session = session->next) {
         session->is_inherited = true;
         observe_request_interrupt(&session->after_fork);
     }
-    pthread_mutex_unlock(&sessions_lock);
 }
+
+static const ForkHandlers fork_handlers = {lock_sessions, reset_in_child, unlock_sessions};
 
 static void restart_after_fork(Interrupt *interrupt, lua_State *L) {
     (void)interrupt;
-    pthread_mutex_lock(&sessions_lock);
-    find_session(L)->thread = pthread_self();
+    mutex_lock(&sessions_lock);
+    find_session(L)->thread = os_thread_current();
     TychoStatus status = signal_thread_start(&signal_listener);
-    pthread_mutex_unlock(&sessions_lock);
+    mutex_unlock(&sessions_lock);
     if (status != TYCHO_OK) session_complain("cannot watch for signals: %s", Tycho_StatusMessage(status));
 }
 
 // ---- Starting and closing ----
 
-// The profiler's fork handlers are in place by now. Ours come later and so run first, which keeps the order of locks.
 static TychoStatus hook_process(const Options *options) {
     if (!has_process_hooks) {
         has_process_hooks = true;
         atexit(finish_at_exit);
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     }
     TychoStatus status = signal_thread_start(&signal_listener);
     if (status != TYCHO_OK) {
         session_complain("cannot watch for signals: %s", Tycho_StatusMessage(status));
         return status;
     }
-    for (int number = 1; number < PLATFORM_SIGNAL_LIMIT; number++) {
+    for (int number = 1; number < OS_SIGNAL_LIMIT; number++) {
         if (options_take_signal(options, number)) signal_thread_watch(number);
     }
     return TYCHO_OK;
@@ -221,14 +221,14 @@ static void release(Session *session) {
 void session_close(lua_State *L) {
     Session *session = find_session(L);
     if (session == NULL) return;
-    pthread_mutex_lock(&sessions_lock);
+    mutex_lock(&sessions_lock);
     finish(session, L);
     _Atomic(Session *) *link = &first_session;
     while (*link != session) link = &(*link)->next;
     *link = session->next;
-    while (atomic_load(&walking_handler_count) > 0) sched_yield();
+    while (atomic_load(&walking_handler_count) > 0) os_thread_yield();
     release(session);
-    pthread_mutex_unlock(&sessions_lock);
+    mutex_unlock(&sessions_lock);
 }
 
 static TychoStatus complain_of_memory(void) {
@@ -245,15 +245,16 @@ static TychoStatus start(lua_State *L, const Options *options) {
         return complain_of_memory();
     }
     session->profiler = profiler;
-    session->thread = pthread_self();
-    clock_gettime(CLOCK_REALTIME, &session->start_time);
+    session->thread = os_thread_current();
+    session->start_time = clock_unix_nanoseconds();
     session->halt.run = halt;
     session->after_fork.run = restart_after_fork;
     observe_add_interrupt(profiler->observation, &session->halt);
     observe_add_interrupt(profiler->observation, &session->after_fork);
     profiler_set_part(profiler, PART_SESSION, &session->part);
 
-    pthread_mutex_lock(&sessions_lock);
+    fork_join(FORK_SESSIONS, &fork_handlers);
+    mutex_lock(&sessions_lock);
     session->number = session_count;
     TychoStatus status = hook_process(options);
     for (size_t index = 0; index < RECORDER_COUNT && status == TYCHO_OK; index++) {
@@ -266,7 +267,7 @@ static TychoStatus start(lua_State *L, const Options *options) {
     } else {
         release(session);
     }
-    pthread_mutex_unlock(&sessions_lock);
+    mutex_unlock(&sessions_lock);
     return status == TYCHO_OK ? session_start_servers(session, L) : status;
 }
 
@@ -288,7 +289,7 @@ void session_start_by_default(lua_State *L) {
 }
 
 void session_read_environment(Options *options) {
-    const char *text = platform_get_trusted_variable(OPTIONS_VARIABLE);
+    const char *text = os_get_trusted_variable(OPTIONS_VARIABLE);
     OptionsError error;
     if (text == NULL || options_read_text(options, text, &error)) return;
     session_complain(OPTIONS_VARIABLE " is ignored: %s", error.message);

@@ -6,10 +6,9 @@
 #ifndef TYCHO_SESSION_SESSION_H
 #define TYCHO_SESSION_SESSION_H
 
+#include "base/thread.h"
 #include "profiler/profiler.h"
 #include "session/options.h"
-
-#include <time.h>
 
 typedef struct Session Session;
 
@@ -48,10 +47,10 @@ struct Session {
     _Atomic(Session *) next;
     Interrupt after_fork;
     Interrupt halt;
-    struct timespec start_time; // by the calendar
-    pthread_t thread;           // the one that made it
-    uint32_t number;            // among the process's sessions, from 0
-    bool is_inherited;          // by a forked child
+    int64_t start_time; // by the calendar
+    OsThread thread;    // the one that made it
+    uint32_t number;    // among the process's sessions, from 0
+    bool is_inherited;  // by a forked child
     bool watches_script;
     bool script_has_ended;
     bool has_finished;

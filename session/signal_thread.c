@@ -1,23 +1,23 @@
 // The signal handlers, and the thread that they wake. See signal_thread.h.
 #include "session/signal_thread.h"
 
-#include "profiler/profiler.h"
-#include "session/platform.h"
+#include "base/os.h"
+#include "base/thread.h"
 
 #include <errno.h>
-#include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 static const SignalListener *listener;
-static sem_t wake;
+static Semaphore wake;
 static bool has_semaphore;
 static atomic_bool has_thread;
 static atomic_int ending_signal;
-static atomic_uint arrivals[PLATFORM_SIGNAL_LIMIT];
-static bool is_watched[PLATFORM_SIGNAL_LIMIT];
-static struct sigaction host_actions[PLATFORM_SIGNAL_LIMIT];
+static atomic_uint arrivals[OS_SIGNAL_LIMIT];
+static bool is_watched[OS_SIGNAL_LIMIT];
+static struct sigaction host_actions[OS_SIGNAL_LIMIT];
 
 static void kill_process(int signal_number) {
     sigaction(signal_number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -40,7 +40,7 @@ static void on_ending_signal(int signal_number) {
             kill_process(signal_number);
         } else if (atomic_compare_exchange_strong(&ending_signal, &none, signal_number)) {
             listener->on_ending_in_handler();
-            sem_post(&wake);
+            semaphore_post(&wake);
         }
     }
     errno = saved_errno;
@@ -49,7 +49,7 @@ static void on_ending_signal(int signal_number) {
 static void on_watched_signal(int signal_number, siginfo_t *information, void *context) {
     int saved_errno = errno;
     atomic_fetch_add(&arrivals[signal_number], 1);
-    sem_post(&wake);
+    semaphore_post(&wake);
     errno = saved_errno;
     const struct sigaction *host = &host_actions[signal_number];
     if (host->sa_handler == SIG_DFL || host->sa_handler == SIG_IGN || host->sa_handler == on_ending_signal) return;
@@ -62,8 +62,8 @@ static void on_watched_signal(int signal_number, siginfo_t *information, void *c
 
 static void *serve_signals(void *unused) {
     for (;;) {
-        if (sem_wait(&wake) != 0) continue;
-        for (int number = 1; number < PLATFORM_SIGNAL_LIMIT; number++) {
+        semaphore_wait(&wake);
+        for (int number = 1; number < OS_SIGNAL_LIMIT; number++) {
             for (unsigned count = atomic_exchange(&arrivals[number], 0); count > 0; count--)
                 listener->on_watched(number);
         }
@@ -77,15 +77,14 @@ static void *serve_signals(void *unused) {
 
 TychoStatus signal_thread_start(const SignalListener *new_listener) {
     if (!has_semaphore) {
-        sem_init(&wake, 0, 0);
+        semaphore_init(&wake);
         has_semaphore = true;
         listener = new_listener;
     }
     if (!atomic_load(&has_thread)) {
-        pthread_t thread;
-        TychoStatus status = profiler_start_thread(&thread, "tycho-signals", serve_signals, NULL);
-        if (status != TYCHO_OK) return status;
-        pthread_detach(thread);
+        OsThread thread;
+        if (!os_thread_start(&thread, "tycho-signals", serve_signals, NULL)) return TYCHO_ERROR_NO_THREAD;
+        os_thread_detach(thread);
         atomic_store(&has_thread, true);
     }
     for (size_t index = 0; index < sizeof ending_signals / sizeof *ending_signals; index++) {
@@ -124,6 +123,6 @@ void signal_thread_finish_ending(void) {
 void signal_thread_reset_in_child(void) {
     atomic_store(&has_thread, false);
     atomic_store(&ending_signal, 0);
-    for (int number = 1; number < PLATFORM_SIGNAL_LIMIT; number++) atomic_store(&arrivals[number], 0);
-    if (has_semaphore) sem_init(&wake, 0, 0);
+    for (int number = 1; number < OS_SIGNAL_LIMIT; number++) atomic_store(&arrivals[number], 0);
+    if (has_semaphore) semaphore_init(&wake);
 }

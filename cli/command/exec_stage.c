@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/os.h"
 #include "session/exec_witness.h"
-#include "session/platform.h"
 
 #define WITNESS_NAME ".witness"
 
@@ -62,11 +62,11 @@ static bool stage_offer_library(const ExecStage *stage, const char *command_path
         char folder[PATH_MAX];
         char library[PATH_MAX];
         int length = snprintf(folder, sizeof folder, "%.*s/%s", command_folder_length, command_path, places[index]);
-        if (length < PATH_MAX && path_join(library, folder, platform_stand_in_name) && access(library, R_OK) == 0) {
-            return stage_prepend(stage, platform_library_path_variable, folder, NULL);
+        if (length < PATH_MAX && path_join(library, folder, os_stand_in_name) && access(library, R_OK) == 0) {
+            return stage_prepend(stage, os_library_path_variable, folder, NULL);
         }
     }
-    fprintf(stderr, "%s: cannot find Tycho's %s; it belongs in %.*s/compat\n", stage->speaker, platform_stand_in_name,
+    fprintf(stderr, "%s: cannot find Tycho's %s; it belongs in %.*s/compat\n", stage->speaker, os_stand_in_name,
             command_folder_length, command_path);
     return false;
 }
@@ -105,7 +105,7 @@ static bool stage_listen(ExecStage *stage) {
 bool exec_stage_set_up(ExecStage *stage, const char *speaker) {
     *stage = (ExecStage){.speaker = speaker, .witness = -1};
     char command_path[PATH_MAX];
-    if (!platform_find_own_program(command_path)) return stage_fail(stage, "find", "its own file");
+    if (!os_find_own_program(command_path)) return stage_fail(stage, "find", "its own file");
     return stage_offer_library(stage, command_path) && stage_create_folder(stage) &&
            stage_offer_command(stage, command_path) && stage_listen(stage);
 }

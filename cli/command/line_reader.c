@@ -14,7 +14,7 @@
 
 #include "lauxlib.h"
 
-#include "session/platform.h"
+#include "base/os.h"
 
 typedef struct {
     bool is_decided;
@@ -28,7 +28,7 @@ static void editor_open(void) {
     editor.is_decided = true;
 #ifdef TYCHO_HAVE_LIBEDIT
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) return;
-    for (const char *const *name = platform_libedit_names; *name != NULL; name++) {
+    for (const char *const *name = os_libedit_names; *name != NULL; name++) {
         void *library = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
         if (library == NULL) continue;
         // ISO C has no cast from an object pointer to a function pointer; POSIX makes the bytes agree.

@@ -1,6 +1,7 @@
 // A new state in the stand-in for liblua5.4.so.0, whose host knows nothing of Tycho and is steered by TYCHO_OPTIONS.
 //
 // Thread: the one that made the state. The variable is read once, so a mistake in it costs one line.
+#include "base/thread.h"
 #include "session/exec_witness.h"
 #include "session/session.h"
 #include "vm/observe/lifecycle.h"
@@ -18,8 +19,8 @@ static void adopt_environment(void) {
 }
 
 void lifecycle_state_created(lua_State *L) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static Once once;
     exec_witness_report();
-    pthread_once(&once, adopt_environment);
+    once_run(&once, adopt_environment);
     session_start_by_default(L);
 }

@@ -1,10 +1,10 @@
 // Opens cJSON privately. See cjson_library.h.
 #include "inspector/devtools/cjson_library.h"
 
+#include "base/thread.h"
 #include "inspector/platform.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 struct Cjson cjson;
 
@@ -16,10 +16,10 @@ static bool find_functions(void) {
 
 // A failure is not remembered, since the process may only have been short of memory or descriptors.
 bool cjson_library_load(void) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static Mutex lock;
     static bool is_loaded;
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     bool succeeded = is_loaded = is_loaded || find_functions();
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return succeeded;
 }

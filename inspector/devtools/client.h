@@ -8,6 +8,7 @@
 #ifndef TYCHO_INSPECTOR_DEVTOOLS_CLIENT_H
 #define TYCHO_INSPECTOR_DEVTOOLS_CLIENT_H
 
+#include "base/thread.h"
 #include "inspector/devtools/protocol.h"
 #include "inspector/net/connection.h"
 #include "inspector/target.h"

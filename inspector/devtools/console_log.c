@@ -1,6 +1,7 @@
 // See console_log.h.
 #include "inspector/devtools/console_log.h"
 
+#include "base/clock.h"
 #include "inspector/devtools/client.h"
 
 #include <errno.h>
@@ -59,7 +60,7 @@ static void drop_oldest(ConsoleLog *log) {
 
 static void end_line(ConsoleLog *log) {
     while (log->end - log->first == MAX_LOG_LINES || log->bytes > MAX_LOG_BYTES) drop_oldest(log);
-    log->open_line.unix_microseconds = profiler_read_clock(CLOCK_REALTIME) / 1000;
+    log->open_line.unix_microseconds = clock_unix_nanoseconds() / 1000;
     log->lines[log->end++ % MAX_LOG_LINES] = log->open_line;
     log->bytes += log->open_line.text.length;
     log->open_line = (LogLine){0};

@@ -3,6 +3,7 @@
 // libuv would do the same, but it aborts the process when it runs short of memory or descriptors.
 #include "inspector/net/server.h"
 
+#include "base/thread.h"
 #include "inspector/net/connection.h"
 #include "inspector/platform.h"
 
@@ -117,7 +118,7 @@ static void *run(void *argument) {
 static int start_thread(Server *server) {
     server->wakeup = platform_open_wakeup();
     if (server->wakeup < 0) return errno;
-    return profiler_start_thread(&server->thread, "tycho-inspector", run, server) == TYCHO_OK ? 0 : EAGAIN;
+    return os_thread_start(&server->thread, "tycho-inspector", run, server) ? 0 : EAGAIN;
 }
 
 static void remove_socket_file(Server *server) {
@@ -200,7 +201,7 @@ void server_stop(Server *server) {
 }
 
 void server_join(Server *server) {
-    pthread_join(server->thread, NULL);
+    os_thread_join(server->thread);
     destroy(server);
 }
 

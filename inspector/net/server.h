@@ -6,6 +6,7 @@
 #ifndef TYCHO_INSPECTOR_NET_SERVER_H
 #define TYCHO_INSPECTOR_NET_SERVER_H
 
+#include "base/thread.h"
 #include "inspector/lock.h"
 #include "inspector/net/address.h"
 
@@ -32,7 +33,7 @@ struct Server {
     Connection *connections;
     uint32_t connection_count;
 
-    pthread_t thread;
+    OsThread thread;
     int wakeup;
 };
 

@@ -1,6 +1,7 @@
 // Starting and stopping CPU recordings, by handle for the layers above and by title for the host.
 #include "profiler/cpu/cpu_profiler.h"
 
+#include "base/clock.h"
 #include "profiler/cpu/sampler.h"
 
 #include <stdlib.h>
@@ -9,11 +10,11 @@
 enum { DEFAULT_INTERVAL_MICROSECONDS = 1000, DEFAULT_MAX_DEPTH = 256 };
 
 static void lock(CpuProfiler *cpu) {
-    pthread_mutex_lock(&cpu->profiler->lock);
+    mutex_lock(&cpu->profiler->lock);
 }
 
 static void unlock(CpuProfiler *cpu) {
-    pthread_mutex_unlock(&cpu->profiler->lock);
+    mutex_unlock(&cpu->profiler->lock);
 }
 
 static void delete_profiles(CpuProfiler *cpu) {
@@ -84,7 +85,7 @@ static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, cons
 }
 
 static TychoStatus stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
-    int64_t now = profiler_now_microseconds();
+    int64_t now = clock_now_microseconds();
     sampler_settle(cpu, L, recording);
     *out = recording_finish(recording, now);
     if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;

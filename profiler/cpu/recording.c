@@ -1,6 +1,7 @@
 // One running CPU recording, and the profile that it becomes. See recording.h.
 #include "profiler/cpu/recording.h"
 
+#include "base/clock.h"
 #include "base/grow.h"
 #include "profiler/stacks/stack_capture.h"
 
@@ -42,7 +43,7 @@ void recording_destroy(CpuRecording *recording) {
 }
 
 void recording_restart(CpuRecording *recording, int64_t now_microseconds) {
-    recording->start_unix_microseconds = profiler_read_clock(CLOCK_REALTIME) / 1000;
+    recording->start_unix_microseconds = clock_unix_nanoseconds() / 1000;
     recording->start_microseconds = recording->last_tick_microseconds = now_microseconds;
     call_tree_clear(recording->tree);
     memset(recording->waiting, 0, sizeof recording->waiting);

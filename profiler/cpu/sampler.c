@@ -1,8 +1,9 @@
 // The sampler thread, and the VM thread's answers to it. See sampler.h.
 #include "profiler/cpu/sampler.h"
 
+#include "base/clock.h"
+#include "base/thread.h"
 #include "profiler/cpu/stress.h"
-#include "profiler/platform.h"
 #include "profiler/stacks/code_map.h"
 
 enum {
@@ -31,25 +32,22 @@ static void drain_ring(CpuProfiler *cpu) {
 
 // A state may pass from one thread to another between calls.
 static void publish_clock(CpuProfiler *cpu) {
-    clockid_t clock;
-    if (pthread_getcpuclockid(pthread_self(), &clock) == 0) {
-        atomic_store_explicit(&cpu->vm_clock, clock, memory_order_relaxed);
-    }
+    atomic_store_explicit(&cpu->vm_clock, cpu_clock_of_current_thread(), memory_order_relaxed);
 }
 
 // A full ring is emptied on the spot, so nothing is lost.
 static void send_captured(CpuProfiler *cpu) {
     if (tick_ring_push(&cpu->ring, &cpu->captured)) return;
-    pthread_mutex_lock(&cpu->profiler->lock);
+    mutex_lock(&cpu->profiler->lock);
     drain_ring(cpu);
     give_to_recordings(cpu, &cpu->captured);
-    pthread_mutex_unlock(&cpu->profiler->lock);
+    mutex_unlock(&cpu->profiler->lock);
 }
 
 // Being preempted is not a voluntary switch. Where they cannot be counted, any pause is taken for a sleep.
 static bool check_for_sleep(CpuProfiler *cpu) {
     long before = cpu->sleep_count;
-    cpu->sleep_count = platform_count_sleeps();
+    cpu->sleep_count = os_thread_count_sleeps();
     return cpu->sleep_count < 0 || cpu->sleep_count != before;
 }
 
@@ -70,7 +68,7 @@ static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_dep
 // Walking 200,000 frames takes longer than an interval, and would leave the program one instruction per tick. The
 // lesser of two costs is used, since one may include a wait for the processor.
 static void rest_after_deep_stack(CpuProfiler *cpu, int64_t start_microseconds) {
-    int64_t now = profiler_now_microseconds(), cost = now - start_microseconds;
+    int64_t now = clock_now_microseconds(), cost = now - start_microseconds;
     int64_t usual_cost = cost < cpu->last_deep_cost_microseconds ? cost : cpu->last_deep_cost_microseconds;
     cpu->last_deep_cost_microseconds = cost;
     atomic_store(&cpu->quiet_until, now + DEEP_STACK_REST * usual_cost);
@@ -82,7 +80,7 @@ static void answer_request(Profiler *profiler, const SamplePoint *point) {
     uint32_t max_depth = atomic_load(&cpu->max_depth);
     if (max_depth > 0) {
         publish_clock(cpu);
-        int64_t start = profiler_now_microseconds();
+        int64_t start = clock_now_microseconds();
         capture(cpu, point, max_depth);
         if (cpu->captured.header.frame_count > max_depth) rest_after_deep_stack(cpu, start);
         send_captured(cpu);
@@ -108,8 +106,8 @@ static void send_cache_miss(Profiler *profiler, const CodeEvent *event) {
 // ---- The sampler thread ----
 
 static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
-    clockid_t clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
-    return (Usage){clock, profiler_read_clock(clock), now_nanoseconds, PAUSE_UNKNOWN, 0};
+    CpuClock clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
+    return (Usage){clock, cpu_clock_read(clock), now_nanoseconds, PAUSE_UNKNOWN, 0};
 }
 
 // A tick has CPU time wholly or not at all. On a crowded processor the thread may never get half of one, so what it
@@ -131,11 +129,11 @@ static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_n
     if (used >= elapsed - elapsed / 16) return TICK_BUSY;
     if (late_microseconds > SUSPENSION_MICROSECONDS && used < elapsed / 16) return TICK_IDLE;
     // With a share in between, what counts is whether it runs at this instant.
-    if (used > 0 && profiler_read_clock(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
+    if (used > 0 && cpu_clock_read(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
     // A thread has to run in order to block, so the system is asked only once for each pause.
     last->pause = used > 0 ? PAUSE_UNKNOWN : before.pause;
     if (last->pause == PAUSE_UNKNOWN) {
-        last->pause = platform_thread_is_runnable(last->clock) ? PAUSE_QUEUED : PAUSE_BLOCKED;
+        last->pause = cpu_clock_thread_is_runnable(last->clock) ? PAUSE_QUEUED : PAUSE_BLOCKED;
     }
     if (last->pause == PAUSE_QUEUED) return classify_queued_tick(last, used, elapsed);
     return used >= elapsed / 2 ? TICK_PAUSED : TICK_STALLED;
@@ -174,32 +172,31 @@ static const CpuRecording *find_next_due(const CpuProfiler *cpu) {
 static void wait_for(CpuProfiler *cpu, const CpuRecording *recording, int64_t now_microseconds) {
     int64_t deadline = recording->due_microseconds;
     if (recording->options.precise_timing && deadline - now_microseconds <= SPIN_MICROSECONDS) {
-        pthread_mutex_unlock(&cpu->profiler->lock);
-        while (profiler_now_microseconds() < deadline) continue;
-        pthread_mutex_lock(&cpu->profiler->lock);
+        mutex_unlock(&cpu->profiler->lock);
+        while (clock_now_microseconds() < deadline) continue;
+        mutex_lock(&cpu->profiler->lock);
         return;
     }
     if (recording->options.precise_timing) deadline -= SPIN_MICROSECONDS;
-    struct timespec time = {deadline / 1000000, deadline % 1000000 * 1000};
-    pthread_cond_timedwait(&cpu->has_changed, &cpu->profiler->lock, &time);
+    condition_wait_until(&cpu->has_changed, &cpu->profiler->lock, deadline * 1000);
 }
 
 static void *run_sampler(void *argument) {
     CpuProfiler *cpu = argument;
-    platform_sharpen_waits();
-    pthread_mutex_lock(&cpu->profiler->lock);
+    os_thread_sharpen_waits();
+    mutex_lock(&cpu->profiler->lock);
     while (!cpu->is_closing) {
         if (cpu->recordings == NULL) {
-            pthread_cond_wait(&cpu->has_changed, &cpu->profiler->lock);
+            condition_wait(&cpu->has_changed, &cpu->profiler->lock);
             continue;
         }
         // Even a tick that is overdue goes through the wait, so that others get their turn at the lock.
-        wait_for(cpu, find_next_due(cpu), profiler_now_microseconds());
-        int64_t now = profiler_now_nanoseconds();
+        wait_for(cpu, find_next_due(cpu), clock_now_microseconds());
+        int64_t now = clock_now_nanoseconds();
         const CpuRecording *next = find_next_due(cpu);
         if (next != NULL && next->due_microseconds <= now / 1000) tick(cpu, now, next->due_microseconds);
     }
-    pthread_mutex_unlock(&cpu->profiler->lock);
+    mutex_unlock(&cpu->profiler->lock);
     return NULL;
 }
 
@@ -213,7 +210,7 @@ static void drop_unsampled_time(CpuProfiler *cpu) {
     stack->lines[0] = 0;
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         stack->header = (RecordHeader){RECORD_STACK, 1, .coroutine = recording->options.coroutine};
-        recording_add_tick(recording, profiler_now_microseconds(), TICK_BUSY);
+        recording_add_tick(recording, clock_now_microseconds(), TICK_BUSY);
         recording_add_record(recording, stack);
     }
 }
@@ -221,14 +218,13 @@ static void drop_unsampled_time(CpuProfiler *cpu) {
 static TychoStatus ensure_thread(CpuProfiler *cpu) {
     if (cpu->has_thread) return TYCHO_OK;
     drop_unsampled_time(cpu);
-    TychoStatus status = profiler_start_thread(&cpu->thread, "tycho-sampler", run_sampler, cpu);
-    cpu->has_thread = status == TYCHO_OK;
+    cpu->has_thread = os_thread_start(&cpu->thread, "tycho-sampler", run_sampler, cpu);
     cpu->was_refused_thread = !cpu->has_thread;
-    return status;
+    return cpu->has_thread ? TYCHO_OK : TYCHO_ERROR_NO_THREAD;
 }
 
 static void restart_recordings(CpuProfiler *cpu) {
-    int64_t now = profiler_now_microseconds();
+    int64_t now = clock_now_microseconds();
     cpu->usage = read_usage(cpu, now * 1000);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         recording_restart(recording, now);
@@ -241,17 +237,17 @@ static void restart_after_fork(Interrupt *interrupt, lua_State *L) {
     (void)interrupt;
     CpuProfiler *cpu = cpu_of(profiler_find(L));
     publish_clock(cpu);
-    pthread_mutex_lock(&cpu->profiler->lock);
+    mutex_lock(&cpu->profiler->lock);
     if (!cpu->has_thread && cpu->recordings != NULL) {
         restart_recordings(cpu);
         ensure_thread(cpu);
     }
-    pthread_mutex_unlock(&cpu->profiler->lock);
+    mutex_unlock(&cpu->profiler->lock);
 }
 
 void sampler_reset_in_child(CpuProfiler *cpu) {
     cpu->has_thread = cpu->was_refused_thread = false;
-    profiler_init_condition(&cpu->has_changed);
+    condition_init(&cpu->has_changed);
     atomic_store(&cpu->ring.popped_bytes, atomic_load(&cpu->ring.pushed_bytes));
     publish_clock(cpu);
     restart_recordings(cpu);
@@ -260,7 +256,7 @@ void sampler_reset_in_child(CpuProfiler *cpu) {
 
 void sampler_attach(CpuProfiler *cpu) {
     Profiler *profiler = cpu->profiler;
-    profiler_init_condition(&cpu->has_changed);
+    condition_init(&cpu->has_changed);
     publish_clock(cpu);
     cpu->restart_after_fork.run = restart_after_fork;
     observe_add_interrupt(profiler->observation, &cpu->restart_after_fork);
@@ -271,12 +267,12 @@ void sampler_attach(CpuProfiler *cpu) {
 
 void sampler_detach(CpuProfiler *cpu) {
     Profiler *profiler = cpu->profiler;
-    pthread_mutex_lock(&profiler->lock);
+    mutex_lock(&profiler->lock);
     cpu->is_closing = true;
-    pthread_cond_signal(&cpu->has_changed);
-    pthread_mutex_unlock(&profiler->lock);
-    if (cpu->has_thread) pthread_join(cpu->thread, NULL);
-    pthread_cond_destroy(&cpu->has_changed);
+    condition_wake_all(&cpu->has_changed);
+    mutex_unlock(&profiler->lock);
+    if (cpu->has_thread) os_thread_join(cpu->thread);
+    condition_destroy(&cpu->has_changed);
     code_map_set_cache_callback(profiler->code_map, NULL);
     observe_set_sample_callback(profiler->observation, NULL);
     observe_remove_interrupt(&cpu->restart_after_fork);
@@ -288,7 +284,7 @@ static void note_change(CpuProfiler *cpu) {
         if (recording->options.max_depth > max_depth) max_depth = recording->options.max_depth;
     }
     atomic_store(&cpu->max_depth, max_depth);
-    pthread_cond_signal(&cpu->has_changed);
+    condition_wake_all(&cpu->has_changed);
 }
 
 TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
@@ -297,7 +293,7 @@ TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording)
     TychoStatus status = ensure_thread(cpu);
     if (status != TYCHO_OK) return status;
     drain_ring(cpu);
-    int64_t now = profiler_now_microseconds();
+    int64_t now = clock_now_microseconds();
     if (cpu->recordings == NULL) {
         cpu->origin_microseconds = now;
         cpu->usage = read_usage(cpu, now * 1000);
@@ -327,7 +323,7 @@ static void settle_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
     Observation *observation = cpu->profiler->observation;
     observe_request_sample(observation);
     for (int pause = 0; pause < ANSWER_PAUSES && recording_has_waiting_ticks(recording); pause++) {
-        nanosleep(&(struct timespec){.tv_nsec = ANSWER_PAUSE_NANOSECONDS}, NULL);
+        os_thread_sleep(ANSWER_PAUSE_NANOSECONDS);
         drain_ring(cpu);
     }
     if (!recording_has_waiting_ticks(recording)) return;
@@ -355,7 +351,7 @@ void sampler_sample_now(CpuProfiler *cpu, lua_State *L) {
     drain_ring(cpu);
     drop_unsampled_time(cpu);
     capture_present_stack(cpu, L);
-    int64_t now = profiler_now_microseconds();
+    int64_t now = clock_now_microseconds();
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         recording_add_tick(recording, now, atomic_load(&cpu->is_marked_idle) ? TICK_IDLE : TICK_BUSY);
     }

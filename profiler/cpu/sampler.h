@@ -8,6 +8,8 @@
 #ifndef TYCHO_PROFILER_CPU_SAMPLER_H
 #define TYCHO_PROFILER_CPU_SAMPLER_H
 
+#include "base/clock.h"
+#include "base/thread.h"
 #include "profiler/cpu/cpu_profiler.h"
 #include "profiler/cpu/recording.h"
 #include "profiler/stacks/stack_capture.h"
@@ -16,7 +18,7 @@
 
 // The VM thread's use of the processor, as of the last tick.
 typedef struct Usage {
-    clockid_t clock;
+    CpuClock clock;
     int64_t cpu_nanoseconds;
     int64_t wall_nanoseconds;
     enum { PAUSE_UNKNOWN, PAUSE_QUEUED, PAUSE_BLOCKED } pause; // why it is not running
@@ -32,8 +34,8 @@ struct CpuProfiler {
     CpuRecording *recordings; // the latest first
     uint32_t base_interval_microseconds;
     int64_t origin_microseconds; // ticks fall on multiples of their interval from here, so recordings share them
-    pthread_t thread;
-    pthread_cond_t has_changed;
+    OsThread thread;
+    Condition has_changed;
     bool has_thread;
     bool was_refused_thread;
     bool is_closing;
@@ -47,7 +49,7 @@ struct CpuProfiler {
 
     // Any thread.
     _Atomic uint32_t max_depth;  // among the recordings; 0 while there are none
-    _Atomic clockid_t vm_clock;  // the CPU clock of the thread that last ran the VM
+    _Atomic CpuClock vm_clock;   // the CPU clock of the thread that last ran the VM
     _Atomic int64_t quiet_until; // no sample is asked for before this many microseconds
     atomic_bool is_marked_idle;
     TickRing ring;

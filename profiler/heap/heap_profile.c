@@ -3,6 +3,8 @@
 // Invariant: estimates are rounded once, for each site, so that nodes and totals are exact sums of the rows.
 #include "profiler/heap/heap_profile.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -163,7 +165,7 @@ static bool build(Builder *builder) {
     profile->summary = (TychoHeapSummary){
         .title = profile->title,
         .start_microseconds = recording->start_microseconds,
-        .end_microseconds = profiler_now_microseconds(),
+        .end_microseconds = clock_now_microseconds(),
         .interval_bytes = recording->options.interval_bytes,
         .shows_allocated = recording->options.shows_allocated,
         .may_include_garbage = !builder->was_marked && recording->sample_slots.count > 0,

@@ -54,29 +54,29 @@ static bool on_sample(Profiler *profiler, lua_State *L, const HeapCell *cell, si
             StackRequest request = {.max_depth = captured_depth};
             allocation.frame_count = stack_capture(profiler, L, request, recorder->frames, recorder->lines);
         }
-        pthread_mutex_lock(&profiler->lock);
+        mutex_lock(&profiler->lock);
         heap_recording_add(recording, &allocation);
         heap_recording_schedule(recording, total_bytes);
-        pthread_mutex_unlock(&profiler->lock);
+        mutex_unlock(&profiler->lock);
     }
     set_next_mark(recorder);
     return captured_depth != 0;
 }
 
 static void on_free(Profiler *profiler, const HeapCell *cell) {
-    pthread_mutex_lock(&profiler->lock);
+    mutex_lock(&profiler->lock);
     for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
         heap_recording_remove(recording, (uintptr_t)cell);
     }
-    pthread_mutex_unlock(&profiler->lock);
+    mutex_unlock(&profiler->lock);
 }
 
 static void on_move(Profiler *profiler, const HeapCell *from, const HeapCell *to) {
-    pthread_mutex_lock(&profiler->lock);
+    mutex_lock(&profiler->lock);
     for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
         heap_recording_move(recording, (uintptr_t)from, (uintptr_t)to);
     }
-    pthread_mutex_unlock(&profiler->lock);
+    mutex_unlock(&profiler->lock);
 }
 
 static void recorder_destroy(ProfilerPart *part) {
@@ -137,21 +137,21 @@ TychoStatus heap_recorder_start(lua_State *L, const char *title, const TychoHeap
 
     HeapRecording *recording = *out_recording;
     heap_recording_schedule(recording, observe_allocated_bytes(recorder->profiler->observation));
-    pthread_mutex_lock(&recorder->profiler->lock);
+    mutex_lock(&recorder->profiler->lock);
     recording->next = recorder->recordings;
     recorder->recordings = recording;
-    pthread_mutex_unlock(&recorder->profiler->lock);
+    mutex_unlock(&recorder->profiler->lock);
     set_next_mark(recorder);
     return TYCHO_OK;
 }
 
 void heap_recorder_stop(Profiler *profiler, HeapRecording *recording) {
     HeapRecorder *recorder = recorder_of(profiler);
-    pthread_mutex_lock(&profiler->lock);
+    mutex_lock(&profiler->lock);
     HeapRecording **link = &recorder->recordings;
     while (*link != recording) link = &(*link)->next;
     *link = recording->next;
-    pthread_mutex_unlock(&profiler->lock);
+    mutex_unlock(&profiler->lock);
     heap_recording_destroy(recording);
     set_next_mark(recorder);
 }
@@ -159,13 +159,13 @@ void heap_recorder_stop(Profiler *profiler, HeapRecording *recording) {
 // Lists `profile`, which may be NULL, for the state to delete when it closes.
 static TychoHeapProfile *adopt(Profiler *profiler, TychoHeapProfile *profile) {
     if (profile == NULL) return NULL;
-    pthread_mutex_lock(&profiler->lock);
+    mutex_lock(&profiler->lock);
     profile->owner = profiler;
     profile->link = &recorder_of(profiler)->profiles;
     profile->next = *profile->link;
     if (profile->next != NULL) profile->next->link = &profile->next;
     *profile->link = profile;
-    pthread_mutex_unlock(&profiler->lock);
+    mutex_unlock(&profiler->lock);
     return profile;
 }
 
@@ -182,9 +182,9 @@ TychoHeapProfile *heap_recorder_read(lua_State *L, HeapRecording *recording) {
 }
 
 TychoHeapProfile *heap_recorder_read_unmarked(Profiler *profiler, HeapRecording *recording) {
-    pthread_mutex_lock(&profiler->lock);
+    mutex_lock(&profiler->lock);
     TychoHeapProfile *profile = heap_profile_create(recording, profiler->frames, false);
-    pthread_mutex_unlock(&profiler->lock);
+    mutex_unlock(&profiler->lock);
     return adopt(profiler, profile);
 }
 
@@ -224,19 +224,19 @@ TychoStatus Tycho_ClearHeapProfiling(lua_State *L, const char *title) {
     HeapRecording *recording = find_titled(L, title);
     if (recording == NULL) return TYCHO_ERROR_NOT_PROFILING;
     Profiler *profiler = profiler_find(L);
-    pthread_mutex_lock(&profiler->lock);
+    mutex_lock(&profiler->lock);
     heap_recording_clear(recording);
-    pthread_mutex_unlock(&profiler->lock);
+    mutex_unlock(&profiler->lock);
     return TYCHO_OK;
 }
 
 void Tycho_DeleteHeapProfile(TychoHeapProfile *profile) {
     if (profile == NULL) return;
     if (profile->owner != NULL) {
-        pthread_mutex_lock(&profile->owner->lock);
+        mutex_lock(&profile->owner->lock);
         *profile->link = profile->next;
         if (profile->next != NULL) profile->next->link = profile->link;
-        pthread_mutex_unlock(&profile->owner->lock);
+        mutex_unlock(&profile->owner->lock);
     }
     heap_profile_destroy(profile);
 }

@@ -5,6 +5,7 @@
 // weighing it by the inverse gives unbiased totals, and no rhythm in the program can hide from the sampler.
 #include "profiler/heap/recording.h"
 
+#include "base/clock.h"
 #include "base/grow.h"
 #include "profiler/heap/recorder.h"
 
@@ -51,10 +52,10 @@ void heap_recording_destroy(HeapRecording *recording) {
 }
 
 void heap_recording_clear(HeapRecording *recording) {
-    recording->start_microseconds = profiler_now_microseconds();
+    recording->start_microseconds = clock_now_microseconds();
     recording->random_state = recording->options.seed;
     if (recording->options.seed == 0)
-        recording->random_state = (uint64_t)profiler_now_nanoseconds() ^ (uintptr_t)recording;
+        recording->random_state = (uint64_t)clock_now_nanoseconds() ^ (uintptr_t)recording;
     recording->last_ordinal = 0;
     recording->dropped_count = recording->lost_count = 0;
 

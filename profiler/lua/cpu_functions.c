@@ -4,6 +4,7 @@
 // Invariants:
 //   - A profile that Lua holds is out of the host's list, so that Tycho_DeleteAllCpuProfiles cannot free it under Lua.
 //   - What can run out of memory comes before a recording starts or stops, so a call that raises has done neither.
+#include "base/clock.h"
 #include "profiler/cpu/cpu_profiler.h"
 #include "profiler/lua/arguments.h"
 #include "profiler/lua/handle.h"
@@ -193,7 +194,7 @@ static int stop(lua_State *L) {
     push_finished_profiles(L);
     Handle *handle = handle_push(L, &profile_type);
     lua_pushvalue(L, HANDLE);
-    lua_pushinteger(L, profiler_now_nanoseconds());
+    lua_pushinteger(L, clock_now_nanoseconds());
     lua_rawset(L, FINISHED);
 
     TychoCpuProfile *profile;

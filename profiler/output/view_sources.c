@@ -1,4 +1,5 @@
 // Makes views of CPU and heap profiles. See view.h.
+#include "base/clock.h"
 #include "profiler/output/view.h"
 
 #include "profiler/cpu/cpu_profile.h"
@@ -53,7 +54,7 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
 }
 
 static int64_t find_unix_nanoseconds(int64_t monotonic_microseconds) {
-    return profiler_read_clock(CLOCK_REALTIME) - (profiler_now_microseconds() - monotonic_microseconds) * 1000;
+    return clock_unix_nanoseconds() - (clock_now_microseconds() - monotonic_microseconds) * 1000;
 }
 
 static void add_site(View *view, const TychoAllocationSite *site) {

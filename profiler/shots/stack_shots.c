@@ -1,6 +1,9 @@
 // Takes and prints stack shots. See stack_shots.h.
 #include "profiler/shots/stack_shots.h"
 
+#include "base/clock.h"
+#include "base/fork.h"
+#include "base/thread.h"
 #include "profiler/output/formats.h"
 #include "profiler/output/source_location.h"
 #include "profiler/stacks/stack_capture.h"
@@ -42,15 +45,15 @@ struct StackShots {
 
     // Under the profiler's lock.
     bool has_thread;
-    pthread_t thread;
-    pthread_cond_t finished;
+    OsThread thread;
+    Condition finished;
     bool has_finished; // the last report has been claimed
     uint32_t site_count;
     Site sites[MAX_SITES + 1];
 };
 
 // Every state with shots, for a process that exits without closing them. It is taken before a profiler's lock.
-static pthread_mutex_t process_lock = PTHREAD_MUTEX_INITIALIZER;
+static Mutex process_lock;
 static StackShots *process_shots;
 
 typedef struct Ranked {
@@ -116,7 +119,7 @@ static void write_sites(Sink *sink, const void *content) {
 static void print_report(StackShots *shots) {
     SinkMemory report = {0};
     bool is_whole = formats_stream(formats_collect, &report, write_sites, shots) == TYCHO_OK;
-    pthread_mutex_unlock(&shots->profiler->lock);
+    mutex_unlock(&shots->profiler->lock);
     Sink sink;
     sink_to_descriptor(&sink, STDERR_FILENO);
     if (is_whole) {
@@ -126,47 +129,43 @@ static void print_report(StackShots *shots) {
     }
     sink_flush(&sink);
     free(report.bytes);
-    pthread_mutex_lock(&shots->profiler->lock);
+    mutex_lock(&shots->profiler->lock);
 }
 
 static void print_last_report(StackShots *shots) {
-    pthread_mutex_lock(&shots->profiler->lock);
+    mutex_lock(&shots->profiler->lock);
     if (!shots->has_finished) {
         shots->has_finished = true;
         if (shots->has_thread) {
             // Joined first, so that a report of its own cannot come after the last.
-            pthread_cond_signal(&shots->finished);
-            pthread_mutex_unlock(&shots->profiler->lock);
-            pthread_join(shots->thread, NULL);
-            pthread_mutex_lock(&shots->profiler->lock);
+            condition_wake_all(&shots->finished);
+            mutex_unlock(&shots->profiler->lock);
+            os_thread_join(shots->thread);
+            mutex_lock(&shots->profiler->lock);
         }
         print_report(shots);
     }
-    pthread_mutex_unlock(&shots->profiler->lock);
+    mutex_unlock(&shots->profiler->lock);
 }
 
 static void *print_every_second(void *argument) {
     StackShots *shots = argument;
-    pthread_mutex_lock(&shots->profiler->lock);
+    mutex_lock(&shots->profiler->lock);
     while (!shots->has_finished) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_MONOTONIC, &deadline);
-        deadline.tv_sec++;
-        int result = 0;
-        while (!shots->has_finished && result == 0) {
-            result = pthread_cond_timedwait(&shots->finished, &shots->profiler->lock, &deadline);
-        }
+        int64_t deadline = clock_now_nanoseconds() + NANOSECONDS_PER_SECOND;
+        while (!shots->has_finished && condition_wait_until(&shots->finished, &shots->profiler->lock, deadline))
+            continue;
         if (!shots->has_finished) print_report(shots);
     }
-    pthread_mutex_unlock(&shots->profiler->lock);
+    mutex_unlock(&shots->profiler->lock);
     return NULL;
 }
 
 static void lock_process(void) {
-    pthread_mutex_lock(&process_lock);
+    mutex_lock(&process_lock);
 }
 static void unlock_process(void) {
-    pthread_mutex_unlock(&process_lock);
+    mutex_unlock(&process_lock);
 }
 
 static void print_all_at_exit(void) {
@@ -175,9 +174,9 @@ static void print_all_at_exit(void) {
     unlock_process();
 }
 
-// A profiler exists by now, so fork() takes this lock before any profiler's.
 static void watch_process(void) {
-    pthread_atfork(lock_process, unlock_process, unlock_process);
+    static const ForkHandlers fork_handlers = {.lock = lock_process, .unlock = unlock_process};
+    fork_join(FORK_STACK_SHOTS, &fork_handlers);
     atexit(print_all_at_exit);
 }
 
@@ -194,7 +193,7 @@ static void forget_sites(StackShots *shots) {
 static void reset_in_child(ProfilerPart *part) {
     StackShots *shots = (StackShots *)part;
     shots->has_thread = false;
-    profiler_init_condition(&shots->finished);
+    condition_init(&shots->finished);
     forget_sites(shots);
 }
 
@@ -206,13 +205,13 @@ static void destroy_shots(ProfilerPart *part) {
     *link = shots->next;
     unlock_process();
     print_last_report(shots);
-    pthread_cond_destroy(&shots->finished);
+    condition_destroy(&shots->finished);
     forget_sites(shots);
     free(shots);
 }
 
 static StackShots *open_shots(lua_State *L) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static Once once;
     Profiler *profiler = profiler_open(L);
     if (profiler == NULL) return NULL;
     if (profiler->parts[PART_STACK_SHOTS] != NULL) return (StackShots *)profiler->parts[PART_STACK_SHOTS];
@@ -220,9 +219,9 @@ static StackShots *open_shots(lua_State *L) {
     if (shots == NULL) return NULL;
     shots->part = (ProfilerPart){destroy_shots, reset_in_child};
     shots->profiler = profiler;
-    profiler_init_condition(&shots->finished);
+    condition_init(&shots->finished);
     profiler_set_part(profiler, PART_STACK_SHOTS, &shots->part);
-    pthread_once(&once, watch_process);
+    once_run(&once, watch_process);
     lock_process();
     shots->next = process_shots;
     process_shots = shots;
@@ -293,17 +292,17 @@ static TychoStatus take_shot(lua_State *L, const char *name, const TychoStackSho
     }
     uint32_t depth = capture(shots, L, chosen.frames == 0 ? DEFAULT_FRAMES : chosen.frames, chosen.skip);
 
-    pthread_mutex_lock(&shots->profiler->lock);
+    mutex_lock(&shots->profiler->lock);
     Site *site = find_site(shots, key);
     bool is_counted =
         site != NULL && count_hit(site, stack_table_add(site->stacks, shots->frames, shots->lines, depth));
     if (is_counted) site->top = chosen.top == 0 ? DEFAULT_TOP : chosen.top;
     TychoStatus status = is_counted ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
     if (is_counted && !shots->has_thread && !shots->has_finished) {
-        status = profiler_start_thread(&shots->thread, "tycho-shots", print_every_second, shots);
-        shots->has_thread = status == TYCHO_OK;
+        shots->has_thread = os_thread_start(&shots->thread, "tycho-shots", print_every_second, shots);
+        if (!shots->has_thread) status = TYCHO_ERROR_NO_THREAD;
     }
-    pthread_mutex_unlock(&shots->profiler->lock);
+    mutex_unlock(&shots->profiler->lock);
     return status;
 }
 

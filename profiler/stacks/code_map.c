@@ -2,7 +2,7 @@
 #include "profiler/stacks/code_map.h"
 
 #include "base/address_map.h"
-#include "profiler/platform.h"
+#include "base/os.h"
 #include "profiler/stacks/script_text.h"
 
 #include <stdlib.h>
@@ -52,7 +52,7 @@ static FrameId find_library_frame(CodeMap *map, const char *name) {
 
 static FrameId look_up_symbol(FrameTable *frames, lua_CFunction function) {
     const char *name = observe_find_made_name(function);
-    if (name == NULL) name = platform_find_symbol(function);
+    if (name == NULL) name = os_find_symbol((uintptr_t)function);
     return name != NULL ? frame_table_add_native(frames, name) : FRAME_UNNAMED_NATIVE;
 }
 

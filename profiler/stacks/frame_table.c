@@ -2,13 +2,14 @@
 #include "profiler/stacks/frame_table.h"
 
 #include "base/address_map.h"
+#include "base/clock.h"
+#include "base/file_time.h"
+#include "base/thread.h"
 #include "profiler/profiler.h"
 #include "profiler/stacks/script_text.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     BLOCK_ENTRIES = 1024,
@@ -35,7 +36,7 @@ typedef struct Entry {
 
 // Entries lie in blocks that never move, which is what lets readers go without the lock.
 struct FrameTable {
-    pthread_mutex_t lock;
+    Mutex lock;
     _Atomic uint32_t frame_count;
     _Atomic uint32_t script_count;
     AddressMap frames_by_hash; // on a collision, the next key up is used
@@ -93,7 +94,7 @@ static FrameId append_frame(FrameTable *table, TychoFrame frame, uintptr_t key) 
     }
     frame.name = name;
     table->name_bytes += strlen(name) + 1;
-    (*block)[frame.id % BLOCK_ENTRIES] = (Entry){frame, profiler_read_clock(CLOCK_REALTIME)};
+    (*block)[frame.id % BLOCK_ENTRIES] = (Entry){frame, clock_unix_nanoseconds()};
     table->frame_count++;
     return frame.id;
 }
@@ -106,14 +107,14 @@ static bool frames_are_equal(const TychoFrame *left, const TychoFrame *right) {
 static FrameId add_frame(FrameTable *table, TychoFrame frame) {
     uint64_t place = ((uint64_t)frame.script_id << 40) + ((uint64_t)frame.line << 12) + (uint64_t)frame.column;
     uintptr_t key = key_of(hash_bytes(place * 0x9E3779B97F4A7C15U + frame.kind, frame.name, strlen(frame.name)));
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock);
     const uint32_t *known;
     while ((known = address_map_find(&table->frames_by_hash, key)) != NULL &&
            !frames_are_equal(frame_table_get(table, *known), &frame)) {
         key++;
     }
     FrameId id = known != NULL ? *known : append_frame(table, frame, key);
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     return id;
 }
 
@@ -156,7 +157,6 @@ FrameTable *frame_table_create(void) {
     };
     FrameTable *table = calloc(1, sizeof *table);
     if (table == NULL) return NULL;
-    pthread_mutex_init(&table->lock, NULL);
     for (FrameId id = 0; id < FIXED_FRAME_COUNT; id++) {
         TychoFrameKind kind = id == FRAME_UNNAMED_NATIVE ? TYCHO_FRAME_NATIVE : TYCHO_FRAME_SPECIAL;
         add_frame(table, (TychoFrame){.kind = kind, .name = names[id], .url = ""});
@@ -177,7 +177,6 @@ void frame_table_destroy(FrameTable *table) {
     for (size_t block = 0; block < MAX_SCRIPT_BLOCKS; block++) free(table->script_blocks[block]);
     address_map_clear(&table->frames_by_hash);
     address_map_clear(&table->scripts_by_hash);
-    pthread_mutex_destroy(&table->lock);
     free(table);
 }
 
@@ -233,14 +232,14 @@ ScriptId frame_table_add_script(FrameTable *table, const FunctionDescription *fu
     }
     uintptr_t key = key_of(hash_bytes(script.text_hash, url, strlen(url)));
 
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock);
     const uint32_t *known;
     for (; (known = address_map_find(&table->scripts_by_hash, key)) != NULL; key++) {
         const Script *other = script_at(table, *known);
         if (other->text_hash == script.text_hash && strcmp(other->url, url) == 0) break;
     }
     ScriptId id = known != NULL ? *known : add_new_script(table, script, key, function);
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     free(url);
     return id;
 }
@@ -255,28 +254,28 @@ const char *frame_table_script_url(const FrameTable *table, ScriptId script) {
 
 void frame_table_keep_source(FrameTable *table, ScriptId script, const char *text, size_t length) {
     if (script == 0) return;
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock);
     if (script != table->other_chunks) replace_source(table, script_at(table, script), text, length);
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
 }
 
 void frame_table_set_source_callback(FrameTable *table, TychoSourceCallback callback, void *data) {
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock);
     table->source_callback = callback;
     table->source_callback_data = data;
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
 }
 
 char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_length) {
     *out_length = 0;
     if (script == 0 || script > table->script_count) return NULL;
     const Script *entry = script_at(table, script);
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock);
     size_t length = entry->source_length;
     char *text = entry->source != NULL ? script_copy_text(entry->source, length) : NULL;
     TychoSourceCallback callback = table->source_callback;
     void *callback_data = table->source_callback_data;
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
 
     if (text == NULL && callback != NULL) {
         char *answer = callback(callback_data, entry->url, &length);
@@ -290,19 +289,15 @@ char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_le
 
 // A date in the future comes from another machine's clock, and says nothing.
 bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame) {
-    struct stat status;
-    if (frame->script_id == 0 || !script_at(table, frame->script_id)->is_file || stat(frame->url, &status) != 0) {
-        return false;
-    }
-    int64_t written = (int64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
-    return written > entry_at(table, frame->id)->added_unix_nanoseconds &&
-           written <= profiler_read_clock(CLOCK_REALTIME);
+    if (frame->script_id == 0 || !script_at(table, frame->script_id)->is_file) return false;
+    int64_t written = file_time_written(frame->url);
+    return written > entry_at(table, frame->id)->added_unix_nanoseconds && written <= clock_unix_nanoseconds();
 }
 
 void frame_table_lock(FrameTable *table) {
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock);
 }
 
 void frame_table_unlock(FrameTable *table) {
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
 }

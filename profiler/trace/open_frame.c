@@ -1,6 +1,7 @@
 // Records one frame's entries and annotations. See open_frame.h.
 #include "profiler/trace/open_frame.h"
 
+#include "base/clock.h"
 #include "profiler/stacks/code_map.h"
 #include "profiler/trace/trace_clock.h"
 #include "vm/observe/frame_depth.h"
@@ -98,7 +99,7 @@ static inline int64_t read_clock(OpenFrame *frame) {
 void open_frame_begin(OpenFrame *frame) {
     frame->entry_count = frame->depth = frame->annotation_count = frame->text_length = 0;
     frame->dropped_entry_count = frame->dropped_annotation_count = 0;
-    frame->start_nanoseconds = profiler_now_nanoseconds();
+    frame->start_nanoseconds = clock_now_nanoseconds();
     frame->start = frame->latest = trace_clock_read(frame->clock);
 }
 
@@ -233,7 +234,7 @@ void open_frame_annotate(OpenFrame *frame, const char *text) {
 int64_t open_frame_end(OpenFrame *frame) {
     close_down_to(frame, 0);
     read_clock(frame);
-    frame->duration_nanoseconds = profiler_now_nanoseconds() - frame->start_nanoseconds;
+    frame->duration_nanoseconds = clock_now_nanoseconds() - frame->start_nanoseconds;
     return frame->duration_nanoseconds;
 }
 

@@ -5,6 +5,7 @@
 #ifndef TYCHO_PROFILER_TRACE_TRACE_CLOCK_H
 #define TYCHO_PROFILER_TRACE_TRACE_CLOCK_H
 
+#include "base/clock.h"
 #include "profiler/profiler.h"
 
 #ifdef __x86_64__
@@ -32,7 +33,7 @@ static inline int64_t trace_clock_read(TraceClock clock) {
     if (clock.uses_counter) return (int64_t)__builtin_ia32_rdtsc();
 #endif
     (void)clock;
-    return profiler_now_nanoseconds();
+    return clock_now_nanoseconds();
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include "profiler/cpu/cpu_profiler.h"
 #include "tests/unit/profiler/cpu_paths.h"
 
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <unistd.h>

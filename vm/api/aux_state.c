@@ -47,7 +47,7 @@ static void report_warning(void *user_data, const char *piece, int to_be_continu
 lua_State *luaL_newstate(void) {
     lua_State *L = lua_newstate(allocate, NULL);
     if (!L) return NULL;
-    L->vm->heap.return_free_memory = platform_return_free_memory;
+    L->vm->heap.return_free_memory = os_return_free_memory;
     lua_atpanic(L, report_panic);
     lua_setwarnf(L, report_warning, L);
     return L;

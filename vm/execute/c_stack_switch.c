@@ -102,7 +102,7 @@ static bool is_inside_running_call(const lua_State *L, const lua_State *from, ui
     uintptr_t outer = vm->visit_position != 0 ? vm->visit_position : position_of(vm->catcher);
     if (from == vm->running || outer == 0) return true;
     if (here >= outer) return false;
-    return outer - here < NEARBY_BYTES || thread_is_active(L) || platform_is_on_own_stack(here, outer);
+    return outer - here < NEARBY_BYTES || thread_is_active(L) || os_is_on_own_stack(here, outer);
 }
 
 bool thread_visit_would_nest(const lua_State *L, const lua_State *from) {

@@ -49,7 +49,7 @@ lua_State *observe_running_thread(lua_State *L) {
 lua_State *observe_find_resting_thread(const Observation *observation) {
     const Vm *vm = observation->vm;
     uintptr_t catcher = (uintptr_t)vm->catcher;
-    if (catcher != 0 && !platform_is_on_own_stack(catcher, catcher)) return NULL;
+    if (catcher != 0 && !os_is_on_own_stack(catcher, catcher)) return NULL;
     bool is_busy = vm->running->base[-1].tag == TAG_LUA_CLOSURE || (vm->heap.paused & PAUSED_BY_COLLECTION);
     return is_busy ? NULL : vm->running;
 }

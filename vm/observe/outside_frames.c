@@ -12,7 +12,7 @@
 
 enum { MAX_TEXT_BYTES = 16 << 20, MAX_STEPS = 2 * LUAI_MAXSTACK };
 
-#define PEEK(variable, address) platform_peek(&(variable), address, sizeof(variable))
+#define PEEK(variable, address) os_peek(&(variable), address, sizeof(variable))
 
 // Returns a copy from malloc, or NULL.
 static char *peek_string(const String *address, size_t *out_length) {
@@ -20,7 +20,7 @@ static char *peek_string(const String *address, size_t *out_length) {
     if (!PEEK(string, address) || string.length > MAX_TEXT_BYTES) return NULL;
     if (string.header.tag != TAG_SHORT_STRING && string.header.tag != TAG_LONG_STRING) return NULL;
     char *text = calloc(string.length + 1, 1);
-    if (text == NULL || !platform_peek(text, address->bytes, string.length)) {
+    if (text == NULL || !os_peek(text, address->bytes, string.length)) {
         free(text);
         return NULL;
     }

@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <langinfo.h>
 
-#include "base/os.h"
+#include "base/fast_stdio.h"
 #include "vm/text/digits.h"
 
 enum { MAX_NUMERAL_LENGTH = 200 };
@@ -25,7 +25,7 @@ typedef enum { LINE_UNFINISHED, LINE_ENDED, LINE_AT_END_OF_FILE } LineProgress;
 // Moves bytes into the free part of `line`, up to and including a line break.
 static LineProgress fill_line(FILE *file, luaL_Buffer *line) {
     while (line->n < line->size) {
-        size_t length = platform_take_buffered_line(file, line->b + line->n, line->size - line->n);
+        size_t length = stdio_take_buffered_line(file, line->b + line->n, line->size - line->n);
         line->n += length;
         if (length == 0) {
             int byte = getc_unlocked(file);
@@ -46,7 +46,7 @@ static bool read_line(lua_State *L, const luaL_Stream *stream, bool keeps_break)
     while (progress == LINE_UNFINISHED) {
         buffer_reserve(&line, 1);
         FILE *file = file_of(L, stream);
-        bool is_locked = platform_lock_file(file);
+        bool is_locked = stdio_lock(file);
         progress = fill_line(file, &line);
         if (is_locked) funlockfile(file);
     }
@@ -151,7 +151,7 @@ static bool read_by_format(lua_State *L, const luaL_Stream *stream, int argument
 }
 
 int io_transfer_read(lua_State *L, const luaL_Stream *stream, int first, int last) {
-    platform_clear_file_flags(stream->f);
+    stdio_clear_flags(stream->f);
     errno = 0;
     int count = 1;
     bool succeeded = first > last ? read_line(L, stream, false) : read_by_format(L, stream, first);
@@ -159,7 +159,7 @@ int io_transfer_read(lua_State *L, const luaL_Stream *stream, int first, int las
         luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
         succeeded = read_by_format(L, stream, first + count);
     }
-    if (stream->closef && platform_file_has_error(stream->f)) return luaL_fileresult(L, false, NULL);
+    if (stream->closef && stdio_has_error(stream->f)) return luaL_fileresult(L, false, NULL);
     if (!succeeded) {
         lua_pop(L, 1);
         result_nil(L);
@@ -178,7 +178,7 @@ static NEVER_INLINE bool write_number(lua_State *L, FILE *file, int argument) {
         if (!start) return fprintf(file, LUA_NUMBER_FMT, number) > 0;
         if (__builtin_signbit(number)) *--start = '-';
     }
-    return platform_write(file, start, (size_t)(end - start));
+    return stdio_write(file, start, (size_t)(end - start));
 }
 
 bool io_transfer_write(lua_State *L, const luaL_Stream *stream, int first, int last) {
@@ -188,7 +188,7 @@ bool io_transfer_write(lua_State *L, const luaL_Stream *stream, int first, int l
             succeeded &= write_number(L, stream->f, argument);
         } else {
             Text text = argument_text(L, argument);
-            succeeded = succeeded && platform_write(stream->f, text.bytes, text.length);
+            succeeded = succeeded && stdio_write(stream->f, text.bytes, text.length);
         }
     }
     return succeeded;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "vm/stdlib/library.h"
 
 // ---- For leaves. The setters give true, so that a leaf can be one expression. ----
@@ -285,12 +286,6 @@ static void random_seed(Vm *vm, int64_t first, int64_t second) {
     for (int round = 0; round < 16; round++) random_bits(vm); // spreads the seed over the whole state
 }
 
-static int64_t read_clock_nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return integer_add(integer_multiply(now.tv_sec, 1000000000), now.tv_nsec);
-}
-
 static int math_random(lua_State *L) {
     uint64_t bits = random_bits(L->vm);
     int count = argument_count(L);
@@ -311,7 +306,7 @@ static bool random_leaf(lua_State *L, Value *slot, uint32_t count) {
 
 static int math_randomseed(lua_State *L) {
     bool is_chosen = argument_count(L) > 0;
-    lua_Integer first = is_chosen ? argument_integer(L, 1) : read_clock_nanoseconds();
+    lua_Integer first = is_chosen ? argument_integer(L, 1) : clock_unix_nanoseconds();
     lua_Integer second = is_chosen ? argument_integer_or(L, 2, 0) : (intptr_t)L;
     random_seed(L->vm, first, second);
     result_integer(L, first);
@@ -345,7 +340,7 @@ static const LibraryFunction functions[] = {
 int luaopen_math(lua_State *L) {
     // A state has one generator. Opening the library again, for a sandbox, must not disturb a seed that was chosen.
     const uint64_t *state = L->vm->random_state;
-    if ((state[0] | state[1] | state[2] | state[3]) == 0) random_seed(L->vm, read_clock_nanoseconds(), (intptr_t)L);
+    if ((state[0] | state[1] | state[2] | state[3]) == 0) random_seed(L->vm, clock_unix_nanoseconds(), (intptr_t)L);
 
     library_create(L, functions, 5);
     lua_getfield(L, -1, "atan");

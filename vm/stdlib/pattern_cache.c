@@ -27,7 +27,7 @@ ALWAYS_INLINE PatternCache *cache_of(Userdata *holder) {
 }
 
 ALWAYS_INLINE bool is_usable(Userdata *holder) {
-    return holder != NULL && cache_of(holder)->locale == platform_identify_locale();
+    return holder != NULL && cache_of(holder)->locale == os_identify_locale();
 }
 
 ALWAYS_INLINE int home_slot(const String *key) {
@@ -49,7 +49,7 @@ static NEVER_INLINE const Pattern *compile_and_store(lua_State *L, String *key, 
     Vm *vm = L->vm;
     if (!is_usable(vm->pattern_cache)) {
         vm->pattern_cache = userdata_create(L, sizeof(PatternCache), ENTRY_COUNT);
-        *cache_of(vm->pattern_cache) = (PatternCache){.locale = platform_identify_locale()};
+        *cache_of(vm->pattern_cache) = (PatternCache){.locale = os_identify_locale()};
     }
     Userdata *holder = vm->pattern_cache;
     PatternCache *cache = cache_of(holder);

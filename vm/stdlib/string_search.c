@@ -70,7 +70,7 @@ static const char *find_plain(Span haystack, Text needle) {
         if (!found || needle.length == 1 || memcmp(found, needle.bytes, needle.length) == 0) return found;
         haystack.start = found + 1;
     }
-    return platform_find_bytes(haystack.start, (size_t)(haystack.end - haystack.start), needle.bytes, needle.length);
+    return os_find_bytes(haystack.start, (size_t)(haystack.end - haystack.start), needle.bytes, needle.length);
 }
 
 int string_library_find(lua_State *L) {

@@ -1,0 +1,77 @@
+// The system's threads, and the ways in which they wait for each other. os_linux.c or its twin defines these.
+//
+// Thread: any.
+// Invariant: a deadline is in nanoseconds on the monotonic clock of clock.h.
+#ifndef TYCHO_BASE_THREAD_H
+#define TYCHO_BASE_THREAD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Not a Lua thread, which is a coroutine.
+typedef struct OsThread {
+    uintptr_t handle;
+} OsThread;
+
+// Starts a thread with every signal blocked, so that the host's handlers stay on the host's threads. `name` has at
+// most 15 bytes. Returns false if the system has no thread to give.
+bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void *argument);
+void os_thread_join(OsThread thread);
+void os_thread_detach(OsThread thread);
+bool os_thread_is_current(OsThread thread);
+OsThread os_thread_current(void);
+
+// These four are about the calling thread.
+void os_thread_sleep(int64_t nanoseconds); // a signal may end it early
+void os_thread_yield(void);
+void os_thread_sharpen_waits(void); // asks that timed waits end punctually; it may do nothing
+long os_thread_count_sleeps(void);  // how often it has given up the processor by choice; -1 if that is not known
+
+// Room for the system's own object, which keeps the system's headers out of ours.
+typedef struct OsStorage {
+    uint64_t words[8];
+} OsStorage;
+
+// A zeroed one is unlocked, and none needs to be destroyed. docs/architecture.md gives the order of all locks.
+typedef struct Mutex {
+    OsStorage storage;
+} Mutex;
+
+void mutex_lock(Mutex *mutex);
+void mutex_unlock(Mutex *mutex);
+
+// Returns false once the deadline has passed. For code that runs in exit(), which a signal handler may call on a thread
+// that holds the lock.
+bool mutex_lock_until(Mutex *mutex, int64_t deadline);
+
+// A forked child initializes it again, since it lacks the threads that were waiting.
+typedef struct Condition {
+    OsStorage storage;
+} Condition;
+
+void condition_init(Condition *condition);
+void condition_destroy(Condition *condition);
+void condition_wake_all(Condition *condition);
+
+// These let go of the mutex meanwhile, and may return early. The second returns false once the deadline has passed.
+void condition_wait(Condition *condition, Mutex *mutex);
+bool condition_wait_until(Condition *condition, Mutex *mutex, int64_t deadline);
+
+// It starts at zero. A signal handler may post.
+typedef struct Semaphore {
+    OsStorage storage;
+} Semaphore;
+
+void semaphore_init(Semaphore *semaphore);
+void semaphore_post(Semaphore *semaphore);
+void semaphore_wait(Semaphore *semaphore);
+
+// Start it zeroed.
+typedef struct Once {
+    uint64_t storage[2];
+} Once;
+
+// Calls `function` the first time. Other callers wait until it has returned.
+void once_run(Once *once, void (*function)(void));
+
+#endif
