@@ -1,7 +1,7 @@
 -- The language server's annotation file declares exactly the functions and methods that exist.
 -- skip lua5.4: needs tycho.profiler
 local profiler = require "tycho.profiler"
-local file <close> = assert(io.open("../../../profiler/lua/profiler.d.lua"))
+local file <close> = assert(io.open("../../../../profiler/lua/profiler.d.lua"))
 local declared = { profiler = {}, Object = {}, CpuProfile = {}, HeapProfile = {}, Tracer = {} }
 for owner, name in file:read("a"):gmatch("\nfunction (%a+)[.:]([%w_]+)") do declared[owner][name] = true end
 
