@@ -7,7 +7,7 @@
 #define TYCHO_INSPECTOR_LOCK_H
 
 #include "base/clock.h"
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 #define NEVER INT64_MAX
 

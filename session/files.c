@@ -2,7 +2,7 @@
 //
 // Thread: any.
 #include "base/file_time.h"
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 #include "profiler/output/text.h"
 #include "session/exec_witness.h"
 #include "session/session.h"

@@ -7,7 +7,7 @@
 #define TYCHO_SESSION_SESSION_H
 
 #include "base/thread.h"
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 #include "session/options.h"
 
 typedef struct Session Session;

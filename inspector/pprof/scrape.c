@@ -2,7 +2,7 @@
 // while that state's heap is read without the mark, and the profile says so. See scrape.h.
 #include "inspector/pprof/scrape.h"
 
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 
 #include <stdlib.h>
 

@@ -8,7 +8,7 @@
 #ifndef TYCHO_PROFILER_CPU_CPU_PROFILE_H
 #define TYCHO_PROFILER_CPU_CPU_PROFILE_H
 
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 struct TychoCpuProfile {
     TychoCpuSummary summary;

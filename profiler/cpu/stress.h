@@ -5,7 +5,7 @@
 #ifndef TYCHO_PROFILER_CPU_STRESS_H
 #define TYCHO_PROFILER_CPU_STRESS_H
 
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 // Does nothing unless the state is in that mode.
 void cpu_stress_start(lua_State *L);

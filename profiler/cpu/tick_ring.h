@@ -6,7 +6,7 @@
 #ifndef TYCHO_PROFILER_CPU_TICK_RING_H
 #define TYCHO_PROFILER_CPU_TICK_RING_H
 
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 enum {
     MAX_SAMPLED_FRAMES = TYCHO_MAX_DEPTH + 2, // with (truncated), and a built-in function that has no frame

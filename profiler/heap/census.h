@@ -9,7 +9,7 @@
 #define TYCHO_PROFILER_HEAP_CENSUS_H
 
 #include "profiler/heap/cell_set.h"
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 // The ids below this are left for nodes that are not objects.
 enum { FIRST_OBJECT_ID = 5 };

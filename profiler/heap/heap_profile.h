@@ -6,7 +6,7 @@
 #define TYCHO_PROFILER_HEAP_HEAP_PROFILE_H
 
 #include "profiler/heap/recording.h"
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 struct TychoHeapProfile {
     TychoHeapSummary summary;

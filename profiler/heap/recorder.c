@@ -4,8 +4,8 @@
 // starting or stopping one does not disturb the others' statistics.
 #include "profiler/heap/recorder.h"
 
+#include "base/text_set.h"
 #include "profiler/heap/heap_profile.h"
-#include "profiler/heap/text_set.h"
 #include "profiler/stacks/stack_capture.h"
 #include "vm/observe/allocations.h"
 

@@ -5,7 +5,7 @@
 #ifndef TYCHO_PROFILER_HEAP_RECORDER_H
 #define TYCHO_PROFILER_HEAP_RECORDER_H
 
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 enum { DEFAULT_HEAP_INTERVAL_BYTES = 512 * 1024 };
 

@@ -3,8 +3,8 @@
 // DevTools scans the text rather than parsing it, so the order of the keys matters, and the counts must be exact.
 #include "profiler/heap/snapshot.h"
 
+#include "profiler/formats/formats.h"
 #include "profiler/heap/snapshot_graph.h"
-#include "profiler/output/formats.h"
 
 #include <errno.h>
 

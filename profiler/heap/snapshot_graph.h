@@ -9,8 +9,8 @@
 #ifndef TYCHO_PROFILER_HEAP_SNAPSHOT_GRAPH_H
 #define TYCHO_PROFILER_HEAP_SNAPSHOT_GRAPH_H
 
+#include "base/text_set.h"
 #include "profiler/heap/census.h"
-#include "profiler/heap/text_set.h"
 
 // These are the positions of the types in a snapshot's header.
 typedef enum {

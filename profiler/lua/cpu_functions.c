@@ -6,10 +6,10 @@
 //   - What can run out of memory comes before a recording starts or stops, so a call that raises has done neither.
 #include "base/clock.h"
 #include "profiler/cpu/cpu_profiler.h"
+#include "profiler/formats/formats.h"
 #include "profiler/lua/arguments.h"
 #include "profiler/lua/handle.h"
 #include "profiler/lua/module.h"
-#include "profiler/output/formats.h"
 
 #include <string.h>
 

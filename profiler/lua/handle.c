@@ -2,7 +2,7 @@
 #include "profiler/lua/handle.h"
 
 #include "profiler/lua/arguments.h"
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 // The Lua module's heap recordings and profiles, allocation tags and snapshots.
 //
 // Thread: the VM thread.
+#include "profiler/formats/formats.h"
 #include "profiler/lua/arguments.h"
 #include "profiler/lua/handle.h"
 #include "profiler/lua/module.h"
-#include "profiler/output/formats.h"
 
 static const HandleType profile_type;
 

@@ -1,10 +1,10 @@
 // The Lua module's frame tracers and stack shots.
 //
 // Thread: the VM thread.
+#include "profiler/formats/formats.h"
 #include "profiler/lua/arguments.h"
 #include "profiler/lua/handle.h"
 #include "profiler/lua/module.h"
-#include "profiler/output/formats.h"
 #include "profiler/shots/stack_shots.h"
 #include "profiler/trace/tracer.h"
 

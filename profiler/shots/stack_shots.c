@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/thread.h"
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 #include "profiler/output/source_location.h"
 #include "profiler/stacks/stack_capture.h"
 #include "profiler/stacks/stack_table.h"

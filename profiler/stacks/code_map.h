@@ -5,7 +5,7 @@
 #ifndef TYCHO_PROFILER_STACKS_CODE_MAP_H
 #define TYCHO_PROFILER_STACKS_CODE_MAP_H
 
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 #include "vm/observe/frames.h"
 
 // Subscribes to the code events. Returns NULL if there is no memory.

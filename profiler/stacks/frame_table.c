@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/file_time.h"
 #include "base/thread.h"
-#include "profiler/profiler.h"
 #include "profiler/stacks/script_text.h"
+#include "profiler/state/profiler.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #ifndef TYCHO_PROFILER_STACKS_STACK_CAPTURE_H
 #define TYCHO_PROFILER_STACKS_STACK_CAPTURE_H
 
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 typedef struct StackRequest {
     uint32_t max_depth;   // at least 1

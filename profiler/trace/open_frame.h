@@ -8,7 +8,7 @@
 #ifndef TYCHO_PROFILER_TRACE_OPEN_FRAME_H
 #define TYCHO_PROFILER_TRACE_OPEN_FRAME_H
 
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 typedef struct OpenFrame OpenFrame;
 

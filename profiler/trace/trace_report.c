@@ -1,9 +1,9 @@
 // Writes a tracer's frames as a text report or as a Chrome trace.
 //
 // Thread: the tracer's.
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 #include "profiler/output/source_location.h"
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -5,8 +5,8 @@
 //
 // Thread: as protocol.h says for each kind of function.
 #include "inspector/devtools/client.h"
+#include "profiler/formats/formats.h"
 #include "profiler/heap/snapshot.h"
-#include "profiler/output/formats.h"
 
 #include <errno.h>
 

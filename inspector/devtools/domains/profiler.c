@@ -2,7 +2,7 @@
 //
 // Thread: the server's, with the lock. Nothing here needs the VM thread, which may be blocked.
 #include "inspector/devtools/client.h"
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 
 enum { MIN_INTERVAL_MICROSECONDS = 10 };
 

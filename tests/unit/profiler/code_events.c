@@ -1,5 +1,5 @@
 // Code events, as a host's subscriber and a profile see them.
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 #include "tests/unit/profiler/cpu_support.h"
 
 enum { MAX_FUNCTIONS = 20000 };

@@ -1,6 +1,6 @@
 // Heap profiles, the allocation report and snapshots, as a host uses them.
+#include "profiler/formats/formats.h"
 #include "profiler/heap/recorder.h"
-#include "profiler/output/formats.h"
 #include "tests/unit/profiler/heap/support.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // The address map, the cell set and the text set, each against a plain array.
+#include "base/text_set.h"
 #include "profiler/heap/cell_set.h"
-#include "profiler/heap/text_set.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "lualib.h"
 #include "tycho.h"
 
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 
 #include <criterion/criterion.h>
 #include <criterion/redirect.h>

@@ -3,7 +3,7 @@
 //
 // Thread: any.
 // Invariant: the user's text is only ever an element's content, never an attribute or part of the script.
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 #include "profiler/output/source_location.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 // Finds a line in a script's text. See source_excerpt.h.
-#include "profiler/output/source_excerpt.h"
+#include "profiler/formats/source_excerpt.h"
 
 #include "profiler/output/text.h"
 

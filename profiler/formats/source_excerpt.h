@@ -1,8 +1,8 @@
 // Quotes lines of source in reports.
 //
 // Thread: any.
-#ifndef TYCHO_PROFILER_OUTPUT_SOURCE_EXCERPT_H
-#define TYCHO_PROFILER_OUTPUT_SOURCE_EXCERPT_H
+#ifndef TYCHO_PROFILER_FORMATS_SOURCE_EXCERPT_H
+#define TYCHO_PROFILER_FORMATS_SOURCE_EXCERPT_H
 
 #include "profiler/output/sink.h"
 #include "profiler/stacks/frame_table.h"

@@ -1,8 +1,8 @@
 // Numbers texts from 0 in order of arrival, and keeps one copy of each.
 //
 // Thread: one at a time. A copy never moves or changes, so any thread may read one that it was given.
-#ifndef TYCHO_PROFILER_HEAP_TEXT_SET_H
-#define TYCHO_PROFILER_HEAP_TEXT_SET_H
+#ifndef TYCHO_BASE_TEXT_SET_H
+#define TYCHO_BASE_TEXT_SET_H
 
 #include "base/address_map.h"
 

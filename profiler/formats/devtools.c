@@ -3,7 +3,7 @@
 // Thread: any.
 // Invariant: lines count from 0 in a call frame, and from 1 everywhere else, as DevTools has it.
 #include "profiler/cpu/cpu_profile.h"
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 
 #include <inttypes.h>
 

@@ -5,8 +5,8 @@
 //   - `nodes[0]` is the root, and a parent comes before its children. So 0 also stands for "no child" or "no sibling".
 //   - Siblings come heaviest first.
 //   - A node's charges add up to its own weight. Each function appears once in `functions`.
-#ifndef TYCHO_PROFILER_OUTPUT_VIEW_H
-#define TYCHO_PROFILER_OUTPUT_VIEW_H
+#ifndef TYCHO_PROFILER_FORMATS_VIEW_H
+#define TYCHO_PROFILER_FORMATS_VIEW_H
 
 #include "tycho.h"
 

@@ -1,9 +1,9 @@
 // Sends a profile to a file in the format that its extension names, or its report to the host or to stderr.
 //
 // Thread: any.
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 // Writes the allocation report: the stacks that hold or allocated the most, each under its tag, and a total.
 //
 // Thread: any.
+#include "profiler/formats/formats.h"
+#include "profiler/formats/source_excerpt.h"
 #include "profiler/heap/heap_profile.h"
-#include "profiler/output/formats.h"
-#include "profiler/output/source_excerpt.h"
 #include "profiler/output/source_location.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 // The per-state object, its passage through fork(), and what all recorders share. See profiler.h.
-#include "profiler/profiler.h"
+#include "profiler/state/profiler.h"
 
 #include "base/fork.h"
 #include "base/thread.h"

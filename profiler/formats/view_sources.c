@@ -1,6 +1,6 @@
 // Makes views of CPU and heap profiles. See view.h.
 #include "base/clock.h"
-#include "profiler/output/view.h"
+#include "profiler/formats/view.h"
 
 #include "profiler/cpu/cpu_profile.h"
 

@@ -3,8 +3,8 @@
 // Thread: any.
 // Invariant: nothing that pprof compares depends on where a checkout is, and a named function's name does not depend
 // on its line either. That is what lets -diff_base match the functions of two checkouts.
-#include "profiler/output/formats.h"
-#include "profiler/output/protobuf.h"
+#include "profiler/formats/formats.h"
+#include "profiler/formats/protobuf.h"
 #include "profiler/output/source_location.h"
 
 #include <errno.h>

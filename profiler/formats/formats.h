@@ -3,12 +3,12 @@
 //
 // Thread: any.
 // Invariant: a writer that runs out of memory fails its sink with ENOMEM. None flushes.
-#ifndef TYCHO_PROFILER_OUTPUT_FORMATS_H
-#define TYCHO_PROFILER_OUTPUT_FORMATS_H
+#ifndef TYCHO_PROFILER_FORMATS_FORMATS_H
+#define TYCHO_PROFILER_FORMATS_FORMATS_H
 
+#include "profiler/formats/view.h"
 #include "profiler/output/json.h"
 #include "profiler/output/save.h"
-#include "profiler/output/view.h"
 
 // DevTools' .cpuprofile and .heapprofile, each as one JSON value, which is also the protocol's `profile`.
 void devtools_write_cpu_profile(Json *json, const TychoCpuProfile *profile);

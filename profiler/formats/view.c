@@ -1,5 +1,5 @@
 // Links, sums and walks a view. See view.h.
-#include "profiler/output/view.h"
+#include "profiler/formats/view.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 //
 // Thread: any.
 #include "profiler/cpu/cpu_profile.h"
-#include "profiler/output/formats.h"
-#include "profiler/output/source_excerpt.h"
+#include "profiler/formats/formats.h"
+#include "profiler/formats/source_excerpt.h"
 #include "profiler/output/source_location.h"
 
 #include <errno.h>

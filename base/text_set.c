@@ -1,5 +1,5 @@
 // A set of texts. See text_set.h.
-#include "profiler/heap/text_set.h"
+#include "base/text_set.h"
 
 #include "base/grow.h"
 

@@ -1,7 +1,7 @@
 // Writes a view as folded stacks: "main app.lua:1;update app.lua:12 340".
 //
 // Thread: any.
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 #include "profiler/output/source_location.h"
 
 #include <errno.h>

@@ -3,8 +3,8 @@
 // Thread: it is made and destroyed on the VM thread. `lock` guards whatever a part shares with other threads, and is
 // held across fork(), so a child finds that data whole. The frame table's lock may be taken while holding it.
 // Invariant: whoever hands a Profiler to another thread takes it back before the state closes.
-#ifndef TYCHO_PROFILER_PROFILER_H
-#define TYCHO_PROFILER_PROFILER_H
+#ifndef TYCHO_PROFILER_STATE_PROFILER_H
+#define TYCHO_PROFILER_STATE_PROFILER_H
 
 #include "tycho.h"
 

@@ -1,8 +1,8 @@
 // Encodes the two kinds of protocol buffer field that pprof uses: numbers and runs of bytes.
 //
 // Thread: the sink's.
-#ifndef TYCHO_PROFILER_OUTPUT_PROTOBUF_H
-#define TYCHO_PROFILER_OUTPUT_PROTOBUF_H
+#ifndef TYCHO_PROFILER_FORMATS_PROTOBUF_H
+#define TYCHO_PROFILER_FORMATS_PROTOBUF_H
 
 #include "profiler/output/sink.h"
 

@@ -1,5 +1,5 @@
 // The view and the formats, on a profile that is made by hand so that every figure is known.
-#include "profiler/output/formats.h"
+#include "profiler/formats/formats.h"
 
 #include "profiler/cpu/cpu_profile.h"
 
