@@ -2,13 +2,13 @@
 #include "base/text_set.h"
 
 #include "base/grow.h"
+#include "base/hash.h"
 
 #include <string.h>
 
 // Returns the key that the text has in `numbers`, or would get.
 static uintptr_t find_key(const TextSet *set, const char *bytes, size_t length) {
-    uint64_t hash = 0xCBF29CE484222325U;
-    for (size_t index = 0; index < length; index++) hash = (hash ^ (uint8_t)bytes[index]) * 0x100000001B3U;
+    uint64_t hash = hash_fnv(HASH_MULTIPLIER, bytes, length);
     // Odd keys are never 0.
     for (uintptr_t key = hash | 1;; key += 2) {
         const uint32_t *number = address_map_find(&set->numbers, key);

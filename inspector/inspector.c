@@ -2,6 +2,7 @@
 #include "inspector/inspector.h"
 
 #include "inspector/devtools/client.h"
+#include "profiler/state/options_struct.h"
 
 #include <poll.h>
 
@@ -48,7 +49,7 @@ void inspector_await_clients(lua_State *L) {
 
 static TychoStatus start(lua_State *L, ServerKind kind, const TychoInspectorOptions *given, bool outlives_target) {
     TychoInspectorOptions options;
-    if (!profiler_read_options(&options, sizeof options, given) || (options.waits && kind == SERVER_PPROF)) {
+    if (!options_struct_read(&options, sizeof options, given) || (options.waits && kind == SERVER_PPROF)) {
         return TYCHO_ERROR_INVALID_ARGUMENT;
     }
     TychoStatus status = target_listen(L, kind, &options, outlives_target);

@@ -28,8 +28,10 @@ Target *target_first(void) {
     return first_target;
 }
 
+static const PartType part_type;
+
 static Target *target_of(const Profiler *profiler) {
-    return profiler != NULL ? (Target *)profiler->parts[PART_INSPECTOR] : NULL;
+    return (Target *)profiler_find_part(profiler, &part_type);
 }
 
 Target *target_find(lua_State *L) {
@@ -50,7 +52,7 @@ const char *target_script(const Target *target) {
 TargetTitle target_title(const Target *target) {
     TargetTitle title;
     const char *script = target_script(target);
-    const char *name = script[0] != '\0' ? places_file_name(script) : os_program_name();
+    const char *name = script[0] != '\0' ? source_location_file_name(script) : os_program_name();
     if (target->title != NULL) {
         snprintf(title.text, sizeof title.text, "%s", target->title);
     } else {
@@ -272,6 +274,8 @@ static void destroy(ProfilerPart *part) {
     free(target);
 }
 
+static const PartType part_type = {.destroy = destroy, .uses_other_parts = true};
+
 static TychoStatus report_failure(int error) {
     inspector_print("tycho: cannot start the inspector: %s", strerror(error));
     return server_status_of_error(error);
@@ -288,12 +292,11 @@ static Target *open_target(lua_State *L) {
         return NULL;
     }
     fork_join(FORK_SERVERS, &fork_handlers);
-    target->part.destroy = destroy;
     target->profiler = profiler;
     target->cpu = cpu;
     target->interrupt.run = on_interrupt;
     observe_add_interrupt(profiler->observation, &target->interrupt);
-    profiler_set_part(profiler, PART_INSPECTOR, &target->part);
+    profiler_add_part(profiler, &target->part, &part_type);
 
     inspector_lock();
     snprintf(target->number, sizeof target->number, "%u", target_count++);

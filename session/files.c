@@ -83,7 +83,7 @@ static TychoStatus check_file(const char *folder, const char *name, const char *
     if (path == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     int error = save_check_path(path);
     free(path);
-    return formats_status(error);
+    return stream_status(error);
 }
 
 TychoStatus session_prepare_files(Options *options) {

@@ -33,15 +33,18 @@ void session_pause(void) {
     os_thread_sleep(NANOSECONDS_PER_MILLISECOND);
 }
 
+// It needs no `destroy`, since session_close removes it first.
+static const PartType part_type = {0};
+
 static Session *find_session(lua_State *L) {
     const Profiler *profiler = profiler_find(L);
-    return profiler != NULL ? (Session *)profiler->parts[PART_SESSION] : NULL;
+    return (Session *)profiler_find_part(profiler, &part_type);
 }
 
 // These three need the lock.
 
 static void announce_ending(Profiler *profiler, lua_State *L) {
-    Session *session = (Session *)profiler->parts[PART_SESSION];
+    Session *session = (Session *)profiler_find_part(profiler, &part_type);
     for (size_t index = 0; index < RECORDER_COUNT; index++) {
         if (recorders[index]->script_ending != NULL) recorders[index]->script_ending(session, L);
     }
@@ -213,7 +216,7 @@ static void release(Session *session) {
     }
     observe_remove_interrupt(&session->halt);
     observe_remove_interrupt(&session->after_fork);
-    profiler_set_part(session->profiler, PART_SESSION, NULL);
+    profiler_remove_part(session->profiler, &session->part);
     options_release(&session->options);
     free(session);
 }
@@ -251,7 +254,7 @@ static TychoStatus start(lua_State *L, const Options *options) {
     session->after_fork.run = restart_after_fork;
     observe_add_interrupt(profiler->observation, &session->halt);
     observe_add_interrupt(profiler->observation, &session->after_fork);
-    profiler_set_part(profiler, PART_SESSION, &session->part);
+    profiler_add_part(profiler, &session->part, &part_type);
 
     fork_join(FORK_SESSIONS, &fork_handlers);
     mutex_lock(&sessions_lock);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "profiler/cpu/sampler.h"
+#include "profiler/state/options_struct.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,26 +40,27 @@ static void reset_part_in_child(ProfilerPart *part) {
     sampler_reset_in_child((CpuProfiler *)part);
 }
 
+const PartType cpu_part_type = {.destroy = destroy_part, .reset_in_child = reset_part_in_child};
+
 CpuProfiler *cpu_profiler_open(Profiler *profiler) {
     if (profiler == NULL) return NULL;
-    if (profiler->parts[PART_CPU] != NULL) return (CpuProfiler *)profiler->parts[PART_CPU];
-    CpuProfiler *cpu = calloc(1, sizeof *cpu);
+    CpuProfiler *cpu = (CpuProfiler *)profiler_find_part(profiler, &cpu_part_type);
+    if (cpu != NULL) return cpu;
+    cpu = calloc(1, sizeof *cpu);
     if (cpu == NULL) return NULL;
-    cpu->part = (ProfilerPart){destroy_part, reset_part_in_child};
     cpu->profiler = profiler;
     cpu->base_interval_microseconds = 1;
     sampler_attach(cpu);
-    profiler_set_part(profiler, PART_CPU, &cpu->part);
+    profiler_add_part(profiler, &cpu->part, &cpu_part_type);
     return cpu;
 }
 
 static CpuProfiler *find_cpu(lua_State *L) {
-    const Profiler *profiler = profiler_find(L);
-    return profiler != NULL ? (CpuProfiler *)profiler->parts[PART_CPU] : NULL;
+    return (CpuProfiler *)profiler_find_part(profiler_find(L), &cpu_part_type);
 }
 
 static bool complete_options(const CpuProfiler *cpu, const TychoCpuOptions *given, TychoCpuOptions *options) {
-    if (!profiler_read_options(options, sizeof *options, given)) return false;
+    if (!options_struct_read(options, sizeof *options, given)) return false;
     if (options->max_depth == 0) options->max_depth = DEFAULT_MAX_DEPTH;
     uint64_t base = cpu->base_interval_microseconds;
     uint64_t interval = options->interval_microseconds ? options->interval_microseconds : DEFAULT_INTERVAL_MICROSECONDS;

@@ -15,7 +15,7 @@ enum {
 };
 
 static CpuProfiler *cpu_of(const Profiler *profiler) {
-    return (CpuProfiler *)profiler->parts[PART_CPU];
+    return (CpuProfiler *)profiler_find_part(profiler, &cpu_part_type);
 }
 
 static void give_to_recordings(CpuProfiler *cpu, const Record *record) {
@@ -52,7 +52,7 @@ static bool check_for_sleep(CpuProfiler *cpu) {
 }
 
 void sampler_read_stack(Profiler *profiler, const SamplePoint *point, StackRequest request, Record *stack) {
-    uint32_t count = stack_capture(profiler, point->thread, request, stack->frames, stack->lines);
+    uint32_t count = stack_capture(profiler->code_map, point->thread, request, stack->frames, stack->lines);
     if (point->leaf != NULL) {
         stack->frames[count] = code_map_find_function(profiler->code_map, point->leaf);
         stack->lines[count++] = 0;
@@ -261,7 +261,7 @@ void sampler_attach(CpuProfiler *cpu) {
     cpu->restart_after_fork.run = restart_after_fork;
     observe_add_interrupt(profiler->observation, &cpu->restart_after_fork);
     observe_set_sample_callback(profiler->observation, answer_request);
-    code_map_set_cache_callback(profiler->code_map, send_cache_miss);
+    profiler->on_cache_miss = send_cache_miss;
     observe_search_libraries(profiler->observation);
 }
 
@@ -273,7 +273,7 @@ void sampler_detach(CpuProfiler *cpu) {
     mutex_unlock(&profiler->lock);
     if (cpu->has_thread) os_thread_join(cpu->thread);
     condition_destroy(&cpu->has_changed);
-    code_map_set_cache_callback(profiler->code_map, NULL);
+    profiler->on_cache_miss = NULL;
     observe_set_sample_callback(profiler->observation, NULL);
     observe_remove_interrupt(&cpu->restart_after_fork);
 }
@@ -329,8 +329,8 @@ static void settle_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
     if (!recording_has_waiting_ticks(recording)) return;
     Record *stack = &cpu->read_from_outside;
     stack->header = (RecordHeader){.kind = RECORD_STACK, .has_slept = true};
-    stack->header.frame_count = stack_capture_from_outside(cpu->profiler, recording->options.max_depth, stack->frames,
-                                                           stack->lines, &stack->header.coroutine);
+    stack->header.frame_count = stack_capture_from_outside(cpu->profiler->code_map, recording->options.max_depth,
+                                                           stack->frames, stack->lines, &stack->header.coroutine);
     drain_ring(cpu);
     recording_add_record(recording, stack);
 }

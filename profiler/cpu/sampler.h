@@ -60,6 +60,8 @@ struct CpuProfiler {
     Record captured;
 };
 
+extern const PartType cpu_part_type;
+
 // On the VM thread, before and after anything else.
 void sampler_attach(CpuProfiler *cpu);
 void sampler_detach(CpuProfiler *cpu);
@@ -73,7 +75,7 @@ void sampler_read_stack(Profiler *profiler, const SamplePoint *point, StackReque
 TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording);
 void sampler_remove(CpuProfiler *cpu, CpuRecording *recording);
 
-// Places the recording's waiting ticks without waiting for the VM.
+// WorkingFolder the recording's waiting ticks without waiting for the VM.
 void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording);
 
 // Adds a tick at the present stack to every recording.

@@ -29,20 +29,21 @@ static void destroy_stress(ProfilerPart *part) {
     free(stress);
 }
 
+static const PartType part_type = {.destroy = destroy_stress};
+
 void cpu_stress_start(lua_State *L) {
     if (!observe_wants_every_sample(L)) return;
     Profiler *profiler = profiler_open(L);
-    if (cpu_profiler_open(profiler) == NULL || profiler->parts[PART_STRESS] != NULL) return;
+    if (cpu_profiler_open(profiler) == NULL || profiler_find_part(profiler, &part_type) != NULL) return;
     Stress *stress = calloc(1, sizeof *stress);
     if (stress == NULL) return;
-    stress->part.destroy = destroy_stress;
     stress->recording = recording_create(profiler->frames, NULL, &(TychoCpuOptions){.max_depth = MAX_DEPTH});
     if (stress->recording == NULL) {
         free(stress);
         return;
     }
     recording_restart(stress->recording, 0);
-    profiler_set_part(profiler, PART_STRESS, &stress->part);
+    profiler_add_part(profiler, &stress->part, &part_type);
     observe_request_sample(profiler->observation);
 }
 
@@ -57,7 +58,7 @@ static void check_lines(const FrameTable *frames, const Record *stack) {
 }
 
 void cpu_stress_sample(Profiler *profiler, const SamplePoint *point) {
-    Stress *stress = (Stress *)profiler->parts[PART_STRESS];
+    Stress *stress = (Stress *)profiler_find_part(profiler, &part_type);
     if (stress == NULL) return;
     StackRequest request = {.max_depth = MAX_DEPTH, .keeps_leaf_only = stress->sample_count < stress->next_whole_walk};
     sampler_read_stack(profiler, point, request, &stress->captured);
@@ -72,6 +73,6 @@ void cpu_stress_sample(Profiler *profiler, const SamplePoint *point) {
 }
 
 uint64_t cpu_stress_count_samples(const Profiler *profiler) {
-    const Stress *stress = profiler != NULL ? (const Stress *)profiler->parts[PART_STRESS] : NULL;
+    const Stress *stress = (const Stress *)profiler_find_part(profiler, &part_type);
     return stress != NULL ? stress->sample_count : 0;
 }

@@ -19,8 +19,8 @@ typedef struct Report {
     Sink *sink;
     const TychoAllocationReportOptions *options;
     const TychoHeapSummary *summary;
-    Places places;
-    Quotes quotes;
+    WorkingFolder folder;
+    SourceCache sources;
 } Report;
 
 static void write_host_text(Sink *sink, const char text[static HOST_TEXT_BYTES]) {
@@ -76,8 +76,8 @@ static void write_counts(const Report *report, const TychoHeapCounts *counts) {
 static void write_stack(Report *report, const TychoStack *stack) {
     bool has_met_lua = false;
     for (size_t shown = 0; stack != NULL && shown < SHOWN_FRAMES; stack = stack->caller, shown++) {
-        places_write_stack_row(report->sink, &report->places, INDENT, stack->frame, stack->line);
-        if (!has_met_lua) quotes_write(report->sink, &report->quotes, "   ", stack->frame, stack->line);
+        source_location_write_stack_row(report->sink, &report->folder, INDENT, stack->frame, stack->line);
+        if (!has_met_lua) source_excerpt_write(report->sink, &report->sources, "   ", stack->frame, stack->line);
         has_met_lua = has_met_lua || stack->frame->kind == TYCHO_FRAME_LUA;
         sink_byte(report->sink, '\n');
     }
@@ -98,8 +98,8 @@ void allocation_report_write(Sink *sink, const TychoHeapProfile *profile, const 
 
     const TychoHeapSummary *summary = Tycho_GetHeapSummary(profile);
     Report report = {.sink = sink, .options = options, .summary = summary};
-    if (profile->owner != NULL) report.quotes.frames = profile->owner->frames;
-    places_init(&report.places);
+    if (profile->owner != NULL) report.sources.frames = profile->owner->frames;
+    working_folder_read(&report.folder);
     for (size_t i = 0; i < summary->site_count && i < options->top; i++) {
         const TychoAllocationSite *site = Tycho_GetAllocationSite(profile, i);
         sink_format(sink, "  #%-2zu ", i + 1);
@@ -108,7 +108,7 @@ void allocation_report_write(Sink *sink, const TychoHeapProfile *profile, const 
         sink_byte(sink, '\n');
         write_stack(&report, site->stack);
     }
-    quotes_release(&report.quotes);
+    source_cache_release(&report.sources);
     sink_text(sink, summary->site_count > 0 ? "\nTotal: " : "Total: ");
     write_counts(&report, &summary->total);
     sink_format(sink, "; %" PRIu32 " unique stack%s, %" PRIu64 " dropped\n", summary->unique_stack_count,

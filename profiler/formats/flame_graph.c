@@ -93,7 +93,7 @@ static const Colour other_colour = {35, 10, 84};
 typedef struct Painter {
     Sink *sink;
     const View *view;
-    Places places;
+    WorkingFolder folder;
     Sink text;        // passes what it gets to the output as XML text
     int64_t starts[]; // by depth: the weight to the left of the next box
 } Painter;
@@ -123,7 +123,7 @@ static Colour choose_colour(const TychoFrame *frame) {
         return strcmp(frame->name, "(garbage collector)") == 0 ? collector_colour : other_colour;
     }
     Colour colour = frame->kind == TYCHO_FRAME_LUA ? lua_colour : native_colour;
-    if (frame->kind == TYCHO_FRAME_LUA) colour.hue += scatter(places_file_name(frame->url), 14);
+    if (frame->kind == TYCHO_FRAME_LUA) colour.hue += scatter(source_location_file_name(frame->url), 14);
     colour.hue += scatter(frame->name, 6);
     colour.lightness += scatter(frame->name, 5);
     return colour;
@@ -151,7 +151,7 @@ static void write_tooltip(Painter *painter, uint32_t index) {
     const ViewNode *node = &view->nodes[index];
     double whole = (double)view->nodes[0].total;
     sink_text(painter->sink, "<title>");
-    places_write_frame(&painter->text, &painter->places, view_frame(view, index), 0);
+    source_location_write_frame(&painter->text, &painter->folder, view_frame(view, index), 0);
     sink_flush(&painter->text);
     sink_format(painter->sink, "\n%s (%s), self %s (%s)", view_format_weight(view, node->total).text,
                 text_percent((double)node->total, whole).text, view_format_weight(view, node->self).text,
@@ -169,10 +169,10 @@ static void write_label(Painter *painter, const TychoFrame *frame, double width)
     TychoFrame brief = *frame;
     const char *slash = strrchr(frame->url, '/');
     if (slash != NULL) brief.url = slash + 1;
-    size_t place_length = places_measure_place(&painter->places, &brief, 0);
+    size_t place_length = source_location_measure(&painter->folder, &brief, 0);
     if (place_length == 0 || used + 1 + place_length > (size_t)room) return;
     sink_text(painter->sink, "<tspan> ");
-    places_write_place(&painter->text, &painter->places, &brief, 0);
+    source_location_write(&painter->text, &painter->folder, &brief, 0);
     sink_flush(&painter->text);
     sink_text(painter->sink, "</tspan>");
 }
@@ -234,7 +234,7 @@ void flame_graph_write(Sink *sink, const View *view) {
     }
     painter->sink = sink;
     painter->view = view;
-    places_init(&painter->places);
+    working_folder_read(&painter->folder);
     sink_to_callback(&painter->text, pass_as_xml, sink);
 
     unsigned height = HEADER + count_rows(view) * ROW + FOOTER;

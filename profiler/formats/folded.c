@@ -7,27 +7,27 @@
 #include <errno.h>
 #include <stdlib.h>
 
-typedef struct Folder {
-    Places places;
+typedef struct FoldedWriter {
+    WorkingFolder folder;
     Sink label; // passes what it gets to the output, without the format's own separator
     uint32_t path[];
-} Folder;
+} FoldedWriter;
 
 static int pass_without_semicolons(void *context, const char *bytes, size_t length) {
     for (size_t i = 0; i < length; i++) sink_byte(context, (char)(bytes[i] == ';' ? ',' : bytes[i]));
     return 0;
 }
 
-static void write_stack(Sink *sink, Folder *folder, const View *view, uint32_t node, int64_t count) {
+static void write_stack(Sink *sink, FoldedWriter *writer, const View *view, uint32_t node, int64_t count) {
     // The root is named only for a cost of its own.
     uint32_t depth = 0;
     do {
-        folder->path[depth++] = node;
+        writer->path[depth++] = node;
         node = view->nodes[node].parent;
     } while (node != 0);
     while (depth-- > 0) {
-        places_write_frame(&folder->label, &folder->places, view_frame(view, folder->path[depth]), 0);
-        sink_flush(&folder->label);
+        source_location_write_frame(&writer->label, &writer->folder, view_frame(view, writer->path[depth]), 0);
+        sink_flush(&writer->label);
         sink_byte(sink, depth > 0 ? ';' : ' ');
     }
     sink_integer(sink, count);
@@ -35,13 +35,13 @@ static void write_stack(Sink *sink, Folder *folder, const View *view, uint32_t n
 }
 
 void folded_write(Sink *sink, const View *view) {
-    Folder *folder = malloc(sizeof *folder + (view->max_depth + 1) * sizeof folder->path[0]);
-    if (folder == NULL) {
+    FoldedWriter *writer = malloc(sizeof *writer + (view->max_depth + 1) * sizeof writer->path[0]);
+    if (writer == NULL) {
         sink_fail(sink, ENOMEM);
         return;
     }
-    places_init(&folder->places);
-    sink_to_callback(&folder->label, pass_without_semicolons, sink);
+    working_folder_read(&writer->folder);
+    sink_to_callback(&writer->label, pass_without_semicolons, sink);
     for (size_t i = 0; i < view->charge_count;) {
         uint32_t node = view->charges[i].node;
         int64_t count = 0;
@@ -49,7 +49,7 @@ void folded_write(Sink *sink, const View *view) {
             const ViewCharge *charge = &view->charges[i];
             count += view->kind == VIEW_CPU ? charge->values[VALUE_TICKS] : view_weight(view, charge);
         }
-        if (count > 0) write_stack(sink, folder, view, node, count);
+        if (count > 0) write_stack(sink, writer, view, node, count);
     }
-    free(folder);
+    free(writer);
 }

@@ -3,11 +3,9 @@
 // Thread: any.
 #include "profiler/formats/formats.h"
 
-#include "profiler/state/profiler.h"
+#include "profiler/state/options_struct.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 enum { DEFAULT_REPORT_ROWS = 10, FILE_ROWS = 50 };
 
@@ -30,10 +28,6 @@ typedef struct Job {
     size_t count;
     TychoAllocationReportOptions report;
 } Job;
-
-TychoStatus formats_status(int error) {
-    return error == 0 ? TYCHO_OK : error == ENOMEM ? TYCHO_ERROR_OUT_OF_MEMORY : TYCHO_ERROR_IO;
-}
 
 static void write_report(Sink *sink, const void *content) {
     const Job *job = content;
@@ -76,7 +70,7 @@ static TychoStatus save_profile(const TychoCpuProfile *cpu, const TychoHeapProfi
         if (save_has_extension(path, view_formats[index].extension)) job.write_view = view_formats[index].write;
     }
     bool needs_view = job.write_view != NULL || save_has_extension(path, ".txt");
-    return formats_status(save_file(path, needs_view ? write_from_view : write_for_devtools, &job));
+    return stream_status(save_file(path, needs_view ? write_from_view : write_for_devtools, &job));
 }
 
 TychoStatus Tycho_SaveCpuProfile(const TychoCpuProfile *profile, const char *path) {
@@ -87,52 +81,17 @@ TychoStatus Tycho_SaveHeapProfile(const TychoHeapProfile *profile, const char *p
     return save_profile(NULL, profile, path);
 }
 
-typedef struct Stream {
-    TychoWriter writer;
-    void *data;
-    Sink sink;
-} Stream;
-
-static int pass_to_host(void *context, const char *bytes, size_t length) {
-    const Stream *stream = context;
-    return stream->writer(stream->data, bytes, length) ? 0 : EIO;
-}
-
-TychoStatus formats_stream(TychoWriter writer, void *data, SaveWriter write, const void *content) {
-    Stream *stream = malloc(sizeof *stream);
-    if (stream == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
-    stream->writer = writer;
-    stream->data = data;
-    if (writer == NULL) {
-        sink_to_descriptor(&stream->sink, STDERR_FILENO);
-    } else {
-        sink_to_callback(&stream->sink, pass_to_host, stream);
-    }
-    write(&stream->sink, content);
-    int error = sink_flush(&stream->sink);
-    free(stream);
-    return formats_status(error);
-}
-
-bool formats_collect(void *data, const char *bytes, size_t length) {
-    return sink_append_to_memory(data, bytes, length) == 0;
-}
-
 TychoStatus Tycho_DumpCpuReport(const TychoCpuProfile *profile, uint32_t top, TychoWriter dumper, void *data) {
     if (profile == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
     Job job = {.cpu = profile, .count = top == 0 ? DEFAULT_REPORT_ROWS : top};
-    return formats_stream(dumper, data, write_report, &job);
+    return stream_to_writer(dumper, data, write_report, &job);
 }
 
 TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile, const TychoAllocationReportOptions *options) {
     Job job = {.heap = profile};
-    if (profile == NULL || !profiler_read_options(&job.report, sizeof job.report, options)) {
+    if (profile == NULL || !options_struct_read(&job.report, sizeof job.report, options)) {
         return TYCHO_ERROR_INVALID_ARGUMENT;
     }
     if (job.report.top == 0) job.report.top = DEFAULT_REPORT_ROWS;
-    return formats_stream(job.report.dumper, job.report.data, write_report, &job);
-}
-
-const char *Tycho_GetSaveError(void) {
-    return save_last_error();
+    return stream_to_writer(job.report.dumper, job.report.data, write_report, &job);
 }

@@ -9,6 +9,7 @@
 #include "profiler/formats/view.h"
 #include "profiler/output/json.h"
 #include "profiler/output/save.h"
+#include "profiler/output/stream.h"
 
 // DevTools' .cpuprofile and .heapprofile, each as one JSON value, which is also the protocol's `profile`.
 void devtools_write_cpu_profile(Json *json, const TychoCpuProfile *profile);
@@ -42,14 +43,5 @@ void allocation_report_write(Sink *sink, const TychoHeapProfile *profile, const 
 // Further parts of a .txt file. Each starts with a blank line.
 void top_write_functions(Sink *sink, const View *view, size_t count);
 void top_write_tree(Sink *sink, const View *view);
-
-// Has `write` put `content` into the host's `writer`, or on stderr if that is NULL.
-TychoStatus formats_stream(TychoWriter writer, void *data, SaveWriter write, const void *content);
-
-// A TychoWriter that appends to the SinkMemory at `data`.
-bool formats_collect(void *data, const char *bytes, size_t length);
-
-// The status for a result of save_file or sink_flush.
-TychoStatus formats_status(int error);
 
 #endif

@@ -61,7 +61,7 @@ typedef struct Encoder {
     // Writing a location twice is harmless, so a cache will do.
     Location locations[CACHED_LOCATIONS];
 
-    Places places;
+    WorkingFolder folder;
     SinkMemory memory;
     Sink text; // the string in progress
 } Encoder;
@@ -114,7 +114,7 @@ static void write_types(Encoder *encoder, ViewKind kind) {
 }
 
 // Returns the end of `url` that leads to it from the top of its Git checkout, or else from the working folder.
-static const char *find_portable_path(const Places *places, const char *url) {
+static const char *find_portable_path(const WorkingFolder *folder, const char *url) {
     char marker[SAVE_PATH_BYTES];
     size_t length = strlen(url);
     if (url[0] != '/' || length + sizeof ".git" > sizeof marker) return url;
@@ -124,7 +124,7 @@ static const char *find_portable_path(const Places *places, const char *url) {
         memcpy(marker + length + 1, ".git", sizeof ".git");
         if (access(marker, F_OK) == 0) return url + length + 1;
     }
-    return places_shorten(places, url);
+    return source_location_shorten(folder, url);
 }
 
 static void write_location(Encoder *encoder, uint64_t id, uint64_t function_id, int32_t line) {
@@ -143,11 +143,11 @@ static void write_function(Encoder *encoder, const TychoFrame *frame) {
     append_text(encoder, frame->name);
     if (is_lua) {
         sink_byte(&encoder->text, ' ');
-        append_text(encoder, places_file_name(frame->url));
+        append_text(encoder, source_location_file_name(frame->url));
         if (strcmp(frame->name, "(anonymous)") == 0) sink_format(&encoder->text, ":%d", (int)frame->line);
     }
     uint64_t name = finish_string(encoder);
-    uint64_t file = is_lua ? add_string(encoder, find_portable_path(&encoder->places, frame->url)) : 0;
+    uint64_t file = is_lua ? add_string(encoder, find_portable_path(&encoder->folder, frame->url)) : 0;
     int32_t line = is_lua && frame->line > 0 ? frame->line : 0;
     uint64_t id = ++encoder->last_id;
     NumberField fields[] = {
@@ -238,7 +238,7 @@ void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWai
     const View *first = parts[0].view;
     encoder->sink = sink;
     encoder->drops_waiting = first->kind == VIEW_CPU && waiting == PPROF_WITHOUT_WAITING;
-    places_init(&encoder->places);
+    working_folder_read(&encoder->folder);
     sink_to_memory(&encoder->text, &encoder->memory);
 
     add_string(encoder, "");

@@ -23,18 +23,18 @@ static const char *find_line(const char *at, const char *end, int32_t line) {
     return at;
 }
 
-void quotes_write(Sink *sink, Quotes *quotes, const char *prefix, const TychoFrame *frame, int32_t line) {
-    if (quotes->frames == NULL || frame->script_id == 0 || line <= 0) return;
-    if (frame_table_is_outdated(quotes->frames, frame)) return;
-    if (frame->script_id != quotes->script) {
-        free(quotes->text);
-        quotes->script = frame->script_id;
-        quotes->text = frame_table_copy_source(quotes->frames, quotes->script, &quotes->length);
+void source_excerpt_write(Sink *sink, SourceCache *sources, const char *prefix, const TychoFrame *frame, int32_t line) {
+    if (sources->frames == NULL || frame->script_id == 0 || line <= 0) return;
+    if (frame_table_is_outdated(sources->frames, frame)) return;
+    if (frame->script_id != sources->script) {
+        free(sources->text);
+        sources->script = frame->script_id;
+        sources->text = frame_table_copy_source(sources->frames, sources->script, &sources->length);
     }
-    if (quotes->text == NULL || quotes->text[0] == LUA_SIGNATURE[0]) return;
+    if (sources->text == NULL || sources->text[0] == LUA_SIGNATURE[0]) return;
 
-    const char *end = quotes->text + quotes->length;
-    const char *at = find_line(quotes->text, end, line);
+    const char *end = sources->text + sources->length;
+    const char *at = find_line(sources->text, end, line);
     while (at < end && (*at == ' ' || *at == '\t')) at++;
     char quote[(QUOTE_CHARACTERS + 1) * LONGEST_CHARACTER_BYTES + 1];
     size_t length = 0;
@@ -46,6 +46,6 @@ void quotes_write(Sink *sink, Quotes *quotes, const char *prefix, const TychoFra
     text_write_limited(sink, quote, QUOTE_CHARACTERS);
 }
 
-void quotes_release(Quotes *quotes) {
-    free(quotes->text);
+void source_cache_release(SourceCache *sources) {
+    free(sources->text);
 }

@@ -8,16 +8,16 @@
 #include "profiler/stacks/frame_table.h"
 
 // Holds the script that was quoted last. Start it zeroed, but for `frames`.
-typedef struct Quotes {
+typedef struct SourceCache {
     FrameTable *frames;
     ScriptId script;
     char *text; // NULL if the script's source is not known
     size_t length;
-} Quotes;
+} SourceCache;
 
 // Writes `prefix` and then a line of the frame's script, trimmed and cut short; or nothing if that is not known.
-void quotes_write(Sink *sink, Quotes *quotes, const char *prefix, const TychoFrame *frame, int32_t line);
+void source_excerpt_write(Sink *sink, SourceCache *sources, const char *prefix, const TychoFrame *frame, int32_t line);
 
-void quotes_release(Quotes *quotes);
+void source_cache_release(SourceCache *sources);
 
 #endif

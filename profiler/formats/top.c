@@ -26,7 +26,7 @@ typedef struct Row {
 } Row;
 
 typedef struct Table {
-    Places places;
+    WorkingFolder folder;
     size_t name_width;
     size_t place_width;
     size_t count;
@@ -39,7 +39,7 @@ static Table *table_create(Sink *sink, size_t capacity) {
         sink_fail(sink, ENOMEM);
         return NULL;
     }
-    places_init(&table->places);
+    working_folder_read(&table->folder);
     return table;
 }
 
@@ -68,7 +68,7 @@ static void table_keep_heaviest(Table *table, size_t count) {
     if (table->count > count) table->count = count;
     for (const Row *row = table->rows; row < table->rows + table->count; row++) {
         table->name_width = widen(table->name_width, text_count_characters(row->frame->name));
-        table->place_width = widen(table->place_width, places_measure_place(&table->places, row->frame, row->line));
+        table->place_width = widen(table->place_width, source_location_measure(&table->folder, row->frame, row->line));
     }
 }
 
@@ -87,15 +87,15 @@ static void write_name_and_place(Sink *sink, const Table *table, const Row *row)
     if (row->frame->kind != TYCHO_FRAME_LUA) return;
     pad(sink, used, table->name_width);
     sink_text(sink, "  ");
-    places_write_place(sink, &table->places, row->frame, row->line);
+    source_location_write(sink, &table->folder, row->frame, row->line);
 }
 
 // Ends a row with its source text, in a column after the place.
-static void write_quote(Sink *sink, const Table *table, const Row *row, Quotes *quotes) {
+static void write_quote(Sink *sink, const Table *table, const Row *row, SourceCache *sources) {
     char gap[WIDEST_COLUMN + 3] = "";
-    size_t used = places_measure_place(&table->places, row->frame, row->line);
+    size_t used = source_location_measure(&table->folder, row->frame, row->line);
     memset(gap, ' ', 2 + (used < table->place_width ? table->place_width - used : 0));
-    quotes_write(sink, quotes, gap, row->frame, row->line);
+    source_excerpt_write(sink, sources, gap, row->frame, row->line);
     sink_byte(sink, '\n');
 }
 
@@ -149,13 +149,13 @@ static void weigh_cache_sites(Table *sites, const Table *lines, const TychoCpuPr
     }
 }
 
-static void write_lines(Sink *sink, const View *view, const Table *table, const char *heading, Quotes *quotes) {
+static void write_lines(Sink *sink, const View *view, const Table *table, const char *heading, SourceCache *sources) {
     if (table->count > 0) sink_format(sink, "\n%s\n", heading);
     for (const Row *row = table->rows; row < table->rows + table->count; row++) {
         if (row->site == NULL || row == table->rows || compare_by_place(row, row - 1) != 0) {
             write_share(sink, view, row->weight);
             write_name_and_place(sink, table, row);
-            write_quote(sink, table, row, quotes);
+            write_quote(sink, table, row, sources);
         }
         if (row->site == NULL) continue;
         sink_format(sink, "%22s%s: %s", "", row->site->gave_up ? "gave up" : "missed", row->site->reason);
@@ -172,10 +172,10 @@ static void write_line_tables(Sink *sink, const View *view, const TychoCpuProfil
         weigh_cache_sites(sites, lines, profile);
         table_keep_heaviest(lines, count);
         table_keep_heaviest(sites, count);
-        Quotes quotes = {.frames = profile->frames};
-        write_lines(sink, view, lines, "Hottest lines", &quotes);
-        write_lines(sink, view, sites, "Lines that defeated the inline caches", &quotes);
-        quotes_release(&quotes);
+        SourceCache sources = {.frames = profile->frames};
+        write_lines(sink, view, lines, "Hottest lines", &sources);
+        write_lines(sink, view, sites, "Lines that defeated the inline caches", &sources);
+        source_cache_release(&sources);
     }
     free(lines);
     free(sites);
@@ -202,8 +202,8 @@ static bool is_in_tree(const View *view, uint32_t node) {
 
 void top_write_tree(Sink *sink, const View *view) {
     if (view->nodes[0].total == 0) return;
-    Places places;
-    places_init(&places);
+    WorkingFolder folder;
+    working_folder_read(&folder);
     sink_format(sink, "\nCall tree, down to %s\n%18s%18s\n", text_percent(smallest_branch, 1).text, "total", "self");
     for (ViewWalk walk = {0}; view_walk_next(view, &walk, is_in_tree(view, walk.node));) {
         if (!is_in_tree(view, walk.node)) continue;
@@ -211,7 +211,7 @@ void top_write_tree(Sink *sink, const View *view) {
         write_share(sink, view, node->total);
         write_share(sink, view, node->self);
         text_write_indent(sink, walk.depth);
-        places_write_frame(sink, &places, view_frame(view, walk.node), 0);
+        source_location_write_frame(sink, &folder, view_frame(view, walk.node), 0);
         if (node->calling_line > 0) sink_format(sink, ", called from line %d", (int)node->calling_line);
         sink_byte(sink, '\n');
     }

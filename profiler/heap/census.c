@@ -30,12 +30,15 @@ static void identities_destroy(ProfilerPart *part) {
     free(identities);
 }
 
+static const PartType part_type = {.destroy = identities_destroy};
+
 static Identities *identities_open(Profiler *profiler) {
-    if (profiler->parts[PART_SNAPSHOTS] != NULL) return (Identities *)profiler->parts[PART_SNAPSHOTS];
-    Identities *identities = malloc(sizeof *identities);
+    Identities *identities = (Identities *)profiler_find_part(profiler, &part_type);
+    if (identities != NULL) return identities;
+    identities = malloc(sizeof *identities);
     if (identities == NULL) return NULL;
-    *identities = (Identities){.part = {.destroy = identities_destroy}, .next_id = FIRST_OBJECT_ID};
-    profiler_set_part(profiler, PART_SNAPSHOTS, &identities->part);
+    *identities = (Identities){.next_id = FIRST_OBJECT_ID};
+    profiler_add_part(profiler, &identities->part, &part_type);
     return identities;
 }
 

@@ -29,8 +29,10 @@ typedef struct HeapRecorder {
     int32_t lines[TYCHO_MAX_DEPTH + 1];
 } HeapRecorder;
 
+static const PartType part_type;
+
 static HeapRecorder *recorder_of(const Profiler *profiler) {
-    return profiler != NULL ? (HeapRecorder *)profiler->parts[PART_HEAP] : NULL;
+    return (HeapRecorder *)profiler_find_part(profiler, &part_type);
 }
 
 static void set_next_mark(const HeapRecorder *recorder) {
@@ -52,7 +54,7 @@ static bool on_sample(Profiler *profiler, lua_State *L, const HeapCell *cell, si
         if (recording->options.max_depth != captured_depth) {
             captured_depth = recording->options.max_depth;
             StackRequest request = {.max_depth = captured_depth};
-            allocation.frame_count = stack_capture(profiler, L, request, recorder->frames, recorder->lines);
+            allocation.frame_count = stack_capture(profiler->code_map, L, request, recorder->frames, recorder->lines);
         }
         mutex_lock(&profiler->lock);
         heap_recording_add(recording, &allocation);
@@ -101,6 +103,8 @@ static void recorder_reset_in_child(ProfilerPart *part) {
     }
 }
 
+static const PartType part_type = {.destroy = recorder_destroy, .reset_in_child = recorder_reset_in_child};
+
 // Returns NULL if there is no memory.
 static HeapRecorder *recorder_open(lua_State *L) {
     static const AllocationInspector inspector = {on_sample, on_free, on_move};
@@ -108,11 +112,10 @@ static HeapRecorder *recorder_open(lua_State *L) {
     if (profiler == NULL || recorder_of(profiler) != NULL) return recorder_of(profiler);
     HeapRecorder *recorder = calloc(1, sizeof *recorder);
     if (recorder == NULL) return NULL;
-    recorder->part = (ProfilerPart){recorder_destroy, recorder_reset_in_child};
     recorder->profiler = profiler;
     recorder->tag = "";
     recorder->tag_number = NO_TAG;
-    profiler_set_part(profiler, PART_HEAP, &recorder->part);
+    profiler_add_part(profiler, &recorder->part, &part_type);
     observe_set_allocation_inspector(profiler->observation, &inspector);
     return recorder;
 }

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/grow.h"
 #include "profiler/heap/recorder.h"
+#include "profiler/state/options_struct.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +17,7 @@ enum { DEFAULT_MAX_DEPTH = 256, DEFAULT_STACK_TABLE_SIZE = 1 << 18, DROPPED_SITE
 #define NO_SLOT UINT32_MAX
 
 static bool read_options(TychoHeapOptions *out, const TychoHeapOptions *options) {
-    if (!profiler_read_options(out, sizeof *out, options) || out->max_depth > TYCHO_MAX_DEPTH) return false;
+    if (!options_struct_read(out, sizeof *out, options) || out->max_depth > TYCHO_MAX_DEPTH) return false;
     if (out->interval_bytes == 0) out->interval_bytes = DEFAULT_HEAP_INTERVAL_BYTES;
     if (out->max_depth == 0) out->max_depth = DEFAULT_MAX_DEPTH;
     if (out->stack_table_size == 0) out->stack_table_size = DEFAULT_STACK_TABLE_SIZE;

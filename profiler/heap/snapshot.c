@@ -3,8 +3,9 @@
 // DevTools scans the text rather than parsing it, so the order of the keys matters, and the counts must be exact.
 #include "profiler/heap/snapshot.h"
 
-#include "profiler/formats/formats.h"
 #include "profiler/heap/snapshot_graph.h"
+#include "profiler/output/json.h"
+#include "profiler/output/stream.h"
 
 #include <errno.h>
 
@@ -95,9 +96,9 @@ static void write_state(Sink *sink, const void *L) {
 }
 
 TychoStatus Tycho_WriteHeapSnapshot(lua_State *L, TychoWriter write, void *data) {
-    return write != NULL ? formats_stream(write, data, write_state, L) : TYCHO_ERROR_INVALID_ARGUMENT;
+    return write != NULL ? stream_to_writer(write, data, write_state, L) : TYCHO_ERROR_INVALID_ARGUMENT;
 }
 
 TychoStatus Tycho_SaveHeapSnapshot(lua_State *L, const char *path) {
-    return path != NULL ? formats_status(save_file(path, write_state, L)) : TYCHO_ERROR_INVALID_ARGUMENT;
+    return path != NULL ? stream_status(save_file(path, write_state, L)) : TYCHO_ERROR_INVALID_ARGUMENT;
 }

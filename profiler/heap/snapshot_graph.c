@@ -2,6 +2,7 @@
 #include "profiler/heap/snapshot_graph.h"
 
 #include "base/grow.h"
+#include "base/hash.h"
 #include "profiler/output/source_location.h"
 #include "profiler/stacks/code_map.h"
 
@@ -35,7 +36,7 @@ static uint32_t index_of_name(const Graph *graph, uint32_t number) {
 static uint32_t name_instance(Graph *graph, const HeapCell *cell, const char *plain_name) {
     const HeapCell *metatable = heap_cell_metatable(cell);
     if (metatable == NULL) return add_label(graph, plain_name);
-    size_t slot = (size_t)((uintptr_t)metatable * 0x9E3779B97F4A7C15U >> 32) % CLASS_CACHE_SIZE;
+    size_t slot = (size_t)((uintptr_t)metatable * HASH_MULTIPLIER >> 32) % CLASS_CACHE_SIZE;
     if (graph->classes[slot].metatable != metatable) {
         CellText name = heap_class_name(graph->L, metatable);
         graph->classes[slot].metatable = metatable;
@@ -54,7 +55,7 @@ static uint32_t name_function(Graph *graph, const HeapCell *function) {
     const TychoFrame *frame = find_frame(graph, function);
     if (frame->name[0] != '(' || frame->kind != TYCHO_FRAME_LUA) return add_label(graph, frame->name);
     char name[MAX_NAME_BYTES];
-    snprintf(name, sizeof name, "%s %s:%" PRId32, frame->name, places_file_name(frame->url), frame->line);
+    snprintf(name, sizeof name, "%s %s:%" PRId32, frame->name, source_location_file_name(frame->url), frame->line);
     return add_label(graph, name);
 }
 

@@ -6,10 +6,10 @@
 //   - What can run out of memory comes before a recording starts or stops, so a call that raises has done neither.
 #include "base/clock.h"
 #include "profiler/cpu/cpu_profiler.h"
-#include "profiler/formats/formats.h"
 #include "profiler/lua/arguments.h"
 #include "profiler/lua/handle.h"
 #include "profiler/lua/module.h"
+#include "profiler/output/stream.h"
 
 #include <string.h>
 
@@ -107,7 +107,7 @@ static int profile_save(lua_State *L) {
 static int profile_report(lua_State *L) {
     const TychoCpuProfile *profile = handle_check(L, &profile_type)->object;
     SinkMemory text = {0};
-    return handle_return_text(L, Tycho_DumpCpuReport(profile, arguments_optional_top(L, 2), formats_collect, &text),
+    return handle_return_text(L, Tycho_DumpCpuReport(profile, arguments_optional_top(L, 2), stream_collect, &text),
                               &text);
 }
 

@@ -64,15 +64,36 @@ const char *handle_check_text_after(lua_State *L, const HandleType *type) {
     return arguments_check_text(L, 2);
 }
 
+typedef struct Pressure {
+    ProfilerPart part;
+    size_t bytes; // outside the heap, in the handles made since this file last collected
+} Pressure;
+
+static void destroy_pressure(ProfilerPart *part) {
+    free(part);
+}
+
+static const PartType pressure_type = {.destroy = destroy_pressure};
+
+// Returns NULL if there is no memory.
+static Pressure *open_pressure(Profiler *profiler) {
+    Pressure *pressure = (Pressure *)profiler_find_part(profiler, &pressure_type);
+    if (pressure != NULL) return pressure;
+    pressure = calloc(1, sizeof *pressure);
+    if (pressure != NULL) profiler_add_part(profiler, &pressure->part, &pressure_type);
+    return pressure;
+}
+
 // Steps would not do, because minor collections never reach a handle that has grown old. A full collection for each
 // heap's worth of profiles costs no more, in proportion, than the collector's own pace does.
 void handle_add_pressure(lua_State *L, size_t bytes) {
     enum { OVERHEAD_BYTES = 1024, LEAST_BYTES = 1 << 20 };
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
-    size_t *pressure = &profiler_find(L)->pressure_bytes;
-    *pressure += bytes + OVERHEAD_BYTES;
-    if (*pressure <= LEAST_BYTES || *pressure / 1024 <= (size_t)lua_gc(L, LUA_GCCOUNT)) return;
-    *pressure = 0;
+    Pressure *pressure = open_pressure(profiler_find(L));
+    if (pressure == NULL) return;
+    pressure->bytes += bytes + OVERHEAD_BYTES;
+    if (pressure->bytes <= LEAST_BYTES || pressure->bytes / 1024 <= (size_t)lua_gc(L, LUA_GCCOUNT)) return;
+    pressure->bytes = 0;
     lua_gc(L, LUA_GCCOLLECT);
 }
 

@@ -1,10 +1,10 @@
 // The Lua module's heap recordings and profiles, allocation tags and snapshots.
 //
 // Thread: the VM thread.
-#include "profiler/formats/formats.h"
 #include "profiler/lua/arguments.h"
 #include "profiler/lua/handle.h"
 #include "profiler/lua/module.h"
+#include "profiler/output/stream.h"
 
 static const HandleType profile_type;
 
@@ -96,7 +96,7 @@ static int profile_report(lua_State *L) {
     const TychoHeapProfile *profile = handle_check(L, &profile_type)->object;
     SinkMemory text = {0};
     TychoAllocationReportOptions options = {
-        .size = sizeof options, .top = arguments_optional_top(L, 2), .dumper = formats_collect, .data = &text};
+        .size = sizeof options, .top = arguments_optional_top(L, 2), .dumper = stream_collect, .data = &text};
     return handle_return_text(L, Tycho_DumpAllocationReport(profile, &options), &text);
 }
 

@@ -1,10 +1,10 @@
 // The Lua module's frame tracers and stack shots.
 //
 // Thread: the VM thread.
-#include "profiler/formats/formats.h"
 #include "profiler/lua/arguments.h"
 #include "profiler/lua/handle.h"
 #include "profiler/lua/module.h"
+#include "profiler/output/stream.h"
 #include "profiler/shots/stack_shots.h"
 #include "profiler/trace/tracer.h"
 
@@ -63,7 +63,7 @@ static int tracer_report(lua_State *L) {
     const TychoTracer *tracer = handle_check(L, &tracer_type)->object;
     TychoTraceReportOptions options = read_cutoffs(L, 2);
     SinkMemory text = {0};
-    return handle_return_text(L, Tycho_DumpTraceReport(tracer, &options, formats_collect, &text), &text);
+    return handle_return_text(L, Tycho_DumpTraceReport(tracer, &options, stream_collect, &text), &text);
 }
 
 // Gives the table on top of the stack the annotations of `entry`, which start at `*next`.

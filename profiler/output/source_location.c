@@ -6,18 +6,18 @@
 #include <string.h>
 #include <unistd.h>
 
-void places_init(Places *places) {
-    bool is_known = getcwd(places->folder, sizeof places->folder) != NULL && strcmp(places->folder, "/") != 0;
-    places->folder_length = is_known ? strlen(places->folder) : 0;
+void working_folder_read(WorkingFolder *folder) {
+    bool is_known = getcwd(folder->path, sizeof folder->path) != NULL && strcmp(folder->path, "/") != 0;
+    folder->length = is_known ? strlen(folder->path) : 0;
 }
 
-const char *places_shorten(const Places *places, const char *url) {
-    size_t length = places->folder_length;
-    bool is_inside = length > 0 && strncmp(url, places->folder, length) == 0 && url[length] == '/';
+const char *source_location_shorten(const WorkingFolder *folder, const char *url) {
+    size_t length = folder->length;
+    bool is_inside = length > 0 && strncmp(url, folder->path, length) == 0 && url[length] == '/';
     return is_inside ? url + length + 1 : url;
 }
 
-const char *places_file_name(const char *url) {
+const char *source_location_file_name(const char *url) {
     return url[0] == '/' ? strrchr(url, '/') + 1 : url;
 }
 
@@ -28,26 +28,27 @@ static Quantity line_suffix(const TychoFrame *frame, int32_t line) {
     return suffix;
 }
 
-void places_write_place(Sink *sink, const Places *places, const TychoFrame *frame, int32_t line) {
+void source_location_write(Sink *sink, const WorkingFolder *folder, const TychoFrame *frame, int32_t line) {
     if (frame->kind != TYCHO_FRAME_LUA) return;
-    const char *path = places_shorten(places, frame->url);
+    const char *path = source_location_shorten(folder, frame->url);
     text_write_printable(sink, path, strlen(path));
     sink_text(sink, line_suffix(frame, line).text);
 }
 
-size_t places_measure_place(const Places *places, const TychoFrame *frame, int32_t line) {
+size_t source_location_measure(const WorkingFolder *folder, const TychoFrame *frame, int32_t line) {
     if (frame->kind != TYCHO_FRAME_LUA) return 0;
-    return text_count_characters(places_shorten(places, frame->url)) + strlen(line_suffix(frame, line).text);
+    return text_count_characters(source_location_shorten(folder, frame->url)) + strlen(line_suffix(frame, line).text);
 }
 
-void places_write_frame(Sink *sink, const Places *places, const TychoFrame *frame, int32_t line) {
+void source_location_write_frame(Sink *sink, const WorkingFolder *folder, const TychoFrame *frame, int32_t line) {
     text_write_printable(sink, frame->name, strlen(frame->name));
     if (frame->kind == TYCHO_FRAME_LUA) sink_byte(sink, ' ');
-    places_write_place(sink, places, frame, line);
+    source_location_write(sink, folder, frame, line);
 }
 
-void places_write_stack_row(Sink *sink, const Places *places, size_t indent, const TychoFrame *frame, int32_t line) {
+void source_location_write_stack_row(Sink *sink, const WorkingFolder *folder, size_t indent, const TychoFrame *frame,
+                                     int32_t line) {
     sink_repeat(sink, ' ', indent);
-    places_write_frame(sink, places, frame, line);
+    source_location_write_frame(sink, folder, frame, line);
     if (frame->kind == TYCHO_FRAME_NATIVE) sink_text(sink, " [built in]");
 }

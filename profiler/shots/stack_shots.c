@@ -4,10 +4,13 @@
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/thread.h"
-#include "profiler/formats/formats.h"
 #include "profiler/output/source_location.h"
+#include "profiler/output/stream.h"
+#include "profiler/output/text.h"
 #include "profiler/stacks/stack_capture.h"
 #include "profiler/stacks/stack_table.h"
+#include "profiler/state/options_struct.h"
+#include "profiler/state/profiler.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -68,20 +71,21 @@ static int compare_hottest_first(const void *left, const void *right) {
     return a->stack < b->stack ? -1 : 1;
 }
 
-static void write_heading(Sink *sink, const Places *places, const FrameTable *frames, const Site *site, size_t count) {
+static void write_heading(Sink *sink, const WorkingFolder *folder, const FrameTable *frames, const Site *site,
+                          size_t count) {
     sink_text(sink, "Stack shot at ");
     if (site->key.name != NULL) {
         text_write_printable(sink, site->key.name, strlen(site->key.name));
     } else if (frame_table_get(frames, site->key.frame)->kind == TYCHO_FRAME_LUA) {
-        places_write_place(sink, places, frame_table_get(frames, site->key.frame), site->key.line);
+        source_location_write(sink, folder, frame_table_get(frames, site->key.frame), site->key.line);
     } else {
-        places_write_frame(sink, places, frame_table_get(frames, site->key.frame), 0);
+        source_location_write_frame(sink, folder, frame_table_get(frames, site->key.frame), 0);
     }
     sink_format(sink, ": %" PRIu64 " hit%s from %zu stack%s\n", site->hit_count, site->hit_count == 1 ? "" : "s", count,
                 count == 1 ? "" : "s");
 }
 
-static void write_site(Sink *sink, const Places *places, const FrameTable *frames, const Site *site) {
+static void write_site(Sink *sink, const WorkingFolder *folder, const FrameTable *frames, const Site *site) {
     Ranked *ranking = malloc(site->hit_capacity * sizeof *ranking);
     if (ranking == NULL) {
         sink_fail(sink, ENOMEM);
@@ -92,13 +96,13 @@ static void write_site(Sink *sink, const Places *places, const FrameTable *frame
         if (site->hits[stack] > 0) ranking[count++] = (Ranked){site->hits[stack], stack};
     }
     qsort(ranking, count, sizeof *ranking, compare_hottest_first);
-    write_heading(sink, places, frames, site, count);
+    write_heading(sink, folder, frames, site, count);
     for (size_t i = 0; i < count && i < site->top; i++) {
         sink_format(sink, "  #%zu  %s  (%" PRIu64 ")\n", i + 1,
                     text_percent((double)ranking[i].hits, (double)site->hit_count).text, ranking[i].hits);
         for (StackId stack = ranking[i].stack; stack != STACK_EMPTY;) {
             StackEntry entry = stack_table_get(site->stacks, stack);
-            places_write_stack_row(sink, places, INDENT, frame_table_get(frames, entry.frame), entry.line);
+            source_location_write_stack_row(sink, folder, INDENT, frame_table_get(frames, entry.frame), entry.line);
             sink_byte(sink, '\n');
             stack = entry.caller;
         }
@@ -108,17 +112,17 @@ static void write_site(Sink *sink, const Places *places, const FrameTable *frame
 
 static void write_sites(Sink *sink, const void *content) {
     const StackShots *shots = content;
-    Places places;
-    places_init(&places);
+    WorkingFolder folder;
+    working_folder_read(&folder);
     for (const Site *site = shots->sites; site < shots->sites + shots->site_count; site++) {
-        if (site->hit_count > 0) write_site(sink, &places, shots->profiler->frames, site);
+        if (site->hit_count > 0) write_site(sink, &folder, shots->profiler->frames, site);
     }
 }
 
 // Called with the profiler's lock, which it lets go of while it prints.
 static void print_report(StackShots *shots) {
     SinkMemory report = {0};
-    bool is_whole = formats_stream(formats_collect, &report, write_sites, shots) == TYCHO_OK;
+    bool is_whole = stream_to_writer(stream_collect, &report, write_sites, shots) == TYCHO_OK;
     mutex_unlock(&shots->profiler->lock);
     Sink sink;
     sink_to_descriptor(&sink, STDERR_FILENO);
@@ -210,17 +214,19 @@ static void destroy_shots(ProfilerPart *part) {
     free(shots);
 }
 
+static const PartType part_type = {.destroy = destroy_shots, .reset_in_child = reset_in_child};
+
 static StackShots *open_shots(lua_State *L) {
     static Once once;
     Profiler *profiler = profiler_open(L);
     if (profiler == NULL) return NULL;
-    if (profiler->parts[PART_STACK_SHOTS] != NULL) return (StackShots *)profiler->parts[PART_STACK_SHOTS];
-    StackShots *shots = calloc(1, sizeof *shots);
+    StackShots *shots = (StackShots *)profiler_find_part(profiler, &part_type);
+    if (shots != NULL) return shots;
+    shots = calloc(1, sizeof *shots);
     if (shots == NULL) return NULL;
-    shots->part = (ProfilerPart){destroy_shots, reset_in_child};
     shots->profiler = profiler;
     condition_init(&shots->finished);
-    profiler_set_part(profiler, PART_STACK_SHOTS, &shots->part);
+    profiler_add_part(profiler, &shots->part, &part_type);
     once_run(&once, watch_process);
     lock_process();
     shots->next = process_shots;
@@ -268,7 +274,7 @@ static bool count_hit(Site *site, StackId stack) {
 // Leaves at least one frame in `shots->frames`, and returns how many.
 static uint32_t capture(StackShots *shots, lua_State *L, uint32_t frames, uint32_t skip) {
     StackRequest request = {.max_depth = frames, .skip = skip, .keeps_leaf_only = true};
-    uint32_t count = stack_capture(shots->profiler, L, request, shots->frames, shots->lines);
+    uint32_t count = stack_capture(shots->profiler->code_map, L, request, shots->frames, shots->lines);
     if (count > 0) return count;
     shots->frames[0] = FRAME_PROGRAM;
     shots->lines[0] = 0;
@@ -278,7 +284,7 @@ static uint32_t capture(StackShots *shots, lua_State *L, uint32_t frames, uint32
 // Without a `name`, the site is the caller's line.
 static TychoStatus take_shot(lua_State *L, const char *name, const TychoStackShotOptions *options) {
     TychoStackShotOptions chosen;
-    if (!profiler_read_options(&chosen, sizeof chosen, options) || chosen.frames > TYCHO_MAX_DEPTH ||
+    if (!options_struct_read(&chosen, sizeof chosen, options) || chosen.frames > TYCHO_MAX_DEPTH ||
         chosen.skip == UINT32_MAX) {
         return TYCHO_ERROR_INVALID_ARGUMENT;
     }

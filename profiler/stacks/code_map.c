@@ -23,7 +23,6 @@ struct CodeMap {
     AddressMap reported;        // C functions in libraries; guarded by the frame table's lock, for other threads
     bool is_eager;
     bool lists_scripts;
-    CodeCallback on_cache_miss;
     TychoCodeCallback subscriber;
     void *subscriber_data;
 };
@@ -109,8 +108,7 @@ static FrameId follow_builtin(CodeMap *map, const CodeEvent *event) {
     return frame;
 }
 
-static void follow_event(Profiler *profiler, const CodeEvent *event) {
-    CodeMap *map = profiler->code_map;
+void code_map_handle_event(CodeMap *map, const CodeEvent *event) {
     FrameId frame = FRAME_DROPPED;
     int32_t line = 0;
     switch (event->kind) {
@@ -124,7 +122,6 @@ static void follow_event(Profiler *profiler, const CodeEvent *event) {
     }
     case CODE_DEOPTIMIZE:
     case CODE_DISABLE_OPTIMIZATION:
-        if (map->on_cache_miss != NULL) map->on_cache_miss(profiler, event);
         if (map->subscriber == NULL) return;
         frame = code_map_find_prototype(map, event->prototype);
         line = observe_find_line(event->prototype, event->offset);
@@ -145,23 +142,29 @@ static void follow_event(Profiler *profiler, const CodeEvent *event) {
     map->subscriber(map->subscriber_data, &public_event);
 }
 
-CodeMap *code_map_create(Profiler *profiler) {
+CodeMap *code_map_create(Observation *observation, FrameTable *frames) {
     CodeMap *map = calloc(1, sizeof *map);
     if (map == NULL) return NULL;
-    map->observation = profiler->observation;
-    map->frames = profiler->frames;
-    observe_set_code_callback(map->observation, follow_event);
+    map->observation = observation;
+    map->frames = frames;
     return map;
 }
 
 void code_map_destroy(CodeMap *map) {
     if (map == NULL) return;
-    observe_set_code_callback(map->observation, NULL);
     address_map_clear(&map->by_function_id);
     address_map_clear(&map->by_library_name);
     address_map_clear(&map->by_symbol);
     address_map_clear(&map->reported);
     free(map);
+}
+
+Observation *code_map_observation(const CodeMap *map) {
+    return map->observation;
+}
+
+FrameTable *code_map_frames(const CodeMap *map) {
+    return map->frames;
 }
 
 void code_map_keep_sources(CodeMap *map) {
@@ -174,26 +177,14 @@ void code_map_list_scripts(CodeMap *map, bool lists) {
     if (lists && !has_everything) observe_log_existing_code(map->observation);
 }
 
-void code_map_set_cache_callback(CodeMap *map, CodeCallback callback) {
-    map->on_cache_miss = callback;
-}
-
-TychoStatus Tycho_SetCodeLogging(lua_State *L, TychoCodeLogging logging) {
-    if (logging != TYCHO_LOGGING_LAZY && logging != TYCHO_LOGGING_EAGER) return TYCHO_ERROR_INVALID_ARGUMENT;
-    Profiler *profiler = profiler_open(L);
-    if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
-    CodeMap *map = profiler->code_map;
+void code_map_set_eager(CodeMap *map, bool is_eager) {
     bool has_everything = map->is_eager || map->subscriber != NULL;
-    map->is_eager = logging == TYCHO_LOGGING_EAGER;
-    if (map->is_eager && !has_everything) observe_log_existing_code(map->observation);
-    return TYCHO_OK;
+    map->is_eager = is_eager;
+    if (is_eager && !has_everything) observe_log_existing_code(map->observation);
 }
 
-TychoStatus Tycho_SubscribeToCodeEvents(lua_State *L, TychoCodeCallback callback, void *data) {
-    Profiler *profiler = profiler_open(L);
-    if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
-    profiler->code_map->subscriber = callback;
-    profiler->code_map->subscriber_data = data;
-    if (callback != NULL) observe_log_existing_code(profiler->observation);
-    return TYCHO_OK;
+void code_map_subscribe(CodeMap *map, TychoCodeCallback callback, void *data) {
+    map->subscriber = callback;
+    map->subscriber_data = data;
+    if (callback != NULL) observe_log_existing_code(map->observation);
 }

@@ -5,12 +5,21 @@
 #ifndef TYCHO_PROFILER_STACKS_CODE_MAP_H
 #define TYCHO_PROFILER_STACKS_CODE_MAP_H
 
-#include "profiler/state/profiler.h"
+#include "profiler/stacks/frame_table.h"
 #include "vm/observe/frames.h"
 
-// Subscribes to the code events. Returns NULL if there is no memory.
-CodeMap *code_map_create(Profiler *profiler);
+typedef struct CodeMap CodeMap;
+
+// Returns NULL if there is no memory.
+CodeMap *code_map_create(Observation *observation, FrameTable *frames);
 void code_map_destroy(CodeMap *map);
+
+// What it was made with. Any thread may call these.
+Observation *code_map_observation(const CodeMap *map);
+FrameTable *code_map_frames(const CodeMap *map);
+
+// Its owner passes on every code event.
+void code_map_handle_event(CodeMap *map, const CodeEvent *event);
 
 // These return FRAME_DROPPED if there is no room.
 FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame);
@@ -26,7 +35,8 @@ void code_map_keep_sources(CodeMap *map);
 // While `lists`, every chunk that is alive has a script in the frame table, whether or not a recording has met it.
 void code_map_list_scripts(CodeMap *map, bool lists);
 
-// Passes on CODE_DEOPTIMIZE and CODE_DISABLE_OPTIMIZATION.
-void code_map_set_cache_callback(CodeMap *map, CodeCallback callback);
+// As Tycho_SetCodeLogging and Tycho_SubscribeToCodeEvents.
+void code_map_set_eager(CodeMap *map, bool is_eager);
+void code_map_subscribe(CodeMap *map, TychoCodeCallback callback, void *data);
 
 #endif

@@ -4,10 +4,11 @@
 #include "base/address_map.h"
 #include "base/clock.h"
 #include "base/file_time.h"
+#include "base/hash.h"
 #include "base/thread.h"
 #include "profiler/stacks/script_text.h"
-#include "profiler/state/profiler.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,11 +52,6 @@ struct FrameTable {
     Entry *frame_blocks[MAX_BLOCKS];
     Script *script_blocks[MAX_SCRIPT_BLOCKS];
 };
-
-static uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length) {
-    for (size_t index = 0; index < length; index++) hash = (hash ^ (uint8_t)bytes[index]) * 0x100000001B3U;
-    return hash;
-}
 
 // Never zero, however many collisions add to it.
 static uintptr_t key_of(uint64_t hash) {
@@ -106,7 +102,7 @@ static bool frames_are_equal(const TychoFrame *left, const TychoFrame *right) {
 
 static FrameId add_frame(FrameTable *table, TychoFrame frame) {
     uint64_t place = ((uint64_t)frame.script_id << 40) + ((uint64_t)frame.line << 12) + (uint64_t)frame.column;
-    uintptr_t key = key_of(hash_bytes(place * 0x9E3779B97F4A7C15U + frame.kind, frame.name, strlen(frame.name)));
+    uintptr_t key = key_of(hash_fnv(place * HASH_MULTIPLIER + frame.kind, frame.name, strlen(frame.name)));
     mutex_lock(&table->lock);
     const uint32_t *known;
     while ((known = address_map_find(&table->frames_by_hash, key)) != NULL &&
@@ -228,9 +224,9 @@ ScriptId frame_table_add_script(FrameTable *table, const FunctionDescription *fu
     if (url == NULL) return 0;
     Script script = {.url = url, .is_file = function->is_from_file};
     if (script_is_named_by_text(function)) {
-        script.text_hash = hash_bytes(1, function->chunk_name, function->chunk_name_length) | 1;
+        script.text_hash = hash_fnv(1, function->chunk_name, function->chunk_name_length) | 1;
     }
-    uintptr_t key = key_of(hash_bytes(script.text_hash, url, strlen(url)));
+    uintptr_t key = key_of(hash_fnv(script.text_hash, url, strlen(url)));
 
     mutex_lock(&table->lock);
     const uint32_t *known;

@@ -1,7 +1,6 @@
 // Reads the present stack as frame ids. See stack_capture.h.
 #include "profiler/stacks/stack_capture.h"
 
-#include "profiler/stacks/code_map.h"
 #include "vm/observe/outside_frames.h"
 
 // The stack is gathered leaf first, and turned round at the end.
@@ -73,8 +72,8 @@ static void capture_root_end(Capture *capture, FrameWalk walk, uint32_t count) {
     capture_read(capture, &walk, (uint32_t)left);
 }
 
-uint32_t stack_capture(Profiler *profiler, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines) {
-    Capture capture = {profiler->code_map, frames, lines, 0};
+uint32_t stack_capture(CodeMap *code_map, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines) {
+    Capture capture = {code_map, frames, lines, 0};
     FrameWalk walk = observe_walk_frames(L);
     observe_skip_frames(&walk, request.skip);
     uint32_t root_share = request.keeps_leaf_only ? 0 : stack_root_share(request.max_depth);
@@ -106,16 +105,17 @@ static bool add_outside_frame(void *context, const OutsideFrame *frame) {
     return true;
 }
 
-uint32_t stack_capture_from_outside(Profiler *profiler, uint32_t max_depth, FrameId *frames, int32_t *lines,
+uint32_t stack_capture_from_outside(CodeMap *code_map, uint32_t max_depth, FrameId *frames, int32_t *lines,
                                     const lua_State **out_coroutine) {
-    OutsideCapture outside = {{profiler->code_map, frames, lines, 0}, profiler->frames, max_depth, NULL};
+    OutsideCapture outside = {{code_map, frames, lines, 0}, code_map_frames(code_map), max_depth, NULL};
     Capture *capture = &outside.capture;
-    if (observe_walk_from_outside(profiler->observation, add_outside_frame, &outside)) {
+    Observation *observation = code_map_observation(code_map);
+    if (observe_walk_from_outside(observation, add_outside_frame, &outside)) {
         if (capture->count > 0 && frames[capture->count - 1] == FRAME_UNNAMED_NATIVE) capture->count--;
     } else {
-        lua_CFunction entered = observe_entered_function(profiler->observation);
+        lua_CFunction entered = observe_entered_function(observation);
         if (capture->count == 0 && entered != NULL) {
-            capture_add(capture, code_map_recall_function(profiler->code_map, entered), 0);
+            capture_add(capture, code_map_recall_function(code_map, entered), 0);
         }
         if (capture->count > 0) capture_add(capture, FRAME_TRUNCATED, 0);
     }

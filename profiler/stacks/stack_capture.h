@@ -4,7 +4,7 @@
 #ifndef TYCHO_PROFILER_STACKS_STACK_CAPTURE_H
 #define TYCHO_PROFILER_STACKS_STACK_CAPTURE_H
 
-#include "profiler/state/profiler.h"
+#include "profiler/stacks/code_map.h"
 
 typedef struct StackRequest {
     uint32_t max_depth;   // at least 1
@@ -16,11 +16,11 @@ typedef struct StackRequest {
 // A deeper stack keeps both its ends with FRAME_TRUNCATED between, so the arrays need room for `max_depth + 1`.
 // `lines` may be NULL; it gets the line that each frame is at, or 0. A nameless C function at the root is the host's
 // own and is left out, so the count is 0 while the host runs.
-uint32_t stack_capture(Profiler *profiler, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines);
+uint32_t stack_capture(CodeMap *code_map, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines);
 
 // stack_capture for another thread, while the VM leaves a sample request unanswered. Where the callers cannot be read,
 // or lie past `max_depth`, FRAME_TRUNCATED stands for them. `*out_coroutine` is NULL if it is not known.
-uint32_t stack_capture_from_outside(Profiler *profiler, uint32_t max_depth, FrameId *frames, int32_t *lines,
+uint32_t stack_capture_from_outside(CodeMap *code_map, uint32_t max_depth, FrameId *frames, int32_t *lines,
                                     const lua_State **out_coroutine);
 
 // How many of `max_depth` frames a truncated stack keeps at its root end.

@@ -1,6 +1,8 @@
 // The entries stand in an array by id, and an open-addressed index finds one by its caller, frame and line.
 #include "profiler/stacks/stack_table.h"
 
+#include "base/hash.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,9 +25,8 @@ struct StackTable {
 
 // Returns the slot that holds `entry`, or the free one where it belongs.
 static StackId *find_slot(const StackTable *table, StackEntry entry) {
-    const uint64_t multiplier = 0x9E3779B97F4A7C15U;
-    uint64_t hash =
-        ((((uint64_t)entry.frame << 32 | (uint32_t)entry.line) * multiplier >> 24) + entry.caller) * multiplier;
+    uint64_t hash = ((((uint64_t)entry.frame << 32 | (uint32_t)entry.line) * HASH_MULTIPLIER >> 24) + entry.caller) *
+                    HASH_MULTIPLIER;
     uint32_t mask = 2 * table->room - 1;
     for (uint32_t slot = (uint32_t)(hash >> 32) & mask;; slot = (slot + 1) & mask) {
         StackId id = table->index[slot];

@@ -1,4 +1,4 @@
-// The profiler of one state: its frames and scripts, and one part for each recorder that has been used.
+// The profiler of one state: its frames and scripts, and the parts that upper layers have attached to it.
 //
 // Thread: it is made and destroyed on the VM thread. `lock` guards whatever a part shares with other threads, and is
 // held across fork(), so a child finds that data whole. The frame table's lock may be taken while holding it.
@@ -9,44 +9,40 @@
 #include "tycho.h"
 
 #include "base/thread.h"
+#include "profiler/stacks/code_map.h"
 #include "profiler/stacks/frame_table.h"
 #include "vm/observe/observe.h"
 
-// Parts are destroyed in this order, so a part may use those after it.
-typedef enum {
-    PART_SESSION,
-    PART_INSPECTOR,
-    PART_TRACER,
-    PART_STACK_SHOTS,
-    PART_SNAPSHOTS,
-    PART_HEAP,
-    PART_STRESS,
-    PART_CPU,
-    PART_COUNT
-} PartKind;
-
-// The first member of a recorder's own per-state struct.
 typedef struct ProfilerPart ProfilerPart;
-struct ProfilerPart {
-    // On the VM thread, after the last finalizer, without the lock.
+
+// A module with per-state data defines one of these in static memory. Its address identifies the module's part.
+typedef struct PartType {
+    // When the state closes: on the VM thread, after the last finalizer, without the lock. The part has been removed.
     void (*destroy)(ProfilerPart *part);
 
     // In a forked child, with the lock held and no other thread alive: forgets threads and empties recordings. Threads
     // are started again later, from an Interrupt, since most children only exec. May be NULL.
     void (*reset_in_child)(ProfilerPart *part);
-};
 
-typedef struct CodeMap CodeMap;
+    // Such parts are destroyed first, so that they can still stop the recordings that they started.
+    bool uses_other_parts;
+} PartType;
+
+// The first member of a module's per-state struct. profiler_add_part fills it in.
+struct ProfilerPart {
+    const PartType *type;
+    ProfilerPart *next;
+};
 
 struct Profiler {
     lua_State *main_thread;
     Observation *observation;
     FrameTable *frames;
-    CodeMap *code_map;     // the VM thread's own
-    size_t pressure_bytes; // likewise: what the Lua module has handed out since it last collected
+    CodeMap *code_map;          // only the VM thread uses it
+    CodeCallback on_cache_miss; // likewise; gets CODE_DEOPTIMIZE and CODE_DISABLE_OPTIMIZATION, and may be NULL
     Mutex lock;
-    ProfilerPart *parts[PART_COUNT]; // written by profiler_set_part
-    Profiler *next;                  // in the process's list, for fork()
+    ProfilerPart *parts; // the latest first
+    Profiler *next;      // for fork_list.c
 };
 
 // Returns the state's profiler, making it on first use, or NULL if there is no memory. That starts no thread.
@@ -60,12 +56,15 @@ static inline Profiler *profiler_find(lua_State *L) {
 // Destroys the state's profiler and observation, if it has them. For lifecycle_state_closed.
 void profiler_close(lua_State *L);
 
-// On the VM thread, without the lock.
-void profiler_set_part(Profiler *profiler, PartKind kind, ProfilerPart *part);
+// On the VM thread, without the lock. A profiler has at most one part of each type.
+void profiler_add_part(Profiler *profiler, ProfilerPart *part, const PartType *type);
+void profiler_remove_part(Profiler *profiler, ProfilerPart *part);
 
-// Copies a caller's options, which start with their size and may be NULL, older or newer, over `size` zeroed bytes.
-// Returns false if their size is impossible, or if they set a field that this version lacks.
-// A field that is added must start past the struct's old size: in its old padding, a caller may have left anything.
-bool profiler_read_options(void *out, size_t size, const void *options);
+// On the VM thread, or with the lock. Returns NULL if there is no such part, or if `profiler` is NULL.
+static inline ProfilerPart *profiler_find_part(const Profiler *profiler, const PartType *type) {
+    ProfilerPart *part = profiler != NULL ? profiler->parts : NULL;
+    while (part != NULL && part->type != type) part = part->next;
+    return part;
+}
 
 #endif

@@ -6,7 +6,6 @@
 #define TYCHO_PROFILER_TRACE_TRACE_CLOCK_H
 
 #include "base/clock.h"
-#include "profiler/state/profiler.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>

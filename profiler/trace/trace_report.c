@@ -1,9 +1,11 @@
 // Writes a tracer's frames as a text report or as a Chrome trace.
 //
 // Thread: the tracer's.
-#include "profiler/formats/formats.h"
+#include "profiler/output/json.h"
 #include "profiler/output/source_location.h"
-#include "profiler/state/profiler.h"
+#include "profiler/output/stream.h"
+#include "profiler/output/text.h"
+#include "profiler/state/options_struct.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,7 +15,7 @@
 typedef struct Job {
     const TychoTracer *tracer;
     TychoTraceReportOptions options;
-    Places places;
+    WorkingFolder folder;
 } Job;
 
 // Steps through a frame's entries together with their annotations.
@@ -100,7 +102,7 @@ static void write_calls(Sink *sink, const Job *job, const TychoTracedFrame *fram
         double duration = (double)cursor.entry->duration_nanoseconds;
         sink_format(sink, "%8s %10s  ", text_percent(duration, whole).text, text_duration(duration).text);
         text_write_indent(sink, cursor.entry->depth);
-        places_write_frame(sink, &job->places, cursor.entry->function, 0);
+        source_location_write_frame(sink, &job->folder, cursor.entry->function, 0);
         write_annotations(sink, &cursor, "  -- ", "");
         sink_byte(sink, '\n');
     }
@@ -219,8 +221,8 @@ static void write_chrome_trace(Sink *sink, const void *content) {
 
 static bool prepare(Job *job, const TychoTracer *tracer, const TychoTraceReportOptions *options) {
     job->tracer = tracer;
-    places_init(&job->places);
-    return tracer != NULL && profiler_read_options(&job->options, sizeof job->options, options) &&
+    working_folder_read(&job->folder);
+    return tracer != NULL && options_struct_read(&job->options, sizeof job->options, options) &&
            job->options.percent_cutoff >= 0 && job->options.percent_cutoff <= 100 &&
            job->options.time_cutoff_microseconds >= 0;
 }
@@ -228,7 +230,7 @@ static bool prepare(Job *job, const TychoTracer *tracer, const TychoTraceReportO
 TychoStatus Tycho_SaveTrace(const TychoTracer *tracer, const char *path, const TychoTraceReportOptions *options) {
     Job job;
     if (path == NULL || !prepare(&job, tracer, options)) return TYCHO_ERROR_INVALID_ARGUMENT;
-    return formats_status(
+    return stream_status(
         save_file(path, save_has_extension(path, ".json") ? write_chrome_trace : write_text_report, &job));
 }
 
@@ -236,5 +238,5 @@ TychoStatus Tycho_DumpTraceReport(const TychoTracer *tracer, const TychoTraceRep
                                   void *data) {
     Job job;
     if (!prepare(&job, tracer, options)) return TYCHO_ERROR_INVALID_ARGUMENT;
-    return formats_stream(dumper, data, write_text_report, &job);
+    return stream_to_writer(dumper, data, write_text_report, &job);
 }

@@ -1,6 +1,7 @@
 // Begins and ends frames, and passes the VM's trace events to those that are open. See tracer.h.
 #include "profiler/trace/tracer.h"
 
+#include "profiler/state/options_struct.h"
 #include "profiler/trace/history.h"
 #include "profiler/trace/open_frame.h"
 
@@ -26,8 +27,10 @@ struct TychoTracer {
     History history;
 };
 
+static const PartType part_type;
+
 static Tracers *find_tracers(const Profiler *profiler) {
-    return (Tracers *)profiler->parts[PART_TRACER];
+    return (Tracers *)profiler_find_part(profiler, &part_type);
 }
 
 static void on_trace(Profiler *profiler, lua_State *L, ObservedEvent event) {
@@ -38,7 +41,7 @@ static void on_trace(Profiler *profiler, lua_State *L, ObservedEvent event) {
 
 void tracer_forget_call(lua_State *L) {
     const Profiler *profiler = profiler_find(L);
-    if (profiler == NULL || find_tracers(profiler) == NULL) return;
+    if (find_tracers(profiler) == NULL) return;
     for (TychoTracer *tracer = find_tracers(profiler)->open; tracer != NULL; tracer = tracer->next_open) {
         open_frame_forget_call(tracer->frame, L);
     }
@@ -78,20 +81,22 @@ static void reset_in_child(ProfilerPart *part) {
     }
 }
 
+static const PartType part_type = {.destroy = destroy_tracers, .reset_in_child = reset_in_child};
+
 static Tracers *open_tracers(lua_State *L) {
     Profiler *profiler = profiler_open(L);
     if (profiler == NULL) return NULL;
     if (find_tracers(profiler) == NULL) {
         Tracers *tracers = malloc(sizeof *tracers);
         if (tracers == NULL) return NULL;
-        *tracers = (Tracers){.part = {destroy_tracers, reset_in_child}, .profiler = profiler};
-        profiler_set_part(profiler, PART_TRACER, &tracers->part);
+        *tracers = (Tracers){.profiler = profiler};
+        profiler_add_part(profiler, &tracers->part, &part_type);
     }
     return find_tracers(profiler);
 }
 
 static bool read_options(TychoTracerOptions *out, const TychoTracerOptions *options) {
-    if (!profiler_read_options(out, sizeof *out, options)) return false;
+    if (!options_struct_read(out, sizeof *out, options)) return false;
     if (out->frames == 0) out->frames = DEFAULT_FRAMES;
     if (out->entries == 0) out->entries = DEFAULT_ENTRIES;
     if (out->annotation_bytes == 0) out->annotation_bytes = DEFAULT_ANNOTATION_BYTES;

@@ -1,6 +1,6 @@
 // What a sampled stack holds, and what its functions and scripts are called.
-#include "profiler/stacks/code_map.h"
 #include "profiler/stacks/script_text.h"
+#include "profiler/state/profiler.h"
 #include "tests/unit/profiler/cpu_support.h"
 
 #include <stdlib.h>

@@ -170,7 +170,7 @@ Test(heap_api, the_report_ranks_tags_and_takes_the_hosts_formatting) {
     cr_expect_null(Tycho_GetAllocationSite(profile, 3));
 
     SinkMemory text = {0};
-    TychoAllocationReportOptions options = {sizeof options, 2, formats_collect, shout_tag, count_pages, &text};
+    TychoAllocationReportOptions options = {sizeof options, 2, stream_collect, shout_tag, count_pages, &text};
     cr_assert_eq(Tycho_DumpAllocationReport(profile, &options), TYCHO_OK);
     cr_expect(strstr(text.bytes, "<<physics>>") != NULL &&
               strstr(text.bytes, "<<physics>>") < strstr(text.bytes, "<<ui>>"));
@@ -195,11 +195,11 @@ Test(heap_api, a_snapshot_stops_when_its_writer_does_and_leaves_no_trace) {
     run("kept = {} for i = 1, 20000 do kept[i] = {} end");
     SinkMemory first = {0}, second = {0};
     size_t bytes = count_heap_bytes();
-    cr_assert_eq(Tycho_WriteHeapSnapshot(L, formats_collect, &first), TYCHO_OK);
+    cr_assert_eq(Tycho_WriteHeapSnapshot(L, stream_collect, &first), TYCHO_OK);
     int call_count = 0;
     cr_expect_eq(Tycho_WriteHeapSnapshot(L, refuse, &call_count), TYCHO_ERROR_IO);
     cr_expect_eq(call_count, 1);
-    cr_assert_eq(Tycho_WriteHeapSnapshot(L, formats_collect, &second), TYCHO_OK);
+    cr_assert_eq(Tycho_WriteHeapSnapshot(L, stream_collect, &second), TYCHO_OK);
     cr_expect(strcmp(first.bytes, second.bytes) == 0);
     cr_expect_eq(count_heap_bytes(), bytes);
     cr_expect_eq(Tycho_WriteHeapSnapshot(L, NULL, NULL), TYCHO_ERROR_INVALID_ARGUMENT);

@@ -115,7 +115,7 @@ Test(from_c, misuse_is_a_status) {
     TychoTracerOptions huge = {.size = sizeof huge, .entries = TYCHO_MAX_TRACED_ENTRIES + 1};
     cr_expect_eq(Tycho_CreateTracer(L, &huge, &other), TYCHO_ERROR_INVALID_ARGUMENT);
     TychoTraceReportOptions negative = {.size = sizeof negative, .percent_cutoff = -1};
-    cr_expect_eq(Tycho_DumpTraceReport(tracer, &negative, formats_collect, &text), TYCHO_ERROR_INVALID_ARGUMENT);
+    cr_expect_eq(Tycho_DumpTraceReport(tracer, &negative, stream_collect, &text), TYCHO_ERROR_INVALID_ARGUMENT);
     cr_expect_eq(Tycho_SaveTrace(tracer, NULL, NULL), TYCHO_ERROR_INVALID_ARGUMENT);
     cr_expect_eq(Tycho_SaveTrace(tracer, ".", NULL), TYCHO_ERROR_IO);
     cr_expect_str_eq(Tycho_GetSaveError(), "cannot write '.': Is a directory");
@@ -190,7 +190,7 @@ Test(from_c, the_host_dumps_and_formats_the_allocation_report) {
     run("kept = string.rep('x', 100 * 4096)");
     cr_assert_eq(Tycho_StopHeapProfiling(L, NULL, &profile), TYCHO_OK);
 
-    TychoAllocationReportOptions options = {sizeof options, 1, formats_collect, format_tag, format_size, &text};
+    TychoAllocationReportOptions options = {sizeof options, 1, stream_collect, format_tag, format_size, &text};
     cr_assert_eq(Tycho_DumpAllocationReport(profile, &options), TYCHO_OK);
     cr_expect_not_null(strstr(text.bytes, "  #1  100 pages live ("), "%s", text.bytes);
     cr_expect_not_null(strstr(text.bytes, ", tag <ui>\n      string.rep [built in]\n      (main chunk) test:1\n"));

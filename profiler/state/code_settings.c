@@ -1,0 +1,26 @@
+// The functions of tycho.h that configure a state's frame table and code map.
+//
+// Thread: the VM thread.
+#include "profiler/state/profiler.h"
+
+TychoStatus Tycho_SetSourceCallback(lua_State *L, TychoSourceCallback callback, void *data) {
+    Profiler *profiler = profiler_open(L);
+    if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    frame_table_set_source_callback(profiler->frames, callback, data);
+    return TYCHO_OK;
+}
+
+TychoStatus Tycho_SetCodeLogging(lua_State *L, TychoCodeLogging logging) {
+    if (logging != TYCHO_LOGGING_LAZY && logging != TYCHO_LOGGING_EAGER) return TYCHO_ERROR_INVALID_ARGUMENT;
+    Profiler *profiler = profiler_open(L);
+    if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    code_map_set_eager(profiler->code_map, logging == TYCHO_LOGGING_EAGER);
+    return TYCHO_OK;
+}
+
+TychoStatus Tycho_SubscribeToCodeEvents(lua_State *L, TychoCodeCallback callback, void *data) {
+    Profiler *profiler = profiler_open(L);
+    if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    code_map_subscribe(profiler->code_map, callback, data);
+    return TYCHO_OK;
+}
