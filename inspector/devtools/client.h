@@ -11,7 +11,7 @@
 #include "base/thread.h"
 #include "inspector/devtools/protocol.h"
 #include "inspector/net/connection.h"
-#include "inspector/target.h"
+#include "inspector/target/target.h"
 
 typedef struct Job Job;
 

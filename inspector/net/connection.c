@@ -2,8 +2,8 @@
 #include "inspector/net/connection.h"
 
 #include "inspector/devtools/client.h"
+#include "inspector/devtools/routes.h"
 #include "inspector/pprof/scrape.h"
-#include "inspector/routes.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>

@@ -7,8 +7,8 @@
 #define TYCHO_INSPECTOR_NET_SERVER_H
 
 #include "base/thread.h"
-#include "inspector/lock.h"
 #include "inspector/net/address.h"
+#include "inspector/net/lock.h"
 
 typedef enum {
     SERVER_DEVTOOLS, // serves the pprof routes too

@@ -6,7 +6,7 @@
 #define TYCHO_INSPECTOR_PPROF_SCRAPE_H
 
 #include "inspector/net/connection.h"
-#include "inspector/target.h"
+#include "inspector/target/target.h"
 
 typedef enum { SCRAPE_CPU, SCRAPE_LIVE_HEAP, SCRAPE_ALLOCATED_HEAP } ScrapeKind;
 

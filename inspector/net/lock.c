@@ -1,5 +1,5 @@
 // See lock.h.
-#include "inspector/lock.h"
+#include "inspector/net/lock.h"
 
 #include "base/clock.h"
 #include "base/thread.h"

@@ -2,8 +2,8 @@
 //
 // Thread: the server's, with the lock.
 // Invariant: a pprof server reaches nothing that can run code, and does not tell the targets' secret ids.
-#ifndef TYCHO_INSPECTOR_ROUTES_H
-#define TYCHO_INSPECTOR_ROUTES_H
+#ifndef TYCHO_INSPECTOR_DEVTOOLS_ROUTES_H
+#define TYCHO_INSPECTOR_DEVTOOLS_ROUTES_H
 
 #include "inspector/net/connection.h"
 

@@ -2,8 +2,8 @@
 //
 // Thread: any that holds the lock, except where a function says otherwise.
 // Invariant: a target leaves its servers before its state closes, so a server never holds one that is gone.
-#ifndef TYCHO_INSPECTOR_TARGET_H
-#define TYCHO_INSPECTOR_TARGET_H
+#ifndef TYCHO_INSPECTOR_TARGET_TARGET_H
+#define TYCHO_INSPECTOR_TARGET_TARGET_H
 
 #include "inspector/devtools/console_log.h"
 #include "inspector/net/server.h"

@@ -1,5 +1,5 @@
 // See routes.h.
-#include "inspector/routes.h"
+#include "inspector/devtools/routes.h"
 
 #include "inspector/devtools/client.h"
 #include "inspector/pprof/scrape.h"

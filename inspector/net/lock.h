@@ -3,8 +3,8 @@
 // Thread: any. It is taken before any lock of the profiler's, and never together with the sessions' lock.
 // Invariant: it is not held while Lua code runs, while the heap is walked, or during a system call that can block on a
 // client. It is held across fork().
-#ifndef TYCHO_INSPECTOR_LOCK_H
-#define TYCHO_INSPECTOR_LOCK_H
+#ifndef TYCHO_INSPECTOR_NET_LOCK_H
+#define TYCHO_INSPECTOR_NET_LOCK_H
 
 #include "base/clock.h"
 #include "profiler/state/profiler.h"

@@ -2,8 +2,8 @@
 //
 // Thread: the VM thread, without the lock.
 // Invariant: the handle that is added does not keep the loop running.
-#ifndef TYCHO_INSPECTOR_LUV_WAKE_H
-#define TYCHO_INSPECTOR_LUV_WAKE_H
+#ifndef TYCHO_INSPECTOR_DEVTOOLS_LUV_WAKE_H
+#define TYCHO_INSPECTOR_DEVTOOLS_LUV_WAKE_H
 
 #include "lua.h"
 

@@ -1,5 +1,5 @@
 // This goes through luv's Lua functions, so it works with whichever libuv that module has. See luv_wake.h.
-#include "inspector/luv_wake.h"
+#include "inspector/devtools/luv_wake.h"
 
 #include "lauxlib.h"
 #include "tycho.h"

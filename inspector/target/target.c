@@ -1,16 +1,16 @@
 // Puts states on servers, serves them, and sees them through fork() and lua_close. See target.h.
-#include "inspector/target.h"
+#include "inspector/target/target.h"
 
 #include "base/fork.h"
 #include "base/os.h"
 #include "inspector/devtools/cjson_library.h"
 #include "inspector/devtools/client.h"
 #include "inspector/devtools/evaluation.h"
+#include "inspector/devtools/luv_wake.h"
+#include "inspector/devtools/routes.h"
 #include "inspector/inspector.h"
-#include "inspector/luv_wake.h"
 #include "inspector/platform.h"
 #include "inspector/pprof/scrape.h"
-#include "inspector/routes.h"
 #include "profiler/output/source_location.h"
 #include "profiler/stacks/code_map.h"
 
