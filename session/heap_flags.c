@@ -8,6 +8,7 @@
 #include "profiler/heap/heap_profile.h"
 #include "profiler/heap/recorder.h"
 #include "session/session.h"
+#include "vm/observe/interrupts.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // The part of a state's life that is the same in every product with a profiler. cli/entry/ has the part that differs.
 //
 // Thread: the one that runs the state.
-#include "vm/observe/lifecycle.h"
+#include "vm/events/lifecycle.h"
 
 #include "profiler/cpu/stress.h"
 #include "profiler/lua/module.h"

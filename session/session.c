@@ -6,6 +6,8 @@
 #include "base/os.h"
 #include "base/thread.h"
 #include "session/signal_thread.h"
+#include "vm/observe/interrupts.h"
+#include "vm/observe/watched_call.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -43,7 +45,8 @@ static Session *find_session(lua_State *L) {
 
 // These three need the lock.
 
-static void announce_ending(Profiler *profiler, lua_State *L) {
+static void announce_ending(void *context, lua_State *L) {
+    Profiler *profiler = context;
     Session *session = (Session *)profiler_find_part(profiler, &part_type);
     for (size_t index = 0; index < RECORDER_COUNT; index++) {
         if (recorders[index]->script_ending != NULL) recorders[index]->script_ending(session, L);
@@ -53,7 +56,7 @@ static void announce_ending(Profiler *profiler, lua_State *L) {
 static void end_script(Session *session, lua_State *L) {
     if (session->script_has_ended || session->has_finished) return;
     session->script_has_ended = true;
-    observe_with_dropped_locals(L, announce_ending);
+    observe_with_dropped_locals(L, announce_ending, profiler_find(L));
 }
 
 static void finish(Session *session, lua_State *L) {
@@ -78,8 +81,8 @@ void session_end_script(lua_State *L) {
     mutex_unlock(&sessions_lock);
 }
 
-static void on_script_return(Profiler *profiler, lua_State *L) {
-    (void)profiler;
+static void on_script_return(void *context, lua_State *L) {
+    (void)context;
     session_end_script(L);
 }
 
@@ -87,7 +90,7 @@ void session_watch_script(lua_State *L) {
     Session *session = find_session(L);
     if (session == NULL || session->heap == NULL) return;
     session->watches_script = true;
-    observe_watch_next_call(session->profiler->observation, on_script_return);
+    observe_watch_next_call(session->profiler->observation, on_script_return, NULL);
 }
 
 void session_note_failure(lua_State *L) {

@@ -9,6 +9,7 @@
 #include "base/thread.h"
 #include "profiler/state/profiler.h"
 #include "session/options.h"
+#include "vm/observe/interrupts.h"
 
 typedef struct Session Session;
 

@@ -43,7 +43,7 @@ def read_includes(root: Path, file: str) -> Iterator[tuple[int, str, Optional[st
 
 
 def is_vm_interface(root: Path, header: str, seen: frozenset[str] = frozenset()) -> bool:
-    if not header.startswith(("vm/include/", "vm/observe/")):
+    if not header.startswith(("vm/include/", "vm/events/", "vm/observe/")):
         return False
     return all(path in seen or (path and is_vm_interface(root, path, seen | {header}))
                for _, _, path in read_includes(root, header))

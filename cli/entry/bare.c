@@ -2,8 +2,7 @@
 //
 // Thread: the one that runs the state.
 #include "session/exec_witness.h"
-#include "vm/observe/lifecycle.h"
-#include "vm/observe/observe.h"
+#include "vm/events/lifecycle.h"
 
 void lifecycle_state_created(lua_State *L) {
     (void)L;
@@ -19,5 +18,5 @@ void lifecycle_state_closing(lua_State *L) {
 }
 
 void lifecycle_state_closed(lua_State *L) {
-    observe_release(L);
+    (void)L;
 }

@@ -2,7 +2,7 @@
 //
 // Thread: the one that made the state.
 #include "session/session.h"
-#include "vm/observe/lifecycle.h"
+#include "vm/events/lifecycle.h"
 
 void lifecycle_state_created(lua_State *L) {
     session_start_by_default(L);

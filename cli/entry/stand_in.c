@@ -4,7 +4,7 @@
 #include "base/thread.h"
 #include "session/exec_witness.h"
 #include "session/session.h"
-#include "vm/observe/lifecycle.h"
+#include "vm/events/lifecycle.h"
 
 static void adopt_environment(void) {
     Options options = {0};

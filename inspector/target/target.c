@@ -13,6 +13,8 @@
 #include "inspector/pprof/scrape.h"
 #include "profiler/output/source_location.h"
 #include "profiler/stacks/code_map.h"
+#include "vm/observe/interrupts.h"
+#include "vm/observe/program_events.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -204,12 +206,14 @@ static void on_interrupt(Interrupt *interrupt, lua_State *L) {
     target_serve(target_find(L), L);
 }
 
-static void on_print(Profiler *profiler, const char *bytes, size_t length, bool ends_line) {
+static void on_print(void *context, const char *bytes, size_t length, bool ends_line) {
+    Profiler *profiler = context;
     console_log_print(target_of(profiler), bytes, length, ends_line);
 }
 
 // A listener may not use the state, so the module is looked at from the next safe point.
-static void on_require(Profiler *profiler, const char *name) {
+static void on_require(void *context, const char *name) {
+    Profiler *profiler = context;
     Target *target = target_of(profiler);
     if (target->has_required_luv || strcmp(name, "luv") != 0) return;
     inspector_lock();
@@ -245,7 +249,7 @@ static const ForkHandlers fork_handlers = {inspector_lock, after_fork_in_child, 
 // ---- A target's life ----
 
 static void stop_observing(Target *target) {
-    observe_set_program_listener(target->profiler->observation, NULL);
+    observe_set_program_listener(target->profiler->observation, NULL, NULL);
     if (target->heap != NULL) heap_recorder_stop(target->profiler, target->heap);
     target->heap = NULL;
 }
@@ -348,7 +352,7 @@ TychoStatus target_listen(lua_State *L, ServerKind kind, const TychoInspectorOpt
     if (status != TYCHO_OK && is_first) stop_observing(target);
     if (status == TYCHO_OK && kind == SERVER_DEVTOOLS) {
         code_map_keep_sources(target->profiler->code_map);
-        observe_set_program_listener(target->profiler->observation, &listener);
+        observe_set_program_listener(target->profiler->observation, &listener, target->profiler);
     }
     return status;
 }

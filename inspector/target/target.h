@@ -9,6 +9,7 @@
 #include "inspector/net/server.h"
 #include "profiler/cpu/cpu_profiler.h"
 #include "profiler/heap/recorder.h"
+#include "vm/observe/interrupts.h"
 
 enum { TARGET_ID_BYTES = 37 };
 

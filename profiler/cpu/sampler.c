@@ -5,6 +5,8 @@
 #include "base/thread.h"
 #include "profiler/cpu/stress.h"
 #include "profiler/stacks/code_map.h"
+#include "vm/observe/interrupts.h"
+#include "vm/observe/samples.h"
 
 enum {
     SPIN_MICROSECONDS = 200, // more than a timed wait is usually late by
@@ -75,7 +77,8 @@ static void rest_after_deep_stack(CpuProfiler *cpu, int64_t start_microseconds) 
     observe_cancel_sample(cpu->profiler->observation);
 }
 
-static void answer_request(Profiler *profiler, const SamplePoint *point) {
+static void answer_request(void *context, const SamplePoint *point) {
+    Profiler *profiler = context;
     CpuProfiler *cpu = cpu_of(profiler);
     uint32_t max_depth = atomic_load(&cpu->max_depth);
     if (max_depth > 0) {
@@ -88,7 +91,8 @@ static void answer_request(Profiler *profiler, const SamplePoint *point) {
     cpu_stress_sample(profiler, point);
 }
 
-static void send_cache_miss(Profiler *profiler, const CodeEvent *event) {
+static void send_cache_miss(void *context, const CodeEvent *event) {
+    Profiler *profiler = context;
     CpuProfiler *cpu = cpu_of(profiler);
     if (atomic_load(&cpu->max_depth) == 0) return;
     cpu->captured.header = (RecordHeader){
@@ -260,7 +264,7 @@ void sampler_attach(CpuProfiler *cpu) {
     publish_clock(cpu);
     cpu->restart_after_fork.run = restart_after_fork;
     observe_add_interrupt(profiler->observation, &cpu->restart_after_fork);
-    observe_set_sample_callback(profiler->observation, answer_request);
+    observe_set_sample_callback(profiler->observation, answer_request, profiler);
     profiler->on_cache_miss = send_cache_miss;
     observe_search_libraries(profiler->observation);
 }
@@ -274,7 +278,7 @@ void sampler_detach(CpuProfiler *cpu) {
     if (cpu->has_thread) os_thread_join(cpu->thread);
     condition_destroy(&cpu->has_changed);
     profiler->on_cache_miss = NULL;
-    observe_set_sample_callback(profiler->observation, NULL);
+    observe_set_sample_callback(profiler->observation, NULL, NULL);
     observe_remove_interrupt(&cpu->restart_after_fork);
 }
 

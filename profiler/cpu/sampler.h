@@ -13,6 +13,8 @@
 #include "profiler/cpu/cpu_profiler.h"
 #include "profiler/cpu/recording.h"
 #include "profiler/stacks/stack_capture.h"
+#include "vm/observe/interrupts.h"
+#include "vm/observe/samples.h"
 
 #include <time.h>
 

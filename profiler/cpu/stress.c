@@ -2,6 +2,7 @@
 #include "profiler/cpu/stress.h"
 
 #include "profiler/cpu/sampler.h"
+#include "vm/observe/samples.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -6,6 +6,7 @@
 #define TYCHO_PROFILER_CPU_STRESS_H
 
 #include "profiler/state/profiler.h"
+#include "vm/observe/samples.h"
 
 // Does nothing unless the state is in that mode.
 void cpu_stress_start(lua_State *L);

@@ -8,6 +8,8 @@
 
 #include "profiler/state/profiler.h"
 
+#include <stdatomic.h>
+
 enum {
     MAX_SAMPLED_FRAMES = TYCHO_MAX_DEPTH + 2, // with (truncated), and a built-in function that has no frame
     TICK_RING_BYTES = 1 << 16,

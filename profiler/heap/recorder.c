@@ -43,7 +43,8 @@ static void set_next_mark(const HeapRecorder *recorder) {
     observe_sample_after(recorder->profiler->observation, earliest);
 }
 
-static bool on_sample(Profiler *profiler, lua_State *L, const HeapCell *cell, size_t bytes) {
+static bool on_sample(void *context, lua_State *L, const HeapCell *cell, size_t bytes) {
+    Profiler *profiler = context;
     HeapRecorder *recorder = recorder_of(profiler);
     uint64_t total_bytes = observe_allocated_bytes(profiler->observation);
     HeapAllocation allocation = {(uintptr_t)cell,     bytes, recorder->frames, recorder->lines, 0, recorder->tag,
@@ -65,7 +66,8 @@ static bool on_sample(Profiler *profiler, lua_State *L, const HeapCell *cell, si
     return captured_depth != 0;
 }
 
-static void on_free(Profiler *profiler, const HeapCell *cell) {
+static void on_free(void *context, const HeapCell *cell) {
+    Profiler *profiler = context;
     mutex_lock(&profiler->lock);
     for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
         heap_recording_remove(recording, (uintptr_t)cell);
@@ -73,7 +75,8 @@ static void on_free(Profiler *profiler, const HeapCell *cell) {
     mutex_unlock(&profiler->lock);
 }
 
-static void on_move(Profiler *profiler, const HeapCell *from, const HeapCell *to) {
+static void on_move(void *context, const HeapCell *from, const HeapCell *to) {
+    Profiler *profiler = context;
     mutex_lock(&profiler->lock);
     for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
         heap_recording_move(recording, (uintptr_t)from, (uintptr_t)to);
@@ -83,7 +86,7 @@ static void on_move(Profiler *profiler, const HeapCell *from, const HeapCell *to
 
 static void recorder_destroy(ProfilerPart *part) {
     HeapRecorder *recorder = (HeapRecorder *)part;
-    observe_set_allocation_inspector(recorder->profiler->observation, NULL);
+    observe_set_allocation_inspector(recorder->profiler->observation, NULL, NULL);
     for (HeapRecording *recording = recorder->recordings, *next; recording != NULL; recording = next) {
         next = recording->next;
         heap_recording_destroy(recording);
@@ -116,7 +119,7 @@ static HeapRecorder *recorder_open(lua_State *L) {
     recorder->tag = "";
     recorder->tag_number = NO_TAG;
     profiler_add_part(profiler, &recorder->part, &part_type);
-    observe_set_allocation_inspector(profiler->observation, &inspector);
+    observe_set_allocation_inspector(profiler->observation, &inspector, profiler);
     return recorder;
 }
 

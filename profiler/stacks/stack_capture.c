@@ -2,6 +2,7 @@
 #include "profiler/stacks/stack_capture.h"
 
 #include "vm/observe/outside_frames.h"
+#include "vm/observe/samples.h"
 
 // The stack is gathered leaf first, and turned round at the end.
 typedef struct Capture {

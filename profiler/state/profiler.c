@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-static void on_code_event(Profiler *profiler, const CodeEvent *event) {
+static void on_code_event(void *context, const CodeEvent *event) {
+    Profiler *profiler = context;
     bool is_cache_miss = event->kind == CODE_DEOPTIMIZE || event->kind == CODE_DISABLE_OPTIMIZATION;
     if (is_cache_miss && profiler->on_cache_miss != NULL) profiler->on_cache_miss(profiler, event);
     code_map_handle_event(profiler->code_map, event);
@@ -32,7 +33,7 @@ Profiler *profiler_open(lua_State *L) {
         return NULL;
     }
     observe_attach(observation, profiler);
-    observe_set_code_callback(observation, on_code_event);
+    observe_set_code_callback(observation, on_code_event, profiler);
     fork_list_add(profiler);
     return profiler;
 }
@@ -68,7 +69,7 @@ void profiler_close(lua_State *L) {
             profiler_remove_part(profiler, part);
             part->type->destroy(part);
         }
-        observe_set_code_callback(profiler->observation, NULL);
+        observe_set_code_callback(profiler->observation, NULL, NULL);
         profiler_destroy(profiler);
     }
     observe_release(L);

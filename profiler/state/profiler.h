@@ -11,8 +11,9 @@
 #include "base/thread.h"
 #include "profiler/stacks/code_map.h"
 #include "profiler/stacks/frame_table.h"
-#include "vm/observe/observe.h"
+#include "vm/observe/observation.h"
 
+typedef struct Profiler Profiler;
 typedef struct ProfilerPart ProfilerPart;
 
 // A module with per-state data defines one of these in static memory. Its address identifies the module's part.

@@ -5,6 +5,7 @@
 #include "profiler/stacks/code_map.h"
 #include "profiler/trace/trace_clock.h"
 #include "vm/observe/frame_depth.h"
+#include "vm/observe/trace_events.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -144,14 +145,14 @@ static inline void open_call(OpenFrame *frame, lua_State *L) {
     TopCall call = observe_top_call(L);
     const KnownFunction *known = &frame->known[call.key % KNOWN_FUNCTIONS];
     bool is_known = call.key != 0 && known->key == call.key;
-    open_entry(frame, L, call.height, is_known ? known->frame : look_up_top_function(frame, L, call.key));
+    open_entry(frame, L, call.depth, is_known ? known->frame : look_up_top_function(frame, L, call.key));
 }
 
 // Nearly always, the call that returns is the innermost open one.
 static inline bool close_innermost(OpenFrame *frame, lua_State *L) {
     if (frame->depth == 0) return true;
     const OpenCall *call = &frame->calls[frame->depth - 1];
-    if (call->thread != L || call->height != observe_top_call(L).height) return false;
+    if (call->thread != L || call->height != observe_top_call(L).depth) return false;
     frame->entries[call->entry].end = read_clock(frame);
     frame->depth--;
     return true;
@@ -175,7 +176,7 @@ static void reopen_calls(OpenFrame *frame, lua_State *L) {
     for (uint32_t i = kept; i-- > 0 && observe_next_frame(&walk, &call);) {
         FrameId function = code_map_find_frame(frame->profiler->code_map, &call);
         frame->entries[frame->entry_count + i] = (Entry){now, 0, function, frame->depth + i};
-        frame->calls[frame->depth + i] = (OpenCall){L, observe_height_of(&call), frame->entry_count + i};
+        frame->calls[frame->depth + i] = (OpenCall){L, observe_depth_of(&call), frame->entry_count + i};
     }
     frame->entry_count += kept;
     frame->depth += kept;
@@ -184,12 +185,12 @@ static void reopen_calls(OpenFrame *frame, lua_State *L) {
 static __attribute__((noinline)) void record_any_event(OpenFrame *frame, lua_State *L, ObservedEvent event) {
     switch (event) {
     case OBSERVED_CALL: open_call(frame, L); break;
-    case OBSERVED_RETURN: close_calls(frame, L, observe_frame_height(L)); break;
+    case OBSERVED_RETURN: close_calls(frame, L, observe_frame_depth(L)); break;
     case OBSERVED_TAIL_CALL:
-        close_calls(frame, L, observe_frame_height(L));
+        close_calls(frame, L, observe_frame_depth(L));
         open_call(frame, L);
         break;
-    case OBSERVED_UNWIND: close_calls(frame, L, observe_frame_height(L) + 1); break;
+    case OBSERVED_UNWIND: close_calls(frame, L, observe_frame_depth(L) + 1); break;
     case OBSERVED_RESUME: reopen_calls(frame, L); break;
     case OBSERVED_SUSPEND: close_calls(frame, L, 0); break;
     case OBSERVED_COLLECTOR_BEGIN:
@@ -209,7 +210,7 @@ void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event) {
 
 void open_frame_forget_call(OpenFrame *frame, lua_State *L) {
     const OpenCall *top = frame->depth == 0 ? NULL : &frame->calls[frame->depth - 1];
-    if (top != NULL && top->thread == L && top->height == observe_frame_height(L)) {
+    if (top != NULL && top->thread == L && top->height == observe_frame_depth(L)) {
         // A call hook may have made entries inside it, and then it stays.
         if (top->entry + 1 < frame->entry_count) return;
         frame->depth--;

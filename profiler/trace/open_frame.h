@@ -9,6 +9,7 @@
 #define TYCHO_PROFILER_TRACE_OPEN_FRAME_H
 
 #include "profiler/state/profiler.h"
+#include "vm/observe/trace_events.h"
 
 typedef struct OpenFrame OpenFrame;
 

@@ -4,6 +4,7 @@
 #include "profiler/state/options_struct.h"
 #include "profiler/trace/history.h"
 #include "profiler/trace/open_frame.h"
+#include "vm/observe/trace_events.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +34,8 @@ static Tracers *find_tracers(const Profiler *profiler) {
     return (Tracers *)profiler_find_part(profiler, &part_type);
 }
 
-static void on_trace(Profiler *profiler, lua_State *L, ObservedEvent event) {
+static void on_trace(void *context, lua_State *L, ObservedEvent event) {
+    Profiler *profiler = context;
     for (TychoTracer *tracer = find_tracers(profiler)->open; tracer != NULL; tracer = tracer->next_open) {
         open_frame_record(tracer->frame, L, event);
     }
@@ -52,7 +54,7 @@ static void stop_listening(TychoTracer *tracer) {
     TychoTracer **link = &tracers->open;
     while (*link != tracer) link = &(*link)->next_open;
     *link = tracer->next_open;
-    if (tracers->open == NULL) observe_set_trace_callback(tracers->profiler->observation, NULL);
+    if (tracers->open == NULL) observe_set_trace_callback(tracers->profiler->observation, NULL, NULL);
     free(tracer->label);
     tracer->label = NULL;
 }
@@ -143,7 +145,7 @@ TychoStatus Tycho_BeginFrame(TychoTracer *tracer, const char *label) {
     tracer->label = copy;
     tracer->next_open = tracers->open;
     tracers->open = tracer;
-    observe_set_trace_callback(tracers->profiler->observation, on_trace);
+    observe_set_trace_callback(tracers->profiler->observation, on_trace, tracers->profiler);
     open_frame_begin(tracer->frame);
     return TYCHO_OK;
 }

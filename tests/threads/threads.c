@@ -3,6 +3,7 @@
 #include "lualib.h"
 #include "profiler/cpu/cpu_profiler.h"
 #include "tests/unit/profiler/cpu_paths.h"
+#include "vm/observe/interrupts.h"
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "lauxlib.h"
-#include "vm/observe/code_events.h"
+#include "vm/api/chunk_origin.h"
 
 typedef struct {
     FILE *file;
@@ -89,7 +89,7 @@ int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
         lua_pushfstring(L, "cannot open %s: %s", shown_name, strerror(errno));
     } else {
         skip_preamble(&source);
-        status = (path ? observe_load_file : lua_load)(L, read_file, &source, chunk_name, mode);
+        status = (path ? chunk_origin_load_file : lua_load)(L, read_file, &source, chunk_name, mode);
         if (path) fclose(source.file);
 
         if (source.error_code) {

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "lauxlib.h"
-#include "vm/observe/code_events.h"
+#include "vm/object/state.h"
 
 // In a table of references, this key holds the latest freed reference, whose own entry holds the one before it, and so
 // on down to 0. No entry ever turns nil, so the table's length always finds a key that was never handed out.
@@ -152,7 +152,7 @@ void luaL_requiref(lua_State *L, const char *name, lua_CFunction open, int as_gl
         lua_call(L, 1, 1);
         lua_copy(L, -1, module);
         lua_setfield(L, loaded, name);
-        observe_note_module(L, name);
+        VM_NOTIFY(L->vm, on_module_loaded, L, name);
     }
     if (as_global) {
         lua_pushvalue(L, module);

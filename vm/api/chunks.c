@@ -1,4 +1,5 @@
 // The C API: loading and dumping chunks.
+#include "vm/api/chunk_origin.h"
 #include "vm/api/index.h"
 #include "vm/compiler/compiler.h"
 #include "vm/execute/error.h"
@@ -45,10 +46,11 @@ static void check_mode(lua_State *L, const Load *load) {
     error_throw(L, LUA_ERRSYNTAX);
 }
 
-static void number_script(Prototype *prototype, uint32_t script_id) {
+static void label_functions(Prototype *prototype, uint32_t script_id, uint8_t origin) {
+    prototype->header.extra = origin;
     prototype->script_id = script_id;
     for (uint32_t index = 0; index < prototype->child_count; index++)
-        number_script(prototype->children[index], script_id);
+        label_functions(prototype->children[index], script_id, origin);
 }
 
 static void load_chunk(lua_State *L, void *context) {
@@ -71,10 +73,11 @@ static void load_chunk(lua_State *L, void *context) {
         value_copy(environment->location, table_get_integer(vm, vm->registry.as.table, LUA_RIDX_GLOBALS));
         barrier_value(vm, &environment->header, environment->location);
     }
-    number_script(closure->prototype, ++vm->last_script_id);
-    if (vm->observer.on_chunk == NULL) return;
-    bool gives_text = vm->observer.wants_source && !is_binary(load);
-    vm->observer.on_chunk(L, closure->prototype, gives_text ? load->bytes : NULL, gives_text ? load->length : 0);
+    label_functions(closure->prototype, ++vm->last_script_id,
+                    chunk_origin_find(&vm->chunk_origins, closure->prototype));
+    if (vm->callbacks.on_chunk == NULL) return;
+    bool gives_text = vm->callbacks.wants_source && !is_binary(load);
+    vm->callbacks.on_chunk(L, closure->prototype, gives_text ? load->bytes : NULL, gives_text ? load->length : 0);
 }
 
 int lua_load(lua_State *L, lua_Reader reader, void *reader_data, const char *name, const char *mode) {

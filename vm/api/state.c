@@ -2,6 +2,8 @@
 #include "vm/object/state.h"
 
 #include "base/hash.h"
+#include "vm/api/chunk_origin.h"
+#include "vm/events/lifecycle.h"
 #include "vm/execute/coroutine.h"
 #include "vm/execute/error.h"
 #include "vm/execute/hooks.h"
@@ -10,7 +12,6 @@
 #include "vm/heap/finalizer.h"
 #include "vm/interpreter/execute.h"
 #include "vm/object/table.h"
-#include "vm/observe/lifecycle.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +66,7 @@ static void populate(lua_State *L, void *context) {
 
 static void vm_destroy(Vm *vm) {
     thread_release(vm, vm_main_thread(vm));
+    chunk_origins_release(&vm->chunk_origins);
     shapes_destroy(vm);
     string_set_destroy(vm);
     collector_destroy(vm);
@@ -118,7 +120,7 @@ void lua_close(lua_State *L) {
     L->top = L->base;
     finalizers_run_all(L);
     lifecycle_state_closed(L);
-    vm->observer = (Observer){0};
+    vm->callbacks = (VmCallbacks){0};
     vm_destroy(vm);
 }
 

@@ -93,7 +93,7 @@ static NEVER_INLINE Value *report_watched_tail_call(lua_State *L, Value *slot) {
     slot = ensure_keeping(L, slot, HIDDEN_FRAME_SLOTS);
     uint32_t first = stack_offset(L, L->base), end = stack_offset(L, slot);
     hidden_frame_push(L, LINK_HIDDEN_OTHER);
-    if (L->vm->observer.on_watched_tail_call != NULL) L->vm->observer.on_watched_tail_call(L, first, end - first);
+    VM_NOTIFY(L->vm, on_watched_tail_call, L, first, end - first);
     hidden_frame_pop(L);
     return L->stack + end;
 }
@@ -186,7 +186,7 @@ static Step return_to_metamethod_caller(lua_State *L, Value *origin, const Value
 static void report_watched_return(lua_State *L) {
     Value *top = L->top;
     L->top = frame_locals_end(L);
-    if (L->vm->observer.on_watched_return != NULL) L->vm->observer.on_watched_return(L);
+    VM_NOTIFY(L->vm, on_watched_return, L);
     L->top = top;
 }
 

@@ -23,7 +23,7 @@ void vm_withdraw_request(Vm *vm, uint32_t request) {
 }
 
 void vm_take_sample(Vm *vm, const Builtin *leaf) {
-    if (take_request(vm, REQUEST_SAMPLE) && vm->observer.on_sample != NULL) vm->observer.on_sample(vm->running, leaf);
+    if (take_request(vm, REQUEST_SAMPLE) && vm->callbacks.on_sample != NULL) vm->callbacks.on_sample(vm->running, leaf);
 }
 
 void vm_serve_requests(lua_State *L) {
@@ -32,13 +32,13 @@ void vm_serve_requests(lua_State *L) {
     // Code cannot be run on a thread that is suspended or dead, so the requests wait for one that is not.
     if (L->status != LUA_OK) return;
     if (take_request(vm, REQUEST_CLEANUP)) collector_tidy(L);
-    if (take_request(vm, REQUEST_INTERRUPT) && vm->observer.on_interrupt != NULL) {
+    if (take_request(vm, REQUEST_INTERRUPT) && vm->callbacks.on_interrupt != NULL) {
         if (!stack_try_ensure(L, HIDDEN_FRAME_SLOTS)) {
             vm_request(vm, REQUEST_INTERRUPT);
             return;
         }
         hidden_frame_push(L, LINK_HIDDEN_OTHER);
-        vm->observer.on_interrupt(L);
+        vm->callbacks.on_interrupt(L);
         hidden_frame_pop(L);
     }
 }

@@ -39,7 +39,7 @@ ALWAYS_INLINE void vm_safe_point(lua_State *L) {
 void vm_select_dispatch(Vm *vm);
 
 ALWAYS_INLINE void vm_trace(lua_State *L, ObservedEvent event) {
-    if (UNLIKELY(vm_requests(L->vm) & REQUEST_TRACE)) L->vm->observer.on_trace(L, event);
+    if (UNLIKELY(vm_requests(L->vm) & REQUEST_TRACE)) L->vm->callbacks.on_trace(L, event);
 }
 
 #endif

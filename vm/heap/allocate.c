@@ -43,7 +43,7 @@ void heap_update_budget(Vm *vm) {
 
 void heap_report_overdraft(lua_State *L, Object *cell, size_t bytes) {
     Vm *vm = L->vm;
-    if (heap_allocated_bytes(&vm->heap) > vm->heap.next_sample) vm->observer.on_allocation(L, cell, bytes);
+    if (heap_allocated_bytes(&vm->heap) > vm->heap.next_sample) vm->callbacks.on_allocation(L, cell, bytes);
     heap_update_budget(vm);
 }
 

@@ -47,7 +47,7 @@ ALWAYS_INLINE void heap_charge(lua_State *L, Object *cell, size_t bytes) {
 // Counts a cell that is about to be freed by hand.
 ALWAYS_INLINE void heap_refund(Vm *vm, Object *cell, size_t bytes) {
     vm->heap.freed_bytes += bytes;
-    if (UNLIKELY(cell->flags & FLAG_SAMPLED) && vm->observer.on_free != NULL) vm->observer.on_free(vm, cell);
+    if (UNLIKELY(cell->flags & FLAG_SAMPLED) && vm->callbacks.on_free != NULL) vm->callbacks.on_free(vm, cell);
 }
 
 // Returns NULL, having done nothing, unless a cell is at hand and nothing else is due. Never collects or raises.

@@ -127,7 +127,7 @@ static CodeSegment *evacuate(Vm *vm, CodeSegment *segment, CodeSegment *destinat
         moved->block.header = entry->block.header;
         memcpy(moved->code, entry->code, entry->bytes - sizeof(CodeEntry));
         moved->owner->code = moved->code;
-        if (vm->observer.on_code_move != NULL) vm->observer.on_code_move(vm, moved->owner, entry->code);
+        VM_NOTIFY(vm, on_code_move, vm, moved->owner, entry->code);
         entry_abandon(entry);
     }
     segment_free_if_empty(&vm->heap, segment);

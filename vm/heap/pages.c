@@ -71,7 +71,7 @@ static Page *page_create(Heap *heap, uint32_t size_class, uint8_t *growth) {
 }
 
 static void prototype_release(Vm *vm, Prototype *prototype) {
-    if (vm->observer.on_code_delete != NULL) vm->observer.on_code_delete(vm, prototype);
+    VM_NOTIFY(vm, on_code_delete, vm, prototype);
     if (prototype->code != NULL) code_space_free(vm, prototype->code);
     heap_free_block(vm, prototype->children, prototype->child_count * sizeof(Prototype *));
     heap_free_block(vm, prototype->upvalues, prototype->upvalue_count * sizeof(UpvalueInfo));
@@ -81,7 +81,7 @@ static void prototype_release(Vm *vm, Prototype *prototype) {
 
 // Frees what a dead object owns. It must not look at other objects, which may have gone first.
 ALWAYS_INLINE void object_release(Vm *vm, Object *object) {
-    if (UNLIKELY(object->flags & FLAG_SAMPLED) && vm->observer.on_free != NULL) vm->observer.on_free(vm, object);
+    if (UNLIKELY(object->flags & FLAG_SAMPLED) && vm->callbacks.on_free != NULL) vm->callbacks.on_free(vm, object);
     if (object->tag == TAG_TABLE) {
         Table *table = (Table *)object;
         bool owns_array = table->array != NULL && table->array != table->inline_slots;

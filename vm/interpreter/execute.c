@@ -145,8 +145,8 @@ int call_protected(lua_State *L, Value *slot, int wanted, uint32_t handler) {
 
 static NEVER_INLINE void call_unusually(lua_State *L, Value *slot, int wanted) {
     if (thread_try_reclaim(L)) {
-        bool is_watched = L->vm->observer.watch_next_call;
-        L->vm->observer.watch_next_call = false;
+        bool is_watched = L->vm->callbacks.watch_next_call;
+        L->vm->callbacks.watch_next_call = false;
         call_and_wait(L, slot, wanted, is_watched ? LINK_WATCHED : LINK_FROM_C);
         return;
     }
@@ -156,7 +156,7 @@ static NEVER_INLINE void call_unusually(lua_State *L, Value *slot, int wanted) {
 }
 
 void call_from_c(lua_State *L, Value *slot, int wanted) {
-    if (UNLIKELY(L != L->vm->running || L->vm->observer.watch_next_call)) {
+    if (UNLIKELY(L != L->vm->running || L->vm->callbacks.watch_next_call)) {
         call_unusually(L, slot, wanted);
     } else {
         call_and_wait(L, slot, wanted, LINK_FROM_C);

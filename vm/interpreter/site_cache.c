@@ -7,9 +7,9 @@ static void count_miss(Vm *vm, const Prototype *prototype, Instruction *pc) {
     uint32_t misses = instruction_x(*pc) + 1;
     *pc = instruction_with_x(*pc, misses);
     bool gave_up = misses == SITE_GAVE_UP;
-    if (vm->observer.on_cache_miss == NULL || (misses > 1 && !gave_up)) return;
+    if (vm->callbacks.on_cache_miss == NULL || (misses > 1 && !gave_up)) return;
     const char *reason = gave_up ? "too many table shapes" : "a second table shape";
-    vm->observer.on_cache_miss(vm, prototype, (uint32_t)(pc - prototype->code), reason, gave_up);
+    vm->callbacks.on_cache_miss(vm, prototype, (uint32_t)(pc - prototype->code), reason, gave_up);
 }
 
 void site_cache_shape(lua_State *L, Instruction *pc, int word, Shape *shape, uint32_t slot) {

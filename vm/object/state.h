@@ -5,8 +5,8 @@
 #define TYCHO_VM_OBJECT_STATE_H
 
 #include "vm/heap/heap.h"
+#include "vm/object/callbacks.h"
 #include "vm/object/metamethod_names.h"
-#include "vm/object/observer.h"
 #include "vm/object/shape.h"
 
 #include <stdatomic.h>
@@ -144,6 +144,13 @@ enum {
     STRESS_SAMPLE = 32
 };
 
+// What vm/api/chunk_origin.h remembers.
+typedef struct ChunkOrigins {
+    const char *loading_file; // the chunk name of the file that is being loaded, or NULL
+    char **folders;           // the working folders that files were loaded from; from malloc
+    uint32_t folder_count;
+} ChunkOrigins;
+
 typedef const void *const *DispatchTable;
 
 typedef struct DispatchTables {
@@ -188,7 +195,9 @@ struct Vm {
     lua_CFunction panic;
     lua_WarnFunction warn;
     void *warn_data;
-    Observer observer;
+    VmCallbacks callbacks;
+    struct Observation *observation; // vm/observe/'s own state, or NULL
+    ChunkOrigins chunk_origins;
 
     // These hold objects weakly, and are emptied whenever marking ends.
     uint32_t inherited_count;

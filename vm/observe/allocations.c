@@ -3,30 +3,31 @@
 
 #include "vm/heap/allocate.h"
 #include "vm/object/function.h"
-#include "vm/observe/observation.h"
+#include "vm/observe/observation_state.h"
 
 static void report_allocation(lua_State *L, Object *cell, size_t bytes) {
     const Observation *observation = observation_of(L->vm);
-    if (observation->inspector->on_sample(observation->profiler, L->vm->running, cell, bytes)) {
+    if (observation->inspector->on_sample(observation->inspector_context, L->vm->running, cell, bytes)) {
         cell->flags |= FLAG_SAMPLED;
     }
 }
 
 static void report_free(Vm *vm, Object *cell) {
     const Observation *observation = observation_of(vm);
-    observation->inspector->on_free(observation->profiler, cell);
+    observation->inspector->on_free(observation->inspector_context, cell);
 }
 
 void allocations_report_move(const Observation *observation, const Prototype *prototype, const Instruction *old_code) {
     const Object *moved = &block_header(prototype->code)->header;
     if (observation->inspector == NULL || !(moved->flags & FLAG_SAMPLED)) return;
-    observation->inspector->on_move(observation->profiler, &block_header(old_code)->header, moved);
+    observation->inspector->on_move(observation->inspector_context, &block_header(old_code)->header, moved);
 }
 
-void observe_set_allocation_inspector(Observation *observation, const AllocationInspector *inspector) {
+void observe_set_allocation_inspector(Observation *observation, const AllocationInspector *inspector, void *context) {
+    observation->inspector_context = context;
     observation->inspector = inspector;
-    observation->vm->observer.on_allocation = inspector != NULL ? report_allocation : NULL;
-    observation->vm->observer.on_free = inspector != NULL ? report_free : NULL;
+    observation->vm->callbacks.on_allocation = inspector != NULL ? report_allocation : NULL;
+    observation->vm->callbacks.on_free = inspector != NULL ? report_free : NULL;
     observe_sample_after(observation, NO_MORE_SAMPLES);
 }
 

@@ -6,20 +6,20 @@
 #define TYCHO_VM_OBSERVE_ALLOCATIONS_H
 
 #include "vm/observe/heap_walk.h"
-#include "vm/observe/observe.h"
+#include "vm/observe/observation.h"
 
 #define NO_MORE_SAMPLES UINT64_MAX
 
 typedef struct AllocationInspector {
     // `cell`, which is not filled in yet, took the total past the mark; this must set the next one. `L` is the running
     // thread, and `bytes` what the collector counts. Returns whether to report the cell's end.
-    bool (*on_sample)(Profiler *profiler, lua_State *L, const HeapCell *cell, size_t bytes);
-    void (*on_free)(Profiler *profiler, const HeapCell *cell);
-    void (*on_move)(Profiler *profiler, const HeapCell *from, const HeapCell *to); // only bytecode moves
+    bool (*on_sample)(void *context, lua_State *L, const HeapCell *cell, size_t bytes);
+    void (*on_free)(void *context, const HeapCell *cell);
+    void (*on_move)(void *context, const HeapCell *from, const HeapCell *to); // only bytecode moves
 } AllocationInspector;
 
 // `inspector` must last until it is replaced. NULL removes it.
-void observe_set_allocation_inspector(Observation *observation, const AllocationInspector *inspector);
+void observe_set_allocation_inspector(Observation *observation, const AllocationInspector *inspector, void *context);
 
 // All that the VM has ever allocated.
 uint64_t observe_allocated_bytes(const Observation *observation);

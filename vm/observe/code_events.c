@@ -1,14 +1,12 @@
-// Turns what the VM says about its code into code events, and remembers which chunks were files. See code_events.h.
+// Turns what the VM says about its code into code events. See code_events.h.
 #include "vm/observe/code_events.h"
 
+#include "vm/api/chunk_origin.h"
 #include "vm/bytecode/names.h"
 #include "vm/heap/pages.h"
-#include "vm/observe/observation.h"
+#include "vm/observe/observation_state.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 void observe_describe_function(const Observation *observation, const Prototype *prototype, FunctionDescription *out) {
     const String *source = prototype->source;
@@ -18,7 +16,8 @@ void observe_describe_function(const Observation *observation, const Prototype *
         .name = prototype->name != NULL && prototype->first_line != 0 ? prototype->name->bytes : NULL,
         .chunk_name = source != NULL ? source->bytes : STRIPPED_CHUNK_NAME,
         .chunk_name_length = source != NULL ? source->length : strlen(STRIPPED_CHUNK_NAME),
-        .folder = origin >= ORIGIN_FIRST_FOLDER ? observation->folders[origin - ORIGIN_FIRST_FOLDER] : NULL,
+        .folder =
+            origin >= ORIGIN_FIRST_FOLDER ? observation->vm->chunk_origins.folders[origin - ORIGIN_FIRST_FOLDER] : NULL,
         .is_from_file = origin != ORIGIN_NOT_A_FILE,
         .line = prototype->first_line,
         .column = prototype->column,
@@ -41,7 +40,7 @@ void observe_shorten_chunk_name(char out[LUA_IDSIZE], const char *chunk_name, si
 void code_events_send(Observation *observation, CodeEvent *event) {
     if (observation->on_code == NULL) return;
     event->id = ++observation->last_event_id;
-    observation->on_code(observation->profiler, event);
+    observation->on_code(observation->code_context, event);
 }
 
 static CodeEvent event_about(const Prototype *prototype, CodeEventKind kind) {
@@ -60,54 +59,19 @@ static bool is_announced(const Prototype *prototype) {
 }
 
 // The compiler and the loader bound how deeply functions nest.
-static void announce_tree(Observation *observation, Prototype *prototype, uint8_t origin, const char *source,
+static void announce_tree(Observation *observation, const Prototype *prototype, const char *source,
                           size_t source_length) {
-    prototype->header.extra = origin;
     CodeEvent event = event_about(prototype, CODE_CREATE);
     event.source = source;
     event.source_length = source_length;
     code_events_send(observation, &event);
     for (uint32_t index = 0; index < prototype->child_count; index++) {
-        announce_tree(observation, prototype->children[index], origin, NULL, 0);
+        announce_tree(observation, prototype->children[index], NULL, 0);
     }
 }
 
-// The program may change its folder between loading a file and being profiled. With no room to note one more folder,
-// the file goes by its chunk name.
-static uint8_t note_working_folder(Observation *observation) {
-    int saved_errno = errno;
-    char *folder = getcwd(NULL, 0);
-    errno = saved_errno;
-    if (folder == NULL) return ORIGIN_NOT_A_FILE;
-    uint32_t index = 0;
-    while (index < observation->folder_count && strcmp(observation->folders[index], folder) != 0) index++;
-    if (index < observation->folder_count) {
-        free(folder);
-        return (uint8_t)(ORIGIN_FIRST_FOLDER + index);
-    }
-    char **folders = index < MAX_FOLDERS ? realloc(observation->folders, (index + 1) * sizeof *folders) : NULL;
-    if (folders == NULL) {
-        free(folder);
-        return ORIGIN_NOT_A_FILE;
-    }
-    folders[observation->folder_count++] = folder;
-    observation->folders = folders;
-    return (uint8_t)(ORIGIN_FIRST_FOLDER + index);
-}
-
-// A dumped chunk keeps the name of its source, which is then not the file being read.
-static uint8_t find_origin(Observation *observation, const Prototype *main) {
-    const char *file = observation->loading_file;
-    if (file == NULL || main->source == NULL || strcmp(main->source->bytes, file) != 0) return ORIGIN_NOT_A_FILE;
-    return file[1] == '/' ? ORIGIN_FILE : note_working_folder(observation);
-}
-
-static void on_chunk(lua_State *L, Prototype *main, const char *text, size_t length) {
-    Observation *observation = observation_of(L->vm);
-    uint8_t origin = find_origin(observation, main);
-    if (origin != ORIGIN_NOT_A_FILE || observation->on_code != NULL) {
-        announce_tree(observation, main, origin, text, length);
-    }
+static void on_chunk(lua_State *L, const Prototype *main, const char *text, size_t length) {
+    announce_tree(observation_of(L->vm), main, text, length);
 }
 
 static void on_code_move(Vm *vm, const Prototype *prototype, const Instruction *old_code) {
@@ -131,17 +95,18 @@ static void on_cache_miss(Vm *vm, const Prototype *prototype, uint32_t offset, c
     code_events_send(observation_of(vm), &event);
 }
 
-void observe_set_code_callback(Observation *observation, CodeCallback callback) {
-    Observer *observer = &observation->vm->observer;
+void observe_set_code_callback(Observation *observation, CodeCallback callback, void *context) {
+    VmCallbacks *callbacks = &observation->vm->callbacks;
     observation->on_code = callback;
-    observer->on_chunk = on_chunk;
-    observer->on_code_move = callback != NULL ? on_code_move : NULL;
-    observer->on_code_delete = callback != NULL ? on_code_delete : NULL;
-    observer->on_cache_miss = callback != NULL ? on_cache_miss : NULL;
+    observation->code_context = context;
+    callbacks->on_chunk = callback != NULL ? on_chunk : NULL;
+    callbacks->on_code_move = callback != NULL ? on_code_move : NULL;
+    callbacks->on_code_delete = callback != NULL ? on_code_delete : NULL;
+    callbacks->on_cache_miss = callback != NULL ? on_cache_miss : NULL;
 }
 
 void observe_want_sources(Observation *observation, bool wants) {
-    observation->vm->observer.wants_source = wants;
+    observation->vm->callbacks.wants_source = wants;
 }
 
 static void announce_if_prototype(Object *object, size_t bytes, void *observation) {
@@ -155,21 +120,4 @@ static void announce_if_prototype(Object *object, size_t bytes, void *observatio
 void observe_log_existing_code(Observation *observation) {
     heap_for_each_object(observation->vm, announce_if_prototype, observation);
     library_names_report_all(observation);
-}
-
-int observe_load_file(lua_State *L, lua_Reader reader, void *data, const char *chunk_name, const char *mode) {
-    Observation *observation = observe_open(L);
-    if (observation == NULL) return lua_load(L, reader, data, chunk_name, mode);
-    // A finalizer may load a file of its own in the meantime.
-    const char *outer_file = observation->loading_file;
-    observation->loading_file = chunk_name;
-    L->vm->observer.on_chunk = on_chunk;
-    int status = lua_load(L, reader, data, chunk_name, mode);
-    observation->loading_file = outer_file;
-    return status;
-}
-
-void code_events_release(Observation *observation) {
-    for (uint32_t index = 0; index < observation->folder_count; index++) free(observation->folders[index]);
-    free(observation->folders);
 }

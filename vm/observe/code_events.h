@@ -1,4 +1,4 @@
-// What happens to compiled functions: they are created, moved and deleted, and their inline caches lose their guesses.
+// What happens to compiled functions: they are created, moved and deleted, and their inline caches miss.
 //
 // Thread: the VM thread. A callback may run inside the collector, so it must not use the Lua API.
 // Invariants:
@@ -7,7 +7,7 @@
 #ifndef TYCHO_VM_OBSERVE_CODE_EVENTS_H
 #define TYCHO_VM_OBSERVE_CODE_EVENTS_H
 
-#include "vm/observe/observe.h"
+#include "vm/observe/observation.h"
 
 // A compiled function, which is opaque here.
 typedef struct Prototype Prototype;
@@ -37,8 +37,8 @@ typedef enum {
     CODE_CREATE,
     CODE_MOVE,
     CODE_DELETE,
-    CODE_DEOPTIMIZE,           // an inline cache lost its guess
-    CODE_DISABLE_OPTIMIZATION, // an inline cache gave up
+    CODE_DEOPTIMIZE,           // an inline cache missed for the first time
+    CODE_DISABLE_OPTIMIZATION, // an inline cache missed so often that it stopped updating
     CODE_REPORT_BUILTIN,       // a C function was found in a library, or under a better name
 } CodeEventKind;
 
@@ -58,9 +58,9 @@ typedef struct CodeEvent {
     size_t source_length;
 } CodeEvent;
 
-typedef void (*CodeCallback)(Profiler *profiler, const CodeEvent *event);
+typedef void (*CodeCallback)(void *context, const CodeEvent *event);
 
-void observe_set_code_callback(Observation *observation, CodeCallback callback);
+void observe_set_code_callback(Observation *observation, CodeCallback callback, void *context);
 
 // Has CODE_CREATE carry the source of chunks loaded from now on.
 void observe_want_sources(Observation *observation, bool wants);
@@ -70,13 +70,5 @@ void observe_log_existing_code(Observation *observation);
 
 // Sends CODE_REPORT_BUILTIN for the C functions that have had none, and from now on as modules are loaded.
 void observe_search_libraries(Observation *observation);
-
-// For the VM's own libraries
-
-// lua_load, for luaL_loadfilex: notes that the chunk is the file that `chunk_name` names after its '@'.
-int observe_load_file(lua_State *L, lua_Reader reader, void *data, const char *chunk_name, const char *mode);
-
-// For require and luaL_requiref: the value on top of the stack has just become package.loaded[name].
-void observe_note_module(lua_State *L, const char *name);
 
 #endif

@@ -1,24 +1,24 @@
-// Measures frames' heights. See frame_depth.h.
+// Measures frames' depths. See frame_depth.h.
 #include "vm/observe/frame_depth.h"
 
 #include "vm/object/frame.h"
 
-static uint32_t height_at(const lua_State *L, Value *base) {
+static uint32_t depth_at(const lua_State *L, Value *base) {
     return (uint32_t)(frame_origin(base) - L->stack) + 1;
 }
 
-uint32_t observe_frame_height(lua_State *L) {
+uint32_t observe_frame_depth(lua_State *L) {
     FrameWalk walk = observe_walk_frames(L);
-    return walk.thread == L ? height_at(L, walk.base) : 0;
+    return walk.thread == L ? depth_at(L, walk.base) : 0;
 }
 
-uint32_t observe_height_of(const ObservedFrame *frame) {
-    return height_at(frame->position.thread, frame->position.base);
+uint32_t observe_depth_of(const ObservedFrame *frame) {
+    return depth_at(frame->position.thread, frame->position.base);
 }
 
 TopCall observe_top_call(const lua_State *L) {
     Frame frame = frame_top(L);
-    TopCall call = {height_at(L, frame.base), 0};
+    TopCall call = {depth_at(L, frame.base), 0};
     if (frame_is_lua(&frame)) {
         call.key = frame_prototype(&frame)->id;
     } else if (frame_function(&frame)->tag == TAG_BUILTIN) {

@@ -8,13 +8,13 @@
 
 // A number for the top frame of `L`, which is higher than its callers' in that coroutine and survives tail calls and
 // the stack's growth. It is 0 if there is no frame.
-uint32_t observe_frame_height(lua_State *L);
+uint32_t observe_frame_depth(lua_State *L);
 
-// What observe_frame_height gives while `frame` is on top.
-uint32_t observe_height_of(const ObservedFrame *frame);
+// What observe_frame_depth gives while `frame` is on top.
+uint32_t observe_depth_of(const ObservedFrame *frame);
 
 typedef struct TopCall {
-    uint32_t height;
+    uint32_t depth;
     uint64_t key; // stands for one Lua or built-in function for good; 0 for any other C function
 } TopCall;
 

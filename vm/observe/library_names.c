@@ -11,7 +11,7 @@
 #include "vm/object/builtin.h"
 #include "vm/object/table.h"
 #include "vm/observe/frames.h"
-#include "vm/observe/observation.h"
+#include "vm/observe/observation_state.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -300,8 +300,15 @@ static bool search_everything(Observation *observation, bool reports_all) {
     return search.found_news;
 }
 
+static void on_module_loaded(lua_State *L, const char *name) {
+    Search search = begin_search(observation_of(L->vm));
+    if (search_module(&search, name, L->top - 1)) search_metatables(&search);
+}
+
 static LibraryNames *open_index(Observation *observation) {
-    if (observation->library_names == NULL) observation->library_names = calloc(1, sizeof(LibraryNames));
+    if (observation->library_names != NULL) return observation->library_names;
+    observation->library_names = calloc(1, sizeof(LibraryNames));
+    if (observation->library_names != NULL) observation->vm->callbacks.on_module_loaded = on_module_loaded;
     return observation->library_names;
 }
 
@@ -316,13 +323,6 @@ void library_names_report_all(Observation *observation) {
     search_everything(observation, false);
     observation->on_code = listener;
     search_everything(observation, true);
-}
-
-void observe_note_module(lua_State *L, const char *name) {
-    Observation *observation = observation_of(L->vm);
-    if (observation == NULL || observation->library_names == NULL) return;
-    Search search = begin_search(observation);
-    if (search_module(&search, name, L->top - 1)) search_metatables(&search);
 }
 
 // A C function that no table holds, such as an iterator, is met again and again. It causes one search when it is new,

@@ -1,50 +1,40 @@
-// The state of vm/observe/ itself. Upper layers do not include this.
+// An observation is the handle through which the layers above watch one VM. The other headers of vm/observe/ each add
+// one subject, which costs nothing until it is used. A callback gets the `context` that was installed with it.
 //
-// Thread: the VM thread; `vm` never changes, and may be read on any.
+// Thread: the VM thread. `L` is any thread (coroutine) of the VM.
+// Invariant: nothing here allocates from the VM, collects or raises. Its memory comes from malloc.
 #ifndef TYCHO_VM_OBSERVE_OBSERVATION_H
 #define TYCHO_VM_OBSERVE_OBSERVATION_H
 
-#include "vm/object/state.h"
-#include "vm/observe/code_events.h"
+#include "lua.h"
 
-// A prototype's `header.extra` says where its chunk came from. From ORIGIN_FIRST_FOLDER on, it indexes `folders`.
-enum { ORIGIN_NOT_A_FILE, ORIGIN_FILE, ORIGIN_FIRST_FOLDER, MAX_FOLDERS = UINT8_MAX + 1 - ORIGIN_FIRST_FOLDER };
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-#define STRIPPED_CHUNK_NAME "=?"
+// Stands for a VM on threads that may not touch a lua_State. It is valid until observe_release.
+typedef struct Observation Observation;
 
-typedef struct LibraryNames LibraryNames;
+// Returns the VM's observation, making it on first use, or NULL if there is no memory. Every function in vm/observe/
+// that installs a callback needs this to have succeeded.
+Observation *observe_open(lua_State *L);
 
-struct Observation {
-    Vm *vm;
-    Profiler *profiler;
-    Interrupt *interrupts;
-    SampleCallback on_sample;
-    TraceCallback on_trace;
-    ReturnCallback on_return;
-    const ProgramListener *listener;
-    const struct AllocationInspector *inspector;
+// Removes every callback and frees the observation, if there is one. For lifecycle_state_closed.
+void observe_release(lua_State *L);
 
-    CodeCallback on_code;
-    uint64_t last_event_id;
-    const char *loading_file; // the chunk name that observe_load_file is loading, or NULL
-    char **folders;           // the working folders that files were loaded from
-    uint32_t folder_count;
-    LibraryNames *library_names;
-};
+// Keeps one pointer of the caller's with the VM.
+void observe_attach(Observation *observation, void *data);
 
-static inline Observation *observation_of(const Vm *vm) {
-    return vm->observer.observation;
-}
+// Returns what was attached, or NULL.
+void *observe_attached(lua_State *L);
 
-// Gives the event its id and sends it, if anyone listens.
-void code_events_send(Observation *observation, CodeEvent *event);
-void code_events_release(Observation *observation);
+lua_State *observe_main_thread(lua_State *L);
 
-// Tells the allocation inspector, if it sampled the bytecode.
-void allocations_report_move(const Observation *observation, const Prototype *prototype, const Instruction *old_code);
+// The coroutine whose frames are innermost; the main thread when nothing runs.
+lua_State *observe_running_thread(lua_State *L);
 
-// Searches the libraries, and reports every name, new or not.
-void library_names_report_all(Observation *observation);
-void library_names_release(Observation *observation);
+// For an exit handler. Returns the running coroutine if the VM is outside Lua, or inside a C function on the calling
+// thread's stack. Returns NULL if it runs elsewhere, or if a signal handler has cut into it.
+lua_State *observe_find_resting_thread(const Observation *observation);
 
 #endif

@@ -2,9 +2,10 @@
 #include "vm/observe/outside_frames.h"
 
 #include "base/os.h"
+#include "vm/api/chunk_origin.h"
 #include "vm/object/builtin.h"
 #include "vm/object/frame.h"
-#include "vm/observe/observation.h"
+#include "vm/observe/observation_state.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -32,7 +33,8 @@ static char *peek_string(const String *address, size_t *out_length) {
 static bool peek_folder(const Observation *observation, uint8_t origin, char folder[PATH_MAX]) {
     char **folders;
     const char *text;
-    if (!PEEK(folders, &observation->folders) || !PEEK(text, folders + origin - ORIGIN_FIRST_FOLDER)) return false;
+    if (!PEEK(folders, &observation->vm->chunk_origins.folders) || !PEEK(text, folders + origin - ORIGIN_FIRST_FOLDER))
+        return false;
     for (size_t index = 0; index < PATH_MAX && PEEK(folder[index], text + index); index++) {
         if (folder[index] == '\0') return true;
     }

@@ -1,18 +1,20 @@
-// Watches the call of a script, so that its locals can be counted as it ends. See observe.h.
+// Watches the call of a script, so that its locals can be counted as it ends. See watched_call.h.
 //
 // A tail call drops the locals early. They are then noted in a weak table, so the collector frees them as it would
 // have.
 //
 // Thread: the VM thread.
+#include "vm/observe/watched_call.h"
+
 #include "vm/object/table.h"
-#include "vm/observe/observation.h"
+#include "vm/observe/observation_state.h"
 
 // Its address is the table's key in the registry.
 static char locals_key;
 
 static void pass_return(lua_State *L) {
     const Observation *observation = observation_of(L->vm);
-    observation->on_return(observation->profiler, L);
+    observation->on_return(observation->return_context, L);
 }
 
 static void note_locals(lua_State *L, uint32_t first, uint32_t count) {
@@ -31,19 +33,20 @@ static void note_locals(lua_State *L, uint32_t first, uint32_t count) {
     lua_rawsetp(L, LUA_REGISTRYINDEX, &locals_key);
 }
 
-void observe_watch_next_call(Observation *observation, ReturnCallback callback) {
+void observe_watch_next_call(Observation *observation, ReturnCallback callback, void *context) {
     observation->on_return = callback;
-    observation->vm->observer.on_watched_return = pass_return;
-    observation->vm->observer.on_watched_tail_call = note_locals;
-    observation->vm->observer.watch_next_call = true;
+    observation->return_context = context;
+    observation->vm->callbacks.on_watched_return = pass_return;
+    observation->vm->callbacks.on_watched_tail_call = note_locals;
+    observation->vm->callbacks.watch_next_call = true;
 }
 
-void observe_with_dropped_locals(lua_State *L, ReturnCallback callback) {
+void observe_with_dropped_locals(lua_State *L, ReturnCallback callback, void *context) {
     Value key = {.as.pointer = &locals_key, .tag = TAG_LIGHT_USERDATA};
     const Value *found = table_find(L->vm, L->vm->registry.as.table, &key);
     Table *locals = found != NULL && found->tag == TAG_TABLE ? found->as.table : NULL;
-    Table *weakener = locals != NULL ? locals->metatable : NULL;
+    Table *weak_metatable = locals != NULL ? locals->metatable : NULL;
     if (locals != NULL) locals->metatable = NULL;
-    callback(observe_attached(L), L);
-    if (locals != NULL) locals->metatable = weakener;
+    callback(context, L);
+    if (locals != NULL) locals->metatable = weak_metatable;
 }

@@ -3,7 +3,6 @@
 // Thread: the state's own. Those that call Lua code on a script's behalf have continuations, so that code may yield.
 // The interpreter has its own form of each builtin with a kind; the ones here are for callers that it does not see.
 #include "vm/execute/error.h"
-#include "vm/observe/observe.h"
 #include "vm/stdlib/base_values.h"
 #include "vm/stdlib/made_functions.h"
 
@@ -217,16 +216,16 @@ static int base_print(lua_State *L) {
         }
         if (argument > 1) {
             putc('\t', stdout);
-            observe_note_print(L, "\t", 1, false);
+            VM_NOTIFY(L->vm, on_print, L, "\t", 1, false);
         }
         fwrite(value->as.string->bytes, 1, value->as.string->length, stdout);
-        observe_note_print(L, value->as.string->bytes, value->as.string->length, false);
+        VM_NOTIFY(L->vm, on_print, L, value->as.string->bytes, value->as.string->length, false);
         L->top = L->base + count;
     }
     // Flushing keeps the line in order with stderr and with what child processes write.
     putc('\n', stdout);
     fflush(stdout);
-    observe_note_print(L, "", 0, true);
+    VM_NOTIFY(L->vm, on_print, L, "", 0, true);
     return 0;
 }
 

@@ -3,7 +3,7 @@
 // Thread: the state's own.
 #include "lauxlib.h"
 #include "lualib.h"
-#include "vm/observe/lifecycle.h"
+#include "vm/events/lifecycle.h"
 
 void luaL_openlibs(lua_State *L) {
     static const luaL_Reg libraries[] = {

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "vm/observe/code_events.h"
+#include "vm/object/state.h"
 #include "vm/stdlib/library.h"
 
 #define PACKAGE_TABLE lua_upvalueindex(1)
@@ -194,7 +194,7 @@ static int package_require(lua_State *L) {
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     lua_getfield(L, LOADED, module);
     if (lua_toboolean(L, -1)) {
-        observe_note_require(L, module);
+        VM_NOTIFY(L->vm, on_require, L, module);
         return 1;
     }
 
@@ -211,8 +211,8 @@ static int package_require(lua_State *L) {
         lua_setfield(L, LOADED, module);
         result_boolean(L, true);
     }
-    observe_note_module(L, module);
-    observe_note_require(L, module);
+    VM_NOTIFY(L->vm, on_module_loaded, L, module);
+    VM_NOTIFY(L->vm, on_require, L, module);
     lua_pushvalue(L, LOADER_DATA);
     return 2;
 }

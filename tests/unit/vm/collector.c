@@ -106,7 +106,7 @@ static void count_move(Vm *vm, const Prototype *prototype, const Instruction *ol
 
 Test(code_space, compaction_moves_idle_functions_and_leaves_suspended_ones) {
     lua_State *L = open_state();
-    L->vm->observer.on_code_move = count_move;
+    L->vm->callbacks.on_code_move = count_move;
     run_chunk(L, "collectgarbage('stop') local kept, waiting = {}, {} "
                  "for i = 1, 4000 do local f = load('local n = (...)() return n + ' .. i) "
                  "  if i % 50 == 0 then kept[i] = f elseif i % 50 == 1 then "

@@ -2,12 +2,13 @@
 #include "vm/execute/requests.h"
 
 #include "tests/unit/vm/support.h"
-#include "vm/observe/observe.h"
+#include "vm/observe/observation.h"
+#include "vm/observe/samples.h"
 
 static int sample_count;
 
-static void count_sample(Profiler *profiler, const SamplePoint *point) {
-    (void)profiler, (void)point;
+static void count_sample(void *context, const SamplePoint *point) {
+    (void)context, (void)point;
     sample_count++;
 }
 
@@ -17,7 +18,7 @@ Test(requests, no_poll_answers_before_the_trap_could) {
     const char *polls = "local x = -1 for i = 1, 10 do x = math.abs(x) + #tostring(i) + #('a'):rep(i) end";
     lua_State *L = open_state();
     lua_gc(L, LUA_GCSTOP);
-    observe_set_sample_callback(observe_open(L), count_sample);
+    observe_set_sample_callback(observe_open(L), count_sample, NULL);
 
     atomic_fetch_or(&L->vm->requests, REQUEST_SAMPLE);
     run_chunk(L, polls);

@@ -1,6 +1,6 @@
 // What the VM reports to a tracer, about the thread L.
-#ifndef TYCHO_VM_OBSERVE_OBSERVED_EVENT_H
-#define TYCHO_VM_OBSERVE_OBSERVED_EVENT_H
+#ifndef TYCHO_VM_EVENTS_OBSERVED_EVENT_H
+#define TYCHO_VM_EVENTS_OBSERVED_EVENT_H
 
 typedef enum {
     OBSERVED_CALL,      // the top frame of L has just begun

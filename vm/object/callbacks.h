@@ -2,13 +2,13 @@
 //
 // Thread: all are set and called on the VM thread. Only those that run in a hidden frame may allocate from the VM or
 // change a stack, and none may raise an error unless it says so.
-#ifndef TYCHO_VM_OBJECT_OBSERVER_H
-#define TYCHO_VM_OBJECT_OBSERVER_H
+#ifndef TYCHO_VM_OBJECT_CALLBACKS_H
+#define TYCHO_VM_OBJECT_CALLBACKS_H
 
+#include "vm/events/observed_event.h"
 #include "vm/object/value.h"
-#include "vm/observe/observed_event.h"
 
-typedef struct Observer {
+typedef struct VmCallbacks {
     // Answers REQUEST_SAMPLE. The frames of L and its resumers are whole, though the collector may be in mid-step.
     // `leaf` is a builtin that ran just now without a frame of its own, or NULL.
     void (*on_sample)(lua_State *L, const Builtin *leaf);
@@ -17,7 +17,7 @@ typedef struct Observer {
     void (*on_interrupt)(lua_State *L);
 
     // A chunk was compiled or loaded. `text` is its source if `wants_source` is set and it has one; else NULL.
-    void (*on_chunk)(lua_State *L, Prototype *main, const char *text, size_t length);
+    void (*on_chunk)(lua_State *L, const Prototype *main, const char *text, size_t length);
     bool wants_source;
     void (*on_code_move)(Vm *vm, const Prototype *prototype, const Instruction *old_code);
 
@@ -43,7 +43,16 @@ typedef struct Observer {
     // error. The locals are the `count` slots from the stack offset `first`.
     void (*on_watched_tail_call)(lua_State *L, uint32_t first, uint32_t count);
 
-    struct Observation *observation; // vm/observe/'s own state
-} Observer;
+    // `print` has written these bytes, and perhaps then the end of its line.
+    void (*on_print)(lua_State *L, const char *bytes, size_t length, bool ends_line);
+    // The value on top of the stack has just become package.loaded[name].
+    void (*on_module_loaded)(lua_State *L, const char *name);
+    // `require` is returning this module, which it may have had already.
+    void (*on_require)(lua_State *L, const char *name);
+} VmCallbacks;
+
+// Calls one of them, if it is set.
+#define VM_NOTIFY(vm, callback, ...) \
+    ((vm)->callbacks.callback != NULL ? (vm)->callbacks.callback(__VA_ARGS__) : (void)0)
 
 #endif

@@ -1,7 +1,7 @@
 // What the VM tells the layers above it about a state's life. Each product links one definition of these, from
 // cli/entry/, so the VM needs no global registry of callbacks.
-#ifndef TYCHO_VM_OBSERVE_LIFECYCLE_H
-#define TYCHO_VM_OBSERVE_LIFECYCLE_H
+#ifndef TYCHO_VM_EVENTS_LIFECYCLE_H
+#define TYCHO_VM_EVENTS_LIFECYCLE_H
 
 #include "lua.h"
 

@@ -1,0 +1,57 @@
+// The state of vm/observe/ itself. Upper layers do not include this.
+//
+// Thread: the VM thread; `vm` never changes, and may be read on any.
+#ifndef TYCHO_VM_OBSERVE_OBSERVATION_STATE_H
+#define TYCHO_VM_OBSERVE_OBSERVATION_STATE_H
+
+#include "vm/object/state.h"
+#include "vm/observe/allocations.h"
+#include "vm/observe/code_events.h"
+#include "vm/observe/interrupts.h"
+#include "vm/observe/program_events.h"
+#include "vm/observe/samples.h"
+#include "vm/observe/trace_events.h"
+#include "vm/observe/watched_call.h"
+
+#define STRIPPED_CHUNK_NAME "=?"
+
+typedef struct LibraryNames LibraryNames;
+
+struct Observation {
+    Vm *vm;
+    void *attached;
+
+    Interrupt *interrupts;
+
+    SampleCallback on_sample;
+    void *sample_context;
+    TraceCallback on_trace;
+    void *trace_context;
+    ReturnCallback on_return;
+    void *return_context;
+    const ProgramListener *listener;
+    void *listener_context;
+    const AllocationInspector *inspector;
+    void *inspector_context;
+    CodeCallback on_code;
+    void *code_context;
+
+    uint64_t last_event_id;
+    LibraryNames *library_names;
+};
+
+static inline Observation *observation_of(const Vm *vm) {
+    return vm->observation;
+}
+
+// Gives the event its id and sends it, if anyone listens.
+void code_events_send(Observation *observation, CodeEvent *event);
+
+// Tells the allocation inspector, if it sampled the bytecode.
+void allocations_report_move(const Observation *observation, const Prototype *prototype, const Instruction *old_code);
+
+// Searches the libraries, and reports every name, new or not.
+void library_names_report_all(Observation *observation);
+void library_names_release(Observation *observation);
+
+#endif

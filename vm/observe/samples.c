@@ -1,0 +1,40 @@
+// Sample requests. See samples.h.
+#include "vm/observe/samples.h"
+
+#include "vm/execute/requests.h"
+#include "vm/object/builtin.h"
+#include "vm/observe/observation_state.h"
+
+static void pass_sample(lua_State *L, const Builtin *leaf) {
+    const Observation *observation = observation_of(L->vm);
+    if (observation->on_sample == NULL) return;
+    SamplePoint point = {
+        .thread = L,
+        .leaf = leaf != NULL ? leaf->function : NULL,
+        .is_collecting = (L->vm->heap.paused & PAUSED_BY_COLLECTION) != 0,
+    };
+    observation->on_sample(observation->sample_context, &point);
+}
+
+void observe_set_sample_callback(Observation *observation, SampleCallback callback, void *context) {
+    observation->sample_context = context;
+    observation->on_sample = callback;
+    observation->vm->callbacks.on_sample = pass_sample;
+}
+
+void observe_request_sample(Observation *observation) {
+    vm_request(observation->vm, REQUEST_SAMPLE);
+}
+
+// The dispatch table may stay swapped, which costs one trap that finds nothing to do.
+void observe_cancel_sample(Observation *observation) {
+    atomic_fetch_and(&observation->vm->requests, ~(uint32_t)REQUEST_SAMPLE);
+}
+
+bool observe_wants_every_sample(lua_State *L) {
+    return VM_IS_STRESSED(L->vm, STRESS_SAMPLE);
+}
+
+lua_CFunction observe_entered_function(const Observation *observation) {
+    return atomic_load_explicit(&observation->vm->entered_function, memory_order_relaxed);
+}
