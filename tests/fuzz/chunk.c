@@ -5,9 +5,9 @@
 // own dump must load.
 #include "lauxlib.h"
 #include "tests/fuzz/dump.h"
-#include "vm/bytecode/chunk_format.h"
 #include "vm/bytecode/disassembler.h"
 #include "vm/bytecode/names.h"
+#include "vm/chunk/chunk_format.h"
 #include "vm/compiler/compiler.h"
 
 #include <stdlib.h>

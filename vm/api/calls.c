@@ -1,9 +1,9 @@
 // The C API: calls, errors and coroutines.
 #include "vm/api/index.h"
 #include "vm/execute/coroutine.h"
+#include "vm/execute/entry.h"
 #include "vm/execute/error.h"
 #include "vm/execute/stack.h"
-#include "vm/interpreter/execute.h"
 
 ALWAYS_INLINE bool call_may_yield(lua_State *L, lua_KFunction continuation) {
     return continuation != NULL && L->non_yieldable == 0 && thread_try_reclaim(L) && !L->is_in_hook;

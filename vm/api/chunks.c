@@ -3,8 +3,8 @@
 #include "vm/api/index.h"
 #include "vm/compiler/compiler.h"
 #include "vm/execute/error.h"
-#include "vm/execute/requests.h"
 #include "vm/execute/stack.h"
+#include "vm/object/requests.h"
 #include "vm/object/table.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 // The C API: the collector's controls, and what else belongs to a whole state.
-#include "vm/execute/requests.h"
 #include "vm/heap/allocate.h"
 #include "vm/heap/collector.h"
+#include "vm/object/requests.h"
 
 // Lua 5.4 keeps these percentages as a byte's worth of fours, and programs can see that.
 static int exchange_percent(int *setting, int percent) {

@@ -2,7 +2,7 @@
 #include "vm/execute/stack.h"
 #include "vm/api/index.h"
 #include "vm/execute/closing.h"
-#include "vm/execute/requests.h"
+#include "vm/object/requests.h"
 #include "vm/object/table.h"
 
 int lua_absindex(lua_State *L, int index) {

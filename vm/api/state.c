@@ -5,12 +5,12 @@
 #include "vm/api/chunk_origin.h"
 #include "vm/events/lifecycle.h"
 #include "vm/execute/coroutine.h"
+#include "vm/execute/entry.h"
 #include "vm/execute/error.h"
 #include "vm/execute/hooks.h"
 #include "vm/execute/stack.h"
 #include "vm/heap/collector.h"
 #include "vm/heap/finalizer.h"
-#include "vm/interpreter/execute.h"
 #include "vm/object/table.h"
 
 #include <stdlib.h>

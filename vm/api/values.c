@@ -2,11 +2,11 @@
 #include "vm/api/index.h"
 #include "vm/execute/call.h"
 #include "vm/execute/concat.h"
-#include "vm/execute/requests.h"
 #include "vm/execute/semantics.h"
 #include "vm/execute/stack.h"
 #include "vm/object/arithmetic.h"
 #include "vm/object/builtin.h"
+#include "vm/object/requests.h"
 #include "vm/object/table.h"
 #include "vm/text/number.h"
 

@@ -4,7 +4,7 @@
 #ifndef TYCHO_VM_COMPILER_LEXER_H
 #define TYCHO_VM_COMPILER_LEXER_H
 
-#include "vm/compiler/workspace.h"
+#include "vm/chunk/workspace.h"
 
 // clang-format off
 #define TOKEN_LIST(X)                                                                                               \

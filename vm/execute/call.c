@@ -5,12 +5,12 @@
 #include "vm/execute/coroutine.h"
 #include "vm/execute/error.h"
 #include "vm/execute/hooks.h"
-#include "vm/execute/requests.h"
 #include "vm/execute/stack.h"
 #include "vm/execute/type_error.h"
 #include "vm/execute/unwind.h"
 #include "vm/interpreter/operation.h"
 #include "vm/object/builtin.h"
+#include "vm/object/requests.h"
 #include "vm/object/table.h"
 
 // Like stack_ensure, and returns where `slot` is afterwards.

@@ -6,8 +6,8 @@
 #ifndef TYCHO_VM_EXECUTE_CALL_H
 #define TYCHO_VM_EXECUTE_CALL_H
 
-#include "vm/execute/requests.h"
 #include "vm/object/frame.h"
+#include "vm/object/requests.h"
 
 // What the running thread does next. From 0 up: its top frame returns that many values from the top of the stack.
 typedef int32_t Step;

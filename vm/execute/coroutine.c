@@ -3,10 +3,10 @@
 
 #include "vm/execute/error.h"
 #include "vm/execute/hooks.h"
-#include "vm/execute/requests.h"
 #include "vm/execute/stack.h"
 #include "vm/execute/unwind.h"
 #include "vm/object/builtin.h"
+#include "vm/object/requests.h"
 
 ALWAYS_INLINE const char *find_obstacle(lua_State *coroutine, const lua_State *from, int count) {
     const Vm *vm = coroutine->vm;

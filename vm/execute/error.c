@@ -6,8 +6,8 @@
 #include "vm/execute/concat.h"
 #include "vm/execute/coroutine.h"
 #include "vm/execute/hooks.h"
-#include "vm/execute/requests.h"
 #include "vm/execute/unwind.h"
+#include "vm/object/requests.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 #define TYCHO_VM_EXECUTE_HOOKS_H
 
 #include "vm/execute/call.h"
-#include "vm/execute/requests.h"
+#include "vm/object/requests.h"
 
 ALWAYS_INLINE int hooks_mask(const lua_State *L) {
     return atomic_load_explicit(&L->hook_mask, memory_order_relaxed);

@@ -2,8 +2,8 @@
 #include "vm/execute/unwind.h"
 
 #include "vm/execute/closing.h"
-#include "vm/execute/requests.h"
 #include "vm/object/builtin.h"
+#include "vm/object/requests.h"
 
 Step unwind_begin_pcall(lua_State *L, bool has_handler) {
     Value *base = L->base;

@@ -1,13 +1,13 @@
 // When and how much to collect. See collector.h.
 #include "vm/heap/collector.h"
 
-#include "vm/execute/requests.h"
 #include "vm/execute/stack.h"
 #include "vm/heap/code_space.h"
 #include "vm/heap/finalizer.h"
 #include "vm/heap/mark.h"
 #include "vm/heap/pages.h"
 #include "vm/heap/verify.h"
+#include "vm/object/requests.h"
 
 enum {
     // Below these sizes a collection's fixed costs would outweigh the memory that it saves.

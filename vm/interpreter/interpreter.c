@@ -7,7 +7,7 @@
 //   - After anything that can move the stack, `base` is read again. A running function's code never moves.
 //   - The dispatch table is read afresh for every instruction. That is how other threads interrupt this one.
 //   - A Lua frame's `L->top` matters only from an instruction that leaves an open list to the one that takes it.
-#include "vm/interpreter/execute.h"
+#include "vm/execute/entry.h"
 
 #include "vm/execute/closing.h"
 #include "vm/execute/concat.h"

@@ -6,7 +6,7 @@
 #define TYCHO_VM_INTERPRETER_OPERATION_H
 
 #include "vm/execute/call.h"
-#include "vm/execute/requests.h"
+#include "vm/object/requests.h"
 
 // Any instruction that the interpreter does not send straight to its family.
 Step operation_execute(lua_State *L);

@@ -1,7 +1,7 @@
 // Work for the VM thread. See interrupts.h.
 #include "vm/observe/interrupts.h"
 
-#include "vm/execute/requests.h"
+#include "vm/object/requests.h"
 #include "vm/observe/observation_state.h"
 
 static Interrupt *take_pending_interrupt(const Observation *observation) {

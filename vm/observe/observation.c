@@ -2,7 +2,7 @@
 #include "vm/observe/observation.h"
 
 #include "base/os.h"
-#include "vm/execute/requests.h"
+#include "vm/object/requests.h"
 #include "vm/observe/observation_state.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // Sample requests. See samples.h.
 #include "vm/observe/samples.h"
 
-#include "vm/execute/requests.h"
 #include "vm/object/builtin.h"
+#include "vm/object/requests.h"
 #include "vm/observe/observation_state.h"
 
 static void pass_sample(lua_State *L, const Builtin *leaf) {

@@ -1,7 +1,7 @@
 // Trace events. See trace_events.h.
 #include "vm/observe/trace_events.h"
 
-#include "vm/execute/requests.h"
+#include "vm/object/requests.h"
 #include "vm/observe/observation_state.h"
 
 static void pass_trace(lua_State *L, ObservedEvent event) {

@@ -1,5 +1,5 @@
 // When the VM answers a request for a sample.
-#include "vm/execute/requests.h"
+#include "vm/object/requests.h"
 
 #include "tests/unit/vm/support.h"
 #include "vm/observe/observation.h"

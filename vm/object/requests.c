@@ -2,7 +2,7 @@
 //
 // A requester sets its bit and then the trap table. The VM thread sets another table and then reads the bits again.
 // Whichever way those interleave, a request is never left without the trap.
-#include "vm/execute/requests.h"
+#include "vm/object/requests.h"
 
 #include "vm/execute/call.h"
 #include "vm/execute/stack.h"

@@ -1,12 +1,12 @@
-// Entering the interpreter from C. See execute.h.
-#include "vm/interpreter/execute.h"
+// Entering the interpreter from C. See entry.h.
+#include "vm/execute/entry.h"
 
 #include "vm/execute/coroutine.h"
 #include "vm/execute/error.h"
-#include "vm/execute/requests.h"
 #include "vm/execute/stack.h"
 #include "vm/execute/unwind.h"
 #include "vm/object/builtin.h"
+#include "vm/object/requests.h"
 
 ALWAYS_INLINE Step begin_control(lua_State *L) {
     const Value *function = L->base - 1;

@@ -2,8 +2,8 @@
 //
 // A request sets a bit and swaps the dispatch table, so that the very next instruction traps. Code that can run for
 // long without dispatching also polls for samples before it ends, so that its time is charged to it.
-#ifndef TYCHO_VM_EXECUTE_REQUESTS_H
-#define TYCHO_VM_EXECUTE_REQUESTS_H
+#ifndef TYCHO_VM_OBJECT_REQUESTS_H
+#define TYCHO_VM_OBJECT_REQUESTS_H
 
 #include "vm/object/state.h"
 

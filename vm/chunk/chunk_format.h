@@ -1,8 +1,8 @@
 // What dump.c and load.c agree on. docs/bytecode.md describes the format.
 //
 // People store chunks, so nothing in one may depend on how this build numbers its opcodes or tags.
-#ifndef TYCHO_VM_BYTECODE_CHUNK_FORMAT_H
-#define TYCHO_VM_BYTECODE_CHUNK_FORMAT_H
+#ifndef TYCHO_VM_CHUNK_CHUNK_FORMAT_H
+#define TYCHO_VM_CHUNK_CHUNK_FORMAT_H
 
 #include "vm/bytecode/opcodes.h"
 

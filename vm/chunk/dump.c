@@ -4,7 +4,7 @@
 // is why each instruction is copied before it is written.
 #include "vm/compiler/compiler.h"
 
-#include "vm/bytecode/chunk_format.h"
+#include "vm/chunk/chunk_format.h"
 #include "vm/object/shape.h"
 
 #include <string.h>

@@ -4,9 +4,9 @@
 // bytes that remain, and code reaches its prototype only after the verifier has passed it.
 #include "vm/compiler/compiler.h"
 
-#include "vm/bytecode/chunk_format.h"
 #include "vm/bytecode/verifier.h"
-#include "vm/compiler/workspace.h"
+#include "vm/chunk/chunk_format.h"
+#include "vm/chunk/workspace.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // The memory and the roots that compiling or loading one chunk needs, and that go away with it.
 //
 // Invariant: whatever is allocated through a workspace is reachable from it, so an error at any point leaks nothing.
-#ifndef TYCHO_VM_COMPILER_WORKSPACE_H
-#define TYCHO_VM_COMPILER_WORKSPACE_H
+#ifndef TYCHO_VM_CHUNK_WORKSPACE_H
+#define TYCHO_VM_CHUNK_WORKSPACE_H
 
 #include "vm/execute/error.h"
 #include "vm/object/table.h"

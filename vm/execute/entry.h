@@ -1,8 +1,8 @@
 // Entering the interpreter from C, and following steps until Lua code can run.
 //
 // An entry sets up a catcher only when it first meets a pcall or a resume, so a plain callback pays for no setjmp.
-#ifndef TYCHO_VM_INTERPRETER_EXECUTE_H
-#define TYCHO_VM_INTERPRETER_EXECUTE_H
+#ifndef TYCHO_VM_EXECUTE_ENTRY_H
+#define TYCHO_VM_EXECUTE_ENTRY_H
 
 #include "vm/execute/call.h"
 

@@ -1,5 +1,5 @@
 // The memory and the roots that compiling or loading one chunk needs.
-#include "vm/compiler/workspace.h"
+#include "vm/chunk/workspace.h"
 
 #include "vm/execute/stack.h"
 #include "vm/object/function.h"
