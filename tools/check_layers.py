@@ -17,7 +17,7 @@ PUBLIC_FOLDERS = ["vm/include", "profiler/include"]
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.MULTILINE)
 
 # --print-bytecode is the one feature of the command that has no public interface.
-EXCEPTIONS = {("cli", "vm/bytecode/disassembler.h")}
+EXCEPTIONS = set[tuple[str, str]]()
 
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef

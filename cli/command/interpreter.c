@@ -17,7 +17,7 @@
 #include "cli/command/profiling.h"
 #include "cli/command/repl.h"
 #include "session/exec_witness.h"
-#include "vm/bytecode/disassembler.h"
+#include "vm/observe/listing.h"
 
 typedef struct {
     lua_State *L;

@@ -5,10 +5,11 @@
 // own dump must load.
 #include "lauxlib.h"
 #include "tests/fuzz/dump.h"
-#include "vm/bytecode/disassembler.h"
 #include "vm/bytecode/names.h"
+#include "vm/bytecode/opcodes.h"
 #include "vm/chunk/chunk_format.h"
 #include "vm/compiler/compiler.h"
+#include "vm/observe/listing.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -65,7 +65,7 @@ int lua_resume(lua_State *L, lua_State *from, int argument_count, int *out_count
         *out_count = 1;
         return status == LUA_OK ? LUA_ERRRUN : status;
     }
-    int status = execute_resume(L, from, argument_count);
+    int status = entry_resume(L, from, argument_count);
     *out_count = L->yielded_count;
     return status;
 }

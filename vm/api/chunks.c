@@ -1,9 +1,13 @@
 // The C API: loading and dumping chunks.
 #include "vm/api/chunk_origin.h"
 #include "vm/api/index.h"
+#include "vm/chunk/dump.h"
+#include "vm/chunk/load.h"
 #include "vm/compiler/compiler.h"
 #include "vm/execute/error.h"
 #include "vm/execute/stack.h"
+#include "vm/execute/string_format.h"
+#include "vm/execute/trap.h"
 #include "vm/object/requests.h"
 #include "vm/object/table.h"
 

@@ -1,4 +1,5 @@
 // The C API: the collector's controls, and what else belongs to a whole state.
+#include "vm/execute/trap.h"
 #include "vm/heap/allocate.h"
 #include "vm/heap/collector.h"
 #include "vm/object/requests.h"

@@ -2,6 +2,8 @@
 #include "vm/execute/stack.h"
 #include "vm/api/index.h"
 #include "vm/execute/closing.h"
+#include "vm/execute/string_format.h"
+#include "vm/execute/trap.h"
 #include "vm/object/requests.h"
 #include "vm/object/table.h"
 
@@ -157,10 +159,4 @@ void *lua_newuserdatauv(lua_State *L, size_t size, int value_count) {
     stack_push_object(L, &userdata->header);
     vm_safe_point(L);
     return userdata_bytes(userdata);
-}
-
-lua_State *lua_newthread(lua_State *L) {
-    lua_State *thread = thread_push_new(L);
-    vm_safe_point(L);
-    return thread;
 }

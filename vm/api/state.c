@@ -3,14 +3,17 @@
 
 #include "base/hash.h"
 #include "vm/api/chunk_origin.h"
+#include "vm/bytecode/references.h"
 #include "vm/events/lifecycle.h"
+#include "vm/execute/cleanup.h"
 #include "vm/execute/coroutine.h"
-#include "vm/execute/entry.h"
 #include "vm/execute/error.h"
 #include "vm/execute/hooks.h"
 #include "vm/execute/stack.h"
+#include "vm/execute/trap.h"
 #include "vm/heap/collector.h"
-#include "vm/heap/finalizer.h"
+#include "vm/interpreter/interpreter.h"
+#include "vm/interpreter/operation.h"
 #include "vm/object/table.h"
 
 #include <stdlib.h>
@@ -81,6 +84,13 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
     vm->heap.allocator_data = allocator_data;
     vm->heap.budget_end = sizeof(Vm);
     collector_initialize(&vm->heap);
+    vm->upcalls = (Upcalls){
+        .visit_code_references = code_visit_references,
+        .raise_error = error_raise,
+        .raise_memory_error = error_raise_memory,
+        .run_lua = interpreter_enter,
+        .finish_instruction = operation_finish,
+    };
     vm->seed = make_seed(vm);
     vm->stress = read_stress_modes();
     vm->dispatch_tables = interpreter_dispatch_tables();
@@ -118,13 +128,13 @@ void lua_close(lua_State *L) {
     vm->running = L;
     coroutine_reset(L, NULL);
     L->top = L->base;
-    finalizers_run_all(L);
+    cleanup_finalize_all(L);
     lifecycle_state_closed(L);
     vm->callbacks = (VmCallbacks){0};
     vm_destroy(vm);
 }
 
-lua_State *thread_push_new(lua_State *L) {
+lua_State *lua_newthread(lua_State *L) {
     Vm *vm = L->vm;
     Thread *thread = (Thread *)heap_new_object(L, TAG_THREAD, sizeof(Thread));
     memcpy(thread->extra_space, vm->main_thread.extra_space, LUA_EXTRASPACE);
@@ -136,28 +146,6 @@ lua_State *thread_push_new(lua_State *L) {
     stack_push_object(L, &thread->header);
     stack_create(L, state);
     if (UNLIKELY(hooks_mask(L) != 0)) lua_sethook(state, lua_gethook(L), hooks_mask(L), lua_gethookcount(L));
+    vm_safe_point(L);
     return state;
-}
-
-void thread_release(Vm *vm, lua_State *thread) {
-    if (thread->stack != NULL) heap_free_block(vm, thread->stack, stack_size(thread) * sizeof(Value));
-    heap_free_block(vm, thread->continuations, thread->continuation_capacity * sizeof(Continuation));
-}
-
-Userdata *userdata_create(lua_State *L, size_t size, int value_count) {
-    // A size that is a multiple of 16 falls in a size class that is one too, which keeps the cell aligned.
-    enum { ALIGNMENT = 16 };
-    if (size > SIZE_MAX / 2) error_raise(L, "memory allocation error: block too big");
-    size_t bytes =
-        sizeof(Userdata) + (size_t)value_count * sizeof(Value) + (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    Userdata *userdata = (Userdata *)heap_new_object(L, TAG_USERDATA, bytes);
-    userdata->value_count = (uint16_t)value_count;
-    userdata->size = size;
-    userdata->metatable = NULL;
-    for (int index = 0; index < value_count; index++) value_set_nil(&userdata->values[index]);
-    return userdata;
-}
-
-void vm_warn(Vm *vm, const char *message, bool continues) {
-    if (vm->warn != NULL) vm->warn(vm->warn_data, message, continues);
 }

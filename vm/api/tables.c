@@ -1,6 +1,7 @@
 // The C API: tables, metatables and user values.
 #include "vm/api/index.h"
 #include "vm/execute/call.h"
+#include "vm/execute/entry.h"
 #include "vm/execute/error.h"
 #include "vm/execute/semantics.h"
 #include "vm/execute/stack.h"

@@ -2,6 +2,7 @@
 #include "vm/bytecode/disassembler.h"
 
 #include "vm/bytecode/names.h"
+#include "vm/bytecode/opcodes.h"
 #include "vm/object/shape.h"
 #include "vm/text/number.h"
 
@@ -103,18 +104,12 @@ static void print_heading(FILE *out, const Prototype *prototype) {
     if (prototype->upvalue_count > 0) fputc('\n', out);
 }
 
-static void print_function(FILE *out, const Prototype *prototype) {
+void disassemble_prototype(FILE *out, const Prototype *prototype) {
     print_heading(out, prototype);
     for (uint32_t offset = 0; offset < prototype->code_length; offset += instruction_length(prototype->code[offset]))
         print_instruction(out, prototype, offset);
     for (uint32_t index = 0; index < prototype->child_count; index++) {
         fputc('\n', out);
-        print_function(out, prototype->children[index]);
+        disassemble_prototype(out, prototype->children[index]);
     }
-}
-
-void disassemble_function_at(lua_State *L, int index, FILE *out) {
-    if (!lua_isfunction(L, index) || lua_iscfunction(L, index)) return;
-    const LuaClosure *closure = lua_topointer(L, index);
-    print_function(out, closure->prototype);
 }

@@ -2,11 +2,11 @@
 #ifndef TYCHO_VM_BYTECODE_DISASSEMBLER_H
 #define TYCHO_VM_BYTECODE_DISASSEMBLER_H
 
-#include "lua.h"
+#include "vm/object/function.h"
 
 #include <stdio.h>
 
-// Lists the Lua function at the stack index `index`, then the functions inside it. Lists nothing for any other value.
-void disassemble_function_at(lua_State *L, int index, FILE *out);
+// Lists the function, then the functions inside it.
+void disassemble_prototype(FILE *out, const Prototype *prototype);
 
 #endif

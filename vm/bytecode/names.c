@@ -3,6 +3,7 @@
 // A temporary is named after the instruction that last wrote it, unless a jump could have skipped that instruction.
 #include "vm/bytecode/names.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/object/metamethod_names.h"
 #include "vm/object/strings.h"
 

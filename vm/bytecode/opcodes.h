@@ -1,17 +1,9 @@
-// The instruction set: one table that the compiler, interpreter, collector, verifier and disassembler all read.
-//
-// An instruction is one 64-bit word, followed by up to three inline words that hold its constant and its cache:
-//
-//     63      48 47      32 31      16 15  8 7    0
-//     |    A    |    B     |    C     |  X  |  op  |
-//                          |       J        |          J is signed, and overlaps C and X
-//
-// There is no constant pool. A register operand is stored as a byte offset (its number times 16), and a jump as a
-// number of words from the start of the jumping instruction. A pc always points at the start of an instruction.
+// The instruction set: one table that the compiler, interpreter, verifier and disassembler all read.
+// vm/object/instruction.h has the layout of a word.
 #ifndef TYCHO_VM_BYTECODE_OPCODES_H
 #define TYCHO_VM_BYTECODE_OPCODES_H
 
-#include "vm/object/value.h"
+#include "vm/object/instruction.h"
 
 typedef enum ONE_BYTE_ENUM {
     OPERAND_NONE,
@@ -190,11 +182,8 @@ typedef enum { OPCODE_LIST(OPCODE_AS_ENUM) OPCODE_COUNT } Opcode;
 enum { CLOSE_UPVALUES = 1, CLOSE_VARIABLES = 2 };
 
 enum {
-    REGISTER_SCALE = sizeof(Value),
-    MAX_REGISTERS = 255,
     MAX_INSTRUCTION_WORDS = 4,
     MAX_JUMP = (1 << 23) - 1,
-    MAX_ARRAY_CONSTRUCTOR_ITEMS = 28, // for NEW_ARRAY, whose items share one cell with the table
 };
 
 typedef struct OpcodeInfo {
@@ -206,29 +195,15 @@ typedef struct OpcodeInfo {
 
 extern const OpcodeInfo opcode_info[OPCODE_COUNT];
 
+// A row of OPCODE_LIST as a constant, so that code which is written once for all opcodes is compiled once for each.
+#define OPCODE_KINDS(a, b, c, x, words) \
+    ((OpcodeInfo){NULL, OPERAND_##a, OPERAND_##b, OPERAND_##c, OPERAND_##x, WORDS_##words, 0})
+
 // The LUA_OP* constant of an arithmetic or bitwise opcode, in any of its forms.
 int opcode_operation(Opcode opcode);
 
 ALWAYS_INLINE Opcode instruction_opcode(Instruction word) {
     return (Opcode)(uint8_t)word;
-}
-ALWAYS_INLINE uint32_t instruction_a(Instruction word) {
-    return (uint32_t)(word >> 48);
-}
-ALWAYS_INLINE uint32_t instruction_register_a(Instruction word) {
-    return instruction_a(word) / REGISTER_SCALE;
-}
-ALWAYS_INLINE uint32_t instruction_b(Instruction word) {
-    return (uint16_t)(word >> 32);
-}
-ALWAYS_INLINE uint32_t instruction_c(Instruction word) {
-    return (uint32_t)word >> 16;
-}
-ALWAYS_INLINE uint32_t instruction_x(Instruction word) {
-    return (uint8_t)(word >> 8);
-}
-ALWAYS_INLINE int32_t instruction_j(Instruction word) {
-    return (int32_t)(uint32_t)word >> 8;
 }
 ALWAYS_INLINE uint32_t instruction_length(Instruction word) {
     return opcode_info[instruction_opcode(word)].length;

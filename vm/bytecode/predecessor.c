@@ -1,6 +1,8 @@
 // Works out which instruction ran last. See predecessor.h.
 #include "vm/bytecode/predecessor.h"
 
+#include "vm/bytecode/opcodes.h"
+
 // Jumps from further away are not seen, which bounds the cost of a sample in a huge function.
 enum { SEARCH_WORDS = 512 };
 

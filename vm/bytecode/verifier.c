@@ -1,7 +1,7 @@
 // Checks that loaded code is well formed. The opcode table gives most rules; the rest are about runs of registers.
 #include "vm/bytecode/verifier.h"
 
-#include "vm/chunk/chunk_format.h"
+#include "vm/bytecode/opcodes.h"
 #include "vm/object/shape.h"
 
 #include <string.h>

@@ -33,10 +33,6 @@ enum { OPCODE_DEFINITION };
 
 typedef enum { STORED_NIL, STORED_FALSE, STORED_TRUE, STORED_INTEGER, STORED_FLOAT, STORED_STRING } StoredType;
 
-// A row of OPCODE_LIST as a constant, so that code which is written once for all opcodes is compiled once for each.
-#define OPCODE_KINDS(a, b, c, x, words) \
-    ((OpcodeInfo){NULL, OPERAND_##a, OPERAND_##b, OPERAND_##c, OPERAND_##x, WORDS_##words, 0})
-
 #define CHECKSUM_START UINT64_C(0xCBF29CE484222325)
 
 // Each step is a bijection, so a change within any one word always changes the sum.

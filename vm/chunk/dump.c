@@ -2,8 +2,9 @@
 //
 // Nothing here allocates, so a writer that raises leaks nothing. A writer may also collect and so move the code, which
 // is why each instruction is copied before it is written.
-#include "vm/compiler/compiler.h"
+#include "vm/chunk/dump.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/chunk/chunk_format.h"
 #include "vm/object/shape.h"
 

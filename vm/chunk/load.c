@@ -2,11 +2,13 @@
 //
 // The checksum comes last, so everything before it is read as if it could be anything. Every count is held against the
 // bytes that remain, and code reaches its prototype only after the verifier has passed it.
-#include "vm/compiler/compiler.h"
+#include "vm/chunk/load.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/bytecode/verifier.h"
 #include "vm/chunk/chunk_format.h"
 #include "vm/chunk/workspace.h"
+#include "vm/execute/string_format.h"
 
 #include <string.h>
 

@@ -1,6 +1,8 @@
 // Collects the instructions of one function, with their lines and jumps.
 #include "vm/compiler/emitter.h"
 
+#include "vm/bytecode/opcodes.h"
+
 #include <string.h>
 
 enum { MIN_REGISTER_COUNT = 2, MAX_JUMP_HOPS = 64 };

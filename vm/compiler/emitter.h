@@ -4,6 +4,7 @@
 #ifndef TYCHO_VM_COMPILER_EMITTER_H
 #define TYCHO_VM_COMPILER_EMITTER_H
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/compiler/lexer.h"
 #include "vm/object/function.h"
 

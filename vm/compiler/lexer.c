@@ -2,7 +2,9 @@
 #include "vm/compiler/lexer.h"
 
 #include "vm/bytecode/names.h"
+#include "vm/execute/string_format.h"
 #include "vm/text/number.h"
+#include "vm/text/utf8.h"
 
 #include <string.h>
 

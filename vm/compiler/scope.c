@@ -3,6 +3,7 @@
 // Invariant: the variables of all the functions being compiled share one stack, outermost first, so an index into it
 // identifies a variable for as long as it is in scope.
 #include "vm/compiler/parser.h"
+#include "vm/execute/string_format.h"
 
 #include <string.h>
 

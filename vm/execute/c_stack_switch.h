@@ -16,11 +16,7 @@
 #define TYCHO_VM_EXECUTE_C_STACK_SWITCH_H
 
 #include "vm/execute/hooks.h"
-
-// Whether `thread` is running, or is waiting for a C function or for a thread that it resumed.
-ALWAYS_INLINE bool thread_is_active(const lua_State *thread) {
-    return thread->resumer != NULL || thread->is_visited;
-}
+#include "vm/object/thread.h"
 
 ALWAYS_INLINE void thread_set_running(lua_State *thread) {
     Vm *vm = thread->vm;

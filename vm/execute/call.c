@@ -8,7 +8,6 @@
 #include "vm/execute/stack.h"
 #include "vm/execute/type_error.h"
 #include "vm/execute/unwind.h"
-#include "vm/interpreter/operation.h"
 #include "vm/object/builtin.h"
 #include "vm/object/requests.h"
 #include "vm/object/table.h"
@@ -111,11 +110,6 @@ Step call_begin_tail(lua_State *L, Value *slot) {
     return enter_lua(L, origin, link);
 }
 
-void call_metamethod_from_c(lua_State *L, const Value *function, const Value *first, const Value *second,
-                            const Value *third) {
-    call_from_c(L, call_push(L, function, first, second, third), 1);
-}
-
 void hidden_frame_push(lua_State *L, LinkKind kind) {
     call_push_pc(L, 0);
     Value *slot = L->top++;
@@ -180,7 +174,7 @@ static Step return_to_metamethod_caller(lua_State *L, Value *origin, const Value
     // A C function gets here only when it is closing its slots on the way out.
     if (L->base[-1].tag != TAG_LUA_CLOSURE) return (Step)saved->aux;
     hooks_note_position(L, L->pc);
-    return operation_finish(L, count > 0 ? results : &nil_value, saved->aux);
+    return L->vm->upcalls.finish_instruction(L, count > 0 ? results : &nil_value, saved->aux);
 }
 
 static void report_watched_return(lua_State *L) {

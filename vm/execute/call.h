@@ -9,9 +9,7 @@
 #include "vm/object/frame.h"
 #include "vm/object/requests.h"
 
-// What the running thread does next. From 0 up: its top frame returns that many values from the top of the stack.
-typedef int32_t Step;
-
+// The values of a Step below 0.
 enum {
     STEP_RUN = -1,     // its top frame is a Lua one, and goes on from `pc`
     STEP_CONTROL = -2, // its top frame is a builtin that changes the flow of control, and is yet to start
@@ -28,20 +26,6 @@ Step call_begin_tail(lua_State *L, Value *slot);
 
 // Ends the top frame, with `count` results on top of the stack.
 Step call_return(lua_State *L, int32_t count);
-
-// Calls from C, and waits. `wanted` results, or all if that is LUA_MULTRET, replace the function and its arguments.
-// A yield cannot cross this call.
-void call_from_c(lua_State *L, Value *slot, int wanted);
-
-// Likewise, but returns the status of any error, as lua_pcall does. `handler` is a stack offset, or 0.
-int call_protected(lua_State *L, Value *slot, int wanted, uint32_t handler);
-
-// Like those, for a running coroutine that may yield, with `continuation` for when this C frame does not survive.
-void call_continuable(lua_State *L, Value *slot, Continuation continuation, bool protects);
-
-// Calls `function` on two values, or three, and pushes its first result.
-void call_metamethod_from_c(lua_State *L, const Value *function, const Value *first, const Value *second,
-                            const Value *third);
 
 // Notes `continuation` for the top frame. Can collect and raise.
 void continuation_push(lua_State *L, Continuation continuation);

@@ -1,6 +1,7 @@
 // To-be-closed variables. See closing.h.
 #include "vm/execute/closing.h"
 
+#include "vm/execute/entry.h"
 #include "vm/execute/error.h"
 #include "vm/object/table.h"
 

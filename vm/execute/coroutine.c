@@ -4,6 +4,7 @@
 #include "vm/execute/error.h"
 #include "vm/execute/hooks.h"
 #include "vm/execute/stack.h"
+#include "vm/execute/string_format.h"
 #include "vm/execute/unwind.h"
 #include "vm/object/builtin.h"
 #include "vm/object/requests.h"

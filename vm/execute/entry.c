@@ -16,7 +16,7 @@ ALWAYS_INLINE Step begin_control(lua_State *L) {
     return unwind_begin_pcall(L, kind == BUILTIN_XPCALL);
 }
 
-Step execute_settle(Vm *vm, Step step) {
+Step entry_follow_steps(Vm *vm, Step step) {
     for (;;) {
         if (step >= 0) {
             step = call_return(vm->running, step);
@@ -29,8 +29,8 @@ Step execute_settle(Vm *vm, Step step) {
 }
 
 ALWAYS_INLINE Step run(Vm *vm, Step step) {
-    if (step != STEP_RUN) step = execute_settle(vm, step);
-    return step == STEP_RUN ? interpreter_enter(vm->running) : step;
+    if (step != STEP_RUN) step = entry_follow_steps(vm, step);
+    return step == STEP_RUN ? vm->upcalls.run_lua(vm->running) : step;
 }
 
 // What to do next under a catcher. Each of these can itself raise, so it is done under guard.
@@ -81,7 +81,7 @@ static NEVER_INLINE void run_with_catcher(Vm *vm, CatcherKind kind, uint32_t bou
     vm->catcher = catcher.previous;
 }
 
-int execute_resume(lua_State *L, const lua_State *from, int count) {
+int entry_resume(lua_State *L, const lua_State *from, int count) {
     Vm *vm = L->vm;
     lua_CFunction caller = vm_noted_function(vm);
     ThreadVisit visit = thread_visit(L, from);
@@ -112,7 +112,7 @@ ALWAYS_INLINE uint32_t enter(lua_State *L, Value *slot, LinkKind kind) {
     uint32_t offset = stack_offset(L, slot);
     Link link = link_special(kind, slot + 1 - L->base);
     bool is_plain = ++vm->c_depth < MAX_C_DEPTH && call_try_plain(L, slot, (int32_t)(L->top - slot) - 1, link);
-    Step step = LIKELY(is_plain) ? interpreter_enter(L) : begin_generally(L, slot, link);
+    Step step = LIKELY(is_plain) ? vm->upcalls.run_lua(L) : begin_generally(L, slot, link);
     if (UNLIKELY(step == STEP_CONTROL)) run_with_catcher(vm, CATCHER_INTERPRETER, offset, (Task){TASK_CONTROL, 0});
     vm->c_depth--;
     vm_note_function(vm, caller);
@@ -170,4 +170,9 @@ void call_continuable(lua_State *L, Value *slot, Continuation continuation, bool
     enter(L, slot, LINK_CONTINUABLE);
     L->base[-1].link &= ~(Link)LINK_PROTECTS;
     L->continuation_count--;
+}
+
+void call_metamethod_from_c(lua_State *L, const Value *function, const Value *first, const Value *second,
+                            const Value *third) {
+    call_from_c(L, call_push(L, function, first, second, third), 1);
 }

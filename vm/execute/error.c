@@ -5,7 +5,9 @@
 #include "vm/execute/closing.h"
 #include "vm/execute/concat.h"
 #include "vm/execute/coroutine.h"
+#include "vm/execute/entry.h"
 #include "vm/execute/hooks.h"
+#include "vm/execute/string_format.h"
 #include "vm/execute/unwind.h"
 #include "vm/object/requests.h"
 

@@ -1,7 +1,7 @@
-// Debug hooks, and the observer's trace of calls. See hooks.h.
+// Debug hooks. See hooks.h.
 #include "vm/execute/hooks.h"
 
-#include "vm/bytecode/predecessor.h"
+#include "vm/bytecode/opcodes.h"
 #include "vm/execute/c_stack_switch.h"
 #include "vm/execute/debug_frame.h"
 #include "vm/execute/stack.h"
@@ -81,27 +81,7 @@ static void report_line_if_new(lua_State *L) {
     L->hook_line_end = prototype->code + (is_last ? prototype->code_length : run[1].offset);
 }
 
-static void sample_last_instruction(lua_State *L) {
-    Frame frame = frame_top(L);
-    const Prototype *prototype = frame_prototype(&frame);
-    L->pc = prototype->code + predecessor_find(prototype, frame_offset(&frame));
-    vm_take_sample(L->vm, NULL);
-    L->pc = frame.pc;
-}
-
-static bool keeps_trapping(const lua_State *L) {
-    const Vm *vm = L->vm;
-    return is_due(L, LUA_MASKLINE | LUA_MASKCOUNT) && (vm_requests(vm) & REQUEST_HOOKS) &&
-           atomic_load_explicit(&vm->dispatch, memory_order_relaxed) == vm->dispatch_tables->trap;
-}
-
-bool hooks_trap(lua_State *L) {
-    if (vm_requests(L->vm) & REQUEST_SAMPLE) sample_last_instruction(L);
-    if (!instruction_takes_open_list(*L->pc)) L->top = frame_end(L->base);
-    if (vm_requests(L->vm) & ONE_OFF_REQUESTS) {
-        vm_serve_requests(L);
-        thread_reclaim(L);
-    }
+void hooks_report_instruction(lua_State *L) {
     if (!L->is_in_hook) L->hook_line_end = NULL;
     if (L->skips_hook) {
         L->skips_hook = false;
@@ -110,6 +90,4 @@ bool hooks_trap(lua_State *L) {
         if (is_due(L, LUA_MASKLINE)) report_line_if_new(L);
     }
     if (!L->is_in_hook) L->hook_pc = L->pc;
-    if (!keeps_trapping(L)) vm_select_dispatch(L->vm);
-    return L->status != LUA_YIELD;
 }

@@ -1,4 +1,4 @@
-// Debug hooks, and the observer's trace of calls.
+// Debug hooks. The functions that report calls and returns also send the trace events.
 //
 // They cost nothing until set. Then the dispatch table sends calls and returns down the general paths, which report
 // them, and for line and count hooks it sends every instruction through the trap.
@@ -55,7 +55,12 @@ ALWAYS_INLINE bool hooks_need_general_calls(const lua_State *L) {
     return (vm_requests(L->vm) & REQUEST_TRACE) || ((hooks_mask(L) & ~LUA_MASKCOUNT) != 0 && !L->is_in_hook);
 }
 
-// The trap: serves requests and hooks before the instruction at `L->pc`. Returns false if a hook has yielded.
-bool hooks_trap(lua_State *L);
+// Runs the line and count hooks that are due before the instruction at `L->pc`. Can run Lua code and move the stack.
+void hooks_report_instruction(lua_State *L);
+
+// Whether the thread has a line or count hook that applies now.
+ALWAYS_INLINE bool hooks_want_instructions(const lua_State *L) {
+    return (hooks_mask(L) & (LUA_MASKLINE | LUA_MASKCOUNT)) && !L->is_in_hook;
+}
 
 #endif

@@ -2,17 +2,7 @@
 #ifndef TYCHO_VM_EXECUTE_STACK_H
 #define TYCHO_VM_EXECUTE_STACK_H
 
-#include "vm/object/state.h"
-
-// Slots past the limit, so that the VM can push a metamethod call or an error message without checking.
-enum { STACK_SLACK = 12 };
-
-ALWAYS_INLINE uint32_t stack_offset(const lua_State *L, const Value *slot) {
-    return (uint32_t)(slot - L->stack);
-}
-ALWAYS_INLINE size_t stack_size(const lua_State *L) {
-    return (size_t)(L->stack_limit - L->stack) + STACK_SLACK;
-}
+#include "vm/object/thread.h"
 
 // Makes room for `count` slots above `L->top`. Can collect, raise and move the stack.
 void stack_grow(lua_State *L, size_t count);
@@ -37,13 +27,6 @@ void stack_shrink(lua_State *L);
 // After an error has been caught: takes back the extra room that handling a stack overflow was given.
 ALWAYS_INLINE void stack_recover(lua_State *L) {
     if (UNLIKELY(L->stack_limit - L->stack > LUAI_MAXSTACK)) stack_shrink(L);
-}
-
-ALWAYS_INLINE void stack_push(lua_State *L, const Value *value) {
-    value_copy(L->top++, value);
-}
-ALWAYS_INLINE void stack_push_object(lua_State *L, Object *object) {
-    value_set_object(L->top++, object);
 }
 
 ALWAYS_INLINE void stack_reverse(Value *first, Value *last) {

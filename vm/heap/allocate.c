@@ -1,7 +1,6 @@
 // The slow paths of allocation: pacing, sampling, and what to do when the host says no. See allocate.h.
 #include "vm/heap/allocate.h"
 
-#include "vm/execute/error.h"
 #include "vm/heap/collector.h"
 #include "vm/heap/pages.h"
 
@@ -71,18 +70,18 @@ void heap_pace(Vm *vm, size_t coming_bytes) {
 
 Object *heap_new_object_unpaced(lua_State *L, Tag tag, size_t bytes) {
     Vm *vm = L->vm;
-    if (bytes > max_request_bytes) error_raise_memory(L);
+    if (bytes > max_request_bytes) vm_raise_memory_error(L);
     bool is_large = needs_own_allocation(vm, bytes);
     Object *object = take_object(vm, tag, bytes, is_large);
     if (object == NULL && collector_rescue(vm)) object = take_object(vm, tag, bytes, is_large);
-    if (object == NULL) error_raise_memory(L);
+    if (object == NULL) vm_raise_memory_error(L);
     *object = (Object){tag, vm->heap.white, is_large ? FLAG_LARGE : 0, 0};
     heap_charge(L, object, is_large ? bytes : size_class_bytes[size_class_of(bytes)]);
     return object;
 }
 
 Object *heap_new_object_slowly(lua_State *L, Tag tag, size_t bytes) {
-    if (bytes > max_request_bytes) error_raise_memory(L);
+    if (bytes > max_request_bytes) vm_raise_memory_error(L);
     heap_pace(L->vm, needs_own_allocation(L->vm, bytes) ? bytes : size_class_bytes[size_class_of(bytes)]);
     return heap_new_object_unpaced(L, tag, bytes);
 }
@@ -117,7 +116,7 @@ void *heap_try_new_block(lua_State *L, size_t bytes) {
 
 void *heap_new_block(lua_State *L, size_t bytes) {
     void *block = heap_try_new_block(L, bytes);
-    if (UNLIKELY(block == NULL) && bytes > 0) error_raise_memory(L);
+    if (UNLIKELY(block == NULL) && bytes > 0) vm_raise_memory_error(L);
     return block;
 }
 

@@ -1,7 +1,6 @@
 // Where bytecode lives. See code_space.h.
 #include "vm/heap/code_space.h"
 
-#include "vm/execute/error.h"
 #include "vm/heap/allocate.h"
 #include "vm/heap/collector.h"
 #include "vm/object/frame.h"
@@ -84,7 +83,7 @@ Instruction *code_space_allocate(lua_State *L, Prototype *owner, uint32_t length
     size_t bytes = code_space_footprint(length);
     CodeEntry *entry = entry_create(heap, heap->code_segments, owner, bytes);
     if (entry == NULL && collector_rescue(L->vm)) entry = entry_create(heap, heap->code_segments, owner, bytes);
-    if (entry == NULL) error_raise_memory(L);
+    if (entry == NULL) vm_raise_memory_error(L);
     heap_charge(L, &entry->block.header, bytes);
     return entry->code;
 }

@@ -1,8 +1,6 @@
 // When and how much to collect. See collector.h.
 #include "vm/heap/collector.h"
 
-#include "vm/execute/stack.h"
-#include "vm/heap/code_space.h"
 #include "vm/heap/finalizer.h"
 #include "vm/heap/mark.h"
 #include "vm/heap/pages.h"
@@ -53,14 +51,13 @@ void collector_start(Vm *vm) {
     set_threshold(vm, MIN_CYCLE_GAP_BYTES);
 }
 
-// Ticks are taken on both sides of the collector's work, so that it is charged with its own time and no more.
-static void enter(Vm *vm) {
+void collector_begin_work(Vm *vm) {
     vm_poll_sample(vm);
     vm->heap.paused |= PAUSED_BY_COLLECTION;
     vm_trace(vm->running, OBSERVED_COLLECTOR_BEGIN);
 }
 
-static void leave(Vm *vm) {
+void collector_end_work(Vm *vm) {
     vm_poll_sample(vm);
     vm_trace(vm->running, OBSERVED_COLLECTOR_END);
     vm->heap.paused &= (uint8_t)~PAUSED_BY_COLLECTION;
@@ -191,7 +188,7 @@ static bool advance_incrementally(Vm *vm, uint64_t overdue_bytes) {
 
 static bool advance(Vm *vm, uint64_t overdue_bytes) {
     bool ended = true;
-    enter(vm);
+    collector_begin_work(vm);
     if (!vm->heap.is_generational) {
         ended = advance_incrementally(vm, overdue_bytes);
     } else if (major_is_due(&vm->heap)) {
@@ -199,7 +196,7 @@ static bool advance(Vm *vm, uint64_t overdue_bytes) {
     } else {
         collect_young(vm);
     }
-    leave(vm);
+    collector_end_work(vm);
     return ended;
 }
 
@@ -222,10 +219,10 @@ bool collector_step_by(Vm *vm, uint64_t bytes) {
 }
 
 void collector_collect(Vm *vm) {
-    enter(vm);
+    collector_begin_work(vm);
     collect_everything(vm);
     vm->strings.peak_count = 0; // whoever asks for this wants all the memory back
-    leave(vm);
+    collector_end_work(vm);
 }
 
 bool collector_rescue(Vm *vm) {
@@ -240,7 +237,7 @@ bool collector_rescue(Vm *vm) {
 void collector_stress(Vm *vm) {
     Heap *heap = &vm->heap;
     if (heap->paused != 0) return;
-    enter(vm);
+    collector_begin_work(vm);
     if (heap->is_generational) {
         // Majors fall at sizes that do not repeat in step with a loop.
         enum { MAJOR_PERIOD = 7 };
@@ -255,13 +252,13 @@ void collector_stress(Vm *vm) {
         mark_roots(vm);
         mark_some(vm, SIZE_MAX);
     }
-    leave(vm);
+    collector_end_work(vm);
 }
 
 void collector_set_generational(Vm *vm, bool is_generational) {
     Heap *heap = &vm->heap;
     if (heap->is_generational == is_generational) return;
-    enter(vm);
+    collector_begin_work(vm);
     heap->is_generational = is_generational;
     if (is_generational) {
         collect_everything(vm);
@@ -269,26 +266,11 @@ void collector_set_generational(Vm *vm, bool is_generational) {
         reset_colors(vm);
         schedule_next_cycle(vm, heap_used_bytes(heap));
     }
-    leave(vm);
+    collector_end_work(vm);
 }
 
 void collector_set_stopped(Vm *vm, bool is_stopped) {
     vm->heap.paused = (uint8_t)((vm->heap.paused & ~PAUSED_BY_USER) | (is_stopped ? PAUSED_BY_USER : 0));
-}
-
-void collector_tidy(lua_State *L) {
-    Vm *vm = L->vm;
-    if (vm->heap.wants_shrink) {
-        vm->heap.wants_shrink = false;
-        enter(vm); // which also keeps a refused allocation from collecting under this walk
-        stack_shrink(vm_main_thread(vm));
-        for (Thread *thread = vm->threads; thread != NULL; thread = thread->state.next_thread)
-            stack_shrink(&thread->state);
-        string_set_shrink(vm);
-        code_space_compact(vm);
-        leave(vm);
-    }
-    finalizers_run(L);
 }
 
 void collector_destroy(Vm *vm) {

@@ -4,7 +4,7 @@
 // Generational: whatever survives a collection stays black, and so is old. A minor collection marks from the roots and
 // the old objects that were written to, and sweeps only the pages that were allocated from. A major one starts over.
 //
-// Nothing here runs Lua code or moves a stack, but for collector_tidy.
+// Nothing here runs Lua code or moves a stack.
 #ifndef TYCHO_VM_HEAP_COLLECTOR_H
 #define TYCHO_VM_HEAP_COLLECTOR_H
 
@@ -38,8 +38,10 @@ void collector_stress(Vm *vm);
 void collector_set_generational(Vm *vm, bool is_generational);
 void collector_set_stopped(Vm *vm, bool is_stopped);
 
-// At a safe point: shrinks stacks and compacts code if a cycle has ended since, and calls the finalizers that are due.
-void collector_tidy(lua_State *L);
+// These go around the collector's work. Both answer any request for a sample, so that a profile charges the collector
+// with its own time and no more. No collection starts in between.
+void collector_begin_work(Vm *vm);
+void collector_end_work(Vm *vm);
 
 void collector_destroy(Vm *vm);
 

@@ -3,8 +3,6 @@
 // Stacks have no barriers, so every thread that has been reached is scanned again when marking ends.
 #include "vm/heap/mark.h"
 
-#include "vm/execute/c_stack_switch.h"
-#include "vm/execute/stack.h"
 #include "vm/heap/ephemerons.h"
 #include "vm/heap/finalizer.h"
 #include "vm/heap/pages.h"
@@ -12,6 +10,7 @@
 #include "vm/object/function.h"
 #include "vm/object/index_cache.h"
 #include "vm/object/table.h"
+#include "vm/object/thread.h"
 
 #include <string.h>
 
@@ -63,18 +62,15 @@ ALWAYS_INLINE size_t scan_table(Vm *vm, Table *table) {
     return work + 2 * ((size_t)table->node_mask + 1);
 }
 
-static void mark_code(Heap *heap, const Instruction *code, uint32_t length) {
-    for (const Instruction *pc = code; pc < code + length; pc += instruction_length(*pc)) {
-        for (int index = instruction_object_count(*pc); index > 0; index--) {
-            if (pc[index] != 0) mark_object(heap, instruction_word(pc, index).object);
-        }
-    }
+static void mark_reference(Object *object, void *heap) {
+    mark_object(heap, object);
 }
 
-static size_t scan_prototype(Heap *heap, const Prototype *prototype) {
+static size_t scan_prototype(Vm *vm, const Prototype *prototype) {
+    Heap *heap = &vm->heap;
     MARK_OPTIONAL(heap, prototype->source);
     MARK_OPTIONAL(heap, prototype->name);
-    if (prototype->code != NULL) mark_code(heap, prototype->code, prototype->code_length);
+    if (prototype->code != NULL) vm->upcalls.visit_code_references(prototype, mark_reference, heap);
     for (uint32_t index = 0; prototype->children != NULL && index < prototype->child_count; index++)
         MARK_OPTIONAL(heap, prototype->children[index]);
     for (uint32_t index = 0; prototype->upvalues != NULL && index < prototype->upvalue_count; index++)
@@ -117,7 +113,7 @@ ALWAYS_INLINE size_t scan(Vm *vm, Object *object) {
         return mark_values(heap, userdata->values, userdata->value_count);
     }
     case TAG_THREAD: return scan_thread(heap, &((Thread *)object)->state);
-    case TAG_PROTOTYPE: return scan_prototype(heap, (Prototype *)object);
+    case TAG_PROTOTYPE: return scan_prototype(vm, (Prototype *)object);
     case TAG_SHAPE:
         MARK_OPTIONAL(heap, ((Shape *)object)->parent);
         mark_object(heap, &((Shape *)object)->list->header);
@@ -170,7 +166,7 @@ void mark_roots(Vm *vm) {
     }
     for (int name = 0; name < METAMETHOD_COUNT; name++) mark_object(heap, &vm->metamethod_keys[name]->header);
     for (size_t byte = 0; byte <= UINT8_MAX; byte++) MARK_OPTIONAL(heap, vm->byte_strings[byte]);
-    MARK_OPTIONAL(heap, vm->pattern_cache);
+    for (int slot = 0; slot < LIBRARY_SLOT_COUNT; slot++) MARK_OPTIONAL(heap, vm->library_data[slot]);
     finalizers_mark_pending(heap);
     // A host may run a thread that it has not stored anywhere.
     mark_object(heap, &thread_of(vm->running)->header);

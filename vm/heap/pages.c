@@ -4,6 +4,7 @@
 #include "vm/heap/code_space.h"
 #include "vm/object/function.h"
 #include "vm/object/table.h"
+#include "vm/object/thread.h"
 
 enum {
     FIRST_PAGE_BYTES = 1024,

@@ -1,10 +1,10 @@
 // A check of the heap's invariants. It has its own idea of each object's references, apart from the marker's.
 #include "vm/heap/verify.h"
 
-#include "vm/execute/stack.h"
 #include "vm/heap/pages.h"
 #include "vm/object/function.h"
 #include "vm/object/table.h"
+#include "vm/object/thread.h"
 
 static void check(bool holds) {
     assert(holds);
@@ -39,18 +39,17 @@ static void check_table(const Vm *vm, const Table *table) {
     }
 }
 
-static void check_prototype(const Prototype *prototype) {
+static void check_reference(Object *object, void *context) {
+    (void)context;
+    check_object(object);
+}
+
+static void check_prototype(const Vm *vm, const Prototype *prototype) {
     check_object((const Object *)prototype->source);
     check_object((const Object *)prototype->name);
     for (uint32_t index = 0; prototype->children != NULL && index < prototype->child_count; index++)
         check_object((const Object *)prototype->children[index]);
-    for (uint32_t offset = 0; prototype->code != NULL && offset < prototype->code_length;) {
-        const Instruction *pc = &prototype->code[offset];
-        const OpcodeInfo *info = &opcode_info[instruction_opcode(*pc)];
-        for (int index = 1; info->words >= WORDS_KEY && index < info->length; index++)
-            check_object(instruction_word(pc, index).object);
-        offset += info->length;
-    }
+    if (prototype->code != NULL) vm->upcalls.visit_code_references(prototype, check_reference, NULL);
 }
 
 static void check_thread(const lua_State *thread) {
@@ -65,7 +64,7 @@ static void check_survivor(Object *object, size_t bytes, void *context) {
     check_object(object);
     switch (object->tag) {
     case TAG_TABLE: check_table(context, (Table *)object); break;
-    case TAG_PROTOTYPE: check_prototype((Prototype *)object); break;
+    case TAG_PROTOTYPE: check_prototype(context, (Prototype *)object); break;
     case TAG_THREAD: check_thread(&((Thread *)object)->state); break;
     case TAG_UPVALUE: check_values(((Upvalue *)object)->location, 1); break;
     case TAG_C_CLOSURE: check_values(((CClosure *)object)->upvalues, object->extra); break;

@@ -1,6 +1,7 @@
 // The interpreter's second tier for reading and writing tables. See field_access.h.
 #include "vm/interpreter/field_access.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/object/table_hash.h"
 
 const Value *field_find_in_other(Vm *vm, const Value *object, const String *key) {

@@ -4,6 +4,7 @@
 #ifndef TYCHO_VM_INTERPRETER_FIELD_ACCESS_H
 #define TYCHO_VM_INTERPRETER_FIELD_ACCESS_H
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/interpreter/site_cache.h"
 #include "vm/object/index_cache.h"
 #include "vm/object/table.h"

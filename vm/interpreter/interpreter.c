@@ -7,12 +7,15 @@
 //   - After anything that can move the stack, `base` is read again. A running function's code never moves.
 //   - The dispatch table is read afresh for every instruction. That is how other threads interrupt this one.
 //   - A Lua frame's `L->top` matters only from an instruction that leaves an open list to the one that takes it.
-#include "vm/execute/entry.h"
+#include "vm/interpreter/interpreter.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/execute/closing.h"
 #include "vm/execute/concat.h"
 #include "vm/execute/coroutine.h"
+#include "vm/execute/entry.h"
 #include "vm/execute/hooks.h"
+#include "vm/execute/trap.h"
 #include "vm/execute/unwind.h"
 #include "vm/interpreter/field_access.h"
 #include "vm/interpreter/operation.h"
@@ -369,7 +372,7 @@ general:
     L->pc = pc;
     step = operation_execute(L);
 settle:
-    if (step != STEP_RUN && (step = execute_settle(vm, step)) != STEP_RUN) return step;
+    if (step != STEP_RUN && (step = entry_follow_steps(vm, step)) != STEP_RUN) return step;
     resume:
     L = vm->running;
     base = L->base;
@@ -379,7 +382,7 @@ settle:
 trap:
     if (!hooks_pass_over(L, pc)) {
         L->pc = pc;
-        if (UNLIKELY(!hooks_trap(L))) DO_GENERALLY(coroutine_yield_now(L));
+        if (UNLIKELY(!trap_run(L))) DO_GENERALLY(coroutine_yield_now(L));
         base = L->base;
         word = *pc;
     }

@@ -1,6 +1,7 @@
 // Operators, calls and scope exits in their general form. See operation.h.
 #include "vm/interpreter/operation.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/execute/closing.h"
 #include "vm/execute/concat.h"
 #include "vm/execute/semantics.h"

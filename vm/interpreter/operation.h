@@ -5,6 +5,7 @@
 #ifndef TYCHO_VM_INTERPRETER_OPERATION_H
 #define TYCHO_VM_INTERPRETER_OPERATION_H
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/execute/call.h"
 #include "vm/object/requests.h"
 

@@ -7,6 +7,7 @@
 #include "vm/execute/error.h"
 #include "vm/execute/type_error.h"
 #include "vm/object/arithmetic.h"
+#include "vm/text/number.h"
 
 enum { POSITION, LIMIT, STEP, VARIABLE };
 

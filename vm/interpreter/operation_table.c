@@ -1,6 +1,7 @@
 // Indexing and constructors in their general form. See operation.h.
 #include "vm/interpreter/operation.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/execute/error.h"
 #include "vm/execute/semantics.h"
 #include "vm/interpreter/field_access.h"

@@ -1,6 +1,7 @@
 // What an instruction learns about its tables. See site_cache.h.
 #include "vm/interpreter/site_cache.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/object/table.h"
 
 static void count_miss(Vm *vm, const Prototype *prototype, Instruction *pc) {

@@ -8,6 +8,7 @@
 #ifndef TYCHO_VM_INTERPRETER_SITE_CACHE_H
 #define TYCHO_VM_INTERPRETER_SITE_CACHE_H
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/object/frame.h"
 
 enum { SITE_GAVE_UP = 16, SITE_SETTLED = 0xFF };

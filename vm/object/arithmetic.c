@@ -1,16 +1,6 @@
 // Lua's arithmetic and ordering on numbers. See arithmetic.h.
 #include "vm/object/arithmetic.h"
 
-#include "vm/object/strings.h"
-#include "vm/text/number.h"
-
-bool value_to_number(const Value *value, Value *out) {
-    if (value_is_string(value)) return number_parse(value->as.string->bytes, value->as.string->length, out);
-    if (!value_is_number(value)) return false;
-    value_copy(out, value);
-    return true;
-}
-
 double float_modulo(double left, double right) {
     // fmod takes a step for each bit by which its operands differ, and programs often use whole floats.
     if (left > 0 && left < 0x1p63 && right >= 1 && right < 0x1p63) {

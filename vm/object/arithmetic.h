@@ -25,9 +25,6 @@ ALWAYS_INLINE bool number_to_integer(const Value *value, int64_t *out) {
     return true;
 }
 
-// Succeeds for a number, and for a string that reads as one.
-bool value_to_number(const Value *value, Value *out);
-
 ALWAYS_INLINE int64_t integer_add(int64_t left, int64_t right) {
     return (int64_t)((uint64_t)left + (uint64_t)right);
 }

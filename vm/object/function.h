@@ -2,7 +2,7 @@
 #ifndef TYCHO_VM_OBJECT_FUNCTION_H
 #define TYCHO_VM_OBJECT_FUNCTION_H
 
-#include "vm/bytecode/opcodes.h"
+#include "vm/object/instruction.h"
 
 // The code from word `offset` up to the next run came from `line`.
 typedef struct LineRun {

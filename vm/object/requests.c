@@ -4,43 +4,23 @@
 // Whichever way those interleave, a request is never left without the trap.
 #include "vm/object/requests.h"
 
-#include "vm/execute/call.h"
-#include "vm/execute/stack.h"
-#include "vm/heap/collector.h"
-
 void vm_request(Vm *vm, uint32_t request) {
     atomic_fetch_or(&vm->requests, request);
     atomic_store(&vm->dispatch, vm->dispatch_tables->trap);
 }
 
-static bool take_request(Vm *vm, uint32_t request) {
+bool vm_take_request(Vm *vm, uint32_t request) {
     return (atomic_load(&vm->requests) & request) && (atomic_fetch_and(&vm->requests, ~request) & request);
 }
 
 void vm_withdraw_request(Vm *vm, uint32_t request) {
-    take_request(vm, request);
+    vm_take_request(vm, request);
     vm_select_dispatch(vm);
 }
 
 void vm_take_sample(Vm *vm, const Builtin *leaf) {
-    if (take_request(vm, REQUEST_SAMPLE) && vm->callbacks.on_sample != NULL) vm->callbacks.on_sample(vm->running, leaf);
-}
-
-void vm_serve_requests(lua_State *L) {
-    Vm *vm = L->vm;
-    vm_poll_sample(vm);
-    // Code cannot be run on a thread that is suspended or dead, so the requests wait for one that is not.
-    if (L->status != LUA_OK) return;
-    if (take_request(vm, REQUEST_CLEANUP)) collector_tidy(L);
-    if (take_request(vm, REQUEST_INTERRUPT) && vm->callbacks.on_interrupt != NULL) {
-        if (!stack_try_ensure(L, HIDDEN_FRAME_SLOTS)) {
-            vm_request(vm, REQUEST_INTERRUPT);
-            return;
-        }
-        hidden_frame_push(L, LINK_HIDDEN_OTHER);
-        vm->callbacks.on_interrupt(L);
-        hidden_frame_pop(L);
-    }
+    if (vm_take_request(vm, REQUEST_SAMPLE) && vm->callbacks.on_sample != NULL)
+        vm->callbacks.on_sample(vm->running, leaf);
 }
 
 static DispatchTable choose_table(const Vm *vm, uint32_t requests, int hook_mask) {

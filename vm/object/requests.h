@@ -1,7 +1,7 @@
 // Asking the VM thread for attention, from any thread or a signal handler.
 //
-// A request sets a bit and swaps the dispatch table, so that the very next instruction traps. Code that can run for
-// long without dispatching also polls for samples before it ends, so that its time is charged to it.
+// A request sets a bit and swaps the dispatch table, so that the very next instruction goes to vm/execute/trap.h. Code
+// that can run for long without dispatching also polls for samples before it ends, so that its time is charged to it.
 #ifndef TYCHO_VM_OBJECT_REQUESTS_H
 #define TYCHO_VM_OBJECT_REQUESTS_H
 
@@ -9,6 +9,9 @@
 
 // Safe on any thread and in a signal handler.
 void vm_request(Vm *vm, uint32_t request);
+
+// Clears a one-off request, and returns whether it was set. On the VM thread only.
+bool vm_take_request(Vm *vm, uint32_t request);
 
 // Withdraws REQUEST_TRACE or REQUEST_HOOKS. On the VM thread only.
 void vm_withdraw_request(Vm *vm, uint32_t request);
@@ -25,14 +28,6 @@ void vm_take_sample(Vm *vm, const Builtin *leaf);
 // The running thread's pc must be current. Never collects, raises or moves the stack.
 ALWAYS_INLINE void vm_poll_sample(Vm *vm) {
     if (UNLIKELY(vm_requests(vm) & REQUEST_SAMPLE)) vm_take_sample(vm, NULL);
-}
-
-// Serves the one-off requests. Everything in use must be below `L->top`. Can run Lua code and move the stack.
-void vm_serve_requests(lua_State *L);
-
-// A safe point, for C code that has just made an object. Can run finalizers and move the stack.
-ALWAYS_INLINE void vm_safe_point(lua_State *L) {
-    if (UNLIKELY(vm_requests(L->vm) & REQUEST_CLEANUP)) vm_serve_requests(L);
 }
 
 // Chooses the dispatch table that suits the running thread and the requests that are left.

@@ -8,6 +8,8 @@
 #include "vm/object/callbacks.h"
 #include "vm/object/metamethod_names.h"
 #include "vm/object/shape.h"
+#include "vm/object/upcalls.h"
+#include "vm/object/userdata.h"
 
 #include <stdatomic.h>
 
@@ -17,6 +19,7 @@ enum {
     INHERITED_CACHE_SIZE = 512,
     SITE_PROBE_COUNT = 16,
     C_STRING_CACHE_SIZE = 64,
+    LIBRARY_SLOT_COUNT = 2,
 };
 
 // What a C function is to do when a call that it made ends after a yield or an error took its C frame away.
@@ -102,15 +105,6 @@ struct Thread {
 
 _Static_assert(offsetof(Thread, state) == offsetof(Thread, extra_space) + LUA_EXTRASPACE, "lua_getextraspace");
 
-// `header.extra` is unused. The user's bytes follow the user values, aligned as malloc aligns.
-struct Userdata {
-    Object header;
-    uint16_t value_count;
-    size_t size;
-    Table *metatable;
-    _Alignas(16) Value values[];
-};
-
 // A field that tables with this metatable inherit through a chain of `__index` tables.
 typedef struct InheritedField {
     const Table *metatable;
@@ -171,6 +165,7 @@ struct Vm {
     _Atomic(lua_CFunction) entered_function;
     Heap heap;
 
+    Upcalls upcalls;
     const DispatchTables *dispatch_tables;
     Catcher *catcher;
     uintptr_t visit_position; // where on the C stack the innermost visit began, or 0
@@ -206,9 +201,7 @@ struct Vm {
     SiteProbe site_probes[SITE_PROBE_COUNT];
     String *c_strings[C_STRING_CACHE_SIZE]; // by the address of the C text
 
-    // The standard libraries' own.
-    uint64_t random_state[4];
-    Userdata *pattern_cache; // a root; NULL until the first match
+    Userdata *library_data[LIBRARY_SLOT_COUNT]; // roots, or NULL; vm/stdlib/library.h gives out the slots
 
     String *byte_strings[256]; // one-byte strings, made on first use
     Thread main_thread;
@@ -226,19 +219,19 @@ ALWAYS_INLINE Thread *thread_of(lua_State *L) {
 ALWAYS_INLINE lua_State *vm_main_thread(Vm *vm) {
     return &vm->main_thread.state;
 }
-ALWAYS_INLINE void *userdata_bytes(Userdata *userdata) {
-    return userdata->values + userdata->value_count;
+ALWAYS_INLINE void vm_warn(Vm *vm, const char *message, bool continues) {
+    if (vm->warn != NULL) vm->warn(vm->warn_data, message, continues);
 }
 
-// Pushes a new thread. Can collect and raise.
-lua_State *thread_push_new(lua_State *L);
+// How vm/object/ and vm/heap/ raise errors. The layers above them use vm/execute/error.h.
+ALWAYS_INLINE NO_RETURN void vm_raise_error(lua_State *L, const char *message) {
+    L->vm->upcalls.raise_error(L, "%s", message);
+    UNREACHABLE();
+}
 
-// Frees what a thread owns.
-void thread_release(Vm *vm, lua_State *thread);
-
-// Can collect and raise. The result is not rooted.
-Userdata *userdata_create(lua_State *L, size_t size, int value_count);
-
-void vm_warn(Vm *vm, const char *message, bool continues);
+ALWAYS_INLINE NO_RETURN void vm_raise_memory_error(lua_State *L) {
+    L->vm->upcalls.raise_memory_error(L);
+    UNREACHABLE();
+}
 
 #endif

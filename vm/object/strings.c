@@ -3,9 +3,8 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
-#include "vm/execute/error.h"
-#include "vm/execute/stack.h"
 #include "vm/heap/allocate.h"
+#include "vm/object/thread.h"
 
 enum { FIRST_SET_SIZE = 512 };
 
@@ -63,7 +62,7 @@ static bool set_try_resize(lua_State *L, size_t size) {
 }
 
 void string_set_create(lua_State *L) {
-    if (!set_try_resize(L, FIRST_SET_SIZE)) error_raise_memory(L);
+    if (!set_try_resize(L, FIRST_SET_SIZE)) vm_raise_memory_error(L);
 }
 
 void string_set_destroy(Vm *vm) {
@@ -105,7 +104,7 @@ void string_set_remove(Vm *vm, const String *string) {
 static NEVER_INLINE void set_grow(lua_State *L) {
     const StringSet *set = &L->vm->strings;
     bool has_grown = set->mask < hash_marker - 1 && set_try_resize(L, 2 * ((size_t)set->mask + 1));
-    if (!has_grown && set->count >= set->mask - set->mask / 8) error_raise_memory(L);
+    if (!has_grown && set->count >= set->mask - set->mask / 8) vm_raise_memory_error(L);
 }
 
 // Modules often push the text of a string that they have just popped, which works on lua5.4. So a string that is made
@@ -143,7 +142,7 @@ static String *intern(lua_State *L, const char *bytes, size_t length) {
 }
 
 ALWAYS_INLINE size_t long_string_size(lua_State *L, size_t length) {
-    if (length >= SIZE_MAX - sizeof(String)) error_raise_memory(L);
+    if (length >= SIZE_MAX - sizeof(String)) vm_raise_memory_error(L);
     return sizeof(String) + length + 1;
 }
 

@@ -4,8 +4,6 @@
 
 #include "vm/object/value.h"
 
-#include <stdarg.h>
-
 enum { MAX_SHORT_STRING_LENGTH = 40 };
 
 // `header.extra` of a short string is its Metamethod plus one, or 0. Of a long one, it says that `hash` is set.
@@ -34,14 +32,6 @@ String *string_create_long(lua_State *L, size_t length);
 
 // Likewise, but the caller is to call heap_pace once the string is filled in and rooted.
 String *string_create_long_unpaced(lua_State *L, size_t length);
-
-// Formats as lua_pushfstring does, and pushes the result. Can collect and raise.
-const char *string_push_format(lua_State *L, const char *format, ...);
-const char *string_push_format_list(lua_State *L, const char *format, va_list arguments);
-
-// Writes `code_point`, which is below 2^31, and returns the number of bytes.
-enum { MAX_UTF8_BYTES = 6 };
-size_t utf8_encode(char out[MAX_UTF8_BYTES], uint32_t code_point);
 
 uint32_t string_hash_long(const Vm *vm, String *string);
 bool string_long_equal(const String *left, const String *right);

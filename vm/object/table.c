@@ -1,10 +1,10 @@
 // Making, reading and writing tables, without metamethods. See table.h.
 #include "vm/object/table.h"
 
-#include "vm/execute/error.h"
 #include "vm/heap/finalizer.h"
 #include "vm/object/arithmetic.h"
 #include "vm/object/index_cache.h"
+#include "vm/object/instruction.h"
 #include "vm/object/table_hash.h"
 #include "vm/object/table_layout.h"
 
@@ -72,8 +72,8 @@ void table_set(lua_State *L, Table *table, const Value *key, const Value *value)
         table_store(L->vm, table, slot, value);
         return;
     }
-    if (value_is_nil(key)) error_raise(L, "table index is nil");
-    if (key->tag == TAG_FLOAT && isnan(key->as.number)) error_raise(L, "table index is NaN");
+    if (value_is_nil(key)) vm_raise_error(L, "table index is nil");
+    if (key->tag == TAG_FLOAT && isnan(key->as.number)) vm_raise_error(L, "table index is NaN");
     if (!value_is_nil(value)) table_insert(L, table, key, value, KEY_FROM_DATA);
 }
 

@@ -1,7 +1,6 @@
 // Finding room for a new key. See table_layout.h.
 #include "vm/object/table_layout.h"
 
-#include "vm/execute/error.h"
 #include "vm/object/index_cache.h"
 #include "vm/object/table_hash.h"
 
@@ -60,7 +59,7 @@ void table_reserve_array(lua_State *L, Table *table, uint64_t capacity) {
     enum { MAX_COPIED_BY_LOOP = 32 };
     uint32_t old_capacity = table->array_capacity;
     if (capacity <= old_capacity) return;
-    if (capacity > max_array_capacity) error_raise(L, "table overflow");
+    if (capacity > max_array_capacity) vm_raise_error(L, "table overflow");
     Value *array = NULL;
     if (old_capacity > MAX_COPIED_BY_LOOP) {
         array = heap_resize_block(L, table->array, old_capacity * sizeof(Value), capacity * sizeof(Value));
@@ -203,7 +202,7 @@ static void place_entries(const Vm *vm, Table *table, const Table *old) {
 // Moves the fields, and whatever a smaller array leaves out, into a new hash.
 static void rebuild_hash(lua_State *L, Table *table, Layout layout) {
     Vm *vm = L->vm;
-    if (layout.key_count > MAX_NODE_COUNT) error_raise(L, "table overflow");
+    if (layout.key_count > MAX_NODE_COUNT) vm_raise_error(L, "table overflow");
     bool shrinks = layout.array_capacity < table->array_capacity;
     size_t array_bytes = shrinks ? layout.array_capacity * sizeof(Value) : 0;
     Value *array = heap_new_block(L, array_bytes);
@@ -211,7 +210,7 @@ static void rebuild_hash(lua_State *L, Table *table, Layout layout) {
     Node *nodes = hash_try_create(L, count);
     if (nodes == NULL) {
         heap_free_block(vm, array, array_bytes);
-        error_raise_memory(L);
+        vm_raise_memory_error(L);
     }
     // The copy still points at the inline slots, and the entries are read from there.
     Table old = *table;

@@ -5,6 +5,7 @@
 
 #include "lauxlib.h"
 #include "vm/bytecode/names.h"
+#include "vm/bytecode/opcodes.h"
 #include "vm/object/builtin.h"
 #include "vm/object/frame.h"
 #include "vm/stdlib/made_functions.h"

@@ -3,6 +3,7 @@
 // Invariant: an object has a strong edge to whatever the collector would mark for it.
 #include "vm/observe/heap_walk.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/execute/stack.h"
 #include "vm/heap/weak.h"
 #include "vm/object/frame.h"
@@ -215,5 +216,6 @@ void heap_walk_internal_roots(lua_State *L, EdgeVisitor visit, void *context) {
     emit_internal(&walk, "(shape)", vm->hash_shape);
     emit_internal(&walk, "(shape)", vm->newest_shape);
     emit_internal(&walk, "(shape)", vm->newest_parent);
-    emit_internal(&walk, "(pattern cache)", vm->pattern_cache);
+    for (int slot = 0; slot < LIBRARY_SLOT_COUNT; slot++)
+        emit_internal(&walk, "(library data)", vm->library_data[slot]);
 }

@@ -16,6 +16,10 @@
 #include "vm/object/builtin.h"
 #include "vm/object/table.h"
 
+// What the libraries keep in the VM's `library_data`, each in a userdata that is made on first use.
+enum { SLOT_RANDOM_GENERATOR, SLOT_PATTERN_CACHE, USED_SLOT_COUNT };
+_Static_assert((int)USED_SLOT_COUNT <= LIBRARY_SLOT_COUNT, "the VM needs more library slots");
+
 // Bytes that belong to someone else. Those of a Lua string are followed by a zero byte.
 typedef struct {
     const char *bytes;

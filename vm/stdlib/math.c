@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "vm/stdlib/library.h"
+#include "vm/text/number.h"
 
 // ---- For leaves. The setters give true, so that a leaf can be one expression. ----
 
@@ -256,12 +257,16 @@ static int math_ult(lua_State *L) {
 
 // ---- Random numbers: xoshiro256**, seeded and reduced so that a seed gives the sequence it gives on Lua 5.4 ----
 
+typedef struct Generator {
+    uint64_t words[4];
+} Generator;
+
 static inline uint64_t rotate_left(uint64_t word, int distance) {
     return word << distance | word >> (64 - distance);
 }
 
-ALWAYS_INLINE uint64_t random_bits(Vm *vm) {
-    uint64_t *state = vm->random_state, a = state[0], b = state[1], c = state[2], d = state[3];
+ALWAYS_INLINE uint64_t random_bits(Generator *generator) {
+    uint64_t *state = generator->words, a = state[0], b = state[1], c = state[2], d = state[3];
     state[0] = a ^ b ^ d;
     state[1] = a ^ b ^ c;
     state[2] = a ^ c ^ (b << 17);
@@ -274,41 +279,60 @@ ALWAYS_INLINE double random_fraction(uint64_t bits) {
 }
 
 // Draws again rather than divide, so that every result is equally likely.
-ALWAYS_INLINE int64_t random_between(Vm *vm, uint64_t bits, int64_t low, int64_t high) {
+ALWAYS_INLINE int64_t random_between(Generator *generator, uint64_t bits, int64_t low, int64_t high) {
     uint64_t span = (uint64_t)high - (uint64_t)low;
     uint64_t mask = span == 0 ? 0 : UINT64_MAX >> __builtin_clzll(span);
-    while ((bits & mask) > span) bits = random_bits(vm);
+    while ((bits & mask) > span) bits = random_bits(generator);
     return integer_add(low, (int64_t)(bits & mask));
 }
 
-static void random_seed(Vm *vm, int64_t first, int64_t second) {
-    memcpy(vm->random_state, (int64_t[]){first, 0xFF, second, 0}, sizeof vm->random_state);
-    for (int round = 0; round < 16; round++) random_bits(vm); // spreads the seed over the whole state
+static void random_seed(Generator *generator, int64_t first, int64_t second) {
+    memcpy(generator->words, (int64_t[]){first, 0xFF, second, 0}, sizeof generator->words);
+    for (int round = 0; round < 16; round++) random_bits(generator); // spreads the seed over the whole state
+}
+
+// The userdata has no user values, so its bytes start where those would.
+ALWAYS_INLINE Generator *generator_in(Userdata *holder) {
+    return (Generator *)holder->values;
+}
+
+// A state has one generator, however often the library is opened. Can collect and raise.
+static Generator *open_generator(lua_State *L) {
+    Userdata **holder = &L->vm->library_data[SLOT_RANDOM_GENERATOR];
+    if (UNLIKELY(*holder == NULL)) {
+        *holder = userdata_create(L, sizeof(Generator), 0);
+        random_seed(generator_in(*holder), clock_unix_nanoseconds(), (intptr_t)L);
+    }
+    return generator_in(*holder);
 }
 
 static int math_random(lua_State *L) {
-    uint64_t bits = random_bits(L->vm);
+    Generator *generator = open_generator(L);
+    uint64_t bits = random_bits(generator);
     int count = argument_count(L);
     if (count == 0) return result_float(L, random_fraction(bits));
     if (count > 2) library_fail(L, "wrong number of arguments");
     lua_Integer low = count == 2 ? argument_integer(L, 1) : 1, high = argument_integer(L, count);
     if (count == 1 && high == 0) return result_integer(L, (lua_Integer)bits);
     argument_require(L, low <= high, 1, "interval is empty");
-    return result_integer(L, random_between(L->vm, bits, low, high));
+    return result_integer(L, random_between(generator, bits, low, high));
 }
 
 static bool random_leaf(lua_State *L, Value *slot, uint32_t count) {
-    if (count == 0) return set_float(slot, random_fraction(random_bits(L->vm)));
+    Userdata *holder = L->vm->library_data[SLOT_RANDOM_GENERATOR];
+    if (UNLIKELY(holder == NULL)) return false;
+    Generator *generator = generator_in(holder);
+    if (count == 0) return set_float(slot, random_fraction(random_bits(generator)));
     if (count > 2 || slot[1].tag != TAG_INTEGER || slot[count].tag != TAG_INTEGER) return false;
     int64_t low = count == 2 ? slot[1].as.integer : 1, high = slot[count].as.integer;
-    return low <= high && set_integer(slot, random_between(L->vm, random_bits(L->vm), low, high));
+    return low <= high && set_integer(slot, random_between(generator, random_bits(generator), low, high));
 }
 
 static int math_randomseed(lua_State *L) {
     bool is_chosen = argument_count(L) > 0;
     lua_Integer first = is_chosen ? argument_integer(L, 1) : clock_unix_nanoseconds();
     lua_Integer second = is_chosen ? argument_integer_or(L, 2, 0) : (intptr_t)L;
-    random_seed(L->vm, first, second);
+    random_seed(open_generator(L), first, second);
     result_integer(L, first);
     return 1 + result_integer(L, second);
 }
@@ -338,10 +362,7 @@ static const LibraryFunction functions[] = {
 };
 
 int luaopen_math(lua_State *L) {
-    // A state has one generator. Opening the library again, for a sandbox, must not disturb a seed that was chosen.
-    const uint64_t *state = L->vm->random_state;
-    if ((state[0] | state[1] | state[2] | state[3]) == 0) random_seed(L->vm, clock_unix_nanoseconds(), (intptr_t)L);
-
+    open_generator(L); // now, so that math.random never fails for want of memory
     library_create(L, functions, 5);
     lua_getfield(L, -1, "atan");
     lua_setfield(L, -2, "atan2");

@@ -14,7 +14,8 @@ enum {
     MAX_CACHED_LENGTH = 512, // bounds the memory that the cache can hold on to
 };
 
-// The bytes of the VM's `pattern_cache` userdata. Its user value N holds the pattern for key N, and that holds the key.
+// The bytes of the userdata in SLOT_PATTERN_CACHE. Its user value N holds the pattern for key N, and that holds the
+// key.
 typedef struct {
     uintptr_t locale;
     uint32_t eviction_count;
@@ -36,7 +37,7 @@ ALWAYS_INLINE int home_slot(const String *key) {
 
 // The userdata of the pattern for `key`, or NULL.
 ALWAYS_INLINE Userdata *find_compiled(const Vm *vm, const String *key) {
-    Userdata *holder = vm->pattern_cache;
+    Userdata *holder = vm->library_data[SLOT_PATTERN_CACHE];
     if (UNLIKELY(!is_usable(holder))) return NULL;
     for (int slot = home_slot(key), end = slot + WINDOW; slot < end; slot++) {
         if (cache_of(holder)->keys[slot] == key) return holder->values[slot].as.userdata;
@@ -47,11 +48,11 @@ ALWAYS_INLINE Userdata *find_compiled(const Vm *vm, const String *key) {
 // Pushes the pattern.
 static NEVER_INLINE const Pattern *compile_and_store(lua_State *L, String *key, bool can_anchor) {
     Vm *vm = L->vm;
-    if (!is_usable(vm->pattern_cache)) {
-        vm->pattern_cache = userdata_create(L, sizeof(PatternCache), ENTRY_COUNT);
-        *cache_of(vm->pattern_cache) = (PatternCache){.locale = os_identify_locale()};
+    if (!is_usable(vm->library_data[SLOT_PATTERN_CACHE])) {
+        vm->library_data[SLOT_PATTERN_CACHE] = userdata_create(L, sizeof(PatternCache), ENTRY_COUNT);
+        *cache_of(vm->library_data[SLOT_PATTERN_CACHE]) = (PatternCache){.locale = os_identify_locale()};
     }
-    Userdata *holder = vm->pattern_cache;
+    Userdata *holder = vm->library_data[SLOT_PATTERN_CACHE];
     PatternCache *cache = cache_of(holder);
     const Pattern *pattern = pattern_compile(L, text_of(key), can_anchor, &cache->classes);
     if (!can_anchor || key->length > MAX_CACHED_LENGTH) return pattern;

@@ -6,6 +6,7 @@
 #include "vm/stdlib/table_sort.h"
 
 #include "vm/execute/call.h"
+#include "vm/execute/entry.h"
 
 enum { LIST = 1, ORDER = 2, PIVOT = 3 }; // stack indices
 

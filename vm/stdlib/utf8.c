@@ -1,6 +1,7 @@
 // The utf8 library.
 //
 // Thread: the state's own. The zero byte after every string ends any sequence, so decoding needs no length.
+#include "vm/text/utf8.h"
 #include "vm/stdlib/library.h"
 #include "vm/stdlib/made_functions.h"
 

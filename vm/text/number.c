@@ -5,6 +5,7 @@
 #include "vm/text/number.h"
 
 #include "base/bytes.h"
+#include "vm/object/strings.h"
 #include "vm/text/digits.h"
 
 #include <langinfo.h>
@@ -155,4 +156,11 @@ size_t number_format_float(double number, char out[NUMBER_TEXT_SIZE]) {
         out[length] = '\0';
     }
     return length;
+}
+
+bool value_to_number(const Value *value, Value *out) {
+    if (value_is_string(value)) return number_parse(value->as.string->bytes, value->as.string->length, out);
+    if (!value_is_number(value)) return false;
+    value_copy(out, value);
+    return true;
 }

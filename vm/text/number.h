@@ -24,6 +24,9 @@ ALWAYS_INLINE int hexadecimal_digit_value(char byte) {
 // Reads all of `text`, which has a zero after its `length` bytes, as a numeral with an optional sign and spaces around.
 bool number_parse(const char *text, size_t length, Value *out);
 
+// Succeeds for a number, and for a string that reads as one.
+bool value_to_number(const Value *value, Value *out);
+
 // These write a number as `tostring` does, with a zero after it, and return its length.
 size_t number_format_integer(int64_t integer, char out[NUMBER_TEXT_SIZE]);
 size_t number_format_float(double number, char out[NUMBER_TEXT_SIZE]);

@@ -1,7 +1,7 @@
 // What the compiler makes, seen through the disassembler, and what it leaves behind when memory runs out.
 #include "lauxlib.h"
-#include "vm/bytecode/disassembler.h"
 #include "vm/object/function.h"
+#include "vm/observe/listing.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 // The verifier refuses each kind of malformed code.
 #include "vm/bytecode/verifier.h"
+#include "vm/bytecode/opcodes.h"
 #include "vm/compiler/emitter.h"
 
 #include <criterion/criterion.h>

@@ -1,0 +1,12 @@
+// The interpreter loop. vm/execute/ reaches it through the upcalls.
+#ifndef TYCHO_VM_INTERPRETER_INTERPRETER_H
+#define TYCHO_VM_INTERPRETER_INTERPRETER_H
+
+#include "vm/execute/call.h"
+
+// Runs the running thread from its pc. Returns STEP_EXIT or STEP_CONTROL, as entry_follow_steps would.
+Step interpreter_enter(lua_State *L);
+
+const DispatchTables *interpreter_dispatch_tables(void);
+
+#endif

@@ -1,0 +1,9 @@
+// A thread's memory. See thread.h.
+#include "vm/object/thread.h"
+
+#include "vm/heap/allocate.h"
+
+void thread_release(Vm *vm, lua_State *thread) {
+    if (thread->stack != NULL) heap_free_block(vm, thread->stack, stack_size(thread) * sizeof(Value));
+    heap_free_block(vm, thread->continuations, thread->continuation_capacity * sizeof(Continuation));
+}
