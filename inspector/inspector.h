@@ -21,7 +21,4 @@ void inspector_await_clients(lua_State *L);
 // For when a signal is about to end the process; exit() does it unasked. Any thread.
 void inspector_remove_socket_files(void);
 
-// Puts `tycho.inspector` in package.preload. Can raise.
-void inspector_preload(lua_State *L);
-
 #endif

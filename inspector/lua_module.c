@@ -93,7 +93,7 @@ static int module_serve(lua_State *L) {
     return 0;
 }
 
-static int open_module(lua_State *L) {
+int luaopen_tycho_inspector(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"start", module_start},         {"start_pprof", module_start_pprof},
         {"stop", module_stop},           {"url", module_url},
@@ -102,11 +102,4 @@ static int open_module(lua_State *L) {
     };
     luaL_newlib(L, functions);
     return 1;
-}
-
-void inspector_preload(lua_State *L) {
-    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-    lua_pushcfunction(L, open_module);
-    lua_setfield(L, -2, "tycho.inspector");
-    lua_pop(L, 1);
 }

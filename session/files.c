@@ -87,6 +87,7 @@ static TychoStatus check_file(const char *folder, const char *name, const char *
 }
 
 TychoStatus session_prepare_files(Options *options) {
+    if (!options_ask_for_anything(options)) return TYCHO_OK;
     TychoStatus status = resolve_folders(options) ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
     if (status == TYCHO_OK && options_write_files(&options->cpu)) {
         status = check_file(options->cpu.folder, options->cpu.name, "CPU.*.cpuprofile");

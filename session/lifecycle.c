@@ -4,13 +4,12 @@
 #include "vm/events/lifecycle.h"
 
 #include "profiler/cpu/stress.h"
-#include "profiler/lua/module.h"
+#include "session/modules.h"
 #include "session/session.h"
 
 void lifecycle_libraries_opened(lua_State *L) {
     cpu_stress_start(L);
-    lua_module_preload(L);
-    session_preload_inspector(L);
+    if (session_default_options()->preloads_modules) modules_preload(L);
 }
 
 void lifecycle_state_closing(lua_State *L) {

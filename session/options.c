@@ -64,6 +64,8 @@ static const Flag flags[] = {
      "serve only pprof's routes (127.0.0.1:6060, or unix:PATH)", 0},
     {"--inspect-allow-host", "=NAMES", VALUE_TEXT, FIELD(servers.allowed_hosts),
      "host names that both servers may be reached by", 0},
+    {"--preload-modules", "", VALUE_NONE, FIELD(preloads_modules),
+     "let a host's scripts require tycho.profiler and tycho.inspector", 0},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };

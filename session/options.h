@@ -36,6 +36,7 @@ typedef struct Options {
     int snapshot_signal;
     char *diagnostic_folder;
     ServerOptions servers;
+    bool preloads_modules;
 } Options;
 
 static inline bool options_write_files(const ProfileOptions *profile) {
@@ -57,6 +58,7 @@ bool options_read_text(Options *options, const char *text, OptionsError *error);
 // Once all are read: refuses a flag that has no effect without another, and a profile that is named like a script.
 bool options_check(const Options *options, OptionsError *error);
 
+// Whether they ask for a recording or a server.
 bool options_ask_for_anything(const Options *options);
 
 bool options_take_signal(const Options *options, int signal_number);

@@ -22,10 +22,6 @@ TychoStatus session_start_servers(const Session *session, lua_State *L) {
     return status != TYCHO_OK ? status : inspector_status;
 }
 
-void session_preload_inspector(lua_State *L) {
-    inspector_preload(L);
-}
-
 void session_await_clients(lua_State *L) {
     inspector_await_clients(L);
 }
@@ -36,14 +32,12 @@ void session_remove_socket_files(void) {
 
 #else
 
+#include "lauxlib.h"
+
 // Such a build refuses the flags as it reads them.
 TychoStatus session_start_servers(const Session *session, lua_State *L) {
     (void)session, (void)L;
     return TYCHO_OK;
-}
-
-void session_preload_inspector(lua_State *L) {
-    (void)L;
 }
 
 void session_await_clients(lua_State *L) {
@@ -83,6 +77,10 @@ int Tycho_GetInspectorDescriptor(lua_State *L) {
 
 void Tycho_ServeInspector(lua_State *L) {
     (void)L;
+}
+
+int luaopen_tycho_inspector(lua_State *L) {
+    return luaL_error(L, "tycho.inspector is not in this build of Tycho");
 }
 
 #endif

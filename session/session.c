@@ -278,14 +278,14 @@ static TychoStatus start(lua_State *L, const Options *options) {
 }
 
 bool session_set_default_options(Options *options) {
-    if (options_ask_for_anything(options) && session_prepare_files(options) != TYCHO_OK) return false;
+    if (session_prepare_files(options) != TYCHO_OK) return false;
     default_options = *options;
     *options = (Options){0};
     return true;
 }
 
-bool session_defaults_take_signal(int signal_number) {
-    return options_take_signal(&default_options, signal_number);
+const Options *session_default_options(void) {
+    return &default_options;
 }
 
 void session_start_by_default(lua_State *L) {
@@ -312,10 +312,14 @@ TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags) {
     } else if (options_ask_for_anything(&options) && find_session(L) != NULL) {
         session_complain("this state has its profiler flags already");
         status = TYCHO_ERROR_ALREADY_PROFILING;
-    } else if (options_ask_for_anything(&options)) {
+    } else {
         status = session_prepare_files(&options);
-        if (status == TYCHO_OK) status = start(L, &options);
     }
+    if (status == TYCHO_OK && options.preloads_modules) {
+        status = Tycho_PreloadModules(L);
+        if (status != TYCHO_OK) session_complain("cannot preload the modules: %s", Tycho_StatusMessage(status));
+    }
+    if (status == TYCHO_OK && options_ask_for_anything(&options)) status = start(L, &options);
     options_release(&options);
     return status;
 }

@@ -68,7 +68,7 @@ TychoStatus session_prepare_files(Options *options);
 // Takes over the options for session_start_by_default, having prepared their files. On failure, says why.
 bool session_set_default_options(Options *options);
 
-bool session_defaults_take_signal(int signal_number);
+const Options *session_default_options(void);
 
 // A state's life. All but the first do nothing for a state without a session.
 
@@ -91,8 +91,7 @@ void session_close(lua_State *L);
 // On failure, says why, and the session goes on.
 TychoStatus session_start_servers(const Session *session, lua_State *L);
 
-// For lifecycle_libraries_opened and lifecycle_state_closing; a state need not have a session. The first can raise.
-void session_preload_inspector(lua_State *L);
+// For lifecycle_state_closing; a state need not have a session.
 void session_await_clients(lua_State *L);
 
 // On any thread, before a signal ends the process.

@@ -20,7 +20,7 @@ int profiling_check_flag(const char *speaker, const char *word, const char *next
 }
 
 // The command line comes after the variable, and so overrides it.
-static bool profiling_gather(const Invocation *invocation, Options *options) {
+static bool read_flags(const Invocation *invocation, Options *options) {
     const WordList *words = &invocation->profiler_words;
     OptionsError error;
     if (!invocation->ignores_environment) session_read_environment(options);
@@ -39,9 +39,15 @@ static bool profiling_gather(const Invocation *invocation, Options *options) {
     return true;
 }
 
+static bool gather_options(const Invocation *invocation, Options *options) {
+    bool is_valid = read_flags(invocation, options);
+    options->preloads_modules = true;
+    return is_valid;
+}
+
 bool profiling_prepare(const Invocation *invocation) {
     Options options = {0};
-    bool is_ready = profiling_gather(invocation, &options) && session_set_default_options(&options);
+    bool is_ready = gather_options(invocation, &options) && session_set_default_options(&options);
     options_release(&options);
     return is_ready;
 }
@@ -49,18 +55,13 @@ bool profiling_prepare(const Invocation *invocation) {
 // The options' folders are absolute by now, so all processes write to one place, wherever each one runs.
 bool profiling_export(const Invocation *invocation) {
     Options options = {0};
-    bool is_ready = profiling_gather(invocation, &options);
-    if (is_ready && options_ask_for_anything(&options)) {
-        is_ready = session_prepare_files(&options) == TYCHO_OK;
-        char *text = is_ready ? options_write_text(&options) : NULL;
-        if (is_ready && (text == NULL || setenv(OPTIONS_VARIABLE, text, 1) != 0)) {
-            fprintf(stderr, "%s: not enough memory\n", invocation->command_name);
-            is_ready = false;
-        }
-        free(text);
-    } else {
-        unsetenv(OPTIONS_VARIABLE);
+    bool is_ready = gather_options(invocation, &options) && session_prepare_files(&options) == TYCHO_OK;
+    char *text = is_ready ? options_write_text(&options) : NULL;
+    if (is_ready && (text == NULL || setenv(OPTIONS_VARIABLE, text, 1) != 0)) {
+        fprintf(stderr, "%s: not enough memory\n", invocation->command_name);
+        is_ready = false;
     }
+    free(text);
     options_release(&options);
     return is_ready;
 }
@@ -70,7 +71,7 @@ void profiling_watch_last_call(lua_State *L) {
 }
 
 bool profiling_takes_interrupts(void) {
-    return session_defaults_take_signal(SIGINT);
+    return options_take_signal(session_default_options(), SIGINT);
 }
 
 void profiling_note_failure(lua_State *L) {

@@ -17,7 +17,7 @@ int profiling_check_flag(const char *speaker, const char *word, const char *next
 // Arranges that the states of this process record what the invocation asks for. On failure, says why.
 bool profiling_prepare(const Invocation *invocation);
 
-// Adds the invocation's profiler flags to TYCHO_OPTIONS, for child processes. On failure, says why.
+// Adds the invocation's profiler flags and --preload-modules to TYCHO_OPTIONS, for child processes. On failure, says why.
 bool profiling_export(const Invocation *invocation);
 
 // The next call is the program's last, so what it holds as it returns is what a heap profile shows.

@@ -70,7 +70,8 @@ typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
 /// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT for a wrong flag; TYCHO_ERROR_IO for a folder that cannot be
 /// written; TYCHO_ERROR_ALREADY_PROFILING if the state has flags already; TYCHO_ERROR_NO_THREAD; or
 /// TYCHO_ERROR_OUT_OF_MEMORY. A failure also prints one line on stderr that names the cause. If only --inspect or
-/// --pprof fails, the status is that of Tycho_StartInspector, and the other flags hold.
+/// --pprof fails, the status is that of Tycho_StartInspector, and the other flags hold. --preload-modules alone starts
+/// nothing, and does not count as having flags.
 TYCHO_API TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags);
 
 // ---- Frames ---------------------------------------------------------------------------------------------------------
@@ -610,10 +611,20 @@ TYCHO_API int Tycho_GetInspectorDescriptor(lua_State *L);
 /// Does that work, which may run Lua code. With none waiting it costs a few nanoseconds, so a loop can simply call it.
 TYCHO_API void Tycho_ServeInspector(lua_State *L);
 
-// ---- The Lua module -------------------------------------------------------------------------------------------------
+// ---- The Lua modules ------------------------------------------------------------------------------------------------
 
-/// Opens `tycho.profiler`. luaL_openlibs puts it in package.preload, so only a host that skips that needs this.
+/// Puts `tycho.profiler` and `tycho.inspector` in package.preload, before or after luaL_openlibs, which leaves them
+/// out. A script that can require them can write files, and open a server that runs any code, so keep them from a
+/// sandbox. The flag --preload-modules does the same. A build without the servers has only the first.
+///
+/// Returns TYCHO_OK; TYCHO_ERROR_OUT_OF_MEMORY; or TYCHO_ERROR_INVALID_ARGUMENT if a metamethod of package.preload or a
+/// hook raises an error.
+TYCHO_API TychoStatus Tycho_PreloadModules(lua_State *L);
+
+/// These open one module each, for luaL_requiref or package.preload. Like any C function that Lua calls, they can raise
+/// an error. The second always does in a build without the servers.
 TYCHO_API int luaopen_tycho_profiler(lua_State *L);
+TYCHO_API int luaopen_tycho_inspector(lua_State *L);
 
 #ifdef __cplusplus
 }

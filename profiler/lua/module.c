@@ -10,10 +10,3 @@ int luaopen_tycho_profiler(lua_State *L) {
     luaL_setfuncs(L, lua_module_trace_functions, 0);
     return 1;
 }
-
-void lua_module_preload(lua_State *L) {
-    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-    lua_pushcfunction(L, luaopen_tycho_profiler);
-    lua_setfield(L, -2, "tycho.profiler");
-    lua_pop(L, 1);
-}

@@ -7,9 +7,6 @@
 
 #include "lauxlib.h"
 
-// Puts the module in package.preload. Can raise.
-void lua_module_preload(lua_State *L);
-
 // The module's functions, by recorder.
 extern const luaL_Reg lua_module_cpu_functions[];
 extern const luaL_Reg lua_module_heap_functions[];

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Callable
 
 TYCHO = str(Path(os.environ.get("TYCHO", Path(__file__).parents[2] / "build/tycho")).absolute())
+HOST = os.environ.get("TYCHO_HOST", str(Path(TYCHO).parent / "tests/cli/cli_host"))
 TIMEOUT_SECONDS = 60
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("LUA_", "TYCHO_OPTIONS"))}
 needs_profiler = unittest.skipIf(os.environ.get("TYCHO_HAS_PROFILER") == "0", "built without the profiler")
@@ -43,6 +44,14 @@ class CommandTest(unittest.TestCase):
         process = subprocess.run(["tycho", *arguments], executable=TYCHO, input=typed, capture_output=True,
                                  encoding="utf-8", cwd=self.folder, env=ENVIRONMENT | variables,
                                  timeout=TIMEOUT_SECONDS, check=False)
+        return Result(process.stdout, process.stderr, process.returncode)
+
+    def host(self, options: str, *sources: str, **variables: str) -> Result:
+        if any("fork" in source for source in sources):
+            # In a child, LeakSanitizer looks for the parent's threads and complains that they are gone.
+            variables["ASAN_OPTIONS"] = "detect_leaks=0"
+        process = subprocess.run([HOST, *sources], capture_output=True, text=True, cwd=self.folder, check=False,
+                                 env=ENVIRONMENT | variables | {"TYCHO_OPTIONS": options}, timeout=TIMEOUT_SECONDS)
         return Result(process.stdout, process.stderr, process.returncode)
 
     def start(self, *arguments: str) -> "subprocess.Popen[str]":

@@ -1,6 +1,5 @@
 """The profiler's flags, through every way in which a process starts, forks and ends."""
 import json
-import os
 import resource
 import signal
 import subprocess
@@ -10,7 +9,6 @@ from typing import Any
 
 from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, CommandTest, Result, needs_profiler, wait_until
 
-HOST = os.environ.get("TYCHO_HOST", str(Path(TYCHO).parent / "tests/cli/cli_host"))
 READY = "print('ready') io.stdout:flush() "
 
 
@@ -56,14 +54,6 @@ class ProfilingTest(CommandTest):
     def expect_jobs(self, *jobs: str) -> None:
         """There is one file for each job, and it holds no other."""
         self.assertEqual(sorted(sorted(read_jobs(path)) for path in self.profiles()), [[job] for job in sorted(jobs)])
-
-    def host(self, options: str, *sources: str, **variables: str) -> Result:
-        if any("fork" in source for source in sources):
-            # In a child, LeakSanitizer looks for the parent's threads and complains that they are gone.
-            variables["ASAN_OPTIONS"] = "detect_leaks=0"
-        process = subprocess.run([HOST, *sources], capture_output=True, text=True, cwd=self.folder, check=False,
-                                 env=ENVIRONMENT | variables | {"TYCHO_OPTIONS": options}, timeout=TIMEOUT_SECONDS)
-        return Result(process.stdout, process.stderr, process.returncode)
 
 
 @needs_profiler

@@ -19,6 +19,7 @@ static void *run_job(void *context) {
     Job *job = context;
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
+    Tycho_PreloadModules(L);
     if (job->flags != NULL && Tycho_ApplyOptions(L, job->flags) != TYCHO_OK) return NULL;
     if (luaL_loadfile(L, job->script) == LUA_OK) {
         lua_pushboolean(L, job->flags != NULL);

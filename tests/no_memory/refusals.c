@@ -4,6 +4,7 @@
 #include "base/address_map.h"
 #include "lauxlib.h"
 #include "lualib.h"
+#include "tycho.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -117,6 +118,7 @@ lua_State *refusals_new_small_state(void) {
 lua_State *refusals_new_state(void) {
     lua_State *L = refusals_new_small_state();
     luaL_openlibs(L);
+    Tycho_PreloadModules(L);
     return L;
 }
 

@@ -20,6 +20,7 @@ static SinkMemory text;
 static void set_up(void) {
     L = luaL_newstate();
     luaL_openlibs(L);
+    Tycho_PreloadModules(L);
     lua_gc(L, LUA_GCSTOP);
     cr_assert_eq(Tycho_CreateTracer(L, NULL, &tracer), TYCHO_OK);
 }
