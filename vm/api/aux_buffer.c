@@ -57,7 +57,7 @@ static char *grow_large(luaL_Buffer *buffer, int slot, size_t capacity) {
     }
     LargeBlock *block = lua_touserdata(L, slot);
     bool has_grown = large_block_resize(L, block, capacity);
-    if (!has_grown && collector_rescue(L->vm)) has_grown = large_block_resize(L, block, capacity);
+    if (!has_grown && collector_collect_emergency(L->vm)) has_grown = large_block_resize(L, block, capacity);
     if (!has_grown) error_raise_memory(L);
     if (is_first) {
         memcpy(block->bytes, buffer->b, buffer->n);

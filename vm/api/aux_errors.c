@@ -1,4 +1,4 @@
-// Words the auxiliary library's error messages, tracebacks and failure results.
+// Builds the auxiliary library's error messages, tracebacks and failure results.
 //
 // Thread: the state's own. Scripts match on this wording, so it is that of Lua 5.4.8 to the letter.
 #include <errno.h>
@@ -86,7 +86,7 @@ int luaL_typeerror(lua_State *L, int argument, const char *expected) {
     return luaL_argerror(L, argument, lua_pushfstring(L, "%s expected, got %s", expected, actual));
 }
 
-// Finding a level costs time in proportion to it, so this settles the count one bit at a time.
+// Finding a level costs time in proportion to it, so this finds the count one bit at a time.
 static int count_frames(lua_State *thread) {
     lua_Debug frame;
     int bit = 1;

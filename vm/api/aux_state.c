@@ -9,7 +9,7 @@
 #include "lauxlib.h"
 #include "vm/object/state.h"
 
-// All that the warning function remembers. It rides in the low bits of the state's address, as the function's user
+// All that the warning function remembers. It is kept in the low bits of the state's address, as the function's user
 // data, since a block of its own would have to outlive the finalizers that warn while the state closes.
 enum { WARNINGS_ON = 1, WARNING_UNFINISHED = 2, WARNING_FLAGS = 3 };
 

@@ -6,7 +6,7 @@
 #include "vm/execute/stack.h"
 
 ALWAYS_INLINE bool call_may_yield(lua_State *L, lua_KFunction continuation) {
-    return continuation != NULL && L->non_yieldable == 0 && thread_try_reclaim(L) && !L->is_in_hook;
+    return continuation != NULL && L->non_yieldable == 0 && thread_try_restore(L) && !L->is_in_hook;
 }
 
 void lua_callk(lua_State *L, int argument_count, int wanted, lua_KContext context, lua_KFunction continuation) {
@@ -34,7 +34,7 @@ int lua_error(lua_State *L) {
 }
 
 int lua_yieldk(lua_State *L, int count, lua_KContext context, lua_KFunction continuation) {
-    if (L->non_yieldable > 0 || !thread_try_reclaim(L)) {
+    if (L->non_yieldable > 0 || !thread_try_restore(L)) {
         if (L == vm_main_thread(L->vm)) error_raise(L, "attempt to yield from outside a coroutine");
         error_raise(L, "attempt to yield across a C-call boundary");
     }
@@ -55,8 +55,8 @@ static void push_obstacle(lua_State *L, void *context) {
 }
 
 int lua_resume(lua_State *L, lua_State *from, int argument_count, int *out_count) {
-    if (from != NULL) thread_try_reclaim(from);
-    const char *obstacle = coroutine_find_obstacle(L, from, argument_count);
+    if (from != NULL) thread_try_restore(from);
+    const char *obstacle = coroutine_check_resumable(L, from, argument_count);
     if (UNLIKELY(obstacle != NULL)) {
         L->top -= argument_count;
         lua_State *running = L->vm->running;
@@ -84,7 +84,7 @@ static bool is_in_call(lua_State *L) {
 
 int lua_closethread(lua_State *L, lua_State *from) {
     if (UNLIKELY(is_in_call(L))) thread_abandon_calls(L);
-    if (from != NULL) thread_try_reclaim(from);
+    if (from != NULL) thread_try_restore(from);
     return coroutine_reset(L, from);
 }
 

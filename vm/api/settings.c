@@ -4,7 +4,7 @@
 #include "vm/heap/collector.h"
 #include "vm/object/requests.h"
 
-// Lua 5.4 keeps these percentages as a byte's worth of fours, and programs can see that.
+// Lua 5.4 keeps these percentages in one byte, divided by four, and programs can see that.
 static int exchange_percent(int *setting, int percent) {
     int previous = *setting;
     *setting = (uint8_t)(percent / 4) * 4;

@@ -75,7 +75,7 @@ void lua_copy(lua_State *L, int from, int to) {
 int lua_checkstack(lua_State *L, int count) {
     if (count < 0) count = 0;
     if (L->stack_limit - L->top < count && !stack_try_ensure(L, (size_t)count)) return false;
-    if (L->top - L->base + count > LUA_MINSTACK) stack_promise(L, (uint32_t)count);
+    if (L->top - L->base + count > LUA_MINSTACK) stack_reserve(L, (uint32_t)count);
     return true;
 }
 

@@ -102,7 +102,7 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
     lua_State *L = vm_main_thread(vm);
     L->vm = vm;
     L->non_yieldable = 1;
-    L->is_visited = true;
+    L->is_entered_from_c = true;
     vm->running = L;
 
     Catcher catcher;
@@ -124,7 +124,7 @@ void lua_close(lua_State *L) {
     L = vm_main_thread(vm);
     lifecycle_state_closing(L);
     vm->catcher = NULL;
-    vm->visit_position = 0;
+    vm->switch_position = 0;
     vm->running = L;
     coroutine_reset(L, NULL);
     L->top = L->base;

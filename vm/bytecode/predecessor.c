@@ -35,7 +35,7 @@ uint32_t predecessor_find(const Prototype *prototype, uint32_t offset) {
     if (offset > 0 && prototype_find_line(prototype, offset - 1) == prototype_find_line(prototype, offset))
         return offset;
     uint32_t found = offset;
-    bool is_doubtful = false;
+    bool is_ambiguous = false;
     uint32_t end = prototype->code_length - offset < SEARCH_WORDS ? prototype->code_length : offset + SEARCH_WORDS;
     for (uint32_t at = find_search_start(prototype, offset), next; at < end; at = next) {
         Instruction word = prototype->code[at];
@@ -47,8 +47,8 @@ uint32_t predecessor_find(const Prototype *prototype, uint32_t offset) {
                           opcode != OP_ITERATE_PREPARE;
         if (jumps_here && at >= offset) return at;
         if (!jumps_here && !(next == offset && falls_through(opcode))) continue;
-        is_doubtful |= found != offset && prototype_find_line(prototype, found) != prototype_find_line(prototype, at);
+        is_ambiguous |= found != offset && prototype_find_line(prototype, found) != prototype_find_line(prototype, at);
         found = at;
     }
-    return is_doubtful ? offset : found;
+    return is_ambiguous ? offset : found;
 }

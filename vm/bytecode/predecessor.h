@@ -8,7 +8,7 @@
 #include "vm/object/function.h"
 
 // Returns the offset of an instruction on the line that led to `offset`; at the head of a loop, that is the jump back.
-// Where branches from several lines meet it returns `offset`, so that a line that never ran is never blamed.
+// Where branches from several lines meet it returns `offset`, so that a line that never ran gets no samples.
 uint32_t predecessor_find(const Prototype *prototype, uint32_t offset);
 
 #endif

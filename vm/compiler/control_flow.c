@@ -69,23 +69,23 @@ static bool land_gotos(Parser *parser, const Label *label, uint32_t first_goto) 
     LabelStack *gotos = &parser->gotos;
     if (gotos->list.count == first_goto) return false;
     bool needs_close = false;
-    const Label *intruder = NULL;
+    const Label *into_scope = NULL;
     for (uint32_t *link = bucket_of(gotos, label->name); *link > first_goto;) {
         Label *waiting = &gotos->list.items[*link - 1];
         if (waiting->name != label->name) {
             link = &waiting->previous;
             continue;
         }
-        if (waiting->variable_count < label->variable_count) intruder = waiting;
+        if (waiting->variable_count < label->variable_count) into_scope = waiting;
         jumps_land_here(&function->emitter, waiting->jumps);
         needs_close |= waiting->needs_close;
         waiting->has_landed = true;
         *link = waiting->previous;
         gotos->live_count--;
     }
-    if (intruder != NULL)
+    if (into_scope != NULL)
         lexer_fail(&parser->lexer, "<goto %s> at line %d jumps into the scope of local '%s'", label->name->bytes,
-                   (int)intruder->line, parser->variables.items[intruder->variable_count].name->bytes);
+                   (int)into_scope->line, parser->variables.items[into_scope->variable_count].name->bytes);
     while (gotos->list.count > first_goto && gotos->list.items[gotos->list.count - 1].has_landed) gotos->list.count--;
     if (needs_close) {
         emitter_need_registers(&function->emitter, function->register_count + 1);
@@ -96,8 +96,9 @@ static bool land_gotos(Parser *parser, const Label *label, uint32_t first_goto) 
 
 void flow_add_label(Parser *parser, String *name, int32_t line, bool ends_block) {
     FunctionScope *function = parser->function;
-    const Label *twin = flow_find_label(parser, name);
-    if (twin != NULL) lexer_fail(&parser->lexer, "label '%s' already defined on line %d", name->bytes, (int)twin->line);
+    const Label *duplicate = flow_find_label(parser, name);
+    if (duplicate != NULL)
+        lexer_fail(&parser->lexer, "label '%s' already defined on line %d", name->bytes, (int)duplicate->line);
     Label label = {.name = name,
                    .line = line,
                    .variable_count = ends_block ? function->block->variable_count : parser->variables.count,

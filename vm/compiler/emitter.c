@@ -156,7 +156,7 @@ void emit_jump_to(Emitter *emitter, int32_t line, Instruction word, uint32_t tar
     jumps_resolve(emitter, jump, target);
 }
 
-// Sends each jump that leads to a JUMP straight to the end of the trail. A JUMP to the next word is a line's mark.
+// Sends each jump that leads to a JUMP straight to the end of the chain. A JUMP to the next word only marks a line.
 static void shorten_jumps(Emitter *emitter) {
     for (uint32_t index = emitter->jumps.count; index-- > 0;) {
         Instruction *jump = emitter->code.items + emitter->jumps.items[index];

@@ -20,11 +20,11 @@ typedef enum ONE_BYTE_ENUM { JUMPS_NEAR, JUMPS_DID_NOT_REACH, JUMPS_FAR } JumpRe
 typedef struct Emitter {
     VECTOR(Instruction) code;
     int32_t open_line;      // an instruction of this line needs no bookkeeping; 0 if all do
-    int32_t marked_line;    // is owed an instruction, unless it is the line of the next; or 0
+    int32_t marked_line;    // still needs an instruction, unless it is the line of the next; or 0
     uint32_t last_offset;   // of the latest instruction
     uint32_t last_target;   // the latest offset that a jump may lead to
     uint32_t register_need; // may pass MAX_REGISTERS until the statement ends
-    bool is_frugal;         // constructors are to use no more registers than they must
+    bool saves_registers;   // constructors are to use no more registers than they must
     bool is_in_record;
     VECTOR(LineRun) lines;
     VECTOR(uint32_t) jumps; // the offsets of those that may be sent straight on when they lead to a JUMP

@@ -82,7 +82,8 @@ static uint32_t generate_copy(Emitter *emitter, ExpressionKind kind, uint32_t in
 }
 
 // Stores go from right to left, so a place must not read its table or key from a variable among the `later` targets.
-static void shield_place(Emitter *emitter, Place *place, const Expression *later, uint32_t *scratch, int32_t line) {
+static void copy_operands_if_assigned(Emitter *emitter, Place *place, const Expression *later, uint32_t *scratch,
+                                      int32_t line) {
     if (place->load == OP_MOVE || place->load == OP_GET_UPVALUE) return;
     bool is_in_upvalue = place->load == OP_GET_GLOBAL || place->load == OP_GET_UPVALUE_FIELD;
     ExpressionKind kind = is_in_upvalue ? EXPRESSION_UPVALUE : EXPRESSION_REGISTER;
@@ -105,7 +106,7 @@ static NEVER_INLINE void generate_multiple_assignment(Emitter *emitter, const Ex
     uint32_t count = 0;
     for (const Expression *target = targets; target != NULL; target = target->next, count++) {
         places[count] = generate_target(emitter, target, &scratch);
-        shield_place(emitter, &places[count], target->next, &scratch, target->line);
+        copy_operands_if_assigned(emitter, &places[count], target->next, &scratch, target->line);
     }
     uint32_t value_count = 0;
     for (const Expression *value = values; value != NULL; value = value->next) value_count++;

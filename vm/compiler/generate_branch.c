@@ -11,7 +11,7 @@ typedef struct Exits {
 } Exits;
 
 // Every UNLESS opcode follows its IF.
-static Opcode sensed(Opcode if_opcode, bool when) {
+static Opcode if_or_unless(Opcode if_opcode, bool when) {
     return (Opcode)(if_opcode + !when);
 }
 
@@ -47,15 +47,15 @@ static void branch_on_comparison(Emitter *emitter, const Expression *step, const
     when ^= step->is_negated;
     if (find_constant_test(relation, right, &opcode, &b)) {
         uint32_t operand = generate_operand(emitter, left, &scratch);
-        emit_jump(emitter, line, make_rnn(sensed(opcode, when), operand, b, 0), right->as, jumps);
+        emit_jump(emitter, line, make_rnn(if_or_unless(opcode, when), operand, b, 0), right->as, jumps);
     } else if (find_constant_test(mirrored[relation], left, &opcode, &b)) {
         uint32_t operand = generate_operand(emitter, right, &scratch);
-        emit_jump(emitter, line, make_rnn(sensed(opcode, when), operand, b, 0), left->as, jumps);
+        emit_jump(emitter, line, make_rnn(if_or_unless(opcode, when), operand, b, 0), left->as, jumps);
     } else {
         uint32_t first = generate_operand(emitter, left, &scratch);
         uint32_t second = generate_operand(emitter, right, &scratch);
         bool is_mirrored = relation >= RELATION_GREATER;
-        opcode = sensed((Opcode)(OP_IF_EQUAL + 2 * (is_mirrored ? mirrored[relation] : relation)), when);
+        opcode = if_or_unless((Opcode)(OP_IF_EQUAL + 2 * (is_mirrored ? mirrored[relation] : relation)), when);
         Instruction word = is_mirrored ? make_rr(opcode, second, first) : make_rr(opcode, first, second);
         emit_jump(emitter, line, word, (Payload){0}, jumps);
     }
@@ -133,8 +133,8 @@ static void branch(Emitter *emitter, const Expression *expression, bool when, Ex
     } else {
         uint32_t value = generate_operand(emitter, expression, &scratch);
         bool moves = exits->wants_value && value != exits->target;
-        Instruction word =
-            moves ? make_rr(sensed(OP_IF_MOVE, when), exits->target, value) : make_r(sensed(OP_IF, when), value);
+        Instruction word = moves ? make_rr(if_or_unless(OP_IF_MOVE, when), exits->target, value)
+                                 : make_r(if_or_unless(OP_IF, when), value);
         emit_jump(emitter, line, word, (Payload){0}, &exits->jumps);
     }
 }

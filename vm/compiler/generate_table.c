@@ -4,8 +4,8 @@
 // is made empty and then filled.
 #include "vm/compiler/generate.h"
 
-// Items wait in registers until there are this many. The number shows: a `[1] = x` field overrides an earlier item
-// only if that has been stored.
+// Items wait in registers until there are this many. Programs can see this number: a `[1] = x` field overrides an
+// earlier item only if that has been stored.
 enum { ITEMS_PER_STORE = 50 };
 
 // A table that is being filled, in register `base`. The waiting items are in the registers above it.
@@ -108,9 +108,9 @@ static void generate_outermost_record(Emitter *emitter, const Expression *table,
     emitter->is_in_record = false;
     if (emitter->register_need < MAX_REGISTERS) return;
     emitter_restore(emitter, &start);
-    emitter->is_frugal = true;
+    emitter->saves_registers = true;
     generate_filled_table(emitter, table, base);
-    emitter->is_frugal = false;
+    emitter->saves_registers = false;
 }
 
 void generate_table(Emitter *emitter, const Expression *table, uint32_t scratch) {
@@ -121,7 +121,7 @@ void generate_table(Emitter *emitter, const Expression *table, uint32_t scratch)
         emit(emitter, table->last_line, make_rnn(OP_NEW_ARRAY, scratch, table->item_count, 0));
         return;
     }
-    Shape *shape = emitter->is_frugal ? NULL : find_record_shape(emitter->workspace, table);
+    Shape *shape = emitter->saves_registers ? NULL : find_record_shape(emitter->workspace, table);
     if (shape == NULL)
         generate_filled_table(emitter, table, scratch);
     else if (emitter->is_in_record)

@@ -1,4 +1,4 @@
-// Splits source text into tokens, and words syntax errors.
+// Splits source text into tokens, and reports syntax errors.
 #include "vm/compiler/lexer.h"
 
 #include "vm/bytecode/names.h"
@@ -408,8 +408,8 @@ void lexer_advance(Lexer *lexer) {
 }
 
 bool lexer_precedes_assignment(const Lexer *lexer) {
-    Lexer scout = *lexer;
-    const char *next = pass_blanks(&scout, lexer->cursor);
+    Lexer lookahead = *lexer;
+    const char *next = pass_blanks(&lookahead, lexer->cursor);
     return next[0] == '=' && next[1] != '=';
 }
 

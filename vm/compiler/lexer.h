@@ -1,4 +1,4 @@
-// Splits source text into tokens, and words syntax errors.
+// Splits source text into tokens, and reports syntax errors.
 //
 // Invariant: a zero follows the text, so the scanner compares with its end only where it meets a zero.
 #ifndef TYCHO_VM_COMPILER_LEXER_H

@@ -48,10 +48,10 @@ static void declare_active(Parser *parser, String *name) {
 static bool is_at_conditional_exit(const Parser *parser) {
     const Lexer *lexer = &parser->lexer;
     if (lexer->token.kind != TOKEN_GOTO) return lexer->token.kind == TOKEN_BREAK;
-    Lexer scout = *lexer;
-    lexer_advance(&scout);
-    return scout.token.kind == TOKEN_NAME && scout.line == lexer->previous_line &&
-           flow_find_label(parser, scout.token.as.string) == NULL;
+    Lexer lookahead = *lexer;
+    lexer_advance(&lookahead);
+    return lookahead.token.kind == TOKEN_NAME && lookahead.line == lexer->previous_line &&
+           flow_find_label(parser, lookahead.token.as.string) == NULL;
 }
 
 // Reads a break or a forward goto, which `jumps` will perform.

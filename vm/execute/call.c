@@ -73,7 +73,7 @@ ALWAYS_INLINE Step enter_c(lua_State *L, Value *slot, Link link) {
     slot = ensure_keeping(L, slot, LUA_MINSTACK);
     slot->link = link | slot->tag;
     L->base = slot + 1;
-    if (UNLIKELY(L->top - L->base > MAX_REGISTERS)) stack_promise(L, LUA_MINSTACK);
+    if (UNLIKELY(L->top - L->base > MAX_REGISTERS)) stack_reserve(L, LUA_MINSTACK);
     if (UNLIKELY(hooks_want_calls(L->vm))) hooks_report_call(L, false, (int)(L->top - L->base));
     const Value *function = L->base - 1;
     if (value_is_control_function(function)) return STEP_CONTROL;
@@ -148,7 +148,7 @@ Step continuation_run(lua_State *L, int status) {
     L->base[-1].link &= ~(Link)LINK_PROTECTS;
     vm_note_function(L->vm, value_c_function(L->base - 1));
     Step count = continuation.function(L, status, continuation.context);
-    thread_reclaim(L);
+    thread_restore(L);
     return count;
 }
 

@@ -13,7 +13,7 @@
 enum {
     STEP_RUN = -1,     // its top frame is a Lua one, and goes on from `pc`
     STEP_CONTROL = -2, // its top frame is a builtin that changes the flow of control, and is yet to start
-    STEP_EXIT = -3,    // the C code that entered the interpreter has its answer
+    STEP_EXIT = -3,    // the C code that entered the interpreter can have its results
 };
 
 // All of these can collect, raise and move the stack.

@@ -41,14 +41,14 @@ static String *join_long(lua_State *L, Value *first, const Value *end) {
     return result;
 }
 
-// A modest result is put together in one pass, in which numbers never become strings of their own.
+// A short result is put together in one pass, in which numbers never become strings of their own.
 ALWAYS_INLINE String *join(lua_State *L, Value *first, const Value *end) {
-    enum { MAX_MODEST_LENGTH = 256 };
-    char buffer[MAX_MODEST_LENGTH + NUMBER_TEXT_SIZE];
+    enum { MAX_BUFFERED_LENGTH = 256 };
+    char buffer[MAX_BUFFERED_LENGTH + NUMBER_TEXT_SIZE];
     char *to = buffer;
     for (const Value *part = first; part < end; part++) {
         bool is_string = value_is_string(part);
-        if ((size_t)(to - buffer) + (is_string ? part->as.string->length : 0) > MAX_MODEST_LENGTH)
+        if ((size_t)(to - buffer) + (is_string ? part->as.string->length : 0) > MAX_BUFFERED_LENGTH)
             return join_long(L, first, end);
         to = is_string ? append(to, part->as.string) : to + number_format(part, to);
     }

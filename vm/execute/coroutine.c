@@ -9,7 +9,7 @@
 #include "vm/object/builtin.h"
 #include "vm/object/requests.h"
 
-ALWAYS_INLINE const char *find_obstacle(lua_State *coroutine, const lua_State *from, int count) {
+ALWAYS_INLINE const char *check_resumable(lua_State *coroutine, const lua_State *from, int count) {
     const Vm *vm = coroutine->vm;
     if (coroutine->status != LUA_YIELD) {
         if (coroutine->status == LUA_OK && coroutine->base != coroutine->stack + 1)
@@ -18,11 +18,11 @@ ALWAYS_INLINE const char *find_obstacle(lua_State *coroutine, const lua_State *f
             return "cannot resume dead coroutine";
     }
     bool is_at_limit = vm->running->resume_level + 1 >= MAX_C_DEPTH || vm->c_depth + 1 >= MAX_C_DEPTH;
-    return UNLIKELY(is_at_limit) && thread_visit_would_nest(coroutine, from) ? "C stack overflow" : NULL;
+    return UNLIKELY(is_at_limit) && c_stack_switch_would_nest(coroutine, from) ? "C stack overflow" : NULL;
 }
 
-const char *coroutine_find_obstacle(lua_State *coroutine, const lua_State *from, int count) {
-    return find_obstacle(coroutine, from, count);
+const char *coroutine_check_resumable(lua_State *coroutine, const lua_State *from, int count) {
+    return check_resumable(coroutine, from, count);
 }
 
 Step coroutine_continue(lua_State *L, int32_t count) {
@@ -73,7 +73,7 @@ Step coroutine_begin_resume(lua_State *L) {
     bool is_wrapper = function->tag == TAG_C_CLOSURE;
     lua_State *coroutine = find_target(function, (int32_t)(L->top - L->base));
     int32_t count = (int32_t)(L->top - L->base) - !is_wrapper;
-    if (UNLIKELY(coroutine == NULL || thread_is_active(coroutine) || find_obstacle(coroutine, L, 0) != NULL ||
+    if (UNLIKELY(coroutine == NULL || thread_is_active(coroutine) || check_resumable(coroutine, L, 0) != NULL ||
                  !has_room(coroutine, count)))
         return call_c_function(L, value_c_function(function)); // which says what is wrong
     move_values(L, coroutine, count);
@@ -172,7 +172,7 @@ static Step report_failure(lua_State *L, lua_State *coroutine) {
     return 2;
 }
 
-ALWAYS_INLINE Step hand_back(lua_State *L, int32_t count) {
+ALWAYS_INLINE Step return_values_to_resumer(lua_State *L, int32_t count) {
     if (L->resume_kind == RESUMED_BY_HOST) {
         L->yielded_count = count;
         return STEP_EXIT;
@@ -192,11 +192,11 @@ ALWAYS_INLINE Step hand_back(lua_State *L, int32_t count) {
 
 Step coroutine_suspend(lua_State *L) {
     if (UNLIKELY(L->continuation_count > 0)) continuations_detach(L, 0);
-    return hand_back(L, L->yielded_count);
+    return return_values_to_resumer(L, L->yielded_count);
 }
 
 Step coroutine_finish(lua_State *L, int32_t count) {
-    return hand_back(L, count);
+    return return_values_to_resumer(L, count);
 }
 
 // The frames stay for a traceback, and the error stays on top of them for coroutine_reset.
@@ -205,7 +205,7 @@ Step coroutine_fail(lua_State *L, int status) {
     L->non_yieldable = 0;
     if (L->resume_kind == RESUMED_BY_HOST) {
         stack_push(L, L->top - 1);
-        return hand_back(L, (int32_t)(L->top - L->base));
+        return return_values_to_resumer(L, (int32_t)(L->top - L->base));
     }
     lua_State *resumer = return_to_resumer(L);
     stack_push(resumer, L->top - 1);
@@ -214,7 +214,7 @@ Step coroutine_fail(lua_State *L, int status) {
 
 int coroutine_reset(lua_State *L, const lua_State *from) {
     int status = L->status == LUA_YIELD ? LUA_OK : L->status;
-    ThreadVisit visit = thread_visit(L, from);
+    CStackSwitch stack_switch = c_stack_switch_begin(L, from);
     L->status = LUA_OK;
     L->skips_hook = false;
     L->pcall_depth = 0;
@@ -224,7 +224,7 @@ int coroutine_reset(lua_State *L, const lua_State *from) {
     status = error_close_from_c(L, 1, status, 0);
     if (status == LUA_OK) L->top--;
     stack_recover(L);
-    thread_end_visit(L, &visit);
+    c_stack_switch_end(L, &stack_switch);
     return status;
 }
 
@@ -233,7 +233,7 @@ void coroutine_propagate(lua_State *L, lua_State *coroutine) {
     // Nobody else can close it. A __close may replace the error.
     if (coroutine->status > LUA_YIELD) {
         status = coroutine_reset(coroutine, L);
-        thread_reclaim(L);
+        thread_restore(L);
         value_copy(L->top - 1, --coroutine->top);
     }
     if (status != LUA_ERRMEM && value_is_string(L->top - 1)) {

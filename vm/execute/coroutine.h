@@ -8,7 +8,7 @@
 #include "vm/execute/c_stack_switch.h"
 
 // Returns why `coroutine` cannot be resumed with `count` arguments on its stack, or NULL if it can.
-const char *coroutine_find_obstacle(lua_State *coroutine, const lua_State *from, int count);
+const char *coroutine_check_resumable(lua_State *coroutine, const lua_State *from, int count);
 
 // Starts or continues `L`, which has just become the running thread, with `count` arguments on its stack.
 Step coroutine_continue(lua_State *L, int32_t count);

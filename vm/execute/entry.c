@@ -53,7 +53,7 @@ static void run_task(lua_State *L, void *context) {
 }
 
 // Returns false if what was thrown is for a catcher further out.
-static bool plan_landing(Vm *vm, const Catcher *catcher, int status, Task *task) {
+static bool plan_after_throw(Vm *vm, const Catcher *catcher, int status, Task *task) {
     lua_State *L = vm->running;
     bool was_resumed_here = L != catcher->thread || catcher->kind == CATCHER_RESUME;
     if (status == LUA_YIELD) {
@@ -73,8 +73,8 @@ static NEVER_INLINE void run_with_catcher(Vm *vm, CatcherKind kind, uint32_t bou
     catcher_push(vm, &catcher, kind, boundary);
     int status = LUA_OK;
     while ((status = throw_guard(&catcher.target, run_task, vm->running, &task)) != LUA_OK) {
-        status = catcher_land(vm, &catcher, status);
-        if (plan_landing(vm, &catcher, status, &task)) continue;
+        status = catcher_restore(vm, &catcher, status);
+        if (plan_after_throw(vm, &catcher, status, &task)) continue;
         vm->catcher = catcher.previous;
         error_throw(vm->running, status);
     }
@@ -84,7 +84,7 @@ static NEVER_INLINE void run_with_catcher(Vm *vm, CatcherKind kind, uint32_t bou
 int entry_resume(lua_State *L, const lua_State *from, int count) {
     Vm *vm = L->vm;
     lua_CFunction caller = vm_noted_function(vm);
-    ThreadVisit visit = thread_visit(L, from);
+    CStackSwitch stack_switch = c_stack_switch_begin(L, from);
     uint32_t non_yieldable = L->non_yieldable;
     L->non_yieldable = 0;
     L->pcall_depth = 0;
@@ -94,7 +94,7 @@ int entry_resume(lua_State *L, const lua_State *from, int count) {
     run_with_catcher(vm, CATCHER_RESUME, 0, (Task){TASK_RESUME, count});
     vm->c_depth--;
     L->non_yieldable = non_yieldable;
-    thread_end_visit(L, &visit);
+    c_stack_switch_end(L, &stack_switch);
     vm_note_function(vm, caller);
     return L->status;
 }
@@ -143,8 +143,8 @@ int call_protected(lua_State *L, Value *slot, int wanted, uint32_t handler) {
     return error_protect(L, make_call, &(PendingCall){slot, wanted}, stack_offset(L, slot), handler);
 }
 
-static NEVER_INLINE void call_unusually(lua_State *L, Value *slot, int wanted) {
-    if (thread_try_reclaim(L)) {
+static NEVER_INLINE void call_from_c_slowly(lua_State *L, Value *slot, int wanted) {
+    if (thread_try_restore(L)) {
         bool is_watched = L->vm->callbacks.watch_next_call;
         L->vm->callbacks.watch_next_call = false;
         call_and_wait(L, slot, wanted, is_watched ? LINK_WATCHED : LINK_FROM_C);
@@ -157,7 +157,7 @@ static NEVER_INLINE void call_unusually(lua_State *L, Value *slot, int wanted) {
 
 void call_from_c(lua_State *L, Value *slot, int wanted) {
     if (UNLIKELY(L != L->vm->running || L->vm->callbacks.watch_next_call)) {
-        call_unusually(L, slot, wanted);
+        call_from_c_slowly(L, slot, wanted);
     } else {
         call_and_wait(L, slot, wanted, LINK_FROM_C);
     }

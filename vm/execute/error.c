@@ -27,7 +27,7 @@ static NO_RETURN void panic(lua_State *L, int status) {
 
 // C code may raise an error on any thread, but it is the running one that has to unwind.
 static lua_State *pass_to_running_thread(lua_State *L) {
-    if (thread_try_reclaim(L) || L->vm->catcher == NULL) return L;
+    if (thread_try_restore(L) || L->vm->catcher == NULL) return L;
     lua_State *running = L->vm->running;
     stack_push(running, --L->top);
     return running;
@@ -47,8 +47,8 @@ static void make_foreign_message(lua_State *L, void *context) {
     L->top++;
 }
 
-int catcher_land(Vm *vm, Catcher *catcher, int status) {
-    if (status == THROW_FOREIGN) thread_reclaim_for(vm, catcher);
+int catcher_restore(Vm *vm, Catcher *catcher, int status) {
+    if (status == THROW_FOREIGN) thread_restore_for_catcher(vm, catcher);
     lua_State *L = vm->running;
     vm->catcher = catcher;
     vm->c_depth = catcher->c_depth;
@@ -137,9 +137,9 @@ ALWAYS_INLINE int guard(lua_State *L, GuardedFunction function, void *context, u
     catcher.handler = handler;
     L->non_yieldable++;
     int status = throw_guard(&catcher.target, function, L, context);
-    thread_reclaim(L);
+    thread_restore(L);
     if (UNLIKELY(status != LUA_OK)) {
-        status = catcher_land(vm, &catcher, status);
+        status = catcher_restore(vm, &catcher, status);
         unwind_drop_frames(L, L->stack + catcher.boundary);
         L->pc = pc;
         vm_note_function(vm, caller);
@@ -175,15 +175,15 @@ ALWAYS_INLINE int protect(lua_State *L, GuardedFunction function, void *context,
     return status;
 }
 
-static NEVER_INLINE int protect_on_visit(lua_State *L, GuardedFunction function, void *context, uint32_t level,
-                                         uint32_t handler) {
-    ThreadVisit visit = thread_visit(L, NULL);
+static NEVER_INLINE int protect_on_other_thread(lua_State *L, GuardedFunction function, void *context, uint32_t level,
+                                                uint32_t handler) {
+    CStackSwitch stack_switch = c_stack_switch_begin(L, NULL);
     int status = protect(L, function, context, level, handler);
-    thread_end_visit(L, &visit);
+    c_stack_switch_end(L, &stack_switch);
     return status;
 }
 
 int error_protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler) {
-    if (UNLIKELY(!thread_try_reclaim(L))) return protect_on_visit(L, function, context, level, handler);
+    if (UNLIKELY(!thread_try_restore(L))) return protect_on_other_thread(L, function, context, level, handler);
     return protect(L, function, context, level, handler);
 }

@@ -22,7 +22,7 @@ struct Catcher {
     lua_State *thread;
     uint32_t boundary; // a stack offset: the frames whose bases lie above it began under this catcher
     uint32_t handler;  // the stack offset of a message handler, or 0
-    // What to put back on landing here.
+    // What to restore after a jump to here.
     uint32_t c_depth;
     uint32_t non_yieldable;
     bool is_in_hook;
@@ -41,7 +41,7 @@ ALWAYS_INLINE bool catcher_serves_entry(const Vm *vm) {
 }
 
 // Puts the VM back as `catcher` found it. Returns `status`, or LUA_ERRRUN with an error object for a foreign exception.
-int catcher_land(Vm *vm, Catcher *catcher, int status);
+int catcher_restore(Vm *vm, Catcher *catcher, int status);
 
 // Throws the value on top of the stack, without calling a message handler.
 NO_RETURN void error_throw(lua_State *L, int status);

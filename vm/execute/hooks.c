@@ -17,7 +17,7 @@ static void run_hook(lua_State *L, int event, int line) {
     hooks_set_running(L, true);
     L->non_yieldable += !may_yield;
     hook(L, &record);
-    thread_reclaim(L);
+    thread_restore(L);
     L->non_yieldable -= !may_yield;
     hooks_set_running(L, false);
     vm_poll_sample(L->vm);

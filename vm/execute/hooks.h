@@ -34,7 +34,7 @@ void hooks_report_return(lua_State *L, int result_count);
 
 // The trap's usual case under a line or count hook: if nothing is due before the instruction at `pc`, counts it and
 // returns true.
-ALWAYS_INLINE bool hooks_pass_over(lua_State *L, const Instruction *pc) {
+ALWAYS_INLINE bool hooks_try_skip_trap(lua_State *L, const Instruction *pc) {
     int mask = hooks_mask(L);
     if (vm_requests(L->vm) != REQUEST_HOOKS || !(mask & (LUA_MASKLINE | LUA_MASKCOUNT))) return false;
     if (L->is_in_hook || L->skips_hook) return false;

@@ -77,31 +77,31 @@ void stack_grow(lua_State *L, size_t count) {
     error_raise(L, "stack overflow");
 }
 
-// Nothing is told when a C frame ends. But it has ended if the top frame is lower, or its slot holds something else.
-static bool latest_promise_may_hold(const lua_State *L) {
-    uint32_t frame = L->latest_promise.frame;
-    return frame != 0 && frame <= stack_offset(L, L->base) && L->stack[frame - 1].as.bits == L->latest_promisee.bits;
+// The end of a C frame is not recorded. But it has ended if the top frame is lower, or its slot holds something else.
+static bool latest_reservation_may_apply(const lua_State *L) {
+    uint32_t frame = L->latest_reservation.frame;
+    return frame != 0 && frame <= stack_offset(L, L->base) && L->stack[frame - 1].as.bits == L->reserving_function.bits;
 }
 
-void stack_promise(lua_State *L, uint32_t count) {
-    StackPromise promise = {stack_offset(L, L->base), stack_offset(L, L->top) + count};
-    StackPromise latest = L->latest_promise;
-    StackPromise *older = &L->older_promises;
-    if (latest_promise_may_hold(L)) {
-        if (latest.frame == promise.frame) {
-            if (latest.end > promise.end) promise.end = latest.end;
+void stack_reserve(lua_State *L, uint32_t count) {
+    StackReservation reservation = {stack_offset(L, L->base), stack_offset(L, L->top) + count};
+    StackReservation latest = L->latest_reservation;
+    StackReservation *older = &L->older_reservations;
+    if (latest_reservation_may_apply(L)) {
+        if (latest.frame == reservation.frame) {
+            if (latest.end > reservation.end) reservation.end = latest.end;
         } else if (older->frame == 0 || latest.frame < older->frame) {
             *older = latest; // higher frames had ended by the time that it was made
         } else if (latest.end > older->end) {
             older->end = latest.end;
         }
     }
-    L->latest_promise = promise;
-    L->latest_promisee = L->base[-1].as;
+    L->latest_reservation = reservation;
+    L->reserving_function = L->base[-1].as;
 }
 
-// The end of what a frame may use with no promise. A C function keeps the room of the arguments that it pops, and one
-// with more than MAX_REGISTERS of them is given a promise.
+// The end of what a frame may use with no reservation. A C function keeps the room of the arguments that it pops, and
+// one with more than MAX_REGISTERS of them is given a reservation.
 static size_t find_own_end(const lua_State *L, const Frame *frame) {
     size_t end = stack_offset(L, frame->limit) + (size_t)LUA_MINSTACK;
     size_t least = 0;
@@ -113,33 +113,33 @@ static size_t find_own_end(const lua_State *L, const Frame *frame) {
     return end > least ? end : least;
 }
 
-// Counts the slots that some frame may use without asking, and forgets the promises whose frames have ended.
-static size_t count_promised_slots(lua_State *L) {
-    size_t promised = 0;
+// Counts the slots that some frame may use without asking, and forgets the reservations whose frames have ended.
+static size_t count_reserved_slots(lua_State *L) {
+    size_t reserved = 0;
     bool keeps_latest = false;
     bool keeps_older = false;
     Frame frame = frame_top(L);
     do {
         size_t end = find_own_end(L, &frame);
-        if (end > promised) promised = end;
+        if (end > reserved) reserved = end;
         if (frame_is_lua(&frame)) continue;
-        keeps_latest |= stack_offset(L, frame.base) == L->latest_promise.frame && latest_promise_may_hold(L);
-        keeps_older |= stack_offset(L, frame.base) >= L->older_promises.frame;
+        keeps_latest |= stack_offset(L, frame.base) == L->latest_reservation.frame && latest_reservation_may_apply(L);
+        keeps_older |= stack_offset(L, frame.base) >= L->older_reservations.frame;
     } while (frame_step_out(&frame));
-    if (!keeps_latest) L->latest_promise = (StackPromise){0};
-    if (!keeps_older) L->older_promises = (StackPromise){0};
-    if (L->latest_promise.end > promised) promised = L->latest_promise.end;
-    return L->older_promises.end > promised ? L->older_promises.end : promised;
+    if (!keeps_latest) L->latest_reservation = (StackReservation){0};
+    if (!keeps_older) L->older_reservations = (StackReservation){0};
+    if (L->latest_reservation.end > reserved) reserved = L->latest_reservation.end;
+    return L->older_reservations.end > reserved ? L->older_reservations.end : reserved;
 }
 
 void stack_shrink(lua_State *L) {
     bool has_overflowed = usable_slots(L) > LUAI_MAXSTACK;
     if (L->stack == NULL || (!has_overflowed && usable_slots(L) <= 3 * (stack_offset(L, L->top) + LUA_MINSTACK)))
         return;
-    size_t promised = count_promised_slots(L);
+    size_t reserved = count_reserved_slots(L);
     // While an overflow is still being handled, its frames lie past the limit.
-    if (has_overflowed ? stack_offset(L, L->top) + MAX_REGISTERS > LUAI_MAXSTACK && promised > LUAI_MAXSTACK
-                       : usable_slots(L) <= 3 * promised)
+    if (has_overflowed ? stack_offset(L, L->top) + MAX_REGISTERS > LUAI_MAXSTACK && reserved > LUAI_MAXSTACK
+                       : usable_slots(L) <= 3 * reserved)
         return;
-    try_resize(L, 2 * promised < LUAI_MAXSTACK ? 2 * promised : LUAI_MAXSTACK);
+    try_resize(L, 2 * reserved < LUAI_MAXSTACK ? 2 * reserved : LUAI_MAXSTACK);
 }

@@ -16,7 +16,7 @@ ALWAYS_INLINE void stack_ensure(lua_State *L, size_t count) {
 bool stack_try_ensure(lua_State *L, size_t count);
 
 // Keeps the stack from shrinking below `count` slots above `L->top` while the top frame, a C one, lasts.
-void stack_promise(lua_State *L, uint32_t count);
+void stack_reserve(lua_State *L, uint32_t count);
 
 // Gives `thread` its first stack and its bottom frame. Errors are raised in `L`.
 void stack_create(lua_State *L, lua_State *thread);

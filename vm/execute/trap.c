@@ -43,7 +43,7 @@ bool trap_run(lua_State *L) {
     if (!instruction_takes_open_list(*L->pc)) L->top = frame_end(L->base);
     if (vm_requests(L->vm) & ONE_OFF_REQUESTS) {
         vm_serve_requests(L);
-        thread_reclaim(L);
+        thread_restore(L);
     }
     hooks_report_instruction(L);
     if (!keeps_trapping(L)) vm_select_dispatch(L->vm);

@@ -1,4 +1,4 @@
-// The slow paths of allocation: pacing, sampling, and what to do when the host says no. See allocate.h.
+// The slow paths of allocation: pacing, sampling, and what to do when the host refuses memory. See allocate.h.
 #include "vm/heap/allocate.h"
 
 #include "vm/heap/collector.h"
@@ -40,7 +40,7 @@ void heap_update_budget(Vm *vm) {
     heap->budget_end = allocated + (uint64_t)heap->budget;
 }
 
-void heap_report_overdraft(lua_State *L, Object *cell, size_t bytes) {
+void heap_handle_spent_budget(lua_State *L, Object *cell, size_t bytes) {
     Vm *vm = L->vm;
     if (heap_allocated_bytes(&vm->heap) > vm->heap.next_sample) vm->callbacks.on_allocation(L, cell, bytes);
     heap_update_budget(vm);
@@ -73,10 +73,10 @@ Object *heap_new_object_unpaced(lua_State *L, Tag tag, size_t bytes) {
     if (bytes > max_request_bytes) vm_raise_memory_error(L);
     bool is_large = needs_own_allocation(vm, bytes);
     Object *object = take_object(vm, tag, bytes, is_large);
-    if (object == NULL && collector_rescue(vm)) object = take_object(vm, tag, bytes, is_large);
+    if (object == NULL && collector_collect_emergency(vm)) object = take_object(vm, tag, bytes, is_large);
     if (object == NULL) vm_raise_memory_error(L);
     *object = (Object){tag, vm->heap.white, is_large ? FLAG_LARGE : 0, 0};
-    heap_charge(L, object, is_large ? bytes : size_class_bytes[size_class_of(bytes)]);
+    heap_count_allocated(L, object, is_large ? bytes : size_class_bytes[size_class_of(bytes)]);
     return object;
 }
 
@@ -107,10 +107,10 @@ void *heap_try_new_block(lua_State *L, size_t bytes) {
     if (VM_IS_STRESSED(vm, STRESS_COLLECT)) collector_stress(vm);
     BlockHeader *block = take_block(vm, sizeof(BlockHeader) + bytes);
     if (UNLIKELY(block == NULL)) {
-        if (collector_rescue(vm)) block = take_block(vm, sizeof(BlockHeader) + bytes);
+        if (collector_collect_emergency(vm)) block = take_block(vm, sizeof(BlockHeader) + bytes);
         if (block == NULL) return NULL;
     }
-    heap_charge(L, &block->header, heap_block_footprint(bytes));
+    heap_count_allocated(L, &block->header, heap_block_footprint(bytes));
     return block + 1;
 }
 
@@ -123,7 +123,7 @@ void *heap_new_block(lua_State *L, size_t bytes) {
 void heap_free_block(Vm *vm, void *block, size_t bytes) {
     if (block == NULL) return;
     BlockHeader *header = block_header(block);
-    heap_refund(vm, &header->header, heap_block_footprint(bytes));
+    heap_count_freed(vm, &header->header, heap_block_footprint(bytes));
     if (header->header.flags & FLAG_LARGE) {
         heap_host_resize(&vm->heap, header, sizeof(BlockHeader) + bytes, 0);
     } else {
@@ -132,7 +132,7 @@ void heap_free_block(Vm *vm, void *block, size_t bytes) {
 }
 
 // The host can often grow a large block where it lies. One that was sampled is copied instead, so that the inspector
-// hears of the old block while it is still there. So is one that is about to be sampled: the inspector may read the
+// is told of the old block while it is still there. So is one that is about to be sampled: the inspector may read the
 // heap, where the owner still points to the old block.
 static void *try_resize_in_place(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
     Vm *vm = L->vm;
@@ -143,7 +143,7 @@ static void *try_resize_in_place(lua_State *L, void *block, size_t old_bytes, si
                                            sizeof(BlockHeader) + new_bytes);
     if (header == NULL) return NULL;
     vm->heap.freed_bytes += heap_block_footprint(old_bytes);
-    heap_charge(L, &header->header, heap_block_footprint(new_bytes));
+    heap_count_allocated(L, &header->header, heap_block_footprint(new_bytes));
     return header + 1;
 }
 

@@ -36,16 +36,16 @@ ALWAYS_INLINE uint64_t heap_used_bytes(const Heap *heap) {
 // Sets the budget from `threshold_bytes` and `next_sample`, after either has changed.
 void heap_update_budget(Vm *vm);
 
-void heap_report_overdraft(lua_State *L, Object *cell, size_t bytes);
+void heap_handle_spent_budget(lua_State *L, Object *cell, size_t bytes);
 
 // Counts a new cell, and shows it to the allocation inspector if its turn has come.
-ALWAYS_INLINE void heap_charge(lua_State *L, Object *cell, size_t bytes) {
+ALWAYS_INLINE void heap_count_allocated(lua_State *L, Object *cell, size_t bytes) {
     L->vm->heap.budget -= (int64_t)bytes;
-    if (UNLIKELY(L->vm->heap.budget < 0)) heap_report_overdraft(L, cell, bytes);
+    if (UNLIKELY(L->vm->heap.budget < 0)) heap_handle_spent_budget(L, cell, bytes);
 }
 
 // Counts a cell that is about to be freed by hand.
-ALWAYS_INLINE void heap_refund(Vm *vm, Object *cell, size_t bytes) {
+ALWAYS_INLINE void heap_count_freed(Vm *vm, Object *cell, size_t bytes) {
     vm->heap.freed_bytes += bytes;
     if (UNLIKELY(cell->flags & FLAG_SAMPLED) && vm->callbacks.on_free != NULL) vm->callbacks.on_free(vm, cell);
 }

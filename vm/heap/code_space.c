@@ -82,15 +82,16 @@ Instruction *code_space_allocate(lua_State *L, Prototype *owner, uint32_t length
     Heap *heap = &L->vm->heap;
     size_t bytes = code_space_footprint(length);
     CodeEntry *entry = entry_create(heap, heap->code_segments, owner, bytes);
-    if (entry == NULL && collector_rescue(L->vm)) entry = entry_create(heap, heap->code_segments, owner, bytes);
+    if (entry == NULL && collector_collect_emergency(L->vm))
+        entry = entry_create(heap, heap->code_segments, owner, bytes);
     if (entry == NULL) vm_raise_memory_error(L);
-    heap_charge(L, &entry->block.header, bytes);
+    heap_count_allocated(L, &entry->block.header, bytes);
     return entry->code;
 }
 
 void code_space_free(Vm *vm, Instruction *code) {
     CodeEntry *entry = entry_of(code);
-    heap_refund(vm, &entry->block.header, entry->bytes);
+    heap_count_freed(vm, &entry->block.header, entry->bytes);
     entry_abandon(entry);
     segment_free_if_empty(&vm->heap, segment_of(entry));
 }

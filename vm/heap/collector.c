@@ -84,7 +84,7 @@ static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
     uint64_t gap = percent > 0 ? percent_of(live_bytes, percent) : 0;
     uint64_t padded_gap =
         percent > 0 ? larger(gap, heap->is_generational ? MIN_NURSERY_BYTES : MIN_CYCLE_GAP_BYTES) : 0;
-    // Finalized objects linger as old ones, and must not be what lengthens the wait for more.
+    // Finalized objects stay as old ones until a major collection, and must not delay the next minor one.
     heap->padding_bytes =
         percent > 0
             ? padded_gap -
@@ -110,7 +110,8 @@ static void end_whole_cycle(Vm *vm) {
     uint64_t used = heap_used_bytes(heap);
     // Counting what is being finalized as live would lengthen each cycle by the garbage of the one before.
     uint64_t passing = heap_allocated_bytes(heap) - heap->allocated_at_atomic + heap->queued_bytes;
-    // So would the room that garbage left in weak tables and the string set. Half still counts, to pay for its upkeep.
+    // So would the room that garbage left in weak tables and the string set. Half still counts, since scanning it takes
+    // time.
     passing += (heap->vacant_bytes + string_set_vacant_bytes(vm)) / 2;
     // These are estimates. Were the result far too low, cycles would follow one another with no gain.
     enum { MAX_DISCOUNT_RATIO = 8 };
@@ -225,7 +226,7 @@ void collector_collect(Vm *vm) {
     collector_end_work(vm);
 }
 
-bool collector_rescue(Vm *vm) {
+bool collector_collect_emergency(Vm *vm) {
     if (vm->heap.paused & (PAUSED_BY_START | PAUSED_BY_COLLECTION)) return false;
     collector_collect(vm);
     pages_trim(vm, 0);

@@ -25,8 +25,8 @@ bool collector_step_by(Vm *vm, uint64_t bytes);
 // Collects everything, and finishes the sweep.
 void collector_collect(Vm *vm);
 
-// Frees all it can after the host has refused memory. Returns false if it could not run.
-bool collector_rescue(Vm *vm);
+// An emergency collection: frees all it can after the host has refused memory. Returns false if it could not run.
+bool collector_collect_emergency(Vm *vm);
 
 // A small heap is collected less often than the settings say. Each new object with a finalizer takes back some of that
 // delay, since it may hold something scarce, such as a file descriptor.

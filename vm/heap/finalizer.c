@@ -17,7 +17,8 @@ void finalizers_consider(lua_State *L, Object *object, const Table *metatable) {
     Heap *heap = &vm->heap;
     if (metatable_find(vm, metatable, META_GC) == NULL) return;
     if ((object->flags & FLAG_FINALIZABLE) || (heap->paused & PAUSED_BY_CLOSE)) return;
-    if (!reserve_one_more(heap) && !(collector_rescue(vm) && reserve_one_more(heap))) vm_raise_memory_error(L);
+    if (!reserve_one_more(heap) && !(collector_collect_emergency(vm) && reserve_one_more(heap)))
+        vm_raise_memory_error(L);
     heap->finalizable.items[heap->finalizable.count++] = object;
     object->flags |= FLAG_FINALIZABLE | (heap->paused & PAUSED_BY_FINALIZER ? FLAG_RELISTED : 0);
     collector_note_finalizable(vm);

@@ -111,7 +111,7 @@ typedef struct Heap {
     bool sweep_keeps_black; // survivors of this sweep become old, rather than white
     bool is_atomic;
     bool gray_overflowed; // some gray object is in no list, for want of memory
-    bool wants_shrink;    // stacks and code are due for tidying at the next safe point
+    bool wants_shrink;    // stacks and code are due for shrinking at the next safe point
     uint8_t paused;
     uint32_t sweep_class;
     int pause_percent;

@@ -189,7 +189,7 @@ static void remove_dead_threads(Vm *vm) {
     for (Thread **link = &vm->threads; *link != NULL;) {
         lua_State *thread = &(*link)->state;
         if (object_is_white(&(*link)->header)) {
-            if (thread_is_active(thread)) vm->upset_count++; // its fiber is gone
+            if (thread_is_active(thread)) vm->out_of_order_switches++; // its fiber is gone
             upvalues_close(thread, thread->stack);
             *link = thread->next_thread;
         } else {
@@ -235,7 +235,7 @@ void mark_finish(Vm *vm, bool is_minor) {
 
     remove_dead_threads(vm);
     shapes_remove_dead(vm, is_minor);
-    inherited_clear(vm);
+    index_cache_clear(vm);
     memset(vm->site_probes, 0, sizeof vm->site_probes);
     memset(vm->c_strings, 0, sizeof vm->c_strings);
     heap->is_atomic = false;

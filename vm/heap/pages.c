@@ -328,20 +328,20 @@ void heap_for_each_object(Vm *vm, ObjectVisitor visit, void *context) {
     visit_objects(vm, dead_white(&vm->heap), visit, context);
 }
 
-ALWAYS_INLINE void paint(Object *object, size_t bytes, void *color) {
+ALWAYS_INLINE void set_color(Object *object, size_t bytes, void *color) {
     (void)bytes;
     object->color = *(const uint8_t *)color;
 }
 
 void pages_whiten(Vm *vm) {
     uint8_t white = vm->heap.white;
-    visit_objects(vm, 0, paint, &white);
+    visit_objects(vm, 0, set_color, &white);
 }
 
 void pages_destroy(Vm *vm) {
     pages_sweep(vm, SIZE_MAX);
     uint8_t dead = dead_white(&vm->heap);
-    visit_objects(vm, 0, paint, &dead);
+    visit_objects(vm, 0, set_color, &dead);
     pages_trim(vm, 0);
     pages_begin_sweep(vm, false);
     pages_sweep(vm, SIZE_MAX);

@@ -6,7 +6,7 @@
 
 const Value *field_find_in_other(Vm *vm, const Value *object, const String *key) {
     Table *metatable = value_metatable(vm, object);
-    const Value *found = metatable != NULL ? inherited_find(vm, metatable, key) : NULL;
+    const Value *found = metatable != NULL ? index_cache_find(vm, metatable, key) : NULL;
     // With no `__index` at all, it is an error rather than nil.
     return found != &nil_value ? found : NULL;
 }
@@ -24,7 +24,7 @@ const Value *global_find_uncached(Vm *vm, Instruction *pc, const Value *environm
     return field_find_absent(vm, environment->as.table, instruction_word(pc, WORD_KEY).string);
 }
 
-// A store to `__index` is never a plain one, since the inherited cache may have looked through it.
+// A store to `__index` is never a plain one, since the index cache may have looked through it.
 ALWAYS_INLINE Value *if_writable(const Vm *vm, const Table *table, const String *key, Value *slot) {
     if (slot == NULL || key->header.extra == META_INDEX + 1) return NULL;
     return !value_is_nil(slot) || table_takes_new_field(vm, table) ? slot : NULL;
@@ -40,7 +40,7 @@ Value *field_find_for_store(lua_State *L, Instruction *pc, Table *table) {
     const Vm *vm = L->vm;
     const String *key = instruction_word(pc, WORD_KEY).string;
     Value *slot = if_writable(vm, table, key, table_find_string(vm, table, key));
-    if (slot != NULL && instruction_x(*pc) != SITE_GAVE_UP && !table_is_hash(vm, table))
+    if (slot != NULL && instruction_x(*pc) != SITE_MAX_MISSES && !table_is_hash(vm, table))
         site_cache_shape(L, pc, WORD_SHAPE, table->shape, (uint32_t)(slot - table->fields));
     return slot;
 }

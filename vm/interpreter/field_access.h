@@ -11,7 +11,7 @@
 
 // What `table`, which lacks the short string `key`, gives for it.
 ALWAYS_INLINE const Value *field_find_absent(Vm *vm, const Table *table, const String *key) {
-    return table->metatable == NULL ? &nil_value : inherited_find(vm, table->metatable, key);
+    return table->metatable == NULL ? &nil_value : index_cache_find(vm, table->metatable, key);
 }
 
 // Reads a field of a table for the instruction at `pc`, whose cached shape has missed.
@@ -23,7 +23,8 @@ ALWAYS_INLINE const Value *field_find_uncached(lua_State *L, Vm *vm, Instruction
     } else {
         uint32_t slot = shape_find(table->shape, key);
         if (slot != NO_SLOT) {
-            if (UNLIKELY(instruction_x(*pc) != SITE_GAVE_UP)) site_cache_shape(L, pc, WORD_SHAPE, table->shape, slot);
+            if (UNLIKELY(instruction_x(*pc) != SITE_MAX_MISSES))
+                site_cache_shape(L, pc, WORD_SHAPE, table->shape, slot);
             found = &table->fields[slot];
         }
     }
@@ -35,7 +36,7 @@ ALWAYS_INLINE const Value *method_find_uncached(lua_State *L, Vm *vm, Instructio
     const String *key = instruction_word(pc, WORD_KEY).string;
     const Value *found = table_find_string(vm, table, key);
     if (found != NULL && !value_is_nil(found)) return found;
-    if (UNLIKELY(instruction_x(*pc) != SITE_GAVE_UP) && found == NULL && !table_is_hash(vm, table))
+    if (UNLIKELY(instruction_x(*pc) != SITE_MAX_MISSES) && found == NULL && !table_is_hash(vm, table))
         site_cache_shape(L, pc, WORD_SHAPE, table->shape, NO_SLOT);
     return field_find_absent(vm, table, key);
 }
@@ -55,9 +56,9 @@ ALWAYS_INLINE bool table_takes_new_value(const Vm *vm, const Table *table) {
     return metatable_find(vm, table->metatable, META_NEW_INDEX) == NULL;
 }
 
-// The same for a short-string key, which the inherited cache may care about.
+// The same for a short-string key, which the index cache may care about.
 ALWAYS_INLINE bool table_takes_new_field(const Vm *vm, const Table *table) {
-    return !(table->header.flags & FLAG_WATCHED) && table_takes_new_value(vm, table);
+    return !(table->header.flags & FLAG_IN_INDEX_CACHE) && table_takes_new_value(vm, table);
 }
 
 // These return the slot to write to. The first is for the instruction at `pc`, whose cached shapes have missed.

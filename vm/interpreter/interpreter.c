@@ -78,7 +78,8 @@
         NEXT(words);                         \
     } while (0)
 
-// A call into libm lasts as long as dozens of instructions, so its ticks are not left to the trap's guess.
+// A call into libm lasts as long as dozens of instructions, so it takes its own sample instead of leaving that to the
+// trap.
 ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
     if (UNLIKELY(vm_requests(L->vm) & REQUEST_SAMPLE)) {
         L->pc = pc;
@@ -380,7 +381,7 @@ settle:
     DISPATCH();
 
 trap:
-    if (!hooks_pass_over(L, pc)) {
+    if (!hooks_try_skip_trap(L, pc)) {
         L->pc = pc;
         if (UNLIKELY(!trap_run(L))) DO_GENERALLY(coroutine_yield_now(L));
         base = L->base;
@@ -457,14 +458,14 @@ on_GET_METHOD: {
     if (UNLIKELY(object->tag != TAG_TABLE)) {
         Table *strings = vm->type_metatables[LUA_TSTRING];
         if (value_is_string(object) && strings != NULL) {
-            const Value *method = inherited_find(vm, strings, INLINE(WORD_KEY).string);
+            const Value *method = index_cache_find(vm, strings, INLINE(WORD_KEY).string);
             if (LIKELY(method != NULL && method != &nil_value)) SET_AND_NEXT(value_copy, method, 3);
         }
         COPY_FOUND_AND_NEXT(field_find_in_other(vm, RB, INLINE(WORD_KEY).string), 3, get_field_generally);
     }
     const Table *table = object->as.table;
     if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE) && table->metatable != NULL))
-        COPY_FOUND_AND_NEXT(inherited_find(vm, table->metatable, INLINE(WORD_KEY).string), 3, get_field_generally);
+        COPY_FOUND_AND_NEXT(index_cache_find(vm, table->metatable, INLINE(WORD_KEY).string), 3, get_field_generally);
     COPY_FOUND_AND_NEXT(method_find_uncached(L, vm, pc, table), 3, get_field_generally);
 }
 
@@ -537,14 +538,14 @@ on_SET_ITEM: {
     // ---- Constructors ----
 
 on_NEW_TABLE: {
-    if (UNLIKELY(instruction_x(word) != SITE_SETTLED)) goto general;
+    if (UNLIKELY(instruction_x(word) != SITE_SIZE_FIXED)) goto general;
     Object *cell = heap_try_new_object(vm, TAG_TABLE, table_bytes(instruction_c(word)));
     if (UNLIKELY(cell == NULL)) goto general;
     SET_AND_NEXT(value_set_table, table_initialize(vm, cell, instruction_c(word)), 1);
 }
 
 on_NEW_RECORD: {
-    if (UNLIKELY(instruction_x(word) != SITE_SETTLED)) goto general;
+    if (UNLIKELY(instruction_x(word) != SITE_SIZE_FIXED)) goto general;
     Object *cell = heap_try_new_object(vm, TAG_TABLE, table_bytes(instruction_c(word)));
     if (UNLIKELY(cell == NULL)) goto general;
     Table *table = table_initialize(vm, cell, instruction_c(word));
@@ -825,7 +826,7 @@ call_c: {
     vm_note_function(vm, function);
     step = function(L);
     if (UNLIKELY((vm_requests(vm) | L->last_to_close) != 0 || L != vm->running)) {
-        thread_reclaim(L);
+        thread_restore(L);
         goto settle;
     }
     word = *pc;
@@ -906,11 +907,11 @@ on_VARARG: {
     int32_t available = frame_vararg_count(base);
     const Value *varargs = base - 1 - available;
     if (wanted_results(word) < 0) {
-        Instruction taker = pc[1];
-        bool feeds_select = instruction_opcode(taker) == OP_CALL_OPEN &&
-                            instruction_a(taker) + 2 * REGISTER_SCALE == instruction_a(word) &&
+        Instruction next_word = pc[1];
+        bool feeds_select = instruction_opcode(next_word) == OP_CALL_OPEN &&
+                            instruction_a(next_word) + 2 * REGISTER_SCALE == instruction_a(word) &&
                             is_builtin(first - 2, BUILTIN_SELECT);
-        Value *end = feeds_select ? try_select(first - 2, varargs, available, wanted_results(taker)) : NULL;
+        Value *end = feeds_select ? try_select(first - 2, varargs, available, wanted_results(next_word)) : NULL;
         if (end != NULL) {
             L->top = end;
             NEXT(2);

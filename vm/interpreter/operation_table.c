@@ -8,7 +8,7 @@
 #include "vm/interpreter/site_cache.h"
 #include "vm/object/table_layout.h"
 
-// A metamethod that the object has at first hand is the usual reason to be here.
+// A metamethod in the object's own metatable is the usual reason to be here.
 ALWAYS_INLINE const Value *find_own_function(const Vm *vm, const Value *object, Metamethod name) {
     const Value *handler = value_find_metamethod(vm, object, name);
     return handler != NULL && value_is_function(handler) ? handler : NULL;
@@ -49,7 +49,7 @@ static bool try_add_field(lua_State *L, Table *table, String *key, const Value *
         if (shape == NULL) return false;
         site_cache_shape(L, L->pc, WORD_NEXT_SHAPE, shape, NO_SLOT);
     }
-    inherited_note_change(vm, &table->header);
+    index_cache_note_change(vm, &table->header);
     value_copy(table_add_field(L, table, shape), value);
     return true;
 }
@@ -83,7 +83,7 @@ static void new_table(lua_State *L, Value *slot) {
     bool learns = item_count == 0 && key_count <= MAX_SHAPE_FIELDS;
     L->top = slot;
     Table *table = table_create(L, slot, item_count, learns ? site_plan_table(L->vm, pc, 0) : key_count);
-    if (learns) site_watch_table(L->vm, pc, table);
+    if (learns) site_note_table(L->vm, pc, table);
 }
 
 static void new_record(lua_State *L, Value *first, uint32_t count) {
@@ -92,7 +92,7 @@ static void new_record(lua_State *L, Value *first, uint32_t count) {
     Table *table = table_initialize(L->vm, heap_new_object(L, TAG_TABLE, table_bytes(capacity)), capacity);
     table_fill_record(table, instruction_shape(L->pc, 1), first, count);
     value_set_table(first, table);
-    site_watch_table(L->vm, L->pc, table);
+    site_note_table(L->vm, L->pc, table);
 }
 
 static void new_array(lua_State *L, Value *first, uint32_t count) {

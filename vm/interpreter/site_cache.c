@@ -1,4 +1,4 @@
-// What an instruction learns about its tables. See site_cache.h.
+// Inline caches. See site_cache.h.
 #include "vm/interpreter/site_cache.h"
 
 #include "vm/bytecode/opcodes.h"
@@ -7,14 +7,14 @@
 static void count_miss(Vm *vm, const Prototype *prototype, Instruction *pc) {
     uint32_t misses = instruction_x(*pc) + 1;
     *pc = instruction_with_x(*pc, misses);
-    bool gave_up = misses == SITE_GAVE_UP;
+    bool gave_up = misses == SITE_MAX_MISSES;
     if (vm->callbacks.on_cache_miss == NULL || (misses > 1 && !gave_up)) return;
     const char *reason = gave_up ? "too many table shapes" : "a second table shape";
     vm->callbacks.on_cache_miss(vm, prototype, (uint32_t)(pc - prototype->code), reason, gave_up);
 }
 
 void site_cache_shape(lua_State *L, Instruction *pc, int word, Shape *shape, uint32_t slot) {
-    if (instruction_x(*pc) == SITE_GAVE_UP || instruction_shape(pc, word) == shape) return;
+    if (instruction_x(*pc) == SITE_MAX_MISSES || instruction_shape(pc, word) == shape) return;
     Prototype *prototype = L->base[-1].as.lua_closure->prototype;
     if (pc[word] != 0) count_miss(L->vm, prototype, pc);
     pc[word] = (Payload){.pointer = shape}.bits;
@@ -22,8 +22,8 @@ void site_cache_shape(lua_State *L, Instruction *pc, int word, Shape *shape, uin
     barrier_object(L->vm, &prototype->header, &shape->header);
 }
 
-// While a constructor learns, X holds a count of its rounds and whether it has seen a table grow.
-enum { LEARNING_ROUNDS = 8, ROUND_MASK = 0x0F, HAS_LEARNT = 0x10, SMALL_LIST_CAPACITY = 4 };
+// While a constructor measures its tables, X holds a count of its rounds and whether it has seen a table grow.
+enum { MEASURING_ROUNDS = 8, ROUND_MASK = 0x0F, HAS_MEASURED = 0x10, SMALL_LIST_CAPACITY = 4 };
 
 static SiteProbe *probe_of(Vm *vm, const Instruction *pc) {
     return &vm->site_probes[(uintptr_t)pc / sizeof(Instruction) % SITE_PROBE_COUNT];
@@ -34,22 +34,22 @@ static uint32_t slots_used(const Table *table) {
     return table->array_capacity <= SMALL_LIST_CAPACITY ? table->array_capacity : 0;
 }
 
-// It learns the least that a table grew to. A constructor shared by many classes would waste more by the most.
+// It keeps the smallest size that a table grew to. The largest would waste memory where classes share a constructor.
 uint32_t site_plan_table(Vm *vm, Instruction *pc, uint32_t known_count) {
     uint32_t state = instruction_x(*pc);
     uint32_t planned = instruction_c(*pc) > known_count ? instruction_c(*pc) : known_count;
-    if (state == SITE_SETTLED) return planned;
+    if (state == SITE_SIZE_FIXED) return planned;
     const SiteProbe *probe = probe_of(vm, pc);
     uint32_t used = probe->site == pc ? slots_used(probe->table) : 0;
     if (used > 0 && used >= known_count) {
-        planned = (state & HAS_LEARNT) && planned < used ? planned : used;
-        state |= HAS_LEARNT;
+        planned = (state & HAS_MEASURED) && planned < used ? planned : used;
+        state |= HAS_MEASURED;
     }
-    state = (state & ROUND_MASK) + 1 == LEARNING_ROUNDS ? SITE_SETTLED : state + 1;
+    state = (state & ROUND_MASK) + 1 == MEASURING_ROUNDS ? SITE_SIZE_FIXED : state + 1;
     *pc = instruction_with_x(instruction_with_c(*pc, planned), state);
     return planned;
 }
 
-void site_watch_table(Vm *vm, const Instruction *pc, const Table *table) {
-    if (instruction_x(*pc) != SITE_SETTLED) *probe_of(vm, pc) = (SiteProbe){pc, table};
+void site_note_table(Vm *vm, const Instruction *pc, const Table *table) {
+    if (instruction_x(*pc) != SITE_SIZE_FIXED) *probe_of(vm, pc) = (SiteProbe){pc, table};
 }

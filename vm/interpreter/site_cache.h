@@ -1,17 +1,17 @@
-// What an instruction learns about the tables that pass through it.
+// Inline caches: what an instruction remembers about the tables that it has handled.
 //
 // A field instruction keeps the last shape it met and that shape's slot, in C. A store also keeps the shape that adding
-// its key led to. X counts the times it had to change its mind, and at SITE_GAVE_UP it stops learning. It then still
+// its key led to. X counts the misses, and at SITE_MAX_MISSES the cache stops updating. It then still
 // finds fields through their shape's index, which is a little slower.
 //
-// A constructor watches its first few tables, to learn how many fields to make room for in the table's own cell.
+// A constructor measures its first few tables, to find how many fields to make room for in the table's own cell.
 #ifndef TYCHO_VM_INTERPRETER_SITE_CACHE_H
 #define TYCHO_VM_INTERPRETER_SITE_CACHE_H
 
 #include "vm/bytecode/opcodes.h"
 #include "vm/object/frame.h"
 
-enum { SITE_GAVE_UP = 16, SITE_SETTLED = 0xFF };
+enum { SITE_MAX_MISSES = 16, SITE_SIZE_FIXED = 0xFF };
 
 // Inline words of the field instructions.
 enum { WORD_KEY = 1, WORD_SHAPE = 2, WORD_NEXT_SHAPE = 3 };
@@ -29,6 +29,6 @@ ALWAYS_INLINE void site_cache_node(Instruction *pc, size_t node_index) {
 uint32_t site_plan_table(Vm *vm, Instruction *pc, uint32_t known_count);
 
 // Shows the constructor the table that it has just made.
-void site_watch_table(Vm *vm, const Instruction *pc, const Table *table);
+void site_note_table(Vm *vm, const Instruction *pc, const Table *table);
 
 #endif

@@ -24,7 +24,7 @@ typedef struct VmCallbacks {
     // The prototype's strings and children may have been freed already.
     void (*on_code_delete)(Vm *vm, const Prototype *prototype);
 
-    // The inline cache at `offset` lost its guess, and perhaps gave up for good. `reason` is static text.
+    // The inline cache at `offset` missed. With `gave_up`, it has stopped updating. `reason` is static text.
     void (*on_cache_miss)(Vm *vm, const Prototype *prototype, uint32_t offset, const char *reason, bool gave_up);
 
     // The total allocated has passed `heap.next_sample`, which this moves on. Only the header of `cell` is filled

@@ -27,7 +27,7 @@ typedef enum {
     LINK_INSTRUCTION,
     LINK_VARARG,      // the function was copied above its arguments; the distance leads to its first slot and link
     LINK_FROM_C,      // a C caller waits for the interpreter to return
-    LINK_WATCHED,     // likewise, and the observer wants to see the return
+    LINK_WATCHED,     // likewise, and `on_watched_return` is to be called
     LINK_CONTINUABLE, // a C caller, with a Continuation in case it does not survive
     LINK_PCALL,       // called by the builtin pcall or xpcall
     LINK_UNWINDING,   // a __close call on the way to the frame that caught an error
@@ -107,7 +107,7 @@ ALWAYS_INLINE Value *frame_origin(Value *base) {
     return base - 1 - (link_kind(link) == LINK_VARARG ? link_distance(link) : 0);
 }
 
-// Whether the frame at `origin` still belongs to the function that the observer asked to watch.
+// Whether the frame at `origin` still belongs to the function that `watch_next_call` asked for.
 ALWAYS_INLINE bool frame_is_watched(const Value *origin) {
     return link_kind(origin->link) == LINK_WATCHED && !(origin->link & LINK_IS_TAIL);
 }

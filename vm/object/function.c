@@ -99,11 +99,11 @@ void lua_closure_instantiate(lua_State *L, Prototype *prototype, Value *slot) {
     value_set_object(slot, &closure->header);
     L->top = slot + 1;
     Value *base = L->base;
-    Upvalue *const *inherited = base[-1].as.lua_closure->upvalues;
+    Upvalue *const *enclosing = base[-1].as.lua_closure->upvalues;
     // The count rises with each upvalue, so that a collection never sees one that is unset.
     for (uint32_t index = 0, count = prototype->upvalue_count; index < count; index++) {
         const UpvalueInfo *info = &prototype->upvalues[index];
-        closure->upvalues[index] = info->is_register ? capture(L, base + info->index) : inherited[info->index];
+        closure->upvalues[index] = info->is_register ? capture(L, base + info->index) : enclosing[info->index];
         closure->header.extra = (uint8_t)(index + 1);
         barrier_any(L->vm, &closure->header);
     }

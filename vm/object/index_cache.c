@@ -1,4 +1,4 @@
-// The cache of inherited fields. See index_cache.h.
+// The cache of fields that are reached through `__index`. See index_cache.h.
 #include "vm/object/index_cache.h"
 
 #include "base/hash.h"
@@ -14,14 +14,14 @@ ALWAYS_INLINE const Value *find_index_field(const Vm *vm, const Table *metatable
     return slot_or_nil(table_find_hashed_string(metatable, vm->metamethod_keys[META_INDEX]));
 }
 
-// It does not follow from the first, so keys that share one place rarely share the other.
-static size_t second_place(const Table *metatable, const String *key) {
-    return (((uintptr_t)metatable + key->hash) * HASH_MULTIPLIER >> 32) % INHERITED_CACHE_SIZE;
+// It is independent of the first position, so keys that collide at one rarely collide at the other.
+static size_t second_position(const Table *metatable, const String *key) {
+    return (((uintptr_t)metatable + key->hash) * HASH_MULTIPLIER >> 32) % INDEX_CACHE_SIZE;
 }
 
-static void store(Vm *vm, size_t index, InheritedField field) {
-    if (vm->inherited[index].metatable == NULL) vm->inherited_used[vm->inherited_count++] = (uint16_t)index;
-    vm->inherited[index] = field;
+static void store(Vm *vm, size_t index, IndexCacheEntry field) {
+    if (vm->index_cache[index].metatable == NULL) vm->index_cache_used[vm->index_cache_used_count++] = (uint16_t)index;
+    vm->index_cache[index] = field;
 }
 
 static NEVER_INLINE const Value *walk_and_store(Vm *vm, Table *metatable, const String *key) {
@@ -31,10 +31,10 @@ static NEVER_INLINE const Value *walk_and_store(Vm *vm, Table *metatable, const 
         const Value *index = find_index_field(vm, current);
         if (index->tag != TAG_TABLE && !value_is_nil(index)) return NULL;
         if (depth == MAX_CACHED_DEPTH) return NULL;
-        current->header.flags |= FLAG_WATCHED;
+        current->header.flags |= FLAG_IN_INDEX_CACHE;
         if (value_is_nil(index)) break;
         Table *holder = index->as.table;
-        holder->header.flags |= FLAG_WATCHED;
+        holder->header.flags |= FLAG_IN_INDEX_CACHE;
         const Value *slot = table_find_string(vm, holder, key);
         if (slot != NULL && !value_is_nil(slot)) {
             found = slot;
@@ -42,20 +42,20 @@ static NEVER_INLINE const Value *walk_and_store(Vm *vm, Table *metatable, const 
         }
         current = holder->metatable;
     }
-    size_t home = inherited_home(metatable, key);
-    InheritedField evicted = vm->inherited[home];
-    if (evicted.metatable != NULL) store(vm, second_place(evicted.metatable, evicted.key), evicted);
-    store(vm, home, (InheritedField){metatable, key, found});
+    size_t home = index_cache_first_position(metatable, key);
+    IndexCacheEntry evicted = vm->index_cache[home];
+    if (evicted.metatable != NULL) store(vm, second_position(evicted.metatable, evicted.key), evicted);
+    store(vm, home, (IndexCacheEntry){metatable, key, found});
     return found;
 }
 
-const Value *inherited_search(Vm *vm, Table *metatable, const String *key) {
-    const InheritedField *entry = &vm->inherited[second_place(metatable, key)];
-    return inherited_is_hit(entry, metatable, key) ? entry->value : walk_and_store(vm, metatable, key);
+const Value *index_cache_search(Vm *vm, Table *metatable, const String *key) {
+    const IndexCacheEntry *entry = &vm->index_cache[second_position(metatable, key)];
+    return index_cache_is_hit(entry, metatable, key) ? entry->value : walk_and_store(vm, metatable, key);
 }
 
-void inherited_clear(Vm *vm) {
-    for (uint32_t index = 0; index < vm->inherited_count; index++)
-        vm->inherited[vm->inherited_used[index]].metatable = NULL;
-    vm->inherited_count = 0;
+void index_cache_clear(Vm *vm) {
+    for (uint32_t index = 0; index < vm->index_cache_used_count; index++)
+        vm->index_cache[vm->index_cache_used[index]].metatable = NULL;
+    vm->index_cache_used_count = 0;
 }

@@ -13,8 +13,8 @@ enum {
     MAX_SHAPES = 1 << 16,
     MAX_ROOT_CHILDREN = 4096,
     MAX_CHILDREN = 64,
-    // Records that a decoder builds repeat a few shapes, which are worth making. Dictionaries never repeat, so data
-    // draws on an allowance that refills slowly, and soon stops paying for shapes that nothing reuses.
+    // Records that a decoder builds repeat a few shapes, which are worth making. Dictionaries never repeat, so keys
+    // from data may make only a few shapes for each collection.
     MAX_DATA_FIELDS = 16,
     MAX_DATA_CHILDREN = 8,
     MAX_DATA_ALLOWANCE = 512,

@@ -3,7 +3,7 @@
 // Invariants:
 //   - A shape never changes. Adding a key leads to another shape; nothing leads back.
 //   - A shape holds its parent and its keys strongly. The transitions to its children are weak.
-//   - A line of descent shares one key list, of which each shape owns a prefix.
+//   - A shape and its ancestors share one key list, of which each shape owns a prefix.
 #ifndef TYCHO_VM_OBJECT_SHAPE_H
 #define TYCHO_VM_OBJECT_SHAPE_H
 

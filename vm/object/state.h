@@ -16,7 +16,7 @@
 enum {
     // Nested C calls and syntactic levels together; and, each counted apart, nested resumes and nested pcalls.
     MAX_C_DEPTH = 200,
-    INHERITED_CACHE_SIZE = 512,
+    INDEX_CACHE_SIZE = 512,
     SITE_PROBE_COUNT = 16,
     C_STRING_CACHE_SIZE = 64,
     LIBRARY_SLOT_COUNT = 2,
@@ -39,18 +39,19 @@ typedef enum ONE_BYTE_ENUM {
     RESUMED_BY_WRAPPER, // likewise, a function from coroutine.wrap
 } ResumeKind;
 
-// Room that the C frame whose base is at the stack offset `frame` may use, up to `end`. Both are 0 if there is none.
-typedef struct StackPromise {
+// Stack room, from lua_checkstack, that the C frame whose base is at the stack offset `frame` may use, up to `end`.
+// Both are 0 if there is none.
+typedef struct StackReservation {
     uint32_t frame;
     uint32_t end;
-} StackPromise;
+} StackReservation;
 
 typedef struct Catcher Catcher;
 
 // The VM's fields of these names, while their C stack is not the one in use. See c_stack_switch.h.
 typedef struct CStackState {
     Catcher *catcher;
-    uintptr_t visit_position;
+    uintptr_t switch_position;
     uint32_t c_depth;
 } CStackState;
 
@@ -73,16 +74,16 @@ struct lua_State {
     uint32_t resume_level; // how many resumes it runs inside
     lua_State *resumer;    // while it runs, the thread that it runs inside, if that is known; else NULL
     int32_t yielded_count;
-    bool is_visited; // C code has entered it, and has not left; always true of the main thread
+    bool is_entered_from_c; // C code has entered it, and has not left; always true of the main thread
 
     uint32_t detached_count; // at least this many of the first continuations are detached, if there are so many
     uint32_t continuation_count;
     uint32_t continuation_capacity;
     Continuation *continuations;
 
-    StackPromise latest_promise;
-    Payload latest_promisee;     // the function of that frame
-    StackPromise older_promises; // the lowest frame and the highest end among those that may still hold
+    StackReservation latest_reservation;
+    Payload reserving_function;          // the function of that frame
+    StackReservation older_reservations; // the lowest frame and the highest end among those that may still apply
 
     _Atomic(lua_Hook) hook;
     _Atomic int hook_mask;
@@ -93,7 +94,7 @@ struct lua_State {
     uint16_t first_transfer;
     uint16_t transfer_count;
 
-    CStackState parked;
+    CStackState saved_c_stack;
     Thread *next_thread; // in the VM's list
 };
 
@@ -106,11 +107,11 @@ struct Thread {
 _Static_assert(offsetof(Thread, state) == offsetof(Thread, extra_space) + LUA_EXTRASPACE, "lua_getextraspace");
 
 // A field that tables with this metatable inherit through a chain of `__index` tables.
-typedef struct InheritedField {
+typedef struct IndexCacheEntry {
     const Table *metatable;
     const String *key;
     const Value *value;
-} InheritedField;
+} IndexCacheEntry;
 
 // The table that a constructor made last, to see how far it has grown by the next time.
 typedef struct SiteProbe {
@@ -168,9 +169,9 @@ struct Vm {
     Upcalls upcalls;
     const DispatchTables *dispatch_tables;
     Catcher *catcher;
-    uintptr_t visit_position; // where on the C stack the innermost visit began, or 0
-    uint64_t upset_count;     // how often a parked thread has been taken up out of turn, or has ceased to wait
-    bool calls_interleave;    // the host has been seen to leave a call unfinished on another C stack
+    uintptr_t switch_position;      // where on the C stack the innermost switch began, or 0
+    uint64_t out_of_order_switches; // how often a waiting thread was restored out of order, or was dropped
+    bool calls_interleave;          // the host has been seen to leave a call unfinished on another C stack
     uint64_t seed;
     StringSet strings;
     TransitionSet transitions;
@@ -195,9 +196,9 @@ struct Vm {
     ChunkOrigins chunk_origins;
 
     // These hold objects weakly, and are emptied whenever marking ends.
-    uint32_t inherited_count;
-    uint16_t inherited_used[INHERITED_CACHE_SIZE];
-    InheritedField inherited[INHERITED_CACHE_SIZE];
+    uint32_t index_cache_used_count;
+    uint16_t index_cache_used[INDEX_CACHE_SIZE];
+    IndexCacheEntry index_cache[INDEX_CACHE_SIZE];
     SiteProbe site_probes[SITE_PROBE_COUNT];
     String *c_strings[C_STRING_CACHE_SIZE]; // by the address of the C text
 

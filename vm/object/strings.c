@@ -77,14 +77,14 @@ size_t string_set_vacant_bytes(const Vm *vm) {
 void string_set_shrink(Vm *vm) {
     StringSet *set = &vm->strings;
     size_t size = (size_t)set->mask + 1;
-    // The peak, not the count, since a program that makes many passing strings would only grow the set again.
+    // The peak, not the count, since a program that makes many short-lived strings would only grow the set again.
     size_t needed = set->peak_count > set->count ? set->peak_count : set->count;
     set->peak_count = 0;
     while (size > FIRST_SET_SIZE && needed < size / 8) size /= 2;
     if (size <= set->mask) set_try_resize(vm->running, size);
 }
 
-// Later members of the run move back, so that the set never fills with markers of the removed.
+// Later members of the run move back, so that the set never fills with tombstones.
 void string_set_remove(Vm *vm, const String *string) {
     StringSet *set = &vm->strings;
     if (set->strings == NULL) return; // the state is closing

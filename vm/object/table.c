@@ -54,9 +54,9 @@ void table_set_string(lua_State *L, Table *table, String *key, const Value *valu
         return;
     }
     // Constructors often repeat `self.__index = self`, which changes nothing.
-    if (UNLIKELY(table->header.flags & FLAG_WATCHED) &&
+    if (UNLIKELY(table->header.flags & FLAG_IN_INDEX_CACHE) &&
         (value_is_nil(slot) || key == vm->metamethod_keys[META_INDEX]) && !value_raw_equal(slot, value))
-        inherited_note_change(vm, &table->header);
+        index_cache_note_change(vm, &table->header);
     table_store(vm, table, slot, value);
 }
 
@@ -88,7 +88,7 @@ void table_set_integer(lua_State *L, Table *table, int64_t key, const Value *val
 
 void table_set_metatable(lua_State *L, Table *table, Table *metatable) {
     if (metatable != NULL) finalizers_consider(L, &table->header, metatable);
-    inherited_note_change(L->vm, &table->header);
+    index_cache_note_change(L->vm, &table->header);
     table->metatable = metatable;
     barrier_any(L->vm, &table->header);
 }

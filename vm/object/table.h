@@ -3,7 +3,8 @@
 // Invariants:
 //   - Every array slot up to the capacity is a value, perhaps nil, and the hash holds no key in that range.
 //   - Only inserting a key changes a layout, so a traversal survives assigning nil and collecting.
-//   - Before a watched table gains a value or changes its `__index` or metatable, the inherited cache is told.
+//   - Before a table with FLAG_IN_INDEX_CACHE gains a value or changes its `__index` or metatable, the index cache is
+//     told.
 #ifndef TYCHO_VM_OBJECT_TABLE_H
 #define TYCHO_VM_OBJECT_TABLE_H
 
@@ -157,7 +158,7 @@ ALWAYS_INLINE const Value *table_get_integer(const Vm *vm, const Table *table, i
     return slot_or_nil(table_find_integer(vm, table, key));
 }
 
-// Writes to a slot of the table. For a short-string key, the inherited cache may need telling first.
+// Writes to a slot of the table. For a short-string key, the index cache may have to be cleared first.
 ALWAYS_INLINE void table_store(Vm *vm, Table *table, Value *slot, const Value *value) {
     value_copy(slot, value);
     barrier_value(vm, &table->header, slot);

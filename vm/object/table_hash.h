@@ -1,7 +1,7 @@
 // The hash part of a table: chained, with the chains running through the node array itself.
 //
-// Keys here are normalized: never nil, NaN, or a float with an integer value. A key whose home node is taken by a
-// stranger evicts it, which keeps chains short even when every node is in use.
+// Keys here are normalized: never nil, NaN, or a float with an integer value. A key whose home node holds a key of
+// another chain evicts that key, which keeps chains short even when every node is in use.
 #ifndef TYCHO_VM_OBJECT_TABLE_HASH_H
 #define TYCHO_VM_OBJECT_TABLE_HASH_H
 

@@ -94,35 +94,35 @@ static uint32_t count_items(const Table *table, uint64_t from, uint64_t to) {
 }
 
 // A count of integer keys by size: bin n has those above 2^(n-1) and up to 2^n.
-typedef struct Census {
+typedef struct KeyHistogram {
     uint32_t bins[MAX_ARRAY_LOG2 + 1];
     uint64_t total;
-} Census;
+} KeyHistogram;
 
-static void census_add(Census *census, Tag tag, Payload key) {
+static void histogram_add(KeyHistogram *histogram, Tag tag, Payload key) {
     if (tag != TAG_INTEGER || key.bits - 1 >= max_array_capacity) return;
-    census->bins[ceiling_log2(key.bits)]++;
-    census->total++;
+    histogram->bins[ceiling_log2(key.bits)]++;
+    histogram->total++;
 }
 
 // With `assumes_full`, it does not read the array.
-static void census_add_array(Census *census, const Table *table, bool assumes_full) {
+static void histogram_add_array(KeyHistogram *histogram, const Table *table, bool assumes_full) {
     for (uint64_t bin = 0, from = 0; from < table->array_capacity; from = (uint64_t)1 << bin++) {
         uint64_t to = (uint64_t)1 << bin < table->array_capacity ? (uint64_t)1 << bin : table->array_capacity;
         uint32_t count = assumes_full ? (uint32_t)(to - from) : count_items(table, from, to);
-        census->bins[bin] += count;
-        census->total += count;
+        histogram->bins[bin] += count;
+        histogram->total += count;
     }
 }
 
 // Returns the largest power of two whose array would be more than half full, or 0, and how many keys that would hold.
-static uint64_t census_best_capacity(const Census *census, uint64_t *held) {
+static uint64_t histogram_best_capacity(const KeyHistogram *histogram, uint64_t *held) {
     uint64_t best = 0;
     uint64_t count = 0;
     *held = 0;
-    for (uint32_t bin = 0; bin <= MAX_ARRAY_LOG2 && (uint64_t)1 << bin < 2 * census->total; bin++) {
-        count += census->bins[bin];
-        if (census->bins[bin] == 0 || 2 * count <= (uint64_t)1 << bin) continue;
+    for (uint32_t bin = 0; bin <= MAX_ARRAY_LOG2 && (uint64_t)1 << bin < 2 * histogram->total; bin++) {
+        count += histogram->bins[bin];
+        if (histogram->bins[bin] == 0 || 2 * count <= (uint64_t)1 << bin) continue;
         best = (uint64_t)1 << bin;
         *held = count;
     }
@@ -146,8 +146,8 @@ typedef struct Layout {
 } Layout;
 
 static Layout plan_layout(const Vm *vm, const Table *table, const Value *new_key) {
-    Census census = {0};
-    census_add(&census, new_key->tag, new_key->as);
+    KeyHistogram histogram = {0};
+    histogram_add(&histogram, new_key->tag, new_key->as);
     uint64_t key_count = 1;
     bool has_removed_keys = false;
     for (uint32_t slot = 0; slot < table->shape->count; slot++) key_count += !value_is_nil(&table->fields[slot]);
@@ -155,22 +155,22 @@ static Layout plan_layout(const Vm *vm, const Table *table, const Value *new_key
         has_removed_keys |= value_is_nil(&node->value);
         if (value_is_nil(&node->value)) continue;
         key_count++;
-        census_add(&census, node->value.key_tag, node->key);
+        histogram_add(&histogram, node->value.key_tag, node->key);
     }
     Layout layout = {table->array_capacity, key_count};
     uint64_t held = 0;
     // Reading a large array for each small rehash would be quadratic, so first see whether it could matter.
     bool may_resize_array = array_looks_deserted(table);
-    if (!may_resize_array && census.total > 0) {
-        Census hopeful = census;
-        census_add_array(&hopeful, table, true);
-        may_resize_array = census_best_capacity(&hopeful, &held) > table->array_capacity;
+    if (!may_resize_array && histogram.total > 0) {
+        KeyHistogram hopeful = histogram;
+        histogram_add_array(&hopeful, table, true);
+        may_resize_array = histogram_best_capacity(&hopeful, &held) > table->array_capacity;
     }
     if (may_resize_array) {
-        uint64_t other_keys = key_count - census.total;
-        census_add_array(&census, table, false);
-        layout.array_capacity = census_best_capacity(&census, &held);
-        layout.key_count = other_keys + census.total - held;
+        uint64_t other_keys = key_count - histogram.total;
+        histogram_add_array(&histogram, table, false);
+        layout.array_capacity = histogram_best_capacity(&histogram, &held);
+        layout.key_count = other_keys + histogram.total - held;
     }
     // A table whose keys come and go needs spare nodes, or it would be rebuilt at every insertion.
     if (has_removed_keys) layout.key_count += layout.key_count / 2;
@@ -299,7 +299,7 @@ void table_insert(lua_State *L, Table *table, const Value *key, const Value *val
         append(L, table, &new_value);
         return;
     }
-    inherited_note_change(vm, &table->header);
+    index_cache_note_change(vm, &table->header);
     Value *slot = NULL;
     if (table_is_hash(vm, table)) {
         slot = hash_try_insert(vm, table, &new_key);

@@ -23,7 +23,7 @@ ALWAYS_INLINE void stack_push_object(lua_State *L, Object *object) {
 
 // Whether `thread` is running, or is waiting for a C function or for a thread that it resumed.
 ALWAYS_INLINE bool thread_is_active(const lua_State *thread) {
-    return thread->resumer != NULL || thread->is_visited;
+    return thread->resumer != NULL || thread->is_entered_from_c;
 }
 
 // Frees what a thread owns.

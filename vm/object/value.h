@@ -41,14 +41,14 @@ typedef enum ONE_BYTE_ENUM {
 enum { COLOR_GRAY = 0, COLOR_WHITE_A = 1, COLOR_WHITE_B = 2, COLOR_WHITES = 3, COLOR_BLACK = 4 };
 
 enum {
-    FLAG_SAMPLED = 1,     // the allocation inspector wants to hear when this cell is freed
-    FLAG_FINALIZABLE = 2, // listed for a __gc call
-    FLAG_WATCHED = 4,     // a table that the inherited-field cache has looked through
-    FLAG_VISITED = 8,     // scratch bit for heap walks; clear between them
-    FLAG_LARGE = 16,      // has an allocation of its own instead of a cell in a page
-    FLAG_NAMED = 32,      // a C closure that vm/observe/ found in a library
-    FLAG_KNOWN = 64,      // a heap snapshot has given it an id
-    FLAG_RELISTED = 128,  // it was a finalizer that listed it for a __gc call
+    FLAG_SAMPLED = 1,        // the allocation inspector is to be told when this cell is freed
+    FLAG_FINALIZABLE = 2,    // listed for a __gc call
+    FLAG_IN_INDEX_CACHE = 4, // a table that the index cache has looked through
+    FLAG_VISITED = 8,        // scratch bit for heap walks; clear between them
+    FLAG_LARGE = 16,         // has an allocation of its own instead of a cell in a page
+    FLAG_NAMED = 32,         // a C closure that vm/observe/ found in a library
+    FLAG_KNOWN = 64,         // a heap snapshot has given it an id
+    FLAG_RELISTED = 128,     // it was a finalizer that listed it for a __gc call
 };
 
 typedef struct Object {

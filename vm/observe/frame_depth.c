@@ -1,4 +1,4 @@
-// Measures frames' depths. See frame_depth.h.
+// Measures how deep a frame lies. See frame_depth.h.
 #include "vm/observe/frame_depth.h"
 
 #include "vm/object/frame.h"

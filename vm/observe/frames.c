@@ -80,7 +80,7 @@ const char *observe_find_made_name(lua_CFunction function) {
     return NULL;
 }
 
-static bool is_telling(ValueName name) {
+static bool is_informative(ValueName name) {
     return name.kind != NULL && name.name[0] != '\0' && strcmp(name.name, "?") != 0;
 }
 
@@ -88,7 +88,7 @@ static bool is_telling(ValueName name) {
 static const char *name_loop_function(const ObservedFrame *frame, const Frame *loop, CallName *buffer) {
     if (observe_find_made_name(frame->native) != NULL) return NULL;
     ValueName source = name_iterator(frame_prototype(loop), frame_offset(loop));
-    snprintf(buffer->text, sizeof buffer->text, "%.60s iterator", is_telling(source) ? source.name : "for");
+    snprintf(buffer->text, sizeof buffer->text, "%.60s iterator", is_informative(source) ? source.name : "for");
     return buffer->text;
 }
 
@@ -102,5 +102,5 @@ const char *observe_find_call_name(const ObservedFrame *frame, CallName *buffer)
     ValueName callee = name_callee(frame_prototype(&caller), frame_offset(&caller));
     // Error messages leave out the underscores, which are there before the name.
     if (callee.kind != NULL && strcmp(callee.kind, "metamethod") == 0) return callee.name - strlen("__");
-    return is_telling(callee) ? callee.name : NULL;
+    return is_informative(callee) ? callee.name : NULL;
 }

@@ -10,17 +10,17 @@
 enum { MAX_CLASS_ENTRIES = 256 };
 
 // Where class libraries keep the name, most trusted first. A plain `name` may well be the default for a field of each
-// instance, so it counts only when the methods do not tell.
+// instance, so it counts only when the methods give no name.
 static const char *const name_keys[] = {"__name",    "__type",    "__classname", "__cname", "__class",
                                         "classname", "className", "_name",       "name"};
 enum { NAME_KEY_COUNT = sizeof name_keys / sizeof *name_keys, PLAIN_NAME_KEY = NAME_KEY_COUNT - 1 };
 
-typedef struct ClassClues {
+typedef struct NameCandidates {
     CellText declared;
     size_t declared_rank; // in `name_keys`
     CellText method_owner;
     uint64_t method_id;
-} ClassClues;
+} NameCandidates;
 
 CellKind heap_cell_kind(const HeapCell *cell) {
     switch (cell->tag) {
@@ -58,36 +58,36 @@ const HeapCell *heap_cell_metatable(const HeapCell *cell) {
                                                      : ((const Userdata *)cell)->metatable);
 }
 
-static void note_declared_name(ClassClues *clues, const String *key, const String *name) {
-    for (size_t rank = 0; rank < clues->declared_rank && name->length > 0; rank++) {
+static void note_declared_name(NameCandidates *candidates, const String *key, const String *name) {
+    for (size_t rank = 0; rank < candidates->declared_rank && name->length > 0; rank++) {
         if (strcmp(key->bytes, name_keys[rank]) != 0) continue;
-        clues->declared = (CellText){name->bytes, name->length};
-        clues->declared_rank = rank;
+        candidates->declared = (CellText){name->bytes, name->length};
+        candidates->declared_rank = rank;
     }
 }
 
 // "Account:deposit" belongs to "Account". Some libraries copy a base's methods, so the latest definition decides.
-static void note_method(ClassClues *clues, const Prototype *method) {
-    if (method->name == NULL || method->id < clues->method_id) return;
+static void note_method(NameCandidates *candidates, const Prototype *method) {
+    if (method->name == NULL || method->id < candidates->method_id) return;
     const char *name = method->name->bytes;
     size_t length = method->name->length;
     while (length > 0 && name[length] != '.' && name[length] != ':') length--;
     if (length == 0) return;
-    clues->method_owner = (CellText){name, length};
-    clues->method_id = method->id;
+    candidates->method_owner = (CellText){name, length};
+    candidates->method_id = method->id;
 }
 
 static CellText read_class_name(const Vm *vm, const Table *class) {
-    ClassClues clues = {.declared_rank = NAME_KEY_COUNT};
+    NameCandidates candidates = {.declared_rank = NAME_KEY_COUNT};
     Value entry[2];
     uint32_t position = class->array_capacity;
     for (int count = 0; count < MAX_CLASS_ENTRIES && (position = table_next(vm, class, position, entry)); count++) {
         if (entry[0].tag != TAG_SHORT_STRING) continue;
-        if (value_is_string(&entry[1])) note_declared_name(&clues, entry[0].as.string, entry[1].as.string);
-        if (entry[1].tag == TAG_LUA_CLOSURE) note_method(&clues, entry[1].as.lua_closure->prototype);
+        if (value_is_string(&entry[1])) note_declared_name(&candidates, entry[0].as.string, entry[1].as.string);
+        if (entry[1].tag == TAG_LUA_CLOSURE) note_method(&candidates, entry[1].as.lua_closure->prototype);
     }
-    bool trusts_methods = clues.declared_rank >= PLAIN_NAME_KEY && clues.method_owner.bytes != NULL;
-    return trusts_methods ? clues.method_owner : clues.declared;
+    bool trusts_methods = candidates.declared_rank >= PLAIN_NAME_KEY && candidates.method_owner.bytes != NULL;
+    return trusts_methods ? candidates.method_owner : candidates.declared;
 }
 
 CellText heap_class_name(lua_State *L, const HeapCell *metatable) {

@@ -93,9 +93,9 @@ static int base_tonumber(lua_State *L) {
 
 ALWAYS_INLINE void set_visible_metatable(const Vm *vm, Value *result, const Value *value) {
     Table *metatable = value_metatable(vm, value);
-    const Value *disguise = metatable ? metatable_find(vm, metatable, META_METATABLE) : &nil_value;
-    if (disguise) {
-        value_copy(result, disguise);
+    const Value *replacement = metatable ? metatable_find(vm, metatable, META_METATABLE) : &nil_value;
+    if (replacement) {
+        value_copy(result, replacement);
     } else {
         value_set_table(result, metatable);
     }
@@ -117,7 +117,7 @@ static int base_getmetatable(lua_State *L) {
 static bool setmetatable_leaf(lua_State *L, Value *slot, uint32_t count) {
     if (count != 2 || slot[1].tag != TAG_TABLE || slot[2].tag != TAG_TABLE) return false;
     Table *table = slot[1].as.table, *metatable = slot[2].as.table;
-    if (UNLIKELY((table->header.flags & FLAG_WATCHED) || object_is_black(&table->header))) return false;
+    if (UNLIKELY((table->header.flags & FLAG_IN_INDEX_CACHE) || object_is_black(&table->header))) return false;
     if (metatable_find(L->vm, table->metatable, META_METATABLE) || metatable_find(L->vm, metatable, META_GC))
         return false;
     table->metatable = metatable;

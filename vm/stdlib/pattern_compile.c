@@ -255,23 +255,24 @@ static bool is_repetition(const PatternItem *item) {
 
 // Walks backward, keeping the set of bytes at which the rest of the pattern has any chance. At the end of the subject
 // there is no byte, and the matcher always tries.
-static void find_viable_bytes(Pattern *pattern, size_t item_count) {
-    ByteSet viable = every_byte;
+static void find_possible_bytes(Pattern *pattern, size_t item_count) {
+    ByteSet possible = every_byte;
     bool rest_cannot_fail = true;
     bool could_be_too_complex = item_count > PATTERN_MAX_CHOICES; // then every choice must count toward the limit
     for (size_t index = item_count; index-- > 0;) {
         PatternItem *item = &pattern->items[index];
-        item->follow = viable;
+        item->follow = possible;
         if (item->kind == PATTERN_OPEN || item->kind == PATTERN_CLOSE || item->kind == PATTERN_ACCEPT) continue;
 
         if (is_repetition(item) || item->kind == PATTERN_OPTIONAL) {
-            item->can_give_back = could_be_too_complex || (!rest_cannot_fail && sets_overlap(&item->set, &viable));
-            if (item->kind == PATTERN_LAZY && set_is_full(&item->set) && set_only_member(&viable) != PATTERN_NO_BYTE) {
+            item->can_give_back = could_be_too_complex || (!rest_cannot_fail && sets_overlap(&item->set, &possible));
+            if (item->kind == PATTERN_LAZY && set_is_full(&item->set) &&
+                set_only_member(&possible) != PATTERN_NO_BYTE) {
                 item->kind = PATTERN_LAZY_UNTIL;
-                item->byte = (char)set_only_member(&viable);
+                item->byte = (char)set_only_member(&possible);
             }
             if (item->count == 0) {
-                set_add_all(&viable, &item->set);
+                set_add_all(&possible, &item->set);
                 continue;
             }
         }
@@ -279,15 +280,15 @@ static void find_viable_bytes(Pattern *pattern, size_t item_count) {
         switch (item->kind) {
         case PATTERN_BYTE:
         case PATTERN_LITERAL:
-        case PATTERN_BALANCE: viable = set_of(item->literal[0]); break;
-        case PATTERN_AT_END: viable = (ByteSet){{0}}; break;
+        case PATTERN_BALANCE: possible = set_of(item->literal[0]); break;
+        case PATTERN_AT_END: possible = (ByteSet){{0}}; break;
         case PATTERN_REPEAT:
-        case PATTERN_MALFORMED: viable = every_byte; break;
-        default: viable = item->set; break;
+        case PATTERN_MALFORMED: possible = every_byte; break;
+        default: possible = item->set; break;
         }
     }
-    pattern->first = viable;
-    pattern->first_byte = (int16_t)set_only_member(&viable);
+    pattern->first = possible;
+    pattern->first_byte = (int16_t)set_only_member(&possible);
 }
 
 // A pattern that starts with a repetition has, on failing, tried the rest at every place in that run of bytes. Starting
@@ -319,6 +320,6 @@ const Pattern *pattern_compile(lua_State *L, Text source, bool can_anchor, Patte
     pattern->is_anchored = is_anchored;
     pattern->layout = parsed.layout;
     pattern->leading_run = find_leading_run(pattern, item_count);
-    find_viable_bytes(pattern, item_count);
+    find_possible_bytes(pattern, item_count);
     return pattern;
 }

@@ -138,7 +138,7 @@ static inline bool match_at(lua_State *L, const PatternItem *item, Match *match,
     }
 }
 
-static inline const char *find_viable_start(const Pattern *pattern, const char *at, const char *end) {
+static inline const char *find_possible_start(const Pattern *pattern, const char *at, const char *end) {
     if (pattern->first_byte != PATTERN_NO_BYTE) return find_byte(at, end, (char)pattern->first_byte);
     while (at < end && !byte_set_has(&pattern->first, *at)) at++;
     return at;
@@ -148,7 +148,7 @@ bool pattern_search(lua_State *L, const Pattern *pattern, Match *match, const ch
     Choice choices[PATTERN_MAX_CHOICES];
     const char *end = match->subject.end;
     for (const char *at = from;;) {
-        if (!pattern->is_anchored) at = find_viable_start(pattern, at, end);
+        if (!pattern->is_anchored) at = find_possible_start(pattern, at, end);
         if (match_at(L, pattern->items, match, at, choices)) {
             match->whole.start = at;
             match->layout = pattern->layout;

@@ -60,7 +60,7 @@ static inline bool has_magic_bytes(Text text) {
     return false;
 }
 
-// memchr starts at once, and memmem never goes quadratic. This uses the first until it has misled a few times.
+// memchr starts at once, and memmem never goes quadratic. This uses the first until it has found a few false starts.
 static const char *find_plain(Span haystack, Text needle) {
     if (needle.length == 0) return haystack.start;
     for (int attempt = 0; attempt < 4; attempt++) {

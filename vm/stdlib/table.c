@@ -5,9 +5,9 @@
 #include "vm/stdlib/table_sort.h"
 #include "vm/text/number.h"
 
-typedef enum { LIST_READS = 1, LIST_WRITES = 2, LIST_MEASURES = 4, LIST_EDITS = 7 } ListAbilities;
+typedef enum { LIST_READS = 1, LIST_WRITES = 2, LIST_MEASURES = 4, LIST_EDITS = 7 } ListOperations;
 
-static void require_list(lua_State *L, int argument, ListAbilities needed) {
+static void require_list(lua_State *L, int argument, ListOperations needed) {
     static const char *const metamethods[] = {"__index", "__newindex", "__len"};
     if (lua_istable(L, argument)) return;
     for (int bit = 0; bit < 3; bit++) {
@@ -26,7 +26,7 @@ ALWAYS_INLINE Table *as_measurable_table(const Vm *vm, const Value *value) {
     return value->tag == TAG_TABLE && lacks(vm, value->as.table, META_LENGTH) ? value->as.table : NULL;
 }
 
-ALWAYS_INLINE lua_Integer measure_list(lua_State *L, ListAbilities needed) {
+ALWAYS_INLINE lua_Integer measure_list(lua_State *L, ListOperations needed) {
     Table *table = as_measurable_table(L->vm, argument_value(L, 1));
     if (LIKELY(table != NULL)) return (lua_Integer)table_length(L->vm, table);
     require_list(L, 1, needed | LIST_MEASURES);
@@ -151,8 +151,8 @@ static int table_library_move(lua_State *L) {
         argument_require(L, !__builtin_sub_overflow(last, first, &span) && span < LUA_MAXINTEGER, 3,
                          "too many elements to move");
         argument_require(L, destination <= LUA_MAXINTEGER - span, 4, "destination wrap around");
-        bool overtakes = destination > first && destination <= last && lua_compare(L, 1, target, LUA_OPEQ);
-        move_items(L, first, span + 1, target, destination, overtakes);
+        bool overlaps_ahead = destination > first && destination <= last && lua_compare(L, 1, target, LUA_OPEQ);
+        move_items(L, first, span + 1, target, destination, overlaps_ahead);
     }
     return result_value(L, argument_value(L, target));
 }

@@ -104,7 +104,7 @@ bool table_sort_uniform(Value *items, size_t count) {
     if (!are_strings && !value_is_number(items)) return false;
     for (const Value *item = items; item < items + count; item++) {
         if (are_strings ? !value_is_string(item) : item->tag != items->tag) return false;
-        // NaN has no place in the order, and -0.0 is a tie that shows.
+        // NaN has no place in the order, and -0.0 ties with 0.0 but prints differently.
         if (item->tag == TAG_FLOAT && (isnan(item->as.number) || item->as.integer == INT64_MIN)) return false;
     }
     if (are_strings) {
