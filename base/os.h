@@ -12,9 +12,19 @@
 
 // ---- Memory ----
 
-// Copies from an address that another thread may just have freed, and returns false instead of crashing. If it always
-// fails, there are no stacks of a VM that is blocked in C.
-bool os_peek(void *copy, const void *address, size_t bytes);
+// Copies from addresses that another thread may just have freed, and fails instead of crashing. It may hold
+// descriptors, so open it for one task and close it at once. If it never opens, there are no stacks of a VM that is
+// blocked in C.
+typedef struct MemoryReader {
+    int read_end;
+    int write_end;
+    uint64_t device; // these two identify the pipe
+    uint64_t inode;
+} MemoryReader;
+
+bool memory_reader_open(MemoryReader *out);
+bool memory_reader_copy(const MemoryReader *reader, void *copy, const void *address, size_t bytes);
+void memory_reader_close(const MemoryReader *reader);
 
 // Whether the addresses from `low` to `high` lie on the stack that the system gave to the calling thread. If it always
 // says no, a call on another lua_State under large C frames is a root in profiles and has a limit on depth of its own,

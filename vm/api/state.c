@@ -1,6 +1,7 @@
 // Making and closing a VM and its threads.
 #include "vm/object/state.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "vm/api/chunk_origin.h"
 #include "vm/bytecode/references.h"
@@ -18,15 +19,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 const char lua_ident[] = "$LuaVersion: " LUA_COPYRIGHT " $$LuaAuthors: " LUA_AUTHORS " $";
 
 // Addresses are randomized by the system, so this differs from run to run at no cost.
 static uint64_t make_seed(const Vm *vm) {
-    struct timespec now = {0};
-    (void)timespec_get(&now, TIME_UTC);
-    uint64_t mixed = hash_mix((uintptr_t)vm ^ (uint64_t)now.tv_nsec << 32, HASH_MULTIPLIER);
+    int64_t now = clock_unix_nanoseconds();
+    uint64_t mixed = hash_mix((uintptr_t)vm ^ (uint64_t)now << 32, HASH_MULTIPLIER);
     return hash_mix(mixed ^ (uintptr_t)&now, HASH_MULTIPLIER) | 1;
 }
 

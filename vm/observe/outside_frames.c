@@ -13,15 +13,27 @@
 
 enum { MAX_TEXT_BYTES = 16 << 20, MAX_STEPS = 2 * LUAI_MAXSTACK };
 
-#define PEEK(variable, address) os_peek(&(variable), address, sizeof(variable))
+typedef struct OutsideWalk {
+    const Observation *observation;
+    MemoryReader reader;
+    OutsideVisitor visit;
+    void *context;
+    const lua_State *thread;
+    const Value *base;
+    const Instruction *pc;
+    uint8_t folder_origin; // whose text is in `folder`, or 0
+    char folder[PATH_MAX];
+} OutsideWalk;
+
+#define PEEK(variable, address) memory_reader_copy(&walk->reader, &(variable), address, sizeof(variable))
 
 // Returns a copy from malloc, or NULL.
-static char *peek_string(const String *address, size_t *out_length) {
+static char *peek_string(const OutsideWalk *walk, const String *address, size_t *out_length) {
     String string;
     if (!PEEK(string, address) || string.length > MAX_TEXT_BYTES) return NULL;
     if (string.header.tag != TAG_SHORT_STRING && string.header.tag != TAG_LONG_STRING) return NULL;
     char *text = calloc(string.length + 1, 1);
-    if (text == NULL || !os_peek(text, address->bytes, string.length)) {
+    if (text == NULL || !memory_reader_copy(&walk->reader, text, address->bytes, string.length)) {
         free(text);
         return NULL;
     }
@@ -30,10 +42,11 @@ static char *peek_string(const String *address, size_t *out_length) {
 }
 
 // A byte at a time, since the text may end where its page does.
-static bool peek_folder(const Observation *observation, uint8_t origin, char folder[PATH_MAX]) {
+static bool peek_folder(const OutsideWalk *walk, uint8_t origin, char folder[PATH_MAX]) {
     char **folders;
     const char *text;
-    if (!PEEK(folders, &observation->vm->chunk_origins.folders) || !PEEK(text, folders + origin - ORIGIN_FIRST_FOLDER))
+    if (!PEEK(folders, &walk->observation->vm->chunk_origins.folders) ||
+        !PEEK(text, folders + origin - ORIGIN_FIRST_FOLDER))
         return false;
     for (size_t index = 0; index < PATH_MAX && PEEK(folder[index], text + index); index++) {
         if (folder[index] == '\0') return true;
@@ -41,7 +54,7 @@ static bool peek_folder(const Observation *observation, uint8_t origin, char fol
     return false;
 }
 
-static int peek_line(const Prototype *prototype, const Instruction *pc) {
+static int peek_line(const OutsideWalk *walk, const Prototype *prototype, const Instruction *pc) {
     uintptr_t offset = ((uintptr_t)pc - (uintptr_t)prototype->code) / sizeof *pc;
     int line = 0;
     for (uint32_t low = 0, high = prototype->line_count; offset < prototype->code_length && low < high;) {
@@ -58,17 +71,6 @@ static int peek_line(const Prototype *prototype, const Instruction *pc) {
     return line > 0 ? line : 0;
 }
 
-typedef struct OutsideWalk {
-    const Observation *observation;
-    OutsideVisitor visit;
-    void *context;
-    const lua_State *thread;
-    const Value *base;
-    const Instruction *pc;
-    uint8_t folder_origin; // whose text is in `folder`, or 0
-    char folder[PATH_MAX];
-} OutsideWalk;
-
 static bool visit_lua_frame(OutsideWalk *walk, const LuaClosure *address) {
     LuaClosure closure;
     Prototype prototype;
@@ -76,12 +78,12 @@ static bool visit_lua_frame(OutsideWalk *walk, const LuaClosure *address) {
     if (prototype.header.tag != TAG_PROTOTYPE) return false;
     uint8_t origin = prototype.header.extra;
     if (origin >= ORIGIN_FIRST_FOLDER && origin != walk->folder_origin) {
-        if (!peek_folder(walk->observation, origin, walk->folder)) return false;
+        if (!peek_folder(walk, origin, walk->folder)) return false;
         walk->folder_origin = origin;
     }
     size_t name_length, source_length = strlen(STRIPPED_CHUNK_NAME);
-    char *name = prototype.first_line != 0 ? peek_string(prototype.name, &name_length) : NULL;
-    char *source = peek_string(prototype.source, &source_length);
+    char *name = prototype.first_line != 0 ? peek_string(walk, prototype.name, &name_length) : NULL;
+    char *source = peek_string(walk, prototype.source, &source_length);
     FunctionDescription function = {
         .id = prototype.id,
         .name = name,
@@ -92,8 +94,8 @@ static bool visit_lua_frame(OutsideWalk *walk, const LuaClosure *address) {
         .line = prototype.first_line,
         .column = prototype.column,
     };
-    bool goes_on =
-        walk->visit(walk->context, &(OutsideFrame){walk->thread, NULL, function, peek_line(&prototype, walk->pc)});
+    bool goes_on = walk->visit(walk->context,
+                               &(OutsideFrame){walk->thread, NULL, function, peek_line(walk, &prototype, walk->pc)});
     free(name);
     free(source);
     return goes_on;
@@ -137,13 +139,20 @@ static bool step_out(OutsideWalk *walk, Link link) {
     return kind < LINK_METAMETHOD || PEEK(walk->pc, &origin[-1].as.pc);
 }
 
-bool observe_walk_from_outside(const Observation *observation, OutsideVisitor visit, void *context) {
-    OutsideWalk walk = {observation, visit, context, .folder_origin = 0};
-    if (!enter_thread(&walk, &observation->vm->running)) return false;
-    for (size_t step = 0; walk.thread != NULL; step++) {
+static bool visit_all_frames(OutsideWalk *walk) {
+    if (!enter_thread(walk, &walk->observation->vm->running)) return false;
+    for (size_t step = 0; walk->thread != NULL; step++) {
         Value function;
-        if (step == MAX_STEPS || !PEEK(function, walk.base - 1)) return false;
-        if (!visit_frame(&walk, &function) || !step_out(&walk, function.link)) return false;
+        if (step == MAX_STEPS || !PEEK(function, walk->base - 1)) return false;
+        if (!visit_frame(walk, &function) || !step_out(walk, function.link)) return false;
     }
     return true;
+}
+
+bool observe_walk_from_outside(const Observation *observation, OutsideVisitor visit, void *context) {
+    OutsideWalk walk = {.observation = observation, .visit = visit, .context = context};
+    if (!memory_reader_open(&walk.reader)) return false;
+    bool reached_root = visit_all_frames(&walk);
+    memory_reader_close(&walk.reader);
+    return reached_root;
 }

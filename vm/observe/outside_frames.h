@@ -20,8 +20,8 @@ typedef struct OutsideFrame {
 // Returns false to end the walk.
 typedef bool (*OutsideVisitor)(void *context, const OutsideFrame *frame);
 
-// Visits the frames from leaf to root. Returns whether it reached the root: it does not if the system forbids such
-// reading, or if the VM was in the middle of changing its stack.
+// Visits the frames from leaf to root. Returns whether it reached the root: it does not if the process has no
+// descriptors to spare, or if the VM was in the middle of changing its stack.
 bool observe_walk_from_outside(const Observation *observation, OutsideVisitor visit, void *context);
 
 #endif
