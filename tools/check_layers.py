@@ -1,93 +1,189 @@
 #!/usr/bin/env python3
-"""Checks that includes point one way, cli -> inspector -> profiler -> vm, and that only platform files know of Linux.
+"""usage: check_layers.py [ROOT]. Checks that the source folders form the stack of layers that ALLOWED describes.
 
-Above the VM, only its public headers and vm/observe/ may be included. A header in vm/observe/ that includes other VM
-internals is itself internal, or it would hand them on.
-
-The compiler refuses the C library's extensions outside a layer's platform_*.c. This finds what it lets through: a
-header, a path or a constant that only Linux has.
+It also finds what belongs in base/ and stands elsewhere. The compiler refuses the C library's extensions outside
+base/os_linux.c; this finds what it lets through: a header, a path or a constant that only Linux has.
 """
+import graphlib
 import re
 import sys
-from pathlib import Path
-from typing import Iterator, Optional
+from collections import Counter
+from pathlib import Path, PurePosixPath
+from typing import Iterator, Mapping, Optional
 
-LAYERS = ["base", "vm", "profiler", "inspector", "session", "cli"]
-PUBLIC_FOLDERS = ["vm/include", "profiler/include"]
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.MULTILINE)
+Table = Mapping[str, str]
 
-# --print-bytecode is the one feature of the command that has no public interface.
-EXCEPTIONS = set[tuple[str, str]]()
+# Each source folder, and the other folders that it may include. All may also include EVERYWHERE, but for base/.
+ALLOWED: Table = {
+    "base": "",
 
+    "vm/include": "",
+    "vm/events": "",
+    "vm/object": "vm/events vm/heap",
+    "vm/heap": "vm/object",
+    "vm/text": "vm/object",
+    "vm/bytecode": "vm/object vm/text",
+    "vm/execute": "vm/object vm/heap vm/text vm/bytecode",
+    "vm/interpreter": "vm/object vm/heap vm/text vm/bytecode vm/execute",
+    "vm/chunk": "vm/object vm/heap vm/bytecode vm/execute",
+    "vm/compiler": "vm/object vm/heap vm/text vm/bytecode vm/execute vm/chunk",
+    "vm/api": "vm/events vm/object vm/heap vm/text vm/bytecode vm/execute vm/interpreter vm/chunk vm/compiler",
+    "vm/stdlib": "vm/events vm/object vm/heap vm/text vm/execute",
+    "vm/observe": "vm/events vm/object vm/heap vm/bytecode vm/execute vm/api vm/stdlib",
+
+    "profiler/include": "",
+    "profiler/output": "profiler/include",
+    "profiler/stacks": "profiler/include vm/observe",
+    "profiler/state": "profiler/include vm/observe profiler/stacks",
+    "profiler/cpu": "profiler/include vm/observe profiler/stacks profiler/state",
+    "profiler/heap": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
+    "profiler/trace": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
+    "profiler/shots": "profiler/include profiler/output profiler/stacks profiler/state",
+    "profiler/formats": "profiler/include profiler/output profiler/stacks profiler/state profiler/cpu profiler/heap",
+    "profiler/lua": "profiler/include profiler/output profiler/state profiler/cpu profiler/trace profiler/shots",
+
+    "inspector/net": "profiler/include profiler/output profiler/state inspector inspector/devtools inspector/pprof",
+    "inspector/target": """profiler/include vm/observe profiler/output profiler/stacks profiler/cpu profiler/heap
+                           inspector inspector/net inspector/devtools inspector/pprof""",
+    "inspector/pprof": "profiler/include profiler/formats inspector/net inspector/target",
+    "inspector/devtools": """profiler/include vm/observe profiler/output inspector inspector/net inspector/target
+                             inspector/pprof""",
+    "inspector/devtools/domains": "profiler/include profiler/stacks profiler/heap profiler/formats inspector/devtools",
+    "inspector": "profiler/include profiler/state inspector/net inspector/devtools",
+
+    "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
+                  profiler/heap profiler/formats profiler/lua inspector""",
+    "cli/command": "profiler/include vm/observe session",
+    "cli/entry": "profiler/include vm/events session",
+}
+EVERYWHERE = {"base", "vm/include"}
+# The folders in each group may include each other.
+SHARED_LAYERS = [
+    ("vm/object", "vm/heap"),
+    ("inspector", "inspector/net", "inspector/target", "inspector/pprof", "inspector/devtools"),
+]
+MAX_FILES_PER_FOLDER = 40
+
+# Above the VM, only headers from these are visible, and only those that include no other header of the VM.
+VM_INTERFACE = {"vm/include", "vm/events", "vm/observe"}
+PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are included by their bare names
+NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
+
+LINUX_FILE = "base/os_linux.c"
+NOT_YET_PORTABLE = {"inspector/platform_linux.c", "session/signal_thread.c"}
+LIBRARY_HEADERS = {"uv.h", "cjson/cJSON.h"}
+LIBRARY_USERS = {"inspector/net", "inspector/devtools"}
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib stdnoreturn string time wchar wctype
     arpa/inet dirent dlfcn fcntl langinfo netdb netinet/in netinet/tcp poll pthread sched semaphore strings sys/mman
     sys/resource sys/select sys/socket sys/stat sys/time sys/types sys/uio sys/un sys/wait termios unistd
     cpuid sanitizer/asan_interface
-    cjson/cJSON
 """.split()}
 LINUX_ONLY = re.compile(r'"/(proc|sys)\b|\b(_(GNU|DEFAULT|BSD)_SOURCE|__linux__|__GLIBC__|SOCK_(CLOEXEC|NONBLOCK)'
                         r'|CLOCK_\w+_(RAW|COARSE)|CLOCK_BOOTTIME|RUSAGE_THREAD)\b')
+BASE_ONLY = re.compile(r"\b(pthread_\w+|pthread\.h|semaphore\.h|clock_gettime|timespec_get|st_[acm]tim(e|espec)?)\b")
+INCLUDE = re.compile(r'[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]')
+COMMENT = re.compile(r"(^|\s)//.*")
+SOURCE_SUFFIXES = {".c", ".h", ".cpp", ".hpp", ".inc"}
 
 
-def read_includes(root: Path, file: str) -> Iterator[tuple[int, str, Optional[str]]]:
-    """Yields each include's line, its text, and its path from the root (None if it is not written from there)."""
-    text = (root / file).read_text("utf-8")
-    for match in INCLUDE.finditer(text):
-        name = match[2]
-        candidates = [name, *(f"{folder}/{name}" for folder in PUBLIC_FOLDERS)]
-        path = next((path for path in candidates if ".." not in path and (root / path).is_file()), None)
-        if path or match[1] == '"':
-            yield text.count("\n", 0, match.start()) + 1, name, path
+def folder_of(file: str) -> str:
+    return str(PurePosixPath(file).parent)
+
+
+def find_sources(root: Path) -> list[str]:
+    tops = [top for top in root.iterdir() if top.name not in NOT_PRODUCT and not top.name.startswith((".", "build"))
+            and not (top / "CMakeCache.txt").exists()]
+    files = (file for top in tops for file in top.rglob("*") if file.suffix in SOURCE_SUFFIXES)
+    return sorted(file.relative_to(root).as_posix() for file in files)
+
+
+def read_lines(root: Path, file: str) -> list[str]:
+    return [COMMENT.sub("", line) for line in (root / file).read_text("utf-8").split("\n")]
+
+
+def resolve(root: Path, name: str) -> Optional[str]:
+    """Returns an included header's path from the root, or None if it is not ours or not written from there."""
+    candidates = [name, *(f"{folder}/{name}" for folder in PUBLIC_FOLDERS)]
+    return next((path for path in candidates if ".." not in path and (root / path).is_file()), None)
 
 
 def is_vm_interface(root: Path, header: str, seen: frozenset[str] = frozenset()) -> bool:
-    if not header.startswith(("vm/include/", "vm/events/", "vm/observe/")):
+    if folder_of(header) not in VM_INTERFACE:
         return False
-    return all(path in seen or (path and is_vm_interface(root, path, seen | {header}))
-               for _, _, path in read_includes(root, header))
+    paths = (resolve(root, include[2]) for line in read_lines(root, header) if (include := INCLUDE.match(line)))
+    return all(is_vm_interface(root, path, seen | {header})
+               for path in paths if path and path.startswith("vm/") and path not in seen)
 
 
-def find_problem(root: Path, layer: str, path: Optional[str]) -> Optional[str]:
-    if path is None:
-        return "is not written from the repository's root"
-    target = path.split("/")[0]
-    if target not in LAYERS or LAYERS.index(target) > LAYERS.index(layer):
-        return f"is above {layer}/"
-    if target == "vm" and layer != "vm" and not is_vm_interface(root, path) and (layer, path) not in EXCEPTIONS:
-        return "is internal to the VM"
-    return None
+def check_table(table: Table, file_counts: Mapping[str, int]) -> Iterator[str]:
+    for folder, count in file_counts.items():
+        if folder not in table:
+            yield f"{folder}/ has no row in the table"
+        if count > MAX_FILES_PER_FOLDER:
+            yield f"{folder}/ has {count} files, which is more than {MAX_FILES_PER_FOLDER}"
+    for folder in sorted({*table, *" ".join(table.values()).split()} - set(file_counts)):
+        yield f"the table names {folder}/, which has no sources"
+
+    def layer_of(folder: str) -> str:
+        return next((group[0] for group in SHARED_LAYERS if folder in group), folder)
+
+    layers: dict[str, set[str]] = {}
+    for folder in table:
+        below = {layer_of(other) for other in allowed_folders(table, folder)} - {layer_of(folder)}
+        layers.setdefault(layer_of(folder), set()).update(below)
+    try:
+        graphlib.TopologicalSorter(layers).prepare()
+    except graphlib.CycleError as error:
+        yield "the table has a cycle: " + " -> ".join(reversed(error.args[1]))
 
 
-def find_unportable(text: str) -> Iterator[tuple[int, str]]:
-    for line, code in enumerate(text.split("\n"), 1):
-        include = INCLUDE.match(code)
-        if include and include[1] == "<" and include[2].endswith(".h") and include[2] not in PORTABLE_HEADERS:
-            yield line, f"<{include[2]}>"
-        elif match := LINUX_ONLY.search(code):
-            yield line, match[0]
+def allowed_folders(table: Table, folder: str) -> set[str]:
+    return {folder, *table.get(folder, "").split(), *(EVERYWHERE if folder != "base" else ())}
+
+
+def check_include(root: Path, table: Table, file: str, delimiter: str, name: str) -> Iterator[str]:
+    folder, path = folder_of(file), resolve(root, name)
+    if path is not None:
+        if folder_of(path) not in allowed_folders(table, folder):
+            yield f"{folder}/ may not include {name}"
+        elif path.startswith("vm/") and not file.startswith("vm/") and not is_vm_interface(root, path):
+            yield f"{name} is internal to the VM"
+    elif delimiter == '"':
+        yield f"{name} is not written from the repository's root"
+    elif name in LIBRARY_HEADERS:
+        if folder not in LIBRARY_USERS:
+            yield f"{folder}/ may not include <{name}>"
+    elif name.endswith(".h") and name not in PORTABLE_HEADERS and file != LINUX_FILE:
+        yield f"<{name}> is not in C11 or POSIX, and belongs in {LINUX_FILE}"
+
+
+def check_line(root: Path, table: Table, file: str, code: str) -> Iterator[str]:
+    if include := INCLUDE.match(code):
+        yield from check_include(root, table, file, include[1], include[2])
+    if file != LINUX_FILE and (match := LINUX_ONLY.search(code)):
+        yield f"{match[0]} is not in C11 or POSIX, and belongs in {LINUX_FILE}"
+    if folder_of(file) != "base" and (match := BASE_ONLY.search(code)):
+        yield f"{match[0]} belongs in base/"
+
+
+def find_problems(root: Path, table: Table) -> Iterator[str]:
+    sources = find_sources(root)
+    yield from check_table(table, Counter(map(folder_of, sources)))
+    for file in sources:
+        if file in NOT_YET_PORTABLE:
+            continue
+        for number, code in enumerate(read_lines(root, file), 1):
+            for problem in check_line(root, table, file, code):
+                yield f"{file}:{number}: {problem}"
 
 
 def main() -> int:
     root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1]
-    checked = failed = 0
-    for layer in LAYERS:
-        for source in sorted((root / layer).rglob("*")):
-            if source.suffix not in {".c", ".h", ".cpp", ".hpp", ".inc"}:
-                continue
-            file = source.relative_to(root).as_posix()
-            for line, name, path in read_includes(root, file):
-                checked += 1
-                if problem := find_problem(root, layer, path):
-                    failed += 1
-                    print(f"{file}:{line}: {name} {problem}")
-            if not source.name.startswith(("platform_", "os_")):
-                for line, name in find_unportable(source.read_text("utf-8")):
-                    failed += 1
-                    print(f"{file}:{line}: {name} is not in C11 or POSIX, and belongs in {layer}'s platform_linux.c")
-    print(f"{checked} includes checked, {failed} problems")
-    return 1 if failed or not checked else 0
+    problems = list(find_problems(root, ALLOWED))
+    print(*problems, f"{len(ALLOWED)} folders checked, {len(problems)} problems", sep="\n")
+    return 1 if problems else 0
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+tycho_add_python_tests(tools)
