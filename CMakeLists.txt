@@ -13,7 +13,7 @@ endif()
 project(Tycho VERSION 0.1.0 DESCRIPTION "An embeddable Lua 5.4 VM with a built-in profiler" LANGUAGES C)
 
 option(TYCHO_PROFILER "Build the profilers; without them Tycho needs only libc" ON)
-option(TYCHO_INSPECTOR "Build the DevTools and pprof server if cJSON is found" ON)
+option(TYCHO_INSPECTOR "Build the pprof server if libuv is found, and the DevTools server if cJSON is too" ON)
 option(TYCHO_LIBEDIT "Give the REPL line editing wherever libedit is installed" ON)
 option(TYCHO_CXX_EXCEPTIONS "Raise Lua errors as C++ exceptions, so that a host's destructors run" OFF)
 option(TYCHO_STRESS "Read stress modes from the environment variable TYCHO_STRESS" OFF)

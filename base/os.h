@@ -62,6 +62,10 @@ const char *os_program_name(void);
 // Fills `out` with at most 256 bytes that nobody can guess.
 bool os_read_random(void *out, size_t bytes);
 
+// Stream sockets that do not block, and do not survive exec. On failure these return -1 or false, with errno set.
+int os_open_socket(int family);
+bool os_open_socket_pair(int out[2]);
+
 // ---- Shared libraries ----
 
 // The file that hosts load Lua from, and the variable that lists where the dynamic linker looks for it first.
@@ -70,6 +74,14 @@ extern const char os_library_path_variable[];
 
 // What dlopen may know libedit by. The list ends in NULL, and may be empty.
 extern const char *const os_libedit_names[];
+
+// The program or shared library that holds Tycho, as an absolute path without links.
+bool os_find_own_code(char path[PATH_MAX]);
+
+// dlopen, for private_library.c. If the system isolates such a library, the libraries that it links are loaded afresh,
+// and neither see the host's symbols nor show theirs to it. Otherwise it is only kept out of the global scope.
+void *os_open_private_library(const char *path);
+bool os_isolates_private_libraries(void);
 
 // The exported symbol at exactly this address, or NULL.
 const char *os_find_symbol(uintptr_t address);

@@ -19,11 +19,14 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -312,6 +315,52 @@ const char *os_program_name(void) {
 bool os_read_random(void *out, size_t bytes) {
     return getentropy(out, bytes) == 0;
 }
+
+int os_open_socket(int family) {
+    return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+bool os_open_socket_pair(int out[2]) {
+    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, out) == 0;
+}
+
+// For the program itself, dladdr gives only the name that it was started by.
+bool os_find_own_code(char path[PATH_MAX]) {
+    Dl_info own, program;
+    bool is_in_library = dladdr(os_stand_in_name, &own) != 0 && dladdr((void *)getauxval(AT_PHDR), &program) != 0 &&
+                         own.dli_fbase != program.dli_fbase;
+    return is_in_library ? realpath(own.dli_fname, path) != NULL : os_find_own_program(path);
+}
+
+// A sanitizer's runtime exists only in the program's own namespace, and musl has no other.
+#if defined __GLIBC__ && !defined TYCHO_SANITIZE
+
+bool os_isolates_private_libraries(void) {
+    return true;
+}
+
+// All share one namespace. A statically linked program has none to give, but nor does a library see its symbols.
+void *os_open_private_library(const char *path) {
+    static _Atomic Lmid_t namespace = LM_ID_NEWLM;
+    Dl_info unused;
+    if (dladdr(os_stand_in_name, &unused) == 0) return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = dlmopen(namespace, path, RTLD_NOW | RTLD_LOCAL);
+    Lmid_t chosen;
+    if (library != NULL && dlinfo(library, RTLD_DI_LMID, &chosen) == 0) namespace = chosen;
+    return library;
+}
+
+#else
+
+bool os_isolates_private_libraries(void) {
+    return false;
+}
+
+void *os_open_private_library(const char *path) {
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+#endif
 
 // The nearest exported symbol of a static function is some other function.
 const char *os_find_symbol(uintptr_t address) {

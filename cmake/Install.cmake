@@ -4,11 +4,12 @@ include(CMakePackageConfigHelpers)
 install(TARGETS tycho)
 install(TARGETS tycho_static tycho_shared EXPORT TychoTargets)
 
-# The stand-in goes where the dynamic linker never looks, so it cannot replace the system's liblua5.4.
-set(stand_in_folder "${CMAKE_INSTALL_LIBDIR}/tycho")
-install(TARGETS tycho_compat LIBRARY DESTINATION "${stand_in_folder}" NAMELINK_SKIP)
-file(RELATIVE_PATH stand_in_from_command "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/tycho")
-target_compile_definitions(tycho_command PRIVATE "TYCHO_INSTALLED_STAND_IN_FOLDER=\"${stand_in_from_command}\"")
+install(TARGETS tycho_compat ${TYCHO_PRIVATE_LIBRARIES} LIBRARY DESTINATION "${TYCHO_OWN_LIBDIR}" NAMELINK_SKIP)
+target_compile_definitions(tycho_command PRIVATE "TYCHO_INSTALLED_STAND_IN_FOLDER=\"${TYCHO_OWN_LIBDIR_FROM_COMMAND}\"")
+if(TYCHO_PRIVATE_LIBRARIES)
+    # So that a host which has Tycho linked in finds them under any prefix.
+    target_link_options(tycho_static INTERFACE "$<INSTALL_INTERFACE:-Wl,-rpath=$<INSTALL_PREFIX>/${TYCHO_OWN_LIBDIR}>")
+endif()
 
 install(DIRECTORY vm/include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/tycho")
 if(TARGET tycho_profiler)
@@ -43,14 +44,9 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The tycho command replaces lua5.4, and libtycho replaces liblua5.4.
 Both record CPU and heap profiles for Chrome DevTools and pprof.")
-    # Tycho opens these when they are first needed, and runs without them, so dpkg-shlibdeps does not see them.
-    set(opened_libraries "")
-    if(TARGET tycho_inspector)
-        list(APPEND opened_libraries libcjson1)
-    endif()
+    # dpkg-shlibdeps finds libuv and cJSON through the private libraries. It cannot see libedit, which is opened by name.
     if(TYCHO_LIBEDIT)
-        list(APPEND opened_libraries libedit2)
+        set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libedit2)
     endif()
-    list(JOIN opened_libraries ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
     include(CPack)
 endif()

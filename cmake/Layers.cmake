@@ -3,6 +3,7 @@
 # Defines:
 #   TYCHO_OBJECTS    the objects that all products share
 #   TYCHO_LIBRARIES  the system libraries those objects need
+#   TYCHO_PRIVATE_LIBRARIES  the targets that those objects open when a server starts
 #   tycho_internal   include paths and definitions, for code that uses Tycho's internal headers
 
 set(TYCHO_PUBLIC_INCLUDE_DIRS "${PROJECT_SOURCE_DIR}/vm/include")
@@ -10,12 +11,18 @@ if(TYCHO_PROFILER)
     list(APPEND TYCHO_PUBLIC_INCLUDE_DIRS "${PROJECT_SOURCE_DIR}/profiler/include")
 endif()
 set(TYCHO_OBJECTS "")
+set(TYCHO_PRIVATE_LIBRARIES "")
 set(TYCHO_LIBRARIES m pthread ${CMAKE_DL_LIBS})
+
+# The stand-in and the private libraries are installed where the dynamic linker never looks.
+set(TYCHO_OWN_LIBDIR "${CMAKE_INSTALL_LIBDIR}/tycho")
+file(RELATIVE_PATH TYCHO_OWN_LIBDIR_FROM_COMMAND "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/tycho")
 
 add_library(tycho_internal INTERFACE)
 target_include_directories(tycho_internal INTERFACE "${PROJECT_SOURCE_DIR}" ${TYCHO_PUBLIC_INCLUDE_DIRS})
 target_compile_definitions(tycho_internal INTERFACE
     "$<$<BOOL:${CMAKE_LIBRARY_ARCHITECTURE}>:TYCHO_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\">"
+    $<$<BOOL:${TYCHO_SANITIZE}>:TYCHO_SANITIZE>
     $<$<BOOL:${TYCHO_STRESS}>:TYCHO_STRESS>
     $<$<BOOL:${TYCHO_CXX_EXCEPTIONS}>:TYCHO_CXX_EXCEPTIONS>)
 
@@ -45,6 +52,7 @@ macro(tycho_add_layer target)
 endmacro()
 
 tycho_find_sources(base_sources base)
+list(REMOVE_ITEM base_sources base/private_library.c) # which Servers.cmake adds, with its folders
 tycho_add_layer(tycho_base ${base_sources})
 
 tycho_find_sources(vm_sources vm)
@@ -68,16 +76,7 @@ tycho_find_sources(profiler_sources profiler)
 tycho_add_layer(tycho_profiler ${profiler_sources})
 
 if(TYCHO_INSPECTOR)
-    find_path(TYCHO_CJSON_INCLUDE_DIR cjson/cJSON.h)
-    # Nothing links it: inspector/devtools/cjson_library.c opens it when a server starts.
-    if(TYCHO_CJSON_INCLUDE_DIR)
-        tycho_find_sources(inspector_sources inspector)
-        tycho_add_layer(tycho_inspector ${inspector_sources})
-        target_compile_definitions(tycho_internal INTERFACE TYCHO_HAVE_INSPECTOR)
-        target_include_directories(tycho_internal SYSTEM INTERFACE "${TYCHO_CJSON_INCLUDE_DIR}")
-    else()
-        message(STATUS "Tycho: building without --inspect and --pprof, which need cJSON")
-    endif()
+    include("${CMAKE_CURRENT_LIST_DIR}/Servers.cmake")
 endif()
 
 tycho_find_sources(session_sources session)

@@ -1,50 +1,54 @@
 // The servers' functions in tycho.h and inspector.h.
 #include "inspector/inspector.h"
 
-#include "inspector/devtools/client.h"
+#include "inspector/devtools/domains/domains.h"
+#include "inspector/devtools/routes.h"
+#include "inspector/devtools/service.h"
+#include "inspector/pprof/routes.h"
+#include "inspector/pprof/scrape.h"
+#include "inspector/target/life.h"
+#include "inspector/target/membership.h"
+#include "inspector/target/message.h"
 #include "profiler/state/options_struct.h"
 
-#include <poll.h>
+#include <errno.h>
 
 const char *inspector_read_address(const char *text, bool is_for_pprof, Address *out) {
-    const char *fault = address_parse(text, is_for_pprof ? DEFAULT_PPROF_PORT : DEFAULT_DEVTOOLS_PORT, out);
-    return fault == NULL && address_is_path(out) && !is_for_pprof ? "DevTools cannot reach a socket file" : fault;
-}
-
-static void serve_while(Target *target, lua_State *L, bool (*condition)(const Target *)) {
-    for (;;) {
-        target_serve(target, L);
-        inspector_lock();
-        bool goes_on = target->listenings[SERVER_DEVTOOLS].server != NULL && condition(target);
-        inspector_unlock();
-        if (!goes_on) return;
-        poll(&(struct pollfd){.fd = target->wake_descriptor, .events = POLLIN}, 1, -1);
-    }
-}
-
-static bool is_held(const Target *target) {
-    return target->is_held;
-}
-
-static bool has_clients(const Target *target) {
-    for (const Client *client = target->clients; client != NULL; client = client->next) {
-        if (client->connection != NULL) return true;
-    }
-    return false;
+    return membership_read_address(text, is_for_pprof ? SERVER_PPROF : SERVER_DEVTOOLS, out);
 }
 
 void inspector_await_clients(lua_State *L) {
-    Target *target = target_find(L);
-    if (target == NULL || !target->waits_for_clients) return;
-    bool is_recorded = false;
-    inspector_lock();
-    for (const Client *client = target->clients; client != NULL; client = client->next) {
-        is_recorded |= client->cpu_recording != NULL || client->heap_options.size != 0;
+    if (target_find(L) != NULL) devtools_await_clients(target_find(L), L);
+}
+
+void inspector_remove_socket_files(void) {
+    server_end_all();
+}
+
+// ---- Starting ----
+
+static void route_pprof(Connection *connection, const HttpRequest *request) {
+    if (!pprof_routes_answer(connection, request)) {
+        connection_refuse(connection, HTTP_NOT_FOUND, "There is no such route.");
     }
-    inspector_unlock();
-    if (!is_recorded) return;
-    inspector_print("Waiting for the debugger to disconnect...");
-    serve_while(target, L, has_clients);
+}
+
+static void route_devtools(Connection *connection, const HttpRequest *request) {
+    if (!devtools_routes_answer(connection, request, all_domains)) route_pprof(connection, request);
+}
+
+// On failure, says why.
+static bool load_libraries(ServerKind kind) {
+    LibraryError error;
+    if (!private_library_load(&server_library, &error)) {
+        inspector_print("tycho: --inspect and --pprof need libuv: %s", error.text);
+        return false;
+    }
+    if (kind == SERVER_DEVTOOLS && !private_library_load(&request_library, &error)) {
+        inspector_print("tycho: --inspect needs cJSON: %s", error.text);
+        return false;
+    }
+    return true;
 }
 
 static TychoStatus start(lua_State *L, ServerKind kind, const TychoInspectorOptions *given, bool outlives_target) {
@@ -52,8 +56,16 @@ static TychoStatus start(lua_State *L, ServerKind kind, const TychoInspectorOpti
     if (!options_struct_read(&options, sizeof options, given) || (options.waits && kind == SERVER_PPROF)) {
         return TYCHO_ERROR_INVALID_ARGUMENT;
     }
-    TychoStatus status = target_listen(L, kind, &options, outlives_target);
-    if (status == TYCHO_OK && options.waits) serve_while(target_find(L), L, is_held);
+    if (!load_libraries(kind)) return TYCHO_ERROR_NO_INSPECTOR;
+    Target *target = target_open(L);
+    if (target != NULL && target->memberships[kind].address != NULL) return TYCHO_ERROR_ALREADY_LISTENING;
+    bool is_devtools = kind == SERVER_DEVTOOLS;
+    if (target == NULL || (is_devtools && !devtools_prepare(target, options.waits)) || !scrape_prepare(target, L)) {
+        return inspector_report_failure(NULL, ENOMEM);
+    }
+    TychoStatus status =
+        membership_join(target, kind, is_devtools ? route_devtools : route_pprof, &options, outlives_target);
+    if (status == TYCHO_OK && is_devtools) devtools_start(target, L);
     return status;
 }
 
@@ -69,14 +81,19 @@ TychoStatus Tycho_StartPprofServer(lua_State *L, const TychoInspectorOptions *op
     return start(L, SERVER_PPROF, options, false);
 }
 
+// ---- While it runs ----
+
 void Tycho_StopInspector(lua_State *L) {
-    if (target_find(L) != NULL) target_stop(target_find(L), L);
+    Target *target = target_find(L);
+    if (target == NULL) return;
+    membership_leave_all(target, false);
+    target_serve(target, L);
 }
 
-// Only the VM thread changes a target's listenings, so it may read them without the lock.
+// Only the VM thread changes a target's memberships, so it may read them without the lock.
 static const char *find_url(lua_State *L, ServerKind kind) {
     const Target *target = target_find(L);
-    return target != NULL && target->listenings[kind].server != NULL ? target->listenings[kind].url : NULL;
+    return target != NULL && target->memberships[kind].server != NULL ? target->memberships[kind].url : NULL;
 }
 
 const char *Tycho_GetInspectorUrl(lua_State *L) {
@@ -88,7 +105,7 @@ const char *Tycho_GetPprofUrl(lua_State *L) {
 }
 
 int Tycho_GetInspectorDescriptor(lua_State *L) {
-    return target_find(L) != NULL ? target_find(L)->wake_descriptor : -1;
+    return target_find(L) != NULL ? target_open_wakeup(target_find(L)) : -1;
 }
 
 void Tycho_ServeInspector(lua_State *L) {

@@ -145,11 +145,16 @@ static int read_signal(const char *text) {
 
 static bool check_address(const Flag *flag, const char *value, OptionsError *error) {
 #ifdef TYCHO_HAVE_INSPECTOR
-    const char *fault = inspector_read_address(value, flag->offset == FIELD(servers.pprof), &(Address){0});
+    bool is_for_pprof = flag->offset == FIELD(servers.pprof);
+#ifndef TYCHO_HAVE_CJSON
+    if (!is_for_pprof)
+        return refuse(error, "%s is not in this build of Tycho, which was made without cJSON", flag->name);
+#endif
+    const char *fault = inspector_read_address(value, is_for_pprof, &(Address){0});
     return fault == NULL || refuse(error, "%s cannot use '%.*s': %s", flag->name, MAX_QUOTED_BYTES, value, fault);
 #else
     (void)value;
-    return refuse(error, "%s is not in this build of Tycho, which was made without cJSON", flag->name);
+    return refuse(error, "%s is not in this build of Tycho, which was made without libuv", flag->name);
 #endif
 }
 

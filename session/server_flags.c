@@ -48,7 +48,7 @@ void session_remove_socket_files(void) {}
 
 TychoStatus Tycho_StartInspector(lua_State *L, const TychoInspectorOptions *options) {
     (void)L, (void)options;
-    session_complain("cannot start a server: Tycho was built without cJSON");
+    session_complain("cannot start a server: Tycho was built without libuv");
     return TYCHO_ERROR_NO_INSPECTOR;
 }
 

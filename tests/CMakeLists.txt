@@ -43,6 +43,7 @@ if(TYCHO_FUZZ)
             COMMAND fuzz_${name} -seed=1 -max_total_time=5 -timeout=20 -detect_leaks=0 ${dictionary} "${corpus}" ${seeds})
         set_tests_properties(fuzz/${name} PROPERTIES LABELS fuzz)
     endforeach()
+    target_link_libraries(fuzz_request PRIVATE tycho_cjson_objects "${TYCHO_CJSON_LIBRARY}")
     return()
 endif()
 

@@ -42,14 +42,15 @@ ALLOWED: Table = {
     "profiler/formats": "profiler/include profiler/output profiler/stacks profiler/state profiler/cpu profiler/heap",
     "profiler/lua": "profiler/include profiler/output profiler/state profiler/cpu profiler/trace profiler/shots",
 
-    "inspector/net": "profiler/include profiler/output profiler/state inspector inspector/devtools inspector/pprof",
-    "inspector/target": """profiler/include vm/observe profiler/output profiler/stacks profiler/cpu profiler/heap
-                           inspector inspector/net inspector/devtools inspector/pprof""",
-    "inspector/pprof": "profiler/include profiler/formats inspector/net inspector/target",
-    "inspector/devtools": """profiler/include vm/observe profiler/output inspector inspector/net inspector/target
-                             inspector/pprof""",
-    "inspector/devtools/domains": "profiler/include profiler/stacks profiler/heap profiler/formats inspector/devtools",
-    "inspector": "profiler/include profiler/state inspector/net inspector/devtools",
+    "inspector/net": "profiler/output",
+    "inspector/net/libuv": "inspector/net",
+    "inspector/target": "profiler/include vm/observe profiler/output profiler/cpu inspector/net",
+    "inspector/pprof": "profiler/heap profiler/formats inspector/net inspector/target",
+    "inspector/devtools": "vm/observe profiler/output profiler/heap inspector/net inspector/target",
+    "inspector/devtools/cjson": "inspector/net inspector/devtools",
+    "inspector/devtools/domains": "profiler/stacks profiler/heap profiler/formats inspector/devtools",
+    "inspector": """profiler/include profiler/state inspector/net inspector/target inspector/pprof inspector/devtools
+                    inspector/devtools/domains""",
 
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
                   profiler/heap profiler/formats profiler/lua inspector""",
@@ -58,10 +59,7 @@ ALLOWED: Table = {
 }
 EVERYWHERE = {"base", "vm/include"}
 # The folders in each group may include each other.
-SHARED_LAYERS = [
-    ("vm/object", "vm/heap"),
-    ("inspector", "inspector/net", "inspector/target", "inspector/pprof", "inspector/devtools"),
-]
+SHARED_LAYERS = [("vm/object", "vm/heap")]
 MAX_FILES_PER_FOLDER = 40
 
 # Above the VM, only headers from these are visible, and only those that include no other header of the VM.
@@ -70,9 +68,8 @@ PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are include
 NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
 
 LINUX_FILE = "base/os_linux.c"
-NOT_YET_PORTABLE = {"inspector/platform_linux.c", "session/signal_thread.c"}
-LIBRARY_HEADERS = {"uv.h", "cjson/cJSON.h"}
-LIBRARY_USERS = {"inspector/net", "inspector/devtools"}
+NOT_YET_PORTABLE = {"session/signal_thread.c"}
+LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devtools/cjson"}
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib stdnoreturn string time wchar wctype
@@ -152,8 +149,8 @@ def check_include(root: Path, table: Table, file: str, delimiter: str, name: str
             yield f"{name} is internal to the VM"
     elif delimiter == '"':
         yield f"{name} is not written from the repository's root"
-    elif name in LIBRARY_HEADERS:
-        if folder not in LIBRARY_USERS:
+    elif name in LIBRARY_USERS:
+        if folder != LIBRARY_USERS[name]:
             yield f"{folder}/ may not include <{name}>"
     elif name.endswith(".h") and name not in PORTABLE_HEADERS and file != LINUX_FILE:
         yield f"<{name}> is not in C11 or POSIX, and belongs in {LINUX_FILE}"

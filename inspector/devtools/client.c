@@ -1,7 +1,6 @@
 // Queues a client's requests, and hands each to the thread that it needs. See client.h.
 #include "inspector/devtools/client.h"
 
-#include "inspector/devtools/evaluation.h"
 #include "inspector/devtools/remote_objects.h"
 
 #include <stdlib.h>
@@ -13,15 +12,20 @@ struct Job {
     const Method *method;
     Request request;
     size_t bytes;
+    SinkMemory reply; // that the VM thread has written, and left for the server's thread to send
 };
 
 // ---- Replies ----
 
 // Returns false if there was no memory for the message.
+static bool finish(Message *message) {
+    json_end_object(&message->json);
+    json_end_object(&message->json);
+    return sink_flush(&message->sink) == 0;
+}
+
 static bool try_to_send(Client *client, Message *message) {
-    json_end_object(&message->json);
-    json_end_object(&message->json);
-    bool is_whole = sink_flush(&message->sink) == 0;
+    bool is_whole = finish(message);
     if (is_whole && client->connection != NULL) {
         connection_send_message(client->connection, message->memory.bytes, message->memory.length);
     }
@@ -58,7 +62,7 @@ static void send_reply(const Call *call, Message *reply) {
 
 bool client_await_room(Client *client) {
     if (client_has_room(client)) return true;
-    int64_t deadline = inspector_now() + STALL_MILLISECONDS;
+    int64_t deadline = deadline_after(STALL_MILLISECONDS);
     for (bool has_time = true; client->connection != NULL && !client->connection->is_broken;) {
         if (connection_backlog(client->connection) <= MAX_BACKLOG_BYTES / 2) return true;
         if (!has_time) {
@@ -80,8 +84,16 @@ static Job *take_job(Client *client, Job **link) {
     return job;
 }
 
+static void put_job(Client *client, Job **link, Job *job) {
+    job->next = *link;
+    *link = job;
+    client->job_count++;
+    client->job_bytes += job->bytes;
+}
+
 static void free_job(Job *job) {
-    request_release(&job->request);
+    free(job->reply.bytes);
+    request_reader()->release(&job->request);
     free(job);
 }
 
@@ -91,18 +103,17 @@ static bool has_room_for(const Client *client, const Method *method, size_t byte
     return client->job_count < share * MAX_WAITING_REQUESTS && client->job_bytes + bytes <= share * MAX_WAITING_BYTES;
 }
 
-void client_receive(Client *client, const char *text, size_t length) {
-    Request request = request_parse(text, length);
-    const Method *method = request.error == ERROR_NONE ? protocol_find_method(&request) : NULL;
+static void receive(ConnectionHandler *handler, const char *text, size_t length) {
+    Client *client = (Client *)handler;
+    Request request = request_reader()->parse(text, length);
+    const Method *method = request.error == ERROR_NONE ? protocol_find_method(client->domains, &request) : NULL;
     bool has_room = method != NULL && has_room_for(client, method, length);
     Job *job = has_room ? malloc(sizeof *job) : NULL;
     if (job != NULL) {
         *job = (Job){.method = method, .request = request, .bytes = length};
         Job **link = &client->jobs;
         while (*link != NULL) link = &(*link)->next;
-        *link = job;
-        client->job_count++;
-        client->job_bytes += length;
+        put_job(client, link, job);
         return;
     }
     if (request.error == ERROR_FAILED) {
@@ -117,41 +128,73 @@ void client_receive(Client *client, const char *text, size_t length) {
         send_error(client, &request, ERROR_FAILED,
                    has_room ? NO_MEMORY : "Too many requests are waiting for the program", NULL);
     }
-    request_release(&request);
+    request_reader()->release(&request);
 }
 
 // ---- On the server's thread ----
 
-static void run_without_vm(Client *client, Job *job) {
-    Message reply;
-    Call call = {.client = client, .request = &job->request, .result = message_begin_reply(&reply, job->request.id)};
-    job->method->without_vm(&call);
-    send_reply(&call, &reply);
-    free_job(job);
+static int64_t send_pending_events(Client *client) {
+    int64_t next_deadline = NEVER;
+    for (DomainList domain = client->domains; *domain != NULL && client->connection != NULL; domain++) {
+        if ((*domain)->send_pending != NULL) {
+            next_deadline = deadline_earlier(next_deadline, (*domain)->send_pending(client));
+        }
+    }
+    return next_deadline;
 }
 
-int64_t client_advance(Client *client) {
-    console_log_catch_up(client);
-    int64_t now = inspector_now();
-    bool is_out_of_patience = client->waiting_since != NEVER && now >= client->waiting_since + PATIENCE_MILLISECONDS;
-    for (Job **link = &client->jobs; *link != NULL && client_has_room(client);) {
+// Returns as send_pending_events does.
+static int64_t run_without_vm(Client *client, Job *job) {
+    Message reply;
+    Call call = {.client = client, .request = &job->request, .result = message_begin_reply(&reply, job->request.id)};
+    client->has_server_job = true;
+    if (job->reply.bytes == NULL) job->method->without_vm(&call);
+    int64_t next_deadline = send_pending_events(client);
+    if (job->reply.bytes == NULL) {
+        send_reply(&call, &reply);
+    } else if (client->connection != NULL) {
+        connection_send_message(client->connection, job->reply.bytes, job->reply.length);
+    }
+    client->has_server_job = false;
+    free_job(job);
+    return next_deadline;
+}
+
+static int64_t find_end_of_patience(const Client *client) {
+    return client->waiting_since == NEVER ? NEVER : client->waiting_since + PATIENCE_MILLISECONDS;
+}
+
+// Returns a job that the server's thread may carry out now, or NULL. It asks for the VM thread if the first needs that.
+static Job *take_server_job(Client *client, int64_t now) {
+    bool is_out_of_patience = now >= find_end_of_patience(client);
+    for (Job **link = &client->jobs; *link != NULL && client_has_room(client); link = &(*link)->next) {
         const Method *method = (*link)->method;
-        bool is_its_turn = link == &client->jobs && client->running_job == NULL;
+        bool is_its_turn = link == &client->jobs && client->vm_job == NULL;
         bool may_go_ahead = is_out_of_patience && (is_its_turn || !method->keeps_its_turn);
-        if (method->without_vm != NULL && (may_go_ahead || (is_its_turn && method->with_vm == NULL))) {
-            run_without_vm(client, take_job(client, link));
-            continue;
+        if ((*link)->reply.bytes != NULL ||
+            (method->without_vm != NULL && (may_go_ahead || (is_its_turn && method->with_vm == NULL)))) {
+            return take_job(client, link);
         }
         if (client->waiting_since == NEVER) client->waiting_since = now;
         if (is_its_turn) target_ask(client->target);
         if (!is_out_of_patience) break;
-        link = &(*link)->next;
     }
-    int64_t next_look = inspector_earlier(debugger_catch_up(client), evaluation_check_deadline(client));
-    if (client->jobs == NULL || client->waiting_since == NEVER || is_out_of_patience || !client_has_room(client)) {
-        return next_look;
+    return NULL;
+}
+
+static int64_t advance(ConnectionHandler *handler) {
+    Client *client = (Client *)handler;
+    client->is_in_use_by_server = true;
+    int64_t next_deadline = send_pending_events(client);
+    int64_t now = deadline_after(0);
+    for (Job *job; (job = take_server_job(client, now)) != NULL;) next_deadline = run_without_vm(client, job);
+    int64_t end_of_patience = find_end_of_patience(client);
+    if (client->jobs != NULL && client_has_room(client) && end_of_patience > now) {
+        next_deadline = deadline_earlier(next_deadline, end_of_patience);
     }
-    return inspector_earlier(next_look, client->waiting_since + PATIENCE_MILLISECONDS);
+    client->is_in_use_by_server = false;
+    if (client->target == NULL) free(client);
+    return next_deadline;
 }
 
 // ---- On the VM thread ----
@@ -159,12 +202,12 @@ int64_t client_advance(Client *client) {
 static int run_protected(lua_State *L) {
     Call *call = lua_touserdata(L, 1);
     lua_settop(L, 0);
-    call->client->running_job->method->with_vm(call);
+    call->client->vm_job->method->with_vm(call);
     return 0;
 }
 
 static void run_with_vm(Client *client, lua_State *L) {
-    Job *job = client->running_job = take_job(client, &client->jobs);
+    Job *job = client->vm_job = take_job(client, &client->jobs);
     client->waiting_since = NEVER;
     target_wake_servers(client->target);
     inspector_unlock();
@@ -184,61 +227,97 @@ static void run_with_vm(Client *client, lua_State *L) {
     }
 
     inspector_lock();
-    send_reply(&call, &reply);
-    client->running_job = NULL;
+    client->vm_job = NULL;
     client->waiting_since = NEVER;
-    free_job(job);
-    if (client->connection == NULL) target_ask(client->target);
+    if (!job->method->replies_after_events || call.error != ERROR_NONE || client->connection == NULL) {
+        send_reply(&call, &reply);
+        free_job(job);
+    } else if (finish(&reply)) {
+        job->reply = reply.memory;
+        put_job(client, &client->jobs, job);
+    } else {
+        call_fail(&call, NO_MEMORY);
+        send_reply(&call, &reply);
+        free_job(job);
+    }
     if (client->jobs != NULL) target_wake_servers(client->target);
 }
 
-// This nests, since the console's code has safe points too. A client is not freed while its job runs, so the walk can
-// go on from it when the lock has been taken again.
-void client_serve_all(Target *target, lua_State *L) {
-    for (Client *client = target->clients, *next; client != NULL; client = next) {
-        if (client->running_job == NULL) {
+static void serve_domains(Client *client, lua_State *L) {
+    inspector_unlock();
+    for (DomainList domain = client->domains; *domain != NULL; domain++) {
+        if ((*domain)->serve != NULL) (*domain)->serve(client, L);
+    }
+    inspector_lock();
+}
+
+// Returns whether the state now holds nothing of the client's. That may allocate, and so call the host.
+static bool release_from_state(Client *client, lua_State *L) {
+    serve_domains(client, L);
+    inspector_unlock();
+    bool is_released = remote_objects_release_all(client, L);
+    inspector_lock();
+    return is_released;
+}
+
+static bool has_job_for_vm(const Client *client) {
+    const Job *job = client->jobs;
+    return job != NULL && job->method->with_vm != NULL && job->reply.bytes == NULL && !client->has_server_job &&
+           client_has_room(client);
+}
+
+// This nests, since the console's code has safe points too.
+void client_serve_all(DevTools *devtools, lua_State *L) {
+    for (Client *client = devtools->clients, *next; client != NULL; client = next) {
+        bool is_finished = false;
+        if (!client->is_in_use_by_vm) {
+            client->is_in_use_by_vm = true;
+            serve_domains(client, L);
             client->waiting_since = NEVER;
-            heap_profiler_catch_up(client, L);
-            if (client->jobs != NULL && client->jobs->method->with_vm != NULL && client_has_room(client)) {
-                run_with_vm(client, L);
-            }
+            if (has_job_for_vm(client)) run_with_vm(client, L);
+            is_finished = client->connection == NULL && release_from_state(client, L);
+            client->is_in_use_by_vm = false;
         }
         next = client->next;
-        if (client->connection != NULL || client->running_job != NULL) continue;
-        heap_profiler_catch_up(client, L);
-        if (remote_objects_release_all(client, L)) client_destroy(client);
+        if (is_finished) client_destroy(client);
     }
 }
 
 // ---- Its life ----
 
-Client *client_create(Target *target, Connection *connection) {
-    Client *client = malloc(sizeof *client);
-    if (client == NULL) return NULL;
-    *client = (Client){.next = target->clients, .target = target, .connection = connection, .waiting_since = NEVER};
-    target->clients = client;
-    return client;
-}
-
-void client_leave(Client *client) {
+static void leave(ConnectionHandler *handler) {
+    Client *client = (Client *)handler;
     client->connection = NULL;
-    client->shows_console = client->shows_sources = false;
-    client->heap_options.size = 0;
-    profiler_discard_recording(client);
-    evaluation_end(client->target, client);
+    for (DomainList domain = client->domains; *domain != NULL; domain++) {
+        if ((*domain)->leave != NULL) (*domain)->leave(client);
+    }
     while (client->jobs != NULL) free_job(take_job(client, &client->jobs));
     inspector_announce_progress();
     target_ask(client->target);
-    if (client->running_job == NULL && client->heap_recording == NULL && client->last_object_id == 0) {
+    if (!client->is_in_use_by_vm && client->heap_recording == NULL && client->last_object_id == 0) {
         client_destroy(client);
     }
 }
 
+Client *client_create(Target *target, Connection *connection, DomainList domains) {
+    Client *client = malloc(sizeof *client);
+    if (client == NULL) return NULL;
+    *client = (Client){.handler = {advance, receive, leave},
+                       .next = devtools_of(target)->clients,
+                       .target = target,
+                       .domains = domains,
+                       .connection = connection,
+                       .waiting_since = NEVER};
+    devtools_of(target)->clients = client;
+    return client;
+}
+
 void client_destroy(Client *client) {
-    Client **link = &client->target->clients;
+    Client **link = &devtools_of(client->target)->clients;
     while (*link != client) link = &(*link)->next;
     *link = client->next;
     // The console's own code has closed the state, by os.exit, and will not return.
-    if (client->running_job != NULL) free_job(client->running_job);
-    free(client);
+    if (client->vm_job != NULL) free_job(client->vm_job);
+    client->target = NULL;
+    if (!client->is_in_use_by_server) free(client);
 }

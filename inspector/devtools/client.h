@@ -1,4 +1,4 @@
-// One DevTools client of one state: its waiting requests, its recordings and the objects that it holds.
+// A state's DevTools clients: each one's waiting requests, its recordings and the objects that it holds.
 //
 // Thread: any that holds the lock, except where a function or a field says otherwise.
 // Invariants:
@@ -9,21 +9,49 @@
 #define TYCHO_INSPECTOR_DEVTOOLS_CLIENT_H
 
 #include "base/thread.h"
+#include "inspector/devtools/console_log.h"
 #include "inspector/devtools/protocol.h"
 #include "inspector/net/connection.h"
 #include "inspector/target/target.h"
+#include "profiler/heap/recorder.h"
 
+typedef struct Evaluation Evaluation;
 typedef struct Job Job;
 
+// What all clients of one state share.
+struct DevTools {
+    Service service;
+    Client *clients;        // also those that have left, while the VM still holds something of theirs
+    Evaluation *evaluation; // the innermost one that is running, or NULL
+    ConsoleLog log;
+    size_t heap_bytes; // when the VM thread last looked
+    bool is_held;      // until a client lets it run
+    bool waits_for_clients;
+    bool has_required_luv;
+    bool may_have_new_luv;
+};
+
+// Returns NULL if the target has never been on a DevTools server.
+static inline DevTools *devtools_of(const Target *target) {
+    return (DevTools *)target->services[SERVER_DEVTOOLS];
+}
+
 struct Client {
+    ConnectionHandler handler;
     Client *next;
-    Target *target;
+    Target *target; // NULL once it is destroyed
+    DomainList domains;
     Connection *connection; // NULL once it has left
     Job *jobs;
     uint32_t job_count;
     size_t job_bytes;
-    Job *running_job;      // on the VM thread, which has let go of the lock
+    Job *vm_job;           // that the VM thread is carrying out, or NULL
+    bool has_server_job;   // the server's thread is carrying one out
     int64_t waiting_since; // for the VM thread; NEVER if it is not
+
+    // A thread that lets go of the lock while it works on the client sets its flag, which keeps it from being freed.
+    bool is_in_use_by_vm;
+    bool is_in_use_by_server;
 
     // Profiler
     bool may_profile;
@@ -47,20 +75,13 @@ struct Client {
 };
 
 // Returns NULL if there is no memory.
-Client *client_create(Target *target, Connection *connection);
-
-// Its connection has ended. This may free it.
-void client_leave(Client *client);
+Client *client_create(Target *target, Connection *connection, DomainList domains);
 
 // Frees one that has left, and forgets what it held in the state.
 void client_destroy(Client *client);
 
-// On the server's thread. Advancing carries out what it can, and returns when to call it again at the latest.
-void client_receive(Client *client, const char *text, size_t length);
-int64_t client_advance(Client *client);
-
 // On the VM thread: carries out one request of each client, letting go of the lock meanwhile.
-void client_serve_all(Target *target, lua_State *L);
+void client_serve_all(DevTools *devtools, lua_State *L);
 
 // Finishes, sends and releases a message. If there was no memory for it, the client is dropped: it might wait for ever.
 void client_send(Client *client, Message *message);

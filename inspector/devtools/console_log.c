@@ -31,8 +31,8 @@ static void send_line(Client *client, const char *type, const char *bytes, size_
     client_send(client, &message);
 }
 
-void console_log_catch_up(Client *client) {
-    const ConsoleLog *log = &client->target->log;
+void console_log_send_pending(Client *client) {
+    const ConsoleLog *log = &devtools_of(client->target)->log;
     while (client->shows_console && client->next_line < log->end && client_has_room(client)) {
         uint64_t number = client->next_line < log->first ? log->first : client->next_line;
         const LogLine *line = &log->lines[number % MAX_LOG_LINES];
@@ -70,9 +70,9 @@ static void append(LogLine *line, const char *bytes, size_t length) {
     if (sink_append_to_memory(&line->text, bytes, length) != 0) line->is_lost = true;
 }
 
-void console_log_print(Target *target, const char *bytes, size_t length, bool ends_line) {
+void console_log_print(DevTools *devtools, const char *bytes, size_t length, bool ends_line) {
     int saved_errno = errno;
-    LogLine *line = &target->log.open_line;
+    LogLine *line = &devtools->log.open_line;
     if (line->text.length <= MAX_LINE_BYTES) {
         size_t room = MAX_LINE_BYTES - line->text.length;
         append(line, bytes, length < room ? length : room);
@@ -80,8 +80,9 @@ void console_log_print(Target *target, const char *bytes, size_t length, bool en
     }
     if (ends_line) {
         inspector_lock();
-        end_line(&target->log);
-        for (Client *client = target->clients; client != NULL; client = client->next) console_log_catch_up(client);
+        end_line(&devtools->log);
+        for (Client *client = devtools->clients; client != NULL; client = client->next)
+            console_log_send_pending(client);
         inspector_unlock();
     }
     errno = saved_errno;

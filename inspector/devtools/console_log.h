@@ -10,7 +10,7 @@
 enum { MAX_LOG_LINES = 1000 };
 
 typedef struct Client Client;
-typedef struct Target Target;
+typedef struct DevTools DevTools;
 
 typedef struct LogLine {
     SinkMemory text;
@@ -28,10 +28,10 @@ typedef struct ConsoleLog {
 } ConsoleLog;
 
 // On the VM thread, without the lock.
-void console_log_print(Target *target, const char *bytes, size_t length, bool ends_line);
+void console_log_print(DevTools *devtools, const char *bytes, size_t length, bool ends_line);
 
 // Sends the lines that the client has not had, as far as its backlog allows.
-void console_log_catch_up(Client *client);
+void console_log_send_pending(Client *client);
 
 void console_log_release(ConsoleLog *log);
 

@@ -3,6 +3,7 @@
 #include "inspector/devtools/evaluation.h"
 
 #include "inspector/devtools/client.h"
+#include "inspector/target/life.h"
 
 #include "lauxlib.h"
 
@@ -17,47 +18,48 @@ struct Evaluation {
     bool was_cut_short; // it did not finish by itself before that took effect
 };
 
-void evaluation_end(Target *target, const Client *client) {
-    for (Evaluation *evaluation = target->evaluation; evaluation != NULL; evaluation = evaluation->outer) {
+void evaluation_end(DevTools *devtools, const Client *client) {
+    for (Evaluation *evaluation = devtools->evaluation; evaluation != NULL; evaluation = evaluation->outer) {
         if (evaluation->is_ended || (client != NULL && evaluation->client != client)) continue;
         evaluation->is_ended = true;
-        target_ask(target);
+        target_ask(devtools->service.target);
     }
 }
 
 int64_t evaluation_check_deadline(Client *client) {
-    const Evaluation *evaluation = client->target->evaluation;
+    const Evaluation *evaluation = devtools_of(client->target)->evaluation;
     while (evaluation != NULL && evaluation->client != client) evaluation = evaluation->outer;
     if (evaluation == NULL) return NEVER;
-    if (inspector_now() < evaluation->deadline) return evaluation->deadline;
-    evaluation_end(client->target, client);
+    if (!deadline_has_passed(evaluation->deadline)) return evaluation->deadline;
+    evaluation_end(devtools_of(client->target), client);
     return NEVER;
 }
 
-static bool must_end(const Target *target) {
-    return target->evaluation != NULL && target->evaluation->is_ended;
+static bool must_end(const DevTools *devtools) {
+    return devtools->evaluation != NULL && devtools->evaluation->is_ended;
 }
 
 // A coroutine that outlives the evaluation, such as one that was just yielding, sheds the hook when it next runs.
 static void raise_if_ended(lua_State *L, lua_Debug *record) {
     (void)record;
-    Target *target = target_find(L);
+    DevTools *devtools = devtools_of(target_find(L));
     inspector_lock();
-    bool raises = must_end(target);
+    bool raises = must_end(devtools);
     if (raises) {
-        target->evaluation->was_cut_short = true;
-        target_ask(target);
+        devtools->evaluation->was_cut_short = true;
+        target_ask(devtools->service.target);
     }
     inspector_unlock();
     lua_sethook(L, NULL, 0, 0);
     if (raises) luaL_error(L, TERMINATED);
 }
 
-void evaluation_enforce(const Target *target, lua_State *L) {
-    if (!must_end(target)) return;
-    lua_sethook(target->evaluation->thread, raise_if_ended, LUA_MASKCOUNT, 1);
+void evaluation_enforce(const DevTools *devtools, lua_State *L) {
+    if (!must_end(devtools)) return;
+    lua_sethook(devtools->evaluation->thread, raise_if_ended, LUA_MASKCOUNT, 1);
     // What runs on the main thread meanwhile is a callback of the host's, which may take an error as fatal.
-    if (L != target->profiler->main_thread && lua_gethook(L) == NULL) lua_sethook(L, raise_if_ended, LUA_MASKCOUNT, 1);
+    if (L != devtools->service.target->profiler->main_thread && lua_gethook(L) == NULL)
+        lua_sethook(L, raise_if_ended, LUA_MASKCOUNT, 1);
 }
 
 static int add_traceback(lua_State *L) {
@@ -68,7 +70,7 @@ static int add_traceback(lua_State *L) {
 // A coroutine of its own keeps the code from the program's debug hook, and from yielding the program's coroutine.
 int evaluation_run(Call *call, int64_t deadline, int *out_count) {
     lua_State *L = call->L;
-    Target *target = call->client->target;
+    DevTools *devtools = devtools_of(call->client->target);
     lua_State *thread = lua_newthread(L);
     lua_insert(L, -2);
     lua_sethook(thread, NULL, 0, 0);
@@ -76,17 +78,17 @@ int evaluation_run(Call *call, int64_t deadline, int *out_count) {
     lua_xmove(L, thread, 1);
 
     inspector_lock();
-    Evaluation evaluation = {target->evaluation, call->client, thread, deadline, false, false};
-    target->evaluation = &evaluation;
-    if (call->client->connection == NULL) evaluation_end(target, call->client);
-    if (deadline != NEVER) target_wake_servers(target);
+    Evaluation evaluation = {devtools->evaluation, call->client, thread, deadline, false, false};
+    devtools->evaluation = &evaluation;
+    if (call->client->connection == NULL) evaluation_end(devtools, call->client);
+    if (deadline != NEVER) target_wake_servers(call->client->target);
     inspector_unlock();
 
     int status = lua_pcall(thread, 0, LUA_MULTRET, 1);
 
     inspector_lock();
-    target->evaluation = evaluation.outer;
-    if (must_end(target)) target_ask(target);
+    devtools->evaluation = evaluation.outer;
+    if (must_end(devtools)) target_ask(devtools->service.target);
     inspector_unlock();
 
     if (evaluation.was_cut_short) call_fail(call, TERMINATED);

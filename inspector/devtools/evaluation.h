@@ -9,19 +9,19 @@
 
 #include "inspector/devtools/protocol.h"
 
-typedef struct Target Target;
+typedef struct DevTools DevTools;
 
 // On the VM thread, without the lock: calls the function on top of the stack, which gives way to its results or its
 // error, and returns lua_pcall's status. If it is ended early, the call fails. `deadline` may be NEVER. Can raise.
 int evaluation_run(Call *call, int64_t deadline, int *out_count);
 
 // Ends those that are running: the client's, or with NULL every client's.
-void evaluation_end(Target *target, const Client *client);
+void evaluation_end(DevTools *devtools, const Client *client);
 
 // Ends the client's if its time is up. Otherwise returns when that will be.
 int64_t evaluation_check_deadline(Client *client);
 
 // At a safe point of `L`: makes its next instruction raise, if it is part of an evaluation that has been ended.
-void evaluation_enforce(const Target *target, lua_State *L);
+void evaluation_enforce(const DevTools *devtools, lua_State *L);
 
 #endif

@@ -1,43 +1,134 @@
 // This goes through luv's Lua functions, so it works with whichever libuv that module has. See luv_wake.h.
 #include "inspector/devtools/luv_wake.h"
 
+#include "inspector/target/life.h"
+
 #include "lauxlib.h"
-#include "tycho.h"
 
 #define HANDLE_KEY "tycho.inspector.wake"
 
-static int serve(lua_State *L) {
-    Tycho_ServeInspector(L);
+// The upvalues of the functions that stand in for luv's.
+#define ORIGINAL lua_upvalueindex(1)
+#define LUV lua_upvalueindex(2)
+#define HANDLE lua_upvalueindex(3)
+
+// Calls a function of luv's with the top `count` values, which give way to its first result.
+static void call_luv(lua_State *L, int luv, const char *name, int count) {
+    lua_getfield(L, luv, name);
+    lua_insert(L, -count - 1);
+    lua_call(L, count, 1);
+}
+
+// ---- Hiding the handle ----
+//
+// luv's own function runs in the frame of its stand-in, so that its errors read as they did.
+
+// Its first upvalue is the program's callback.
+static int visit_unless_ours(lua_State *L) {
+    if (lua_rawequal(L, 1, lua_upvalueindex(2))) return 0;
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_insert(L, 1);
+    lua_call(L, lua_gettop(L) - 1, 0);
     return 0;
 }
 
+static int walk(lua_State *L) {
+    if (lua_isfunction(L, 1)) {
+        lua_pushvalue(L, 1);
+        lua_pushvalue(L, HANDLE);
+        lua_pushcclosure(L, visit_unless_ours, 2);
+        lua_replace(L, 1);
+    }
+    return lua_tocfunction(L, ORIGINAL)(L);
+}
+
+// Its upvalue is a set.
+static int add_to_set(lua_State *L) {
+    lua_settop(L, 1);
+    lua_pushboolean(L, true);
+    lua_rawset(L, lua_upvalueindex(1));
+    return 0;
+}
+
+static bool has_other_work(lua_State *L) {
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_pushcclosure(L, add_to_set, 1);
+    call_luv(L, LUV, "walk", 1);
+    if (lua_next(L, -2) != 0) return true;
+    call_luv(L, LUV, "loop_alive", 0);
+    return lua_toboolean(L, -1);
+}
+
+// Closing a handle takes a turn of the loop. If the program has nothing left in it, that turn runs none of its code;
+// otherwise the loop is busy in any case.
+static int loop_close(lua_State *L) {
+    int count = lua_gettop(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
+    if (lua_toboolean(L, -1) && !has_other_work(L)) {
+        lua_pushboolean(L, false);
+        lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
+        lua_pushvalue(L, HANDLE);
+        call_luv(L, LUV, "close", 1);
+        lua_pushliteral(L, "nowait");
+        call_luv(L, LUV, "run", 1);
+    }
+    lua_settop(L, count);
+    return lua_tocfunction(L, ORIGINAL)(L);
+}
+
+static void stand_in(lua_State *L, int luv, int handle, const char *name, lua_CFunction function) {
+    lua_getfield(L, luv, name);
+    if (!lua_iscfunction(L, -1) || lua_getupvalue(L, -1, 1) != NULL) return;
+    lua_pushvalue(L, luv);
+    lua_pushvalue(L, handle);
+    lua_pushcclosure(L, function, 3);
+    lua_setfield(L, luv, name);
+}
+
+// ---- Adding the handle ----
+
+static int serve(lua_State *L) {
+    if (target_find(L) != NULL) target_serve(target_find(L), L);
+    return 0;
+}
+
+// After loop_close, any of luv's functions would crash. Its public luv_ctx_t begins with the loop, which is then NULL.
+static bool has_closed_its_loop(lua_State *L) {
+    bool has_context = lua_getfield(L, LUA_REGISTRYINDEX, "luv_context") == LUA_TUSERDATA;
+    bool has_closed = has_context && lua_rawlen(L, -1) >= sizeof(void *) && *(void **)lua_touserdata(L, -1) == NULL;
+    lua_pop(L, 1);
+    return has_closed;
+}
+
 static int install(lua_State *L) {
-    enum { DESCRIPTOR = 1, OLD_HANDLE, LOADED, LUV, HANDLE };
+    enum { OLD_HANDLE = 1, LOADED, MODULE, NEW_HANDLE };
     if (lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY) != LUA_TNIL ||
         lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) != LUA_TTABLE) {
         return 0;
     }
     lua_pushliteral(L, "luv");
     if (lua_rawget(L, LOADED) != LUA_TTABLE) return 0;
+    int descriptor = has_closed_its_loop(L) ? -1 : target_open_wakeup(target_find(L));
+    if (descriptor < 0) return 0;
 
-    lua_getfield(L, LUV, "new_poll");
-    lua_pushvalue(L, DESCRIPTOR);
-    lua_call(L, 1, 1);
-    lua_getfield(L, LUV, "unref");
-    lua_pushvalue(L, HANDLE);
-    lua_call(L, 1, 0);
-    lua_getfield(L, LUV, "poll_start");
-    lua_pushvalue(L, HANDLE);
+    lua_pushinteger(L, descriptor);
+    call_luv(L, MODULE, "new_poll", 1);
+    lua_pushvalue(L, NEW_HANDLE);
+    call_luv(L, MODULE, "unref", 1);
+    lua_pushvalue(L, NEW_HANDLE);
+    lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
+    stand_in(L, MODULE, NEW_HANDLE, "walk", walk);
+    stand_in(L, MODULE, NEW_HANDLE, "loop_close", loop_close);
+    lua_pushvalue(L, NEW_HANDLE);
     lua_pushliteral(L, "r");
     lua_pushcfunction(L, serve);
-    lua_call(L, 3, 0);
-    lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
+    call_luv(L, MODULE, "poll_start", 3);
     return 0;
 }
 
-void luv_wake_install(lua_State *L, int descriptor) {
-    if (!lua_checkstack(L, 2)) return;
+void luv_wake_install(lua_State *L) {
+    if (!lua_checkstack(L, 1)) return;
     lua_pushcfunction(L, install);
-    lua_pushinteger(L, descriptor);
-    if (lua_pcall(L, 1, 0, 0) != LUA_OK) lua_pop(L, 1);
+    if (lua_pcall(L, 0, 0, 0) != LUA_OK) lua_pop(L, 1);
 }

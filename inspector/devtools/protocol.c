@@ -1,13 +1,11 @@
 // See protocol.h.
 #include "inspector/devtools/protocol.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-const Domain *const protocol_domains[] = {&debugger_domain, &heap_profiler_domain, &profiler_domain, &runtime_domain,
-                                          NULL};
+PrivateLibrary request_library = {.file = TYCHO_REQUEST_LIBRARY, .entry = REQUEST_LIBRARY_ENTRY};
 
 Json *message_begin(Message *message) {
     message->memory = (SinkMemory){0};
@@ -51,44 +49,48 @@ static void refuse_parameter(Call *call, const char *name, const char *fault) {
     call->error = ERROR_INVALID_PARAMETERS;
 }
 
+// Returns whether it is there, with the right type.
+static bool read_parameter(Call *call, const char *name, ParameterType type, const char *fault, Parameter *out) {
+    *out = request_reader()->find_parameter(call->request, name);
+    if (out->type != type && out->type != PARAMETER_ABSENT) refuse_parameter(call, name, fault);
+    return out->type == type;
+}
+
 const char *call_read_text(Call *call, const char *name, const char *fallback) {
-    const char *text = fallback;
-    if (!request_get_text(call->request, name, &text)) refuse_parameter(call, name, "string value expected");
-    if (text == NULL) refuse_parameter(call, name, "mandatory field missing");
-    return text != NULL ? text : "";
+    Parameter value;
+    if (read_parameter(call, name, PARAMETER_TEXT, "string value expected", &value)) return value.text;
+    if (fallback == NULL) refuse_parameter(call, name, "mandatory field missing");
+    return fallback != NULL ? fallback : "";
 }
 
 double call_read_number(Call *call, const char *name, double fallback) {
-    double number = fallback;
-    if (!request_get_number(call->request, name, &number)) refuse_parameter(call, name, "double value expected");
-    return number;
+    Parameter value;
+    return read_parameter(call, name, PARAMETER_NUMBER, "double value expected", &value) ? value.number : fallback;
 }
 
 int32_t call_read_integer(Call *call, const char *name) {
-    double number = NAN; // which JSON cannot hold
-    bool is_missing = request_get_number(call->request, name, &number) && isnan(number);
-    if (number >= INT32_MIN && number <= INT32_MAX && number == (int32_t)number) return (int32_t)number;
-    refuse_parameter(call, name, is_missing ? "mandatory field missing" : "int32 value expected");
+    Parameter value = request_reader()->find_parameter(call->request, name);
+    bool fits = value.type == PARAMETER_NUMBER && value.number >= INT32_MIN && value.number <= INT32_MAX;
+    if (fits && value.number == (int32_t)value.number) return (int32_t)value.number;
+    refuse_parameter(call, name, value.type == PARAMETER_ABSENT ? "mandatory field missing" : "int32 value expected");
     return 0;
 }
 
 bool call_read_flag(Call *call, const char *name) {
-    bool flag = false;
-    if (!request_get_flag(call->request, name, &flag)) refuse_parameter(call, name, "bool value expected");
-    return flag;
+    Parameter value;
+    return read_parameter(call, name, PARAMETER_FLAG, "bool value expected", &value) && value.flag;
 }
 
-const Method *protocol_find_method(const Request *request) {
+const Method *protocol_find_method(DomainList domains, const Request *request) {
     const char *name = request->method;
-    bool is_preview = false;
-    bool is_flag = request_get_flag(request, "throwOnSideEffect", &is_preview);
-    if (strcmp(name, "Runtime.evaluate") == 0 && (is_preview || !is_flag)) return &runtime_preview;
-    for (const Domain *const *entry = protocol_domains; *entry != NULL; entry++) {
+    for (DomainList entry = domains; *entry != NULL; entry++) {
         const Domain *domain = *entry;
         size_t length = strlen(domain->name);
         if (strncmp(name, domain->name, length) != 0 || name[length] != '.') continue;
         for (const Method *method = domain->methods; method->name != NULL; method++) {
-            if (strcmp(name + length + 1, method->name) == 0) return method;
+            if (strcmp(name + length + 1, method->name) != 0) continue;
+            const Method *variant = method->find_variant != NULL ? method->find_variant(request) : NULL;
+            return variant != NULL ? variant : method;
         }
     }
     return NULL;
@@ -100,11 +102,11 @@ static void write_named(Json *json, const char *name) {
     json_end_object(json);
 }
 
-void protocol_describe(Json *json) {
+void protocol_describe(DomainList domains, Json *json) {
     json_begin_object(json);
     json_raw(json_key(json, "version"), "{\"major\":\"1\",\"minor\":\"3\"}");
     json_begin_array(json_key(json, "domains"));
-    for (const Domain *const *entry = protocol_domains; *entry != NULL; entry++) {
+    for (DomainList entry = domains; *entry != NULL; entry++) {
         const Domain *domain = *entry;
         json_begin_object(json);
         json_string(json_key(json, "domain"), domain->name);

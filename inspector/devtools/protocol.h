@@ -6,13 +6,20 @@
 
 #include "lua.h"
 
-#include "inspector/devtools/request.h"
+#include "inspector/devtools/request_reader.h"
 #include "profiler/output/json.h"
 
 // A state has one execution context.
 enum { CONTEXT_ID = 1 };
 
 typedef struct Client Client;
+
+// The library that reads requests. Load it before a server starts.
+extern PrivateLibrary request_library;
+
+static inline const RequestReader *request_reader(void) {
+    return request_library.functions;
+}
 
 // JSON on its way into memory. It must not move once it has begun.
 typedef struct Message {
@@ -48,7 +55,8 @@ double call_read_number(Call *call, const char *name, double fallback);
 int32_t call_read_integer(Call *call, const char *name);
 bool call_read_flag(Call *call, const char *name);
 
-typedef struct Method {
+typedef struct Method Method;
+struct Method {
     const char *name;
     // On the VM thread, without the lock, and in protected mode. May be NULL.
     void (*with_vm)(Call *call);
@@ -56,36 +64,36 @@ typedef struct Method {
     void (*without_vm)(Call *call);
     // It would go wrong if it overtook requests that wait for the VM thread.
     bool keeps_its_turn;
-} Method;
+    // The reply of `with_vm` must follow the domains' pending events, so the server's thread sends it.
+    bool replies_after_events;
+    // Returns another method that stands for this one, given the request's parameters, or NULL. May be NULL.
+    const Method *(*find_variant)(const Request *request);
+};
 
-// Both lists end with NULL.
+// Both lists end with NULL. The functions are what a domain does between requests, and may be NULL.
 typedef struct Domain {
     const char *name;
     const Method *methods;
     const char *const *events;
+
+    // On the server's thread, with the lock: sends the events that the client has not had, and returns when to call it
+    // again at the latest. If it lets go of the lock, the client may leave and its state may close meanwhile.
+    int64_t (*send_pending)(Client *client);
+
+    // On the VM thread, without the lock: does what the client asked for, or left behind, while that thread was away.
+    void (*serve)(Client *client, lua_State *L);
+
+    // With the lock: the client has left.
+    void (*leave)(Client *client);
 } Domain;
 
-extern const Domain debugger_domain, heap_profiler_domain, profiler_domain, runtime_domain;
-extern const Domain *const protocol_domains[]; // ends with NULL
+// It ends with NULL.
+typedef const Domain *const *DomainList;
 
 // Returns NULL if there is no such method.
-const Method *protocol_find_method(const Request *request);
+const Method *protocol_find_method(DomainList domains, const Request *request);
 
 // Lists the domains, methods and events, from which clients such as chrome-remote-interface make their functions.
-void protocol_describe(Json *json);
-
-// What the domains do between requests
-
-// With the lock: announces the scripts that the client has not heard of. Returns when to look for more.
-int64_t debugger_catch_up(Client *client);
-
-// On the VM thread, with the lock: starts or ends the client's heap recording, if it asked while the VM was away.
-void heap_profiler_catch_up(Client *client, lua_State *L);
-
-// With the lock: ends the client's CPU recording, if it has one.
-void profiler_discard_recording(Client *client);
-
-// Stands for Runtime.evaluate when its code must have no side effect.
-extern const Method runtime_preview;
+void protocol_describe(DomainList domains, Json *json);
 
 #endif

@@ -27,7 +27,7 @@ const char *remote_objects_push(Call *call, const char *id);
 void remote_objects_release(Call *call, const char *id);
 void remote_objects_release_group(Call *call, const char *group);
 
-// Returns false if there is no room on the stack. It neither raises nor runs Lua code, so the lock may be held.
+// Returns false if there is no room on the stack. It neither raises nor runs Lua code.
 bool remote_objects_release_all(Client *client, lua_State *L);
 
 #endif

@@ -1,14 +1,13 @@
-// Decides what an HTTP request gets: the list of targets, a WebSocket, a pprof profile, or a refusal.
+// The routes of a DevTools server: the list of targets, what they understand, and each one's WebSocket.
 //
 // Thread: the server's, with the lock.
-// Invariant: a pprof server reaches nothing that can run code, and does not tell the targets' secret ids.
 #ifndef TYCHO_INSPECTOR_DEVTOOLS_ROUTES_H
 #define TYCHO_INSPECTOR_DEVTOOLS_ROUTES_H
 
+#include "inspector/devtools/protocol.h"
 #include "inspector/net/connection.h"
 
-#define FRONT_END_URL "devtools://devtools/bundled/js_app.html?ws="
-
-void routes_answer(Connection *connection, const HttpRequest *request);
+// Returns false, without answering, if the request is for another route.
+bool devtools_routes_answer(Connection *connection, const HttpRequest *request, DomainList domains);
 
 #endif

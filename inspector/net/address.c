@@ -1,7 +1,7 @@
 // Reads, writes and binds addresses. See address.h.
 #include "inspector/net/address.h"
 
-#include "inspector/platform.h"
+#include "base/os.h"
 #include "profiler/output/save.h"
 
 #include <arpa/inet.h>
@@ -91,7 +91,7 @@ static void prepare_path(const Address *address) {
         save_check_path(address->local.sun_path);
         return;
     }
-    int probe = S_ISSOCK(status.st_mode) ? platform_open_socket(AF_UNIX) : -1;
+    int probe = S_ISSOCK(status.st_mode) ? os_open_socket(AF_UNIX) : -1;
     if (probe < 0) return;
     if (connect(probe, &address->any, sizeof address->local) != 0 && errno == ECONNREFUSED) {
         unlink(address->local.sun_path);
@@ -99,18 +99,15 @@ static void prepare_path(const Address *address) {
     close(probe);
 }
 
-int address_listen(Address *address) {
+bool address_listen(Address *address, Descriptor *out) {
     if (address_is_path(address)) prepare_path(address);
-    int descriptor = platform_open_socket(address->any.sa_family);
-    if (descriptor < 0) return -1;
-    setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (!descriptor_adopt(out, os_open_socket(address->any.sa_family))) return false;
+    setsockopt(out->number, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     socklen_t length = address_is_path(address) ? sizeof address->local : sizeof address->ipv6;
-    if (bind(descriptor, &address->any, length) == 0 && listen(descriptor, SOMAXCONN) == 0 &&
-        getsockname(descriptor, &address->any, &length) == 0) {
-        return descriptor;
+    if (bind(out->number, &address->any, length) == 0 && listen(out->number, SOMAXCONN) == 0 &&
+        getsockname(out->number, &address->any, &length) == 0) {
+        return true;
     }
-    int error = errno;
-    close(descriptor);
-    errno = error;
-    return -1;
+    descriptor_close(out);
+    return false;
 }

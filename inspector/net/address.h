@@ -5,11 +5,11 @@
 #ifndef TYCHO_INSPECTOR_NET_ADDRESS_H
 #define TYCHO_INSPECTOR_NET_ADDRESS_H
 
+#include "base/descriptor.h"
+
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <sys/un.h>
-
-enum { DEFAULT_DEVTOOLS_PORT = 9229, DEFAULT_PPROF_PORT = 6060 };
 
 typedef union Address {
     struct sockaddr any;
@@ -38,8 +38,9 @@ bool address_is_private(const Address *address);
 // The address that reaches it from this machine, which differs if it stands for every interface.
 Address address_from_here(const Address *address);
 
-// Returns a listening socket that does not block, and fills in the port if that was 0; or returns -1 with errno set.
-// A socket file that nobody listens on is replaced.
-int address_listen(Address *address);
+// Opens a listening socket, and fills in the port if that was 0; or returns false with errno set. A socket file that
+// nobody listens on is replaced. libuv does not bind it, because it would later remove such a file by its relative
+// path, and because the socket has to outlast libuv's stream.
+bool address_listen(Address *address, Descriptor *out);
 
 #endif

@@ -21,11 +21,11 @@ static size_t measure_token(const char *text) {
 }
 
 // A client that speaks something else, such as TLS, is refused at its first control byte rather than left to wait.
-static HttpStatus find_end_of_head(const char *bytes, size_t length, size_t *out_length) {
-    size_t line_start = 0;
-    for (size_t index = 0; index < length && index < MAX_HEAD_BYTES; index++) {
+static HttpStatus find_end_of_head(const char *bytes, size_t start, size_t length, size_t *out_length) {
+    size_t line_start = start;
+    for (size_t index = start; index < length && index < MAX_HEAD_BYTES; index++) {
         uint8_t byte = (uint8_t)bytes[index];
-        bool follows_return = index > 0 && bytes[index - 1] == '\r';
+        bool follows_return = index > start && bytes[index - 1] == '\r';
         if (byte == '\n') {
             *out_length = index + 1;
             if (index - follows_return == line_start) return HTTP_OK;
@@ -67,14 +67,16 @@ static bool read_header(char *line, HttpRequest *request) {
     value += strspn(value, " \t");
     for (char *end = value + strlen(value); end > value && (end[-1] == ' ' || end[-1] == '\t');) *--end = '\0';
 
+    // These two are lists, which may come in several parts.
+    if (is_same_word(line, name_length, "Connection")) request->asks_for_upgrade |= http_list_has(value, "upgrade");
+    if (is_same_word(line, name_length, "Upgrade")) request->offers_websocket |= http_list_has(value, "websocket");
+
     const struct {
         const char *name;
         const char **field;
     } headers[] = {
         {"Host", &request->host},
         {"Origin", &request->origin},
-        {"Upgrade", &request->upgrade},
-        {"Connection", &request->connection},
         {"Sec-WebSocket-Key", &request->websocket_key},
         {"Sec-WebSocket-Version", &request->websocket_version},
     };
@@ -89,12 +91,15 @@ static bool read_header(char *line, HttpRequest *request) {
 
 HttpStatus http_read_request(const char *bytes, size_t length, HttpRequest *request) {
     memset(request, 0, offsetof(HttpRequest, head));
-    HttpStatus status = find_end_of_head(bytes, length, &request->length);
+    size_t start = 0; // past any blank lines
+    while (start < length && start < MAX_HEAD_BYTES && (bytes[start] == '\r' || bytes[start] == '\n')) start++;
+    request->is_head = length - start >= strlen("HEAD ") && memcmp(bytes + start, "HEAD ", strlen("HEAD ")) == 0;
+    HttpStatus status = find_end_of_head(bytes, start, length, &request->length);
     if (status != HTTP_OK) return status;
     memcpy(request->head, bytes, request->length);
     request->head[request->length] = '\0';
 
-    char *cursor = request->head;
+    char *cursor = request->head + start;
     if (!read_request_line(take_line(&cursor), request)) return HTTP_BAD_REQUEST;
     for (char *line = take_line(&cursor); line[0] != '\0'; line = take_line(&cursor)) {
         if (!read_header(line, request)) return HTTP_BAD_REQUEST;
@@ -110,6 +115,11 @@ bool http_list_has(const char *list, const char *word) {
         list += length;
     }
     return false;
+}
+
+bool http_is_route(const HttpRequest *request, const char *route) {
+    size_t length = strlen(request->path);
+    return is_same_word(request->path, length - (request->path[length - 1] == '/'), route);
 }
 
 const char *http_find_parameter(const char *query, const char *name) {

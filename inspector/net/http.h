@@ -31,10 +31,11 @@ typedef struct HttpRequest {
     const char *query; // after the '?', or ""
     const char *host;
     const char *origin;
-    const char *upgrade;
-    const char *connection;
     const char *websocket_key;
     const char *websocket_version;
+    bool asks_for_upgrade; // in a Connection header
+    bool offers_websocket; // in an Upgrade header
+    bool is_head;          // set as soon as the method has come, even if the rest is wrong
     char head[MAX_HEAD_BYTES + 1];
 } HttpRequest;
 
@@ -43,6 +44,9 @@ HttpStatus http_read_request(const char *bytes, size_t length, HttpRequest *requ
 
 // Whether the comma-separated `list`, which may be NULL, holds `word` in either case.
 bool http_list_has(const char *list, const char *word);
+
+// Whether the request's path is `route`, in either case, with or without a slash at its end.
+bool http_is_route(const HttpRequest *request, const char *route);
 
 // Returns the value of the query's parameter `name`, which runs to the next '&'; or NULL.
 const char *http_find_parameter(const char *query, const char *name);

@@ -1,11 +1,7 @@
 // See lock.h.
 #include "inspector/net/lock.h"
 
-#include "base/clock.h"
 #include "base/thread.h"
-#include "profiler/output/text.h"
-
-#include <stdarg.h>
 
 static Mutex lock;
 static Condition progress;
@@ -19,12 +15,18 @@ void inspector_unlock(void) {
     mutex_unlock(&lock);
 }
 
-bool inspector_await_progress(int64_t deadline_milliseconds) {
-    if (!has_condition) {
-        condition_init(&progress);
-        has_condition = true;
+bool inspector_lock_until(int64_t deadline) {
+    return mutex_lock_until(&lock, deadline * NANOSECONDS_PER_MILLISECOND);
+}
+
+bool inspector_await_progress(int64_t deadline) {
+    if (!has_condition) condition_init(&progress);
+    has_condition = true;
+    if (deadline == NEVER) {
+        condition_wait(&progress, &lock);
+        return true;
     }
-    return condition_wait_until(&progress, &lock, deadline_milliseconds * NANOSECONDS_PER_MILLISECOND);
+    return condition_wait_until(&progress, &lock, deadline * NANOSECONDS_PER_MILLISECOND);
 }
 
 void inspector_announce_progress(void) {
@@ -33,11 +35,4 @@ void inspector_announce_progress(void) {
 
 void inspector_forget_waiters(void) {
     has_condition = false;
-}
-
-void inspector_print(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    text_print_line("", format, arguments);
-    va_end(arguments);
 }

@@ -1,61 +1,72 @@
-// One listening address, with the thread that serves it. States that ask for the same one share it.
+// One listening address, with the thread that serves it.
 //
 // Thread: any that holds the lock, except where a function says otherwise.
-// Invariant: every event leads to one pass over all connections, each of which does what it can and says when it next
-// needs a look. So an idle server never wakes.
+// Invariant: a server whose listening socket the host has closed is lost, and none of its descriptors is used again.
 #ifndef TYCHO_INSPECTOR_NET_SERVER_H
 #define TYCHO_INSPECTOR_NET_SERVER_H
 
+#include "base/descriptor.h"
 #include "base/thread.h"
 #include "inspector/net/address.h"
+#include "inspector/net/http.h"
 #include "inspector/net/lock.h"
+#include "inspector/net/loop.h"
 
-typedef enum {
-    SERVER_DEVTOOLS, // serves the pprof routes too
-    SERVER_PPROF,
-    SERVER_KIND_COUNT
-} ServerKind;
-
-typedef struct Connection Connection;
-typedef struct Server Server;
+// Answers a request that has passed the guards, with one of connection.h's functions. On the server's thread.
+typedef void (*Router)(Connection *connection, const HttpRequest *request);
 
 struct Server {
     Server *next;
-    ServerKind kind;
-    AddressText wanted; // as it was asked for, perhaps with port 0
+    Router router;
     Address address;
-    char *socket_file;   // its absolute path, while there is one to remove
     char *allowed_hosts; // or NULL
-    int descriptor;
-    bool outlives_targets;
-    bool is_stopping;
-    int64_t accepts_from;
     Connection *connections;
     uint32_t connection_count;
+    bool outlives_targets;
 
+    // The rest is for server.c.
+    AddressText wanted; // as it was asked for, perhaps with port 0
+    char *socket_file;  // its absolute path, while there is one to remove
+    Descriptor listener;
+    Loop *loop; // NULL once it has ended
     OsThread thread;
-    int wakeup;
+    ServerState state;
+    uint32_t holder_count; // it is freed when its thread has ended, it has been stopped, and nobody waits for it
+    uint64_t wakes_asked;
+    uint64_t wakes_seen;   // by the pass that began last
+    uint64_t wakes_served; // by the pass that ended last
+    uint64_t last_wake;    // that the ending process waits for
 };
 
-// Returns the running server that was opened with this kind and address, or NULL.
-Server *server_find(ServerKind kind, const Address *address);
+// The library that the functions below need. Load it first, without the lock.
+extern PrivateLibrary server_library;
 
-// On failure, says why on stderr.
-TychoStatus server_open(ServerKind kind, const Address *address, const char *allowed_hosts, Server **out);
+// Returns the running server that was opened with this router and address, or NULL.
+Server *server_find(Router router, const Address *address);
 
-// The status for an errno value that kept a server from starting. It is left in errno.
-TychoStatus server_status_of_error(int error);
+// Returns 0 or an errno value.
+int server_open(Router router, const Address *address, const char *allowed_hosts, Server **out);
 
 // Has the server's thread make a pass soon.
 void server_wake(Server *server);
 
-// Stops listening and tells the thread to end. No target may be left. Then, without the lock, call server_join.
-void server_stop(Server *server);
-void server_join(Server *server);
+// The next three let go of the lock while they wait, and give up after a while, since the server's thread may be held
+// up in a callback of the host's.
 
-void server_remove_socket_files(void);
+// Waits until a new server's thread is idle.
+void server_await_start(Server *server);
+
+// Waits until the sockets have been offered all the output so far.
+void server_flush(Server *server);
+
+// Flushes the server, closes its sockets and ends its thread. The server must not be used again.
+void server_stop(Server *server);
+
+// Without the lock, as the process ends: flushes all servers, and removes their socket files. It allocates nothing and
+// never waits for long, so a signal handler may have called exit().
+void server_end_all(void);
 
 // In a forked child: lets go of the parent's sockets, without disturbing them.
-void server_forget_all(void);
+void server_abandon_all(void);
 
 #endif

@@ -3,13 +3,24 @@
 #include "inspector/pprof/scrape.h"
 
 #include "profiler/formats/formats.h"
+#include "profiler/heap/recorder.h"
 
 #include <stdlib.h>
+
+#define PROFILE_TYPE "application/octet-stream"
 
 enum {
     CPU_INTERVAL_MICROSECONDS = 10000, // as Go's, since a fleet is profiled all the time
     HEAP_PATIENCE_MILLISECONDS = 1000,
 };
+
+// What the routes keep for a target.
+typedef struct PprofService {
+    Service service;
+    HeapRecording *heap; // while the target is on a server
+} PprofService;
+
+typedef struct Scrape Scrape;
 
 // One state's part in a scrape.
 typedef struct Share Share;
@@ -24,12 +35,17 @@ struct Share {
 };
 
 struct Scrape {
+    ConnectionHandler handler;
     Connection *connection;
     ScrapeKind kind;
     int64_t deadline;
     bool has_failed;
     Share *shares;
 };
+
+static HeapRecording *heap_of(const Target *target) {
+    return ((const PprofService *)target->services[SERVER_PPROF])->heap;
+}
 
 static void add_share(Scrape *scrape, Target *target) {
     // pprof reads only the tree, so no samples need be stored.
@@ -63,38 +79,13 @@ static void remove_share(Share **link) {
     free(share);
 }
 
-void scrape_destroy(Scrape *scrape) {
+static void destroy_scrape(ConnectionHandler *handler) {
+    Scrape *scrape = (Scrape *)handler;
     while (scrape->shares != NULL) remove_share(&scrape->shares);
     free(scrape);
 }
 
-static uint32_t count_cpu_scrapes(const Server *server) {
-    uint32_t count = 0;
-    for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
-        count += connection->scrape != NULL && connection->scrape->kind == SCRAPE_CPU;
-    }
-    return count;
-}
-
-void scrape_start(Connection *connection, ScrapeKind kind, uint32_t seconds) {
-    const Server *server = connection->server;
-    if (kind == SCRAPE_CPU && count_cpu_scrapes(server) >= MAX_CPU_SCRAPES) {
-        connection_refuse(connection, HTTP_TOO_MANY_REQUESTS, "Too many CPU profiles are being recorded.");
-        return;
-    }
-    Scrape *scrape = malloc(sizeof *scrape);
-    if (scrape == NULL) {
-        connection_refuse(connection, HTTP_UNAVAILABLE, "There is not enough memory.");
-        return;
-    }
-    int64_t milliseconds = kind == SCRAPE_CPU ? (int64_t)seconds * 1000 : HEAP_PATIENCE_MILLISECONDS;
-    *scrape = (Scrape){.connection = connection, .kind = kind, .deadline = inspector_now() + milliseconds};
-    connection->scrape = scrape;
-    connection->phase = PHASE_SCRAPE;
-    for (Target *target = target_first(); target != NULL; target = target->next) {
-        if (target->listenings[server->kind].server == server) add_share(scrape, target);
-    }
-}
+// ---- Responding ----
 
 static bool make_view(Share *share, ScrapeKind kind) {
     const Target *target = share->target;
@@ -103,7 +94,8 @@ static bool make_view(Share *share, ScrapeKind kind) {
         share->recording = NULL;
         return view_of_cpu_profile(&share->view, share->cpu_profile);
     }
-    if (share->heap_profile == NULL) share->heap_profile = heap_recorder_read_unmarked(target->profiler, target->heap);
+    if (share->heap_profile == NULL)
+        share->heap_profile = heap_recorder_read_unmarked(target->profiler, heap_of(target));
     if (share->heap_profile == NULL || !view_of_heap_profile(&share->view, share->heap_profile)) return false;
     // Both routes carry all four values, and differ in which one pprof shows first.
     share->view.kind = kind == SCRAPE_LIVE_HEAP ? VIEW_LIVE_HEAP : VIEW_ALLOCATED_HEAP;
@@ -132,7 +124,7 @@ static void respond(Scrape *scrape) {
     Sink sink;
     sink_to_memory(&sink, &memory);
     if (!scrape->has_failed && write_profile(scrape, &sink)) {
-        connection_respond(scrape->connection, HTTP_OK, "application/octet-stream", memory.bytes, memory.length);
+        connection_respond(scrape->connection, HTTP_OK, PROFILE_TYPE, memory.bytes, memory.length);
     } else {
         bool is_empty = scrape->shares == NULL && !scrape->has_failed;
         connection_refuse(scrape->connection, HTTP_UNAVAILABLE,
@@ -141,19 +133,67 @@ static void respond(Scrape *scrape) {
     free(memory.bytes);
 }
 
-int64_t scrape_advance(Scrape *scrape) {
+static int64_t advance(ConnectionHandler *handler) {
+    Scrape *scrape = (Scrape *)handler;
     bool is_ready = scrape->kind != SCRAPE_CPU;
     for (const Share *share = scrape->shares; share != NULL; share = share->next) {
         if (share->heap_profile == NULL) is_ready = false;
     }
-    if (!is_ready && !scrape->has_failed && inspector_now() < scrape->deadline) return scrape->deadline;
+    if (!is_ready && !scrape->has_failed && !deadline_has_passed(scrape->deadline)) return scrape->deadline;
     respond(scrape);
     return NEVER;
 }
 
-void scrape_add_target(Server *server, Target *target) {
-    for (Connection *connection = server->connections; connection != NULL; connection = connection->next) {
-        if (connection->scrape != NULL && connection->scrape->kind == SCRAPE_CPU) add_share(connection->scrape, target);
+// ---- Starting ----
+
+// Returns NULL if the connection has none.
+static Scrape *scrape_of(const Connection *connection) {
+    return connection->handler != NULL && connection->handler->advance == advance ? (Scrape *)connection->handler
+                                                                                  : NULL;
+}
+
+static bool is_scraping_cpu(const Connection *connection) {
+    return scrape_of(connection) != NULL && scrape_of(connection)->kind == SCRAPE_CPU;
+}
+
+static uint32_t count_cpu_scrapes(const Server *server) {
+    uint32_t count = 0;
+    for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
+        count += is_scraping_cpu(connection);
+    }
+    return count;
+}
+
+void scrape_start(Connection *connection, ScrapeKind kind, uint32_t seconds) {
+    if (connection->is_head_request) {
+        connection_respond(connection, HTTP_OK, PROFILE_TYPE, NULL, 0);
+        return;
+    }
+    if (kind == SCRAPE_CPU && count_cpu_scrapes(connection->server) >= MAX_CPU_SCRAPES) {
+        connection_refuse(connection, HTTP_TOO_MANY_REQUESTS, "Too many CPU profiles are being recorded.");
+        return;
+    }
+    Scrape *scrape = malloc(sizeof *scrape);
+    if (scrape == NULL) {
+        connection_refuse_for_memory(connection);
+        return;
+    }
+    int64_t milliseconds = kind == SCRAPE_CPU ? (int64_t)seconds * 1000 : HEAP_PATIENCE_MILLISECONDS;
+    *scrape = (Scrape){.handler = {.advance = advance, .detach = destroy_scrape},
+                       .connection = connection,
+                       .kind = kind,
+                       .deadline = deadline_after(milliseconds)};
+    connection_respond_later(connection, &scrape->handler);
+    for (Target *target = target_first(); target != NULL; target = target->next) {
+        if (target_is_on(target, connection->server)) add_share(scrape, target);
+    }
+}
+
+// ---- The service of each target ----
+
+static void join_scrapes(Service *service, Server *server) {
+    for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
+        if (is_scraping_cpu(connection)) add_share(scrape_of(connection), service->target);
     }
 }
 
@@ -163,10 +203,11 @@ static Share **find_share(Scrape *scrape, const Target *target) {
     return link;
 }
 
-void scrape_remove_target(Server *server, const Target *target) {
+// A scrape that loses its last state responds with what it has.
+static void leave_scrapes(Service *service, Server *server) {
     for (Connection *connection = server->connections; connection != NULL; connection = connection->next) {
-        Scrape *scrape = connection->scrape;
-        Share **link = scrape != NULL ? find_share(scrape, target) : NULL;
+        Scrape *scrape = scrape_of(connection);
+        Share **link = scrape != NULL ? find_share(scrape, service->target) : NULL;
         if (link == NULL || *link == NULL) continue;
         if (scrape->shares->next == NULL) {
             respond(scrape);
@@ -178,10 +219,10 @@ void scrape_remove_target(Server *server, const Target *target) {
 
 static Share *find_waiting_share(const Target *target) {
     for (int kind = 0; kind < SERVER_KIND_COUNT; kind++) {
-        const Server *server = target->listenings[kind].server;
+        const Server *server = target->memberships[kind].server;
         if (server == NULL) continue;
         for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
-            Scrape *scrape = connection->scrape;
+            Scrape *scrape = scrape_of(connection);
             if (scrape == NULL || scrape->kind == SCRAPE_CPU || scrape->has_failed) continue;
             Share *share = *find_share(scrape, target);
             if (share != NULL && share->heap_profile == NULL) return share;
@@ -190,10 +231,11 @@ static Share *find_waiting_share(const Target *target) {
     return NULL;
 }
 
-void scrape_serve(Target *target, lua_State *L) {
+static void read_heap_for_scrapes(Service *service, lua_State *L) {
+    Target *target = service->target;
     if (find_waiting_share(target) == NULL) return;
     inspector_unlock();
-    TychoHeapProfile *profile = heap_recorder_read(L, target->heap);
+    TychoHeapProfile *profile = heap_recorder_read(L, heap_of(target));
     inspector_lock();
 
     // The scrape that asked may have ended meanwhile.
@@ -206,4 +248,31 @@ void scrape_serve(Target *target, lua_State *L) {
     if (profile == NULL) share->scrape->has_failed = true;
     target_wake_servers(target);
     if (find_waiting_share(target) != NULL) target_ask(target);
+}
+
+static void stop_recording(Service *service) {
+    PprofService *pprof = (PprofService *)service;
+    if (pprof->heap != NULL) heap_recorder_stop(service->target->profiler, pprof->heap);
+    pprof->heap = NULL;
+}
+
+static void destroy_service(Service *service) {
+    free(service);
+}
+
+bool scrape_prepare(Target *target, lua_State *L) {
+    static const ServiceType type = {.serve = read_heap_for_scrapes,
+                                     .join = join_scrapes,
+                                     .leave = leave_scrapes,
+                                     .stop = stop_recording,
+                                     .destroy = destroy_service};
+    PprofService *pprof = (PprofService *)target->services[SERVER_PPROF];
+    if (pprof == NULL) {
+        if ((pprof = malloc(sizeof *pprof)) == NULL) return false;
+        *pprof = (PprofService){.service = {&type, target}};
+        inspector_lock();
+        target->services[SERVER_PPROF] = &pprof->service;
+        inspector_unlock();
+    }
+    return pprof->heap != NULL || heap_recorder_start(L, NULL, NULL, &pprof->heap) == TYCHO_OK;
 }

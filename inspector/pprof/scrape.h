@@ -10,19 +10,11 @@
 
 typedef enum { SCRAPE_CPU, SCRAPE_LIVE_HEAP, SCRAPE_ALLOCATED_HEAP } ScrapeKind;
 
+// On the VM thread, without the lock, before the target joins any server: starts the heap recording that the routes
+// read, unless it runs. Returns false if there is no memory.
+bool scrape_prepare(Target *target, lua_State *L);
+
 // Gives the connection a scrape, or refuses the request. `seconds` is for SCRAPE_CPU.
 void scrape_start(Connection *connection, ScrapeKind kind, uint32_t seconds);
-
-// Responds if it is time, which destroys the scrape. Otherwise returns when that will be.
-int64_t scrape_advance(Scrape *scrape);
-
-void scrape_destroy(Scrape *scrape);
-
-// A state has come to the server, or is leaving it. If it is the last, each scrape responds with what it has.
-void scrape_add_target(Server *server, Target *target);
-void scrape_remove_target(Server *server, const Target *target);
-
-// On the VM thread: reads the heap for the scrapes that wait for it, letting go of the lock meanwhile.
-void scrape_serve(Target *target, lua_State *L);
 
 #endif

@@ -49,7 +49,7 @@ typedef enum TychoStatus {
     TYCHO_ERROR_IO,                  ///< a file could not be written; errno says why
     TYCHO_ERROR_CANNOT_LISTEN,       ///< a server could not be opened; errno says why
     TYCHO_ERROR_ALREADY_LISTENING,   ///< the state is on such a server
-    TYCHO_ERROR_NO_INSPECTOR,        ///< cJSON was missing when Tycho was built, or is now
+    TYCHO_ERROR_NO_INSPECTOR,        ///< libuv or cJSON was missing when Tycho was built, or is now
 } TychoStatus;
 
 /// Returns a short description in static memory. Any thread may call it.
@@ -605,7 +605,8 @@ TYCHO_API const char *Tycho_GetPprofUrl(lua_State *L);
 
 /// The console, snapshots and heap profiles need the state's thread, and get it whenever Lua code runs. A host that
 /// may run none for long watches this file descriptor, which is readable while such work waits, and then calls
-/// Tycho_ServeInspector. It stays open until lua_close, and is -1 if no server was ever started for the state.
+/// Tycho_ServeInspector. The first call opens it, and it stays open until lua_close. Returns -1 if no server was ever
+/// started for the state, or if the process is out of descriptors.
 TYCHO_API int Tycho_GetInspectorDescriptor(lua_State *L);
 
 /// Does that work, which may run Lua code. With none waiting it costs a few nanoseconds, so a loop can simply call it.

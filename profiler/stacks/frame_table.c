@@ -37,6 +37,7 @@ typedef struct Entry {
 
 // Entries lie in blocks that never move, which is what lets readers go without the lock.
 struct FrameTable {
+    atomic_uint retained_count; // besides its creator
     Mutex lock;
     _Atomic uint32_t frame_count;
     _Atomic uint32_t script_count;
@@ -158,12 +159,17 @@ FrameTable *frame_table_create(void) {
         add_frame(table, (TychoFrame){.kind = kind, .name = names[id], .url = ""});
     }
     if (table->frame_count == FIXED_FRAME_COUNT) return table;
-    frame_table_destroy(table);
+    frame_table_release(table);
     return NULL;
 }
 
-void frame_table_destroy(FrameTable *table) {
-    if (table == NULL) return;
+FrameTable *frame_table_retain(FrameTable *table) {
+    table->retained_count++;
+    return table;
+}
+
+void frame_table_release(FrameTable *table) {
+    if (table == NULL || table->retained_count-- > 0) return;
     for (FrameId id = 0; id < table->frame_count; id++) free((char *)frame_table_get(table, id)->name);
     for (ScriptId id = 1; id <= table->script_count; id++) {
         free((char *)script_at(table, id)->url);

@@ -37,7 +37,10 @@ enum {
 
 // Returns NULL if there is no memory.
 FrameTable *frame_table_create(void);
-void frame_table_destroy(FrameTable *table);
+
+// A table lasts until its creator, and whoever has retained it since, have released it. Releasing NULL does nothing.
+FrameTable *frame_table_retain(FrameTable *table);
+void frame_table_release(FrameTable *table);
 
 // Frame ids run from 0 up to the count.
 uint32_t frame_table_count(const FrameTable *table);

@@ -14,7 +14,7 @@ static void on_code_event(void *context, const CodeEvent *event) {
 
 static void profiler_destroy(Profiler *profiler) {
     code_map_destroy(profiler->code_map);
-    frame_table_destroy(profiler->frames);
+    frame_table_release(profiler->frames);
     free(profiler);
 }
 

@@ -8,8 +8,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_request(const HttpRequest *request) {
-    const char *texts[] = {request->method,  request->path,       request->query,         request->host,
-                           request->upgrade, request->connection, request->websocket_key, request->origin};
+    const char *texts[] = {request->method, request->path,          request->query,
+                           request->host,   request->websocket_key, request->origin};
     for (size_t index = 0; index < sizeof texts / sizeof *texts; index++) {
         if (texts[index] != NULL && strpbrk(texts[index], "\r\n") != NULL) abort();
     }
@@ -25,7 +25,9 @@ static void check_request(const HttpRequest *request) {
     }
     const char *seconds = http_find_parameter(request->query, "seconds");
     if (seconds != NULL && seconds[-1] != '=') abort();
-    if (http_list_has(request->connection, "")) abort();
+    if (http_list_has(request->websocket_version, "")) abort();
+    if (request->is_head != (strcmp(request->method, "HEAD") == 0)) abort();
+    if (http_is_route(request, "/json") && strlen(request->path) > strlen("/json/")) abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,9 +1,10 @@
 """A process that has run out of file descriptors."""
 import os
-import select
+import resource
+import time
 from pathlib import Path
 
-from client import HOST, TYCHO, Program, ServerTest, ask, get, head, port_of, read_response
+from client import HOST, TYCHO, Program, ServerTest, ask, get, head, port_of
 
 HOARD = """hoard = {}
 function take_all() for file in function() return (io.open "/dev/null") end do hoard[#hoard + 1] = file end end
@@ -22,7 +23,7 @@ class Descriptors(ServerTest):
 
     def test_starting_fails_with_the_cause_and_works_later(self) -> None:
         causes = set()
-        for spare in range(12):
+        for spare in range(14):
             program = self.start_limited(TYCHO, "-e", HOARD + f"""
                 local inspector = require "tycho.inspector"
                 take_all() give_back({spare})
@@ -34,18 +35,21 @@ class Descriptors(ServerTest):
             program.process.terminate()
         self.assertLessEqual({"Too many open files", "nil"}, causes)
 
-    def test_clients_are_served_and_new_ones_wait_without_spinning(self) -> None:
+    def test_clients_are_served_and_new_ones_cause_no_spinning(self) -> None:
         program = self.start_limited(HOST)
         url = program.read_url()
         client = self.connect(url)
         self.assertEqual(client.evaluate(HOARD + "take_all() return #hoard > 0")["value"], True)
-        with ask(port_of(url), head("/json/version")) as waiting:
-            before = cpu_seconds(program)
-            self.assertEqual(select.select([waiting], [], [], 0.5)[0], [])
-            self.assertLess(cpu_seconds(program) - before, 0.1)
-            for method in ("Profiler.enable", "Profiler.start", "HeapProfiler.startSampling", "Debugger.enable",
-                           "HeapProfiler.takeHeapSnapshot", "HeapProfiler.stopSampling", "Profiler.stop"):
-                client.call(method)
-            client.evaluate("give_back()")
-            self.assertEqual(read_response(waiting)[0], 200)
+        # libuv keeps one descriptor spare, to turn clients away with. Lowering the limit takes even that from it.
+        for limit in (64, 3):
+            resource.prlimit(program.process.pid, resource.RLIMIT_NOFILE, (limit, 64))
+            with ask(port_of(url), head("/json/version")):
+                before = cpu_seconds(program)
+                time.sleep(0.5)
+                self.assertLess(cpu_seconds(program) - before, 0.1)
+                for method in ("Profiler.enable", "Profiler.start", "HeapProfiler.startSampling", "Debugger.enable",
+                               "HeapProfiler.takeHeapSnapshot", "HeapProfiler.stopSampling", "Profiler.stop"):
+                    client.call(method)
+        resource.prlimit(program.process.pid, resource.RLIMIT_NOFILE, (64, 64))
+        client.evaluate("give_back()")
         self.assertEqual(get(port_of(url), "/debug/pprof/heap")[0], 200)

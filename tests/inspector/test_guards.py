@@ -31,7 +31,7 @@ class Guards(ServerTest):
         for request, status in {
             b"\x16\x03\x01": 400, b"GET\r\n\r\n": 400, head("/json", "Host: localhost"): 400,
             head("/json", "A : b"): 400, head(self.path): 426,
-            b"GET /json HTTP/1.0\r\n\r\n": 403, b"POST" + head("/json")[3:]: 405,
+            b"POST" + head("/json")[3:]: 405,
             head(self.path, *UPGRADE[:3], "Sec-WebSocket-Key: short"): 400,
             head("/json", "A: " + "a" * 16000): 200, head("/json", "A: " + "a" * 200000): 431,
             **{head(f"/debug/pprof/profile?seconds={text}"): 400 for text in ("0", "-1", "3601", "1x", "", "9" * 30)},

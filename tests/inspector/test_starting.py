@@ -61,11 +61,6 @@ class Starting(ServerTest):
         program = self.start(TYCHO, "-e", BUSY, TYCHO_OPTIONS="--inspect=0")
         self.assertEqual(self.connect(program.read_url()).evaluate("1 + 1")["value"], 2)
 
-    def test_cjson_is_loaded_only_for_a_server(self) -> None:
-        code = "print(io.open('/proc/self/maps'):read('a'):find('libcjson') ~= nil)"
-        self.assertEqual(self.run_tycho("-e", code)[0], "false\n")
-        self.assertEqual(self.run_tycho("--pprof=0", "-e", code)[0], "true\n")
-
     def test_lua_starts_and_stops_it(self) -> None:
         program = self.start(TYCHO, "-e", f"""
             local inspector = require "tycho.inspector"

@@ -40,7 +40,7 @@ static void fill_frame_table(void) {
     for (int line = 1; add_function(frames, "=", text, line)->id != FRAME_DROPPED; line++) continue;
     REQUIRE(frame_table_count(frames) < MAX_FRAMES, "long names did not run out of room");
     require_at_most("functions and chunks", held_before, 200);
-    frame_table_destroy(frames);
+    frame_table_release(frames);
 }
 
 static void fill_cpu_recording(void) {
@@ -80,7 +80,7 @@ static void fill_cpu_recording(void) {
     }
     cpu_profile_destroy(profile);
     recording_destroy(recording);
-    frame_table_destroy(frames);
+    frame_table_release(frames);
 }
 
 static void fill_heap_recording(void) {

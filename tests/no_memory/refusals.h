@@ -1,7 +1,7 @@
 // Refuses a trial's first allocation, then its second, and so on until it needs no more.
 //
 // A program that links the target `refusals` has every malloc, calloc, realloc, strdup and pthread_create of Tycho's
-// pass through here, on all its threads. Those of other libraries, libc included, do not.
+// pass through here, on all its threads. Those of libc do not.
 //
 // Thread: one runs the trials; the counts may be read on any.
 #ifndef TYCHO_TESTS_NO_MEMORY_REFUSALS_H

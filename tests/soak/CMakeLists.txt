@@ -1,5 +1,5 @@
 # A few seconds of the soak, so that it keeps working: once as it is, and once with a leak of each kind.
-if(NOT TARGET tycho_inspector)
+if(NOT TARGET tycho_cjson)
     return()
 endif()
 set(soak Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/soak.py" --seconds 4)

@@ -20,13 +20,13 @@ class CheckLayers(unittest.TestCase):
             "vm/object": "vm/heap",
             "vm/heap": "vm/object",
             "vm/observe": "vm/object",
-            "inspector/net": "vm/observe",
+            "inspector/net/libuv": "vm/observe",
         }
         self.write("base/os_linux.c", "#include <sys/prctl.h>\npthread_t thread;")
         self.write("vm/object/state.h", '#include "vm/heap/heap.h"')
         self.write("vm/heap/heap.h", '#include "vm/object/state.h"')
         self.write("vm/observe/frames.h", "#include <stdint.h> // and no pthread_t")
-        self.write("inspector/net/loop.c", '#include "vm/observe/frames.h"\n#include <uv.h>')
+        self.write("inspector/net/libuv/loop.c", '#include "vm/observe/frames.h"\n#include <uv.h>')
 
     def write(self, file: str, text: str) -> None:
         (self.root / file).parent.mkdir(parents=True, exist_ok=True)

@@ -3,19 +3,28 @@
 // Thread: as protocol.h says for each kind of function. The scripts are those of the frame table, which any thread may
 // read, so profiles and sources agree on their ids.
 #include "inspector/devtools/client.h"
+#include "inspector/devtools/domains/domains.h"
 #include "profiler/stacks/code_map.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LOOK_MILLISECONDS = 250, MAX_SCRIPTS_AT_ONCE = 2000 };
+enum { CHECK_MILLISECONDS = 250, MAX_SCRIPTS_AT_ONCE = 2000 };
 
 // Returns false if there is no memory. Otherwise `out->bytes` is NULL if the text is not known.
-static bool copy_source(FrameTable *frames, ScriptId script, SinkMemory *out) {
+//
+// This may call the host, which may wait for a lock that it holds while it runs Lua. So it is done on the server's
+// thread alone, and without our lock. The client may leave meanwhile, and its state may close.
+static bool copy_source(const Client *client, ScriptId script, SinkMemory *out) {
+    FrameTable *frames = frame_table_retain(client->target->profiler->frames);
+    inspector_unlock();
     errno = 0;
     out->bytes = frame_table_copy_source(frames, script, &out->length);
-    return out->bytes != NULL || errno != ENOMEM;
+    bool has_memory = out->bytes != NULL || errno != ENOMEM;
+    frame_table_release(frames);
+    inspector_lock();
+    return has_memory;
 }
 
 // Without a true last line, the front end shows no timings.
@@ -34,15 +43,15 @@ static void write_extent(Json *json, const char *text, size_t length) {
     json_unsigned(json_key(json, "length"), length);
 }
 
-static void announce_script(Client *client, FrameTable *frames, ScriptId script) {
+static void announce_script(Client *client, ScriptId script) {
     char id[16];
     snprintf(id, sizeof id, "%u", script);
     Message message;
     Json *json = message_begin_event(&message, "Debugger.scriptParsed");
-    SinkMemory source;
-    if (!copy_source(frames, script, &source)) sink_fail(json->sink, ENOMEM);
     json_string(json_key(json, "scriptId"), id);
-    json_string(json_key(json, "url"), frame_table_script_url(frames, script));
+    json_string(json_key(json, "url"), frame_table_script_url(client->target->profiler->frames, script));
+    SinkMemory source;
+    if (!copy_source(client, script, &source)) sink_fail(json->sink, ENOMEM);
     write_extent(json, source.bytes, source.length);
     json_integer(json_key(json, "executionContextId"), CONTEXT_ID);
     json_string(json_key(json, "hash"), "");
@@ -50,24 +59,21 @@ static void announce_script(Client *client, FrameTable *frames, ScriptId script)
     free(source.bytes);
 }
 
-int64_t debugger_catch_up(Client *client) {
+static int64_t announce_new_scripts(Client *client) {
     if (!client->shows_sources) return NEVER;
-    FrameTable *frames = client->target->profiler->frames;
     for (int count = 0; count < MAX_SCRIPTS_AT_ONCE && client_has_room(client); count++) {
-        if (client->announced_scripts == frame_table_count_scripts(frames)) break;
-        announce_script(client, frames, ++client->announced_scripts);
+        if (client->announced_scripts == frame_table_count_scripts(client->target->profiler->frames)) break;
+        announce_script(client, ++client->announced_scripts);
     }
-    return inspector_now() + LOOK_MILLISECONDS;
+    return deadline_after(CHECK_MILLISECONDS);
 }
 
 static void enable_with_known_scripts(Call *call) {
     Client *client = call->client;
     client->shows_sources = client->connection != NULL;
     client->announced_scripts = 0;
-    debugger_catch_up(client);
     // The VM thread then adds the chunks that no recording has met, and the server's looks for them.
     target_ask(client->target);
-    target_wake_servers(client->target);
     json_string(json_key(call->result, "debuggerId"), client->target->number);
 }
 
@@ -83,6 +89,10 @@ static void disable(Call *call) {
     target_ask(call->client->target);
 }
 
+static void leave(Client *client) {
+    client->shows_sources = false;
+}
+
 static void get_script_source(Call *call) {
     const char *id = call_read_text(call, "scriptId", NULL);
     if (call->error != ERROR_NONE) return;
@@ -93,7 +103,7 @@ static void get_script_source(Call *call) {
         return;
     }
     SinkMemory source;
-    if (!copy_source(frames, (ScriptId)script, &source)) {
+    if (!copy_source(call->client, (ScriptId)script, &source)) {
         call_fail(call, NO_MEMORY);
     } else if (source.bytes != NULL) {
         json_bytes(json_key(call->result, "scriptSource"), source.bytes, source.length);
@@ -104,10 +114,11 @@ static void get_script_source(Call *call) {
 }
 
 static const Method methods[] = {
-    {"enable", .with_vm = enable, .without_vm = enable_with_known_scripts},
+    {"enable", .with_vm = enable, .without_vm = enable_with_known_scripts, .replies_after_events = true},
     {"disable", .without_vm = disable},
     {"getScriptSource", .without_vm = get_script_source},
     {0},
 };
 
-const Domain debugger_domain = {"Debugger", methods, (const char *const[]){"scriptParsed", NULL}};
+const Domain debugger_domain = {"Debugger", methods, (const char *const[]){"scriptParsed", NULL},
+                                .send_pending = announce_new_scripts, .leave = leave};

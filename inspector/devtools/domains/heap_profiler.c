@@ -5,6 +5,7 @@
 //
 // Thread: as protocol.h says for each kind of function.
 #include "inspector/devtools/client.h"
+#include "inspector/devtools/domains/domains.h"
 #include "profiler/formats/formats.h"
 #include "profiler/heap/snapshot.h"
 
@@ -12,18 +13,29 @@
 
 enum { NODE_DEFAULT_INTERVAL_BYTES = 32768 };
 
-void heap_profiler_catch_up(Client *client, lua_State *L) {
-    bool is_wanted = client->heap_options.size != 0;
-    if (client->heap_recording != NULL && (!is_wanted || client->has_stale_recording)) {
-        heap_recorder_stop(client->target->profiler, client->heap_recording);
-        client->heap_recording = NULL;
-    }
+// Starts or ends the client's recording, to match what it has asked for.
+static void update_recording(Client *client, lua_State *L) {
+    inspector_lock();
+    TychoHeapOptions options = client->heap_options;
+    bool is_wanted = options.size != 0, is_stale = client->has_stale_recording;
     client->has_stale_recording = false;
-    if (!is_wanted || client->heap_recording != NULL) return;
-    if (heap_recorder_start(L, NULL, &client->heap_options, &client->heap_recording) != TYCHO_OK) {
-        client->heap_recording = NULL;
-        client->heap_options.size = 0;
+    inspector_unlock();
+
+    HeapRecording *recording = client->heap_recording;
+    if (recording != NULL && (!is_wanted || is_stale)) {
+        heap_recorder_stop(client->target->profiler, recording);
+        recording = NULL;
     }
+    bool has_failed = is_wanted && recording == NULL && heap_recorder_start(L, NULL, &options, &recording) != TYCHO_OK;
+
+    inspector_lock();
+    client->heap_recording = has_failed ? NULL : recording;
+    if (has_failed) client->heap_options.size = 0;
+    inspector_unlock();
+}
+
+static void leave(Client *client) {
+    client->heap_options.size = 0;
 }
 
 static void do_nothing(Call *call) {
@@ -55,8 +67,8 @@ static void want_no_sampling(Call *call) {
 static void change_now(Call *call, void (*change)(Call *)) {
     inspector_lock();
     change(call);
-    heap_profiler_catch_up(call->client, call->L);
     inspector_unlock();
+    update_recording(call->client, call->L);
 }
 
 static void start_sampling(Call *call) {
@@ -90,9 +102,6 @@ static void get_sampling_profile(Call *call) {
     }
     devtools_write_heap_profile(json_key(call->result, "profile"), profile);
     Tycho_DeleteHeapProfile(profile);
-    inspector_lock();
-    debugger_catch_up(call->client);
-    inspector_unlock();
 }
 
 static void stop_sampling(Call *call) {
@@ -151,13 +160,14 @@ static const Method methods[] = {
     {"enable", .without_vm = do_nothing},
     {"disable", disable, disable_later, .keeps_its_turn = true},
     {"startSampling", start_sampling, start_sampling_later, .keeps_its_turn = true},
-    {"getSamplingProfile", .with_vm = get_sampling_profile},
-    {"stopSampling", .with_vm = stop_sampling},
+    {"getSamplingProfile", .with_vm = get_sampling_profile, .replies_after_events = true},
+    {"stopSampling", .with_vm = stop_sampling, .replies_after_events = true},
     {"collectGarbage", .with_vm = collect_garbage},
     {"takeHeapSnapshot", .with_vm = take_heap_snapshot},
     {"getObjectByHeapObjectId", .without_vm = find_no_object},
     {0},
 };
 
-const Domain heap_profiler_domain = {"HeapProfiler", methods,
-                                     (const char *const[]){"addHeapSnapshotChunk", "reportHeapSnapshotProgress", NULL}};
+static const char *const events[] = {"addHeapSnapshotChunk", "reportHeapSnapshotProgress", NULL};
+
+const Domain heap_profiler_domain = {"HeapProfiler", methods, events, .serve = update_recording, .leave = leave};

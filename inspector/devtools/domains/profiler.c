@@ -2,11 +2,12 @@
 //
 // Thread: the server's, with the lock. Nothing here needs the VM thread, which may be blocked.
 #include "inspector/devtools/client.h"
+#include "inspector/devtools/domains/domains.h"
 #include "profiler/formats/formats.h"
 
 enum { MIN_INTERVAL_MICROSECONDS = 10 };
 
-void profiler_discard_recording(Client *client) {
+static void discard_recording(Client *client) {
     if (client->cpu_recording != NULL) cpu_profiler_discard(client->target->cpu, client->cpu_recording);
     client->cpu_recording = NULL;
 }
@@ -17,7 +18,7 @@ static void enable(Call *call) {
 
 static void disable(Call *call) {
     call->client->may_profile = false;
-    profiler_discard_recording(call->client);
+    discard_recording(call->client);
 }
 
 static void set_sampling_interval(Call *call) {
@@ -57,7 +58,6 @@ static void stop(Call *call) {
         return;
     }
     client->cpu_recording = NULL;
-    debugger_catch_up(client);
     devtools_write_cpu_profile(json_key(call->result, "profile"), profile);
     Tycho_DeleteCpuProfile(profile);
 }
@@ -71,4 +71,4 @@ static const Method methods[] = {
     {0},
 };
 
-const Domain profiler_domain = {"Profiler", methods, (const char *const[]){NULL}};
+const Domain profiler_domain = {"Profiler", methods, (const char *const[]){NULL}, .leave = discard_recording};

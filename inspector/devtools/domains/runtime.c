@@ -2,6 +2,7 @@
 //
 // Thread: as protocol.h says for each kind of function.
 #include "inspector/devtools/client.h"
+#include "inspector/devtools/domains/domains.h"
 #include "inspector/devtools/evaluation.h"
 #include "inspector/devtools/remote_objects.h"
 
@@ -25,7 +26,6 @@ static void enable(Call *call) {
     client_send(client, &message);
     client->shows_console = true;
     client->next_line = 0;
-    console_log_catch_up(client);
 }
 
 static void disable(Call *call) {
@@ -33,13 +33,13 @@ static void disable(Call *call) {
 }
 
 static void run_if_waiting(Call *call) {
-    call->client->target->is_held = false;
+    devtools_of(call->client->target)->is_held = false;
     target_ask(call->client->target);
 }
 
 static void get_last_heap_usage(Call *call) {
-    json_unsigned(json_key(call->result, "usedSize"), call->client->target->heap_bytes);
-    json_unsigned(json_key(call->result, "totalSize"), call->client->target->heap_bytes);
+    json_unsigned(json_key(call->result, "usedSize"), devtools_of(call->client->target)->heap_bytes);
+    json_unsigned(json_key(call->result, "totalSize"), devtools_of(call->client->target)->heap_bytes);
 }
 
 // The VM thread looks at the heap each time that it comes to serve.
@@ -80,7 +80,13 @@ static void refuse_preview(Call *call) {
     json_end_object(call->result);
 }
 
-const Method runtime_preview = {"evaluate", .without_vm = refuse_preview};
+// Code that must have no side effect is never run. Nor is it if the parameter that says so has the wrong type.
+static const Method *find_preview(const Request *request) {
+    static const Method method = {"evaluate", .without_vm = refuse_preview};
+    Parameter is_preview = request_reader()->find_parameter(request, "throwOnSideEffect");
+    return is_preview.type == PARAMETER_ABSENT || (is_preview.type == PARAMETER_FLAG && !is_preview.flag) ? NULL
+                                                                                                          : &method;
+}
 
 static bool is_unfinished(lua_State *L, int status) {
     size_t length = 0, mark_length = strlen("<eof>");
@@ -135,7 +141,7 @@ static void evaluate(Call *call) {
     if (call->error != ERROR_NONE) return;
     bool has_timeout = timeout_milliseconds >= 0 && timeout_milliseconds < INT32_MAX;
     // The clock is cut to whole milliseconds, and a timeout must not come early.
-    int64_t deadline = has_timeout ? inspector_now() + (int64_t)ceil(timeout_milliseconds) + 1 : NEVER;
+    int64_t deadline = has_timeout ? deadline_after((int64_t)ceil(timeout_milliseconds) + 1) : NEVER;
 
     int count = 0;
     int status = compile(L, input, &(bool){false});
@@ -164,7 +170,7 @@ static void evaluate(Call *call) {
 
 // Node would also end the program's own code. A client that wants that can evaluate os.exit.
 static void terminate_execution(Call *call) {
-    evaluation_end(call->client->target, NULL);
+    evaluation_end(devtools_of(call->client->target), NULL);
 }
 
 // ---- Objects ----
@@ -197,13 +203,25 @@ static void discard_console_entries(Call *call) {
     remote_objects_release_group(call, "console");
 }
 
+// ---- Between requests ----
+
+static int64_t send_pending(Client *client) {
+    console_log_send_pending(client);
+    return evaluation_check_deadline(client);
+}
+
+static void leave(Client *client) {
+    client->shows_console = false;
+    evaluation_end(devtools_of(client->target), client);
+}
+
 static const Method methods[] = {
     {"enable", .without_vm = enable},
     {"disable", .without_vm = disable},
     {"runIfWaitingForDebugger", .without_vm = run_if_waiting},
     {"getHeapUsage", .with_vm = get_heap_usage, .without_vm = get_last_heap_usage},
     {"compileScript", .with_vm = compile_script, .without_vm = skip_compiling},
-    {"evaluate", .with_vm = evaluate},
+    {"evaluate", .with_vm = evaluate, .find_variant = find_preview},
     {"terminateExecution", .without_vm = terminate_execution},
     {"getProperties", .with_vm = get_properties},
     {"releaseObject", .with_vm = release_object},
@@ -212,5 +230,6 @@ static const Method methods[] = {
     {0},
 };
 
-const Domain runtime_domain = {"Runtime", methods,
-                               (const char *const[]){"executionContextCreated", "consoleAPICalled", NULL}};
+static const char *const events[] = {"executionContextCreated", "consoleAPICalled", NULL};
+
+const Domain runtime_domain = {"Runtime", methods, events, .send_pending = send_pending, .leave = leave};

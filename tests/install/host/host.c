@@ -26,6 +26,7 @@ static int run(lua_State *L, const char *script) {
 
 static int run_and_profile(lua_State *L, const char *script, const char *path) {
     TychoCpuProfile *profile = NULL;
+    luaL_requiref(L, "tycho.inspector", luaopen_tycho_inspector, 0);
     TychoStatus status = Tycho_StartProfiling(L, "script", NULL);
     int failed = run(L, script);
     if (status == TYCHO_OK) status = Tycho_StopProfiling(L, "script", &profile);

@@ -1,40 +1,21 @@
 // Refuses each allocation in turn while a server starts, and while it answers each route and each protocol method.
+// Those of libuv and cJSON are among them, except under a sanitizer, where those libraries keep their own allocators.
 //
 // A request gets its right answer, an error that names memory, or a closed connection; never silence or half a message.
 // Afterwards the next client is served, the state runs, and no recording, descriptor or byte is left over.
 #include "lauxlib.h"
 
-#include "inspector/devtools/cjson_library.h"
-#include "inspector/devtools/protocol.h"
-#include "inspector/platform.h"
+#include "inspector/devtools/domains/domains.h"
 #include "tests/no_memory/inspector/link.h"
 #include "tests/no_memory/refusals.h"
 
-#include <dlfcn.h>
+#include <cjson/cJSON.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-// ---- The libraries' allocations ----
-
-void *__real_malloc(size_t bytes);
-void *__real_realloc(void *memory, size_t bytes);
-
-static _Thread_local bool is_client;
-
-static void *allocate_for_cjson(size_t bytes) {
-    return is_client ? __real_malloc(bytes) : malloc(bytes);
-}
-
-static void intercept_cjson(void) {
-    REQUIRE(cjson_library_load(), "cannot load cJSON");
-    __typeof__(cJSON_InitHooks) *set_hooks = dlsym(dlopen(platform_cjson_file, RTLD_NOW), "cJSON_InitHooks");
-    set_hooks(&(cJSON_Hooks){allocate_for_cjson, free});
-    is_client = true;
-}
 
 // ---- What is asked ----
 
@@ -160,9 +141,9 @@ static bool take_step(Link *link, const Step *step) {
     bool is_right = false;
     do {
         if (!link_read_message(link)) return false;
-        cJSON *message = cjson.ParseWithLengthOpts(link->text, link->length + 1, NULL, true);
+        cJSON *message = cJSON_ParseWithLengthOpts(link->text, link->length + 1, NULL, true);
         REQUIRE(message != NULL, "%s got a broken message: %s", step->method, link->text);
-        cjson.Delete(message);
+        cJSON_Delete(message);
         is_right |= holds(link, step->expected[0] != '\0' ? step->expected : "\"result\":{}");
     } while (!holds(link, "{\"id\":7,\"result\"") && !holds(link, "\"error\":{"));
     REQUIRE(strncmp(link->text, "{\"id\":7,", 8) == 0, "%s got a reply without its id: %s", step->method, link->text);
@@ -299,12 +280,11 @@ static void require_a_step_for(const Domain *domain, const Method *method) {
 }
 
 int main(void) {
-    for (const Domain *const *domain = protocol_domains; *domain != NULL; domain++) {
+    for (const Domain *const *domain = all_domains; *domain != NULL; domain++) {
         for (const Method *method = (*domain)->methods; method->name != NULL; method++) {
             require_a_step_for(*domain, method);
         }
     }
-    intercept_cjson();
     refusals_try_each("starting", REFUSE_MALLOC | REFUSE_THREAD, try_starting);
     for (route = routes; route < routes + ROUTE_COUNT; route++)
         refusals_try_each(route->path, REFUSE_MALLOC, try_route);

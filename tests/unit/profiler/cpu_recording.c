@@ -21,7 +21,7 @@ static void set_up(void) {
 }
 
 static void tear_down(void) {
-    frame_table_destroy(frames);
+    frame_table_release(frames);
 }
 
 TestSuite(cpu_recording, .init = set_up, .fini = tear_down);

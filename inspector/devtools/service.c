@@ -1,0 +1,137 @@
+// See service.h.
+#include "inspector/devtools/service.h"
+
+#include "inspector/devtools/evaluation.h"
+#include "inspector/devtools/luv_wake.h"
+#include "inspector/target/life.h"
+#include "inspector/target/message.h"
+#include "vm/observe/program_events.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// ---- What the program does ----
+
+static void on_print(void *devtools, const char *bytes, size_t length, bool ends_line) {
+    console_log_print(devtools, bytes, length, ends_line);
+}
+
+// A listener may not use the state, so the module is looked at from the next safe point.
+static void look_for_luv(DevTools *devtools) {
+    inspector_lock();
+    devtools->may_have_new_luv = true;
+    target_ask(devtools->service.target);
+    inspector_unlock();
+}
+
+static void on_require(void *context, const char *name) {
+    DevTools *devtools = context;
+    if (devtools->has_required_luv || strcmp(name, "luv") != 0) return;
+    devtools->has_required_luv = true;
+    look_for_luv(devtools);
+}
+
+// ---- The service ----
+
+static void serve(Service *service, lua_State *L) {
+    DevTools *devtools = (DevTools *)service;
+    // A safe point inside a finalizer gets no answer.
+    int kilobytes = lua_gc(L, LUA_GCCOUNT);
+    if (kilobytes >= 0) devtools->heap_bytes = (size_t)kilobytes * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB);
+    bool may_have_new_luv = devtools->may_have_new_luv;
+    devtools->may_have_new_luv = false;
+    client_serve_all(devtools, L);
+    evaluation_enforce(devtools, L);
+    bool shows_sources = false;
+    for (const Client *client = devtools->clients; client != NULL; client = client->next) {
+        shows_sources |= client->shows_sources;
+    }
+    inspector_unlock();
+    code_map_list_scripts(service->target->profiler->code_map, shows_sources);
+    if (may_have_new_luv) luv_wake_install(L);
+    inspector_lock();
+}
+
+static void leave(Service *service, Server *server) {
+    for (Client *client = ((DevTools *)service)->clients, *next; client != NULL; client = next) {
+        next = client->next;
+        Connection *connection = client->connection;
+        if (connection != NULL && connection->server == server) connection_close(connection, CLOSE_GOING_AWAY);
+    }
+}
+
+static void stop(Service *service) {
+    observe_set_program_listener(service->target->profiler->observation, NULL, NULL);
+}
+
+static void destroy(Service *service) {
+    DevTools *devtools = (DevTools *)service;
+    inspector_lock();
+    while (devtools->clients != NULL) client_destroy(devtools->clients);
+    inspector_unlock();
+    console_log_release(&devtools->log);
+    free(devtools);
+}
+
+static void reset_in_child(Service *service) {
+    ((DevTools *)service)->is_held = false;
+}
+
+bool devtools_prepare(Target *target, bool waits) {
+    static const ServiceType type = {
+        .serve = serve, .leave = leave, .stop = stop, .destroy = destroy, .reset_in_child = reset_in_child};
+    DevTools *devtools = devtools_of(target) != NULL ? devtools_of(target) : calloc(1, sizeof *devtools);
+    if (devtools == NULL) return false;
+    inspector_lock();
+    devtools->service = (Service){&type, target};
+    devtools->is_held = devtools->waits_for_clients = waits;
+    target->services[SERVER_DEVTOOLS] = &devtools->service;
+    inspector_unlock();
+    return true;
+}
+
+// ---- Waiting for clients ----
+
+static void serve_while(Target *target, lua_State *L, bool (*condition)(const DevTools *)) {
+    for (bool goes_on = true; goes_on;) {
+        target_serve(target, L);
+        inspector_lock();
+        goes_on = target->memberships[SERVER_DEVTOOLS].server != NULL && condition(devtools_of(target));
+        if (goes_on && !atomic_load(&target->has_work)) inspector_await_progress(NEVER);
+        inspector_unlock();
+    }
+}
+
+static bool is_held(const DevTools *devtools) {
+    return devtools->is_held;
+}
+
+void devtools_start(Target *target, lua_State *L) {
+    static const ProgramListener listener = {on_print, on_require};
+    DevTools *devtools = devtools_of(target);
+    code_map_keep_sources(target->profiler->code_map);
+    observe_set_program_listener(target->profiler->observation, &listener, devtools);
+    look_for_luv(devtools);
+    if (devtools->waits_for_clients) serve_while(target, L, is_held);
+}
+
+static bool has_clients(const DevTools *devtools) {
+    for (const Client *client = devtools->clients; client != NULL; client = client->next) {
+        if (client->connection != NULL) return true;
+    }
+    return false;
+}
+
+void devtools_await_clients(Target *target, lua_State *L) {
+    const DevTools *devtools = devtools_of(target);
+    if (devtools == NULL || !devtools->waits_for_clients) return;
+    bool is_recorded = false;
+    inspector_lock();
+    for (const Client *client = devtools->clients; client != NULL; client = client->next) {
+        is_recorded |= client->cpu_recording != NULL || client->heap_options.size != 0;
+    }
+    inspector_unlock();
+    if (!is_recorded) return;
+    inspector_print("Waiting for the debugger to disconnect...");
+    serve_while(target, L, has_clients);
+}

@@ -1,0 +1,48 @@
+// One accepted socket as a libuv stream, which carries out its connection's orders.
+//
+// Thread: the server's, with the lock, except where a function says otherwise.
+#ifndef TYCHO_INSPECTOR_NET_LIBUV_SOCKET_H
+#define TYCHO_INSPECTOR_NET_LIBUV_SOCKET_H
+
+#include "inspector/net/loop.h"
+
+#include <uv.h>
+
+typedef union Stream {
+    uv_handle_t handle;
+    uv_stream_t any;
+    uv_tcp_t tcp;
+    uv_pipe_t pipe;
+} Stream;
+
+// Makes `stream` a uv_tcp_t or a uv_pipe_t that has no descriptor yet.
+void stream_init(Stream *stream, uv_loop_t *loop, bool is_pipe);
+
+// Gives it a copy of `descriptor`. Returns 0 or libuv's error.
+int stream_open_copy(Stream *stream, int descriptor);
+
+// Returns -1 if it has none.
+int stream_descriptor(const Stream *stream);
+
+typedef struct Socket Socket;
+
+// The sockets of one loop.
+typedef struct SocketList {
+    Server *server;
+    const LoopHandlers *handlers;
+    Socket *first; // in order of arrival
+    char read_buffer[65536];
+} SocketList;
+
+// Takes the socket that waits at `listener`. Returns false, and leaves it there, if there is no memory.
+bool sockets_accept(SocketList *list, Stream *listener);
+
+// Advances every connection, and does what it asks. Returns the milliseconds until the next pass is due, or -1.
+int64_t sockets_advance(SocketList *list);
+
+void sockets_close(SocketList *list);
+
+// As LoopLibrary's `abandon`, on any thread.
+void sockets_abandon(SocketList *list, bool closes_sockets);
+
+#endif

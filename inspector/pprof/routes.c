@@ -1,0 +1,50 @@
+// See routes.h.
+#include "inspector/pprof/routes.h"
+
+#include "inspector/pprof/scrape.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_SCRAPE_SECONDS = 30 };
+
+// Returns 0 unless it is a whole number in range.
+static uint32_t read_seconds(const char *text) {
+    size_t length = strspn(text, "0123456789");
+    if (length == 0 || (text[length] != '\0' && text[length] != '&')) return 0;
+    unsigned long seconds = strtoul(text, NULL, 10);
+    return seconds <= MAX_SCRAPE_SECONDS ? (uint32_t)seconds : 0;
+}
+
+static void scrape_cpu(Connection *connection, const char *seconds_text) {
+    uint32_t seconds = seconds_text != NULL ? read_seconds(seconds_text) : DEFAULT_SCRAPE_SECONDS;
+    if (seconds == 0) {
+        char reason[64];
+        snprintf(reason, sizeof reason, "seconds must be a whole number from 1 to %d.", MAX_SCRAPE_SECONDS);
+        connection_refuse(connection, HTTP_BAD_REQUEST, reason);
+    } else {
+        scrape_start(connection, SCRAPE_CPU, seconds);
+    }
+}
+
+bool pprof_routes_answer(Connection *connection, const HttpRequest *request) {
+    const char *seconds = http_find_parameter(request->query, "seconds");
+    bool is_heap = http_is_route(request, "/debug/pprof/heap");
+    if (http_is_route(request, "/debug/pprof/profile")) {
+        scrape_cpu(connection, seconds);
+    } else if (is_heap || http_is_route(request, "/debug/pprof/allocs")) {
+        // Totals passed off as the change over some seconds would be a wrong profile.
+        if (seconds != NULL) {
+            connection_refuse(connection, HTTP_BAD_REQUEST,
+                              "This route takes no seconds; compare two with -diff_base.");
+        } else {
+            scrape_start(connection, is_heap ? SCRAPE_LIVE_HEAP : SCRAPE_ALLOCATED_HEAP, 0);
+        }
+    } else if (http_is_route(request, "/debug/pprof")) {
+        static const char list[] = "/debug/pprof/profile?seconds=30\n/debug/pprof/heap\n/debug/pprof/allocs\n";
+        connection_respond(connection, HTTP_OK, "text/plain; charset=utf-8", list, strlen(list));
+    } else {
+        return false;
+    }
+    return true;
+}
