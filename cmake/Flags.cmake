@@ -60,6 +60,7 @@ function(tycho_configure_target target)
     if(TYCHO_SANITIZE)
         target_compile_options(${target} PRIVATE
             -fsanitize=${TYCHO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+        target_compile_definitions(${target} PRIVATE TYCHO_SANITIZE)
         target_link_options(${target} PUBLIC -fsanitize=${TYCHO_SANITIZE})
     endif()
     if(TYCHO_SANITIZE OR TYCHO_STRESS OR TYCHO_FUZZ)

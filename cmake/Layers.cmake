@@ -22,7 +22,6 @@ add_library(tycho_internal INTERFACE)
 target_include_directories(tycho_internal INTERFACE "${PROJECT_SOURCE_DIR}" ${TYCHO_PUBLIC_INCLUDE_DIRS})
 target_compile_definitions(tycho_internal INTERFACE
     "$<$<BOOL:${CMAKE_LIBRARY_ARCHITECTURE}>:TYCHO_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\">"
-    $<$<BOOL:${TYCHO_SANITIZE}>:TYCHO_SANITIZE>
     $<$<BOOL:${TYCHO_STRESS}>:TYCHO_STRESS>
     $<$<BOOL:${TYCHO_CXX_EXCEPTIONS}>:TYCHO_CXX_EXCEPTIONS>)
 

@@ -66,7 +66,7 @@ class CheckLayers(unittest.TestCase):
         self.assert_one_problem("vm/observe/frames.h is internal to the VM")
 
     def test_a_cycle_in_the_table(self) -> None:
-        self.table["vm/heap"] += " inspector/net"
+        self.table["vm/heap"] += " inspector/net/libuv"
         self.assert_one_problem("the table has a cycle")
 
     def test_a_folder_without_a_row(self) -> None:
