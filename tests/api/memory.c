@@ -7,6 +7,12 @@ static size_t counted_bytes(lua_State *L) {
     return (size_t)lua_gc(L, LUA_GCCOUNT) * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB);
 }
 
+// A collection at every allocation takes quadratic time, so long loops are shortened in that stress mode.
+static int loop_count(int usual_count) {
+    const char *modes = getenv("TYCHO_STRESS");
+    return modes != NULL && strstr(modes, "collect") != NULL ? usual_count / 40 : usual_count;
+}
+
 Test(memory, the_allocator_reads_back) {
     void *user_data = NULL;
     cr_expect(lua_getallocf(lua_newthread(state), &user_data) == accounts_allocate);
@@ -34,7 +40,7 @@ static void *count_and_allocate(void *call_count, void *block, size_t old_size, 
 Test(memory, a_replacement_allocator_takes_over) {
     static size_t call_count;
     lua_setallocf(state, count_and_allocate, &call_count);
-    run(state, "local t = {} for i = 1, 50000 do t[i] = {} end");
+    run(state, lua_pushfstring(state, "local t = {} for i = 1, %d do t[i] = {} end", loop_count(50000)));
     cr_expect_gt(call_count, 0);
 }
 
@@ -144,7 +150,7 @@ Test(memory, the_count_follows_allocation_and_collection) {
 }
 
 Test(memory, a_full_collection_gives_memory_back_to_the_host) {
-    run(state, "t = {} for i = 1, 300000 do t[i] = {i} end");
+    run(state, lua_pushfstring(state, "t = {} for i = 1, %d do t[i] = {i} end", loop_count(300000)));
     size_t peak = accounts.live_bytes;
     run(state, "t = nil collectgarbage() collectgarbage()");
     cr_expect_lt(accounts.live_bytes, peak / 4);
@@ -196,7 +202,7 @@ Test(memory, a_finalizer_cannot_start_a_collection) {
 Test(memory, a_host_that_only_uses_the_api_still_collects) {
     lua_State *L = state;
     for (int kind = 0; kind < 7; kind++) {
-        for (int round = 0; round < 200000; round++) {
+        for (int round = loop_count(200000); round > 0; round--) {
             char text[32];
             switch (kind) {
             case 0: lua_createtable(L, 4, 0); break;
