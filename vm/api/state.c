@@ -84,7 +84,7 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
     vm->heap.budget_end = sizeof(Vm);
     collector_initialize(&vm->heap);
     vm->upcalls = (Upcalls){
-        .visit_code_references = code_visit_references,
+        .visit_unmarked_in_code = code_visit_unmarked,
         .raise_error = error_raise,
         .raise_memory_error = error_raise_memory,
         .run_lua = interpreter_enter,

@@ -3,11 +3,12 @@
 
 #include "vm/bytecode/opcodes.h"
 
-void code_visit_references(const Prototype *prototype, ReferenceVisitor visit, void *context) {
+void code_visit_unmarked(const Prototype *prototype, ReferenceVisitor visit, void *context) {
     for (const Instruction *pc = prototype->code, *end = pc + prototype->code_length; pc < end;
          pc += instruction_length(*pc)) {
         for (int index = instruction_object_count(*pc); index > 0; index--) {
-            if (pc[index] != 0) visit(instruction_word(pc, index).object, context);
+            Object *object = instruction_word(pc, index).object;
+            if (object != NULL && object->color != COLOR_BLACK) visit(object, context);
         }
     }
 }

@@ -5,7 +5,8 @@
 #include "vm/object/function.h"
 #include "vm/object/upcalls.h"
 
-// Visits the constants and cached shapes of a prototype that has code. Never collects or raises.
-void code_visit_references(const Prototype *prototype, ReferenceVisitor visit, void *context);
+// Visits the constants and cached shapes that the collector has not made black yet. The prototype must have code.
+// Never collects or raises.
+void code_visit_unmarked(const Prototype *prototype, ReferenceVisitor visit, void *context);
 
 #endif

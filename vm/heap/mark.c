@@ -70,7 +70,7 @@ static size_t scan_prototype(Vm *vm, const Prototype *prototype) {
     Heap *heap = &vm->heap;
     MARK_OPTIONAL(heap, prototype->source);
     MARK_OPTIONAL(heap, prototype->name);
-    if (prototype->code != NULL) vm->upcalls.visit_code_references(prototype, mark_reference, heap);
+    if (prototype->code != NULL) vm->upcalls.visit_unmarked_in_code(prototype, mark_reference, heap);
     for (uint32_t index = 0; prototype->children != NULL && index < prototype->child_count; index++)
         MARK_OPTIONAL(heap, prototype->children[index]);
     for (uint32_t index = 0; prototype->upvalues != NULL && index < prototype->upvalue_count; index++)

@@ -49,7 +49,7 @@ static void check_prototype(const Vm *vm, const Prototype *prototype) {
     check_object((const Object *)prototype->name);
     for (uint32_t index = 0; prototype->children != NULL && index < prototype->child_count; index++)
         check_object((const Object *)prototype->children[index]);
-    if (prototype->code != NULL) vm->upcalls.visit_code_references(prototype, check_reference, NULL);
+    if (prototype->code != NULL) vm->upcalls.visit_unmarked_in_code(prototype, check_reference, NULL);
 }
 
 static void check_thread(const lua_State *thread) {

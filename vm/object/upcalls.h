@@ -12,8 +12,8 @@ typedef int32_t Step;
 typedef void (*ReferenceVisitor)(Object *object, void *context);
 
 typedef struct Upcalls {
-    // From vm/bytecode/: visits the constants and cached shapes in a prototype's code.
-    void (*visit_code_references)(const Prototype *prototype, ReferenceVisitor visit, void *context);
+    // From vm/bytecode/: visits the constants and cached shapes in a prototype's code that are not black.
+    void (*visit_unmarked_in_code)(const Prototype *prototype, ReferenceVisitor visit, void *context);
 
     // From vm/execute/. Neither returns.
     void (*raise_error)(lua_State *L, const char *format, ...);
