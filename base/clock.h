@@ -27,7 +27,8 @@ CpuClock cpu_clock_of_current_thread(void);
 // 0 once the thread has ended.
 int64_t cpu_clock_read(CpuClock clock);
 
-// Whether its thread runs, or only waits for a processor. False if that is not known.
-bool cpu_clock_thread_is_runnable(CpuClock clock);
+// False if that is not known. A process ends with its last thread, so a thread of Tycho's that serves one of the host's
+// must not outlive it for long.
+bool cpu_clock_thread_has_ended(CpuClock clock);
 
 #endif

@@ -66,6 +66,10 @@ bool os_read_random(void *out, size_t bytes);
 int os_open_socket(int family);
 bool os_open_socket_pair(int out[2]);
 
+// write(), except that a pipe without a reader and a file past the size limit only fail: the host gets no SIGPIPE or
+// SIGXFSZ that it did not cause.
+ptrdiff_t os_write_without_signals(int descriptor, const char *bytes, size_t length);
+
 // ---- Shared libraries ----
 
 // The file that hosts load Lua from, and the variable that lists where the dynamic linker looks for it first.
@@ -83,7 +87,8 @@ bool os_find_own_code(char path[PATH_MAX]);
 void *os_open_private_library(const char *path);
 bool os_isolates_private_libraries(void);
 
-// The exported symbol at exactly this address, or NULL.
+// The exported function at exactly this address, or NULL. It should not wait for the dynamic linker's lock, under which
+// the host's constructors run.
 const char *os_find_symbol(uintptr_t address);
 
 #endif

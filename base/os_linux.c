@@ -15,6 +15,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -74,18 +75,12 @@ int64_t cpu_clock_read(CpuClock clock) {
     return read_clock((clockid_t)clock);
 }
 
-// The file is not kept open, because hosts close descriptors that are not theirs.
-bool cpu_clock_thread_is_runnable(CpuClock clock) {
-    unsigned thread_id = ~(unsigned)clock >> 3; // as the kernel packs it
-    char text[64];
-    snprintf(text, sizeof text, "/proc/self/task/%u/stat", thread_id);
-    int descriptor = open(text, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return false;
-    ssize_t length = read(descriptor, text, sizeof text - 1);
-    close(descriptor);
-    text[length > 0 ? length : 0] = '\0';
-    const char *name_end = strrchr(text, ')');
-    return name_end != NULL && strncmp(name_end, ") R", 3) == 0;
+// The first thread keeps its clock for as long as any other lives, but takes the link to the program with it.
+bool cpu_clock_thread_has_ended(CpuClock clock) {
+    pid_t thread_id = (pid_t)(~(unsigned)clock >> 3); // as the kernel packs it
+    if (thread_id != getpid()) return cpu_clock_read(clock) == 0;
+    char byte;
+    return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT && access("/proc/self", F_OK) == 0;
 }
 
 int64_t file_time_written(const char *path) {
@@ -116,7 +111,10 @@ bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void
 }
 
 void os_thread_join(OsThread thread) {
+    int outer_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &outer_state);
     pthread_join((pthread_t)thread.handle, NULL);
+    pthread_setcancelstate(outer_state, NULL);
 }
 
 void os_thread_detach(OsThread thread) {
@@ -147,6 +145,12 @@ void os_thread_sharpen_waits(void) {
 long os_thread_count_sleeps(void) {
     struct rusage usage;
     return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
+}
+
+long os_thread_count_others_sleeps(void) {
+    struct rusage usage;
+    long own = os_thread_count_sleeps();
+    return own >= 0 && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_nvcsw - own : -1;
 }
 
 // PTHREAD_MUTEX_INITIALIZER and PTHREAD_ONCE_INIT are all zeros, in glibc and in musl.
@@ -362,11 +366,75 @@ void *os_open_private_library(const char *path) {
 
 #endif
 
+ptrdiff_t os_write_without_signals(int descriptor, const char *bytes, size_t length) {
+    sigset_t raised, outer, pending;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &outer);
+    sigpending(&pending);
+    ssize_t written = write(descriptor, bytes, length);
+    int error = errno;
+    // A pipe whose reader leaves during the write raises its signal even if some bytes went through.
+    int number = written < 0 && error == EFBIG ? SIGXFSZ : SIGPIPE;
+    if (written != (ssize_t)length && !sigismember(&pending, number)) {
+        sigemptyset(&raised);
+        sigaddset(&raised, number);
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &outer, NULL);
+    errno = error;
+    return written;
+}
+
+#ifdef DLFO_STRUCT_HAS_EH_DBASE // glibc 2.35, whose _dl_find_object takes no lock
+
+// The dynamic linker makes these addresses absolute, except where the section is read-only.
+static const void *find_dynamic_table(const struct link_map *object, Elf64_Sxword tag) {
+    for (const Elf64_Dyn *entry = object->l_ld; entry != NULL && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag != tag) continue;
+        return (const void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < object->l_addr ? object->l_addr : 0));
+    }
+    return NULL;
+}
+
+// Only a hash table tells how many symbols there are. In GNU's, they end with the chain that starts last.
+static uint32_t count_symbols(const struct link_map *object) {
+    const uint32_t *table = find_dynamic_table(object, DT_HASH);
+    if (table != NULL) return table[1];
+    table = find_dynamic_table(object, DT_GNU_HASH);
+    if (table == NULL) return 0;
+    uint32_t bucket_count = table[0], first_hashed = table[1], last = 0;
+    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2], *chains = buckets + bucket_count;
+    for (uint32_t index = 0; index < bucket_count; index++) last = buckets[index] > last ? buckets[index] : last;
+    if (last == 0) return 0;
+    while ((chains[last - first_hashed] & 1) == 0) last++;
+    return last + 1;
+}
+
+const char *os_find_symbol(uintptr_t address) {
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0) return NULL;
+    const struct link_map *object = found.dlfo_link_map;
+    const Elf64_Sym *symbols = find_dynamic_table(object, DT_SYMTAB);
+    const char *names = find_dynamic_table(object, DT_STRTAB);
+    if (symbols == NULL || names == NULL) return NULL;
+    for (const Elf64_Sym *symbol = symbols, *end = symbols + count_symbols(object); symbol < end; symbol++) {
+        bool is_function = ELF64_ST_TYPE(symbol->st_info) == STT_FUNC;
+        if (is_function && object->l_addr + symbol->st_value == address) return names + symbol->st_name;
+    }
+    return NULL;
+}
+
+#else
+
 // The nearest exported symbol of a static function is some other function.
 const char *os_find_symbol(uintptr_t address) {
     Dl_info symbol;
     return dladdr((void *)address, &symbol) != 0 && symbol.dli_saddr == (void *)address ? symbol.dli_sname : NULL;
 }
+
+#endif
 
 // ---- fast_stdio.h ----
 //

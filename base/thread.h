@@ -16,16 +16,17 @@ typedef struct OsThread {
 // Starts a thread with every signal blocked, so that the host's handlers stay on the host's threads. `name` has at
 // most 15 bytes. Returns false if the system has no thread to give.
 bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void *argument);
-void os_thread_join(OsThread thread);
+void os_thread_join(OsThread thread); // never a cancellation point
 void os_thread_detach(OsThread thread);
 bool os_thread_is_current(OsThread thread);
 OsThread os_thread_current(void);
 
-// These four are about the calling thread.
+// These five are about the calling thread.
 void os_thread_sleep(int64_t nanoseconds); // a signal may end it early
 void os_thread_yield(void);
-void os_thread_sharpen_waits(void); // asks that timed waits end punctually; it may do nothing
-long os_thread_count_sleeps(void);  // how often it has given up the processor by choice; -1 if that is not known
+void os_thread_sharpen_waits(void);       // asks that timed waits end punctually; it may do nothing
+long os_thread_count_sleeps(void);        // how often it has given up the processor by choice; -1 if that is not known
+long os_thread_count_others_sleeps(void); // the same, summed over the process's other threads
 
 // Room for the system's own object, which keeps the system's headers out of ours.
 typedef struct OsStorage {

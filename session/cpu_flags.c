@@ -2,6 +2,7 @@
 //
 // Thread: whichever holds the sessions' lock.
 #include "profiler/cpu/cpu_profiler.h"
+#include "profiler/output/standard_error.h"
 #include "profiler/stacks/code_map.h"
 #include "session/session.h"
 
@@ -84,7 +85,7 @@ static void finish(Session *session, lua_State *L) {
     if (options->is_enabled) save(session, whole);
     save(session, part);
     if (whole != NULL && options->top_count > 0) {
-        session_report_printing(Tycho_DumpCpuReport(whole, (uint32_t)options->top_count, NULL, NULL));
+        session_report_printing(Tycho_DumpCpuReport(whole, (uint32_t)options->top_count, standard_error_writer, NULL));
     }
     Tycho_DeleteCpuProfile(whole);
     Tycho_DeleteCpuProfile(part);

@@ -7,6 +7,7 @@
 // guards what they share, and is taken after that lock.
 #include "profiler/heap/heap_profile.h"
 #include "profiler/heap/recorder.h"
+#include "profiler/output/standard_error.h"
 #include "session/session.h"
 #include "vm/observe/interrupts.h"
 
@@ -202,8 +203,9 @@ static void finish_whole_run(const Session *session, HeapSession *heap) {
     if (heap->whole_run_at_end == NULL) return;
     if (options->is_enabled) save_as_next(heap, heap->whole_run_at_end);
     if (options->top_count > 0) {
-        TychoAllocationReportOptions report = {.size = sizeof report, .top = (uint32_t)options->top_count};
-        if (session->options.cpu.top_count > 0) dprintf(STDERR_FILENO, "\n");
+        TychoAllocationReportOptions report = {
+            .size = sizeof report, .top = (uint32_t)options->top_count, .dumper = standard_error_writer};
+        if (session->options.cpu.top_count > 0) standard_error_writer(NULL, "\n", 1);
         session_report_printing(Tycho_DumpAllocationReport(heap->whole_run_at_end, &report));
     }
 }

@@ -55,7 +55,7 @@ ALLOWED: Table = {
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
                   profiler/heap profiler/formats profiler/lua inspector""",
     "cli/command": "profiler/include vm/observe session",
-    "cli/entry": "profiler/include vm/events session",
+    "cli/entry": "profiler/include vm/events profiler/output session",
 }
 EVERYWHERE = {"base", "vm/include"}
 # The folders in each group may include each other.

@@ -1,8 +1,10 @@
 // A new state in libtycho. Nothing outside the host can switch the profiler on: it calls Tycho_ApplyOptions, or not.
 //
 // Thread: the one that made the state.
+#include "profiler/output/standard_error.h"
 #include "vm/events/lifecycle.h"
 
 void lifecycle_state_created(lua_State *L) {
     (void)L;
+    standard_error_remember();
 }

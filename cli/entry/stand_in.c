@@ -2,6 +2,7 @@
 //
 // Thread: the one that made the state. The variable is read once, so a mistake in it costs one line.
 #include "base/thread.h"
+#include "profiler/output/standard_error.h"
 #include "session/exec_witness.h"
 #include "session/session.h"
 #include "vm/events/lifecycle.h"
@@ -20,6 +21,7 @@ static void adopt_environment(void) {
 
 void lifecycle_state_created(lua_State *L) {
     static Once once;
+    standard_error_remember();
     exec_witness_report();
     once_run(&once, adopt_environment);
     session_start_by_default(L);

@@ -89,7 +89,8 @@ static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, cons
 static TychoStatus stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
     int64_t now = clock_now_microseconds();
     sampler_settle(cpu, L, recording);
-    *out = recording_finish(recording, now);
+    *out =
+        recording_finish(recording, now > recording->last_tick_microseconds ? now : recording->last_tick_microseconds);
     if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     sampler_remove(cpu, recording);
     recording_destroy(recording);

@@ -31,9 +31,10 @@ typedef struct WaitingTicks {
 
 typedef struct CpuRecording CpuRecording;
 struct CpuRecording {
-    CpuRecording *next; // these three are the sampler's
+    CpuRecording *next; // these four are the sampler's
     char *title;        // NULL unless it is the host's
     int64_t due_microseconds;
+    bool is_stopping; // it takes no new ticks
 
     TychoCpuOptions options; // with the defaults filled in
     FrameTable *frames;
@@ -55,6 +56,8 @@ struct CpuRecording {
     uint32_t site_capacity;
     AddressMap site_positions;
     uint64_t dropped_event_count;
+
+    Record stack_from_outside; // for the thread that stops it, if that is not the VM thread
 };
 
 // Returns NULL if there is no memory. `title` may be NULL.

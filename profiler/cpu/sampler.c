@@ -8,12 +8,15 @@
 #include "vm/observe/interrupts.h"
 #include "vm/observe/samples.h"
 
+#include <errno.h>
+
 enum {
     SPIN_MICROSECONDS = 200, // more than a timed wait is usually late by
     DEEP_STACK_REST = 9,     // times the cost of walking a very deep stack, for the program to run before the next
     ANSWER_PAUSES = 8,       // that another thread waits for the VM, before it takes it for blocked
     ANSWER_PAUSE_NANOSECONDS = 250000,
     SUSPENSION_MICROSECONDS = 500000, // a sampler this late was stopped with its process
+    CHECK_MICROSECONDS = 1000000,     // between checks that the sampler is still needed
 };
 
 static CpuProfiler *cpu_of(const Profiler *profiler) {
@@ -80,6 +83,7 @@ static void rest_after_deep_stack(CpuProfiler *cpu, int64_t start_microseconds) 
 static void answer_request(void *context, const SamplePoint *point) {
     Profiler *profiler = context;
     CpuProfiler *cpu = cpu_of(profiler);
+    int host_error = errno;
     uint32_t max_depth = atomic_load(&cpu->max_depth);
     if (max_depth > 0) {
         publish_clock(cpu);
@@ -89,6 +93,7 @@ static void answer_request(void *context, const SamplePoint *point) {
         send_captured(cpu);
     }
     cpu_stress_sample(profiler, point);
+    errno = host_error;
 }
 
 static void send_cache_miss(void *context, const CodeEvent *event) {
@@ -111,36 +116,40 @@ static void send_cache_miss(void *context, const CodeEvent *event) {
 
 static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
     CpuClock clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
-    return (Usage){clock, cpu_clock_read(clock), now_nanoseconds, PAUSE_UNKNOWN, 0};
+    return (Usage){clock, cpu_clock_read(clock), now_nanoseconds, .process_sleep_count = -1};
 }
 
-// A tick has CPU time wholly or not at all. On a crowded processor the thread may never get half of one, so what it
-// does get is carried over until it adds up to a tick.
-static TickKind classify_queued_tick(Usage *usage, int64_t used, int64_t elapsed) {
+// A tick counts wholly as CPU time or not at all. On a crowded processor the thread may never get half of a tick, so
+// what it does get is carried over until it adds up to one.
+static bool counts_as_cpu_time(Usage *usage, int64_t used, int64_t elapsed) {
     usage->uncounted_nanoseconds += used;
-    if (usage->uncounted_nanoseconds < elapsed / 2) return TICK_QUEUED;
+    if (usage->uncounted_nanoseconds < elapsed / 2) return false;
     usage->uncounted_nanoseconds -= elapsed;
-    return TICK_BUSY;
+    return true;
 }
 
 static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_nanoseconds, int64_t late_microseconds) {
     Usage before = *last;
+    // Read before the CPU clock, so that a sleep which begins between the two is noticed at the next tick.
+    long sleep_count = os_thread_count_others_sleeps();
     *last = read_usage(cpu, now_nanoseconds);
+    int64_t used = last->cpu_nanoseconds - before.cpu_nanoseconds, elapsed = now_nanoseconds - before.wall_nanoseconds;
     last->uncounted_nanoseconds = before.uncounted_nanoseconds;
+    last->process_sleep_count = sleep_count;
+    // It is not blocked if no thread has gone to sleep since it last ran.
+    last->may_be_blocked = sleep_count < 0 || sleep_count != before.process_sleep_count ||
+                           last->clock != before.clock || (used <= 0 && before.may_be_blocked);
+
     if (atomic_load(&cpu->is_marked_idle)) return TICK_IDLE;
     if (last->clock != before.clock) return TICK_BUSY;
-    int64_t used = last->cpu_nanoseconds - before.cpu_nanoseconds, elapsed = now_nanoseconds - before.wall_nanoseconds;
     if (used >= elapsed - elapsed / 16) return TICK_BUSY;
     if (late_microseconds > SUSPENSION_MICROSECONDS && used < elapsed / 16) return TICK_IDLE;
     // With a share in between, what counts is whether it runs at this instant.
     if (used > 0 && cpu_clock_read(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
-    // A thread has to run in order to block, so the system is asked only once for each pause.
-    last->pause = used > 0 ? PAUSE_UNKNOWN : before.pause;
-    if (last->pause == PAUSE_UNKNOWN) {
-        last->pause = cpu_clock_thread_is_runnable(last->clock) ? PAUSE_QUEUED : PAUSE_BLOCKED;
-    }
-    if (last->pause == PAUSE_QUEUED) return classify_queued_tick(last, used, elapsed);
-    return used >= elapsed / 2 ? TICK_PAUSED : TICK_STALLED;
+    // The clock of a thread that has ended goes back to 0.
+    bool is_cpu_time = counts_as_cpu_time(last, used > 0 ? used : 0, elapsed);
+    if (last->may_be_blocked) return is_cpu_time ? TICK_PAUSED : TICK_STALLED;
+    return is_cpu_time ? TICK_BUSY : TICK_QUEUED;
 }
 
 // Deadlines are absolute, so lateness does not add up. Those that were slept through are not made up for: the next
@@ -158,7 +167,7 @@ static void tick(CpuProfiler *cpu, int64_t now_nanoseconds, int64_t due_microsec
     TickKind kind = classify_tick(cpu, &cpu->usage, now_nanoseconds, now - due_microseconds);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (recording->due_microseconds > now) continue;
-        recording_add_tick(recording, now, kind);
+        if (!recording->is_stopping) recording_add_tick(recording, now, kind);
         schedule(cpu, recording, now);
     }
 }
@@ -173,32 +182,44 @@ static const CpuRecording *find_next_due(const CpuProfiler *cpu) {
 }
 
 // Lets go of the lock meanwhile, and may return early.
-static void wait_for(CpuProfiler *cpu, const CpuRecording *recording, int64_t now_microseconds) {
-    int64_t deadline = recording->due_microseconds;
-    if (recording->options.precise_timing && deadline - now_microseconds <= SPIN_MICROSECONDS) {
+static void wait_for_tick(CpuProfiler *cpu, int64_t latest_microseconds) {
+    const CpuRecording *next = find_next_due(cpu);
+    int64_t deadline = next != NULL ? next->due_microseconds : latest_microseconds;
+    bool is_precise = next != NULL && next->options.precise_timing;
+    if (is_precise && deadline - clock_now_microseconds() <= SPIN_MICROSECONDS) {
         mutex_unlock(&cpu->profiler->lock);
         while (clock_now_microseconds() < deadline) continue;
         mutex_lock(&cpu->profiler->lock);
         return;
     }
-    if (recording->options.precise_timing) deadline -= SPIN_MICROSECONDS;
+    if (is_precise) deadline -= SPIN_MICROSECONDS;
+    if (deadline > latest_microseconds) deadline = latest_microseconds;
     condition_wait_until(&cpu->has_changed, &cpu->profiler->lock, deadline * 1000);
+}
+
+// A sampler that outlived the host's threads would keep the process from ending.
+static bool is_needed(const CpuProfiler *cpu) {
+    return cpu->recordings != NULL && !cpu_clock_thread_has_ended(atomic_load(&cpu->vm_clock));
 }
 
 static void *run_sampler(void *argument) {
     CpuProfiler *cpu = argument;
     os_thread_sharpen_waits();
     mutex_lock(&cpu->profiler->lock);
-    while (!cpu->is_closing) {
-        if (cpu->recordings == NULL) {
-            condition_wait(&cpu->has_changed, &cpu->profiler->lock);
-            continue;
-        }
+    for (int64_t next_check = clock_now_microseconds() + CHECK_MICROSECONDS; !cpu->is_closing;) {
         // Even a tick that is overdue goes through the wait, so that others get their turn at the lock.
-        wait_for(cpu, find_next_due(cpu), clock_now_microseconds());
+        wait_for_tick(cpu, next_check);
         int64_t now = clock_now_nanoseconds();
         const CpuRecording *next = find_next_due(cpu);
         if (next != NULL && next->due_microseconds <= now / 1000) tick(cpu, now, next->due_microseconds);
+        if (now / 1000 < next_check) continue;
+        if (!is_needed(cpu)) break;
+        next_check = now / 1000 + CHECK_MICROSECONDS;
+    }
+    cpu->state = SAMPLER_ENDED;
+    if (cpu->recordings != NULL && !cpu->is_closing) {
+        observe_request_sample(cpu->profiler->observation);
+        observe_request_interrupt(&cpu->restart_on_new_thread);
     }
     mutex_unlock(&cpu->profiler->lock);
     return NULL;
@@ -206,13 +227,20 @@ static void *run_sampler(void *argument) {
 
 // ---- Control ----
 
-// Recordings run without a thread only in a forked child that was refused one. That time is (dropped).
-static void drop_unsampled_time(CpuProfiler *cpu) {
-    if (!cpu->was_refused_thread) return;
-    Record *stack = &cpu->read_from_outside;
+// Empties the ring, and accounts for any time in which recordings had no sampler. If the sampler had ended, that time
+// is (idle) under the VM's next stack. If the system refused a thread, it is (dropped).
+static void process_pending_records(CpuProfiler *cpu) {
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (cpu->state != SAMPLER_ENDED || recording->is_stopping) continue;
+        recording_add_tick(recording, clock_now_microseconds(), TICK_IDLE);
+    }
+    drain_ring(cpu);
+    if (cpu->state != SAMPLER_REFUSED) return;
+    Record *stack = &cpu->popped;
     stack->frames[0] = FRAME_DROPPED;
     stack->lines[0] = 0;
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (recording->is_stopping) continue;
         stack->header = (RecordHeader){RECORD_STACK, 1, .coroutine = recording->options.coroutine};
         recording_add_tick(recording, clock_now_microseconds(), TICK_BUSY);
         recording_add_record(recording, stack);
@@ -220,17 +248,30 @@ static void drop_unsampled_time(CpuProfiler *cpu) {
 }
 
 static TychoStatus ensure_thread(CpuProfiler *cpu) {
-    if (cpu->has_thread) return TYCHO_OK;
-    drop_unsampled_time(cpu);
-    cpu->has_thread = os_thread_start(&cpu->thread, "tycho-sampler", run_sampler, cpu);
-    cpu->was_refused_thread = !cpu->has_thread;
-    return cpu->has_thread ? TYCHO_OK : TYCHO_ERROR_NO_THREAD;
+    if (cpu->state == SAMPLER_RUNNING) return TYCHO_OK;
+    process_pending_records(cpu);
+    if (cpu->state == SAMPLER_ENDED) os_thread_join(cpu->thread);
+    bool has_started = os_thread_start(&cpu->thread, "tycho-sampler", run_sampler, cpu);
+    cpu->state = has_started ? SAMPLER_RUNNING : SAMPLER_REFUSED;
+    return has_started ? TYCHO_OK : TYCHO_ERROR_NO_THREAD;
+}
+
+static void restart_on_new_thread(Interrupt *interrupt, lua_State *L) {
+    (void)interrupt;
+    int host_error = errno;
+    CpuProfiler *cpu = cpu_of(profiler_find(L));
+    publish_clock(cpu);
+    mutex_lock(&cpu->profiler->lock);
+    if (cpu->state == SAMPLER_ENDED && cpu->recordings != NULL) ensure_thread(cpu);
+    mutex_unlock(&cpu->profiler->lock);
+    errno = host_error;
 }
 
 static void restart_recordings(CpuProfiler *cpu) {
     int64_t now = clock_now_microseconds();
     cpu->usage = read_usage(cpu, now * 1000);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        recording->is_stopping = false;
         recording_restart(recording, now);
         schedule(cpu, recording, now);
     }
@@ -239,18 +280,20 @@ static void restart_recordings(CpuProfiler *cpu) {
 // What the child did before it came back to Lua had no sampler, and must not be charged to the first tick.
 static void restart_after_fork(Interrupt *interrupt, lua_State *L) {
     (void)interrupt;
+    int host_error = errno;
     CpuProfiler *cpu = cpu_of(profiler_find(L));
     publish_clock(cpu);
     mutex_lock(&cpu->profiler->lock);
-    if (!cpu->has_thread && cpu->recordings != NULL) {
+    if (cpu->state == SAMPLER_NOT_STARTED && cpu->recordings != NULL) {
         restart_recordings(cpu);
         ensure_thread(cpu);
     }
     mutex_unlock(&cpu->profiler->lock);
+    errno = host_error;
 }
 
 void sampler_reset_in_child(CpuProfiler *cpu) {
-    cpu->has_thread = cpu->was_refused_thread = false;
+    cpu->state = SAMPLER_NOT_STARTED;
     condition_init(&cpu->has_changed);
     atomic_store(&cpu->ring.popped_bytes, atomic_load(&cpu->ring.pushed_bytes));
     publish_clock(cpu);
@@ -264,6 +307,8 @@ void sampler_attach(CpuProfiler *cpu) {
     publish_clock(cpu);
     cpu->restart_after_fork.run = restart_after_fork;
     observe_add_interrupt(profiler->observation, &cpu->restart_after_fork);
+    cpu->restart_on_new_thread.run = restart_on_new_thread;
+    observe_add_interrupt(profiler->observation, &cpu->restart_on_new_thread);
     observe_set_sample_callback(profiler->observation, answer_request, profiler);
     profiler->on_cache_miss = send_cache_miss;
     observe_search_libraries(profiler->observation);
@@ -273,13 +318,15 @@ void sampler_detach(CpuProfiler *cpu) {
     Profiler *profiler = cpu->profiler;
     mutex_lock(&profiler->lock);
     cpu->is_closing = true;
+    bool has_thread = cpu->state == SAMPLER_RUNNING || cpu->state == SAMPLER_ENDED;
     condition_wake_all(&cpu->has_changed);
     mutex_unlock(&profiler->lock);
-    if (cpu->has_thread) os_thread_join(cpu->thread);
+    if (has_thread) os_thread_join(cpu->thread);
     condition_destroy(&cpu->has_changed);
     profiler->on_cache_miss = NULL;
     observe_set_sample_callback(profiler->observation, NULL, NULL);
     observe_remove_interrupt(&cpu->restart_after_fork);
+    observe_remove_interrupt(&cpu->restart_on_new_thread);
 }
 
 static void note_change(CpuProfiler *cpu) {
@@ -318,45 +365,52 @@ void sampler_remove(CpuProfiler *cpu, CpuRecording *recording) {
 }
 
 static void capture_present_stack(CpuProfiler *cpu, lua_State *L) {
+    mutex_unlock(&cpu->profiler->lock);
     capture(cpu, &(SamplePoint){.thread = observe_running_thread(L)}, atomic_load(&cpu->max_depth));
+    mutex_lock(&cpu->profiler->lock);
+    drain_ring(cpu);
 }
 
-// The lock keeps new ticks out, so a VM that runs answers soon. If it is still silent after its stack has been read,
-// that stack stood still.
-static void settle_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
-    Observation *observation = cpu->profiler->observation;
-    observe_request_sample(observation);
-    for (int pause = 0; pause < ANSWER_PAUSES && recording_has_waiting_ticks(recording); pause++) {
+// A VM that runs answers soon. If it has still not answered once its stack has been read, that stack did not change
+// during the reading. If it has, no tick waits, and the stack is not used.
+static void capture_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
+    Profiler *profiler = cpu->profiler;
+    observe_request_sample(profiler->observation);
+    for (int wait = 0; wait < ANSWER_PAUSES && recording_has_waiting_ticks(recording); wait++) {
+        mutex_unlock(&profiler->lock);
         os_thread_sleep(ANSWER_PAUSE_NANOSECONDS);
+        mutex_lock(&profiler->lock);
         drain_ring(cpu);
     }
-    if (!recording_has_waiting_ticks(recording)) return;
-    Record *stack = &cpu->read_from_outside;
+    Record *stack = &recording->stack_from_outside;
     stack->header = (RecordHeader){.kind = RECORD_STACK, .has_slept = true};
-    stack->header.frame_count = stack_capture_from_outside(cpu->profiler->code_map, recording->options.max_depth,
+    if (!recording_has_waiting_ticks(recording)) return;
+    mutex_unlock(&profiler->lock);
+    stack->header.frame_count = stack_capture_from_outside(profiler->code_map, recording->options.max_depth,
                                                            stack->frames, stack->lines, &stack->header.coroutine);
+    mutex_lock(&profiler->lock);
     drain_ring(cpu);
-    recording_add_record(recording, stack);
 }
 
 void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
-    drain_ring(cpu);
-    drop_unsampled_time(cpu);
+    process_pending_records(cpu);
     if (!recording_has_waiting_ticks(recording)) return;
-    if (L == NULL) {
-        settle_from_outside(cpu, recording);
-        return;
+    recording->is_stopping = true;
+    if (L != NULL) {
+        capture_present_stack(cpu, L);
+    } else {
+        capture_from_outside(cpu, recording);
     }
-    capture_present_stack(cpu, L);
-    recording_add_record(recording, &cpu->captured);
+    recording->is_stopping = false;
+    recording_add_record(recording, L != NULL ? &cpu->captured : &recording->stack_from_outside);
 }
 
 void sampler_sample_now(CpuProfiler *cpu, lua_State *L) {
-    drain_ring(cpu);
-    drop_unsampled_time(cpu);
+    process_pending_records(cpu);
     capture_present_stack(cpu, L);
     int64_t now = clock_now_microseconds();
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (recording->is_stopping) continue;
         recording_add_tick(recording, now, atomic_load(&cpu->is_marked_idle) ? TICK_IDLE : TICK_BUSY);
     }
     give_to_recordings(cpu, &cpu->captured);

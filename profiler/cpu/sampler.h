@@ -16,21 +16,28 @@
 #include "vm/observe/interrupts.h"
 #include "vm/observe/samples.h"
 
-#include <time.h>
-
 // The VM thread's use of the processor, as of the last tick.
 typedef struct Usage {
     CpuClock clock;
     int64_t cpu_nanoseconds;
     int64_t wall_nanoseconds;
-    enum { PAUSE_UNKNOWN, PAUSE_QUEUED, PAUSE_BLOCKED } pause; // why it is not running
-    int64_t uncounted_nanoseconds;                             // used while it was queued, and not yet given to a tick
+    long process_sleep_count;      // of every thread but the sampler
+    bool may_be_blocked;           // false if it can only be running, or waiting for a processor
+    int64_t uncounted_nanoseconds; // CPU time that no tick has been given yet
 } Usage;
+
+typedef enum {
+    SAMPLER_NOT_STARTED,
+    SAMPLER_RUNNING,
+    SAMPLER_ENDED,   // because the thread that ran the VM had ended, or nothing was recording; not joined yet
+    SAMPLER_REFUSED, // the system had no thread to give
+} SamplerState;
 
 struct CpuProfiler {
     ProfilerPart part;
     Profiler *profiler;
     Interrupt restart_after_fork;
+    Interrupt restart_on_new_thread;
 
     // Locked.
     CpuRecording *recordings; // the latest first
@@ -38,8 +45,7 @@ struct CpuProfiler {
     int64_t origin_microseconds; // ticks fall on multiples of their interval from here, so recordings share them
     OsThread thread;
     Condition has_changed;
-    bool has_thread;
-    bool was_refused_thread;
+    SamplerState state;
     bool is_closing;
     Usage usage;                // first read as recording begins, since the sampler may wake much later
     TychoCpuProfile **profiles; // those of Tycho_StopProfiling, oldest first
@@ -47,7 +53,6 @@ struct CpuProfiler {
     size_t profile_capacity;
     TychoCpuProfile *lent_profiles;
     Record popped;
-    Record read_from_outside;
 
     // Any thread.
     _Atomic uint32_t max_depth;  // among the recordings; 0 while there are none
@@ -77,10 +82,11 @@ void sampler_read_stack(Profiler *profiler, const SamplePoint *point, StackReque
 TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording);
 void sampler_remove(CpuProfiler *cpu, CpuRecording *recording);
 
-// WorkingFolder the recording's waiting ticks without waiting for the VM.
+// Gives the recording's waiting ticks a stack, without waiting long for the VM. It lets go of the lock to read the
+// stack, because naming a function can call the host's subscriber.
 void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording);
 
-// Adds a tick at the present stack to every recording.
+// Adds a tick at the present stack to every recording. It lets go of the lock likewise.
 void sampler_sample_now(CpuProfiler *cpu, lua_State *L);
 
 void sampler_reset_in_child(CpuProfiler *cpu);

@@ -9,6 +9,7 @@
 #include "profiler/stacks/stack_capture.h"
 #include "vm/observe/allocations.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +47,7 @@ static void set_next_mark(const HeapRecorder *recorder) {
 static bool on_sample(void *context, lua_State *L, const HeapCell *cell, size_t bytes) {
     Profiler *profiler = context;
     HeapRecorder *recorder = recorder_of(profiler);
+    int host_error = errno;
     uint64_t total_bytes = observe_allocated_bytes(profiler->observation);
     HeapAllocation allocation = {(uintptr_t)cell,     bytes, recorder->frames, recorder->lines, 0, recorder->tag,
                                  recorder->tag_number};
@@ -63,6 +65,7 @@ static bool on_sample(void *context, lua_State *L, const HeapCell *cell, size_t 
         mutex_unlock(&profiler->lock);
     }
     set_next_mark(recorder);
+    errno = host_error;
     return captured_depth != 0;
 }
 
@@ -76,12 +79,14 @@ static void on_free(void *context, const HeapCell *cell) {
 }
 
 static void on_move(void *context, const HeapCell *from, const HeapCell *to) {
+    int host_error = errno;
     Profiler *profiler = context;
     mutex_lock(&profiler->lock);
     for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
         heap_recording_move(recording, (uintptr_t)from, (uintptr_t)to);
     }
     mutex_unlock(&profiler->lock);
+    errno = host_error;
 }
 
 static void recorder_destroy(ProfilerPart *part) {

@@ -18,7 +18,7 @@ typedef struct Draft {
     char path[SAVE_PATH_BYTES];           // as the user knows it
     char target[SAVE_PATH_BYTES];         // with symbolic links followed, so that a link stays a link
     char temporary[SAVE_PATH_BYTES + 48]; // empty if the target is written in place
-    int descriptor;
+    Descriptor descriptor;
     Sink sink;
 } Draft;
 
@@ -78,7 +78,7 @@ static int create_folders(char *path) {
 static int draft_begin(Draft *draft, const char *path) {
     static atomic_uint serial;
     draft->temporary[0] = '\0';
-    draft->descriptor = -1;
+    draft->descriptor = (Descriptor){0};
     if (!save_expand_path(path, draft->path)) return ENAMETOOLONG;
     if (draft->path[0] == '\0') return ENOENT;
     int error = create_folders(draft->path);
@@ -103,20 +103,21 @@ static int draft_begin(Draft *draft, const char *path) {
     do {
         snprintf(draft->temporary, sizeof draft->temporary, "%.*s.tycho-%ld-%u.tmp", folder_length, draft->target,
                  (long)getpid(), atomic_fetch_add(&serial, 1));
-        draft->descriptor = open(draft->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (draft->descriptor < 0 && errno == EEXIST);
-    return draft->descriptor < 0 ? errno : 0;
+        error = descriptor_open(&draft->descriptor, draft->temporary, O_WRONLY | O_CREAT | O_EXCL) ? 0 : errno;
+    } while (error == EEXIST);
+    if (error != 0) unlink(draft->temporary);
+    return error;
 }
 
 static int draft_write(Draft *draft, SaveWriter write, const void *content) {
     bool is_in_place = draft->temporary[0] == '\0';
-    if (is_in_place) draft->descriptor = open(draft->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-    if (draft->descriptor < 0) return errno;
-    sink_to_descriptor(&draft->sink, draft->descriptor);
+    if (is_in_place && !descriptor_open(&draft->descriptor, draft->path, O_WRONLY | O_APPEND)) return errno;
+    sink_to_descriptor(&draft->sink, &draft->descriptor);
     write(&draft->sink, content);
     int error = sink_flush(&draft->sink);
     // A network file system may report a full disk only now.
-    if (close(draft->descriptor) != 0 && errno != EINTR && error == 0) error = errno;
+    int close_error = descriptor_close(&draft->descriptor);
+    if (error == 0) error = close_error;
     if (is_in_place) return error;
     if (error == 0 && rename(draft->temporary, draft->target) != 0) error = errno;
     if (error != 0) unlink(draft->temporary);
@@ -130,8 +131,8 @@ static int save(const char *path, SaveWriter write, const void *content) {
     int error = draft_begin(draft, path);
     if (error == 0 && write != NULL) {
         error = draft_write(draft, write, content);
-    } else if (draft->descriptor >= 0) {
-        close(draft->descriptor);
+    } else if (draft->descriptor.number != 0) {
+        descriptor_close(&draft->descriptor);
         unlink(draft->temporary);
     }
     report(draft->path, error);

@@ -4,11 +4,9 @@
 #include "profiler/output/text.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 void sink_to_callback(Sink *sink, SinkConsumer consume, void *context) {
     sink->consume = consume;
@@ -38,24 +36,11 @@ void sink_to_memory(Sink *sink, SinkMemory *memory) {
 }
 
 static int write_to_descriptor(void *context, const char *bytes, size_t length) {
-    int descriptor = (int)(intptr_t)context;
-    while (length > 0) {
-        ssize_t written = write(descriptor, bytes, length);
-        if (written >= 0) {
-            bytes += written;
-            length -= (size_t)written;
-        } else if (errno == EAGAIN) {
-            // Event loops make the standard streams non-blocking.
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            return errno;
-        }
-    }
-    return 0;
+    return descriptor_write(context, bytes, length, DESCRIPTOR_NO_TIMEOUT);
 }
 
-void sink_to_descriptor(Sink *sink, int descriptor) {
-    sink_to_callback(sink, write_to_descriptor, (void *)(intptr_t)descriptor); // NOLINT(performance-no-int-to-ptr)
+void sink_to_descriptor(Sink *sink, Descriptor *descriptor) {
+    sink_to_callback(sink, write_to_descriptor, descriptor);
 }
 
 int sink_flush(Sink *sink) {

@@ -8,6 +8,8 @@
 #ifndef TYCHO_PROFILER_OUTPUT_SINK_H
 #define TYCHO_PROFILER_OUTPUT_SINK_H
 
+#include "base/descriptor.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -41,7 +43,7 @@ void sink_to_callback(Sink *sink, SinkConsumer consume, void *context);
 void sink_to_memory(Sink *sink, SinkMemory *memory);
 
 // Bypasses stdio and its locks, which a blocked VM thread or the parent of a fork may hold. Does not close it.
-void sink_to_descriptor(Sink *sink, int descriptor);
+void sink_to_descriptor(Sink *sink, Descriptor *descriptor);
 
 // Passes on what is buffered. Returns 0, or the errno value of the first failure.
 int sink_flush(Sink *sink);

@@ -21,8 +21,11 @@ TychoStatus stream_to_writer(TychoWriter writer, void *data, SaveWriter write, c
     if (stream == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     stream->writer = writer;
     stream->data = data;
+    Descriptor standard_error;
     if (writer == NULL) {
-        sink_to_descriptor(&stream->sink, STDERR_FILENO);
+        // The host names stderr in this very call, so any file that it has put there is the right one.
+        sink_to_descriptor(&stream->sink, &standard_error);
+        if (!descriptor_borrow(&standard_error, STDERR_FILENO)) sink_fail(&stream->sink, EBADF);
     } else {
         sink_to_callback(&stream->sink, pass_to_host, stream);
     }

@@ -2,11 +2,11 @@
 #include "profiler/output/text.h"
 
 #include "profiler/output/save.h"
+#include "profiler/output/standard_error.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 static Quantity with_unit(double number, int decimals, const char *unit) {
     uint64_t scale = 1;
@@ -119,11 +119,16 @@ void text_write_indent(Sink *sink, uint32_t depth) {
     if (depth > DEEPEST) sink_format(sink, "[depth %" PRIu32 "] ", depth);
 }
 
+static int print_bytes(void *context, const char *bytes, size_t length) {
+    (void)context;
+    return standard_error_write(bytes, length, DESCRIPTOR_NO_TIMEOUT);
+}
+
 void text_print_line(const char *prefix, const char *format, va_list arguments) {
     char line[SAVE_PATH_BYTES + 256];
     vsnprintf(line, sizeof line, format, arguments);
     Sink sink;
-    sink_to_descriptor(&sink, STDERR_FILENO);
+    sink_to_callback(&sink, print_bytes, NULL);
     sink_text(&sink, prefix);
     text_write_printable(&sink, line, strlen(line));
     sink_byte(&sink, '\n');

@@ -1,181 +1,128 @@
-// Takes and prints stack shots. See stack_shots.h.
+// Takes stack shots, and decides when they are printed. See stack_shots.h.
 #include "profiler/shots/stack_shots.h"
 
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/thread.h"
-#include "profiler/output/source_location.h"
-#include "profiler/output/stream.h"
-#include "profiler/output/text.h"
+#include "profiler/output/standard_error.h"
+#include "profiler/shots/shot_sites.h"
 #include "profiler/stacks/stack_capture.h"
-#include "profiler/stacks/stack_table.h"
 #include "profiler/state/options_struct.h"
 #include "profiler/state/profiler.h"
 
-#include <errno.h>
-#include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-enum { DEFAULT_FRAMES = 5, DEFAULT_TOP = 3, MAX_SITES = 256, STACK_ENTRIES_PER_SITE = 65536, INDENT = 8 };
+enum { DEFAULT_FRAMES = 5, DEFAULT_TOP = 3 };
 
-// A name that C gave, or else a line of Lua.
-typedef struct SiteKey {
-    const char *name;
-    FrameId frame;
-    int32_t line;
-} SiteKey;
-
-typedef struct Site {
-    SiteKey key; // owns its name
-    uint32_t top;
-    uint64_t hit_count;
-    StackTable *stacks;
-    uint64_t *hits; // by StackId
-    uint32_t hit_capacity;
-} Site;
+// The longest wait for a stalled stderr, and in exit() for a lock that the exiting thread itself may hold.
+enum { TIMEOUT_MILLISECONDS = 2000 };
 
 typedef struct StackShots StackShots;
 struct StackShots {
     ProfilerPart part;
     Profiler *profiler;
     StackShots *next; // under `process_lock`
+    atomic_bool is_thread_printing;
+    atomic_bool is_used_by_exit;
 
-    // The VM thread's own.
+    // Only the VM thread uses these.
     FrameId frames[TYCHO_MAX_DEPTH + 1];
     int32_t lines[TYCHO_MAX_DEPTH + 1];
 
     // Under the profiler's lock.
-    bool has_thread;
+    bool has_thread; // that is yet to be joined
+    bool is_thread_running;
     OsThread thread;
+    CpuClock vm_clock; // of the thread that took the latest shot
     Condition finished;
-    bool has_finished; // the last report has been claimed
-    uint32_t site_count;
-    Site sites[MAX_SITES + 1];
+    bool has_finished; // `sites` no longer changes, and belongs to whoever set this
+    ShotSites sites;
 };
 
 // Every state with shots, for a process that exits without closing them. It is taken before a profiler's lock.
 static Mutex process_lock;
 static StackShots *process_shots;
 
-typedef struct Ranked {
-    uint64_t hits;
-    StackId stack;
-} Ranked;
-
-static int compare_hottest_first(const void *left, const void *right) {
-    const Ranked *a = left;
-    const Ranked *b = right;
-    if (a->hits != b->hits) return a->hits > b->hits ? -1 : 1;
-    return a->stack < b->stack ? -1 : 1;
+static int print_bytes(void *context, const char *bytes, size_t length) {
+    (void)context;
+    return standard_error_write(bytes, length, TIMEOUT_MILLISECONDS);
 }
 
-static void write_heading(Sink *sink, const WorkingFolder *folder, const FrameTable *frames, const Site *site,
-                          size_t count) {
-    sink_text(sink, "Stack shot at ");
-    if (site->key.name != NULL) {
-        text_write_printable(sink, site->key.name, strlen(site->key.name));
-    } else if (frame_table_get(frames, site->key.frame)->kind == TYCHO_FRAME_LUA) {
-        source_location_write(sink, folder, frame_table_get(frames, site->key.frame), site->key.line);
-    } else {
-        source_location_write_frame(sink, folder, frame_table_get(frames, site->key.frame), 0);
-    }
-    sink_format(sink, ": %" PRIu64 " hit%s from %zu stack%s\n", site->hit_count, site->hit_count == 1 ? "" : "s", count,
-                count == 1 ? "" : "s");
-}
-
-static void write_site(Sink *sink, const WorkingFolder *folder, const FrameTable *frames, const Site *site) {
-    Ranked *ranking = malloc(site->hit_capacity * sizeof *ranking);
-    if (ranking == NULL) {
-        sink_fail(sink, ENOMEM);
-        return;
-    }
-    size_t count = 0;
-    for (StackId stack = 0; stack < site->hit_capacity; stack++) {
-        if (site->hits[stack] > 0) ranking[count++] = (Ranked){site->hits[stack], stack};
-    }
-    qsort(ranking, count, sizeof *ranking, compare_hottest_first);
-    write_heading(sink, folder, frames, site, count);
-    for (size_t i = 0; i < count && i < site->top; i++) {
-        sink_format(sink, "  #%zu  %s  (%" PRIu64 ")\n", i + 1,
-                    text_percent((double)ranking[i].hits, (double)site->hit_count).text, ranking[i].hits);
-        for (StackId stack = ranking[i].stack; stack != STACK_EMPTY;) {
-            StackEntry entry = stack_table_get(site->stacks, stack);
-            source_location_write_stack_row(sink, folder, INDENT, frame_table_get(frames, entry.frame), entry.line);
-            sink_byte(sink, '\n');
-            stack = entry.caller;
-        }
-    }
-    free(ranking);
-}
-
-static void write_sites(Sink *sink, const void *content) {
-    const StackShots *shots = content;
-    WorkingFolder folder;
-    working_folder_read(&folder);
-    for (const Site *site = shots->sites; site < shots->sites + shots->site_count; site++) {
-        if (site->hit_count > 0) write_site(sink, &folder, shots->profiler->frames, site);
-    }
-}
-
-// Called with the profiler's lock, which it lets go of while it prints.
-static void print_report(StackShots *shots) {
+// Needs the lock, and lets go of it while it prints. Without the memory for a copy, it skips this report.
+static void print_periodic_report(StackShots *shots) {
     SinkMemory report = {0};
-    bool is_whole = stream_to_writer(stream_collect, &report, write_sites, shots) == TYCHO_OK;
-    mutex_unlock(&shots->profiler->lock);
     Sink sink;
-    sink_to_descriptor(&sink, STDERR_FILENO);
-    if (is_whole) {
-        sink_write(&sink, report.bytes, report.length);
-    } else {
-        sink_text(&sink, "tycho: cannot print the stack shots: not enough memory\n");
-    }
-    sink_flush(&sink);
+    sink_to_memory(&sink, &report);
+    shot_sites_write(&sink, &shots->sites, shots->profiler->frames);
+    bool is_whole = sink_flush(&sink) == 0;
+    shots->is_thread_printing = true;
+    mutex_unlock(&shots->profiler->lock);
+    if (is_whole) print_bytes(NULL, report.bytes, report.length);
+    shots->is_thread_printing = false;
     free(report.bytes);
     mutex_lock(&shots->profiler->lock);
 }
 
-static void print_last_report(StackShots *shots) {
-    mutex_lock(&shots->profiler->lock);
-    if (!shots->has_finished) {
-        shots->has_finished = true;
-        if (shots->has_thread) {
-            // Joined first, so that a report of its own cannot come after the last.
-            condition_wake_all(&shots->finished);
-            mutex_unlock(&shots->profiler->lock);
-            os_thread_join(shots->thread);
-            mutex_lock(&shots->profiler->lock);
-        }
-        print_report(shots);
-    }
-    mutex_unlock(&shots->profiler->lock);
-}
-
+// It ends soon after the thread that took the latest shot, so that it does not keep the process alive.
 static void *print_every_second(void *argument) {
     StackShots *shots = argument;
     mutex_lock(&shots->profiler->lock);
-    while (!shots->has_finished) {
+    do {
         int64_t deadline = clock_now_nanoseconds() + NANOSECONDS_PER_SECOND;
         while (!shots->has_finished && condition_wait_until(&shots->finished, &shots->profiler->lock, deadline))
             continue;
-        if (!shots->has_finished) print_report(shots);
-    }
+        if (!shots->has_finished) print_periodic_report(shots);
+    } while (!shots->has_finished && !cpu_clock_thread_has_ended(shots->vm_clock));
+    shots->is_thread_running = false;
     mutex_unlock(&shots->profiler->lock);
     return NULL;
+}
+
+// For whoever set `has_finished`, without the lock.
+static void print_last_report(StackShots *shots) {
+    Sink sink;
+    sink_to_callback(&sink, print_bytes, NULL);
+    shot_sites_write(&sink, &shots->sites, shots->profiler->frames);
+    sink_flush(&sink);
+}
+
+static int64_t make_deadline(void) {
+    return clock_now_nanoseconds() + (int64_t)TIMEOUT_MILLISECONDS * NANOSECONDS_PER_MILLISECOND;
+}
+
+// Returns NULL if none is left, or if the lock cannot be had.
+static StackShots *take_next_for_exit(void) {
+    if (!mutex_lock_until(&process_lock, make_deadline())) return NULL;
+    StackShots *shots = process_shots;
+    if (shots != NULL) {
+        process_shots = shots->next;
+        shots->is_used_by_exit = true;
+    }
+    mutex_unlock(&process_lock);
+    return shots;
+}
+
+// A signal handler may have called exit() on a thread that holds any lock, malloc's included. So every wait here has
+// a deadline, nothing allocates, and the printing thread is not joined.
+static void print_all_at_exit(void) {
+    for (StackShots *shots; (shots = take_next_for_exit()) != NULL; shots->is_used_by_exit = false) {
+        int64_t deadline = make_deadline();
+        if (!mutex_lock_until(&shots->profiler->lock, deadline)) continue;
+        shots->has_finished = true;
+        mutex_unlock(&shots->profiler->lock);
+        while (shots->is_thread_printing && clock_now_nanoseconds() < deadline)
+            os_thread_sleep(NANOSECONDS_PER_MILLISECOND);
+        print_last_report(shots);
+    }
 }
 
 static void lock_process(void) {
     mutex_lock(&process_lock);
 }
+
 static void unlock_process(void) {
     mutex_unlock(&process_lock);
-}
-
-static void print_all_at_exit(void) {
-    lock_process();
-    for (StackShots *shots = process_shots; shots != NULL; shots = shots->next) print_last_report(shots);
-    unlock_process();
 }
 
 static void watch_process(void) {
@@ -184,33 +131,33 @@ static void watch_process(void) {
     atexit(print_all_at_exit);
 }
 
-static void release_site(Site *site) {
-    free((char *)site->key.name);
-    stack_table_destroy(site->stacks);
-    free(site->hits);
-}
-
-static void forget_sites(StackShots *shots) {
-    while (shots->site_count > 0) release_site(&shots->sites[--shots->site_count]);
-}
-
 static void reset_in_child(ProfilerPart *part) {
     StackShots *shots = (StackShots *)part;
-    shots->has_thread = false;
+    shots->has_thread = shots->is_thread_running = false;
+    shots->is_thread_printing = shots->is_used_by_exit = false;
     condition_init(&shots->finished);
-    forget_sites(shots);
+    shot_sites_clear(&shots->sites);
 }
 
 static void destroy_shots(ProfilerPart *part) {
     StackShots *shots = (StackShots *)part;
     lock_process();
     StackShots **link = &process_shots;
-    while (*link != shots) link = &(*link)->next;
-    *link = shots->next;
+    while (*link != NULL && *link != shots) link = &(*link)->next;
+    if (*link != NULL) *link = shots->next;
     unlock_process();
-    print_last_report(shots);
+    while (shots->is_used_by_exit) os_thread_sleep(NANOSECONDS_PER_MILLISECOND);
+
+    mutex_lock(&shots->profiler->lock);
+    bool was_printed = shots->has_finished;
+    shots->has_finished = true;
+    condition_wake_all(&shots->finished);
+    mutex_unlock(&shots->profiler->lock);
+    // The thread is joined first, so that none of its reports can come after the last.
+    if (shots->has_thread) os_thread_join(shots->thread);
+    if (!was_printed) print_last_report(shots);
     condition_destroy(&shots->finished);
-    forget_sites(shots);
+    shot_sites_clear(&shots->sites);
     free(shots);
 }
 
@@ -235,42 +182,6 @@ static StackShots *open_shots(lua_State *L) {
     return shots;
 }
 
-static bool is_same_site(SiteKey a, SiteKey b) {
-    if (a.name == NULL || b.name == NULL) return a.name == b.name && a.frame == b.frame && a.line == b.line;
-    return strcmp(a.name, b.name) == 0;
-}
-
-// Returns NULL if there is no memory.
-static Site *find_site(StackShots *shots, SiteKey key) {
-    for (Site *site = shots->sites; site < shots->sites + shots->site_count; site++) {
-        if (is_same_site(site->key, key)) return site;
-    }
-    if (shots->site_count > MAX_SITES) return &shots->sites[MAX_SITES];
-    const char *name = shots->site_count == MAX_SITES ? "(other sites)" : key.name;
-    Site site = {.key = {name == NULL ? NULL : strdup(name), key.frame, key.line},
-                 .stacks = stack_table_create(STACK_ENTRIES_PER_SITE)};
-    if (site.stacks == NULL || (name != NULL && site.key.name == NULL)) {
-        release_site(&site);
-        return NULL;
-    }
-    shots->sites[shots->site_count] = site;
-    return &shots->sites[shots->site_count++];
-}
-
-static bool count_hit(Site *site, StackId stack) {
-    if (stack >= site->hit_capacity) {
-        uint32_t capacity = 2 * (stack + 1);
-        uint64_t *hits = realloc(site->hits, capacity * sizeof *hits);
-        if (hits == NULL) return false;
-        memset(hits + site->hit_capacity, 0, (capacity - site->hit_capacity) * sizeof *hits);
-        site->hits = hits;
-        site->hit_capacity = capacity;
-    }
-    site->hits[stack]++;
-    site->hit_count++;
-    return true;
-}
-
 // Leaves at least one frame in `shots->frames`, and returns how many.
 static uint32_t capture(StackShots *shots, lua_State *L, uint32_t frames, uint32_t skip) {
     StackRequest request = {.max_depth = frames, .skip = skip, .keeps_leaf_only = true};
@@ -279,6 +190,20 @@ static uint32_t capture(StackShots *shots, lua_State *L, uint32_t frames, uint32
     shots->frames[0] = FRAME_PROGRAM;
     shots->lines[0] = 0;
     return 1;
+}
+
+// Needs the lock.
+static TychoStatus count_shot(StackShots *shots, SiteKey key, uint32_t depth, uint32_t top) {
+    ShotSite *site = shot_sites_find(&shots->sites, key);
+    if (site == NULL || !shot_site_count_hit(site, shots->frames, shots->lines, depth))
+        return TYCHO_ERROR_OUT_OF_MEMORY;
+    site->top = top == 0 ? DEFAULT_TOP : top;
+    shots->vm_clock = cpu_clock_of_current_thread();
+    if (shots->is_thread_running) return TYCHO_OK;
+    if (shots->has_thread) os_thread_join(shots->thread);
+    shots->has_thread = shots->is_thread_running =
+        os_thread_start(&shots->thread, "tycho-shots", print_every_second, shots);
+    return shots->has_thread ? TYCHO_OK : TYCHO_ERROR_NO_THREAD;
 }
 
 // Without a `name`, the site is the caller's line.
@@ -299,15 +224,7 @@ static TychoStatus take_shot(lua_State *L, const char *name, const TychoStackSho
     uint32_t depth = capture(shots, L, chosen.frames == 0 ? DEFAULT_FRAMES : chosen.frames, chosen.skip);
 
     mutex_lock(&shots->profiler->lock);
-    Site *site = find_site(shots, key);
-    bool is_counted =
-        site != NULL && count_hit(site, stack_table_add(site->stacks, shots->frames, shots->lines, depth));
-    if (is_counted) site->top = chosen.top == 0 ? DEFAULT_TOP : chosen.top;
-    TychoStatus status = is_counted ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
-    if (is_counted && !shots->has_thread && !shots->has_finished) {
-        shots->has_thread = os_thread_start(&shots->thread, "tycho-shots", print_every_second, shots);
-        if (!shots->has_thread) status = TYCHO_ERROR_NO_THREAD;
-    }
+    TychoStatus status = shots->has_finished ? TYCHO_OK : count_shot(shots, key, depth, chosen.top);
     mutex_unlock(&shots->profiler->lock);
     return status;
 }

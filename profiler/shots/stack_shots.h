@@ -2,7 +2,7 @@
 //
 // Thread: shots are taken on the VM thread, and printed by a thread of the state's own. The profiler's lock guards the
 // counts, and is not held while writing to stderr, so a full pipe never stalls the program.
-// Invariant: memory is bounded. Stacks that do not fit count as (dropped), and sites past the limit as "(other sites)".
+// Invariant: a stalled stderr delays lua_close and exit() by a few seconds at most, and loses the report.
 #ifndef TYCHO_PROFILER_SHOTS_STACK_SHOTS_H
 #define TYCHO_PROFILER_SHOTS_STACK_SHOTS_H
 

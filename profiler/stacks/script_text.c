@@ -1,12 +1,13 @@
 // The url and the text of a chunk. See script_text.h.
 #include "profiler/stacks/script_text.h"
 
+#include "base/descriptor.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 // One file that is reached as "./a.lua" and as "lib/../a.lua" is one script. The file may be gone by now, so this goes
 // by the text alone.
@@ -46,25 +47,26 @@ char *script_make_url(const FunctionDescription *function) {
 
 char *script_read_file(const char *path, size_t max_length, size_t *out_length) {
     // Opening a named pipe must not wait for a writer.
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (descriptor < 0) return NULL;
+    Descriptor file;
+    if (!descriptor_open(&file, path, O_RDONLY | O_NONBLOCK)) return NULL;
     struct stat status;
-    bool is_usable = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && (size_t)status.st_size <= max_length;
+    bool is_usable =
+        fstat(file.number, &status) == 0 && S_ISREG(status.st_mode) && (size_t)status.st_size <= max_length;
     char *text = is_usable ? malloc((size_t)status.st_size + 1) : NULL;
-    if (text != NULL) {
-        size_t length = 0;
-        for (ssize_t count; (count = read(descriptor, text + length, (size_t)status.st_size - length)) > 0;) {
-            length += (size_t)count;
-        }
-        static const char utf8_mark[] = "\xEF\xBB\xBF";
-        if (length >= strlen(utf8_mark) && memcmp(text, utf8_mark, strlen(utf8_mark)) == 0) {
-            length -= strlen(utf8_mark);
-            memmove(text, text + strlen(utf8_mark), length);
-        }
-        text[length] = '\0';
-        *out_length = length;
+    size_t length = 0;
+    bool was_read = text != NULL && descriptor_read(&file, text, (size_t)status.st_size, &length) == 0;
+    descriptor_close(&file);
+    if (!was_read) {
+        free(text);
+        return NULL;
     }
-    close(descriptor);
+    static const char utf8_mark[] = "\xEF\xBB\xBF";
+    if (length >= strlen(utf8_mark) && memcmp(text, utf8_mark, strlen(utf8_mark)) == 0) {
+        length -= strlen(utf8_mark);
+        memmove(text, text + strlen(utf8_mark), length);
+    }
+    text[length] = '\0';
+    *out_length = length;
     return text;
 }
 

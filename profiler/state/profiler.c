@@ -3,13 +3,16 @@
 
 #include "profiler/state/fork_list.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 static void on_code_event(void *context, const CodeEvent *event) {
     Profiler *profiler = context;
+    int host_error = errno;
     bool is_cache_miss = event->kind == CODE_DEOPTIMIZE || event->kind == CODE_DISABLE_OPTIMIZATION;
     if (is_cache_miss && profiler->on_cache_miss != NULL) profiler->on_cache_miss(profiler, event);
     code_map_handle_event(profiler->code_map, event);
+    errno = host_error;
 }
 
 static void profiler_destroy(Profiler *profiler) {

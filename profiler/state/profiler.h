@@ -2,7 +2,10 @@
 //
 // Thread: it is made and destroyed on the VM thread. `lock` guards whatever a part shares with other threads, and is
 // held across fork(), so a child finds that data whole. The frame table's lock may be taken while holding it.
-// Invariant: whoever hands a Profiler to another thread takes it back before the state closes.
+// Invariants:
+//   - Whoever hands a Profiler to another thread takes it back before the state closes.
+//   - The lock is never held while the host's code runs, or while writing to a descriptor.
+//   - A callback from the VM leaves errno as it found it, since the host's C function may be about to read it.
 #ifndef TYCHO_PROFILER_STATE_PROFILER_H
 #define TYCHO_PROFILER_STATE_PROFILER_H
 

@@ -2,11 +2,13 @@
 #include "profiler/trace/open_frame.h"
 
 #include "base/clock.h"
+#include "base/portable.h"
 #include "profiler/stacks/code_map.h"
 #include "profiler/trace/trace_clock.h"
 #include "vm/observe/frame_depth.h"
 #include "vm/observe/trace_events.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,11 +133,18 @@ static inline void close_calls(OpenFrame *frame, const lua_State *thread, uint32
     if (depth < own_top) close_down_to(frame, depth);
 }
 
-static __attribute__((noinline)) FrameId look_up_top_function(OpenFrame *frame, lua_State *L, uint64_t key) {
+static FrameId find_function(const OpenFrame *frame, const ObservedFrame *call) {
+    int host_error = errno;
+    FrameId function = code_map_find_frame(frame->profiler->code_map, call);
+    errno = host_error;
+    return function;
+}
+
+static NEVER_INLINE FrameId look_up_top_function(OpenFrame *frame, lua_State *L, uint64_t key) {
     FrameWalk walk = observe_walk_frames(L);
     ObservedFrame call;
     if (!observe_next_frame(&walk, &call)) return FRAME_PROGRAM;
-    FrameId function = code_map_find_frame(frame->profiler->code_map, &call);
+    FrameId function = find_function(frame, &call);
     if (key != 0 && function != FRAME_DROPPED) frame->known[key % KNOWN_FUNCTIONS] = (KnownFunction){key, function};
     return function;
 }
@@ -174,7 +183,7 @@ static void reopen_calls(OpenFrame *frame, lua_State *L) {
     observe_skip_frames(&walk, count - kept);
     int64_t now = read_clock(frame);
     for (uint32_t i = kept; i-- > 0 && observe_next_frame(&walk, &call);) {
-        FrameId function = code_map_find_frame(frame->profiler->code_map, &call);
+        FrameId function = find_function(frame, &call);
         frame->entries[frame->entry_count + i] = (Entry){now, 0, function, frame->depth + i};
         frame->calls[frame->depth + i] = (OpenCall){L, observe_depth_of(&call), frame->entry_count + i};
     }
@@ -182,7 +191,7 @@ static void reopen_calls(OpenFrame *frame, lua_State *L) {
     frame->depth += kept;
 }
 
-static __attribute__((noinline)) void record_any_event(OpenFrame *frame, lua_State *L, ObservedEvent event) {
+static NEVER_INLINE void record_any_event(OpenFrame *frame, lua_State *L, ObservedEvent event) {
     switch (event) {
     case OBSERVED_CALL: open_call(frame, L); break;
     case OBSERVED_RETURN: close_calls(frame, L, observe_frame_depth(L)); break;

@@ -2,6 +2,7 @@
 #include "tests/no_memory/profiler/trials.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -53,10 +54,13 @@ int empty_folder(void) {
     return count;
 }
 
+// Tycho follows a redirected stderr only to a file that is opened as a log is.
 void capture_stderr(void) {
-    captured = tmpfile();
+    int log = open("stderr.log", O_WRONLY | O_APPEND | O_CREAT | O_EXCL, 0600);
+    captured = fopen("stderr.log", "rb");
     real_stderr = dup(STDERR_FILENO);
-    REQUIRE(captured != NULL && dup2(fileno(captured), STDERR_FILENO) >= 0, "cannot capture stderr");
+    REQUIRE(captured != NULL && unlink("stderr.log") == 0 && dup2(log, STDERR_FILENO) >= 0, "cannot capture stderr");
+    close(log);
 }
 
 const char *release_stderr(void) {
