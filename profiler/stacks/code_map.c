@@ -4,6 +4,7 @@
 #include "base/address_map.h"
 #include "base/os.h"
 #include "profiler/stacks/script_text.h"
+#include "vm/observe/native_names.h"
 
 #include <stdlib.h>
 

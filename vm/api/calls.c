@@ -1,8 +1,10 @@
 // The C API: calls, errors and coroutines.
 #include "vm/api/index.h"
+#include "vm/execute/continuation.h"
 #include "vm/execute/coroutine.h"
 #include "vm/execute/entry.h"
 #include "vm/execute/error.h"
+#include "vm/execute/protect.h"
 #include "vm/execute/stack.h"
 
 ALWAYS_INLINE bool call_may_yield(lua_State *L, lua_KFunction continuation) {
@@ -60,7 +62,7 @@ int lua_resume(lua_State *L, lua_State *from, int argument_count, int *out_count
     if (UNLIKELY(obstacle != NULL)) {
         L->top -= argument_count;
         lua_State *running = L->vm->running;
-        int status = error_protect(running, push_obstacle, (void *)obstacle, stack_offset(running, running->top), 0);
+        int status = protect_run(running, push_obstacle, (void *)obstacle, stack_offset(running, running->top), 0);
         lua_xmove(running, L, 1);
         *out_count = 1;
         return status == LUA_OK ? LUA_ERRRUN : status;

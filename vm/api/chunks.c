@@ -5,6 +5,7 @@
 #include "vm/chunk/load.h"
 #include "vm/compiler/compiler.h"
 #include "vm/execute/error.h"
+#include "vm/execute/protect.h"
 #include "vm/execute/stack.h"
 #include "vm/execute/string_format.h"
 #include "vm/execute/trap.h"
@@ -86,7 +87,7 @@ static void load_chunk(lua_State *L, void *context) {
 
 int lua_load(lua_State *L, lua_Reader reader, void *reader_data, const char *name, const char *mode) {
     Load load = {.reader = reader, .reader_data = reader_data, .name = name != NULL ? name : "?", .mode = mode};
-    int status = error_protect(L, load_chunk, &load, stack_offset(L, L->top), OUTER_HANDLER);
+    int status = protect_run(L, load_chunk, &load, stack_offset(L, L->top), OUTER_HANDLER);
     heap_free_block(L->vm, load.bytes, load.capacity);
     vm_safe_point(L);
     return status;

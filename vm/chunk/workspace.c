@@ -1,6 +1,7 @@
 // The memory and the roots that compiling or loading one chunk needs.
 #include "vm/chunk/workspace.h"
 
+#include "vm/execute/protect.h"
 #include "vm/execute/stack.h"
 #include "vm/object/function.h"
 
@@ -131,7 +132,7 @@ int workspace_build_chunk(lua_State *L, Workspace *workspace, ChunkBuilder build
     workspace->arena.cursor = workspace->first_arena;
     workspace->arena_limit = workspace->first_arena + FIRST_ARENA_BYTES;
     Job job = {workspace, build, context};
-    int status = error_protect(L, run_job, &job, stack_offset(L, L->top), 0);
+    int status = protect_run(L, run_job, &job, stack_offset(L, L->top), 0);
     arena_free_chunks(workspace, NULL);
     VECTOR_FREE(L->vm, workspace->text);
     return status;

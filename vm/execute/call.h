@@ -27,15 +27,6 @@ Step call_begin_tail(lua_State *L, Value *slot);
 // Ends the top frame, with `count` results on top of the stack.
 Step call_return(lua_State *L, int32_t count);
 
-// Notes `continuation` for the top frame. Can collect and raise.
-void continuation_push(lua_State *L, Continuation continuation);
-
-// Notes that a jump has taken away the C frames of the continuations above the stack offset `boundary`.
-void continuations_detach(lua_State *L, uint32_t boundary);
-
-// Runs the latest continuation in place of the rest of the top frame's C function.
-Step continuation_run(lua_State *L, int status);
-
 // A hidden frame lets C code use the stack above any frame, as a C function would. It takes this many slots, for which
 // the caller makes room, with the LUA_MINSTACK that such code expects.
 enum { HIDDEN_FRAME_SLOTS = 2 + LUA_MINSTACK };

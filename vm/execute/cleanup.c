@@ -5,6 +5,7 @@
 #include "vm/execute/entry.h"
 #include "vm/execute/error.h"
 #include "vm/execute/hooks.h"
+#include "vm/execute/protect.h"
 #include "vm/execute/stack.h"
 #include "vm/heap/code_space.h"
 #include "vm/heap/collector.h"
@@ -40,7 +41,7 @@ static void finalizers_run(lua_State *L) {
     while (finalizers_are_pending(heap)) {
         Object *object = heap->to_finalize.items[heap->next_to_finalize++];
         object->flags &= (uint8_t) ~(FLAG_FINALIZABLE | FLAG_RELISTED);
-        if (error_protect(L, call_finalizer, object, stack_offset(L, L->base), 0) != LUA_OK) warn_of_error(L);
+        if (protect_run(L, call_finalizer, object, stack_offset(L, L->base), 0) != LUA_OK) warn_of_error(L);
         L->top = L->base;
     }
     heap->to_finalize.count = 0;

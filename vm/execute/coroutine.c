@@ -1,8 +1,10 @@
 // Switching between threads. See coroutine.h.
 #include "vm/execute/coroutine.h"
 
+#include "vm/execute/continuation.h"
 #include "vm/execute/error.h"
 #include "vm/execute/hooks.h"
+#include "vm/execute/protect.h"
 #include "vm/execute/stack.h"
 #include "vm/execute/string_format.h"
 #include "vm/execute/unwind.h"
@@ -221,7 +223,7 @@ int coroutine_reset(lua_State *L, const lua_State *from) {
     hooks_set_running(L, false);
     if (status == LUA_OK || L->top == L->stack + 1) value_set_nil(L->top++);
     unwind_drop_frames(L, L->stack + 1);
-    status = error_close_from_c(L, 1, status, 0);
+    status = protect_close_variables(L, 1, status, 0);
     if (status == LUA_OK) L->top--;
     stack_recover(L);
     c_stack_switch_end(L, &stack_switch);

@@ -1,8 +1,10 @@
 // Entering the interpreter from C. See entry.h.
 #include "vm/execute/entry.h"
 
+#include "vm/execute/continuation.h"
 #include "vm/execute/coroutine.h"
 #include "vm/execute/error.h"
+#include "vm/execute/protect.h"
 #include "vm/execute/stack.h"
 #include "vm/execute/unwind.h"
 #include "vm/object/builtin.h"
@@ -140,7 +142,7 @@ static void make_call(lua_State *L, void *context) {
 }
 
 int call_protected(lua_State *L, Value *slot, int wanted, uint32_t handler) {
-    return error_protect(L, make_call, &(PendingCall){slot, wanted}, stack_offset(L, slot), handler);
+    return protect_run(L, make_call, &(PendingCall){slot, wanted}, stack_offset(L, slot), handler);
 }
 
 static NEVER_INLINE void call_from_c_slowly(lua_State *L, Value *slot, int wanted) {

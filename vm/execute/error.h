@@ -1,4 +1,4 @@
-// Raising errors, and catching them from C.
+// Raising errors, and the catchers that they jump to.
 #ifndef TYCHO_VM_EXECUTE_ERROR_H
 #define TYCHO_VM_EXECUTE_ERROR_H
 
@@ -66,13 +66,5 @@ ALWAYS_INLINE void error_check_depth(lua_State *L, int64_t depth) {
     if (depth == MAX_C_DEPTH) error_raise(L, "C stack overflow");
     if (depth >= MAX_C_DEPTH + MAX_C_DEPTH / 10) error_raise_in_handler(L);
 }
-
-// Runs `function` and returns its status. After an error, the frames are as they were, what was open from the stack
-// offset `level` up is closed, and the error object is at `level`, on top. `handler` is a stack offset, or 0.
-int error_protect(lua_State *L, GuardedFunction function, void *context, uint32_t level, uint32_t handler);
-
-// Closes what is open from the stack offset `level` up, passing on the error on top of the stack, or the nil that is
-// there if `status` is LUA_OK. A __close that fails replaces both. Leaves the error at `level`, and returns the status.
-int error_close_from_c(lua_State *L, uint32_t level, int status, uint32_t handler);
 
 #endif

@@ -2,6 +2,7 @@
 #include "vm/execute/unwind.h"
 
 #include "vm/execute/closing.h"
+#include "vm/execute/continuation.h"
 #include "vm/object/builtin.h"
 #include "vm/object/requests.h"
 

@@ -11,6 +11,7 @@
 #include "vm/object/builtin.h"
 #include "vm/object/table.h"
 #include "vm/observe/frames.h"
+#include "vm/observe/native_names.h"
 #include "vm/observe/observation_state.h"
 
 #include <stdlib.h>
