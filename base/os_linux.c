@@ -134,6 +134,15 @@ void os_thread_sleep(int64_t nanoseconds) {
     nanosleep(&time, NULL);
 }
 
+void os_thread_raise_signal(int signal_number) {
+    sigset_t signals, outer;
+    sigemptyset(&signals);
+    sigaddset(&signals, signal_number);
+    pthread_sigmask(SIG_UNBLOCK, &signals, &outer);
+    raise(signal_number);
+    pthread_sigmask(SIG_SETMASK, &outer, NULL);
+}
+
 void os_thread_yield(void) {
     sched_yield();
 }

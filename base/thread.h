@@ -28,6 +28,9 @@ void os_thread_sharpen_waits(void);       // asks that timed waits end punctuall
 long os_thread_count_sleeps(void);        // how often it has given up the processor by choice; -1 if that is not known
 long os_thread_count_others_sleeps(void); // the same, summed over the process's other threads
 
+// Delivers a signal to the calling thread, even if the thread has blocked it.
+void os_thread_raise_signal(int signal_number);
+
 // Room for the system's own object, which keeps the system's headers out of ours.
 typedef struct OsStorage {
     uint64_t words[8];

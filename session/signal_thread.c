@@ -21,13 +21,7 @@ static struct sigaction host_actions[OS_SIGNAL_LIMIT];
 
 static void kill_process(int signal_number) {
     sigaction(signal_number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    sigset_t signals, outer;
-    sigemptyset(&signals);
-    sigaddset(&signals, signal_number);
-    pthread_sigmask(SIG_UNBLOCK, &signals, &outer);
-    raise(signal_number);
-    // The first process of a container survives.
-    pthread_sigmask(SIG_SETMASK, &outer, NULL);
+    os_thread_raise_signal(signal_number); // the first process of a container survives this
 }
 
 static void on_ending_signal(int signal_number) {

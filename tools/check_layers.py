@@ -68,7 +68,6 @@ PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are include
 NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
 
 LINUX_FILE = "base/os_linux.c"
-NOT_YET_PORTABLE = {"session/signal_thread.c"}
 LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devtools/cjson"}
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
@@ -169,8 +168,6 @@ def find_problems(root: Path, table: Table) -> Iterator[str]:
     sources = find_sources(root)
     yield from check_table(table, Counter(map(folder_of, sources)))
     for file in sources:
-        if file in NOT_YET_PORTABLE:
-            continue
         for number, code in enumerate(read_lines(root, file), 1):
             for problem in check_line(root, table, file, code):
                 yield f"{file}:{number}: {problem}"
