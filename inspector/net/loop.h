@@ -39,6 +39,7 @@ typedef struct LoopHandlers {
     void (*lock)(void);
     void (*unlock)(void);
 
+    bool (*is_lost)(Server *server);
     ServerState (*begin_pass)(Server *server);
     void (*end_pass)(Server *server);
 

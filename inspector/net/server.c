@@ -14,7 +14,7 @@ PrivateLibrary server_library = {.file = TYCHO_LOOP_LIBRARY, .entry = LOOP_LIBRA
 
 static Server *first_server;
 
-// Those whose loop was abandoned. They are never freed, as a forked child's one thread may still point at them.
+// An abandoned loop cannot be freed. Its server is kept here, so that a host's leak checker has nothing to report.
 static Server *first_abandoned_server;
 
 static const LoopLibrary *loops(void) {
@@ -33,6 +33,15 @@ static bool is_lost(Server *server) {
     return server->state == SERVER_LOST;
 }
 
+static void abandon(Server *server, bool closes_sockets) {
+    loops()->abandon(server->loop, closes_sockets);
+    server->state = SERVER_LOST;
+    server->has_loop_ended = true;
+    server->holder_count++;
+    server->next_abandoned = first_abandoned_server;
+    first_abandoned_server = server;
+}
+
 // ---- The server's thread ----
 
 static ServerState begin_pass(Server *server) {
@@ -48,6 +57,7 @@ static void end_pass(Server *server) {
 static const LoopHandlers handlers = {
     .lock = inspector_lock,
     .unlock = inspector_unlock,
+    .is_lost = is_lost,
     .begin_pass = begin_pass,
     .end_pass = end_pass,
     .accept = connection_create,
@@ -61,12 +71,11 @@ static void *run(void *argument) {
     Server *server = argument;
     loops()->run(server->loop);
     inspector_lock();
-    Loop *loop = server->loop;
-    server->loop = NULL;
     if (is_lost(server)) {
-        loops()->abandon(loop, false);
+        abandon(server, false);
     } else {
-        loops()->close(loop);
+        loops()->close(server->loop);
+        server->has_loop_ended = true;
         descriptor_close(&server->listener);
     }
     inspector_announce_progress();
@@ -132,11 +141,11 @@ int server_open(Router router, const Address *address, const char *allowed_hosts
 
 void server_wake(Server *server) {
     bool is_waking = server->wakes_asked++ > server->wakes_seen;
-    if (!is_waking && server->loop != NULL && !is_lost(server)) loops()->wake(server->loop);
+    if (!is_waking && !server->has_loop_ended && !is_lost(server)) loops()->wake(server->loop);
 }
 
 static bool is_flushed(Server *server, uint64_t wake) {
-    return server->wakes_served >= wake || server->loop == NULL || is_lost(server);
+    return server->wakes_served >= wake || server->has_loop_ended || is_lost(server);
 }
 
 void server_flush(Server *server) {
@@ -146,15 +155,6 @@ void server_flush(Server *server) {
     int64_t deadline = deadline_after(PATIENCE_MILLISECONDS);
     while (!is_flushed(server, wake) && inspector_await_progress(deadline)) continue;
     release(server);
-}
-
-// A daemon's child may close every descriptor as soon as its server is up. libuv aborts if that happens before its
-// thread has begun to wait, which is a few system calls after the first pass.
-void server_await_start(Server *server) {
-    server_flush(server);
-    inspector_unlock();
-    os_thread_sleep(NANOSECONDS_PER_MILLISECOND);
-    inspector_lock();
 }
 
 // ---- Ending ----
@@ -167,10 +167,10 @@ void server_stop(Server *server) {
     if (server->state == SERVER_RUNNING) server->state = SERVER_STOPPING;
     server_wake(server);
     int64_t deadline = deadline_after(PATIENCE_MILLISECONDS);
-    while (server->loop != NULL && !is_lost(server) && inspector_await_progress(deadline)) continue;
+    while (!server->has_loop_ended && !is_lost(server) && inspector_await_progress(deadline)) continue;
 
     OsThread thread = server->thread;
-    bool has_ended = server->loop == NULL;
+    bool has_ended = server->has_loop_ended;
     release(server);
     inspector_unlock();
     (has_ended ? os_thread_join : os_thread_detach)(thread);
@@ -198,14 +198,8 @@ void server_end_all(void) {
 }
 
 void server_abandon_all(void) {
-    while (first_server != NULL) {
-        Server *server = first_server;
-        first_server = server->next;
-        server->next = first_abandoned_server;
-        first_abandoned_server = server;
-        bool has_sockets = !is_lost(server);
-        server->state = SERVER_LOST;
-        if (server->loop != NULL) loops()->abandon(server->loop, has_sockets);
-        descriptor_close(&server->listener);
+    for (; first_server != NULL; first_server = first_server->next) {
+        if (!first_server->has_loop_ended) abandon(first_server, !is_lost(first_server));
+        descriptor_close(&first_server->listener);
     }
 }

@@ -28,7 +28,9 @@ struct Server {
     AddressText wanted; // as it was asked for, perhaps with port 0
     char *socket_file;  // its absolute path, while there is one to remove
     Descriptor listener;
-    Loop *loop; // NULL once it has ended
+    Loop *loop;
+    bool has_loop_ended;
+    Server *next_abandoned;
     OsThread thread;
     ServerState state;
     uint32_t holder_count; // it is freed when its thread has ended, it has been stopped, and nobody waits for it
@@ -50,11 +52,8 @@ int server_open(Router router, const Address *address, const char *allowed_hosts
 // Has the server's thread make a pass soon.
 void server_wake(Server *server);
 
-// The next three let go of the lock while they wait, and give up after a while, since the server's thread may be held
+// The next two let go of the lock while they wait, and give up after a while, since the server's thread may be held
 // up in a callback of the host's.
-
-// Waits until a new server's thread is idle.
-void server_await_start(Server *server);
 
 // Waits until the sockets have been offered all the output so far.
 void server_flush(Server *server);

@@ -60,7 +60,6 @@ static int find_or_open_server(Target *target, Membership *membership, const Add
             Service *service = target->services[kind];
             if (service != NULL && service->type->join != NULL) service->type->join(service, server);
         }
-        if (*out_is_new) server_await_start(server);
     }
     inspector_unlock();
     return error;

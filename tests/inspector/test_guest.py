@@ -1,7 +1,10 @@
 """The servers change nothing that their host does."""
 import json
+import os
 import shutil
+import signal
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -45,6 +48,19 @@ class Descriptors(ServerTest):
                     self.run_host(f"require('tycho.inspector').descriptor() {start} close(3, 255) {OPEN_FILES}"
                                   f"print 'running' {ending}")
                     self.expect_files_whole()
+
+    @unittest.skipIf(SANITIZER, "under a sanitizer, libuv keeps its pipe for signals")
+    def test_such_a_host_survives_being_stopped_and_continued(self) -> None:
+        program = self.start(SCRIPT_HOST, "--inspect=0", "io.read() close(3, 255) print 'closed' io.read()")
+        self.assertEqual(get(port_of(program.read_url()), "/json")[0], 200)
+        time.sleep(0.2)  # until the server has closed that connection
+        program.type("")
+        self.assertEqual(program.read_line(), "closed")
+        program.process.send_signal(signal.SIGSTOP)
+        os.waitpid(program.process.pid, os.WUNTRACED)
+        program.process.send_signal(signal.SIGCONT)
+        program.type("")
+        self.assertEqual(program.process.wait(TIMEOUT_SECONDS), 0)
 
     def test_a_stopped_server_leaves_no_descriptor(self) -> None:
         output = self.run_host("""

@@ -5,9 +5,10 @@
 #include "inspector/net/libuv/socket.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
-enum { PAUSE_MILLISECONDS = 100 };
+enum { PAUSE_MILLISECONDS = 100, MAX_EMPTY_TURNS = 16 };
 
 struct Loop {
     uv_loop_t uv;
@@ -23,6 +24,10 @@ struct Loop {
 
 static bool is_isolated;
 
+static void ask_for_pass(uv_loop_t *uv) {
+    ((Loop *)uv->data)->sockets.needs_pass = true;
+}
+
 // ---- Accepting ----
 
 static int start_accepting(Loop *loop);
@@ -32,6 +37,7 @@ static void on_pause_over(uv_timer_t *timer) {
     loop->sockets.handlers->lock();
     start_accepting(loop);
     loop->sockets.handlers->unlock();
+    ask_for_pass(&loop->uv);
 }
 
 static void on_listener_closed(uv_handle_t *handle) {
@@ -42,7 +48,7 @@ static void on_listener_closed(uv_handle_t *handle) {
 // Without memory or descriptors the socket stays ready, and libuv would spin. Only closing its stream stops that. New
 // clients wait meanwhile, at the server's own descriptor.
 static void pause_accepting(Loop *loop) {
-    uv_close(&loop->listener.handle, on_listener_closed);
+    if (!uv_is_closing(&loop->listener.handle)) uv_close(&loop->listener.handle, on_listener_closed);
 }
 
 static void on_connection(uv_stream_t *listener, int status) {
@@ -50,7 +56,7 @@ static void on_connection(uv_stream_t *listener, int status) {
     loop->sockets.handlers->lock();
     if (status != 0 || !sockets_accept(&loop->sockets, &loop->listener)) pause_accepting(loop);
     loop->sockets.handlers->unlock();
-    uv_stop(&loop->uv);
+    ask_for_pass(&loop->uv);
 }
 
 // Returns 0 or libuv's error.
@@ -69,11 +75,11 @@ static int start_accepting(Loop *loop) {
 // ---- Running ----
 
 static void on_wakeup(uv_async_t *wakeup) {
-    uv_stop(wakeup->loop);
+    ask_for_pass(wakeup->loop);
 }
 
 static void on_deadline(uv_timer_t *timer) {
-    uv_stop(timer->loop);
+    ask_for_pass(timer->loop);
 }
 
 static ServerState make_pass(Loop *loop) {
@@ -91,9 +97,32 @@ static ServerState make_pass(Loop *loop) {
     return state;
 }
 
-// One iteration at a time, so that libuv is not entered again once the descriptors are lost.
+// Sleeps on the loop's own descriptor, as libuv allows a program that embeds it to. Inside uv_run, the process would be
+// aborted if the host had closed that descriptor meanwhile. Returns false if it has.
+static bool await_events(Loop *loop) {
+    poll(&(struct pollfd){.fd = uv_backend_fd(&loop->uv), .events = POLLIN}, 1, uv_backend_timeout(&loop->uv));
+    const LoopHandlers *handlers = loop->sockets.handlers;
+    handlers->lock();
+    bool is_lost = handlers->is_lost(loop->sockets.server);
+    handlers->unlock();
+    return !is_lost;
+}
+
 static void run(Loop *loop) {
-    while (make_pass(loop) == SERVER_RUNNING) uv_run(&loop->uv, UV_RUN_ONCE);
+    while (make_pass(loop) == SERVER_RUNNING) {
+        loop->sockets.needs_pass = false;
+        for (uint32_t turn = 1;; turn++) {
+            uv_run(&loop->uv, UV_RUN_NOWAIT);
+            if (loop->sockets.needs_pass) break;
+            // A newer libuv keeps a failure to accept to itself, and tries again at every turn.
+            if (turn % MAX_EMPTY_TURNS == 0) {
+                loop->sockets.handlers->lock();
+                pause_accepting(loop);
+                loop->sockets.handlers->unlock();
+            }
+            if (!await_events(loop)) return;
+        }
+    }
 }
 
 static void wake(Loop *loop) {

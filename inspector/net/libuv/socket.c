@@ -53,7 +53,7 @@ int stream_descriptor(const Stream *stream) {
     return uv_fileno(&stream->handle, &descriptor) == 0 ? descriptor : -1;
 }
 
-// ---- libuv's callbacks, which come without the lock. uv_stop brings the next pass. ----
+// ---- libuv's callbacks, which come without the lock ----
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested_bytes, uv_buf_t *out) {
     (void)suggested_bytes;
@@ -71,7 +71,7 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
     } else if (count < 0) {
         socket->has_failed = true;
     }
-    uv_stop(stream->loop);
+    socket->list->needs_pass = true;
 }
 
 static void on_written(uv_write_t *request, int status) {
@@ -85,7 +85,7 @@ static void on_written(uv_write_t *request, int status) {
     }
     socket->has_failed |= status != 0;
     socket->writing_bytes = 0;
-    uv_stop(request->handle->loop);
+    socket->list->needs_pass = true;
 }
 
 // A failure shows in reading too.

@@ -30,7 +30,8 @@ typedef struct Socket Socket;
 typedef struct SocketList {
     Server *server;
     const LoopHandlers *handlers;
-    Socket *first; // in order of arrival
+    Socket *first;   // in order of arrival
+    bool needs_pass; // set by libuv's callbacks
     char read_buffer[65536];
 } SocketList;
 
