@@ -97,24 +97,51 @@ _Static_assert(sizeof(pthread_mutex_t) <= sizeof(Mutex) && sizeof(pthread_cond_t
                    sizeof(sem_t) <= sizeof(Semaphore) && sizeof(pthread_once_t) <= sizeof(Once),
                "thread.h has too little room");
 
+bool os_thread_set_cancellable(bool is_cancellable) {
+    int before;
+    pthread_setcancelstate(is_cancellable ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, &before);
+    return before == PTHREAD_CANCEL_ENABLE;
+}
+
+typedef struct ThreadStart {
+    const char *name;
+    void *(*run)(void *);
+    void *argument;
+    Semaphore has_begun;
+} ThreadStart;
+
+// Naming another thread would take a descriptor.
+static void *begin_thread(void *argument) {
+    ThreadStart *start = argument;
+    void *(*run)(void *) = start->run;
+    argument = start->argument;
+    pthread_setname_np(pthread_self(), start->name);
+    semaphore_post(&start->has_begun);
+    return run(argument);
+}
+
+// It waits for the thread to begin. Until then ASan allocates for it, and a child that the host forked would deadlock.
 bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void *argument) {
+    ThreadStart start = {.name = name, .run = run, .argument = argument};
+    semaphore_init(&start.has_begun);
     sigset_t all, outer;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &outer);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, run, argument);
+    int error = pthread_create(&thread, NULL, begin_thread, &start);
     pthread_sigmask(SIG_SETMASK, &outer, NULL);
     if (error != 0) return false;
-    pthread_setname_np(thread, name);
+    bool was_cancellable = os_thread_set_cancellable(false);
+    semaphore_wait(&start.has_begun);
+    os_thread_set_cancellable(was_cancellable);
     out->handle = (uintptr_t)thread;
     return true;
 }
 
 void os_thread_join(OsThread thread) {
-    int outer_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &outer_state);
+    bool was_cancellable = os_thread_set_cancellable(false);
     pthread_join((pthread_t)thread.handle, NULL);
-    pthread_setcancelstate(outer_state, NULL);
+    os_thread_set_cancellable(was_cancellable);
 }
 
 void os_thread_detach(OsThread thread) {

@@ -28,6 +28,9 @@ void os_thread_sharpen_waits(void);       // asks that timed waits end punctuall
 long os_thread_count_sleeps(void);        // how often it has given up the processor by choice; -1 if that is not known
 long os_thread_count_others_sleeps(void); // the same, summed over the process's other threads
 
+// Sets whether pthread_cancel may end the calling thread, and returns the setting before.
+bool os_thread_set_cancellable(bool is_cancellable);
+
 // Delivers a signal to the calling thread, even if the thread has blocked it.
 void os_thread_raise_signal(int signal_number);
 

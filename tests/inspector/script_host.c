@@ -1,7 +1,7 @@
 // A host that runs a chunk with the habits of daemons and game engines: `script_host FLAGS CODE`.
 //
 // Lua gets fork(), daemonize(FILES), wait(), close(FIRST, LAST), open(PATH) and write(NUMBER, TEXT); and lock_assets()
-// and unlock_assets(), whose lock the source callback takes too.
+// and unlock_assets(), whose lock the source callback takes too; and serve_on_cancelled_thread().
 #include "lauxlib.h"
 #include "lualib.h"
 #include "tycho.h"
@@ -61,6 +61,22 @@ static int call_write(lua_State *L) {
     return 1;
 }
 
+static void *serve_while_cancelled(void *L) {
+    pthread_cancel(pthread_self());
+    Tycho_ServeInspector(L);
+    return NULL;
+}
+
+// A new server always has work for its state. The cancellation takes effect at the first system call that allows it.
+static int serve_on_cancelled_thread(lua_State *L) {
+    pthread_t thread;
+    Tycho_StartInspector(L, &(TychoInspectorOptions){.size = sizeof(TychoInspectorOptions), .address = "0"});
+    Tycho_GetInspectorDescriptor(L);
+    pthread_create(&thread, NULL, serve_while_cancelled, L);
+    pthread_join(thread, NULL);
+    return 0;
+}
+
 // Forks. Before any more Lua runs, the child closes every descriptor and opens so many files. Returns true in it.
 static int daemonize(lua_State *L) {
     bool is_child = fork() == 0;
@@ -84,6 +100,7 @@ int main(int count, char **arguments) {
         {"lock_assets", lock_assets},
         {"unlock_assets", unlock_assets},
         {"write", call_write},
+        {"serve_on_cancelled_thread", serve_on_cancelled_thread},
         {NULL, NULL},
     };
     if (count != 3) return 2;

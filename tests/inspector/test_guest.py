@@ -134,6 +134,10 @@ class HostCode(ServerTest):
         (self.folder / "asked").touch()
         self.assertEqual(program.process.wait(TIMEOUT_SECONDS), 0)
 
+    def test_a_thread_that_is_cancelled_leaves_no_lock_held(self) -> None:
+        program = self.start(SCRIPT_HOST, "", "serve_on_cancelled_thread() print 'ran'")
+        self.assertEqual((program.process.wait(TIMEOUT_SECONDS), program.read_line()), (0, "ran"))
+
     def test_what_is_printed_just_before_exit_reaches_the_console(self) -> None:
         client = self.connect(self.serve("print 'ready' repeat until done print 'last' os.exit(0)")[1])
         client.call("Runtime.enable")
