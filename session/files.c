@@ -4,7 +4,7 @@
 #include "base/file_time.h"
 #include "profiler/formats/formats.h"
 #include "profiler/output/text.h"
-#include "session/exec_witness.h"
+#include "session/exec_usage.h"
 #include "session/session.h"
 
 #include <stdarg.h>

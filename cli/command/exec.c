@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/command/exec_stage.h"
+#include "cli/command/exec_environment.h"
 #include "cli/command/profiling.h"
 
 // The statuses that shells give.

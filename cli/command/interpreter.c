@@ -16,7 +16,7 @@
 #include "cli/command/help.h"
 #include "cli/command/profiling.h"
 #include "cli/command/repl.h"
-#include "session/exec_witness.h"
+#include "session/exec_usage.h"
 #include "vm/observe/listing.h"
 
 typedef struct {

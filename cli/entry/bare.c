@@ -1,7 +1,7 @@
 // The life of a state in a build without the profiler.
 //
 // Thread: the one that runs the state.
-#include "session/exec_witness.h"
+#include "session/exec_usage.h"
 #include "vm/events/lifecycle.h"
 
 void lifecycle_state_created(lua_State *L) {

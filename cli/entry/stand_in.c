@@ -3,7 +3,7 @@
 // Thread: the one that made the state. The variable is read once, so a mistake in it costs one line.
 #include "base/thread.h"
 #include "profiler/output/standard_error.h"
-#include "session/exec_witness.h"
+#include "session/exec_usage.h"
 #include "session/session.h"
 #include "vm/events/lifecycle.h"
 

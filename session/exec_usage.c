@@ -1,5 +1,5 @@
-// The side of the processes that `tycho --exec` starts. See exec_witness.h.
-#include "session/exec_witness.h"
+// The side of the processes that `tycho --exec` starts. See exec_usage.h.
+#include "session/exec_usage.h"
 
 #include "base/file_time.h"
 #include "base/os.h"

@@ -2,8 +2,8 @@
 // environment variables that lead to that folder and to the stand-in library.
 //
 // Thread: the main thread, in a process that has started no other.
-#ifndef TYCHO_CLI_COMMAND_EXEC_STAGE_H
-#define TYCHO_CLI_COMMAND_EXEC_STAGE_H
+#ifndef TYCHO_CLI_COMMAND_EXEC_ENVIRONMENT_H
+#define TYCHO_CLI_COMMAND_EXEC_ENVIRONMENT_H
 
 #include <limits.h>
 #include <stdbool.h>
@@ -12,7 +12,7 @@ typedef struct {
     const char *speaker;
     char folder[PATH_MAX];      // empty until it exists
     char interpreter[PATH_MAX]; // the folder's `lua5.4`
-    int witness;                // the reading end of the FIFO in session/exec_witness.h, or -1
+    int witness;                // the reading end of the FIFO in session/exec_usage.h, or -1
 } ExecStage;
 
 // Changes this process's environment. On failure, says why after "speaker: ". Call exec_stage_remove either way.

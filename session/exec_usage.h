@@ -4,8 +4,8 @@
 // Nothing is written, so a stale or wrong variable can harm no file and raise no SIGPIPE.
 //
 // Thread: any.
-#ifndef TYCHO_SESSION_EXEC_WITNESS_H
-#define TYCHO_SESSION_EXEC_WITNESS_H
+#ifndef TYCHO_SESSION_EXEC_USAGE_H
+#define TYCHO_SESSION_EXEC_USAGE_H
 
 #include <stdint.h>
 

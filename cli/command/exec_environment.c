@@ -2,7 +2,7 @@
 //
 // Thread: the main thread, in a process that has started no other.
 // Invariant: only we can change the folder, but everyone can use it, because servers drop their privileges.
-#include "cli/command/exec_stage.h"
+#include "cli/command/exec_environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/os.h"
-#include "session/exec_witness.h"
+#include "session/exec_usage.h"
 
 #define WITNESS_NAME ".witness"
 
