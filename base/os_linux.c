@@ -189,6 +189,26 @@ long os_thread_count_others_sleeps(void) {
     return own >= 0 && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_nvcsw - own : -1;
 }
 
+void os_thread_set_name(const char *name) {
+    prctl(PR_SET_NAME, name);
+}
+
+// The folder has a link for each thread and two of its own. The first thread is listed even after it has ended, but
+// takes the link to the program with it. No descriptor is opened, since the host may be rearranging its own.
+bool os_thread_is_last(void) {
+    enum { FOLDER_LINKS = 2, FIRST_AND_CALLING_THREADS = 2 };
+    char byte;
+    struct stat status;
+    return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT && stat("/proc/self/task", &status) == 0 &&
+           status.st_nlink == FOLDER_LINKS + FIRST_AND_CALLING_THREADS;
+}
+
+bool os_thread_blocks_signal(int signal_number) {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    return sigismember(&blocked, signal_number) == 1;
+}
+
 // PTHREAD_MUTEX_INITIALIZER and PTHREAD_ONCE_INIT are all zeros, in glibc and in musl.
 void mutex_lock(Mutex *mutex) {
     pthread_mutex_lock((pthread_mutex_t *)mutex);

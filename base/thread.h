@@ -34,6 +34,15 @@ bool os_thread_set_cancellable(bool is_cancellable);
 // Delivers a signal to the calling thread, even if the thread has blocked it.
 void os_thread_raise_signal(int signal_number);
 
+// Whether the calling thread has blocked the signal. Safe in a signal handler.
+bool os_thread_blocks_signal(int signal_number);
+
+// Names the calling thread, in at most 15 bytes. It may do nothing.
+void os_thread_set_name(const char *name);
+
+// For a thread of Tycho's: whether every other thread of the process has ended. False if that is not known.
+bool os_thread_is_last(void);
+
 // Room for the system's own object, which keeps the system's headers out of ours.
 typedef struct OsStorage {
     uint64_t words[8];

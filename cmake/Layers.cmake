@@ -66,7 +66,7 @@ target_compile_options(tycho_vm PRIVATE ${TYCHO_VM_FLAGS})
 set_source_files_properties(vm/interpreter/interpreter.c PROPERTIES COMPILE_OPTIONS "${TYCHO_INTERPRETER_FLAGS}")
 
 if(NOT TYCHO_PROFILER)
-    tycho_add_layer(tycho_exec_witness session/exec_usage.c)
+    tycho_add_layer(tycho_exec_usage session/exec_usage.c)
     return()
 endif()
 

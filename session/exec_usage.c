@@ -1,4 +1,4 @@
-// The side of the processes that `tycho --exec` starts. See exec_usage.h.
+// What the processes under `tycho --exec` do. See exec_usage.h.
 #include "session/exec_usage.h"
 
 #include "base/file_time.h"
@@ -12,11 +12,11 @@
 // Returns its path, or NULL.
 static const char *find_fifo(void) {
     struct stat status;
-    const char *path = os_get_trusted_variable(EXEC_WITNESS_VARIABLE);
+    const char *path = os_get_trusted_variable(EXEC_USAGE_VARIABLE);
     return path != NULL && lstat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? path : NULL;
 }
 
-void exec_witness_report(void) {
+void exec_usage_report(void) {
     int saved_errno = errno;
     const char *path = find_fifo();
     int descriptor = path != NULL ? open(path, O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC) : -1;
@@ -24,7 +24,7 @@ void exec_witness_report(void) {
     errno = saved_errno;
 }
 
-int64_t exec_witness_find_start_time(void) {
+int64_t exec_usage_find_start_time(void) {
     const char *path = find_fifo();
     return path != NULL ? file_time_written(path) : 0;
 }

@@ -9,12 +9,12 @@
 
 #include <stdint.h>
 
-#define EXEC_WITNESS_VARIABLE "TYCHO_EXEC_WITNESS"
+#define EXEC_USAGE_VARIABLE "TYCHO_EXEC_USAGE_FIFO"
 
 // Keeps errno.
-void exec_witness_report(void);
+void exec_usage_report(void);
 
 // When `tycho --exec` began, by the calendar. Returns 0 if this process is not under it.
-int64_t exec_witness_find_start_time(void);
+int64_t exec_usage_find_start_time(void);
 
 #endif

@@ -113,7 +113,7 @@ static char *make_node_path(const Session *session, const SessionFile *file) {
 
 // An earlier run's file is replaced. One that another process wrote during this run is not.
 static bool was_written_in_this_run(const Session *session, const char *path) {
-    int64_t exec_start = exec_witness_find_start_time();
+    int64_t exec_start = exec_usage_find_start_time();
     return file_time_written(path) > (exec_start != 0 ? exec_start : session->start_time);
 }
 

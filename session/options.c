@@ -205,10 +205,10 @@ static size_t edit_distance(const char *word, size_t length, const char *name) {
 }
 
 static const Flag *find_flag(const char *word, size_t length, OptionsError *error) {
-    enum { MAX_SLIPS = 3 };
+    enum { MAX_EDIT_DISTANCE = 3 };
     if (length > MAX_QUOTED_BYTES) length = MAX_QUOTED_BYTES;
     const Flag *nearest = NULL;
-    size_t least_distance = MAX_SLIPS + 1;
+    size_t least_distance = MAX_EDIT_DISTANCE + 1;
     for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++) {
         size_t distance = edit_distance(word, length, flag->name);
         if (distance == 0) return flag;
@@ -313,9 +313,9 @@ static bool check_profile(const ProfileOptions *profile, const char *kind, Optio
                       MAX_QUOTED_BYTES, profile->name);
     }
     if (options_write_files(profile)) return true;
-    const char *idle_flag = profile->name != NULL ? "name" : profile->folder != NULL ? "dir" : NULL;
-    if (profile->interval != 0 && profile->top_count == 0) idle_flag = "interval";
-    return idle_flag == NULL || refuse(error, "--%s-prof-%s must be used with --%s-prof", kind, idle_flag, kind);
+    const char *unused_flag = profile->name != NULL ? "name" : profile->folder != NULL ? "dir" : NULL;
+    if (profile->interval != 0 && profile->top_count == 0) unused_flag = "interval";
+    return unused_flag == NULL || refuse(error, "--%s-prof-%s must be used with --%s-prof", kind, unused_flag, kind);
 }
 
 static bool asks_for_server(const ServerOptions *servers) {

@@ -1,4 +1,4 @@
-// Calls Lua code on the user's behalf: with a traceback on failure, and stoppable by Ctrl-C.
+// Calls Lua code that the user gave: with a traceback on failure, and stoppable by Ctrl-C.
 //
 // Thread: the main thread, and a SIGINT handler that only calls lua_sethook.
 // Invariant: the handler is installed only while `running_state` is inside lua_pcall.
@@ -39,7 +39,7 @@ static void catch_interrupts(lua_State *L) {
 
 static void release_interrupts(lua_State *L) {
     sigaction(SIGINT, &outer_interrupt_action, NULL);
-    // A signal that came as the call ended must not strike unrelated code later.
+    // A signal that came as the call ended must not interrupt unrelated code later.
     if (lua_gethook(L) == raise_interrupted) lua_sethook(L, NULL, 0, 0);
 }
 
@@ -62,7 +62,7 @@ bool evaluate_call(lua_State *L, int argument_count, int result_count) {
     int handler_index = lua_absindex(L, -argument_count - 1);
     lua_pushcfunction(L, describe_failure);
     lua_insert(L, handler_index);
-    bool is_interruptible = !profiling_takes_interrupts();
+    bool is_interruptible = !profiling_uses_ctrl_c();
     if (is_interruptible) catch_interrupts(L);
     bool succeeded = lua_pcall(L, argument_count, result_count, handler_index) == LUA_OK;
     if (is_interruptible) release_interrupts(L);
@@ -70,9 +70,9 @@ bool evaluate_call(lua_State *L, int argument_count, int result_count) {
     return succeeded;
 }
 
-void evaluate_print_error(lua_State *L, const char *speaker) {
+void evaluate_print_error(lua_State *L, const char *command_name) {
     const char *message = lua_isstring(L, -1) ? lua_tostring(L, -1) : "(error message not a string)";
-    fprintf(stderr, "%s%s%s\n", speaker ? speaker : "", speaker ? ": " : "", message);
+    fprintf(stderr, "%s%s%s\n", command_name ? command_name : "", command_name ? ": " : "", message);
     fflush(stderr);
     lua_pop(L, 1);
 }

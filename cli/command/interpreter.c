@@ -119,7 +119,7 @@ static bool interpreter_run_script(const Interpreter *interpreter) {
     return interpreter_run_chunk(interpreter, count);
 }
 
-static bool invocation_names_work(const Invocation *invocation) {
+static bool invocation_has_work(const Invocation *invocation) {
     for (int index = 0; index < invocation->step_count; index++) {
         if (invocation->steps[index].kind == STEP_RUN_TEXT) return true;
     }
@@ -137,7 +137,7 @@ static bool interpreter_run_everything(Interpreter *interpreter) {
     interpreter->is_on_last_chunk = !invocation->wants_repl;
     if (invocation->script_kind != SCRIPT_NONE && !interpreter_run_script(interpreter)) return false;
 
-    if (invocation_names_work(invocation)) {
+    if (invocation_has_work(invocation)) {
         if (invocation->wants_repl) repl_run(interpreter->L);
     } else if (isatty(STDIN_FILENO) && !invocation->wants_bytecode) {
         help_print_version();
@@ -165,7 +165,7 @@ static int interpreter_run_protected(lua_State *L) {
 }
 
 int interpreter_run(const Invocation *invocation) {
-    exec_witness_report();
+    exec_usage_report();
     if (!profiling_prepare(invocation)) return EXIT_FAILURE;
     Interpreter interpreter = {.L = luaL_newstate(), .invocation = invocation};
     lua_State *L = interpreter.L;

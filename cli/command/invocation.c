@@ -140,6 +140,7 @@ static bool parser_read_next(Parser *parser) {
 bool invocation_parse(Invocation *invocation, int argument_count, char **arguments) {
     size_t capacity = (size_t)argument_count + 1;
     *invocation = (Invocation){
+        .arguments = arguments,
         .command_name = argument_count > 0 && arguments[0][0] != '\0' ? arguments[0] : "tycho",
         .lua_words.items = calloc(capacity, sizeof(const char *)),
         .profiler_words.items = calloc(capacity, sizeof(const char *)),

@@ -23,6 +23,7 @@ typedef struct {
 typedef enum { SCRIPT_NONE, SCRIPT_FILE, SCRIPT_STANDARD_INPUT } ScriptKind;
 
 typedef struct {
+    char **arguments; // main's argv
     const char *command_name;
     // What goes into `arg`: the command line without Tycho's own flags, so that arg[-1] still names
     // the interpreter when a script is profiled.

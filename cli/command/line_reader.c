@@ -15,9 +15,10 @@
 #include "lauxlib.h"
 
 #include "base/os.h"
+#include "cli/command/terminal_guard.h"
 
 typedef struct {
-    bool is_decided;
+    bool was_looked_for;
     char *(*read_line)(const char *prompt); // NULL when lines come from plain stdin
     int (*add_history)(const char *entry);
 } Editor;
@@ -25,7 +26,7 @@ typedef struct {
 static Editor editor;
 
 static void editor_open(void) {
-    editor.is_decided = true;
+    editor.was_looked_for = true;
 #ifdef TYCHO_HAVE_LIBEDIT
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) return;
     for (const char *const *name = os_libedit_names; *name != NULL; name++) {
@@ -34,7 +35,9 @@ static void editor_open(void) {
         // ISO C has no cast from an object pointer to a function pointer; POSIX makes the bytes agree.
         void *read_line = dlsym(library, "readline");
         void *add_history = dlsym(library, "add_history");
-        if (read_line == NULL || add_history == NULL) continue;
+        int *catches_signals = dlsym(library, "rl_catch_signals");
+        if (read_line == NULL || add_history == NULL || catches_signals == NULL) continue;
+        *catches_signals = false; // terminal_guard.h does that instead
         memcpy(&editor.read_line, &read_line, sizeof read_line);
         memcpy(&editor.add_history, &add_history, sizeof add_history);
         return;
@@ -61,7 +64,9 @@ static void editor_restore_locale(char *saved) {
 static bool editor_push_line(lua_State *L, const char *prompt) {
     fflush(stdout);
     char *locale = editor_adopt_user_locale();
+    terminal_guard_begin();
     char *line = editor.read_line(prompt);
+    terminal_guard_end();
     editor_restore_locale(locale);
     if (line == NULL) return false;
     lua_pushstring(L, line);
@@ -89,7 +94,7 @@ static bool plain_push_line(lua_State *L, const char *prompt) {
 }
 
 bool line_reader_push_line(lua_State *L, const char *prompt) {
-    if (!editor.is_decided) editor_open();
+    if (!editor.was_looked_for) editor_open();
     return editor.read_line ? editor_push_line(L, prompt) : plain_push_line(L, prompt);
 }
 

@@ -1,6 +1,4 @@
-// The command's whole dealing with the profiler.
-//
-// Thread: the main thread.
+// See profiling.h.
 #include "cli/command/profiling.h"
 
 #ifdef TYCHO_HAVE_PROFILER
@@ -9,12 +7,13 @@
 #include <stdlib.h>
 
 #include "session/session.h"
+#include "session/signal_thread.h"
 
-int profiling_check_flag(const char *speaker, const char *word, const char *next_word) {
+int profiling_check_flag(const char *command_name, const char *word, const char *next_word) {
     Options options = {0};
     OptionsError error;
     int word_count = options_read_flag(&options, word, next_word, &error);
-    if (word_count == 0) fprintf(stderr, "%s: %s\n", speaker, error.message);
+    if (word_count == 0) fprintf(stderr, "%s: %s\n", command_name, error.message);
     options_release(&options);
     return word_count;
 }
@@ -70,8 +69,12 @@ void profiling_watch_last_call(lua_State *L) {
     session_watch_script(L);
 }
 
-bool profiling_takes_interrupts(void) {
+bool profiling_uses_ctrl_c(void) {
     return options_take_signal(session_default_options(), SIGINT);
+}
+
+void profiling_await_ending(void) {
+    while (signal_thread_is_ending()) session_pause();
 }
 
 void profiling_note_failure(lua_State *L) {
@@ -84,9 +87,9 @@ void profiling_print_help(FILE *output) {
 
 #else
 
-int profiling_check_flag(const char *speaker, const char *word, const char *next_word) {
+int profiling_check_flag(const char *command_name, const char *word, const char *next_word) {
     (void)next_word;
-    fprintf(stderr, "%s: unrecognized option '%s' (this build has no profiler)\n", speaker, word);
+    fprintf(stderr, "%s: unrecognized option '%s' (this build has no profiler)\n", command_name, word);
     return 0;
 }
 
@@ -102,9 +105,11 @@ void profiling_watch_last_call(lua_State *L) {
     (void)L;
 }
 
-bool profiling_takes_interrupts(void) {
+bool profiling_uses_ctrl_c(void) {
     return false;
 }
+
+void profiling_await_ending(void) {}
 
 void profiling_note_failure(lua_State *L) {
     (void)L;

@@ -12,10 +12,10 @@
 #include "cli/command/evaluate.h"
 #include "cli/command/line_reader.h"
 
-typedef enum { ENTRY_COMPILED, ENTRY_UNFINISHED, ENTRY_WRONG } EntryState;
+typedef enum { ENTRY_COMPILED, ENTRY_UNFINISHED, ENTRY_INVALID } EntryState;
 
 // Pushes a line typed at the prompt that the global `prompt_name` chooses.
-static bool repl_ask(lua_State *L, const char *prompt_name, const char *default_prompt) {
+static bool repl_read_line(lua_State *L, const char *prompt_name, const char *default_prompt) {
     int top = lua_gettop(L);
     bool is_customized = lua_getglobal(L, prompt_name) != LUA_TNIL;
     bool has_line = line_reader_push_line(L, is_customized ? luaL_tolstring(L, -1, NULL) : default_prompt);
@@ -24,7 +24,7 @@ static bool repl_ask(lua_State *L, const char *prompt_name, const char *default_
     return has_line;
 }
 
-static bool message_blames_end_of_input(const char *message, size_t length) {
+static bool is_error_at_end_of_input(const char *message, size_t length) {
     static const char ending[] = "<eof>";
     size_t ending_length = sizeof ending - 1;
     return length >= ending_length && memcmp(message + length - ending_length, ending, ending_length) == 0;
@@ -41,9 +41,9 @@ static EntryState repl_compile(lua_State *L, const char *prefix, int text_index,
     int status = luaL_loadbuffer(L, source, length, "=stdin");
     lua_remove(L, -2);
     if (status == LUA_OK) return ENTRY_COMPILED;
-    if (status != LUA_ERRSYNTAX) return ENTRY_WRONG;
+    if (status != LUA_ERRSYNTAX) return ENTRY_INVALID;
     const char *message = lua_tolstring(L, -1, &length);
-    return message_blames_end_of_input(message, length) ? ENTRY_UNFINISHED : ENTRY_WRONG;
+    return is_error_at_end_of_input(message, length) ? ENTRY_UNFINISHED : ENTRY_INVALID;
 }
 
 // Compiles the line on top of the stack, as an expression if it is one, and appends lines to it for as long as
@@ -63,7 +63,7 @@ static bool repl_complete_entry(lua_State *L) {
 
     for (;;) {
         EntryState state = repl_compile(L, "", text_index, "");
-        if (state != ENTRY_UNFINISHED || !repl_ask(L, "_PROMPT2", ">> ")) return state == ENTRY_COMPILED;
+        if (state != ENTRY_UNFINISHED || !repl_read_line(L, "_PROMPT2", ">> ")) return state == ENTRY_COMPILED;
         lua_pushliteral(L, "\n");
         lua_replace(L, text_index + 1);
         lua_concat(L, 3);
@@ -82,7 +82,7 @@ static void repl_print_values(lua_State *L, int count) {
 
 void repl_run(lua_State *L) {
     int text_index = lua_gettop(L) + 1;
-    while (repl_ask(L, "_PROMPT", "> ")) {
+    while (repl_read_line(L, "_PROMPT", "> ")) {
         bool is_compiled = repl_complete_entry(L);
         line_reader_remember(lua_tostring(L, text_index));
         if (is_compiled && evaluate_call(L, 0, LUA_MULTRET)) {

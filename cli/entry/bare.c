@@ -6,7 +6,7 @@
 
 void lifecycle_state_created(lua_State *L) {
     (void)L;
-    exec_witness_report();
+    exec_usage_report();
 }
 
 void lifecycle_libraries_opened(lua_State *L) {

@@ -1,4 +1,4 @@
-// A new state in the `tycho` command, be it the script's own or one that a module makes.
+// A new state in the `tycho` command, either the script's own or one that a module makes.
 //
 // Thread: the one that made the state.
 #include "profiler/output/standard_error.h"

@@ -1,4 +1,4 @@
-// A new state in libtycho. Nothing outside the host can switch the profiler on: it calls Tycho_ApplyOptions, or not.
+// A new state in libtycho. It ignores TYCHO_OPTIONS, so only the host can switch the profiler on.
 //
 // Thread: the one that made the state.
 #include "profiler/output/standard_error.h"

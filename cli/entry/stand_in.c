@@ -1,13 +1,13 @@
-// A new state in the stand-in for liblua5.4.so.0, whose host knows nothing of Tycho and is steered by TYCHO_OPTIONS.
+// A new state in the stand-in for liblua5.4.so.0, whose host knows nothing of Tycho. It follows TYCHO_OPTIONS.
 //
-// Thread: the one that made the state. The variable is read once, so a mistake in it costs one line.
+// Thread: the one that made the state. The variable is read once, so a mistake in it is reported once.
 #include "base/thread.h"
 #include "profiler/output/standard_error.h"
 #include "session/exec_usage.h"
 #include "session/session.h"
 #include "vm/events/lifecycle.h"
 
-static void adopt_environment(void) {
+static void read_environment(void) {
     Options options = {0};
     OptionsError error;
     session_read_environment(&options);
@@ -22,7 +22,7 @@ static void adopt_environment(void) {
 void lifecycle_state_created(lua_State *L) {
     static Once once;
     standard_error_remember();
-    exec_witness_report();
-    once_run(&once, adopt_environment);
+    exec_usage_report();
+    once_run(&once, read_environment);
     session_start_by_default(L);
 }

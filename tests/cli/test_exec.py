@@ -1,8 +1,26 @@
 """--exec, on shell scripts. tests/hosts runs it on real hosts."""
+import os
+import pty
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
-from command import TIMEOUT_SECONDS, TYCHO, CommandTest, Result, needs_profiler
+from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, CommandTest, Result, needs_profiler, wait_until
+
+# Real-time signals are queued, so two deliveries cannot merge into one. It prints their count at each SIGRTMIN + 1.
+COUNT_SIGNALS = """
+import os, signal, sys
+if sys.argv[1] == "leaves the group":
+    os.setpgid(0, 0)
+wanted = {signal.SIGRTMIN, signal.SIGRTMIN + 1}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+count = 0
+while True:
+    print(count, flush=True)
+    while signal.sigwait(wanted) == signal.SIGRTMIN:
+        count += 1
+"""
 
 
 class Exec(CommandTest):
@@ -29,6 +47,32 @@ class Exec(CommandTest):
         process.send_signal(signal.SIGINT)
         self.assertIn("interrupted!", process.communicate(timeout=TIMEOUT_SECONDS)[1])
         self.assertEqual(process.returncode, 1)
+
+    def test_a_signal_to_the_group_arrives_once(self) -> None:
+        for behaviour in ("stays", "leaves the group"):
+            with self.subTest(behaviour), subprocess.Popen(
+                    [TYCHO, "--exec", sys.executable, "-c", COUNT_SIGNALS, behaviour], stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL, text=True, env=ENVIRONMENT, start_new_session=True) as process:
+                try:
+                    self.expect_line(process, "0")
+                    for count, send in enumerate((os.killpg, os.kill, os.killpg, os.killpg, os.kill), 1):
+                        send(process.pid, signal.SIGRTMIN)
+                        process.send_signal(signal.SIGRTMIN + 1)
+                        self.expect_line(process, str(count))
+                finally:
+                    process.terminate()
+
+    def test_it_ends_on_a_hang_up_when_it_leads_the_session(self) -> None:
+        child, terminal = pty.fork()
+        if child == 0:
+            os.execve(TYCHO, ["tycho", "--exec", "lua", "-eprint 'ready' while true do end"], ENVIRONMENT)
+        self.assertIn(b"ready", os.read(terminal, 100))
+        os.close(terminal)
+        try:
+            wait_until(lambda: os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+        finally:
+            os.killpg(child, signal.SIGKILL)
+        self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), -signal.SIGHUP)
 
     def test_it_says_when_tycho_went_unused(self) -> None:
         result = self.tycho("--exec", "sh", "-c", "exit 3")

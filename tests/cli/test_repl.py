@@ -2,13 +2,16 @@
 import ctypes.util
 import os
 import pty
+import resource
 import select
 import signal
+import subprocess
+import sys
 import termios
 import time
 import unittest
 
-from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, CommandTest
+from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, CommandTest, needs_profiler, wait_until
 
 
 class Piped(CommandTest):
@@ -97,3 +100,66 @@ class Terminal(unittest.TestCase):
         self.await_text("23\r\n")
         self.type(f"{up}{start_of_line}9\n")
         self.await_text("923\r\n")
+
+
+@unittest.skipUnless(ctypes.util.find_library("edit"), "libedit is not installed")
+class SignalsAtThePrompt(CommandTest):
+    def start_in_group(self, *arguments: str) -> None:
+        """The group's other member prints the first signal that it gets, with SIGRTMIN to say that there was none."""
+        watch = ("import signal; signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals()); print(flush=True); "
+                 "print(int(signal.sigwait(signal.valid_signals())))")
+        self.neighbour = subprocess.Popen([sys.executable, "-c", watch], stdout=subprocess.PIPE, text=True,
+                                          preexec_fn=os.setpgrp)
+        self.addCleanup(self.neighbour.__exit__, None, None, None)
+        self.addCleanup(self.neighbour.kill)
+        self.expect_line(self.neighbour, "")
+        self.keyboard, self.terminal = pty.openpty()
+        self.addCleanup(os.close, self.keyboard)
+        self.addCleanup(os.close, self.terminal)
+        self.usual_modes = termios.tcgetattr(self.terminal)
+
+        def join_group() -> None:
+            os.setpgid(0, self.neighbour.pid)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+                signal.signal(number, signal.SIG_DFL)
+
+        self.repl = subprocess.Popen([TYCHO, *arguments], stdin=self.terminal, stdout=self.terminal, cwd=self.folder,
+                                     env=ENVIRONMENT | {"TERM": "xterm", "EDITRC": os.devnull}, preexec_fn=join_group)
+        self.addCleanup(self.repl.wait)
+        self.addCleanup(self.repl.kill)
+        wait_until(self.is_editing)
+
+    def is_editing(self) -> bool:
+        return not termios.tcgetattr(self.terminal)[3] & termios.ICANON
+
+    def expect_quiet_end(self, status: int) -> None:
+        self.assertEqual(self.repl.wait(TIMEOUT_SECONDS), status)
+        self.assertEqual(termios.tcgetattr(self.terminal), self.usual_modes)
+        self.neighbour.send_signal(signal.SIGRTMIN)
+        self.expect_line(self.neighbour, f"{signal.SIGRTMIN:d}")
+
+    def test_a_fatal_signal_ends_only_the_command(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+            with self.subTest(number):
+                self.start_in_group()
+                self.repl.send_signal(number)
+                self.expect_quiet_end(-number)
+
+    @needs_profiler
+    def test_the_profile_is_written_first(self) -> None:
+        self.start_in_group("--cpu-prof")
+        self.repl.terminate()
+        self.expect_quiet_end(-signal.SIGTERM)
+        self.assertEqual([path.suffix for path in self.folder.iterdir()], [".cpuprofile"])
+
+    def test_editing_goes_on_after_a_stop_and_a_resize(self) -> None:
+        self.start_in_group()
+        self.repl.send_signal(signal.SIGTSTP)
+        wait_until(lambda: os.waitid(os.P_PID, self.repl.pid, os.WSTOPPED | os.WNOHANG))
+        self.assertEqual(termios.tcgetattr(self.terminal), self.usual_modes)
+        self.repl.send_signal(signal.SIGCONT)
+        wait_until(self.is_editing)
+        self.repl.send_signal(signal.SIGWINCH)
+        os.write(self.keyboard, b"os.exit(7)\n")
+        self.expect_quiet_end(7)
