@@ -22,7 +22,7 @@ typedef struct TreeLine {
 } TreeLine;
 
 struct CallTree {
-    TreeNode *nodes; // by id, less one; with one to spare for `dropped`
+    TreeNode *nodes; // indexed by id - 1; one slot is always kept free for `dropped`
     uint32_t node_count;
     uint32_t node_capacity;
     NodeId dropped;
@@ -145,7 +145,7 @@ bool call_tree_export(const CallTree *tree, bool plain_names, TychoCpuProfile *p
     for (NodeId id = tree->node_count; id >= ROOT_NODE; id--) {
         const TreeNode *source = &tree->nodes[id - 1];
         TychoCpuNode *node = &nodes[id - 1];
-        FrameId frame = plain_names ? frame_table_find_plain(profile->frames, source->frame) : source->frame;
+        FrameId frame = plain_names ? frame_table_find_with_plain_name(profile->frames, source->frame) : source->frame;
         node->id = id;
         node->parent_id = source->parent;
         node->frame = frame_table_get(profile->frames, frame);

@@ -21,8 +21,8 @@ struct TychoCpuProfile {
 
     // Under the owner's lock. `owner` is NULL if it is in neither of the state's lists.
     struct CpuProfiler *owner;
-    TychoCpuProfile *next_lent;
-    TychoCpuProfile **lent_link; // what points at it; NULL unless it is lent
+    TychoCpuProfile *next_hidden;
+    TychoCpuProfile **hidden_link; // what points at it; NULL unless it is hidden from the host
 };
 
 // Frees a profile that is in no list.

@@ -30,7 +30,7 @@ static void destroy_part(ProfilerPart *part) {
         cpu->recordings = recording->next;
         recording_destroy(recording);
     }
-    while (cpu->lent_profiles != NULL) Tycho_DeleteCpuProfile(cpu->lent_profiles);
+    while (cpu->hidden_profiles != NULL) Tycho_DeleteCpuProfile(cpu->hidden_profiles);
     delete_profiles(cpu);
     free(cpu->profiles);
     free(cpu);
@@ -88,7 +88,7 @@ static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, cons
 
 static TychoStatus stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
     int64_t now = clock_now_microseconds();
-    sampler_settle(cpu, L, recording);
+    sampler_flush(cpu, L, recording);
     *out =
         recording_finish(recording, now > recording->last_tick_microseconds ? now : recording->last_tick_microseconds);
     if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
@@ -246,9 +246,9 @@ TychoCpuProfile *Tycho_GetCpuProfile(lua_State *L, size_t index) {
 
 // Needs the lock.
 static void unlist_profile(CpuProfiler *cpu, TychoCpuProfile *profile) {
-    if (profile->lent_link != NULL) {
-        *profile->lent_link = profile->next_lent;
-        if (profile->next_lent != NULL) profile->next_lent->lent_link = profile->lent_link;
+    if (profile->hidden_link != NULL) {
+        *profile->hidden_link = profile->next_hidden;
+        if (profile->next_hidden != NULL) profile->next_hidden->hidden_link = profile->hidden_link;
         return;
     }
     size_t index = --cpu->profile_count;
@@ -256,14 +256,14 @@ static void unlist_profile(CpuProfiler *cpu, TychoCpuProfile *profile) {
     memmove(&cpu->profiles[index], &cpu->profiles[index + 1], (cpu->profile_count - index) * sizeof *cpu->profiles);
 }
 
-void cpu_profiler_lend(TychoCpuProfile *profile) {
+void cpu_profiler_hide_from_host(TychoCpuProfile *profile) {
     CpuProfiler *cpu = profile->owner;
     lock(cpu);
     unlist_profile(cpu, profile);
-    profile->lent_link = &cpu->lent_profiles;
-    profile->next_lent = cpu->lent_profiles;
-    if (profile->next_lent != NULL) profile->next_lent->lent_link = &profile->next_lent;
-    cpu->lent_profiles = profile;
+    profile->hidden_link = &cpu->hidden_profiles;
+    profile->next_hidden = cpu->hidden_profiles;
+    if (profile->next_hidden != NULL) profile->next_hidden->hidden_link = &profile->next_hidden;
+    cpu->hidden_profiles = profile;
     unlock(cpu);
 }
 

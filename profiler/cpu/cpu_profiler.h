@@ -1,8 +1,8 @@
-// The CPU recordings of one state, and the sampler thread that feeds them.
+// The CPU recordings of one state, and the sampler thread that adds ticks to them.
 //
 // Thread: open it on the VM thread. After that any thread may start and stop recordings, even while the VM thread is
 // blocked; `L` is the caller's state on the VM thread, and NULL on any other. Recordings made here have no title, so
-// they neither count towards TYCHO_MAX_RECORDINGS nor answer to Tycho_StopProfiling.
+// they neither count towards TYCHO_MAX_RECORDINGS nor can be stopped by Tycho_StopProfiling.
 #ifndef TYCHO_PROFILER_CPU_CPU_PROFILER_H
 #define TYCHO_PROFILER_CPU_CPU_PROFILER_H
 
@@ -26,6 +26,6 @@ void cpu_profiler_discard(CpuProfiler *cpu, CpuRecording *recording);
 
 // Hides a profile of Tycho_StopProfiling from the host's list, so that only Tycho_DeleteCpuProfile and lua_close free
 // it.
-void cpu_profiler_lend(TychoCpuProfile *profile);
+void cpu_profiler_hide_from_host(TychoCpuProfile *profile);
 
 #endif

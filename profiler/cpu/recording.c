@@ -47,7 +47,7 @@ void recording_restart(CpuRecording *recording, int64_t now_microseconds) {
     recording->start_microseconds = recording->last_tick_microseconds = now_microseconds;
     call_tree_clear(recording->tree);
     memset(recording->waiting, 0, sizeof recording->waiting);
-    recording->sample_count = recording->placed_count = 0;
+    recording->sample_count = recording->assigned_count = 0;
     recording->ticks_per_sample = 1;
     recording->ticks_since_sample = 0;
     address_map_clear(&recording->site_positions);
@@ -59,7 +59,7 @@ void recording_restart(CpuRecording *recording, int64_t now_microseconds) {
 // whole recording there, as if its interval had been twice as long.
 static void thin_samples(CpuRecording *recording) {
     recording->sample_count /= 2;
-    recording->placed_count /= 2;
+    recording->assigned_count /= 2;
     recording->ticks_per_sample *= 2;
     for (size_t index = 0; index < recording->sample_count; index++) {
         recording->samples[index] = recording->samples[2 * index + 1];
@@ -89,75 +89,75 @@ bool recording_has_waiting_ticks(const CpuRecording *recording) {
 }
 
 // The end of a path down the tree, and the line that its function is at.
-typedef struct Place {
+typedef struct TreePosition {
     NodeId node;
     int32_t line;
-} Place;
+} TreePosition;
 
-static Place descend(CpuRecording *recording, Place from, FrameId frame, int32_t line) {
+static TreePosition descend(CpuRecording *recording, TreePosition from, FrameId frame, int32_t line) {
     int32_t calling_line = recording->options.split_by_calling_line ? from.line : 0;
-    return (Place){call_tree_descend(recording->tree, from.node, frame, calling_line), line};
+    return (TreePosition){call_tree_descend(recording->tree, from.node, frame, calling_line), line};
 }
 
 // The stack was read for the recording with the greatest depth, and may have to be cut again for this one.
-static Place descend_stack(CpuRecording *recording, const Record *stack) {
+static TreePosition descend_stack(CpuRecording *recording, const Record *stack) {
     uint32_t count = stack->header.frame_count, max_depth = recording->options.max_depth;
-    Place place = {ROOT_NODE, 0};
+    TreePosition position = {ROOT_NODE, 0};
     for (uint32_t index = 0; index < count; index++) {
-        if (count > max_depth && index == stack_root_share(max_depth)) {
-            place = descend(recording, place, FRAME_TRUNCATED, 0);
+        if (count > max_depth && index == stack_root_frame_count(max_depth)) {
+            position = descend(recording, position, FRAME_TRUNCATED, 0);
             index += count - max_depth;
         }
-        place = descend(recording, place, stack->frames[index], stack->lines[index]);
+        position = descend(recording, position, stack->frames[index], stack->lines[index]);
     }
-    return place;
+    return position;
 }
 
 // Only C code can block. Time spent waiting for a processor stays with the function that was kept waiting.
 static bool is_idle(const CpuRecording *recording, const Record *stack, TickKind kind) {
     const RecordHeader *header = &stack->header;
     if (kind == TICK_IDLE) return true;
-    if (kind == TICK_BUSY || kind == TICK_QUEUED || !header->has_slept || header->is_collecting) return false;
+    if (kind == TICK_BUSY || kind == TICK_RUNNABLE || !header->has_slept || header->is_collecting) return false;
     return header->frame_count == 0 ||
            frame_table_get(recording->frames, stack->frames[header->frame_count - 1])->kind != TYCHO_FRAME_LUA;
 }
 
-static Place find_place(CpuRecording *recording, const Record *stack, bool is_waiting) {
+static TreePosition find_position(CpuRecording *recording, const Record *stack, bool is_waiting) {
     const RecordHeader *header = &stack->header;
     const lua_State *wanted = recording->options.coroutine;
-    Place place = {ROOT_NODE, 0};
+    TreePosition position = {ROOT_NODE, 0};
     if (header->frame_count > 0 && wanted != NULL && wanted != header->coroutine) {
-        place = descend(recording, place, FRAME_OTHER_COROUTINES, 0);
+        position = descend(recording, position, FRAME_OTHER_COROUTINES, 0);
     } else {
-        place = descend_stack(recording, stack);
+        position = descend_stack(recording, stack);
     }
-    if (is_waiting) return descend(recording, place, FRAME_IDLE, 0);
-    if (header->is_collecting) return descend(recording, place, FRAME_COLLECTOR, 0);
-    return header->frame_count == 0 ? descend(recording, place, FRAME_PROGRAM, 0) : place;
+    if (is_waiting) return descend(recording, position, FRAME_IDLE, 0);
+    if (header->is_collecting) return descend(recording, position, FRAME_COLLECTOR, 0);
+    return header->frame_count == 0 ? descend(recording, position, FRAME_PROGRAM, 0) : position;
 }
 
-static void place_waiting_ticks(CpuRecording *recording, const Record *stack) {
-    Place places[TICK_KIND_COUNT] = {0};
+static void assign_waiting_ticks(CpuRecording *recording, const Record *stack) {
+    TreePosition positions[TICK_KIND_COUNT] = {0};
     for (int kind = 0; kind < TICK_KIND_COUNT; kind++) {
         WaitingTicks *waiting = &recording->waiting[kind];
         if (waiting->count == 0) continue;
         bool is_waiting = is_idle(recording, stack, (TickKind)kind);
-        Place place = find_place(recording, stack, is_waiting);
-        int64_t cpu_time = is_waiting || kind == TICK_STALLED || kind == TICK_QUEUED ? 0 : waiting->microseconds;
-        TychoLineTicks ticks = {place.line, waiting->count, waiting->microseconds, cpu_time};
-        if (!call_tree_add_ticks(recording->tree, place.node, ticks)) {
-            place = (Place){call_tree_find_dropped(recording->tree), 0};
+        TreePosition position = find_position(recording, stack, is_waiting);
+        int64_t cpu_time = is_waiting || kind == TICK_STOPPED || kind == TICK_RUNNABLE ? 0 : waiting->microseconds;
+        TychoLineTicks ticks = {position.line, waiting->count, waiting->microseconds, cpu_time};
+        if (!call_tree_add_ticks(recording->tree, position.node, ticks)) {
+            position = (TreePosition){call_tree_find_dropped(recording->tree), 0};
             ticks.line = 0;
-            call_tree_add_ticks(recording->tree, place.node, ticks);
+            call_tree_add_ticks(recording->tree, position.node, ticks);
         }
-        places[kind] = place;
+        positions[kind] = position;
         *waiting = (WaitingTicks){0};
     }
-    for (; recording->placed_count < recording->sample_count; recording->placed_count++) {
-        TychoCpuSample *sample = &recording->samples[recording->placed_count];
-        Place place = places[sample->node_id];
-        sample->node_id = place.node;
-        sample->line = place.line;
+    for (; recording->assigned_count < recording->sample_count; recording->assigned_count++) {
+        TychoCpuSample *sample = &recording->samples[recording->assigned_count];
+        TreePosition position = positions[sample->node_id];
+        sample->node_id = position.node;
+        sample->line = position.line;
     }
 }
 
@@ -180,11 +180,11 @@ static void count_cache_miss(CpuRecording *recording, const Record *record) {
     const lua_State *wanted = recording->options.coroutine;
     if (wanted != NULL && wanted != record->header.coroutine) return;
     FrameId frame = record->frames[0];
-    if (recording->options.plain_names) frame = frame_table_find_plain(recording->frames, frame);
+    if (recording->options.plain_names) frame = frame_table_find_with_plain_name(recording->frames, frame);
     TychoCacheSite site = {
         frame_table_get(recording->frames, frame), record->lines[0], record->header.gave_up, record->header.reason, 1,
     };
-    // A line's several reasons take the keys that follow its own.
+    // Each further reason on the same line takes the next free key.
     uintptr_t key = (uintptr_t)frame << 40 | (uintptr_t)site.line << 8 | 1;
     for (const uint32_t *known; (known = address_map_find(&recording->site_positions, key)) != NULL; key++) {
         if (compare_sites(&recording->sites[*known], &site) != 0) continue;
@@ -200,10 +200,10 @@ static void count_cache_miss(CpuRecording *recording, const Record *record) {
 }
 
 void recording_add_record(CpuRecording *recording, const Record *record) {
-    (record->header.kind == RECORD_STACK ? place_waiting_ticks : count_cache_miss)(recording, record);
+    (record->header.kind == RECORD_STACK ? assign_waiting_ticks : count_cache_miss)(recording, record);
 }
 
-// A cache that gave up says more about a function than one that only changed its guess.
+// For a node's `deoptimize_reason`, a cache that stopped updating is preferred to one that only missed.
 static bool export_sites(const CpuRecording *recording, TychoCpuProfile *profile) {
     uint32_t count = recording->site_count;
     if (count == 0) return true;

@@ -1,4 +1,5 @@
-// One running CPU recording. A tick is noted when it happens, and waits for the next stack to say where it was.
+// One running CPU recording. A tick is recorded when it happens. It then waits, until the VM's next stack assigns it to
+// a node.
 //
 // Thread: whoever holds the profiler's lock.
 // Invariant: waiting ticks are only counted, beyond the samples that are stored anyway, so a VM that stays blocked
@@ -11,17 +12,17 @@
 #include "profiler/cpu/tick_ring.h"
 
 // What the VM thread's CPU clock said of a tick. A thread that is not running may be blocked, or may only be waiting
-// for a processor; unless the system tells which, the stack that places the tick does.
+// for a processor; where the sampler cannot tell which, the stack's `has_slept` decides.
 typedef enum {
     TICK_BUSY,
-    TICK_PAUSED,  // it is not running, but ran for most of the time since the last tick
-    TICK_STALLED, // it is not running, and mostly has not been
-    TICK_QUEUED,  // likewise, but the system says that it only waits for a processor
-    TICK_IDLE,    // by the host's word, or because the whole process was suspended
+    TICK_STOPPED_AFTER_WORK, // not running, but it has used about a tick of CPU time
+    TICK_STOPPED,            // not running, and it has used less
+    TICK_RUNNABLE,           // likewise, and it is known to be waiting for a processor
+    TICK_IDLE,               // from Tycho_SetIdle, or the process was suspended, or no thread ran the VM
     TICK_KIND_COUNT
 } TickKind;
 
-// What a recording without `max_samples` stores.
+// The most samples that a recording without `max_samples` stores.
 enum { MAX_UNTHINNED_SAMPLES = 1 << 21 };
 
 typedef struct WaitingTicks {
@@ -31,8 +32,8 @@ typedef struct WaitingTicks {
 
 typedef struct CpuRecording CpuRecording;
 struct CpuRecording {
-    CpuRecording *next; // these four are the sampler's
-    char *title;        // NULL unless it is the host's
+    CpuRecording *next; // the sampler manages these four
+    char *title;        // NULL unless it came from Tycho_StartProfiling
     int64_t due_microseconds;
     bool is_stopping; // it takes no new ticks
 
@@ -44,10 +45,10 @@ struct CpuRecording {
     CallTree *tree;
     WaitingTicks waiting[TICK_KIND_COUNT];
 
-    TychoCpuSample *samples; // from `placed_count` on, `node_id` holds a TickKind
+    TychoCpuSample *samples; // from `assigned_count` on, `node_id` holds a TickKind
     size_t sample_count;
     size_t sample_capacity;
-    size_t placed_count;
+    size_t assigned_count;
     uint64_t ticks_per_sample; // 1 until the samples have had to be thinned
     uint64_t ticks_since_sample;
 
@@ -72,11 +73,11 @@ void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickK
 
 bool recording_has_waiting_ticks(const CpuRecording *recording);
 
-// A stack places every waiting tick. A cache miss is counted.
+// A stack is assigned to every waiting tick. A cache miss is counted.
 void recording_add_record(CpuRecording *recording, const Record *record);
 
-// No tick may be waiting. Returns NULL, having changed nothing, if there is no memory; else the recording has given
-// its samples away, and can only be destroyed.
+// No tick may be waiting. Returns NULL, having changed nothing, if there is no memory; else the profile takes over the
+// samples, and the recording can only be destroyed.
 TychoCpuProfile *recording_finish(CpuRecording *recording, int64_t now_microseconds);
 
 #endif

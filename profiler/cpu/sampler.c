@@ -12,9 +12,9 @@
 
 enum {
     SPIN_MICROSECONDS = 200, // more than a timed wait is usually late by
-    DEEP_STACK_REST = 9,     // times the cost of walking a very deep stack, for the program to run before the next
-    ANSWER_PAUSES = 8,       // that another thread waits for the VM, before it takes it for blocked
-    ANSWER_PAUSE_NANOSECONDS = 250000,
+    DEEP_STACK_BACKOFF = 9,  // after walking a very deep stack, the program runs this many times as long
+    ANSWER_POLLS = 8,        // how often another thread looks for an answer before it treats the VM as blocked
+    ANSWER_POLL_NANOSECONDS = 250000,
     SUSPENSION_MICROSECONDS = 500000, // a sampler this late was stopped with its process
     CHECK_MICROSECONDS = 1000000,     // between checks that the sampler is still needed
 };
@@ -49,7 +49,8 @@ static void send_captured(CpuProfiler *cpu) {
     mutex_unlock(&cpu->profiler->lock);
 }
 
-// Being preempted is not a voluntary switch. Where they cannot be counted, any pause is taken for a sleep.
+// Being preempted is not a voluntary switch. This returns whether the thread has made one since the last call, or true
+// if the system does not count them.
 static bool check_for_sleep(CpuProfiler *cpu) {
     long before = cpu->sleep_count;
     cpu->sleep_count = os_thread_count_sleeps();
@@ -72,15 +73,15 @@ static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_dep
 
 // Walking 200,000 frames takes longer than an interval, and would leave the program one instruction per tick. The
 // lesser of two costs is used, since one may include a wait for the processor.
-static void rest_after_deep_stack(CpuProfiler *cpu, int64_t start_microseconds) {
+static void back_off_after_deep_stack(CpuProfiler *cpu, int64_t start_microseconds) {
     int64_t now = clock_now_microseconds(), cost = now - start_microseconds;
     int64_t usual_cost = cost < cpu->last_deep_cost_microseconds ? cost : cpu->last_deep_cost_microseconds;
     cpu->last_deep_cost_microseconds = cost;
-    atomic_store(&cpu->quiet_until, now + DEEP_STACK_REST * usual_cost);
+    atomic_store(&cpu->next_request_microseconds, now + DEEP_STACK_BACKOFF * usual_cost);
     observe_cancel_sample(cpu->profiler->observation);
 }
 
-static void answer_request(void *context, const SamplePoint *point) {
+static void on_sample_request(void *context, const SamplePoint *point) {
     Profiler *profiler = context;
     CpuProfiler *cpu = cpu_of(profiler);
     int host_error = errno;
@@ -89,7 +90,7 @@ static void answer_request(void *context, const SamplePoint *point) {
         publish_clock(cpu);
         int64_t start = clock_now_microseconds();
         capture(cpu, point, max_depth);
-        if (cpu->captured.header.frame_count > max_depth) rest_after_deep_stack(cpu, start);
+        if (cpu->captured.header.frame_count > max_depth) back_off_after_deep_stack(cpu, start);
         send_captured(cpu);
     }
     cpu_stress_sample(profiler, point);
@@ -114,22 +115,23 @@ static void send_cache_miss(void *context, const CodeEvent *event) {
 
 // ---- The sampler thread ----
 
-static Usage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
+static CpuUsage read_usage(const CpuProfiler *cpu, int64_t now_nanoseconds) {
     CpuClock clock = atomic_load_explicit(&cpu->vm_clock, memory_order_relaxed);
-    return (Usage){clock, cpu_clock_read(clock), now_nanoseconds, .process_sleep_count = -1};
+    return (CpuUsage){clock, cpu_clock_read(clock), now_nanoseconds, .process_sleep_count = -1};
 }
 
 // A tick counts wholly as CPU time or not at all. On a crowded processor the thread may never get half of a tick, so
 // what it does get is carried over until it adds up to one.
-static bool counts_as_cpu_time(Usage *usage, int64_t used, int64_t elapsed) {
+static bool counts_as_cpu_time(CpuUsage *usage, int64_t used, int64_t elapsed) {
     usage->uncounted_nanoseconds += used;
     if (usage->uncounted_nanoseconds < elapsed / 2) return false;
     usage->uncounted_nanoseconds -= elapsed;
     return true;
 }
 
-static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_nanoseconds, int64_t late_microseconds) {
-    Usage before = *last;
+static TickKind classify_tick(const CpuProfiler *cpu, CpuUsage *last, int64_t now_nanoseconds,
+                              int64_t late_microseconds) {
+    CpuUsage before = *last;
     // Read before the CPU clock, so that a sleep which begins between the two is noticed at the next tick.
     long sleep_count = os_thread_count_others_sleeps();
     *last = read_usage(cpu, now_nanoseconds);
@@ -144,17 +146,17 @@ static TickKind classify_tick(const CpuProfiler *cpu, Usage *last, int64_t now_n
     if (last->clock != before.clock) return TICK_BUSY;
     if (used >= elapsed - elapsed / 16) return TICK_BUSY;
     if (late_microseconds > SUSPENSION_MICROSECONDS && used < elapsed / 16) return TICK_IDLE;
-    // With a share in between, what counts is whether it runs at this instant.
+    // It ran for only part of the interval, so the tick is busy if it is running right now.
     if (used > 0 && cpu_clock_read(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
     // The clock of a thread that has ended goes back to 0.
     bool is_cpu_time = counts_as_cpu_time(last, used > 0 ? used : 0, elapsed);
-    if (last->may_be_blocked) return is_cpu_time ? TICK_PAUSED : TICK_STALLED;
-    return is_cpu_time ? TICK_BUSY : TICK_QUEUED;
+    if (last->may_be_blocked) return is_cpu_time ? TICK_STOPPED_AFTER_WORK : TICK_STOPPED;
+    return is_cpu_time ? TICK_BUSY : TICK_RUNNABLE;
 }
 
-// Deadlines are absolute, so lateness does not add up. Those that were slept through are not made up for: the next
-// tick stands for their time.
-static void schedule(const CpuProfiler *cpu, CpuRecording *recording, int64_t now_microseconds) {
+// Deadlines are absolute, so lateness does not add up. A missed deadline gets no tick of its own; its time goes to the
+// next tick.
+static void schedule_next_tick(const CpuProfiler *cpu, CpuRecording *recording, int64_t now_microseconds) {
     int64_t interval = recording->options.interval_microseconds;
     recording->due_microseconds =
         now_microseconds + interval - (now_microseconds - cpu->origin_microseconds) % interval;
@@ -163,12 +165,12 @@ static void schedule(const CpuProfiler *cpu, CpuRecording *recording, int64_t no
 static void tick(CpuProfiler *cpu, int64_t now_nanoseconds, int64_t due_microseconds) {
     int64_t now = now_nanoseconds / 1000;
     drain_ring(cpu);
-    if (now >= atomic_load(&cpu->quiet_until)) observe_request_sample(cpu->profiler->observation);
+    if (now >= atomic_load(&cpu->next_request_microseconds)) observe_request_sample(cpu->profiler->observation);
     TickKind kind = classify_tick(cpu, &cpu->usage, now_nanoseconds, now - due_microseconds);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (recording->due_microseconds > now) continue;
         if (!recording->is_stopping) recording_add_tick(recording, now, kind);
-        schedule(cpu, recording, now);
+        schedule_next_tick(cpu, recording, now);
     }
 }
 
@@ -273,7 +275,7 @@ static void restart_recordings(CpuProfiler *cpu) {
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         recording->is_stopping = false;
         recording_restart(recording, now);
-        schedule(cpu, recording, now);
+        schedule_next_tick(cpu, recording, now);
     }
 }
 
@@ -309,7 +311,7 @@ void sampler_attach(CpuProfiler *cpu) {
     observe_add_interrupt(profiler->observation, &cpu->restart_after_fork);
     cpu->restart_on_new_thread.run = restart_on_new_thread;
     observe_add_interrupt(profiler->observation, &cpu->restart_on_new_thread);
-    observe_set_sample_callback(profiler->observation, answer_request, profiler);
+    observe_set_sample_callback(profiler->observation, on_sample_request, profiler);
     profiler->on_cache_miss = send_cache_miss;
     observe_search_libraries(profiler->observation);
 }
@@ -329,7 +331,7 @@ void sampler_detach(CpuProfiler *cpu) {
     observe_remove_interrupt(&cpu->restart_on_new_thread);
 }
 
-static void note_change(CpuProfiler *cpu) {
+static void update_after_change(CpuProfiler *cpu) {
     uint32_t max_depth = 0;
     for (const CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (recording->options.max_depth > max_depth) max_depth = recording->options.max_depth;
@@ -350,10 +352,10 @@ TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording)
         cpu->usage = read_usage(cpu, now * 1000);
     }
     recording_restart(recording, now);
-    schedule(cpu, recording, now);
+    schedule_next_tick(cpu, recording, now);
     recording->next = cpu->recordings;
     cpu->recordings = recording;
-    note_change(cpu);
+    update_after_change(cpu);
     return TYCHO_OK;
 }
 
@@ -361,7 +363,7 @@ void sampler_remove(CpuProfiler *cpu, CpuRecording *recording) {
     CpuRecording **link = &cpu->recordings;
     while (*link != recording) link = &(*link)->next;
     *link = recording->next;
-    note_change(cpu);
+    update_after_change(cpu);
 }
 
 static void capture_present_stack(CpuProfiler *cpu, lua_State *L) {
@@ -376,9 +378,9 @@ static void capture_present_stack(CpuProfiler *cpu, lua_State *L) {
 static void capture_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
     Profiler *profiler = cpu->profiler;
     observe_request_sample(profiler->observation);
-    for (int wait = 0; wait < ANSWER_PAUSES && recording_has_waiting_ticks(recording); wait++) {
+    for (int wait = 0; wait < ANSWER_POLLS && recording_has_waiting_ticks(recording); wait++) {
         mutex_unlock(&profiler->lock);
-        os_thread_sleep(ANSWER_PAUSE_NANOSECONDS);
+        os_thread_sleep(ANSWER_POLL_NANOSECONDS);
         mutex_lock(&profiler->lock);
         drain_ring(cpu);
     }
@@ -392,7 +394,7 @@ static void capture_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
     drain_ring(cpu);
 }
 
-void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
+void sampler_flush(CpuProfiler *cpu, lua_State *L, CpuRecording *recording) {
     process_pending_records(cpu);
     if (!recording_has_waiting_ticks(recording)) return;
     recording->is_stopping = true;

@@ -1,7 +1,7 @@
 // The sampler: a thread that notes the time of each tick and asks the VM where it is, and the VM thread's answer.
 //
 //     sampler thread            VM thread                      sampler thread
-//     note a tick, and ask  ->  next poll: push the stack  ->  at the next tick, pop it and place the waiting ticks
+//     note a tick, and ask  ->  next poll: push the stack  ->  at the next tick, pop it and assign the waiting ticks
 //
 // Thread: each field says who may use it. "Locked" means under the profiler's lock.
 // Invariant: the VM answers before its stack changes, so a stack is right for every tick that waits when it is popped.
@@ -17,14 +17,14 @@
 #include "vm/observe/samples.h"
 
 // The VM thread's use of the processor, as of the last tick.
-typedef struct Usage {
+typedef struct CpuUsage {
     CpuClock clock;
     int64_t cpu_nanoseconds;
     int64_t wall_nanoseconds;
     long process_sleep_count;      // of every thread but the sampler
     bool may_be_blocked;           // false if it can only be running, or waiting for a processor
     int64_t uncounted_nanoseconds; // CPU time that no tick has been given yet
-} Usage;
+} CpuUsage;
 
 typedef enum {
     SAMPLER_NOT_STARTED,
@@ -47,17 +47,17 @@ struct CpuProfiler {
     Condition has_changed;
     SamplerState state;
     bool is_closing;
-    Usage usage;                // first read as recording begins, since the sampler may wake much later
+    CpuUsage usage;             // first read as recording begins, since the sampler may wake much later
     TychoCpuProfile **profiles; // those of Tycho_StopProfiling, oldest first
     size_t profile_count;
     size_t profile_capacity;
-    TychoCpuProfile *lent_profiles;
+    TychoCpuProfile *hidden_profiles;
     Record popped;
 
     // Any thread.
-    _Atomic uint32_t max_depth;  // among the recordings; 0 while there are none
-    _Atomic CpuClock vm_clock;   // the CPU clock of the thread that last ran the VM
-    _Atomic int64_t quiet_until; // no sample is asked for before this many microseconds
+    _Atomic uint32_t max_depth;                // among the recordings; 0 while there are none
+    _Atomic CpuClock vm_clock;                 // the CPU clock of the thread that last ran the VM
+    _Atomic int64_t next_request_microseconds; // no sample is requested before this time
     atomic_bool is_marked_idle;
     TickRing ring;
 
@@ -84,7 +84,7 @@ void sampler_remove(CpuProfiler *cpu, CpuRecording *recording);
 
 // Gives the recording's waiting ticks a stack, without waiting long for the VM. It lets go of the lock to read the
 // stack, because naming a function can call the host's subscriber.
-void sampler_settle(CpuProfiler *cpu, lua_State *L, CpuRecording *recording);
+void sampler_flush(CpuProfiler *cpu, lua_State *L, CpuRecording *recording);
 
 // Adds a tick at the present stack to every recording. It lets go of the lock likewise.
 void sampler_sample_now(CpuProfiler *cpu, lua_State *L);

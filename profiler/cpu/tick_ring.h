@@ -2,7 +2,7 @@
 // without making it wait for a lock.
 //
 // Thread: the VM thread pushes. Whoever holds the profiler's lock pops.
-// Invariant: records hold frame ids and lines, never pcs, so neither a move nor a delete can spoil one that waits.
+// Invariant: records hold frame ids and lines, never pcs, so they stay valid when code is moved or freed.
 #ifndef TYCHO_PROFILER_CPU_TICK_RING_H
 #define TYCHO_PROFILER_CPU_TICK_RING_H
 

@@ -49,7 +49,7 @@ static void write_cpu_node(Json *json, const TychoCpuProfile *profile, const Tyc
     json_end_object(json);
 }
 
-// DevTools passes over these members, which are Tycho's own.
+// DevTools ignores these members, which are Tycho's own.
 static void write_cpu_extras(Json *json, const TychoCpuProfile *profile) {
     const TychoCpuSummary *summary = &profile->summary;
     if (summary->dropped_tick_count > 0) json_unsigned(json_key(json, "droppedTicks"), summary->dropped_tick_count);

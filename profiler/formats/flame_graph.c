@@ -1,5 +1,5 @@
 // Draws a view as a flame graph: one SVG file that needs nothing else. Callers are above their callees, and the
-// heaviest comes first. It is whole as a picture; where scripts run, it also zooms and searches.
+// heaviest comes first. It is complete as a still picture; where scripts run, it also zooms and searches.
 //
 // Thread: any.
 // Invariant: the user's text is only ever an element's content, never an attribute or part of the script.
@@ -14,7 +14,7 @@
 enum { WIDTH = 1200, MARGIN = 16, GRAPH_WIDTH = WIDTH - 2 * MARGIN, HEADER = 94, FOOTER = 16, ROW = 20, PADDING = 5 };
 static const double character_width = 7.25;
 
-// Boxes narrower than this share are left out. It is a fifth of a pixel, which zooming can still open up.
+// Boxes narrower than this share are left out. It is a fifth of a pixel, which can still be seen after zooming.
 static const double smallest_share = 0.2 / GRAPH_WIDTH;
 
 static const char style[] =
@@ -111,7 +111,7 @@ static int pass_as_xml(void *context, const char *bytes, size_t length) {
 }
 
 // A number from -range to range that is the same for the same text.
-static int scatter(const char *text, int range) {
+static int hash_to_offset(const char *text, int range) {
     uint32_t hash = 2166136261U;
     for (; *text != '\0'; text++) hash = (hash ^ (uint8_t)*text) * 16777619U;
     return (int)((hash >> 8) % (uint32_t)(2 * range + 1)) - range;
@@ -123,9 +123,9 @@ static Colour choose_colour(const TychoFrame *frame) {
         return strcmp(frame->name, "(garbage collector)") == 0 ? collector_colour : other_colour;
     }
     Colour colour = frame->kind == TYCHO_FRAME_LUA ? lua_colour : native_colour;
-    if (frame->kind == TYCHO_FRAME_LUA) colour.hue += scatter(source_location_file_name(frame->url), 14);
-    colour.hue += scatter(frame->name, 6);
-    colour.lightness += scatter(frame->name, 5);
+    if (frame->kind == TYCHO_FRAME_LUA) colour.hue += hash_to_offset(source_location_file_name(frame->url), 14);
+    colour.hue += hash_to_offset(frame->name, 6);
+    colour.lightness += hash_to_offset(frame->name, 5);
     return colour;
 }
 
@@ -200,7 +200,7 @@ static void write_box(Painter *painter, ViewWalk at) {
     sink_text(sink, "</text></g>\n");
 }
 
-static void write_key(Sink *sink, int x, Colour colour, const char *meaning) {
+static void write_legend_entry(Sink *sink, int x, Colour colour, const char *meaning) {
     sink_format(sink, "<rect x=\"%d\" y=\"46\" width=\"12\" height=\"12\"", x);
     write_fill(sink, colour);
     sink_format(sink, "<text x=\"%d\" y=\"57\">%s</text>", x + 18, meaning);
@@ -212,11 +212,11 @@ static void write_header(Painter *painter) {
     view_write_summary(&painter->text, painter->view);
     sink_flush(&painter->text);
     sink_text(sink, "</text>");
-    write_key(sink, MARGIN, lua_colour, "Lua");
-    write_key(sink, MARGIN + 64, native_colour, "C");
+    write_legend_entry(sink, MARGIN, lua_colour, "Lua");
+    write_legend_entry(sink, MARGIN + 64, native_colour, "C");
     if (painter->view->kind == VIEW_CPU) {
-        write_key(sink, MARGIN + 112, collector_colour, "collector");
-        write_key(sink, MARGIN + 208, other_colour, "idle, or the host");
+        write_legend_entry(sink, MARGIN + 112, collector_colour, "collector");
+        write_legend_entry(sink, MARGIN + 208, other_colour, "idle, or the host");
     }
     static const char button[] = "class=\"button hidden\" text-anchor=\"end\"";
     sink_format(sink, "<text id=\"reset\" %s x=\"%d\" y=\"32\">Zoom out</text>", button, WIDTH - MARGIN);

@@ -42,12 +42,12 @@ void folded_write(Sink *sink, const View *view) {
     }
     working_folder_read(&writer->folder);
     sink_to_callback(&writer->label, pass_without_semicolons, sink);
-    for (size_t i = 0; i < view->charge_count;) {
-        uint32_t node = view->charges[i].node;
+    for (size_t i = 0; i < view->cost_count;) {
+        uint32_t node = view->costs[i].node;
         int64_t count = 0;
-        for (; i < view->charge_count && view->charges[i].node == node; i++) {
-            const ViewCharge *charge = &view->charges[i];
-            count += view->kind == VIEW_CPU ? charge->values[VALUE_TICKS] : view_weight(view, charge);
+        for (; i < view->cost_count && view->costs[i].node == node; i++) {
+            const ViewCost *cost = &view->costs[i];
+            count += view->kind == VIEW_CPU ? cost->values[VALUE_TICKS] : view_weight(view, cost);
         }
         if (count > 0) write_stack(sink, writer, view, node, count);
     }

@@ -21,56 +21,57 @@ static const struct {
     ViewWriter write;
 } view_formats[] = {{".pprof", write_pprof_file}, {".folded", folded_write}, {".svg", flame_graph_write}};
 
-typedef struct Job {
+typedef struct WriteRequest {
     const TychoCpuProfile *cpu; // one of these two
     const TychoHeapProfile *heap;
     ViewWriter write_view; // NULL for the text report
     size_t count;
     TychoAllocationReportOptions report;
-} Job;
+} WriteRequest;
 
 static void write_report(Sink *sink, const void *content) {
-    const Job *job = content;
-    if (job->cpu != NULL) {
-        top_write_cpu(sink, job->cpu, job->count);
+    const WriteRequest *request = content;
+    if (request->cpu != NULL) {
+        top_write_cpu(sink, request->cpu, request->count);
     } else {
-        allocation_report_write(sink, job->heap, &job->report);
+        allocation_report_write(sink, request->heap, &request->report);
     }
 }
 
 static void write_from_view(Sink *sink, const void *content) {
-    const Job *job = content;
+    const WriteRequest *request = content;
     View view;
-    if (!(job->cpu != NULL ? view_of_cpu_profile(&view, job->cpu) : view_of_heap_profile(&view, job->heap))) {
+    if (!(request->cpu != NULL ? view_of_cpu_profile(&view, request->cpu)
+                               : view_of_heap_profile(&view, request->heap))) {
         sink_fail(sink, ENOMEM);
-    } else if (job->write_view != NULL) {
-        job->write_view(sink, &view);
+    } else if (request->write_view != NULL) {
+        request->write_view(sink, &view);
     } else {
-        write_report(sink, job);
-        if (job->heap != NULL) top_write_functions(sink, &view, job->count);
+        write_report(sink, request);
+        if (request->heap != NULL) top_write_functions(sink, &view, request->count);
         top_write_tree(sink, &view);
     }
     view_release(&view);
 }
 
 static void write_for_devtools(Sink *sink, const void *content) {
-    const Job *job = content;
+    const WriteRequest *request = content;
     Json json = {.sink = sink};
-    if (job->cpu != NULL) {
-        devtools_write_cpu_profile(&json, job->cpu);
+    if (request->cpu != NULL) {
+        devtools_write_cpu_profile(&json, request->cpu);
     } else {
-        devtools_write_heap_profile(&json, job->heap);
+        devtools_write_heap_profile(&json, request->heap);
     }
 }
 
 static TychoStatus save_profile(const TychoCpuProfile *cpu, const TychoHeapProfile *heap, const char *path) {
     if ((cpu == NULL && heap == NULL) || path == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
-    Job job = {.cpu = cpu, .heap = heap, .count = FILE_ROWS, .report = {.top = FILE_ROWS}};
+    WriteRequest request = {.cpu = cpu, .heap = heap, .count = FILE_ROWS, .report = {.top = FILE_ROWS}};
     for (size_t index = 0; index < sizeof view_formats / sizeof *view_formats; index++) {
-        if (save_has_extension(path, view_formats[index].extension)) job.write_view = view_formats[index].write;
+        if (save_has_extension(path, view_formats[index].extension)) request.write_view = view_formats[index].write;
     }
-    bool needs_view = job.write_view != NULL || save_has_extension(path, ".txt");
-    return stream_status(save_file(path, needs_view ? write_from_view : write_for_devtools, &job));
+    bool needs_view = request.write_view != NULL || save_has_extension(path, ".txt");
+    return stream_status(save_file(path, needs_view ? write_from_view : write_for_devtools, &request));
 }
 
 TychoStatus Tycho_SaveCpuProfile(const TychoCpuProfile *profile, const char *path) {
@@ -83,15 +84,15 @@ TychoStatus Tycho_SaveHeapProfile(const TychoHeapProfile *profile, const char *p
 
 TychoStatus Tycho_DumpCpuReport(const TychoCpuProfile *profile, uint32_t top, TychoWriter dumper, void *data) {
     if (profile == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
-    Job job = {.cpu = profile, .count = top == 0 ? DEFAULT_REPORT_ROWS : top};
-    return stream_to_writer(dumper, data, write_report, &job);
+    WriteRequest request = {.cpu = profile, .count = top == 0 ? DEFAULT_REPORT_ROWS : top};
+    return stream_to_writer(dumper, data, write_report, &request);
 }
 
 TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile, const TychoAllocationReportOptions *options) {
-    Job job = {.heap = profile};
-    if (profile == NULL || !options_struct_read(&job.report, sizeof job.report, options)) {
+    WriteRequest request = {.heap = profile};
+    if (profile == NULL || !options_struct_read(&request.report, sizeof request.report, options)) {
         return TYCHO_ERROR_INVALID_ARGUMENT;
     }
-    if (job.report.top == 0) job.report.top = DEFAULT_REPORT_ROWS;
-    return stream_to_writer(job.report.dumper, job.report.data, write_report, &job);
+    if (request.report.top == 0) request.report.top = DEFAULT_REPORT_ROWS;
+    return stream_to_writer(request.report.dumper, request.report.data, write_report, &request);
 }

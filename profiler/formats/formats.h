@@ -34,7 +34,7 @@ void folded_write(Sink *sink, const View *view);
 
 void flame_graph_write(Sink *sink, const View *view);
 
-// The text of --cpu-top: the `count` hottest functions and lines, and the lines that defeated the caches.
+// The text of --cpu-top: the `count` hottest functions and lines, and the lines whose inline caches missed.
 void top_write_cpu(Sink *sink, const TychoCpuProfile *profile, size_t count);
 
 // The text of --heap-top. `options` has its defaults filled in, and its dumper is not used.

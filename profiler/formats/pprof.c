@@ -50,7 +50,7 @@ typedef struct Encoder {
     uint64_t string_count;
     uint64_t state_key; // the indexes of the labels' names
     uint64_t tag_key;
-    uint64_t last_id; // functions and locations share one series, and a function's first location has its id
+    uint64_t last_id; // functions and locations are numbered together, and a function's first location has its id
 
     // The part in progress.
     const View *view;
@@ -169,12 +169,12 @@ static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
 }
 
 // Fills in `encoder->stack`, leaf first, and returns its depth. The root is left out unless it is the leaf.
-static size_t find_stack(Encoder *encoder, const ViewCharge *charge) {
+static size_t find_stack(Encoder *encoder, const ViewCost *cost) {
     const ViewNode *nodes = encoder->view->nodes;
-    const TychoStack *stack = charge->site == NULL ? NULL : charge->site->stack;
+    const TychoStack *stack = cost->site == NULL ? NULL : cost->site->stack;
     size_t depth = 0;
-    encoder->stack[depth++] = find_location(encoder, charge->node, charge->line);
-    for (uint32_t node = charge->node; nodes[node].parent != 0; node = nodes[node].parent) {
+    encoder->stack[depth++] = find_location(encoder, cost->node, cost->line);
+    for (uint32_t node = cost->node; nodes[node].parent != 0; node = nodes[node].parent) {
         if (stack != NULL) stack = stack->caller;
         int32_t line = stack != NULL ? stack->line : nodes[node].calling_line;
         encoder->stack[depth++] = find_location(encoder, nodes[node].parent, line);
@@ -182,19 +182,19 @@ static size_t find_stack(Encoder *encoder, const ViewCharge *charge) {
     return depth;
 }
 
-static void write_sample(Encoder *encoder, const ViewCharge *charge) {
-    size_t depth = find_stack(encoder, charge);
+static void write_sample(Encoder *encoder, const ViewCost *cost) {
+    size_t depth = find_stack(encoder, cost);
     uint64_t values[VALUE_COUNT];
-    for (size_t i = 0; i < VALUE_COUNT; i++) values[i] = (uint64_t)charge->values[i];
+    for (size_t i = 0; i < VALUE_COUNT; i++) values[i] = (uint64_t)cost->values[i];
     NumberField labels[2][3] = {0};
     size_t label_count = 0;
     if (encoder->state_label != 0) {
         labels[label_count][0] = (NumberField){LABEL_KEY, encoder->state_key};
         labels[label_count++][1] = (NumberField){LABEL_TEXT, encoder->state_label};
     }
-    if (charge->site != NULL && charge->site->tag[0] != '\0') {
+    if (cost->site != NULL && cost->site->tag[0] != '\0') {
         labels[label_count][0] = (NumberField){LABEL_KEY, encoder->tag_key};
-        labels[label_count++][1] = (NumberField){LABEL_TEXT, add_string(encoder, charge->site->tag)};
+        labels[label_count++][1] = (NumberField){LABEL_TEXT, add_string(encoder, cost->site->tag)};
     }
 
     size_t size = protobuf_bytes_size(protobuf_packed_size(encoder->stack, depth)) +
@@ -222,9 +222,9 @@ static void write_part(Encoder *encoder, const PprofPart *part) {
 
     encoder->first_function_id = encoder->last_id + 1;
     for (uint32_t i = 0; i < view->function_count; i++) write_function(encoder, view->functions[i].frame);
-    for (const ViewCharge *charge = view->charges; charge < view->charges + view->charge_count; charge++) {
-        bool is_dropped = encoder->drops_waiting && charge->values[VALUE_CPU_NANOSECONDS] == 0;
-        if (!is_dropped) write_sample(encoder, charge);
+    for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
+        bool is_dropped = encoder->drops_waiting && cost->values[VALUE_CPU_NANOSECONDS] == 0;
+        if (!is_dropped) write_sample(encoder, cost);
     }
     free(encoder->stack);
 }

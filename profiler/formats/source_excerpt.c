@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUOTE_CHARACTERS = 100, LONGEST_CHARACTER_BYTES = 4 };
+enum { EXCERPT_CHARACTERS = 100, LONGEST_CHARACTER_BYTES = 4 };
 
 static bool is_line_break(char byte) {
     return byte == '\n' || byte == '\r';
@@ -36,14 +36,14 @@ void source_excerpt_write(Sink *sink, SourceCache *sources, const char *prefix, 
     const char *end = sources->text + sources->length;
     const char *at = find_line(sources->text, end, line);
     while (at < end && (*at == ' ' || *at == '\t')) at++;
-    char quote[(QUOTE_CHARACTERS + 1) * LONGEST_CHARACTER_BYTES + 1];
+    char excerpt[(EXCERPT_CHARACTERS + 1) * LONGEST_CHARACTER_BYTES + 1];
     size_t length = 0;
-    while (at < end && !is_line_break(*at) && length < sizeof quote - 1) quote[length++] = *at++;
-    while (length > 0 && (quote[length - 1] == ' ' || quote[length - 1] == '\t')) length--;
+    while (at < end && !is_line_break(*at) && length < sizeof excerpt - 1) excerpt[length++] = *at++;
+    while (length > 0 && (excerpt[length - 1] == ' ' || excerpt[length - 1] == '\t')) length--;
     if (length == 0) return;
-    quote[length] = '\0';
+    excerpt[length] = '\0';
     sink_text(sink, prefix);
-    text_write_limited(sink, quote, QUOTE_CHARACTERS);
+    text_write_limited(sink, excerpt, EXCERPT_CHARACTERS);
 }
 
 void source_cache_release(SourceCache *sources) {

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A longer name or place pushes its own row out, rather than every row.
+// A longer name or location overflows in its own row, and does not widen the column.
 enum { WIDEST_COLUMN = 44 };
 
 // The call tree leaves out what is under this share.
@@ -22,13 +22,13 @@ typedef struct Row {
     int32_t line;
     int64_t weight;
     int64_t total;              // breaks ties
-    const TychoCacheSite *site; // in the table of those
+    const TychoCacheSite *site; // NULL except in the table of cache sites
 } Row;
 
 typedef struct Table {
     WorkingFolder folder;
     size_t name_width;
-    size_t place_width;
+    size_t location_width;
     size_t count;
     Row rows[];
 } Table;
@@ -43,7 +43,7 @@ static Table *table_create(Sink *sink, size_t capacity) {
     return table;
 }
 
-static int compare_by_place(const void *left, const void *right) {
+static int compare_by_location(const void *left, const void *right) {
     const Row *a = left;
     const Row *b = right;
     if (a->frame != b->frame) return a->frame->id < b->frame->id ? -1 : 1;
@@ -55,7 +55,7 @@ static int compare_heaviest_first(const void *left, const void *right) {
     const Row *b = right;
     if (a->weight != b->weight) return a->weight > b->weight ? -1 : 1;
     if (a->total != b->total) return a->total > b->total ? -1 : 1;
-    return compare_by_place(left, right);
+    return compare_by_location(left, right);
 }
 
 static size_t widen(size_t width, size_t needed) {
@@ -68,7 +68,8 @@ static void table_keep_heaviest(Table *table, size_t count) {
     if (table->count > count) table->count = count;
     for (const Row *row = table->rows; row < table->rows + table->count; row++) {
         table->name_width = widen(table->name_width, text_count_characters(row->frame->name));
-        table->place_width = widen(table->place_width, source_location_measure(&table->folder, row->frame, row->line));
+        table->location_width =
+            widen(table->location_width, source_location_measure(&table->folder, row->frame, row->line));
     }
 }
 
@@ -81,7 +82,7 @@ static void write_share(Sink *sink, const View *view, int64_t weight) {
                 view_format_weight(view, weight).text);
 }
 
-static void write_name_and_place(Sink *sink, const Table *table, const Row *row) {
+static void write_name_and_location(Sink *sink, const Table *table, const Row *row) {
     sink_text(sink, "  ");
     size_t used = text_write_limited(sink, row->frame->name, SIZE_MAX);
     if (row->frame->kind != TYCHO_FRAME_LUA) return;
@@ -90,11 +91,11 @@ static void write_name_and_place(Sink *sink, const Table *table, const Row *row)
     source_location_write(sink, &table->folder, row->frame, row->line);
 }
 
-// Ends a row with its source text, in a column after the place.
-static void write_quote(Sink *sink, const Table *table, const Row *row, SourceCache *sources) {
+// Ends a row with its source text, in a column after the location.
+static void write_excerpt(Sink *sink, const Table *table, const Row *row, SourceCache *sources) {
     char gap[WIDEST_COLUMN + 3] = "";
     size_t used = source_location_measure(&table->folder, row->frame, row->line);
-    memset(gap, ' ', 2 + (used < table->place_width ? table->place_width - used : 0));
+    memset(gap, ' ', 2 + (used < table->location_width ? table->location_width - used : 0));
     source_excerpt_write(sink, sources, gap, row->frame, row->line);
     sink_byte(sink, '\n');
 }
@@ -115,22 +116,22 @@ void top_write_functions(Sink *sink, const View *view, size_t count) {
     for (const Row *row = table->rows; row < table->rows + table->count; row++) {
         write_share(sink, view, row->weight);
         write_share(sink, view, row->total);
-        write_name_and_place(sink, table, row);
+        write_name_and_location(sink, table, row);
         sink_byte(sink, '\n');
     }
     free(table);
 }
 
-// Gives `table` one row for each line with ticks, in the order of compare_by_place.
+// Gives `table` one row for each line with ticks, in the order of compare_by_location.
 static void sum_lines(Table *table, const View *view) {
     size_t count = 0;
-    for (const ViewCharge *charge = view->charges; charge < view->charges + view->charge_count; charge++) {
-        if (charge->line <= 0) continue;
-        table->rows[count++] = (Row){view_frame(view, charge->node), charge->line, view_weight(view, charge), 0, NULL};
+    for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
+        if (cost->line <= 0) continue;
+        table->rows[count++] = (Row){view_frame(view, cost->node), cost->line, view_weight(view, cost), 0, NULL};
     }
-    qsort(table->rows, count, sizeof table->rows[0], compare_by_place);
+    qsort(table->rows, count, sizeof table->rows[0], compare_by_location);
     for (size_t i = 0; i < count; i++) {
-        if (table->count > 0 && compare_by_place(&table->rows[table->count - 1], &table->rows[i]) == 0) {
+        if (table->count > 0 && compare_by_location(&table->rows[table->count - 1], &table->rows[i]) == 0) {
             table->rows[table->count - 1].weight += table->rows[i].weight;
         } else {
             table->rows[table->count++] = table->rows[i];
@@ -139,11 +140,11 @@ static void sum_lines(Table *table, const View *view) {
 }
 
 // Ranks the cache sites by their lines' time, since a miss on a cold line is not worth fixing.
-static void weigh_cache_sites(Table *sites, const Table *lines, const TychoCpuProfile *profile) {
+static void add_cache_sites(Table *sites, const Table *lines, const TychoCpuProfile *profile) {
     for (size_t i = 0; i < profile->summary.cache_site_count; i++) {
         const TychoCacheSite *site = &profile->cache_sites[i];
         Row row = {site->frame, site->line, 0, site->gave_up ? INT64_MAX : (int64_t)site->count, site};
-        const Row *line = bsearch(&row, lines->rows, lines->count, sizeof row, compare_by_place);
+        const Row *line = bsearch(&row, lines->rows, lines->count, sizeof row, compare_by_location);
         if (line != NULL) row.weight = line->weight;
         sites->rows[sites->count++] = row;
     }
@@ -152,10 +153,10 @@ static void weigh_cache_sites(Table *sites, const Table *lines, const TychoCpuPr
 static void write_lines(Sink *sink, const View *view, const Table *table, const char *heading, SourceCache *sources) {
     if (table->count > 0) sink_format(sink, "\n%s\n", heading);
     for (const Row *row = table->rows; row < table->rows + table->count; row++) {
-        if (row->site == NULL || row == table->rows || compare_by_place(row, row - 1) != 0) {
+        if (row->site == NULL || row == table->rows || compare_by_location(row, row - 1) != 0) {
             write_share(sink, view, row->weight);
-            write_name_and_place(sink, table, row);
-            write_quote(sink, table, row, sources);
+            write_name_and_location(sink, table, row);
+            write_excerpt(sink, table, row, sources);
         }
         if (row->site == NULL) continue;
         sink_format(sink, "%22s%s: %s", "", row->site->gave_up ? "gave up" : "missed", row->site->reason);
@@ -165,11 +166,11 @@ static void write_lines(Sink *sink, const View *view, const Table *table, const 
 }
 
 static void write_line_tables(Sink *sink, const View *view, const TychoCpuProfile *profile, size_t count) {
-    Table *lines = table_create(sink, view->charge_count);
+    Table *lines = table_create(sink, view->cost_count);
     Table *sites = table_create(sink, profile->summary.cache_site_count);
     if (lines != NULL && sites != NULL) {
         sum_lines(lines, view);
-        weigh_cache_sites(sites, lines, profile);
+        add_cache_sites(sites, lines, profile);
         table_keep_heaviest(lines, count);
         table_keep_heaviest(sites, count);
         SourceCache sources = {.frames = profile->frames};

@@ -6,17 +6,17 @@
 #include <string.h>
 
 // Until view_finish, `functions` is indexed by frame id, and has gaps.
-bool view_reserve(View *view, uint32_t node_count, size_t charge_count, uint32_t highest_frame_id) {
+bool view_reserve(View *view, uint32_t node_count, size_t cost_count, uint32_t highest_frame_id) {
     view->nodes = calloc(node_count, sizeof *view->nodes);
-    view->charges = calloc(charge_count + 1, sizeof *view->charges);
+    view->costs = calloc(cost_count + 1, sizeof *view->costs);
     view->function_count = highest_frame_id + 1;
     view->functions = calloc(view->function_count, sizeof *view->functions);
-    return view->nodes != NULL && view->charges != NULL && view->functions != NULL;
+    return view->nodes != NULL && view->costs != NULL && view->functions != NULL;
 }
 
 void view_release(View *view) {
     free(view->nodes);
-    free(view->charges);
+    free(view->costs);
     free(view->functions);
 }
 
@@ -26,16 +26,16 @@ void view_add_node(View *view, ViewNode node, const TychoFrame *frame) {
     view->nodes[view->node_count++] = node;
 }
 
-int64_t view_weight(const View *view, const ViewCharge *charge) {
-    if (view->kind == VIEW_CPU) return charge->values[VALUE_WALL_NANOSECONDS];
-    return charge->values[view->kind == VIEW_LIVE_HEAP ? VALUE_LIVE_BYTES : VALUE_ALLOCATED_BYTES];
+int64_t view_weight(const View *view, const ViewCost *cost) {
+    if (view->kind == VIEW_CPU) return cost->values[VALUE_WALL_NANOSECONDS];
+    return cost->values[view->kind == VIEW_LIVE_HEAP ? VALUE_LIVE_BYTES : VALUE_ALLOCATED_BYTES];
 }
 
-void view_add_charge(View *view, ViewCharge charge) {
-    if ((charge.values[0] | charge.values[1] | charge.values[2] | charge.values[3]) == 0) return;
-    charge.node = view->node_count - 1;
-    view->nodes[charge.node].self += view_weight(view, &charge);
-    view->charges[view->charge_count++] = charge;
+void view_add_cost(View *view, ViewCost cost) {
+    if ((cost.values[0] | cost.values[1] | cost.values[2] | cost.values[3]) == 0) return;
+    cost.node = view->node_count - 1;
+    view->nodes[cost.node].self += view_weight(view, &cost);
+    view->costs[view->cost_count++] = cost;
 }
 
 // `scratch` has a number for each frame id.

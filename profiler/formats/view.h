@@ -4,7 +4,7 @@
 // Invariants:
 //   - `nodes[0]` is the root, and a parent comes before its children. So 0 also stands for "no child" or "no sibling".
 //   - Siblings come heaviest first.
-//   - A node's charges add up to its own weight. Each function appears once in `functions`.
+//   - A node's costs add up to its own weight. Each function appears once in `functions`.
 #ifndef TYCHO_PROFILER_FORMATS_VIEW_H
 #define TYCHO_PROFILER_FORMATS_VIEW_H
 
@@ -14,11 +14,11 @@
 
 typedef enum { VIEW_CPU, VIEW_LIVE_HEAP, VIEW_ALLOCATED_HEAP } ViewKind;
 
-// What a charge's values mean, in the order of pprof's sample types.
+// What a cost's values mean, in the order of pprof's sample types.
 enum { VALUE_TICKS, VALUE_CPU_NANOSECONDS, VALUE_WALL_NANOSECONDS };
 enum { VALUE_ALLOCATED_OBJECTS, VALUE_ALLOCATED_BYTES, VALUE_LIVE_OBJECTS, VALUE_LIVE_BYTES, VALUE_COUNT };
 
-// Weights are what the profile is mainly about: nanoseconds by the clock, live bytes or allocated bytes.
+// A weight is the value that reports sort by: nanoseconds of wall time, live bytes or allocated bytes.
 typedef struct ViewFunction {
     const TychoFrame *frame;
     int64_t self;
@@ -36,13 +36,13 @@ typedef struct ViewNode {
     int64_t total;
 } ViewNode;
 
-// The part of a node's own cost that fell on one line, or on none.
-typedef struct ViewCharge {
+// The part of a node's own cost that belongs to one line, or to no line.
+typedef struct ViewCost {
     uint32_t node;
     int32_t line;
     int64_t values[VALUE_COUNT];
     const TychoAllocationSite *site; // with its tag and its callers' lines; NULL in a CPU profile
-} ViewCharge;
+} ViewCost;
 
 typedef struct View {
     ViewKind kind;
@@ -57,10 +57,10 @@ typedef struct View {
 
     ViewNode *nodes;
     ViewFunction *functions;
-    ViewCharge *charges; // by node
+    ViewCost *costs; // by node
     uint32_t node_count;
     uint32_t function_count;
-    size_t charge_count;
+    size_t cost_count;
     uint32_t max_depth; // the root is at depth 0
 } View;
 
@@ -69,18 +69,18 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile);
 bool view_of_heap_profile(View *view, const TychoHeapProfile *profile);
 void view_release(View *view);
 
-// For those two: makes room for the nodes and at most `charge_count` charges. Then add every node in order, with its
-// `id`, `parent` and `calling_line` set, and its charges after it. view_finish links and sums them.
-bool view_reserve(View *view, uint32_t node_count, size_t charge_count, uint32_t highest_frame_id);
+// For those two: makes room for the nodes and at most `cost_count` costs. Then add every node in order, with its
+// `id`, `parent` and `calling_line` set, and its costs after it. view_finish links and sums them.
+bool view_reserve(View *view, uint32_t node_count, size_t cost_count, uint32_t highest_frame_id);
 void view_add_node(View *view, ViewNode node, const TychoFrame *frame);
-void view_add_charge(View *view, ViewCharge charge);
+void view_add_cost(View *view, ViewCost cost);
 bool view_finish(View *view);
 
 static inline const TychoFrame *view_frame(const View *view, uint32_t node) {
     return view->functions[view->nodes[node].function].frame;
 }
 
-int64_t view_weight(const View *view, const ViewCharge *charge);
+int64_t view_weight(const View *view, const ViewCost *cost);
 Quantity view_format_weight(const View *view, int64_t weight);
 
 // A walk over the nodes, each before its children, that needs no stack. Start it zeroed, at the root.

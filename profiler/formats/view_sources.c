@@ -11,11 +11,11 @@ static uint32_t index_of(uint32_t node_id) {
 }
 
 static void add_ticks(View *view, TychoLineTicks ticks) {
-    ViewCharge charge = {.line = ticks.line};
-    charge.values[VALUE_TICKS] = (int64_t)ticks.ticks;
-    charge.values[VALUE_CPU_NANOSECONDS] = ticks.cpu_microseconds * 1000;
-    charge.values[VALUE_WALL_NANOSECONDS] = ticks.microseconds * 1000;
-    view_add_charge(view, charge);
+    ViewCost cost = {.line = ticks.line};
+    cost.values[VALUE_TICKS] = (int64_t)ticks.ticks;
+    cost.values[VALUE_CPU_NANOSECONDS] = ticks.cpu_microseconds * 1000;
+    cost.values[VALUE_WALL_NANOSECONDS] = ticks.microseconds * 1000;
+    view_add_cost(view, cost);
 }
 
 bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
@@ -30,13 +30,13 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
         .dropped_count = summary->dropped_tick_count,
     };
     const TychoCpuNode *end = profile->nodes + summary->node_count;
-    size_t charge_count = 0;
+    size_t cost_count = 0;
     uint32_t highest_frame_id = 0;
     for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
-        charge_count += node->line_count + 1;
+        cost_count += node->line_count + 1;
         if (node->frame->id > highest_frame_id) highest_frame_id = node->frame->id;
     }
-    if (!view_reserve(view, summary->node_count, charge_count, highest_frame_id)) return false;
+    if (!view_reserve(view, summary->node_count, cost_count, highest_frame_id)) return false;
 
     for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
         ViewNode added = {.id = node->id, .parent = index_of(node->parent_id), .calling_line = node->calling_line};
@@ -58,12 +58,12 @@ static int64_t find_unix_nanoseconds(int64_t monotonic_microseconds) {
 }
 
 static void add_site(View *view, const TychoAllocationSite *site) {
-    ViewCharge charge = {.line = site->stack->line, .site = site};
-    charge.values[VALUE_ALLOCATED_OBJECTS] = (int64_t)site->counts.allocations;
-    charge.values[VALUE_ALLOCATED_BYTES] = (int64_t)site->counts.allocated_bytes;
-    charge.values[VALUE_LIVE_OBJECTS] = (int64_t)(site->counts.allocations - site->counts.frees);
-    charge.values[VALUE_LIVE_BYTES] = (int64_t)site->counts.live_bytes;
-    view_add_charge(view, charge);
+    ViewCost cost = {.line = site->stack->line, .site = site};
+    cost.values[VALUE_ALLOCATED_OBJECTS] = (int64_t)site->counts.allocations;
+    cost.values[VALUE_ALLOCATED_BYTES] = (int64_t)site->counts.allocated_bytes;
+    cost.values[VALUE_LIVE_OBJECTS] = (int64_t)(site->counts.allocations - site->counts.frees);
+    cost.values[VALUE_LIVE_BYTES] = (int64_t)site->counts.live_bytes;
+    view_add_cost(view, cost);
 }
 
 bool view_of_heap_profile(View *view, const TychoHeapProfile *profile) {

@@ -7,53 +7,53 @@
 // A snapshot's reader holds offsets into its nodes, of several numbers each, in 32 bits.
 enum { MAX_OBJECTS = 1 << 29 };
 
-typedef struct Identities {
+typedef struct ObjectIds {
     ProfilerPart part;
     CellSet objects;
     uint32_t *ids;
     uint32_t next_id;
-} Identities;
+} ObjectIds;
 
-typedef struct Count {
+typedef struct CensusBuilder {
     lua_State *L;
     Census *census;
     CellSet objects;
     size_t new_count;
     bool is_out_of_memory;
-    const Identities *last;
-} Count;
+    const ObjectIds *previous;
+} CensusBuilder;
 
-static void identities_destroy(ProfilerPart *part) {
-    Identities *identities = (Identities *)part;
-    cell_set_clear(&identities->objects);
-    free(identities->ids);
-    free(identities);
+static void object_ids_destroy(ProfilerPart *part) {
+    ObjectIds *object_ids = (ObjectIds *)part;
+    cell_set_clear(&object_ids->objects);
+    free(object_ids->ids);
+    free(object_ids);
 }
 
-static const PartType part_type = {.destroy = identities_destroy};
+static const PartType part_type = {.destroy = object_ids_destroy};
 
-static Identities *identities_open(Profiler *profiler) {
-    Identities *identities = (Identities *)profiler_find_part(profiler, &part_type);
-    if (identities != NULL) return identities;
-    identities = malloc(sizeof *identities);
-    if (identities == NULL) return NULL;
-    *identities = (Identities){.next_id = FIRST_OBJECT_ID};
-    profiler_add_part(profiler, &identities->part, &part_type);
-    return identities;
+static ObjectIds *object_ids_open(Profiler *profiler) {
+    ObjectIds *object_ids = (ObjectIds *)profiler_find_part(profiler, &part_type);
+    if (object_ids != NULL) return object_ids;
+    object_ids = malloc(sizeof *object_ids);
+    if (object_ids == NULL) return NULL;
+    *object_ids = (ObjectIds){.next_id = FIRST_OBJECT_ID};
+    profiler_add_part(profiler, &object_ids->part, &part_type);
+    return object_ids;
 }
 
 // An object that waited for its finalizer during the last census, and was revived, is known but not listed.
-static uint32_t find_last_number(const Identities *last, const HeapCell *cell) {
-    return heap_cell_is_known(cell) ? cell_set_find(&last->objects, cell) : NO_CELL;
+static uint32_t find_previous_number(const ObjectIds *previous, const HeapCell *cell) {
+    return heap_cell_is_known(cell) ? cell_set_find(&previous->objects, cell) : NO_CELL;
 }
 
 static void list_object(const HeapCell *cell, size_t bytes, void *context) {
     (void)bytes;
-    Count *count = context;
-    count->new_count += find_last_number(count->last, cell) == NO_CELL;
-    if (!cell_set_add(&count->objects, cell)) count->is_out_of_memory = true;
-    if (heap_cell_kind(cell) == CELL_STRING && !cell_set_add(&count->census->strings, cell))
-        count->is_out_of_memory = true;
+    CensusBuilder *builder = context;
+    builder->new_count += find_previous_number(builder->previous, cell) == NO_CELL;
+    if (!cell_set_add(&builder->objects, cell)) builder->is_out_of_memory = true;
+    if (heap_cell_kind(cell) == CELL_STRING && !cell_set_add(&builder->census->strings, cell))
+        builder->is_out_of_memory = true;
 }
 
 static void add_bytes(const HeapCell *cell, size_t bytes, void *context) {
@@ -63,59 +63,59 @@ static void add_bytes(const HeapCell *cell, size_t bytes, void *context) {
 }
 
 static void measure_object(const HeapCell *cell, size_t bytes, void *context) {
-    Count *count = context;
-    uint32_t *size = &count->census->sizes[cell_set_find(&count->objects, cell)];
+    CensusBuilder *builder = context;
+    uint32_t *size = &builder->census->sizes[cell_set_find(&builder->objects, cell)];
     add_bytes(cell, bytes, size);
-    heap_walk_blocks(count->L, cell, add_bytes, size);
+    heap_walk_blocks(builder->L, cell, add_bytes, size);
 }
 
 // Takes over `objects`, unless there is no memory.
-static bool renew_identities(Identities *identities, CellSet *objects) {
+static bool assign_ids(ObjectIds *object_ids, CellSet *objects) {
     uint32_t *ids = malloc(objects->count * sizeof *ids);
     if (ids == NULL) return false;
     CellCursor cursor = {0};
     for (size_t number = 0; number < objects->count; number++) {
         const HeapCell *cell = cell_set_next(objects, &cursor);
-        uint32_t last_number = find_last_number(identities, cell);
-        ids[number] = last_number != NO_CELL ? identities->ids[last_number] : identities->next_id;
-        if (last_number == NO_CELL) identities->next_id += 2;
+        uint32_t previous_number = find_previous_number(object_ids, cell);
+        ids[number] = previous_number != NO_CELL ? object_ids->ids[previous_number] : object_ids->next_id;
+        if (previous_number == NO_CELL) object_ids->next_id += 2;
         heap_cell_set_known(cell);
     }
-    cell_set_clear(&identities->objects);
-    free(identities->ids);
-    identities->objects = *objects;
-    identities->ids = ids;
+    cell_set_clear(&object_ids->objects);
+    free(object_ids->ids);
+    object_ids->objects = *objects;
+    object_ids->ids = ids;
     *objects = (CellSet){0};
     return true;
 }
 
-static int count_objects(Count *count, Identities *identities) {
-    Census *census = count->census;
-    heap_walk_objects(count->L, list_object, count);
-    if (count->is_out_of_memory) return ENOMEM;
-    if (count->objects.count > MAX_OBJECTS || count->new_count > (UINT32_MAX - identities->next_id) / 2)
+static int count_objects(CensusBuilder *builder, ObjectIds *object_ids) {
+    Census *census = builder->census;
+    heap_walk_objects(builder->L, list_object, builder);
+    if (builder->is_out_of_memory) return ENOMEM;
+    if (builder->objects.count > MAX_OBJECTS || builder->new_count > (UINT32_MAX - object_ids->next_id) / 2)
         return EOVERFLOW;
-    cell_set_number(&count->objects);
+    cell_set_number(&builder->objects);
     cell_set_number(&census->strings);
 
-    census->sizes = calloc(count->objects.count, sizeof *census->sizes);
+    census->sizes = calloc(builder->objects.count, sizeof *census->sizes);
     if (census->sizes == NULL) return ENOMEM;
-    heap_walk_objects(count->L, measure_object, count);
-    heap_walk_blocks(count->L, NULL, add_bytes, &census->vm_bytes);
+    heap_walk_objects(builder->L, measure_object, builder);
+    heap_walk_blocks(builder->L, NULL, add_bytes, &census->vm_bytes);
 
-    if (!renew_identities(identities, &count->objects)) return ENOMEM;
-    census->objects = &identities->objects;
-    census->ids = identities->ids;
+    if (!assign_ids(object_ids, &builder->objects)) return ENOMEM;
+    census->objects = &object_ids->objects;
+    census->ids = object_ids->ids;
     return 0;
 }
 
 int census_take(Profiler *profiler, lua_State *L, Census *census) {
     *census = (Census){0};
-    Identities *identities = identities_open(profiler);
-    if (identities == NULL) return ENOMEM;
-    Count count = {.L = L, .census = census, .last = identities};
-    int error = count_objects(&count, identities);
-    cell_set_clear(&count.objects);
+    ObjectIds *object_ids = object_ids_open(profiler);
+    if (object_ids == NULL) return ENOMEM;
+    CensusBuilder builder = {.L = L, .census = census, .previous = object_ids};
+    int error = count_objects(&builder, object_ids);
+    cell_set_clear(&builder.objects);
     return error;
 }
 

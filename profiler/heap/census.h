@@ -3,8 +3,9 @@
 // Thread: the VM thread, between heap_walk_begin and heap_walk_end.
 // Invariants:
 //   - Ids are odd, rise, and are never reused within a state.
-//   - Keeping them costs the running program nothing. An object's "known" bit says that the last census, which the
-//     state keeps, is right about its address; a new object at that address starts with the bit clear.
+//   - Keeping them costs the running program nothing. The state keeps the last census, which maps addresses to ids, and
+//     that census sets each object's "known" bit. A new object at a reused address has the bit clear, so it gets a new
+//     id.
 #ifndef TYCHO_PROFILER_HEAP_CENSUS_H
 #define TYCHO_PROFILER_HEAP_CENSUS_H
 
@@ -22,7 +23,8 @@ typedef struct Census {
     uint32_t vm_bytes;      // in the blocks that no object owns
 } Census;
 
-// Returns 0, or else ENOMEM or EOVERFLOW, and then the last census stands. Either way, census_release must follow.
+// Returns 0, or else ENOMEM or EOVERFLOW, and then the ids of the last census are kept. Either way, census_release must
+// follow.
 int census_take(Profiler *profiler, lua_State *L, Census *census);
 void census_release(Census *census);
 

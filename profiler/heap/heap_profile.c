@@ -88,7 +88,7 @@ static void copy_live_samples(const Builder *builder) {
     for (uint32_t slot = 0; slot < recording->slot_count; slot++) {
         const HeapSample *sample = &recording->samples[slot];
         if (sample->ordinal == 0 || (builder->was_marked && !sample->is_marked)) continue;
-        double weight = heap_recording_weigh(recording, sample->bytes);
+        double weight = heap_recording_sample_weight(recording, sample->bytes);
         double scaled_bytes = weight * (double)sample->bytes;
         builder->live[sample->site].blocks += weight;
         builder->live[sample->site].bytes += scaled_bytes;

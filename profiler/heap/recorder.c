@@ -1,7 +1,7 @@
 // A state's heap recordings, and tycho.h's functions for them. See recorder.h.
 //
-// The VM has one mark for its next sample, which is the earliest that any recording wants. Each draws its own gaps, so
-// starting or stopping one does not disturb the others' statistics.
+// The VM has one threshold for its next sample, which is the earliest that any recording wants. Each recording draws
+// its own random intervals, so starting or stopping one does not disturb the others' statistics.
 #include "profiler/heap/recorder.h"
 
 #include "base/text_set.h"
@@ -36,7 +36,7 @@ static HeapRecorder *recorder_of(const Profiler *profiler) {
     return (HeapRecorder *)profiler_find_part(profiler, &part_type);
 }
 
-static void set_next_mark(const HeapRecorder *recorder) {
+static void schedule_next_sample(const HeapRecorder *recorder) {
     uint64_t earliest = NO_MORE_SAMPLES;
     for (const HeapRecording *recording = recorder->recordings; recording != NULL; recording = recording->next) {
         if (recording->next_sample < earliest) earliest = recording->next_sample;
@@ -64,7 +64,7 @@ static bool on_sample(void *context, lua_State *L, const HeapCell *cell, size_t 
         heap_recording_schedule(recording, total_bytes);
         mutex_unlock(&profiler->lock);
     }
-    set_next_mark(recorder);
+    schedule_next_sample(recorder);
     errno = host_error;
     return captured_depth != 0;
 }
@@ -152,7 +152,7 @@ TychoStatus heap_recorder_start(lua_State *L, const char *title, const TychoHeap
     recording->next = recorder->recordings;
     recorder->recordings = recording;
     mutex_unlock(&recorder->profiler->lock);
-    set_next_mark(recorder);
+    schedule_next_sample(recorder);
     return TYCHO_OK;
 }
 
@@ -164,11 +164,11 @@ void heap_recorder_stop(Profiler *profiler, HeapRecording *recording) {
     *link = recording->next;
     mutex_unlock(&profiler->lock);
     heap_recording_destroy(recording);
-    set_next_mark(recorder);
+    schedule_next_sample(recorder);
 }
 
 // Lists `profile`, which may be NULL, for the state to delete when it closes.
-static TychoHeapProfile *adopt(Profiler *profiler, TychoHeapProfile *profile) {
+static TychoHeapProfile *add_to_profile_list(Profiler *profiler, TychoHeapProfile *profile) {
     if (profile == NULL) return NULL;
     mutex_lock(&profiler->lock);
     profile->owner = profiler;
@@ -189,14 +189,14 @@ TychoHeapProfile *heap_recorder_read(lua_State *L, HeapRecording *recording) {
     for (uint32_t slot = 0; slot < recording->slot_count; slot++) recording->samples[slot].is_marked = false;
     if (recording->sample_slots.count > 0 && !observe_visit_live_samples(L, mark_sample, recording)) return NULL;
     Profiler *profiler = profiler_find(L);
-    return adopt(profiler, heap_profile_create(recording, profiler->frames, true));
+    return add_to_profile_list(profiler, heap_profile_create(recording, profiler->frames, true));
 }
 
 TychoHeapProfile *heap_recorder_read_unmarked(Profiler *profiler, HeapRecording *recording) {
     mutex_lock(&profiler->lock);
     TychoHeapProfile *profile = heap_profile_create(recording, profiler->frames, false);
     mutex_unlock(&profiler->lock);
-    return adopt(profiler, profile);
+    return add_to_profile_list(profiler, profile);
 }
 
 static HeapRecording *find_titled(lua_State *L, const char *title) {
@@ -253,7 +253,7 @@ void Tycho_DeleteHeapProfile(TychoHeapProfile *profile) {
 }
 
 // Returns NO_TEXT if there is no memory.
-static uint32_t number_tag(HeapRecorder *recorder, const char *tag) {
+static uint32_t find_tag_number(HeapRecorder *recorder, const char *tag) {
     if (tag == NULL || tag[0] == '\0') return NO_TAG;
     size_t length = strlen(tag);
     uint32_t number = text_set_find(&recorder->tags, tag, length);
@@ -266,7 +266,7 @@ static uint32_t number_tag(HeapRecorder *recorder, const char *tag) {
 
 TychoStatus Tycho_SetAllocationTag(lua_State *L, const char *tag) {
     HeapRecorder *recorder = recorder_open(L);
-    uint32_t number = recorder != NULL ? number_tag(recorder, tag) : NO_TEXT;
+    uint32_t number = recorder != NULL ? find_tag_number(recorder, tag) : NO_TEXT;
     if (number == NO_TEXT) return TYCHO_ERROR_OUT_OF_MEMORY;
     recorder->tag_number = number;
     recorder->tag = number == NO_TAG ? "" : number == OTHER_TAGS ? "(other tags)" : recorder->tags.texts[number].bytes;

@@ -1,4 +1,4 @@
-// A state's heap recordings: it hears of sampled allocations and their ends, and hands out finished profiles.
+// A state's heap recordings: it is told when a sampled block is allocated, moved or freed, and makes profiles.
 //
 // Thread: the VM thread, where the C API could be called, except where a function says otherwise. The profiler's lock
 // guards the recordings and the list of profiles; call these without it.

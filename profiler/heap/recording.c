@@ -2,7 +2,7 @@
 //
 // Samples are the points of a Poisson process over the stream of allocated bytes, with one point per R bytes on
 // average. A block of S bytes holds at least one with probability 1 - e^(-S/R), whatever was allocated before it, so
-// weighing it by the inverse gives unbiased totals, and no rhythm in the program can hide from the sampler.
+// weighing it by the inverse gives unbiased totals, and a repeating pattern of allocations cannot bias them.
 #include "profiler/heap/recording.h"
 
 #include "base/clock.h"
@@ -85,7 +85,7 @@ void heap_recording_schedule(HeapRecording *recording, uint64_t total_bytes) {
     recording->next_sample = total_bytes + (uint64_t)fmin(gap, 0x1p62);
 }
 
-double heap_recording_weigh(const HeapRecording *recording, uint64_t bytes) {
+double heap_recording_sample_weight(const HeapRecording *recording, uint64_t bytes) {
     uint64_t interval = recording->options.interval_bytes;
     return interval == 1 ? 1 : -1 / expm1(-(double)bytes / (double)interval);
 }
@@ -133,8 +133,8 @@ static void release_slot(HeapRecording *recording, uint32_t slot) {
     recording->first_unused_slot = slot;
 }
 
-// Without the memory to follow it, a sample counts as freed at once.
-static void keep_slot(HeapRecording *recording, uintptr_t cell, uint32_t slot) {
+// Without the memory to track it, a sample counts as freed at once.
+static void track_sample(HeapRecording *recording, uintptr_t cell, uint32_t slot) {
     if (address_map_put(&recording->sample_slots, cell, slot)) return;
     release_slot(recording, slot);
     recording->lost_count++;
@@ -142,7 +142,7 @@ static void keep_slot(HeapRecording *recording, uintptr_t cell, uint32_t slot) {
 
 void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocation) {
     uint32_t site = find_site(recording, allocation);
-    double weight = heap_recording_weigh(recording, allocation->bytes);
+    double weight = heap_recording_sample_weight(recording, allocation->bytes);
     recording->sites[site].allocations += weight;
     recording->sites[site].allocated_bytes += weight * (double)allocation->bytes;
 
@@ -152,7 +152,7 @@ void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocati
         return;
     }
     recording->samples[slot] = (HeapSample){++recording->last_ordinal, allocation->bytes, site, false};
-    keep_slot(recording, allocation->cell, slot);
+    track_sample(recording, allocation->cell, slot);
 }
 
 void heap_recording_remove(HeapRecording *recording, uintptr_t cell) {
@@ -162,7 +162,7 @@ void heap_recording_remove(HeapRecording *recording, uintptr_t cell) {
 
 void heap_recording_move(HeapRecording *recording, uintptr_t from, uintptr_t to) {
     uint32_t slot = NO_SLOT;
-    if (address_map_take(&recording->sample_slots, from, &slot)) keep_slot(recording, to, slot);
+    if (address_map_take(&recording->sample_slots, from, &slot)) track_sample(recording, to, slot);
 }
 
 void heap_recording_mark(HeapRecording *recording, uintptr_t cell) {

@@ -3,14 +3,14 @@
 // Thread: the VM thread changes it, holding the profiler's lock; another may read it holding that lock.
 // Invariants:
 //   - It knows cells only as addresses, and never looks at one.
-//   - Running out of room loses a stack, never its bytes: they go to the site of STACK_DROPPED.
+//   - If a stack does not fit, its bytes are still counted, under the site of STACK_DROPPED.
 #ifndef TYCHO_PROFILER_HEAP_RECORDING_H
 #define TYCHO_PROFILER_HEAP_RECORDING_H
 
 #include "base/address_map.h"
 #include "profiler/stacks/stack_table.h"
 
-// A stack under a tag.
+// The totals for one stack and one tag.
 typedef struct HeapSite {
     StackId stack;
     const char *tag;
@@ -21,7 +21,7 @@ typedef struct HeapSite {
 typedef struct HeapSample {
     uint64_t ordinal; // 0 in an unused slot
     uint64_t bytes;
-    uint32_t site;  // in an unused slot, the next such
+    uint32_t site;  // in an unused slot, the next unused slot
     bool is_marked; // the VM thread's scratch, while it makes a profile
 } HeapSample;
 
@@ -70,7 +70,7 @@ void heap_recording_clear(HeapRecording *recording);
 void heap_recording_schedule(HeapRecording *recording, uint64_t total_bytes);
 
 // How many blocks of that size one sample stands for.
-double heap_recording_weigh(const HeapRecording *recording, uint64_t bytes);
+double heap_recording_sample_weight(const HeapRecording *recording, uint64_t bytes);
 
 void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocation);
 

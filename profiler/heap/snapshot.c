@@ -21,11 +21,11 @@ static const char meta[] =
     "\"location_fields\":[\"object_index\",\"script_id\",\"line\",\"column\"]}";
 
 static void write_node(Json *json, Graph *graph, const GraphNode *node) {
-    NodeFacts facts = graph_describe(graph, node);
-    json_unsigned(json, facts.type);
-    json_unsigned(json, facts.name);
-    json_unsigned(json, facts.id);
-    json_unsigned(json, facts.bytes);
+    NodeFields fields = graph_describe(graph, node);
+    json_unsigned(json, fields.type);
+    json_unsigned(json, fields.name);
+    json_unsigned(json, fields.id);
+    json_unsigned(json, fields.bytes);
     json_unsigned(json, graph_count_edges(graph, node));
 }
 

@@ -12,10 +12,10 @@
 #include <string.h>
 
 // A value that a table with weak keys holds for as long as its key lives. It is the key that retains it.
-typedef struct Dependent {
+typedef struct EphemeronEntry {
     uint32_t key;
     uint32_t value;
-} Dependent;
+} EphemeronEntry;
 
 // ---- Names ----
 
@@ -30,7 +30,7 @@ static uint32_t add_label(Graph *graph, const char *label) {
 }
 
 static uint32_t index_of_name(const Graph *graph, uint32_t number) {
-    return (uint32_t)(graph->census.strings.count + graph->spelled_key_count) + number;
+    return (uint32_t)(graph->census.strings.count + graph->formatted_key_count) + number;
 }
 
 static uint32_t name_instance(Graph *graph, const HeapCell *cell, const char *plain_name) {
@@ -50,7 +50,7 @@ static const TychoFrame *find_frame(const Graph *graph, const HeapCell *function
     return frame_table_get(graph->profiler->frames, id);
 }
 
-// A file that is opened on its own shows no links to source, so a function without a name needs its place.
+// A file that is opened on its own shows no links to source, so a function without a name gets its file and line.
 static uint32_t name_function(Graph *graph, const HeapCell *function) {
     const TychoFrame *frame = find_frame(graph, function);
     if (frame->name[0] != '(' || frame->kind != TYCHO_FRAME_LUA) return add_label(graph, frame->name);
@@ -76,7 +76,7 @@ static uint32_t name_object(Graph *graph, const HeapCell *cell) {
 }
 
 // The locale's decimal point, which may take several bytes, becomes a dot.
-static void spell_float(char *out, size_t size, double number) {
+static void format_float_key(char *out, size_t size, double number) {
     char text[64];
     snprintf(text, sizeof text, "%.14g", number);
     size_t whole = strspn(text, "-0123456789");
@@ -84,11 +84,11 @@ static void spell_float(char *out, size_t size, double number) {
     snprintf(out, size, "[%.*s%s%s]", (int)whole, text, point > 0 ? "." : "", text + whole + point);
 }
 
-static void spell_key(Graph *graph, EdgeKey key, char *out, size_t size) {
+static void format_key(Graph *graph, EdgeKey key, char *out, size_t size) {
     switch (key.kind) {
     case KEY_BOOLEAN: snprintf(out, size, "[%s]", key.integer ? "true" : "false"); break;
     case KEY_INTEGER: snprintf(out, size, "[%" PRId64 "]", key.integer); break;
-    case KEY_FLOAT: spell_float(out, size, key.number); break;
+    case KEY_FLOAT: format_float_key(out, size, key.number); break;
     case KEY_POINTER: snprintf(out, size, "[0x%" PRIx64 "]", (uint64_t)key.integer); break;
     case KEY_CELL: {
         uint32_t name = name_object(graph, key.cell);
@@ -108,7 +108,7 @@ static uint32_t node_of(const Graph *graph, const HeapCell *cell) {
     return FIRST_OBJECT_NODE + cell_set_find(graph->census.objects, cell);
 }
 
-NodeFacts graph_describe(Graph *graph, const GraphNode *node) {
+NodeFields graph_describe(Graph *graph, const GraphNode *node) {
     static const NodeType types[] = {
         [CELL_STRING] = NODE_STRING,      [CELL_TABLE] = NODE_OBJECT,    [CELL_LUA_FUNCTION] = NODE_CLOSURE,
         [CELL_C_FUNCTION] = NODE_CLOSURE, [CELL_USERDATA] = NODE_OBJECT, [CELL_THREAD] = NODE_OBJECT,
@@ -118,13 +118,13 @@ NodeFacts graph_describe(Graph *graph, const GraphNode *node) {
     if (node->cell == NULL) {
         bool is_vm = node->number == VM_NODE;
         uint32_t name = index_of_name(graph, add_label(graph, is_vm ? "(VM)" : ""));
-        return (NodeFacts){NODE_SYNTHETIC, name, 2 * node->number + 1, is_vm ? census->vm_bytes : 0};
+        return (NodeFields){NODE_SYNTHETIC, name, 2 * node->number + 1, is_vm ? census->vm_bytes : 0};
     }
     NodeType type = types[heap_cell_kind(node->cell)];
     uint32_t name = type == NODE_STRING ? cell_set_find(&census->strings, node->cell)
                                         : index_of_name(graph, name_object(graph, node->cell));
     uint32_t number = node->number - FIRST_OBJECT_NODE;
-    return (NodeFacts){type, name, census->ids[number], census->sizes[number]};
+    return (NodeFields){type, name, census->ids[number], census->sizes[number]};
 }
 
 const TychoFrame *graph_locate(const Graph *graph, const GraphNode *node) {
@@ -135,7 +135,7 @@ const TychoFrame *graph_locate(const Graph *graph, const GraphNode *node) {
 
 // ---- Edges ----
 
-// A weak table's entry is as good as gone once either half is dead.
+// A weak table's entry is left out once its key or its value is dead.
 static bool is_shown(const HeapEdge *edge) {
     if (edge->condition != NULL) return heap_cell_is_live(edge->condition);
     if (!edge->is_weak) return true;
@@ -148,7 +148,7 @@ static bool is_element(const HeapEdge *edge) {
     return edge->key.kind == KEY_INTEGER && (uint64_t)edge->key.integer <= INT32_MAX && !edge->is_weak;
 }
 
-static bool has_spelled_key(const HeapEdge *edge) {
+static bool has_formatted_key(const HeapEdge *edge) {
     return edge->kind == EDGE_ENTRY && !is_element(edge);
 }
 
@@ -160,12 +160,12 @@ static void walk_node(const Graph *graph, const GraphNode *node, EdgeVisitor vis
     }
 }
 
-// The index of the first dependent of `key` or of a later node.
-static uint32_t find_dependents(const Graph *graph, uint32_t key) {
+// The index of the first ephemeron entry of `key` or of a later node.
+static uint32_t find_ephemerons(const Graph *graph, uint32_t key) {
     uint32_t low = 0;
-    for (uint32_t high = graph->dependent_count; low < high;) {
+    for (uint32_t high = graph->ephemeron_count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        if (graph->dependents[middle].key < key) {
+        if (graph->ephemerons[middle].key < key) {
             low = middle + 1;
         } else {
             high = middle;
@@ -181,7 +181,7 @@ static void count_edge(const HeapEdge *edge, void *count) {
 uint32_t graph_count_edges(Graph *graph, const GraphNode *node) {
     uint32_t count = node->number == ROOT_NODE;
     walk_node(graph, node, count_edge, &count);
-    return count + find_dependents(graph, node->number + 1) - find_dependents(graph, node->number);
+    return count + find_ephemerons(graph, node->number + 1) - find_ephemerons(graph, node->number);
 }
 
 typedef struct EdgeOutput {
@@ -194,30 +194,30 @@ static void translate_edge(const HeapEdge *edge, void *context) {
     if (!is_shown(edge)) return;
     const EdgeOutput *output = context;
     Graph *graph = output->graph;
-    GraphEdge result = {ARC_PROPERTY, 0, node_of(graph, edge->target)};
-    if (has_spelled_key(edge)) {
-        result.name_or_index = (uint32_t)graph->census.strings.count + graph->next_spelled_key++;
+    GraphEdge result = {GRAPH_EDGE_PROPERTY, 0, node_of(graph, edge->target)};
+    if (has_formatted_key(edge)) {
+        result.name_or_index = (uint32_t)graph->census.strings.count + graph->next_formatted_key++;
     } else if (edge->kind == EDGE_ENTRY) {
-        result.type = ARC_ELEMENT;
+        result.type = GRAPH_EDGE_ELEMENT;
         result.name_or_index = (uint32_t)edge->key.integer;
     } else if (edge->kind == EDGE_INTERNAL) {
-        result.type = ARC_INTERNAL;
+        result.type = GRAPH_EDGE_INTERNAL;
         result.name_or_index = index_of_name(graph, add_label(graph, edge->label));
     } else {
-        result.type = edge->kind == EDGE_VARIABLE ? ARC_CONTEXT : ARC_PROPERTY;
+        result.type = edge->kind == EDGE_VARIABLE ? GRAPH_EDGE_CONTEXT : GRAPH_EDGE_PROPERTY;
         result.name_or_index = cell_set_find(&graph->census.strings, edge->name);
     }
-    if (edge->is_weak) result.type = ARC_WEAK;
+    if (edge->is_weak) result.type = GRAPH_EDGE_WEAK;
     output->visit(result, output->context);
 }
 
 void graph_visit_edges(Graph *graph, const GraphNode *node, GraphEdgeVisitor visit, void *context) {
     walk_node(graph, node, translate_edge, &(EdgeOutput){graph, visit, context});
-    if (node->number == ROOT_NODE) visit((GraphEdge){ARC_ELEMENT, 1, VM_NODE}, context);
-    for (uint32_t index = find_dependents(graph, node->number);
-         index < graph->dependent_count && graph->dependents[index].key == node->number; index++) {
+    if (node->number == ROOT_NODE) visit((GraphEdge){GRAPH_EDGE_ELEMENT, 1, VM_NODE}, context);
+    for (uint32_t index = find_ephemerons(graph, node->number);
+         index < graph->ephemeron_count && graph->ephemerons[index].key == node->number; index++) {
         uint32_t name = index_of_name(graph, add_label(graph, "(its value in a table with weak keys)"));
-        visit((GraphEdge){ARC_INTERNAL, name, graph->dependents[index].value}, context);
+        visit((GraphEdge){GRAPH_EDGE_INTERNAL, name, graph->ephemerons[index].value}, context);
     }
 }
 
@@ -229,11 +229,11 @@ typedef struct StringOutput {
     void *context;
 } StringOutput;
 
-static void output_spelled_key(const HeapEdge *edge, void *context) {
-    if (!is_shown(edge) || !has_spelled_key(edge)) return;
+static void output_formatted_key(const HeapEdge *edge, void *context) {
+    if (!is_shown(edge) || !has_formatted_key(edge)) return;
     const StringOutput *output = context;
     char text[256];
-    spell_key(output->graph, edge->key, text, sizeof text);
+    format_key(output->graph, edge->key, text, sizeof text);
     output->visit(text, strlen(text), output->context);
 }
 
@@ -243,31 +243,32 @@ void graph_visit_strings(Graph *graph, GraphStringVisitor visit, void *context) 
         CellText text = heap_string_text(string);
         visit(text.bytes, text.length < MAX_NAME_BYTES ? text.length : MAX_NAME_BYTES, context);
     }
-    uint32_t end = graph->spelled_key_count > 0 ? graph->node_count : 0;
+    uint32_t end = graph->formatted_key_count > 0 ? graph->node_count : 0;
     for (GraphNode node = {0}; node.number < end; graph_advance(graph, &node)) {
-        walk_node(graph, &node, output_spelled_key, &(StringOutput){graph, visit, context});
+        walk_node(graph, &node, output_formatted_key, &(StringOutput){graph, visit, context});
     }
     for (uint32_t number = 0; number < graph->names.count; number++) {
         visit(graph->names.texts[number].bytes, graph->names.texts[number].length, context);
     }
 }
 
-// ---- The first pass, for what the header must say ----
+// ---- The first pass, which counts for the header ----
 
-static void survey_edge(const HeapEdge *edge, void *context) {
+static void count_edge_for_header(const HeapEdge *edge, void *context) {
     if (!is_shown(edge)) return;
     Graph *graph = context;
     graph->edge_count++;
-    graph->spelled_key_count += has_spelled_key(edge);
+    graph->formatted_key_count += has_formatted_key(edge);
     if (!edge->is_weak || edge->condition == NULL) return;
-    Dependent *dependents =
-        grow_array(graph->dependents, graph->dependent_count, &graph->dependent_capacity, sizeof *dependents);
-    if (dependents == NULL) {
+    EphemeronEntry *ephemerons =
+        grow_array(graph->ephemerons, graph->ephemeron_count, &graph->ephemeron_capacity, sizeof *ephemerons);
+    if (ephemerons == NULL) {
         graph->is_out_of_memory = true;
         return;
     }
-    graph->dependents = dependents;
-    dependents[graph->dependent_count++] = (Dependent){node_of(graph, edge->condition), node_of(graph, edge->target)};
+    graph->ephemerons = ephemerons;
+    ephemerons[graph->ephemeron_count++] =
+        (EphemeronEntry){node_of(graph, edge->condition), node_of(graph, edge->target)};
 }
 
 static void name_root(const HeapEdge *edge, void *context) {
@@ -276,9 +277,9 @@ static void name_root(const HeapEdge *edge, void *context) {
     if (!address_map_put(&graph->root_names, (uintptr_t)edge->target, name)) graph->is_out_of_memory = true;
 }
 
-static int compare_dependents(const void *left, const void *right) {
-    uint32_t left_key = ((const Dependent *)left)->key;
-    uint32_t right_key = ((const Dependent *)right)->key;
+static int compare_ephemerons(const void *left, const void *right) {
+    uint32_t left_key = ((const EphemeronEntry *)left)->key;
+    uint32_t right_key = ((const EphemeronEntry *)right)->key;
     return (left_key > right_key) - (left_key < right_key);
 }
 
@@ -289,11 +290,11 @@ int graph_create(Graph *graph, Profiler *profiler, lua_State *L) {
     graph->node_count = FIRST_OBJECT_NODE + (uint32_t)graph->census.objects->count;
     heap_walk_roots(L, name_root, graph);
     for (GraphNode node = {0}; node.number < graph->node_count; graph_advance(graph, &node)) {
-        walk_node(graph, &node, survey_edge, graph);
+        walk_node(graph, &node, count_edge_for_header, graph);
     }
-    if (graph->dependent_count > 0)
-        qsort(graph->dependents, graph->dependent_count, sizeof(Dependent), compare_dependents);
-    graph->edge_count += graph->dependent_count + 1; // and the root's to the VM
+    if (graph->ephemeron_count > 0)
+        qsort(graph->ephemerons, graph->ephemeron_count, sizeof(EphemeronEntry), compare_ephemerons);
+    graph->edge_count += graph->ephemeron_count + 1; // and the root's to the VM
     if (graph->edge_count > INT32_MAX) return EOVERFLOW;
     return graph->is_out_of_memory ? ENOMEM : 0;
 }
@@ -302,5 +303,5 @@ void graph_release(Graph *graph) {
     census_release(&graph->census);
     text_set_clear(&graph->names);
     address_map_clear(&graph->root_names);
-    free(graph->dependents);
+    free(graph->ephemerons);
 }

@@ -2,7 +2,7 @@
 //
 // That list is in three parts, so that names cost no memory for each object or edge:
 //   1. the text of each live Lua string, which also serves every field and variable that it names;
-//   2. one for each edge whose key has to be spelled out, such as "[1.5]", in the order of those edges;
+//   2. one for each edge whose key has to be formatted as text, such as "[1.5]", in the order of those edges;
 //   3. class names, function names and labels, each once.
 //
 // Thread: the VM thread, between heap_walk_begin and heap_walk_end.
@@ -26,7 +26,15 @@ typedef enum {
     NODE_SYNTHETIC,
 } NodeType;
 
-typedef enum { ARC_CONTEXT, ARC_ELEMENT, ARC_PROPERTY, ARC_INTERNAL, ARC_HIDDEN, ARC_SHORTCUT, ARC_WEAK } ArcType;
+typedef enum {
+    GRAPH_EDGE_CONTEXT,
+    GRAPH_EDGE_ELEMENT,
+    GRAPH_EDGE_PROPERTY,
+    GRAPH_EDGE_INTERNAL,
+    GRAPH_EDGE_HIDDEN,
+    GRAPH_EDGE_SHORTCUT,
+    GRAPH_EDGE_WEAK
+} GraphEdgeType;
 
 // The objects' nodes follow these, in the census's order.
 enum { ROOT_NODE, VM_NODE, FIRST_OBJECT_NODE };
@@ -39,16 +47,16 @@ typedef struct GraphNode {
     CellCursor cursor;
 } GraphNode;
 
-typedef struct NodeFacts {
+typedef struct NodeFields {
     NodeType type;
     uint32_t name;
     uint32_t id;
     uint32_t bytes;
-} NodeFacts;
+} NodeFields;
 
 // An edge as the file has it.
 typedef struct GraphEdge {
-    ArcType type;
+    GraphEdgeType type;
     uint32_t name_or_index;
     uint32_t target;
 } GraphEdge;
@@ -59,10 +67,10 @@ typedef struct Graph {
     Census census;
     uint32_t node_count;
     uint64_t edge_count;
-    bool is_out_of_memory; // some name is wrong
+    bool is_out_of_memory; // so at least one name is wrong
 
-    uint64_t spelled_key_count;
-    uint32_t next_spelled_key;
+    uint64_t formatted_key_count;
+    uint32_t next_formatted_key;
     TextSet names;
     AddressMap root_names;
     struct {
@@ -71,9 +79,9 @@ typedef struct Graph {
     } classes[CLASS_CACHE_SIZE];
 
     // The values of tables with weak keys, by their keys' nodes.
-    struct Dependent *dependents;
-    uint32_t dependent_count;
-    uint32_t dependent_capacity;
+    struct EphemeronEntry *ephemerons;
+    uint32_t ephemeron_count;
+    uint32_t ephemeron_capacity;
 } Graph;
 
 // Returns 0 or an errno value. Either way, graph_release must follow.
@@ -83,7 +91,7 @@ void graph_release(Graph *graph);
 // `for (GraphNode node = {0}; node.number < graph->node_count; graph_advance(graph, &node))` visits them all.
 void graph_advance(const Graph *graph, GraphNode *node);
 
-NodeFacts graph_describe(Graph *graph, const GraphNode *node);
+NodeFields graph_describe(Graph *graph, const GraphNode *node);
 
 // Where a Lua function was defined; NULL for any other node.
 const TychoFrame *graph_locate(const Graph *graph, const GraphNode *node);

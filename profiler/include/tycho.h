@@ -14,12 +14,12 @@
 ///   - No function raises a Lua error or exits. The profiler's memory comes from malloc, not from the state.
 ///   - An options struct starts with its own size, and a field left at zero takes its default:
 ///     `TychoCpuOptions options = {.size = sizeof options};`. A NULL pointer means all the defaults.
-///   - Structs that Tycho returns by pointer are read-only, and may gain fields at their end; but not the four that
-///     stand in arrays or inside others: TychoLineTicks, TychoHeapCounts, TychoTraceEntry and TychoTraceAnnotation.
-///     Enums may gain values.
+///   - Structs that Tycho returns by pointer are read-only, and may gain fields at their end; but not the four that are
+///     stored in arrays or inside other structs: TychoLineTicks, TychoHeapCounts, TychoTraceEntry and
+///     TychoTraceAnnotation. Enums may gain values.
 ///   - In the path of a file to save, `${pid}` stands for the process id.
-///   - A call that fails for lack of memory or of a thread can be tried again. A recording that runs short goes on, and
-///     its summary counts what it lost. docs/reference.md gives the most memory that one can take.
+///   - A call that fails for lack of memory or of a thread can be tried again. A recording that runs out of memory
+///     continues, and its summary counts what it lost. docs/reference.md gives the most memory that one can take.
 ///   - Times are microseconds on the system's monotonic clock. Lines count from 1; 0 means unknown.
 #ifndef TYCHO_H
 #define TYCHO_H
@@ -58,7 +58,8 @@ TYCHO_API const char *Tycho_StatusMessage(TychoStatus status);
 /// Describes this thread's latest failure to save a file: "cannot write 'out/a.svg': Permission denied".
 TYCHO_API const char *Tycho_GetSaveError(void);
 
-/// Takes the next piece of a text, which may end anywhere. Returns false to give up. It must not use the state.
+/// Takes the next piece of a text, which may end anywhere. Returns false to stop the writing. It must not use the
+/// state.
 typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
 
 // ---- Flags ----------------------------------------------------------------------------------------------------------
@@ -117,7 +118,7 @@ typedef struct TychoCpuOptions {
     /// A deeper stack keeps both its ends, with (truncated) between. The default is 256, and the most TYCHO_MAX_DEPTH.
     uint32_t max_depth;
     /// Samples past this many are counted in the tree, but not stored. By default, each time that two million are
-    /// stored, every second one is let go and half as many are stored from then on, so they still cover the whole time.
+    /// stored, every second one is discarded and the rate of storing is halved, so they still cover the whole time.
     size_t max_samples;
     /// Only this coroutine's time gets a stack; the rest goes to (other coroutines). Keep it alive meanwhile.
     lua_State *coroutine;
@@ -125,12 +126,13 @@ typedef struct TychoCpuOptions {
     bool split_by_calling_line;
     /// Names a Lua function "deposit" instead of "Account:deposit".
     bool plain_names;
-    /// Has the sampler spin before each tick, which keeps intervals under 100 microseconds even, and costs a core.
+    /// Has the sampler busy-wait before each tick. That keeps intervals of under 100 microseconds regular, and uses a
+    /// whole core.
     bool precise_timing;
 } TychoCpuOptions;
 
-/// Starts a recording called `title`, beside any others. NULL is the same as "". The first one starts the state's
-/// sampler thread; no signal handler is installed, and the debug hook stays free.
+/// Starts a recording called `title`, beside any others. NULL is the same as "". It starts the state's sampler thread
+/// if none is running. No signal handler is installed, and the debug hook is not used.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_PROFILING, TYCHO_ERROR_TOO_MANY_RECORDINGS, TYCHO_ERROR_INVALID_ARGUMENT,
 /// TYCHO_ERROR_NO_THREAD or TYCHO_ERROR_OUT_OF_MEMORY.
@@ -153,7 +155,8 @@ TYCHO_API TychoStatus Tycho_CollectSample(lua_State *L);
 /// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SetIdle(lua_State *L, bool is_idle);
 
-/// Sets the base interval, 1 at first, for recordings that start from now on.
+/// Sets the base interval, which is 1 at first. Recordings that start from now on round their intervals up to a
+/// multiple of it.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT for 0, or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SetBaseInterval(lua_State *L, uint32_t microseconds);
@@ -181,10 +184,10 @@ TYCHO_API void Tycho_DeleteAllCpuProfiles(lua_State *L);
 /// Returns TYCHO_OK, TYCHO_ERROR_IO, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SaveCpuProfile(const TychoCpuProfile *profile, const char *path);
 
-/// Writes the `top` hottest functions and lines, and the lines that defeated the inline caches, as --cpu-top prints
-/// them. A `top` of 0 means 10, and a NULL `dumper` stderr. Any thread may call it.
+/// Writes the `top` hottest functions and lines, and the lines whose inline caches missed, as --cpu-top prints
+/// them. A `top` of 0 means 10, and a NULL `dumper` means stderr. Any thread may call it.
 ///
-/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if the dumper gave up.
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if writing failed.
 TYCHO_API TychoStatus Tycho_DumpCpuReport(const TychoCpuProfile *profile, uint32_t top, TychoWriter dumper, void *data);
 
 typedef struct TychoCpuSummary {
@@ -208,7 +211,7 @@ typedef struct TychoLineTicks {
 } TychoLineTicks;
 
 /// A function, as reached by one path of calls. Ids run from 1, the root, and a parent's is lower than its children's.
-/// A tick stands for the time since the one before.
+/// Each tick is one sample, and counts for the time since the tick before.
 typedef struct TychoCpuNode {
     uint32_t id;
     uint32_t parent_id; ///< these three are 0 where there is none
@@ -232,11 +235,11 @@ typedef struct TychoCpuSample {
     int32_t line;
 } TychoCpuSample;
 
-/// A line whose inline caches lost their guess during the recording, for one reason.
+/// A line whose inline caches missed during the recording. A line has one of these for each reason.
 typedef struct TychoCacheSite {
     const TychoFrame *frame;
     int32_t line;
-    bool gave_up;       ///< the cache stopped guessing for good
+    bool gave_up;       ///< the cache missed too often, and has stopped updating
     const char *reason; ///< such as "a second table shape"
     uint64_t count;
 } TychoCacheSite;
@@ -257,8 +260,8 @@ typedef struct TychoHeapOptions {
     uint64_t interval_bytes;
     /// A deeper stack keeps both its ends, with (truncated) between. The default is 256, and the most TYCHO_MAX_DEPTH.
     uint32_t max_depth;
-    /// How many frames the stack table holds; stacks that begin alike share theirs. What a stack that does not fit
-    /// allocates goes to (dropped). The default is 262144.
+    /// How many frames the stack table holds; stacks that begin alike share theirs. If a stack does not fit, its
+    /// allocations are counted under (dropped). The default is 262144.
     uint32_t stack_table_size;
     /// Makes the choice of samples repeatable. The default differs from run to run.
     uint64_t seed;
@@ -273,8 +276,9 @@ typedef struct TychoHeapOptions {
 /// TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_StartHeapProfiling(lua_State *L, const char *title, const TychoHeapOptions *options);
 
-/// Makes a profile of the heap recording called `title`, or of the latest one if `title` is NULL or empty, which goes
-/// on. What is live is decided by marking the whole heap; that runs no finalizer and clears no weak entry.
+/// Makes a profile of the heap recording called `title`, or of the latest one if `title` is NULL or empty. The
+/// recording continues. What is live is decided by marking the whole heap; that runs no finalizer and clears no weak
+/// entry.
 ///
 /// `*out_profile` stays valid until Tycho_DeleteHeapProfile or lua_close, and any thread may read it. On failure it is
 /// NULL.
@@ -290,7 +294,7 @@ TYCHO_API TychoStatus Tycho_StopHeapProfiling(lua_State *L, const char *title, T
 /// Returns TYCHO_OK or TYCHO_ERROR_NOT_PROFILING.
 TYCHO_API TychoStatus Tycho_ClearHeapProfiling(lua_State *L, const char *title);
 
-/// Files what any coroutine of the state allocates from now on under `tag`, such as "physics". NULL or "" is no tag.
+/// Labels what any coroutine of the state allocates from now on with `tag`, such as "physics". NULL or "" is no tag.
 /// The text is copied. Tags past the state's first 4096, or 1 MiB, count as "(other tags)".
 ///
 /// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
@@ -307,8 +311,8 @@ TYCHO_API void Tycho_DeleteHeapProfile(TychoHeapProfile *profile);
 /// As Tycho_SaveCpuProfile, with DevTools' .heapprofile for any other extension.
 TYCHO_API TychoStatus Tycho_SaveHeapProfile(const TychoHeapProfile *profile, const char *path);
 
-/// Estimates scaled up from the samples, or at an interval of 1, exact. A resize is a free and an allocation. Garbage
-/// counts as freed even if it has not been collected yet, so `allocations - frees` blocks are live.
+/// These are estimates, scaled up from the samples. At an interval of 1 they are exact. A resize is a free and an
+/// allocation. Garbage counts as freed even if it has not been collected yet, so `allocations - frees` blocks are live.
 typedef struct TychoHeapCounts {
     uint64_t allocations;
     uint64_t frees;
@@ -329,7 +333,7 @@ typedef struct TychoHeapSummary {
     size_t site_count;
     uint32_t unique_stack_count;
     uint64_t dropped_stack_count; ///< samples whose stack did not fit; they are under (dropped)
-    uint64_t lost_sample_count;   ///< samples that there was no memory to follow; they count as freed
+    uint64_t lost_sample_count;   ///< samples that there was no memory to track; they count as freed
     TychoHeapCounts total;
 } TychoHeapSummary;
 
@@ -352,13 +356,13 @@ typedef struct TychoHeapSample {
     uint64_t ordinal; ///< from 1, in order of allocation, which is also the samples' order
     uint32_t node_id;
     uint64_t bytes;        ///< the block's own size
-    uint64_t scaled_bytes; ///< what it stands for
+    uint64_t scaled_bytes; ///< the estimated bytes of all the blocks that it represents
 } TychoHeapSample;
 
 /// A stack, as a list from its innermost frame outwards.
 typedef struct TychoStack {
     const TychoFrame *frame;
-    int32_t line;                    ///< where that function was at
+    int32_t line;                    ///< the line that the function had reached
     const struct TychoStack *caller; ///< NULL after the outermost
 } TychoStack;
 
@@ -392,7 +396,7 @@ typedef struct TychoAllocationReportOptions {
 
 /// Writes the allocation report, as --heap-top prints it. Any thread may call it.
 ///
-/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if the dumper gave up.
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if writing failed.
 TYCHO_API TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile,
                                                  const TychoAllocationReportOptions *options);
 
@@ -401,7 +405,8 @@ TYCHO_API TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile
 /// Streams every live object and its references to `write`, as DevTools' .heapsnapshot. An object has the same id in
 /// every snapshot of its state. No Lua code runs, and nothing is collected.
 ///
-/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if `write` gave up.
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if `write` returned
+/// false.
 TYCHO_API TychoStatus Tycho_WriteHeapSnapshot(lua_State *L, TychoWriter write, void *data);
 
 /// Likewise, to a file. Missing folders are made, and no half-written file is left under that name.
@@ -410,7 +415,7 @@ TYCHO_API TychoStatus Tycho_SaveHeapSnapshot(lua_State *L, const char *path);
 // ---- Code events ----------------------------------------------------------------------------------------------------
 
 typedef enum TychoCodeLogging {
-    TYCHO_LOGGING_LAZY,  ///< the default: a function is looked up when a sample first meets it
+    TYCHO_LOGGING_LAZY,  ///< the default: a function is looked up when it is first sampled
     TYCHO_LOGGING_EAGER, ///< all are looked up now, and later ones as they load, so that no sample waits for that
 } TychoCodeLogging;
 
@@ -421,8 +426,8 @@ typedef enum TychoCodeEventKind {
     TYCHO_CODE_CREATE,
     TYCHO_CODE_MOVE, ///< a full collection compacted the code space
     TYCHO_CODE_DELETE,
-    TYCHO_CODE_DEOPTIMIZE,           ///< an inline cache lost its guess
-    TYCHO_CODE_DISABLE_OPTIMIZATION, ///< an inline cache gave up
+    TYCHO_CODE_DEOPTIMIZE,           ///< an inline cache missed
+    TYCHO_CODE_DISABLE_OPTIMIZATION, ///< an inline cache stopped updating
     TYCHO_CODE_REPORT_BUILTIN,       ///< a C function was found in a library
 } TychoCodeEventKind;
 
@@ -463,13 +468,14 @@ typedef struct TychoStackShotOptions {
 /// Lua called, that function is frame 1.
 ///
 /// The first shot starts a thread, which prints each site's hottest stacks on stderr once a second. They are printed
-/// once more at lua_close, or at exit() if that comes first.
+/// once more at lua_close, or at exit() if that comes first. A report is dropped if stderr accepts nothing for two
+/// seconds. If the thread that took the latest shot ends, the printing pauses until the next shot.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY; or TYCHO_ERROR_NO_THREAD, in which case
 /// the shot still counts towards the last report.
 TYCHO_API TychoStatus Tycho_TakeStackShot(lua_State *L, const char *site, const TychoStackShotOptions *options);
 
-/// A stack shot whose site is named after the line that it is on. The other two macros are its own.
+/// A stack shot whose site is named after the line that it is on. The other two macros only serve this one.
 #define TYCHO_STACK_SHOT(L, options) Tycho_TakeStackShot(L, __FILE__ ":" TYCHO_QUOTE_VALUE(__LINE__), options)
 #define TYCHO_QUOTE_VALUE(macro) TYCHO_QUOTE(macro)
 #define TYCHO_QUOTE(text) #text
@@ -487,11 +493,13 @@ typedef struct TychoTracerOptions {
     size_t size;
     /// How many of the latest frames to keep. The default is 60, and the most TYCHO_MAX_TRACED_FRAMES.
     uint32_t frames;
-    /// How many of the slowest frames to keep, however old they get. The most is the same.
+    /// How many of the slowest frames to keep, however old they get. The default is 0, and the most
+    /// TYCHO_MAX_TRACED_FRAMES.
     uint32_t keep_slowest;
     /// How many calls a frame holds. The default is 65536, and the most TYCHO_MAX_TRACED_ENTRIES.
     uint32_t entries;
-    /// How many bytes of annotations a frame holds, counting one more for each. The default and most are the same.
+    /// How many bytes of annotations a frame holds, counting one extra byte for each. The default and the maximum are
+    /// those of `entries`.
     uint32_t annotation_bytes;
 } TychoTracerOptions;
 
@@ -565,7 +573,7 @@ typedef struct TychoTracedFrame {
     uint64_t dropped_annotation_count;
 } TychoTracedFrame;
 
-/// Returns a frame that is kept, the oldest at index 0, or NULL past the last. It is valid until a frame next ends.
+/// Returns a frame that is kept, the oldest at index 0, or NULL past the last. It is valid until the next frame ends.
 TYCHO_API const TychoTracedFrame *Tycho_GetTracedFrame(const TychoTracer *tracer, size_t index);
 
 // ---- DevTools and pprof servers -------------------------------------------------------------------------------------
@@ -580,8 +588,8 @@ typedef struct TychoInspectorOptions {
     const char *allowed_hosts;
     /// The state's name in chrome://inspect, and its "state" label in pprof.
     const char *title;
-    /// Returns only when a DevTools client lets the program run. If that is still recording at lua_close, the state
-    /// stays open until it leaves. Not for pprof.
+    /// Returns only when a DevTools client lets the program run. If a client is still recording at lua_close, the state
+    /// stays open until that client disconnects. Not for pprof.
     bool waits;
 } TychoInspectorOptions;
 

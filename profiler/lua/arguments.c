@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static int complain_of_key(lua_State *L, int index, const OptionField *fields) {
+static int raise_unknown_option(lua_State *L, int index, const OptionField *fields) {
     lua_pushfstring(L, "unknown option '%s'; the options are ", luaL_tolstring(L, -2, NULL));
     for (const OptionField *field = fields; field->name != NULL; field++) {
         lua_pushfstring(L, field == fields ? "%s" : ", %s", field->name);
@@ -12,12 +12,13 @@ static int complain_of_key(lua_State *L, int index, const OptionField *fields) {
     return luaL_argerror(L, index, lua_tostring(L, -1));
 }
 
-static int complain_of_value(lua_State *L, int index, const OptionField *field) {
+static int raise_bad_option_value(lua_State *L, int index, const OptionField *field) {
     const char *found = lua_type(L, -1) == LUA_TNUMBER ? lua_tostring(L, -1) : luaL_typename(L, -1);
     const char *wanted = field->kind == OPTION_BOOLEAN ? "a boolean" : "a coroutine";
     if (field->kind != OPTION_BOOLEAN && field->kind != OPTION_COROUTINE) {
-        wanted = lua_pushfstring(L, field->most == LUA_MAXINTEGER ? "%s of at least %I" : "%s from %I to %I",
-                                 field->kind == OPTION_DOUBLE ? "a number" : "an integer", field->least, field->most);
+        wanted =
+            lua_pushfstring(L, field->maximum == LUA_MAXINTEGER ? "%s of at least %I" : "%s from %I to %I",
+                            field->kind == OPTION_DOUBLE ? "a number" : "an integer", field->minimum, field->maximum);
     }
     return luaL_argerror(L, index, lua_pushfstring(L, "option '%s' must be %s, got %s", field->name, wanted, found));
 }
@@ -35,14 +36,14 @@ static bool store_option(lua_State *L, const OptionField *field, void *target) {
     if (lua_type(L, -1) != LUA_TNUMBER) return false;
     if (field->kind == OPTION_DOUBLE) {
         double number = *(double *)target = lua_tonumber(L, -1);
-        return number >= (double)field->least && number <= (double)field->most;
+        return number >= (double)field->minimum && number <= (double)field->maximum;
     }
     int is_integer;
     lua_Integer integer = lua_tointegerx(L, -1, &is_integer);
     if (field->kind == OPTION_UINT32) *(uint32_t *)target = (uint32_t)integer;
     if (field->kind == OPTION_UINT64) *(uint64_t *)target = (uint64_t)integer;
     if (field->kind == OPTION_SIZE) *(size_t *)target = (size_t)integer;
-    return is_integer && integer >= field->least && integer <= field->most;
+    return is_integer && integer >= field->minimum && integer <= field->maximum;
 }
 
 void arguments_read_options(lua_State *L, int index, const OptionField *fields, void *options) {
@@ -53,9 +54,9 @@ void arguments_read_options(lua_State *L, int index, const OptionField *fields, 
         const OptionField *field = fields;
         while (field->name != NULL && strcmp(field->name, key) != 0) field++;
         if (field->name == NULL) {
-            complain_of_key(L, index, fields);
+            raise_unknown_option(L, index, fields);
         } else if (!store_option(L, field, (char *)options + field->offset)) {
-            complain_of_value(L, index, field);
+            raise_bad_option_value(L, index, field);
         }
     }
 }

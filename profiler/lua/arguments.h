@@ -14,8 +14,8 @@ typedef struct OptionField {
     const char *name;
     OptionKind kind;
     size_t offset;
-    lua_Integer least; // of a number
-    lua_Integer most;
+    lua_Integer minimum; // of a number
+    lua_Integer maximum;
 } OptionField;
 
 // Reads the table at `index`, if there is one, over `options`. A key that is not in `fields` is an error.

@@ -2,7 +2,7 @@
 //
 // Thread: the VM thread.
 // Invariants:
-//   - A profile that Lua holds is out of the host's list, so that Tycho_DeleteAllCpuProfiles cannot free it under Lua.
+//   - A profile that Lua holds is out of the host's list, so that Tycho_DeleteAllCpuProfiles cannot free it.
 //   - What can run out of memory comes before a recording starts or stops, so a call that raises has done neither.
 #include "base/clock.h"
 #include "profiler/cpu/cpu_profiler.h"
@@ -16,7 +16,7 @@
 // In the registry: each finished profile as a weak key, with a number that gives their order; and by title, the
 // coroutines that recordings are limited to.
 #define FINISHED_PROFILES "tycho.profiler.finished"
-#define WATCHED_COROUTINES "tycho.profiler.coroutines"
+#define ANCHORED_COROUTINES "tycho.profiler.coroutines"
 
 static const HandleType profile_type;
 
@@ -128,26 +128,26 @@ static const luaL_Reg profile_methods[] = {
 static const HandleType profile_type = {"tycho.CpuProfile", profile_methods, destroy_profile};
 
 // Keeps the coroutine among the options at index 2 alive, so that no other takes its address.
-static TychoStatus start_watching(lua_State *L, const char *title, const TychoCpuOptions *options) {
-    enum { COROUTINE = 3, WATCHED, TITLE, PREVIOUS };
+static TychoStatus start_for_coroutine(lua_State *L, const char *title, const TychoCpuOptions *options) {
+    enum { COROUTINE = 3, ANCHORS, TITLE, PREVIOUS };
     lua_getfield(L, 2, "coroutine");
-    luaL_getsubtable(L, LUA_REGISTRYINDEX, WATCHED_COROUTINES);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, ANCHORED_COROUTINES);
     lua_pushstring(L, title);
     lua_pushvalue(L, TITLE);
-    lua_rawget(L, WATCHED);
+    lua_rawget(L, ANCHORS);
     lua_pushvalue(L, TITLE);
     lua_pushvalue(L, COROUTINE);
-    lua_rawset(L, WATCHED);
+    lua_rawset(L, ANCHORS);
     TychoStatus status = Tycho_StartProfiling(L, title, options);
     if (status != TYCHO_OK) {
         lua_settop(L, PREVIOUS);
-        lua_rawset(L, WATCHED);
+        lua_rawset(L, ANCHORS);
     }
     return status;
 }
 
-// Goes through the table at `index`, because making a key of `title` could fail.
-static void stop_watching(lua_State *L, int index, const char *title) {
+// Searches the table at `index`, because making a Lua string of `title` could run out of memory.
+static void release_coroutine(lua_State *L, int index, const char *title) {
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
         if (lua_type(L, -2) != LUA_TSTRING || strcmp(lua_tostring(L, -2), title) != 0) continue;
         lua_pushvalue(L, -2);
@@ -170,11 +170,11 @@ static int start(lua_State *L) {
     TychoCpuOptions options = {.size = sizeof options};
     const char *title = arguments_read_title_and_options(L, fields, &options);
     TychoStatus status =
-        options.coroutine != NULL ? start_watching(L, title, &options) : Tycho_StartProfiling(L, title, &options);
+        options.coroutine != NULL ? start_for_coroutine(L, title, &options) : Tycho_StartProfiling(L, title, &options);
     return results_from_recording(L, status, "CPU", title);
 }
 
-// It is registered only once it is weak.
+// The table is registered last, so that running out of memory cannot leave one that is not weak.
 static void push_finished_profiles(lua_State *L) {
     if (lua_getfield(L, LUA_REGISTRYINDEX, FINISHED_PROFILES) == LUA_TTABLE) return;
     lua_pop(L, 1);
@@ -187,10 +187,10 @@ static void push_finished_profiles(lua_State *L) {
 }
 
 static int stop(lua_State *L) {
-    enum { WATCHED = 2, FINISHED, HANDLE };
+    enum { ANCHORS = 2, FINISHED, HANDLE };
     const char *title = arguments_optional_text(L, 1);
     lua_settop(L, 1);
-    luaL_getsubtable(L, LUA_REGISTRYINDEX, WATCHED_COROUTINES);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, ANCHORED_COROUTINES);
     push_finished_profiles(L);
     Handle *handle = handle_push(L, &profile_type);
     lua_pushvalue(L, HANDLE);
@@ -199,10 +199,10 @@ static int stop(lua_State *L) {
 
     TychoCpuProfile *profile;
     results_from_recording(L, Tycho_StopProfiling(L, title, &profile), "CPU", title);
-    cpu_profiler_lend(profile);
+    cpu_profiler_hide_from_host(profile);
     handle->object = profile;
     const TychoCpuSummary *summary = Tycho_GetCpuSummary(profile);
-    stop_watching(L, WATCHED, summary->title);
+    release_coroutine(L, ANCHORS, summary->title);
     lua_settop(L, HANDLE);
     handle_add_pressure(L, summary->node_count * sizeof(TychoCpuNode) + summary->sample_count * sizeof(TychoCpuSample));
     return 1;

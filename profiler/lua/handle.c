@@ -84,34 +84,34 @@ static Pressure *open_pressure(Profiler *profiler) {
     return pressure;
 }
 
-// Steps would not do, because minor collections never reach a handle that has grown old. A full collection for each
-// heap's worth of profiles costs no more, in proportion, than the collector's own pace does.
+// It takes a full collection, because minor ones never free an old handle. One runs each time that the new handles hold
+// as many bytes as the Lua heap, which is about as often as the collector would run if those bytes were in it.
 void handle_add_pressure(lua_State *L, size_t bytes) {
-    enum { OVERHEAD_BYTES = 1024, LEAST_BYTES = 1 << 20 };
+    enum { OVERHEAD_BYTES = 1024, MIN_BYTES = 1 << 20 };
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
     Pressure *pressure = open_pressure(profiler_find(L));
     if (pressure == NULL) return;
     pressure->bytes += bytes + OVERHEAD_BYTES;
-    if (pressure->bytes <= LEAST_BYTES || pressure->bytes / 1024 <= (size_t)lua_gc(L, LUA_GCCOUNT)) return;
+    if (pressure->bytes <= MIN_BYTES || pressure->bytes / 1024 <= (size_t)lua_gc(L, LUA_GCCOUNT)) return;
     pressure->bytes = 0;
     lua_gc(L, LUA_GCCOLLECT);
 }
 
-typedef struct Reading {
+typedef struct ReadRequest {
     HandleReader push;
     const void *object;
-} Reading;
+} ReadRequest;
 
-static int run_reading(lua_State *L) {
-    const Reading *reading = lua_touserdata(L, 1);
-    reading->push(L, reading->object);
+static int run_request(lua_State *L) {
+    const ReadRequest *request = lua_touserdata(L, 1);
+    request->push(L, request->object);
     return 1;
 }
 
 // Leaves the result or the error on the stack.
-static bool read_protected(lua_State *L, Reading reading) {
-    lua_pushcfunction(L, run_reading);
-    lua_pushlightuserdata(L, &reading);
+static bool read_protected(lua_State *L, ReadRequest request) {
+    lua_pushcfunction(L, run_request);
+    lua_pushlightuserdata(L, &request);
     return lua_pcall(L, 1, 1, 0) == LUA_OK;
 }
 
@@ -120,7 +120,7 @@ static void push_empty_handle(lua_State *L, const void *type) {
 }
 
 void handle_push_holding(lua_State *L, const HandleType *type, void *object) {
-    if (!read_protected(L, (Reading){push_empty_handle, type})) {
+    if (!read_protected(L, (ReadRequest){push_empty_handle, type})) {
         type->destroy(object);
         lua_error(L);
     }
@@ -130,7 +130,7 @@ void handle_push_holding(lua_State *L, const HandleType *type, void *object) {
 int handle_read(lua_State *L, const HandleType *type, HandleReader push) {
     Handle *handle = handle_check(L, type);
     handle->reader_count++;
-    bool has_result = read_protected(L, (Reading){push, handle->object});
+    bool has_result = read_protected(L, (ReadRequest){push, handle->object});
     handle->reader_count--;
     free_if_unused(handle);
     return has_result ? 1 : lua_error(L);
@@ -142,9 +142,9 @@ static void push_text(lua_State *L, const void *object) {
 }
 
 int handle_return_text(lua_State *L, TychoStatus status, SinkMemory *text) {
-    bool has_result = status == TYCHO_OK && read_protected(L, (Reading){push_text, text});
+    bool has_result = status == TYCHO_OK && read_protected(L, (ReadRequest){push_text, text});
     free(text->bytes);
-    // A report that goes to memory has only one way to fail.
+    // Writing a report to memory can fail only for lack of memory.
     if (status != TYCHO_OK) return results_from_status(L, TYCHO_ERROR_OUT_OF_MEMORY);
     return has_result ? 1 : lua_error(L);
 }

@@ -1,8 +1,8 @@
 // The userdata by which Lua holds a profile or a tracer. These functions can raise.
 //
 // Thread: the VM thread.
-// Invariant: the object is freed once, by `delete`, by leaving a <close> scope or by the collector; but never under a
-// reader, whose allocations can run a finalizer that deletes it.
+// Invariant: the object is freed once, by `delete`, by leaving a <close> scope or by the collector; but not while
+// handle_read is using it, since that allocates and so can run a finalizer that deletes the handle.
 #ifndef TYCHO_PROFILER_LUA_HANDLE_H
 #define TYCHO_PROFILER_LUA_HANDLE_H
 

@@ -130,8 +130,8 @@ static int start_heap(lua_State *L) {
     return results_from_recording(L, Tycho_StartHeapProfiling(L, title, &options), "heap", title);
 }
 
-// The handle comes after the profile, so that it is not in it, and before the stop, so that a call that runs out of
-// memory can be tried again.
+// The handle is allocated after the profile is made, so that the profile does not count it. The recording stops last,
+// so that a call that runs out of memory can be tried again.
 static int return_profile(lua_State *L, bool stops) {
     const char *title = arguments_optional_text(L, 1);
     TychoHeapProfile *profile;

@@ -1,7 +1,7 @@
 // The Lua module `tycho.profiler`, which offers what tycho.h does. profiler.d.lua documents it.
 //
 // Thread: the VM thread.
-// Invariant: misuse and failure alike raise an error that names the cause, so that no profile is lost in silence.
+// Invariant: misuse and failure alike raise an error that names the cause, so that no profile is lost unnoticed.
 #ifndef TYCHO_PROFILER_LUA_MODULE_H
 #define TYCHO_PROFILER_LUA_MODULE_H
 

@@ -11,30 +11,30 @@
 static const HandleType tracer_type;
 
 // Ending a frame frees older ones, which `frames` may be reading when a finalizer runs.
-static TychoTracer *check_unread_tracer(lua_State *L) {
+static TychoTracer *check_tracer_not_being_read(lua_State *L) {
     const Handle *handle = handle_check(L, &tracer_type);
     if (handle->reader_count > 0) luaL_error(L, "cannot begin or end a frame while the tracer is being read");
     return handle->object;
 }
 
 static int tracer_begin_frame(lua_State *L) {
-    tracer_forget_call(L);
+    tracer_discard_call(L);
     const char *label = lua_isnoneornil(L, 2) ? NULL : handle_check_text_after(L, &tracer_type);
-    return results_from_status(L, Tycho_BeginFrame(check_unread_tracer(L), label));
+    return results_from_status(L, Tycho_BeginFrame(check_tracer_not_being_read(L), label));
 }
 
 // Code that annotates need not know whether it runs inside a frame, so outside one this returns false.
 static int tracer_annotate(lua_State *L) {
-    tracer_forget_call(L);
+    tracer_discard_call(L);
     const char *text = handle_check_text_after(L, &tracer_type);
     lua_pushboolean(L, Tycho_Annotate(handle_check(L, &tracer_type)->object, text) == TYCHO_OK);
     return 1;
 }
 
 static int tracer_end_frame(lua_State *L) {
-    tracer_forget_call(L);
+    tracer_discard_call(L);
     double seconds;
-    TychoStatus status = Tycho_EndFrame(check_unread_tracer(L), &seconds);
+    TychoStatus status = Tycho_EndFrame(check_tracer_not_being_read(L), &seconds);
     if (status == TYCHO_ERROR_NOT_PROFILING) return luaL_error(L, "no frame has begun");
     results_from_status(L, status);
     lua_pushnumber(L, seconds);

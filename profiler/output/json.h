@@ -31,7 +31,8 @@ void json_unsigned(Json *json, uint64_t number);
 void json_decimal(Json *json, double number, int decimals);
 void json_boolean(Json *json, bool value);
 
-// Writes `text`, which is a JSON value already. With "", it makes way for a value written straight to the sink.
+// Writes `text`, which is a JSON value already. With "", it writes only the comma, so that the caller can write the
+// value straight to the sink.
 void json_raw(Json *json, const char *text);
 
 // Writes the inside of a string, without quotes, for one that comes in pieces.

@@ -14,19 +14,19 @@ enum { MESSAGE_PATH_BYTES = 400 };
 static _Thread_local char last_error[MESSAGE_PATH_BYTES + 112];
 
 // A file that is being written.
-typedef struct Draft {
+typedef struct PendingFile {
     char path[SAVE_PATH_BYTES];           // as the user knows it
     char target[SAVE_PATH_BYTES];         // with symbolic links followed, so that a link stays a link
     char temporary[SAVE_PATH_BYTES + 48]; // empty if the target is written in place
     Descriptor descriptor;
     Sink sink;
-} Draft;
+} PendingFile;
 
 const char *save_last_error(void) {
     return last_error;
 }
 
-static int report(const char *path, int error) {
+static int record_failure(const char *path, int error) {
     if (error == 0) return 0;
     const char *more = strlen(path) > MESSAGE_PATH_BYTES ? "..." : "";
     snprintf(last_error, sizeof last_error, "cannot write '%.*s%s': %s", MESSAGE_PATH_BYTES, path, more,
@@ -75,68 +75,69 @@ static int create_folders(char *path) {
 }
 
 // Decides where the bytes go, and creates the temporary file if there is to be one.
-static int draft_begin(Draft *draft, const char *path) {
+static int prepare_file(PendingFile *file, const char *path) {
     static atomic_uint serial;
-    draft->temporary[0] = '\0';
-    draft->descriptor = (Descriptor){0};
-    if (!save_expand_path(path, draft->path)) return ENAMETOOLONG;
-    if (draft->path[0] == '\0') return ENOENT;
-    int error = create_folders(draft->path);
+    file->temporary[0] = '\0';
+    file->descriptor = (Descriptor){0};
+    if (!save_expand_path(path, file->path)) return ENAMETOOLONG;
+    if (file->path[0] == '\0') return ENOENT;
+    int error = create_folders(file->path);
     if (error != 0) return error;
 
     struct stat status;
-    if (stat(draft->path, &status) == 0) {
+    if (stat(file->path, &status) == 0) {
         if (S_ISDIR(status.st_mode)) return EISDIR;
-        if (access(draft->path, W_OK) != 0) return errno;
-        // /dev/stdout may lead to a regular file, which the shell has open and a rename would take from it.
-        bool is_stream = strncmp(draft->path, "/dev/std", 8) == 0 || strncmp(draft->path, "/dev/fd/", 8) == 0;
+        if (access(file->path, W_OK) != 0) return errno;
+        // /dev/stdout may lead to a regular file, which the shell has open. After a rename, the shell would be writing
+        // to a deleted file.
+        bool is_stream = strncmp(file->path, "/dev/std", 8) == 0 || strncmp(file->path, "/dev/fd/", 8) == 0;
         if (is_stream || !S_ISREG(status.st_mode)) return 0;
-        if (realpath(draft->path, draft->target) == NULL) return errno;
+        if (realpath(file->path, file->target) == NULL) return errno;
     } else if (errno == ENOENT) {
-        memcpy(draft->target, draft->path, sizeof draft->target);
+        memcpy(file->target, file->path, sizeof file->target);
     } else {
         return errno;
     }
 
-    const char *slash = strrchr(draft->target, '/');
-    int folder_length = slash == NULL ? 0 : (int)(slash + 1 - draft->target);
+    const char *slash = strrchr(file->target, '/');
+    int folder_length = slash == NULL ? 0 : (int)(slash + 1 - file->target);
     do {
-        snprintf(draft->temporary, sizeof draft->temporary, "%.*s.tycho-%ld-%u.tmp", folder_length, draft->target,
+        snprintf(file->temporary, sizeof file->temporary, "%.*s.tycho-%ld-%u.tmp", folder_length, file->target,
                  (long)getpid(), atomic_fetch_add(&serial, 1));
-        error = descriptor_open(&draft->descriptor, draft->temporary, O_WRONLY | O_CREAT | O_EXCL) ? 0 : errno;
+        error = descriptor_open(&file->descriptor, file->temporary, O_WRONLY | O_CREAT | O_EXCL) ? 0 : errno;
     } while (error == EEXIST);
-    if (error != 0) unlink(draft->temporary);
+    if (error != 0) unlink(file->temporary);
     return error;
 }
 
-static int draft_write(Draft *draft, SaveWriter write, const void *content) {
-    bool is_in_place = draft->temporary[0] == '\0';
-    if (is_in_place && !descriptor_open(&draft->descriptor, draft->path, O_WRONLY | O_APPEND)) return errno;
-    sink_to_descriptor(&draft->sink, &draft->descriptor);
-    write(&draft->sink, content);
-    int error = sink_flush(&draft->sink);
+static int write_file(PendingFile *file, SaveWriter write, const void *content) {
+    bool is_in_place = file->temporary[0] == '\0';
+    if (is_in_place && !descriptor_open(&file->descriptor, file->path, O_WRONLY | O_APPEND)) return errno;
+    sink_to_descriptor(&file->sink, &file->descriptor);
+    write(&file->sink, content);
+    int error = sink_flush(&file->sink);
     // A network file system may report a full disk only now.
-    int close_error = descriptor_close(&draft->descriptor);
+    int close_error = descriptor_close(&file->descriptor);
     if (error == 0) error = close_error;
     if (is_in_place) return error;
-    if (error == 0 && rename(draft->temporary, draft->target) != 0) error = errno;
-    if (error != 0) unlink(draft->temporary);
+    if (error == 0 && rename(file->temporary, file->target) != 0) error = errno;
+    if (error != 0) unlink(file->temporary);
     return error;
 }
 
-// With no `write`, stops short of writing.
+// If `write` is NULL, it only checks that the file can be created.
 static int save(const char *path, SaveWriter write, const void *content) {
-    Draft *draft = malloc(sizeof *draft);
-    if (draft == NULL) return report(path, ENOMEM);
-    int error = draft_begin(draft, path);
+    PendingFile *file = malloc(sizeof *file);
+    if (file == NULL) return record_failure(path, ENOMEM);
+    int error = prepare_file(file, path);
     if (error == 0 && write != NULL) {
-        error = draft_write(draft, write, content);
-    } else if (draft->descriptor.number != 0) {
-        descriptor_close(&draft->descriptor);
-        unlink(draft->temporary);
+        error = write_file(file, write, content);
+    } else if (file->descriptor.number != 0) {
+        descriptor_close(&file->descriptor);
+        unlink(file->temporary);
     }
-    report(draft->path, error);
-    free(draft);
+    record_failure(file->path, error);
+    free(file);
     if (error != 0) errno = error;
     return error;
 }

@@ -2,7 +2,7 @@
 //
 // Thread: one at a time.
 // Invariants:
-//   - The first failure sticks, and later writes are dropped. So writers check nothing: their caller checks
+//   - The first failure is remembered, and later writes are dropped. So writers check nothing: their caller checks
 //     sink_flush, once. A long writer may look at `error` to stop early.
 //   - Nothing depends on the locale.
 #ifndef TYCHO_PROFILER_OUTPUT_SINK_H

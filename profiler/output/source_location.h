@@ -1,4 +1,4 @@
-// Says where a function is, as briefly as stays clear: "update game/world.lua:12".
+// Writes where a function is, with its path relative to the working folder: "update game/world.lua:12".
 //
 // Thread: any.
 #ifndef TYCHO_PROFILER_OUTPUT_SOURCE_LOCATION_H
@@ -28,7 +28,7 @@ void source_location_write(Sink *sink, const WorkingFolder *folder, const TychoF
 // How many characters that takes.
 size_t source_location_measure(const WorkingFolder *folder, const TychoFrame *frame, int32_t line);
 
-// Writes the name, and after a space the place if there is one.
+// Writes the name, and after a space the location if there is one.
 void source_location_write_frame(Sink *sink, const WorkingFolder *folder, const TychoFrame *frame, int32_t line);
 
 // Writes a row of a printed stack: the frame at the line that it had reached, with C functions marked as built in.

@@ -27,8 +27,8 @@ size_t text_character_length(const char *bytes, size_t length);
 // As text_character_length, but also 0 for control characters and for the two that XML forbids.
 size_t text_printable_length(const char *bytes, size_t length);
 
-// Writes `text` so that it stays on one line and cannot steer a terminal: a tab becomes a space, and other control
-// characters and invalid bytes become U+FFFD.
+// Writes `text` so that it stays on one line and cannot send escape sequences to a terminal: a tab becomes a space, and
+// other control characters and invalid bytes become U+FFFD.
 void text_write_printable(Sink *sink, const char *text, size_t length);
 
 // Likewise for a C string, of which at most `limit` characters are written, the last three as "..." if it is longer.

@@ -14,7 +14,7 @@ _Static_assert((int)TYCHO_CODE_CREATE == CODE_CREATE && (int)TYCHO_CODE_MOVE == 
                    (int)TYCHO_CODE_REPORT_BUILTIN == CODE_REPORT_BUILTIN,
                "code events are passed up by a cast");
 
-// Every map leads to a frame id.
+// The values of every map are frame ids.
 struct CodeMap {
     Observation *observation;
     FrameTable *frames;
@@ -28,7 +28,7 @@ struct CodeMap {
     void *subscriber_data;
 };
 
-static FrameId remember(AddressMap *map, uintptr_t key, FrameId frame) {
+static FrameId cache_frame(AddressMap *map, uintptr_t key, FrameId frame) {
     if (frame != FRAME_DROPPED) address_map_put(map, key, frame);
     return frame;
 }
@@ -36,7 +36,7 @@ static FrameId remember(AddressMap *map, uintptr_t key, FrameId frame) {
 static FrameId add_prototype(CodeMap *map, const Prototype *prototype) {
     FunctionDescription function;
     observe_describe_function(map->observation, prototype, &function);
-    return remember(&map->by_function_id, function.id, frame_table_add_lua(map->frames, &function));
+    return cache_frame(&map->by_function_id, function.id, frame_table_add_lua(map->frames, &function));
 }
 
 FrameId code_map_find_prototype(CodeMap *map, const Prototype *prototype) {
@@ -47,7 +47,7 @@ FrameId code_map_find_prototype(CodeMap *map, const Prototype *prototype) {
 static FrameId find_library_frame(CodeMap *map, const char *name) {
     const uint32_t *known = address_map_find(&map->by_library_name, (uintptr_t)name);
     if (known != NULL) return *known;
-    return remember(&map->by_library_name, (uintptr_t)name, frame_table_add_native(map->frames, name));
+    return cache_frame(&map->by_library_name, (uintptr_t)name, frame_table_add_native(map->frames, name));
 }
 
 static FrameId look_up_symbol(FrameTable *frames, lua_CFunction function) {
@@ -60,7 +60,7 @@ static FrameId find_symbol_frame(CodeMap *map, lua_CFunction function) {
     if (function == NULL) return FRAME_UNNAMED_NATIVE;
     const uint32_t *known = address_map_find(&map->by_symbol, (uintptr_t)function);
     if (known != NULL) return *known;
-    return remember(&map->by_symbol, (uintptr_t)function, look_up_symbol(map->frames, function));
+    return cache_frame(&map->by_symbol, (uintptr_t)function, look_up_symbol(map->frames, function));
 }
 
 FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame) {
@@ -80,7 +80,7 @@ FrameId code_map_find_function(CodeMap *map, lua_CFunction function) {
     return name != NULL ? find_library_frame(map, name) : find_symbol_frame(map, function);
 }
 
-FrameId code_map_recall_function(CodeMap *map, lua_CFunction function) {
+FrameId code_map_find_function_from_outside(CodeMap *map, lua_CFunction function) {
     frame_table_lock(map->frames);
     const uint32_t *known = address_map_find(&map->reported, (uintptr_t)function);
     FrameId frame = known != NULL ? *known : FRAME_UNNAMED_NATIVE;
@@ -88,20 +88,22 @@ FrameId code_map_recall_function(CodeMap *map, lua_CFunction function) {
     return frame != FRAME_UNNAMED_NATIVE ? frame : look_up_symbol(map->frames, function);
 }
 
-static FrameId follow_creation(CodeMap *map, const CodeEvent *event) {
+static FrameId handle_creation(CodeMap *map, const CodeEvent *event) {
     if (event->source != NULL || map->lists_scripts) {
         FunctionDescription function;
         observe_describe_function(map->observation, event->prototype, &function);
-        // Programs make such chunks by the million, and their text can be had from any function that is met.
-        bool is_own_name = script_is_named_by_text(&function) && function.chunk_name_length == event->source_length;
-        bool keeps_source = event->source != NULL && !is_own_name;
+        // Some programs load millions of chunks that are named by their own text. That text need not be kept here,
+        // since it can be read from the chunk's name when one of its functions is sampled.
+        bool is_source_same_as_name =
+            script_is_named_by_text(&function) && function.chunk_name_length == event->source_length;
+        bool keeps_source = event->source != NULL && !is_source_same_as_name;
         ScriptId script = keeps_source || map->lists_scripts ? frame_table_add_script(map->frames, &function) : 0;
         if (keeps_source) frame_table_keep_source(map->frames, script, event->source, event->source_length);
     }
     return map->is_eager || map->subscriber != NULL ? code_map_find_prototype(map, event->prototype) : FRAME_DROPPED;
 }
 
-static FrameId follow_builtin(CodeMap *map, const CodeEvent *event) {
+static FrameId handle_builtin(CodeMap *map, const CodeEvent *event) {
     FrameId frame = find_library_frame(map, event->name);
     frame_table_lock(map->frames);
     address_map_put(&map->reported, event->address, event->is_shared ? FRAME_UNNAMED_NATIVE : frame);
@@ -113,8 +115,8 @@ void code_map_handle_event(CodeMap *map, const CodeEvent *event) {
     FrameId frame = FRAME_DROPPED;
     int32_t line = 0;
     switch (event->kind) {
-    case CODE_CREATE: frame = follow_creation(map, event); break;
-    case CODE_REPORT_BUILTIN: frame = follow_builtin(map, event); break;
+    case CODE_CREATE: frame = handle_creation(map, event); break;
+    case CODE_REPORT_BUILTIN: frame = handle_builtin(map, event); break;
     case CODE_DELETE: address_map_take(&map->by_function_id, event->function_id, &frame); break;
     case CODE_MOVE: {
         const uint32_t *known = address_map_find(&map->by_function_id, event->function_id);
@@ -173,15 +175,15 @@ void code_map_keep_sources(CodeMap *map) {
 }
 
 void code_map_list_scripts(CodeMap *map, bool lists) {
-    bool has_everything = map->is_eager || map->lists_scripts || map->subscriber != NULL;
+    bool has_seen_all_code = map->is_eager || map->lists_scripts || map->subscriber != NULL;
     map->lists_scripts = lists;
-    if (lists && !has_everything) observe_log_existing_code(map->observation);
+    if (lists && !has_seen_all_code) observe_log_existing_code(map->observation);
 }
 
 void code_map_set_eager(CodeMap *map, bool is_eager) {
-    bool has_everything = map->is_eager || map->subscriber != NULL;
+    bool has_seen_all_code = map->is_eager || map->subscriber != NULL;
     map->is_eager = is_eager;
-    if (is_eager && !has_everything) observe_log_existing_code(map->observation);
+    if (is_eager && !has_seen_all_code) observe_log_existing_code(map->observation);
 }
 
 void code_map_subscribe(CodeMap *map, TychoCodeCallback callback, void *data) {

@@ -1,4 +1,4 @@
-// Maps the functions that are alive in the VM to frames, and follows the code events to stay right.
+// Maps the functions that are alive in the VM to frames, and keeps up to date from the code events.
 //
 // Thread: the VM thread, in any callback of vm/observe/. Nothing here allocates from the VM.
 // Invariant: it is keyed by function ids, which are never reused and survive moves, and forgets deleted functions.
@@ -26,13 +26,13 @@ FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame);
 FrameId code_map_find_prototype(CodeMap *map, const Prototype *prototype);
 FrameId code_map_find_function(CodeMap *map, lua_CFunction function);
 
-// Names a C function from what is known already. Any thread may call it.
-FrameId code_map_recall_function(CodeMap *map, lua_CFunction function);
+// Like code_map_find_function, but does not search the state's libraries, so any thread may call it.
+FrameId code_map_find_function_from_outside(CodeMap *map, lua_CFunction function);
 
 // Keeps the text of chunks loaded from now on, for frame_table_copy_source.
 void code_map_keep_sources(CodeMap *map);
 
-// While `lists`, every chunk that is alive has a script in the frame table, whether or not a recording has met it.
+// While `lists`, every chunk that is alive has a script in the frame table, whether or not it has been sampled.
 void code_map_list_scripts(CodeMap *map, bool lists);
 
 // As Tycho_SetCodeLogging and Tycho_SubscribeToCodeEvents.

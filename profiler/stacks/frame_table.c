@@ -54,7 +54,7 @@ struct FrameTable {
     Script *script_blocks[MAX_SCRIPT_BLOCKS];
 };
 
-// Never zero, however many collisions add to it.
+// An AddressMap key must not be 0. This one cannot wrap around to it, even after being incremented for collisions.
 static uintptr_t key_of(uint64_t hash) {
     return hash >> 2 | (uint64_t)1 << 62;
 }
@@ -102,8 +102,8 @@ static bool frames_are_equal(const TychoFrame *left, const TychoFrame *right) {
 }
 
 static FrameId add_frame(FrameTable *table, TychoFrame frame) {
-    uint64_t place = ((uint64_t)frame.script_id << 40) + ((uint64_t)frame.line << 12) + (uint64_t)frame.column;
-    uintptr_t key = key_of(hash_fnv(place * HASH_MULTIPLIER + frame.kind, frame.name, strlen(frame.name)));
+    uint64_t position = ((uint64_t)frame.script_id << 40) + ((uint64_t)frame.line << 12) + (uint64_t)frame.column;
+    uintptr_t key = key_of(hash_fnv(position * HASH_MULTIPLIER + frame.kind, frame.name, strlen(frame.name)));
     mutex_lock(&table->lock);
     const uint32_t *known;
     while ((known = address_map_find(&table->frames_by_hash, key)) != NULL &&
@@ -131,7 +131,7 @@ FrameId frame_table_add_native(FrameTable *table, const char *name) {
     return add_frame(table, (TychoFrame){.kind = TYCHO_FRAME_NATIVE, .name = name, .url = ""});
 }
 
-FrameId frame_table_find_plain(FrameTable *table, FrameId id) {
+FrameId frame_table_find_with_plain_name(FrameTable *table, FrameId id) {
     TychoFrame frame = *frame_table_get(table, id);
     if (frame.kind != TYCHO_FRAME_LUA) return id;
     for (const char *byte = frame.name; *byte != '\0'; byte++) {
@@ -289,7 +289,7 @@ char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_le
     return text;
 }
 
-// A date in the future comes from another machine's clock, and says nothing.
+// A date in the future comes from another machine's clock, and is ignored.
 bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame) {
     if (frame->script_id == 0 || !script_at(table, frame->script_id)->is_file) return false;
     int64_t written = file_time_written(frame->url);

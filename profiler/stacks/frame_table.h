@@ -23,7 +23,7 @@ enum {
     FRAME_IDLE,
     FRAME_COLLECTOR,
     FRAME_TRUNCATED,
-    FRAME_DROPPED, // stands for what a full table, or a lack of memory, left no room for
+    FRAME_DROPPED, // replaces a frame that could not be added, because the table was full or memory ran out
     FRAME_OTHER_COROUTINES,
     FRAME_UNNAMED_NATIVE,
     FIXED_FRAME_COUNT
@@ -50,8 +50,9 @@ const TychoFrame *frame_table_get(const FrameTable *table, FrameId id);
 FrameId frame_table_add_lua(FrameTable *table, const FunctionDescription *function);
 FrameId frame_table_add_native(FrameTable *table, const char *name);
 
-// The same Lua function under the last part of its name. Other frames, and any for which there is no room, stay.
-FrameId frame_table_find_plain(FrameTable *table, FrameId id);
+// Returns a frame for the same Lua function that is named "deposit" instead of "Account:deposit". Returns `id` for
+// other kinds of frame, or if the table is full.
+FrameId frame_table_find_with_plain_name(FrameTable *table, FrameId id);
 
 // Returns the script that holds `function`, or 0 if there is no room. Script ids run from 1 to the count.
 ScriptId frame_table_add_script(FrameTable *table, const FunctionDescription *function);
@@ -62,14 +63,14 @@ const char *frame_table_script_url(const FrameTable *table, ScriptId script);
 void frame_table_keep_source(FrameTable *table, ScriptId script, const char *text, size_t length);
 void frame_table_set_source_callback(FrameTable *table, TychoSourceCallback callback, void *data);
 
-// Returns the script's text, with a zero after it, for the caller to free; or NULL. It is the text that was kept, or
-// that a chunk loaded from a string has as its name, or the host's answer, or what the file holds now.
+// Returns the script's text, with a zero after it, for the caller to free; or NULL. It tries the text that was kept
+// (for a chunk that is named by its text, its name), then the host's source callback, then the file.
 char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_length);
 
-// Whether the frame's file has been written since the frame was first met, so that its lines may have moved.
+// Whether the frame's file has been written since the frame was added, so that its lines may have moved.
 bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame);
 
-// For holding the table still across fork().
+// For fork(), and for data of the code map that other threads read.
 void frame_table_lock(FrameTable *table);
 void frame_table_unlock(FrameTable *table);
 

@@ -55,7 +55,8 @@ static bool skip_to_root_end(FrameWalk *walk, uint32_t count) {
     }
 }
 
-// The host's own frame is not one of the `count`, so the walk goes one further, in case the last frame is that.
+// Adds the outermost `count` frames. An unnamed C function at the root belongs to the host and is left out, so this
+// looks at one frame more than it needs.
 static void capture_root_end(Capture *capture, FrameWalk walk, uint32_t count) {
     bool is_truncated = skip_to_root_end(&walk, count + 1);
     FrameWalk end = walk, last = walk;
@@ -77,12 +78,12 @@ uint32_t stack_capture(CodeMap *code_map, lua_State *L, StackRequest request, Fr
     Capture capture = {code_map, frames, lines, 0};
     FrameWalk walk = observe_walk_frames(L);
     observe_skip_frames(&walk, request.skip);
-    uint32_t root_share = request.keeps_leaf_only ? 0 : stack_root_share(request.max_depth);
-    capture_read(&capture, &walk, request.max_depth - root_share);
+    uint32_t root_frame_count = request.keeps_leaf_only ? 0 : stack_root_frame_count(request.max_depth);
+    capture_read(&capture, &walk, request.max_depth - root_frame_count);
     if (walk.thread == NULL) {
         if (capture.count > 0 && frames[capture.count - 1] == FRAME_UNNAMED_NATIVE) capture.count--;
     } else if (!request.keeps_leaf_only) {
-        capture_root_end(&capture, walk, root_share);
+        capture_root_end(&capture, walk, root_frame_count);
     }
     capture_reverse(&capture);
     return capture.count;
@@ -100,7 +101,7 @@ static bool add_outside_frame(void *context, const OutsideFrame *frame) {
     Capture *capture = &outside->capture;
     if (capture->count == outside->max_depth) return false;
     if (capture->count == 0) outside->coroutine = frame->thread;
-    FrameId id = frame->native != NULL ? code_map_recall_function(capture->code_map, frame->native)
+    FrameId id = frame->native != NULL ? code_map_find_function_from_outside(capture->code_map, frame->native)
                                        : frame_table_add_lua(outside->frame_table, &frame->function);
     capture_add(capture, id, frame->line);
     return true;
@@ -116,7 +117,7 @@ uint32_t stack_capture_from_outside(CodeMap *code_map, uint32_t max_depth, Frame
     } else {
         lua_CFunction entered = observe_entered_function(observation);
         if (capture->count == 0 && entered != NULL) {
-            capture_add(capture, code_map_recall_function(code_map, entered), 0);
+            capture_add(capture, code_map_find_function_from_outside(code_map, entered), 0);
         }
         if (capture->count > 0) capture_add(capture, FRAME_TRUNCATED, 0);
     }

@@ -9,7 +9,7 @@
 typedef struct StackRequest {
     uint32_t max_depth;   // at least 1
     uint32_t skip;        // frames to leave out at the leaf end
-    bool keeps_leaf_only; // past `max_depth`, drop the root end without a mark, and do not walk it
+    bool keeps_leaf_only; // past `max_depth`, stop walking, and add no FRAME_TRUNCATED
 } StackRequest;
 
 // Writes the stack of `L` and of the coroutines that resumed it, outermost first, and returns the number of frames.
@@ -24,7 +24,7 @@ uint32_t stack_capture_from_outside(CodeMap *code_map, uint32_t max_depth, Frame
                                     const lua_State **out_coroutine);
 
 // How many of `max_depth` frames a truncated stack keeps at its root end.
-static inline uint32_t stack_root_share(uint32_t max_depth) {
+static inline uint32_t stack_root_frame_count(uint32_t max_depth) {
     return max_depth / 2;
 }
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_ROOM = 16, MAX_CAPACITY = 1 << 28, FREE_SLOT = STACK_EMPTY };
+enum { FIRST_CAPACITY = 16, MAX_ENTRIES = 1 << 28, FREE_SLOT = STACK_EMPTY };
 
 typedef struct StoredEntry {
     StackEntry entry;
@@ -15,9 +15,9 @@ typedef struct StoredEntry {
 
 struct StackTable {
     StoredEntry *entries;
-    StackId *index; // twice `room` slots
+    StackId *index; // twice `capacity` slots
     uint32_t count;
-    uint32_t room; // a power of two
+    uint32_t capacity; // a power of two
     uint32_t limit;
     uint32_t unique_count;
     uint64_t dropped_count;
@@ -27,7 +27,7 @@ struct StackTable {
 static StackId *find_slot(const StackTable *table, StackEntry entry) {
     uint64_t hash = ((((uint64_t)entry.frame << 32 | (uint32_t)entry.line) * HASH_MULTIPLIER >> 24) + entry.caller) *
                     HASH_MULTIPLIER;
-    uint32_t mask = 2 * table->room - 1;
+    uint32_t mask = 2 * table->capacity - 1;
     for (uint32_t slot = (uint32_t)(hash >> 32) & mask;; slot = (slot + 1) & mask) {
         StackId id = table->index[slot];
         if (id == FREE_SLOT || memcmp(&table->entries[id].entry, &entry, sizeof entry) == 0) return &table->index[slot];
@@ -40,29 +40,29 @@ static StackId append(StackTable *table, StackEntry entry) {
     return table->count++;
 }
 
-static bool make_room(StackTable *table, uint32_t more) {
+static bool reserve(StackTable *table, uint32_t more) {
     if (more > table->limit - table->count) return false;
-    uint32_t room = table->room == 0 ? FIRST_ROOM : table->room;
-    while (room < table->count + more) room *= 2;
-    if (room == table->room) return true;
+    uint32_t capacity = table->capacity == 0 ? FIRST_CAPACITY : table->capacity;
+    while (capacity < table->count + more) capacity *= 2;
+    if (capacity == table->capacity) return true;
 
-    StoredEntry *entries = realloc(table->entries, room * sizeof *entries);
+    StoredEntry *entries = realloc(table->entries, capacity * sizeof *entries);
     if (entries == NULL) return false;
     table->entries = entries;
-    StackId *index = calloc(2 * (size_t)room, sizeof *index);
+    StackId *index = calloc(2 * (size_t)capacity, sizeof *index);
     if (index == NULL) return false;
     free(table->index);
     table->index = index;
-    table->room = room;
+    table->capacity = capacity;
     for (StackId id = STACK_EMPTY + 1; id < table->count; id++) *find_slot(table, entries[id].entry) = id;
     return true;
 }
 
-StackTable *stack_table_create(uint32_t capacity) {
+StackTable *stack_table_create(uint32_t max_entries) {
     StackTable *table = calloc(1, sizeof *table);
     if (table == NULL) return NULL;
-    table->limit = FIXED_STACK_COUNT + (capacity < MAX_CAPACITY ? capacity : MAX_CAPACITY);
-    if (!make_room(table, FIXED_STACK_COUNT)) {
+    table->limit = FIXED_STACK_COUNT + (max_entries < MAX_ENTRIES ? max_entries : MAX_ENTRIES);
+    if (!reserve(table, FIXED_STACK_COUNT)) {
         stack_table_destroy(table);
         return NULL;
     }
@@ -78,7 +78,7 @@ void stack_table_destroy(StackTable *table) {
 }
 
 void stack_table_clear(StackTable *table) {
-    memset(table->index, 0, 2 * (size_t)table->room * sizeof *table->index);
+    memset(table->index, 0, 2 * (size_t)table->capacity * sizeof *table->index);
     table->entries[STACK_EMPTY] = (StoredEntry){.entry = {STACK_EMPTY, FRAME_ROOT, 0}};
     table->count = STACK_DROPPED;
     append(table, (StackEntry){STACK_EMPTY, FRAME_DROPPED, 0});
@@ -101,7 +101,7 @@ StackId stack_table_add(StackTable *table, const FrameId *frames, const int32_t 
         id = *find_slot(table, entry);
         if (id != FREE_SLOT) continue;
         // Every frame from here on is new as well.
-        if (!make_room(table, count - depth)) return drop_stack(table);
+        if (!reserve(table, count - depth)) return drop_stack(table);
         id = append(table, entry);
     }
     table->unique_count += !table->entries[id].ends_a_stack;
@@ -112,7 +112,7 @@ StackId stack_table_add(StackTable *table, const FrameId *frames, const int32_t 
 StackId stack_table_extend(StackTable *table, StackEntry entry) {
     StackId id = *find_slot(table, entry);
     if (id != FREE_SLOT) return id;
-    return make_room(table, 1) ? append(table, entry) : STACK_DROPPED;
+    return reserve(table, 1) ? append(table, entry) : STACK_DROPPED;
 }
 
 StackEntry stack_table_get(const StackTable *table, StackId id) {

@@ -4,8 +4,8 @@
 // Invariants:
 //   - An id names one frame and, through its callers, the whole stack that ends there. Ids are dense, a caller's is
 //     lower than its callees', and they last until the table is cleared.
-//   - A stack that does not fit, or has a frame that did not, is counted, adds nothing, and gets STACK_DROPPED, so that
-//     no total loses it.
+//   - A stack that does not fit, or that contains FRAME_DROPPED, adds no entries. It is counted and gets the id
+//     STACK_DROPPED, so that totals still include it.
 #ifndef TYCHO_PROFILER_STACKS_STACK_TABLE_H
 #define TYCHO_PROFILER_STACKS_STACK_TABLE_H
 
@@ -24,9 +24,9 @@ typedef struct StackEntry {
 
 typedef struct StackTable StackTable;
 
-// Makes a table for up to `capacity` entries besides the fixed ones, which takes memory only as it fills. Returns NULL
-// if there is none.
-StackTable *stack_table_create(uint32_t capacity);
+// Makes a table for up to `max_entries` entries besides the fixed ones, which takes memory only as it fills. Returns
+// NULL if there is none.
+StackTable *stack_table_create(uint32_t max_entries);
 void stack_table_destroy(StackTable *table);
 
 // Forgets every stack and count.

@@ -1,4 +1,4 @@
-// Decides which frames stay. See history.h.
+// Decides which frames are kept. See history.h.
 #include "profiler/trace/history.h"
 
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static void drop_unless_kept(History *history, uint32_t index) {
 }
 
 // There must be a slow frame.
-static uint32_t find_least_slow(const History *history) {
+static uint32_t find_fastest_slow_frame(const History *history) {
     uint32_t found = 0;
     int64_t shortest = INT64_MAX;
     for (uint32_t i = 0; i < history->count; i++) {
@@ -54,9 +54,9 @@ void history_add(History *history, TychoTracedFrame *frame) {
     if (has_room) {
         if (++history->slow_count < history->slow_limit) return;
     } else {
-        uint32_t index = find_least_slow(history);
+        uint32_t index = find_fastest_slow_frame(history);
         history->frames[index].is_slow = false;
         drop_unless_kept(history, index);
     }
-    history->slow_nanoseconds = history->frames[find_least_slow(history)].frame->duration_nanoseconds;
+    history->slow_nanoseconds = history->frames[find_fastest_slow_frame(history)].frame->duration_nanoseconds;
 }

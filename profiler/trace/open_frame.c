@@ -126,7 +126,7 @@ static inline void close_down_to(OpenFrame *frame, uint32_t depth) {
 // Closes the calls of `thread` at `height` and above, with whatever is open inside them.
 static inline void close_calls(OpenFrame *frame, const lua_State *thread, uint32_t height) {
     uint32_t depth = frame->depth;
-    // Only an error that crosses from one thread's calls to another's leaves a stranger on top.
+    // The top call belongs to another coroutine only if an error has unwound the calls of both.
     while (depth > 0 && frame->calls[depth - 1].thread != thread) depth--;
     uint32_t own_top = depth;
     while (depth > 0 && frame->calls[depth - 1].thread == thread && frame->calls[depth - 1].height >= height) depth--;
@@ -217,7 +217,7 @@ void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event) {
     }
 }
 
-void open_frame_forget_call(OpenFrame *frame, lua_State *L) {
+void open_frame_discard_call(OpenFrame *frame, lua_State *L) {
     const OpenCall *top = frame->depth == 0 ? NULL : &frame->calls[frame->depth - 1];
     if (top != NULL && top->thread == L && top->height == observe_frame_depth(L)) {
         // A call hook may have made entries inside it, and then it stays.

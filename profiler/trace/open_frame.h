@@ -23,8 +23,8 @@ void open_frame_begin(OpenFrame *frame);
 void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event);
 void open_frame_annotate(OpenFrame *frame, const char *text);
 
-// Takes back the entry of the top frame of `L`, which has only just been called.
-void open_frame_forget_call(OpenFrame *frame, lua_State *L);
+// Removes the entry of the top frame of `L`, which has only just been called.
+void open_frame_discard_call(OpenFrame *frame, lua_State *L);
 
 // Stops the clock, and returns the frame's length.
 int64_t open_frame_end(OpenFrame *frame);

@@ -12,11 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct Job {
+typedef struct WriteRequest {
     const TychoTracer *tracer;
     TychoTraceReportOptions options;
     WorkingFolder folder;
-} Job;
+} WriteRequest;
 
 // Steps through a frame's entries together with their annotations.
 typedef struct Cursor {
@@ -37,9 +37,9 @@ static void find_annotations(Cursor *cursor) {
     }
 }
 
-static Cursor cursor_start(const Job *job, const TychoTracedFrame *frame) {
-    double by_share = job->options.percent_cutoff / 100 * (double)frame->duration_nanoseconds;
-    double by_time = job->options.time_cutoff_microseconds * 1000;
+static Cursor cursor_start(const WriteRequest *request, const TychoTracedFrame *frame) {
+    double by_share = request->options.percent_cutoff / 100 * (double)frame->duration_nanoseconds;
+    double by_time = request->options.time_cutoff_microseconds * 1000;
     Cursor cursor = {frame, NULL, frame->annotations, 0, by_share > by_time ? by_share : by_time, 0};
     find_annotations(&cursor);
     return cursor;
@@ -92,17 +92,17 @@ static void write_annotations(Sink *sink, const Cursor *cursor, const char *befo
     }
 }
 
-static void write_calls(Sink *sink, const Job *job, const TychoTracedFrame *frame) {
+static void write_calls(Sink *sink, const WriteRequest *request, const TychoTracedFrame *frame) {
     double whole = (double)frame->duration_nanoseconds;
     sink_format(sink, "\nFrame %" PRIu64 ": %s", frame->number, text_duration(whole).text);
     write_label(sink, frame);
-    Cursor cursor = cursor_start(job, frame);
+    Cursor cursor = cursor_start(request, frame);
     write_annotations(sink, &cursor, "  -- ", "\n");
     while (cursor_next(&cursor)) {
         double duration = (double)cursor.entry->duration_nanoseconds;
         sink_format(sink, "%8s %10s  ", text_percent(duration, whole).text, text_duration(duration).text);
         text_write_indent(sink, cursor.entry->depth);
-        source_location_write_frame(sink, &job->folder, cursor.entry->function, 0);
+        source_location_write_frame(sink, &request->folder, cursor.entry->function, 0);
         write_annotations(sink, &cursor, "  -- ", "");
         sink_byte(sink, '\n');
     }
@@ -119,19 +119,19 @@ static int compare_slowest_first(const void *left, const void *right) {
 }
 
 static void write_text_report(Sink *sink, const void *content) {
-    const Job *job = content;
+    const WriteRequest *request = content;
     size_t count = 0;
-    while (Tycho_GetTracedFrame(job->tracer, count) != NULL) count++;
+    while (Tycho_GetTracedFrame(request->tracer, count) != NULL) count++;
     const TychoTracedFrame **frames = calloc(count + 1, sizeof(const TychoTracedFrame *));
     if (frames == NULL) {
         sink_fail(sink, ENOMEM);
         return;
     }
-    for (size_t i = 0; i < count; i++) frames[i] = Tycho_GetTracedFrame(job->tracer, i);
+    for (size_t i = 0; i < count; i++) frames[i] = Tycho_GetTracedFrame(request->tracer, i);
     write_table(sink, "Frames in order", frames, count);
     qsort(frames, count, sizeof(const TychoTracedFrame *), compare_slowest_first);
     write_table(sink, "\nMost expensive first", frames, count);
-    for (size_t i = 0; i < count; i++) write_calls(sink, job, frames[i]);
+    for (size_t i = 0; i < count; i++) write_calls(sink, request, frames[i]);
     free(frames);
 }
 
@@ -203,15 +203,15 @@ static void write_call_event(Json *json, const Cursor *cursor) {
 }
 
 static void write_chrome_trace(Sink *sink, const void *content) {
-    const Job *job = content;
+    const WriteRequest *request = content;
     Json json = {.sink = sink};
     json_begin_object(&json);
     json_begin_array(json_key(&json, "traceEvents"));
     write_track_name(&json, "process_name", "Tycho");
     write_track_name(&json, "thread_name", "Lua");
     const TychoTracedFrame *frame;
-    for (size_t i = 0; (frame = Tycho_GetTracedFrame(job->tracer, i)) != NULL; i++) {
-        Cursor cursor = cursor_start(job, frame);
+    for (size_t i = 0; (frame = Tycho_GetTracedFrame(request->tracer, i)) != NULL; i++) {
+        Cursor cursor = cursor_start(request, frame);
         write_frame_event(&json, &cursor);
         while (cursor_next(&cursor)) write_call_event(&json, &cursor);
     }
@@ -219,24 +219,24 @@ static void write_chrome_trace(Sink *sink, const void *content) {
     json_end_object(&json);
 }
 
-static bool prepare(Job *job, const TychoTracer *tracer, const TychoTraceReportOptions *options) {
-    job->tracer = tracer;
-    working_folder_read(&job->folder);
-    return tracer != NULL && options_struct_read(&job->options, sizeof job->options, options) &&
-           job->options.percent_cutoff >= 0 && job->options.percent_cutoff <= 100 &&
-           job->options.time_cutoff_microseconds >= 0;
+static bool prepare(WriteRequest *request, const TychoTracer *tracer, const TychoTraceReportOptions *options) {
+    request->tracer = tracer;
+    working_folder_read(&request->folder);
+    return tracer != NULL && options_struct_read(&request->options, sizeof request->options, options) &&
+           request->options.percent_cutoff >= 0 && request->options.percent_cutoff <= 100 &&
+           request->options.time_cutoff_microseconds >= 0;
 }
 
 TychoStatus Tycho_SaveTrace(const TychoTracer *tracer, const char *path, const TychoTraceReportOptions *options) {
-    Job job;
-    if (path == NULL || !prepare(&job, tracer, options)) return TYCHO_ERROR_INVALID_ARGUMENT;
+    WriteRequest request;
+    if (path == NULL || !prepare(&request, tracer, options)) return TYCHO_ERROR_INVALID_ARGUMENT;
     return stream_status(
-        save_file(path, save_has_extension(path, ".json") ? write_chrome_trace : write_text_report, &job));
+        save_file(path, save_has_extension(path, ".json") ? write_chrome_trace : write_text_report, &request));
 }
 
 TychoStatus Tycho_DumpTraceReport(const TychoTracer *tracer, const TychoTraceReportOptions *options, TychoWriter dumper,
                                   void *data) {
-    Job job;
-    if (!prepare(&job, tracer, options)) return TYCHO_ERROR_INVALID_ARGUMENT;
-    return stream_to_writer(dumper, data, write_text_report, &job);
+    WriteRequest request;
+    if (!prepare(&request, tracer, options)) return TYCHO_ERROR_INVALID_ARGUMENT;
+    return stream_to_writer(dumper, data, write_text_report, &request);
 }

@@ -41,11 +41,11 @@ static void on_trace(void *context, lua_State *L, ObservedEvent event) {
     }
 }
 
-void tracer_forget_call(lua_State *L) {
+void tracer_discard_call(lua_State *L) {
     const Profiler *profiler = profiler_find(L);
     if (find_tracers(profiler) == NULL) return;
     for (TychoTracer *tracer = find_tracers(profiler)->open; tracer != NULL; tracer = tracer->next_open) {
-        open_frame_forget_call(tracer->frame, L);
+        open_frame_discard_call(tracer->frame, L);
     }
 }
 
@@ -135,7 +135,7 @@ void Tycho_DeleteTracer(TychoTracer *tracer) {
 
 TychoStatus Tycho_BeginFrame(TychoTracer *tracer, const char *label) {
     if (tracer == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
-    // Copied first, since it may be the label of a frame that ending the open one pushes out.
+    // Copied first, since ending the open frame may free an older one that `label` points into.
     char *copy = strdup(label == NULL ? "" : label);
     if (copy == NULL || (tracer->label != NULL && Tycho_EndFrame(tracer, NULL) != TYCHO_OK)) {
         free(copy);

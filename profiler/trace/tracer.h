@@ -8,6 +8,6 @@
 #include "tycho.h"
 
 // Keeps the running C function out of every open frame. For the Lua methods of a tracer, before they do anything else.
-void tracer_forget_call(lua_State *L);
+void tracer_discard_call(lua_State *L);
 
 #endif

@@ -82,10 +82,10 @@ Test(cpu_recording, one_stack_places_all_waiting_ticks_at_their_own_times) {
 Test(cpu_recording, waiting_and_collecting_go_under_the_stack) {
     CpuRecording *recording = begin(SIZE_MAX);
     recording_add_tick(recording, 1100, TICK_BUSY);
-    recording_add_tick(recording, 1200, TICK_PAUSED);
-    recording_add_tick(recording, 1300, TICK_STALLED);
+    recording_add_tick(recording, 1200, TICK_STOPPED_AFTER_WORK);
+    recording_add_tick(recording, 1300, TICK_STOPPED);
     answer(recording, native, 0, false);
-    recording_add_tick(recording, 1400, TICK_PAUSED);
+    recording_add_tick(recording, 1400, TICK_STOPPED_AFTER_WORK);
     answer(recording, parse, 11, false);
     recording_add_tick(recording, 1500, TICK_BUSY);
     answer(recording, parse, 12, true);
@@ -110,8 +110,8 @@ Test(cpu_recording, waiting_and_collecting_go_under_the_stack) {
 
 Test(cpu_recording, a_call_that_is_preempted_and_also_sleeps_is_idle_only_for_the_sleep) {
     CpuRecording *recording = begin(SIZE_MAX);
-    recording_add_tick(recording, 1300, TICK_QUEUED);
-    recording_add_tick(recording, 1400, TICK_STALLED);
+    recording_add_tick(recording, 1300, TICK_RUNNABLE);
+    recording_add_tick(recording, 1400, TICK_STOPPED);
     answer(recording, native, 0, false);
     TychoCpuProfile *profile = end(recording);
     const TychoCpuNode *node = support_find(profile, "io.read");
@@ -124,7 +124,7 @@ Test(cpu_recording, waiting_for_a_processor_is_the_functions_time_but_not_cpu_ti
     CpuRecording *recording = begin(SIZE_MAX);
     has_slept = false;
     recording_add_tick(recording, 1100, TICK_BUSY);
-    recording_add_tick(recording, 1400, TICK_STALLED);
+    recording_add_tick(recording, 1400, TICK_STOPPED);
     answer(recording, native, 0, false);
     TychoCpuProfile *profile = end(recording);
     const TychoCpuNode *node = support_find(profile, "io.read");
