@@ -30,7 +30,10 @@ static void give_to_recordings(CpuProfiler *cpu, const Record *record) {
 }
 
 static void drain_ring(CpuProfiler *cpu) {
-    while (tick_ring_pop(&cpu->ring, &cpu->popped)) give_to_recordings(cpu, &cpu->popped);
+    while (tick_ring_pop(&cpu->ring, &cpu->popped)) {
+        cpu->has_answered_since_tick |= cpu->popped.header.kind == RECORD_STACK;
+        give_to_recordings(cpu, &cpu->popped);
+    }
 }
 
 // ---- The VM thread ----
@@ -147,9 +150,14 @@ static TickKind classify_tick(const CpuProfiler *cpu, CpuUsage *last, int64_t no
     if (used >= elapsed - elapsed / 16) return TICK_BUSY;
     if (late_microseconds > SUSPENSION_MICROSECONDS && used < elapsed / 16) return TICK_IDLE;
     // It ran for only part of the interval, so the tick is busy if it is running right now.
-    if (used > 0 && cpu_clock_read(last->clock) > last->cpu_nanoseconds) return TICK_BUSY;
+    if (used > 0 && cpu_clock_read(last->clock) > last->cpu_nanoseconds) {
+        last->uncounted_nanoseconds += used - elapsed;
+        return TICK_BUSY;
+    }
     // The clock of a thread that has ended goes back to 0.
     bool is_cpu_time = counts_as_cpu_time(last, used > 0 ? used : 0, elapsed);
+    // If the VM has not answered, it used that time in the C call that it is still in, even if that call also sleeps.
+    if (is_cpu_time && used > 0 && !cpu->has_answered_since_tick) return TICK_BUSY;
     if (last->may_be_blocked) return is_cpu_time ? TICK_STOPPED_AFTER_WORK : TICK_STOPPED;
     return is_cpu_time ? TICK_BUSY : TICK_RUNNABLE;
 }
@@ -167,6 +175,7 @@ static void tick(CpuProfiler *cpu, int64_t now_nanoseconds, int64_t due_microsec
     drain_ring(cpu);
     if (now >= atomic_load(&cpu->next_request_microseconds)) observe_request_sample(cpu->profiler->observation);
     TickKind kind = classify_tick(cpu, &cpu->usage, now_nanoseconds, now - due_microseconds);
+    cpu->has_answered_since_tick = false;
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (recording->due_microseconds > now) continue;
         if (!recording->is_stopping) recording_add_tick(recording, now, kind);

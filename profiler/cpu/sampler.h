@@ -23,7 +23,7 @@ typedef struct CpuUsage {
     int64_t wall_nanoseconds;
     long process_sleep_count;      // of every thread but the sampler
     bool may_be_blocked;           // false if it can only be running, or waiting for a processor
-    int64_t uncounted_nanoseconds; // CPU time that no tick has been given yet
+    int64_t uncounted_nanoseconds; // CPU time that no tick has been given yet; negative if they were given too much
 } CpuUsage;
 
 typedef enum {
@@ -47,6 +47,7 @@ struct CpuProfiler {
     Condition has_changed;
     SamplerState state;
     bool is_closing;
+    bool has_answered_since_tick;
     CpuUsage usage;             // first read as recording begins, since the sampler may wake much later
     TychoCpuProfile **profiles; // those of Tycho_StopProfiling, oldest first
     size_t profile_count;
