@@ -42,7 +42,8 @@ class Settings:
 
     def host(self, *arguments: str, on_tycho: bool) -> Command:
         folder = self.build / "compat" if on_tycho else ""
-        return ["env", f"LD_LIBRARY_PATH={folder}", str(self.build / "bench_host"), *arguments]
+        return ["env", f"LD_LIBRARY_PATH={folder}", "TYCHO_OPTIONS=--preload-modules", str(self.build / "bench_host"),
+                *arguments]
 
 
 class Table:
