@@ -150,7 +150,9 @@ Test(memory, the_count_follows_allocation_and_collection) {
 }
 
 Test(memory, a_full_collection_gives_memory_back_to_the_host) {
-    run(state, lua_pushfstring(state, "t = {} for i = 1, %d do t[i] = {i} end", loop_count(300000)));
+    // Fewer tables are made larger, so that the peak stays far above the empty pages that the VM keeps.
+    const char *format = "t = {} for i = 1, %d do t[i] = {i, table.unpack(_G, 2, %d)} end";
+    run(state, lua_pushfstring(state, format, loop_count(300000), 300000 / loop_count(300000)));
     size_t peak = accounts.live_bytes;
     run(state, "t = nil collectgarbage() collectgarbage()");
     cr_expect_lt(accounts.live_bytes, peak / 4);
