@@ -1,4 +1,4 @@
-"""The VM and the profilers under a seccomp filter that kills on the calls that services often may not make."""
+"""The VM, the profilers and a server under a seccomp filter that kills on the calls that services often may not make."""
 import os
 import signal
 import subprocess
@@ -6,6 +6,7 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 LAUNCHER = os.environ["TYCHO_LAUNCHER"]
 TYCHO = os.environ["TYCHO"]
@@ -33,6 +34,20 @@ class Filtered(unittest.TestCase):
         status = self.run_filtered(TYCHO, "--cpu-prof", "--cpu-prof-interval=100", "--heap-prof", "-e", script)
         self.assertEqual(status, 0)
         self.assertEqual(sorted(file.suffix for file in self.folder.iterdir()), [".cpuprofile", ".heapprofile"])
+
+    @unittest.skipUnless(os.environ["TYCHO_HAS_SERVER"] == "1", "this build has no server")
+    def test_a_server_answers(self) -> None:
+        command = [LAUNCHER, TYCHO, "--pprof=0", "-e", "repeat until io.open 'done'"]
+        with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE, text=True) as program:
+            assert program.stderr is not None
+            try:
+                url = program.stderr.readline().split()[-1]
+                for route in ("heap", "profile?seconds=1"):
+                    with build_opener(ProxyHandler({})).open(url + route, timeout=TIMEOUT_SECONDS) as response:
+                        self.assertEqual(response.status, 200)
+            finally:
+                (self.folder / "done").touch()
+            self.assertEqual(program.wait(TIMEOUT_SECONDS), 0)
 
     def stop_while_blocked(self, pause_seconds: float) -> str:
         """Returns the folded profile of a program that is ended in the middle of a read."""
