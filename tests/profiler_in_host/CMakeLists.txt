@@ -14,4 +14,5 @@ target_link_options(profiler_in_host PRIVATE LINKER:--wrap=malloc,--wrap=strdup,
 add_dependencies(profiler_in_host slow_plugin)
 
 add_test(NAME profiler_in_host COMMAND profiler_in_host --jobs 4)
-set_tests_properties(profiler_in_host PROPERTIES LABELS unit)
+# The leak checker would print on stderr, which these hosts stall or replace.
+set_tests_properties(profiler_in_host PROPERTIES LABELS unit ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
