@@ -4,6 +4,7 @@ Groups:
   programs  the programs in bench/programs/
   real      Debian's busted, dkjson, luacheck and Penlight
   api       the C API both ways, `load`, new states and start-up, against Debian's library and command
+  memory    peak memory where it is hardest to keep low, and the smallest budget that a host can set
   shared    programs on the shared library, against the command
   pause     the longest incremental pause with 500 MB live
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
@@ -28,6 +29,7 @@ LUA = ["lua5.4"]
 LUAJIT = ["luajit", "-joff"]
 PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("programs/*.lua"))}
 REAL_PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("real/[!_]*.lua"))}
+MEMORY_CASES = {path.stem: path for path in sorted(BENCH.glob("memory/*.lua"))}
 HOST_WORKLOADS = ["c-to-lua", "lua-to-c", "userdata", "c-tables", "load", "new-state"]
 SHARED_LIBRARY_PROGRAMS = ["calls", "methods", "strings", "garbage", "json"]
 
@@ -138,6 +140,21 @@ def report_api(settings: Settings, names: list[str]) -> None:
             "new-state", {"lua5.4 KiB": lua / 1024, "tycho KiB": tycho / 1024})
 
 
+def report_memory(settings: Settings, names: list[str]) -> None:
+    table = Table("memory", "lua5.4 MB", "tycho MB", "vs memory")
+    for name in names:
+        arguments = [str(MEMORY_CASES[name]), str(settings.scale)]
+        if name == "budget":
+            check_host_libraries(settings)
+            lua, tycho = (int(run(settings.host("budget", *arguments, on_tycho=on_tycho)).output) / 2**20
+                          for on_tycho in (False, True))
+        else:
+            commands = [[*interpreter, *arguments] for interpreter in (LUA, settings.tycho)]
+            lua, tycho = (result.peak_megabytes for result in race(commands, seconds=0))
+        table.add(name, {"lua5.4 MB": lua, "tycho MB": tycho, "vs memory": tycho / lua})
+    table.finish()
+
+
 def report_shared(settings: Settings, _: list[str]) -> None:
     check_host_libraries(settings)
     table = Table("shared library", "vs command")
@@ -240,6 +257,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "programs": (report_programs, list(PROGRAMS)),
     "real": (report_real, list(REAL_PROGRAMS)),
     "api": (report_api, [*HOST_WORKLOADS, "start-up"]),
+    "memory": (report_memory, list(MEMORY_CASES)),
     "shared": (report_shared, []),
     "pause": (report_pause, []),
     "accuracy": (report_accuracy, []),
@@ -253,7 +271,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="groups, or rows of the first three (default: all)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="groups, or rows of the first four (default: all)")
     parser.add_argument("--build", type=Path, default=BENCH.parent / "build", metavar="FOLDER",
                         help="measure this build as it is (default: bring build/ up to date)")
     parser.add_argument("--tycho", metavar="FILE", help="measure this command as it is, in place of the build's")

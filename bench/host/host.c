@@ -2,6 +2,8 @@
 // measures both Debian's library and, under LD_LIBRARY_PATH, Tycho's stand-in. Each workload prints a result that
 // must be the same on both.
 #include <dlfcn.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,20 +155,68 @@ static lua_Integer create_states(lua_State *L, lua_Integer rounds) {
     return total;
 }
 
-static void *counting_allocate(void *counter, void *block, size_t old_size, size_t new_size) {
-    *(size_t *)counter += new_size - (block ? old_size : 0);
+typedef struct Budget {
+    size_t held_bytes;
+    size_t limit_bytes;
+} Budget;
+
+static void *allocate_within(void *data, void *block, size_t old_size, size_t new_size) {
+    Budget *budget = data;
+    size_t held_bytes = budget->held_bytes + new_size - (block ? old_size : 0);
+    if (held_bytes > budget->limit_bytes) return NULL;
+    budget->held_bytes = held_bytes;
     if (new_size > 0) return realloc(block, new_size);
     free(block);
     return NULL;
 }
 
 static size_t measure_state_bytes(void) {
-    size_t bytes = 0;
-    lua_State *L = lua_newstate(counting_allocate, &bytes);
+    Budget budget = {.limit_bytes = SIZE_MAX};
+    lua_State *L = lua_newstate(allocate_within, &budget);
     luaL_openlibs(L);
-    size_t held_bytes = bytes;
+    size_t held_bytes = budget.held_bytes;
     lua_close(L);
     return held_bytes;
+}
+
+static void set_arguments(lua_State *L, const char *path, const char *argument) {
+    lua_newtable(L);
+    lua_pushstring(L, path);
+    lua_rawseti(L, -2, 0);
+    lua_pushstring(L, argument);
+    lua_rawseti(L, -2, 1);
+    lua_setglobal(L, "arg");
+}
+
+// Takes a script's path and its argument, as light userdata.
+static int open_and_run(lua_State *L) {
+    const char *path = lua_touserdata(L, 1);
+    luaL_openlibs(L);
+    set_arguments(L, path, lua_touserdata(L, 2));
+    return luaL_dofile(L, path) ? lua_error(L) : 0;
+}
+
+static bool runs_within(size_t limit_bytes, char *path, char *argument) {
+    Budget budget = {.limit_bytes = limit_bytes};
+    lua_State *L = lua_newstate(allocate_within, &budget);
+    if (L == NULL) return false;
+    lua_pushcfunction(L, open_and_run);
+    lua_pushlightuserdata(L, path);
+    lua_pushlightuserdata(L, argument);
+    bool has_run = lua_pcall(L, 2, 0, 0) == LUA_OK;
+    if (!has_run && strstr(lua_tostring(L, -1), "not enough memory") == NULL) fail(L);
+    lua_close(L);
+    return has_run;
+}
+
+// To within one part in a hundred.
+static size_t find_smallest_budget(char *path, char *argument) {
+    size_t enough = 1024;
+    while (!runs_within(enough, path, argument)) enough *= 2;
+    for (size_t step = enough / 4; step > enough / 200; step /= 2) {
+        if (runs_within(enough - step, path, argument)) enough -= step;
+    }
+    return enough;
 }
 
 static int wall_seconds(lua_State *L) {
@@ -180,12 +230,7 @@ static int wall_seconds(lua_State *L) {
 static void run_script(lua_State *L, const char *path, const char *argument) {
     lua_gc(L, LUA_GCGEN, 0, 0);
     lua_register(L, "wall_seconds", wall_seconds);
-    lua_newtable(L);
-    lua_pushstring(L, path);
-    lua_rawseti(L, -2, 0);
-    lua_pushstring(L, argument);
-    lua_rawseti(L, -2, 1);
-    lua_setglobal(L, "arg");
+    set_arguments(L, path, argument);
     if (luaL_dofile(L, path)) fail(L);
 }
 
@@ -208,6 +253,10 @@ static int run_command(lua_State *L, int argc, char **argv) {
         printf("%zu\n", measure_state_bytes());
         return EXIT_SUCCESS;
     }
+    if (argc == 4 && strcmp(argv[1], "budget") == 0) {
+        printf("%zu\n", find_smallest_budget(argv[2], argv[3]));
+        return EXIT_SUCCESS;
+    }
     if (argc == 4 && strcmp(argv[1], "script") == 0) {
         run_script(L, argv[2], argv[3]);
         return EXIT_SUCCESS;
@@ -217,7 +266,8 @@ static int run_command(lua_State *L, int argc, char **argv) {
         printf("%lld\n", workloads[i].run(L, (lua_Integer)(workloads[i].rounds * strtod(argv[2], NULL))));
         return EXIT_SUCCESS;
     }
-    fputs("usage: bench_host library | state-bytes | script FILE ARGUMENT | WORKLOAD SCALE\n", stderr);
+    fputs("usage: bench_host library | state-bytes | budget FILE ARGUMENT | script FILE ARGUMENT | WORKLOAD SCALE\n",
+          stderr);
     return EXIT_FAILURE;
 }
 
