@@ -69,7 +69,7 @@ void cleanup_run(lua_State *L) {
         stack_shrink(vm_main_thread(vm));
         for (Thread *thread = vm->threads; thread != NULL; thread = thread->state.next_thread)
             stack_shrink(&thread->state);
-        string_set_shrink(vm);
+        string_set_shrink(vm, SIZE_MAX);
         code_space_compact(vm);
         collector_end_work(vm);
     }

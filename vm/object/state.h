@@ -8,6 +8,7 @@
 #include "vm/object/callbacks.h"
 #include "vm/object/metamethod_names.h"
 #include "vm/object/shape.h"
+#include "vm/object/string_set.h"
 #include "vm/object/upcalls.h"
 #include "vm/object/userdata.h"
 

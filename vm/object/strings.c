@@ -6,8 +6,6 @@
 #include "vm/heap/allocate.h"
 #include "vm/object/thread.h"
 
-enum { FIRST_SET_SIZE = 512 };
-
 // Keeps a hash apart from the 0 of an empty slot.
 static const uint32_t hash_marker = 1U << 31;
 
@@ -33,80 +31,6 @@ ALWAYS_INLINE uint32_t hash_bytes_of(uint64_t seed, const char *bytes, size_t le
     return (uint32_t)(mixed * HASH_MULTIPLIER >> 32) | hash_marker;
 }
 
-static size_t set_bytes(size_t size) {
-    return size * (sizeof(String *) + sizeof(uint32_t));
-}
-
-ALWAYS_INLINE void set_insert(StringSet *set, String *string, uint32_t hash) {
-    uint32_t slot = hash & set->mask;
-    while (set->hashes[slot] != 0) slot = (slot + 1) & set->mask;
-    set->hashes[slot] = hash;
-    set->strings[slot] = string;
-}
-
-static bool set_try_resize(lua_State *L, size_t size) {
-    StringSet *set = &L->vm->strings;
-    String **strings = heap_try_new_block(L, set_bytes(size));
-    if (strings == NULL) return false;
-    StringSet old = *set;
-    set->strings = strings;
-    set->hashes = (uint32_t *)(strings + size);
-    set->mask = (uint32_t)(size - 1);
-    memset(set->hashes, 0, size * sizeof(uint32_t));
-    if (old.strings == NULL) return true;
-    for (size_t slot = 0; slot <= old.mask; slot++) {
-        if (old.hashes[slot] != 0) set_insert(set, old.strings[slot], old.hashes[slot]);
-    }
-    heap_free_block(L->vm, old.strings, set_bytes((size_t)old.mask + 1));
-    return true;
-}
-
-void string_set_create(lua_State *L) {
-    if (!set_try_resize(L, FIRST_SET_SIZE)) vm_raise_memory_error(L);
-}
-
-void string_set_destroy(Vm *vm) {
-    heap_free_block(vm, vm->strings.strings, set_bytes((size_t)vm->strings.mask + 1));
-    vm->strings.strings = NULL;
-}
-
-size_t string_set_vacant_bytes(const Vm *vm) {
-    return set_bytes((size_t)vm->strings.mask + 1 - vm->strings.count);
-}
-
-void string_set_shrink(Vm *vm) {
-    StringSet *set = &vm->strings;
-    size_t size = (size_t)set->mask + 1;
-    // The peak, not the count, since a program that makes many short-lived strings would only grow the set again.
-    size_t needed = set->peak_count > set->count ? set->peak_count : set->count;
-    set->peak_count = 0;
-    while (size > FIRST_SET_SIZE && needed < size / 8) size /= 2;
-    if (size <= set->mask) set_try_resize(vm->running, size);
-}
-
-// Later members of the run move back, so that the set never fills with tombstones.
-void string_set_remove(Vm *vm, const String *string) {
-    StringSet *set = &vm->strings;
-    if (set->strings == NULL) return; // the state is closing
-    uint32_t mask = set->mask;
-    uint32_t hole = string->hash & mask;
-    while (set->strings[hole] != string) hole = (hole + 1) & mask;
-    for (uint32_t slot = (hole + 1) & mask; set->hashes[slot] != 0; slot = (slot + 1) & mask) {
-        if (((slot - set->hashes[slot]) & mask) < ((slot - hole) & mask)) continue;
-        set->hashes[hole] = set->hashes[slot];
-        set->strings[hole] = set->strings[slot];
-        hole = slot;
-    }
-    set->hashes[hole] = 0;
-    set->count--;
-}
-
-static NEVER_INLINE void set_grow(lua_State *L) {
-    const StringSet *set = &L->vm->strings;
-    bool has_grown = set->mask < hash_marker - 1 && set_try_resize(L, 2 * ((size_t)set->mask + 1));
-    if (!has_grown && set->count >= set->mask - set->mask / 8) vm_raise_memory_error(L);
-}
-
 // Modules often push the text of a string that they have just popped, which works on lua5.4. So a string that is made
 // from bytes takes its copy first, and lets the collector work afterwards.
 static String *pace_keeping(lua_State *L, String *string) {
@@ -120,15 +44,16 @@ static String *intern(lua_State *L, const char *bytes, size_t length) {
     Vm *vm = L->vm;
     StringSet *set = &vm->strings;
     uint32_t hash = hash_bytes_of(vm->seed, bytes, length);
-    for (uint32_t slot = hash & set->mask; set->hashes[slot] != 0; slot = (slot + 1) & set->mask) {
-        if (set->hashes[slot] != hash) continue;
-        String *string = set->strings[slot];
+    StringSegment *segment = string_set_segment(set, hash);
+    for (uint32_t slot = hash & segment->mask; segment->hashes[slot] != 0; slot = (slot + 1) & segment->mask) {
+        if (segment->hashes[slot] != hash) continue;
+        String *string = segment->strings[slot];
         if (string->length != length || !bytes_equal_short(string->bytes, bytes, length)) continue;
         // It may be dead and waiting for the sweep.
         if (UNLIKELY(string->header.color == (vm->heap.white ^ COLOR_WHITES))) string->header.color = vm->heap.white;
         return string;
     }
-    if (UNLIKELY(set->count > set->mask / 2 + set->mask / 8)) set_grow(L);
+    if (UNLIKELY(segment->count >= segment->limit)) segment = string_set_grow(L, hash);
     size_t size = sizeof(String) + length + 1;
     Object *ready = heap_try_new_object(vm, TAG_SHORT_STRING, size);
     String *string = (String *)(LIKELY(ready != NULL) ? ready : heap_new_object_unpaced(L, TAG_SHORT_STRING, size));
@@ -136,7 +61,7 @@ static String *intern(lua_State *L, const char *bytes, size_t length) {
     string->length = length;
     bytes_copy_short(string->bytes, bytes, length);
     string->bytes[length] = '\0';
-    set_insert(set, string, hash);
+    string_segment_insert(segment, string, hash);
     set->count++;
     return LIKELY(ready != NULL) ? string : pace_keeping(L, string);
 }

@@ -14,15 +14,6 @@ struct String {
     char bytes[]; // with a zero after the last
 };
 
-// An open-addressed set. The hashes stand apart, so that a probe touches no string that it does not want.
-typedef struct StringSet {
-    String **strings;
-    uint32_t *hashes; // 0 marks an empty slot
-    uint32_t mask;
-    uint32_t count;
-    uint32_t peak_count; // the most it has held when a sweep began, since it was last considered for shrinking
-} StringSet;
-
 // The constructors can collect and raise. The result is not rooted.
 String *string_create(lua_State *L, const char *bytes, size_t length);
 String *string_create_from_c(lua_State *L, const char *text);
@@ -38,14 +29,5 @@ bool string_long_equal(const String *left, const String *right);
 
 // Orders by the current locale, as strcoll does, but reads past embedded zeros.
 int string_compare(const String *left, const String *right);
-
-void string_set_create(lua_State *L);
-void string_set_destroy(Vm *vm);
-void string_set_remove(Vm *vm, const String *string);
-
-size_t string_set_vacant_bytes(const Vm *vm);
-
-// Gives back memory after many strings have died. Never collects or raises.
-void string_set_shrink(Vm *vm);
 
 #endif

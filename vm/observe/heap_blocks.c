@@ -42,8 +42,12 @@ static void walk_thread(BlockWalk walk, const lua_State *thread) {
 }
 
 static void walk_vm(BlockWalk walk, const Vm *vm) {
-    size_t string_slots = (size_t)vm->strings.mask + 1;
-    emit(walk, (const void *)vm->strings.strings, string_slots * (sizeof(String *) + sizeof *vm->strings.hashes));
+    const StringSet *set = &vm->strings;
+    emit(walk, (const void *)set->directory, ((size_t)set->mask + 1) * sizeof(StringSegment *));
+    for (uint32_t index = 0; index <= set->mask; index++) {
+        const StringSegment *segment = set->directory[index];
+        if (index >> segment->depth == 0) emit(walk, segment, string_segment_bytes(segment->mask + 1));
+    }
     emit(walk, (const void *)vm->transitions.buckets, ((size_t)vm->transitions.mask + 1) * sizeof(Shape *));
 }
 
