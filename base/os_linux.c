@@ -261,6 +261,11 @@ void semaphore_wait(Semaphore *semaphore) {
     while (sem_wait((sem_t *)semaphore) != 0) continue;
 }
 
+void semaphore_wait_until(Semaphore *semaphore, int64_t deadline) {
+    struct timespec time = to_timespec(clock_unix_nanoseconds() + (deadline - clock_now_nanoseconds()));
+    sem_timedwait((sem_t *)semaphore, &time);
+}
+
 void once_run(Once *once, void (*function)(void)) {
     pthread_once((pthread_once_t *)once, function);
 }

@@ -81,6 +81,7 @@ typedef struct Semaphore {
 void semaphore_init(Semaphore *semaphore);
 void semaphore_post(Semaphore *semaphore);
 void semaphore_wait(Semaphore *semaphore);
+void semaphore_wait_until(Semaphore *semaphore, int64_t deadline); // it may return early
 
 // Start it zeroed.
 typedef struct Once {

@@ -1,29 +1,36 @@
-// Carries out --cpu-prof, --cpu-prof-signal and --cpu-top.
-//
-// Thread: whichever holds the sessions' lock.
+// Carries out --cpu-prof, --cpu-prof-signal and --cpu-top. See recorder.h.
 #include "profiler/cpu/cpu_profiler.h"
-#include "profiler/output/standard_error.h"
 #include "profiler/stacks/code_map.h"
-#include "session/session.h"
+#include "session/file_names.h"
+#include "session/messages.h"
+#include "session/recorder.h"
 
 #include <stdlib.h>
-#include <unistd.h>
+
+// Under the session's lock, and read-only once the session has stopped.
+typedef struct CpuRun {
+    CpuRecording *recording;  // NULL if there is none
+    TychoCpuProfile *profile; // made when the session stops; NULL if there was no memory
+    bool was_stopped;
+} CpuRun;
 
 typedef struct CpuSession {
     CpuProfiler *profiler;
-    CpuRecording *whole_run;
-    CpuRecording *between_signals;
-    uint32_t file_count;
-    pid_t counting_process; // a forked child counts its files afresh
+    CpuRun whole_run;
+    CpuRun since_signal;
+    uint32_t file_count; // likewise
 } CpuSession;
 
-static TychoStatus begin_recording(const Session *session, lua_State *L, bool is_saved, CpuRecording **out) {
+static TychoStatus begin_recording(const Session *session, lua_State *L, bool is_saved, CpuRun *run) {
     TychoCpuOptions options = {
         .size = sizeof options,
         .interval_microseconds = (uint32_t)session->options.cpu.interval,
         .max_samples = is_saved ? 0 : 1, // --cpu-top reads only the tree, so its memory stays flat
     };
-    TychoStatus status = cpu_profiler_start(session->cpu->profiler, L, &options, out);
+    return cpu_profiler_start(session->cpu->profiler, L, &options, &run->recording);
+}
+
+static TychoStatus check_start(TychoStatus status) {
     if (status != TYCHO_OK) session_complain("cannot start the CPU profiler: %s", Tycho_StatusMessage(status));
     return status;
 }
@@ -33,71 +40,99 @@ static TychoStatus start(Session *session, lua_State *L) {
     if (!options_write_files(options) && options->top_count == 0) return TYCHO_OK;
     CpuSession *cpu = session->cpu = calloc(1, sizeof *cpu);
     if (cpu != NULL) cpu->profiler = cpu_profiler_open(session->profiler);
-    if (cpu == NULL || cpu->profiler == NULL) {
-        session_complain("cannot start the CPU profiler: not enough memory");
-        return TYCHO_ERROR_OUT_OF_MEMORY;
-    }
+    if (cpu == NULL || cpu->profiler == NULL) return check_start(TYCHO_ERROR_OUT_OF_MEMORY);
     if (options->top_count > 0) code_map_keep_sources(session->profiler->code_map);
     if (!options->is_enabled && options->top_count == 0) return TYCHO_OK;
-    return begin_recording(session, L, options->is_enabled, &cpu->whole_run);
+    return check_start(begin_recording(session, L, options->is_enabled, &cpu->whole_run));
 }
 
-static TychoCpuProfile *end_recording(const Session *session, lua_State *L, CpuRecording **recording) {
-    if (*recording == NULL) return NULL;
-    TychoCpuProfile *profile;
-    TychoStatus status = cpu_profiler_stop(session->cpu->profiler, L, *recording, &profile);
-    if (status == TYCHO_OK) {
-        *recording = NULL;
-    } else {
-        session_complain("cannot finish the CPU profile: %s", Tycho_StatusMessage(status));
-    }
-    return profile;
+// Returns whether there is a profile.
+static bool check_profile(const TychoCpuProfile *profile) {
+    if (profile == NULL) session_complain("cannot finish the CPU profile: not enough memory");
+    return profile != NULL;
 }
 
-static void save(const Session *session, const TychoCpuProfile *profile) {
-    if (profile == NULL) return;
-    CpuSession *cpu = session->cpu;
-    if (cpu->counting_process != getpid()) cpu->file_count = 0;
-    cpu->counting_process = getpid();
-    const ProfileOptions *options = &session->options.cpu;
-    char *path = session_make_path(
-        session, &(SessionFile){options->folder, options->name, "CPU", "cpuprofile", cpu->file_count++});
-    if (path != NULL) session_report_save(Tycho_SaveCpuProfile(profile, path), path);
+static void save(const Session *session, const TychoCpuProfile *profile, uint32_t ordinal) {
+    char *path = check_profile(profile) ? file_names_make_path(session, FILE_CPU_PROFILE, ordinal) : NULL;
+    if (path != NULL) session_check_save(Tycho_SaveCpuProfile(profile, path), path);
     free(path);
 }
 
-static void signalled(Session *session, int signal_number) {
+static void handle_signal(Session *session, int signal_number) {
     if (signal_number != session->options.cpu.signal) return;
-    if (session->cpu->between_signals == NULL) {
-        begin_recording(session, NULL, true, &session->cpu->between_signals);
-        return;
+    CpuSession *cpu = session->cpu;
+    CpuRun *run = &cpu->since_signal;
+    mutex_lock(&session->lock);
+    if (session->has_stopped || session->is_closed) {
+        mutex_unlock(&session->lock);
+    } else if (run->recording == NULL) {
+        TychoStatus status = begin_recording(session, NULL, true, run);
+        mutex_unlock(&session->lock);
+        check_start(status);
+    } else {
+        TychoCpuProfile *profile = NULL;
+        uint32_t ordinal = cpu->file_count;
+        if (cpu_profiler_stop(cpu->profiler, NULL, run->recording, &profile) == TYCHO_OK) {
+            run->recording = NULL;
+            cpu->file_count++;
+        }
+        mutex_unlock(&session->lock);
+        save(session, profile, ordinal);
+        Tycho_DeleteCpuProfile(profile);
     }
-    TychoCpuProfile *profile = end_recording(session, NULL, &session->cpu->between_signals);
-    save(session, profile);
-    Tycho_DeleteCpuProfile(profile);
 }
 
-static void finish(Session *session, lua_State *L) {
-    if (session->cpu == NULL) return;
-    const ProfileOptions *options = &session->options.cpu;
-    TychoCpuProfile *whole = end_recording(session, L, &session->cpu->whole_run);
-    TychoCpuProfile *part = end_recording(session, L, &session->cpu->between_signals);
-    if (options->is_enabled) save(session, whole);
-    save(session, part);
-    if (whole != NULL && options->top_count > 0) {
-        session_report_printing(Tycho_DumpCpuReport(whole, (uint32_t)options->top_count, standard_error_writer, NULL));
-    }
-    Tycho_DeleteCpuProfile(whole);
-    Tycho_DeleteCpuProfile(part);
+static void stop_run(const CpuSession *cpu, lua_State *L, CpuRun *run) {
+    run->was_stopped = run->recording != NULL;
+    if (run->was_stopped) cpu_profiler_finish(cpu->profiler, L, run->recording, &run->profile);
 }
 
-static void release(Session *session) {
+static void stop(Session *session, lua_State *L) {
     CpuSession *cpu = session->cpu;
     if (cpu == NULL) return;
-    if (cpu->whole_run != NULL) cpu_profiler_discard(cpu->profiler, cpu->whole_run);
-    if (cpu->between_signals != NULL) cpu_profiler_discard(cpu->profiler, cpu->between_signals);
-    free(cpu);
+    stop_run(cpu, L, &cpu->whole_run);
+    stop_run(cpu, L, &cpu->since_signal);
 }
 
-const SessionRecorder session_cpu_recorder = {
-    .start = start, .signalled = signalled, .finish = finish, .release = release};
+static void save_files(const Session *session) {
+    const CpuSession *cpu = session->cpu;
+    if (cpu == NULL) return;
+    uint32_t ordinal = cpu->file_count;
+    if (session->options.cpu.is_enabled) save(session, cpu->whole_run.profile, ordinal++);
+    if (cpu->since_signal.was_stopped) save(session, cpu->since_signal.profile, ordinal);
+}
+
+static void print_report(const Session *session) {
+    uint32_t top_count = (uint32_t)session->options.cpu.top_count;
+    if (top_count == 0 || !check_profile(session->cpu->whole_run.profile)) return;
+    session_check_report(Tycho_DumpCpuReport(session->cpu->whole_run.profile, top_count, session_write_report, NULL));
+}
+
+static void reset_in_child(Session *session) {
+    if (session->cpu != NULL) session->cpu->file_count = 0;
+}
+
+static void detach(Session *session) {
+    const CpuSession *cpu = session->cpu;
+    if (cpu == NULL) return;
+    if (cpu->whole_run.recording != NULL) cpu_profiler_discard(cpu->profiler, cpu->whole_run.recording);
+    if (cpu->since_signal.recording != NULL) cpu_profiler_discard(cpu->profiler, cpu->since_signal.recording);
+}
+
+static void destroy(Session *session) {
+    if (session->cpu == NULL) return;
+    Tycho_DeleteCpuProfile(session->cpu->whole_run.profile);
+    Tycho_DeleteCpuProfile(session->cpu->since_signal.profile);
+    free(session->cpu);
+}
+
+const Recorder cpu_flags_recorder = {
+    .start = start,
+    .handle_signal = handle_signal,
+    .stop = stop,
+    .save_files = save_files,
+    .print_report = print_report,
+    .reset_in_child = reset_in_child,
+    .detach = detach,
+    .destroy = destroy,
+};

@@ -1,53 +1,40 @@
-// Carries out --heap-prof, --heap-top, --heap-prof-signal and --heapsnapshot-signal.
+// Carries out --heap-prof, --heap-top, --heap-prof-signal and --heapsnapshot-signal. See recorder.h.
 //
-// Only the VM thread can tell what is live, so a signal leaves it a job. A server at rest may not reach a safe point
-// for hours: its profile is then written without the mark, and written again when it wakes. A snapshot has to wait.
-//
-// Thread: the hooks run on whichever holds the sessions' lock, and the jobs on the VM thread without it. `owner`
-// guards what they share, and is taken after that lock.
+// Only the VM thread can mark the heap to tell what is live, so a signal leaves it a request. An idle server may not
+// reach a safe point for hours. Its profile is then saved unmarked, and saved again when it next runs Lua. A snapshot
+// has to wait.
 #include "profiler/heap/heap_profile.h"
 #include "profiler/heap/recorder.h"
-#include "profiler/output/standard_error.h"
-#include "session/session.h"
-#include "vm/observe/interrupts.h"
+#include "session/file_names.h"
+#include "session/messages.h"
+#include "session/recorder.h"
+#include "session/task.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { PAUSES_FOR_THE_VM = 200 };
 
+// Under the session's lock. Only the VM thread starts and ends recordings, so it may use them without.
 typedef struct HeapSession {
-    Interrupt interrupt; // first, so that it leads back here
+    Interrupt interrupt; // first, so that it can be cast to the HeapSession
     Session *session;
     HeapRecording *whole_run;
-    TychoHeapProfile *whole_run_at_end;
+    HeapRecording *since_signal; // it lags behind `is_switched_on` until the next safe point
 
-    _Atomic pid_t owner; // a lock that a forked child can take over from a thread it does not have
-    pid_t process;       // whose counts and jobs these are
-    uint32_t profile_count;
+    // Requests to the VM thread.
+    char *profile_path; // to save `since_signal` to
+    char *snapshot_path;
     uint32_t snapshot_count;
+    bool is_saving_unmarked; // to `profile_path`, so the VM thread must leave that request for later
+
+    // These are read-only once the session has stopped.
     bool is_switched_on;
-    HeapRecording *between_signals; // it lags behind `is_switched_on` until the next safe point
-    TychoHeapProfile *between_signals_at_end;
-    char *profile_job; // the path to write `between_signals` to
-    char *snapshot_job;
+    uint32_t profile_count;
+    TychoHeapProfile *whole_run_profile;
+    TychoHeapProfile *since_signal_profile;
 } HeapSession;
 
-static void lock(HeapSession *heap) {
-    pid_t process = getpid();
-    while (atomic_exchange(&heap->owner, process) == process) session_pause();
-    if (heap->process == process) return;
-    heap->process = process;
-    heap->profile_count = heap->snapshot_count = 0;
-    free(heap->profile_job);
-    free(heap->snapshot_job);
-    heap->profile_job = heap->snapshot_job = NULL;
-}
-
-static void unlock(HeapSession *heap) {
-    atomic_store(&heap->owner, 0);
-}
+// ---- Recordings and profiles ----
 
 static TychoHeapOptions choose_options(const Session *session) {
     return (TychoHeapOptions){.size = sizeof(TychoHeapOptions),
@@ -55,189 +42,286 @@ static TychoHeapOptions choose_options(const Session *session) {
                               .shows_allocated = session->options.heap_counts_allocated};
 }
 
-static TychoStatus begin_recording(const Session *session, lua_State *L, HeapRecording **out) {
-    TychoHeapOptions options = choose_options(session);
-    TychoStatus status = heap_recorder_start(L, NULL, &options, out);
+static TychoStatus check_start(TychoStatus status) {
     if (status != TYCHO_OK) session_complain("cannot start the heap profiler: %s", Tycho_StatusMessage(status));
     return status;
 }
 
-static void end_recording(const Session *session, HeapRecording **recording) {
-    HeapRecording *ended = *recording;
-    *recording = NULL;
-    if (ended != NULL) heap_recorder_stop(session->profiler, ended);
-}
-
-static TychoHeapProfile *make_empty_profile(const Session *session) {
+static TychoStatus begin_recording(const Session *session, lua_State *L, HeapRecording **out) {
     TychoHeapOptions options = choose_options(session);
-    HeapRecording *recording = NULL;
-    if (heap_recording_create(NULL, &options, &recording) != TYCHO_OK) return NULL;
-    TychoHeapProfile *profile = heap_profile_create(recording, session->profiler->frames, true);
-    heap_recording_destroy(recording);
+    return check_start(heap_recorder_start(L, NULL, &options, out));
+}
+
+// Returns NULL if there is no memory. A `recording` of NULL has not begun, and gives an empty profile.
+static TychoHeapProfile *read_unmarked(const Session *session, HeapRecording *recording) {
+    if (recording != NULL) return heap_recorder_read_unmarked(session->profiler, recording);
+    TychoHeapOptions options = choose_options(session);
+    HeapRecording *empty = NULL;
+    if (heap_recording_create(NULL, &options, &empty) != TYCHO_OK) return NULL;
+    TychoHeapProfile *profile = heap_profile_create(empty, session->profiler->frames, true);
+    heap_recording_destroy(empty);
     return profile;
 }
 
-// `L` is NULL on another thread, and `recording` if it has not begun.
-static TychoHeapProfile *read_profile(const Session *session, lua_State *L, HeapRecording *recording) {
-    TychoHeapProfile *profile = recording != NULL && L != NULL ? heap_recorder_read(L, recording) : NULL;
-    if (profile != NULL) return profile;
-    profile =
-        recording != NULL ? heap_recorder_read_unmarked(session->profiler, recording) : make_empty_profile(session);
+// Returns whether there is a profile.
+static bool check_profile(const TychoHeapProfile *profile) {
     if (profile == NULL) session_complain("cannot finish the heap profile: not enough memory");
-    return profile;
+    return profile != NULL;
 }
 
-static char *make_profile_path(HeapSession *heap) {
-    const ProfileOptions *options = &heap->session->options.heap;
-    SessionFile file = {options->folder, options->name, "Heap", "heapprofile", heap->profile_count++};
-    return session_make_path(heap->session, &file);
+static void save_and_delete(TychoHeapProfile *profile, const char *path) {
+    if (check_profile(profile)) session_check_save(Tycho_SaveHeapProfile(profile, path), path);
+    Tycho_DeleteHeapProfile(profile);
 }
 
-static void save(const TychoHeapProfile *profile, const char *path) {
-    if (profile != NULL && path != NULL) session_report_save(Tycho_SaveHeapProfile(profile, path), path);
+// The recording that is switched on, or NULL if the VM has not run since it was.
+static HeapRecording *find_present_recording(const HeapSession *heap) {
+    return heap->profile_path == NULL ? heap->since_signal : NULL;
 }
 
-// No later file corrects this one, and DevTools would show it without a word of warning.
-static void save_as_next(HeapSession *heap, const TychoHeapProfile *profile) {
-    char *path = make_profile_path(heap);
-    save(profile, path);
-    if (profile != NULL && path != NULL && Tycho_GetHeapSummary(profile)->may_include_garbage &&
-        !heap->session->options.heap_counts_allocated) {
-        session_complain("'%s' counts uncollected garbage as live: the state could not be reached at the end", path);
+// ---- The VM thread's side of a signal ----
+
+// Ends the recording that has been switched off, and saves it if that is requested. Then begins the next, if any.
+static void update_signal_recording(HeapSession *heap, lua_State *L) {
+    Session *session = heap->session;
+    mutex_lock(&session->lock);
+    if (heap->is_saving_unmarked) {
+        mutex_unlock(&session->lock);
+        return;
+    }
+    char *path = heap->profile_path;
+    heap->profile_path = NULL;
+    HeapRecording *ended = path != NULL || !heap->is_switched_on ? heap->since_signal : NULL;
+    if (ended != NULL) heap->since_signal = NULL;
+    bool begins_another = heap->is_switched_on && heap->since_signal == NULL;
+    mutex_unlock(&session->lock);
+
+    if (path != NULL) {
+        TychoHeapProfile *marked = heap_recorder_read(L, ended);
+        save_and_delete(marked != NULL ? marked : read_unmarked(session, ended), path);
+        free(path);
+    }
+    if (ended != NULL) heap_recorder_stop(session->profiler, ended);
+
+    HeapRecording *begun = NULL;
+    if (!begins_another || begin_recording(session, L, &begun) != TYCHO_OK) return;
+    mutex_lock(&session->lock);
+    heap->since_signal = begun;
+    mutex_unlock(&session->lock);
+}
+
+static void save_requested_snapshot(HeapSession *heap, lua_State *L) {
+    mutex_lock(&heap->session->lock);
+    char *path = heap->snapshot_path;
+    heap->snapshot_path = NULL;
+    mutex_unlock(&heap->session->lock);
+    if (path != NULL) session_check_save(Tycho_SaveHeapSnapshot(L, path), path);
+    free(path);
+}
+
+static void serve_requests(Interrupt *interrupt, lua_State *L) {
+    HeapSession *heap = (HeapSession *)interrupt;
+    Task task;
+    task_begin(&task);
+    update_signal_recording(heap, L);
+    save_requested_snapshot(heap, L);
+    task_end(&task);
+}
+
+// ---- The other thread's side of a signal ----
+
+// Takes the session's lock and returns true, unless it is too late for signals.
+static bool lock_if_recording(Session *session) {
+    mutex_lock(&session->lock);
+    if (!session->has_stopped && !session->is_closed) return true;
+    mutex_unlock(&session->lock);
+    return false;
+}
+
+static void request_snapshot(Session *session, HeapSession *heap) {
+    // Only this thread changes the counts.
+    char *path = file_names_make_path(session, FILE_HEAP_SNAPSHOT, heap->snapshot_count);
+    if (path != NULL && lock_if_recording(session)) {
+        if (heap->snapshot_path == NULL) {
+            heap->snapshot_path = path;
+            heap->snapshot_count++;
+            path = NULL;
+        }
+        observe_request_interrupt(&heap->interrupt);
+        mutex_unlock(&session->lock);
     }
     free(path);
 }
 
-static void save_recording(const Session *session, lua_State *L, HeapRecording *recording, const char *path) {
-    TychoHeapProfile *profile = read_profile(session, L, recording);
-    save(profile, path);
-    Tycho_DeleteHeapProfile(profile);
+// Gives the VM thread some time to take the request for a profile, and otherwise saves that unmarked.
+static void save_unless_vm_does(Session *session, HeapSession *heap) {
+    mutex_lock(&session->lock);
+    for (int pause = 0; pause < PAUSES_FOR_THE_VM && heap->profile_path != NULL; pause++) {
+        mutex_unlock(&session->lock);
+        task_pause();
+        mutex_lock(&session->lock);
+    }
+    const char *path = session->is_closed ? NULL : heap->profile_path;
+    TychoHeapProfile *profile = path != NULL ? read_unmarked(session, heap->since_signal) : NULL;
+    heap->is_saving_unmarked = path != NULL;
+    mutex_unlock(&session->lock);
+    if (path == NULL) return;
+
+    save_and_delete(profile, path);
+    mutex_lock(&session->lock);
+    heap->is_saving_unmarked = false;
+    if (!session->is_closed) observe_request_interrupt(&heap->interrupt);
+    mutex_unlock(&session->lock);
 }
 
-static void do_jobs(Interrupt *interrupt, lua_State *L) {
-    HeapSession *heap = (HeapSession *)interrupt;
-    lock(heap);
-    char *profile_path = heap->profile_job;
-    char *snapshot_path = heap->snapshot_job;
-    heap->profile_job = heap->snapshot_job = NULL;
-    if (profile_path != NULL) save_recording(heap->session, L, heap->between_signals, profile_path);
-    if (profile_path != NULL || !heap->is_switched_on) end_recording(heap->session, &heap->between_signals);
-    if (heap->is_switched_on && heap->between_signals == NULL)
-        begin_recording(heap->session, L, &heap->between_signals);
-    if (snapshot_path != NULL) session_report_save(Tycho_SaveHeapSnapshot(L, snapshot_path), snapshot_path);
-    unlock(heap);
-    free(profile_path);
-    free(snapshot_path);
+static void switch_off(Session *session, HeapSession *heap) {
+    char *path = file_names_make_path(session, FILE_HEAP_PROFILE, heap->profile_count);
+    if (!lock_if_recording(session)) {
+        free(path);
+        return;
+    }
+    heap->is_switched_on = false;
+    heap->profile_count++;
+    bool is_for_vm = path != NULL && find_present_recording(heap) != NULL;
+    if (is_for_vm) heap->profile_path = path;
+    observe_request_interrupt(&heap->interrupt);
+    mutex_unlock(&session->lock);
+    if (is_for_vm) {
+        save_unless_vm_does(session, heap);
+    } else if (path != NULL) {
+        save_and_delete(read_unmarked(session, NULL), path);
+        free(path);
+    }
 }
+
+static void handle_signal(Session *session, int signal_number) {
+    HeapSession *heap = session->heap;
+    if (signal_number == session->options.snapshot_signal) request_snapshot(session, heap);
+    if (signal_number != session->options.heap.signal) return;
+    if (heap->is_switched_on) {
+        switch_off(session, heap);
+    } else if (lock_if_recording(session)) {
+        heap->is_switched_on = true;
+        observe_request_interrupt(&heap->interrupt);
+        mutex_unlock(&session->lock);
+    }
+}
+
+// ---- Starting and ending ----
 
 static TychoStatus start(Session *session, lua_State *L) {
     const ProfileOptions *options = &session->options.heap;
     if (!options_write_files(options) && options->top_count == 0 && session->options.snapshot_signal == 0)
         return TYCHO_OK;
     HeapSession *heap = session->heap = calloc(1, sizeof *heap);
-    if (heap == NULL) {
-        session_complain("cannot start the heap profiler: not enough memory");
-        return TYCHO_ERROR_OUT_OF_MEMORY;
-    }
+    if (heap == NULL) return check_start(TYCHO_ERROR_OUT_OF_MEMORY);
     heap->session = session;
-    heap->interrupt.run = do_jobs;
+    heap->interrupt.run = serve_requests;
     observe_add_interrupt(session->profiler->observation, &heap->interrupt);
     return options->is_enabled || options->top_count > 0 ? begin_recording(session, L, &heap->whole_run) : TYCHO_OK;
 }
 
-// The recording that is switched on; NULL if the VM has not run since it was.
-static HeapRecording *find_present_recording(const HeapSession *heap) {
-    return heap->profile_job == NULL ? heap->between_signals : NULL;
-}
-
-static void switch_off(HeapSession *heap) {
-    heap->is_switched_on = false;
-    char *path = make_profile_path(heap);
-    if (path == NULL || find_present_recording(heap) == NULL) {
-        save_recording(heap->session, NULL, NULL, path);
-        free(path);
-        return;
+static void keep_marked_profile(Session *session, lua_State *L, HeapRecording *recording, TychoHeapProfile **out) {
+    TychoHeapProfile *profile = recording != NULL ? heap_recorder_read(L, recording) : NULL;
+    if (lock_if_recording(session)) {
+        *out = profile;
+        mutex_unlock(&session->lock);
+    } else {
+        Tycho_DeleteHeapProfile(profile);
     }
-    heap->profile_job = path;
-    observe_request_interrupt(&heap->interrupt);
-    for (int pause = 0; pause < PAUSES_FOR_THE_VM && heap->profile_job != NULL; pause++) {
-        unlock(heap);
-        session_pause();
-        lock(heap);
-    }
-    if (heap->profile_job != NULL) save_recording(heap->session, NULL, heap->between_signals, heap->profile_job);
-}
-
-static void signalled(Session *session, int signal_number) {
-    const Options *options = &session->options;
-    if (signal_number != options->heap.signal && signal_number != options->snapshot_signal) return;
-    HeapSession *heap = session->heap;
-    lock(heap);
-    if (signal_number == options->snapshot_signal) {
-        SessionFile file = {options->diagnostic_folder, NULL, "Heap", "heapsnapshot", heap->snapshot_count};
-        heap->snapshot_count += heap->snapshot_job == NULL;
-        if (heap->snapshot_job == NULL) heap->snapshot_job = session_make_path(session, &file);
-    }
-    if (signal_number == options->heap.signal && heap->is_switched_on) {
-        switch_off(heap);
-    } else if (signal_number == options->heap.signal) {
-        heap->is_switched_on = true;
-    }
-    unlock(heap);
-    observe_request_interrupt(&heap->interrupt);
 }
 
 static void script_ending(Session *session, lua_State *L) {
     HeapSession *heap = session->heap;
     if (heap == NULL) return;
-    if (heap->whole_run != NULL) heap->whole_run_at_end = read_profile(session, L, heap->whole_run);
-    do_jobs(&heap->interrupt, L);
-    lock(heap);
-    if (heap->is_switched_on) heap->between_signals_at_end = read_profile(session, L, heap->between_signals);
-    unlock(heap);
+    keep_marked_profile(session, L, heap->whole_run, &heap->whole_run_profile);
+    update_signal_recording(heap, L);
+    save_requested_snapshot(heap, L);
+    mutex_lock(&session->lock);
+    HeapRecording *present = find_present_recording(heap);
+    mutex_unlock(&session->lock);
+    keep_marked_profile(session, L, present, &heap->since_signal_profile);
 }
 
-static void finish_whole_run(const Session *session, HeapSession *heap) {
-    const ProfileOptions *options = &session->options.heap;
-    if (heap->whole_run_at_end == NULL) heap->whole_run_at_end = read_profile(session, NULL, heap->whole_run);
-    if (heap->whole_run_at_end == NULL) return;
-    if (options->is_enabled) save_as_next(heap, heap->whole_run_at_end);
-    if (options->top_count > 0) {
-        TychoAllocationReportOptions report = {
-            .size = sizeof report, .top = (uint32_t)options->top_count, .dumper = standard_error_writer};
-        if (session->options.cpu.top_count > 0) standard_error_writer(NULL, "\n", 1);
-        session_report_printing(Tycho_DumpAllocationReport(heap->whole_run_at_end, &report));
-    }
-}
-
-// Whatever could be marked has been, while the program's data was still there.
-static void finish(Session *session, lua_State *L) {
+// Whatever could be marked has been, while the script's data was still there.
+static void stop(Session *session, lua_State *L) {
     (void)L;
     HeapSession *heap = session->heap;
     if (heap == NULL) return;
-    lock(heap);
-    if (heap->whole_run != NULL) finish_whole_run(session, heap);
-    if (heap->is_switched_on) {
-        if (heap->between_signals_at_end == NULL) {
-            heap->between_signals_at_end = read_profile(session, NULL, find_present_recording(heap));
-        }
-        save_as_next(heap, heap->between_signals_at_end);
+    if (heap->whole_run != NULL && heap->whole_run_profile == NULL) {
+        heap->whole_run_profile = read_unmarked(session, heap->whole_run);
     }
-    unlock(heap);
+    if (heap->is_switched_on && heap->since_signal_profile == NULL) {
+        heap->since_signal_profile = read_unmarked(session, find_present_recording(heap));
+    }
 }
 
-static void release(Session *session) {
+static void save_at_end(const Session *session, const TychoHeapProfile *profile, uint32_t ordinal) {
+    char *path = check_profile(profile) ? file_names_make_path(session, FILE_HEAP_PROFILE, ordinal) : NULL;
+    if (path == NULL) return;
+    session_check_save(Tycho_SaveHeapProfile(profile, path), path);
+    // No later file corrects an unmarked one, and DevTools would show it without a warning.
+    if (Tycho_GetHeapSummary(profile)->may_include_garbage && !session->options.heap_counts_allocated) {
+        session_complain("'%s' counts uncollected garbage as live: the state could not be reached at the end", path);
+    }
+    free(path);
+}
+
+static void save_files(const Session *session) {
+    const HeapSession *heap = session->heap;
+    if (heap == NULL) return;
+    uint32_t ordinal = heap->profile_count;
+    if (session->options.heap.is_enabled) save_at_end(session, heap->whole_run_profile, ordinal++);
+    if (heap->is_switched_on) save_at_end(session, heap->since_signal_profile, ordinal);
+}
+
+static void print_report(const Session *session) {
+    TychoAllocationReportOptions options = {
+        .size = sizeof options, .top = (uint32_t)session->options.heap.top_count, .dumper = session_write_report};
+    if (options.top == 0 || !check_profile(session->heap->whole_run_profile)) return;
+    if (session->options.cpu.top_count > 0) session_write_report(NULL, "\n", 1);
+    session_check_report(Tycho_DumpAllocationReport(session->heap->whole_run_profile, &options));
+}
+
+static void drop_requests(HeapSession *heap) {
+    free(heap->profile_path);
+    free(heap->snapshot_path);
+    heap->profile_path = heap->snapshot_path = NULL;
+}
+
+static void reset_in_child(Session *session) {
+    HeapSession *heap = session->heap;
+    if (heap == NULL) return;
+    drop_requests(heap);
+    heap->profile_count = heap->snapshot_count = 0;
+    heap->is_saving_unmarked = false;
+}
+
+static void detach(Session *session) {
     HeapSession *heap = session->heap;
     if (heap == NULL) return;
     observe_remove_interrupt(&heap->interrupt);
-    end_recording(session, &heap->whole_run);
-    end_recording(session, &heap->between_signals);
-    Tycho_DeleteHeapProfile(heap->whole_run_at_end);
-    Tycho_DeleteHeapProfile(heap->between_signals_at_end);
-    free(heap->profile_job);
-    free(heap->snapshot_job);
+    if (heap->whole_run != NULL) heap_recorder_stop(session->profiler, heap->whole_run);
+    if (heap->since_signal != NULL) heap_recorder_stop(session->profiler, heap->since_signal);
+}
+
+static void destroy(Session *session) {
+    HeapSession *heap = session->heap;
+    if (heap == NULL) return;
+    Tycho_DeleteHeapProfile(heap->whole_run_profile);
+    Tycho_DeleteHeapProfile(heap->since_signal_profile);
+    drop_requests(heap);
     free(heap);
 }
 
-const SessionRecorder session_heap_recorder = {
-    .start = start, .script_ending = script_ending, .signalled = signalled, .finish = finish, .release = release};
+const Recorder heap_flags_recorder = {
+    .start = start,
+    .handle_signal = handle_signal,
+    .script_ending = script_ending,
+    .stop = stop,
+    .save_files = save_files,
+    .print_report = print_report,
+    .reset_in_child = reset_in_child,
+    .detach = detach,
+    .destroy = destroy,
+};

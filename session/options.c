@@ -332,7 +332,7 @@ bool options_check(const Options *options, OptionsError *error) {
     return check_profile(&options->cpu, "cpu", error) && check_profile(&options->heap, "heap", error);
 }
 
-bool options_ask_for_anything(const Options *options) {
+bool options_need_session(const Options *options) {
     return options_write_files(&options->cpu) || options_write_files(&options->heap) || options->cpu.top_count != 0 ||
            options->heap.top_count != 0 || options->snapshot_signal != 0 || asks_for_server(&options->servers);
 }

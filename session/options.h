@@ -59,7 +59,7 @@ bool options_read_text(Options *options, const char *text, OptionsError *error);
 bool options_check(const Options *options, OptionsError *error);
 
 // Whether they ask for a recording or a server.
-bool options_ask_for_anything(const Options *options);
+bool options_need_session(const Options *options);
 
 bool options_take_signal(const Options *options, int signal_number);
 

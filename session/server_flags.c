@@ -1,11 +1,11 @@
-// Carries out --inspect and --pprof, and is all that the rest of cli/ knows of whether they were built. See session.h.
-#include "session/session.h"
+// The only file of session/ that calls the servers. See server_flags.h.
+#include "session/server_flags.h"
 
 #ifdef TYCHO_HAVE_INSPECTOR
 
 #include "inspector/inspector.h"
 
-TychoStatus session_start_servers(const Session *session, lua_State *L) {
+TychoStatus server_flags_start(const Session *session, lua_State *L) {
     const ServerOptions *servers = &session->options.servers;
     TychoInspectorOptions options = {.size = sizeof options, .allowed_hosts = servers->allowed_hosts};
     TychoStatus status = TYCHO_OK;
@@ -22,29 +22,30 @@ TychoStatus session_start_servers(const Session *session, lua_State *L) {
     return status != TYCHO_OK ? status : inspector_status;
 }
 
-void session_await_clients(lua_State *L) {
+void server_flags_await_clients(lua_State *L) {
     inspector_await_clients(L);
 }
 
-void session_remove_socket_files(void) {
+void server_flags_remove_socket_files(void) {
     inspector_remove_socket_files();
 }
 
 #else
 
 #include "lauxlib.h"
+#include "session/messages.h"
 
 // Such a build refuses the flags as it reads them.
-TychoStatus session_start_servers(const Session *session, lua_State *L) {
+TychoStatus server_flags_start(const Session *session, lua_State *L) {
     (void)session, (void)L;
     return TYCHO_OK;
 }
 
-void session_await_clients(lua_State *L) {
+void server_flags_await_clients(lua_State *L) {
     (void)L;
 }
 
-void session_remove_socket_files(void) {}
+void server_flags_remove_socket_files(void) {}
 
 TychoStatus Tycho_StartInspector(lua_State *L, const TychoInspectorOptions *options) {
     (void)L, (void)options;

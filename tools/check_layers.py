@@ -53,9 +53,9 @@ ALLOWED: Table = {
                     inspector/devtools/domains""",
 
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
-                  profiler/heap profiler/formats profiler/lua inspector""",
-    "cli/command": "profiler/include vm/observe session",
-    "cli/entry": "profiler/include vm/events profiler/output session",
+                  profiler/heap inspector""",
+    "cli/command": "vm/observe session",
+    "cli/entry": "vm/events profiler/output session",
 }
 EVERYWHERE = {"base", "vm/include"}
 # The folders in each group may include each other.

@@ -6,8 +6,12 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "session/session.h"
-#include "session/signal_thread.h"
+#include "session/folders.h"
+#include "session/messages.h"
+#include "session/script_end.h"
+#include "session/signal_handlers.h"
+#include "session/startup.h"
+#include "session/task.h"
 
 int profiling_check_flag(const char *command_name, const char *word, const char *next_word) {
     Options options = {0};
@@ -22,7 +26,7 @@ int profiling_check_flag(const char *command_name, const char *word, const char 
 static bool read_flags(const Invocation *invocation, Options *options) {
     const WordList *words = &invocation->profiler_words;
     OptionsError error;
-    if (!invocation->ignores_environment) session_read_environment(options);
+    if (!invocation->ignores_environment) startup_read_environment(options);
     int taken = 1;
     for (int position = 0; position < words->count && taken > 0; position += taken) {
         const char *next_word = position + 1 < words->count ? words->items[position + 1] : NULL;
@@ -46,7 +50,7 @@ static bool gather_options(const Invocation *invocation, Options *options) {
 
 bool profiling_prepare(const Invocation *invocation) {
     Options options = {0};
-    bool is_ready = gather_options(invocation, &options) && session_set_default_options(&options);
+    bool is_ready = gather_options(invocation, &options) && startup_set_default_options(&options);
     options_release(&options);
     return is_ready;
 }
@@ -54,7 +58,7 @@ bool profiling_prepare(const Invocation *invocation) {
 // The options' folders are absolute by now, so all processes write to one place, wherever each one runs.
 bool profiling_export(const Invocation *invocation) {
     Options options = {0};
-    bool is_ready = gather_options(invocation, &options) && session_prepare_files(&options) == TYCHO_OK;
+    bool is_ready = gather_options(invocation, &options) && folders_prepare(&options) == TYCHO_OK;
     char *text = is_ready ? options_write_text(&options) : NULL;
     if (is_ready && (text == NULL || setenv(OPTIONS_VARIABLE, text, 1) != 0)) {
         fprintf(stderr, "%s: not enough memory\n", invocation->command_name);
@@ -66,19 +70,19 @@ bool profiling_export(const Invocation *invocation) {
 }
 
 void profiling_watch_last_call(lua_State *L) {
-    session_watch_script(L);
+    script_end_watch_next_call(L);
 }
 
 bool profiling_uses_ctrl_c(void) {
-    return options_take_signal(session_default_options(), SIGINT);
+    return options_take_signal(startup_default_options(), SIGINT);
 }
 
 void profiling_await_ending(void) {
-    while (signal_thread_is_ending()) session_pause();
+    while (signal_handlers_is_ending()) task_pause();
 }
 
 void profiling_note_failure(lua_State *L) {
-    session_note_failure(L);
+    script_end_note_failure(L);
 }
 
 void profiling_print_help(FILE *output) {

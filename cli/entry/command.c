@@ -2,10 +2,10 @@
 //
 // Thread: the one that made the state.
 #include "profiler/output/standard_error.h"
-#include "session/session.h"
+#include "session/startup.h"
 #include "vm/events/lifecycle.h"
 
 void lifecycle_state_created(lua_State *L) {
     standard_error_remember();
-    session_start_by_default(L);
+    startup_apply_default_options(L);
 }

@@ -4,15 +4,16 @@
 #include "base/thread.h"
 #include "profiler/output/standard_error.h"
 #include "session/exec_usage.h"
-#include "session/session.h"
+#include "session/messages.h"
+#include "session/startup.h"
 #include "vm/events/lifecycle.h"
 
 static void read_environment(void) {
     Options options = {0};
     OptionsError error;
-    session_read_environment(&options);
+    startup_read_environment(&options);
     if (options_check(&options, &error)) {
-        session_set_default_options(&options);
+        startup_set_default_options(&options);
     } else {
         session_complain(OPTIONS_VARIABLE " is ignored: %s", error.message);
     }
@@ -24,5 +25,5 @@ void lifecycle_state_created(lua_State *L) {
     standard_error_remember();
     exec_usage_report();
     once_run(&once, read_environment);
-    session_start_by_default(L);
+    startup_apply_default_options(L);
 }

@@ -69,7 +69,7 @@ static bool complete_options(const CpuProfiler *cpu, const TychoCpuOptions *give
     return interval <= UINT32_MAX && options->max_depth <= TYCHO_MAX_DEPTH;
 }
 
-// These two need the lock.
+// These three need the lock.
 
 static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, const TychoCpuOptions *given,
                          CpuRecording **out) {
@@ -86,15 +86,20 @@ static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, cons
     return status;
 }
 
-static TychoStatus stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
+static TychoStatus finish(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
     int64_t now = clock_now_microseconds();
     sampler_flush(cpu, L, recording);
     *out =
         recording_finish(recording, now > recording->last_tick_microseconds ? now : recording->last_tick_microseconds);
     if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     sampler_remove(cpu, recording);
-    recording_destroy(recording);
     return TYCHO_OK;
+}
+
+static TychoStatus stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
+    TychoStatus status = finish(cpu, L, recording, out);
+    if (status == TYCHO_OK) recording_destroy(recording);
+    return status;
 }
 
 TychoStatus cpu_profiler_start(CpuProfiler *cpu, lua_State *L, const TychoCpuOptions *options, CpuRecording **out) {
@@ -108,6 +113,13 @@ TychoStatus cpu_profiler_start(CpuProfiler *cpu, lua_State *L, const TychoCpuOpt
 TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
     lock(cpu);
     TychoStatus status = stop(cpu, L, recording, out);
+    unlock(cpu);
+    return status;
+}
+
+TychoStatus cpu_profiler_finish(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
+    lock(cpu);
+    TychoStatus status = finish(cpu, L, recording, out);
     unlock(cpu);
     return status;
 }

@@ -21,7 +21,11 @@ TychoStatus cpu_profiler_start(CpuProfiler *cpu, lua_State *L, const TychoCpuOpt
 // memory, recording continues.
 TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out);
 
-// Ends a recording without making a profile.
+// Likewise, but leaves the recording for cpu_profiler_discard to free. Freeing it could wait for good if a signal
+// handler has interrupted the VM thread inside malloc.
+TychoStatus cpu_profiler_finish(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out);
+
+// Ends a recording, unless it has ended, and frees it.
 void cpu_profiler_discard(CpuProfiler *cpu, CpuRecording *recording);
 
 // Hides a profile of Tycho_StopProfiling from the host's list, so that only Tycho_DeleteCpuProfile and lua_close free

@@ -370,8 +370,8 @@ TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording)
 
 void sampler_remove(CpuProfiler *cpu, CpuRecording *recording) {
     CpuRecording **link = &cpu->recordings;
-    while (*link != recording) link = &(*link)->next;
-    *link = recording->next;
+    while (*link != NULL && *link != recording) link = &(*link)->next;
+    if (*link != NULL) *link = recording->next;
     update_after_change(cpu);
 }
 

@@ -96,6 +96,10 @@ static void recorder_destroy(ProfilerPart *part) {
         next = recording->next;
         heap_recording_destroy(recording);
     }
+}
+
+static void recorder_free_profiles(ProfilerPart *part) {
+    HeapRecorder *recorder = (HeapRecorder *)part;
     for (TychoHeapProfile *profile = recorder->profiles, *next; profile != NULL; profile = next) {
         next = profile->next;
         heap_profile_destroy(profile);
@@ -111,7 +115,8 @@ static void recorder_reset_in_child(ProfilerPart *part) {
     }
 }
 
-static const PartType part_type = {.destroy = recorder_destroy, .reset_in_child = recorder_reset_in_child};
+static const PartType part_type = {
+    .destroy = recorder_destroy, .free_profiles = recorder_free_profiles, .reset_in_child = recorder_reset_in_child};
 
 // Returns NULL if there is no memory.
 static HeapRecorder *recorder_open(lua_State *L) {

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 // The part of a path that an error message keeps. It is small because every thread of the host gets a copy.
 enum { MESSAGE_PATH_BYTES = 400 };
 static _Thread_local char last_error[MESSAGE_PATH_BYTES + 112];
+
+static _Atomic(void (*)(void)) progress_callback;
 
 // A file that is being written.
 typedef struct PendingFile {
@@ -110,10 +113,28 @@ static int prepare_file(PendingFile *file, const char *path) {
     return error;
 }
 
+void save_set_progress_callback(void (*callback)(void)) {
+    progress_callback = callback;
+}
+
+// A pipe gets small pieces, so that even a slow reader shows as progress.
+static int write_pieces(void *context, const char *bytes, size_t length) {
+    const PendingFile *file = context;
+    void (*note_progress)(void) = progress_callback;
+    size_t limit = file->temporary[0] == '\0' ? PIPE_BUF : length;
+    for (size_t done = 0; done < length; done += limit) {
+        size_t piece = length - done < limit ? length - done : limit;
+        int error = descriptor_write(&file->descriptor, bytes + done, piece, DESCRIPTOR_NO_TIMEOUT);
+        if (error != 0) return error;
+        if (note_progress != NULL) note_progress();
+    }
+    return 0;
+}
+
 static int write_file(PendingFile *file, SaveWriter write, const void *content) {
     bool is_in_place = file->temporary[0] == '\0';
     if (is_in_place && !descriptor_open(&file->descriptor, file->path, O_WRONLY | O_APPEND)) return errno;
-    sink_to_descriptor(&file->sink, &file->descriptor);
+    sink_to_callback(&file->sink, write_pieces, file);
     write(&file->sink, content);
     int error = sink_flush(&file->sink);
     // A network file system may report a full disk only now.

@@ -15,8 +15,16 @@ static void on_code_event(void *context, const CodeEvent *event) {
     errno = host_error;
 }
 
-static void profiler_destroy(Profiler *profiler) {
-    code_map_destroy(profiler->code_map);
+void profiler_retain(Profiler *profiler) {
+    atomic_fetch_add(&profiler->reference_count, 1);
+}
+
+void profiler_release(Profiler *profiler) {
+    if (atomic_fetch_sub(&profiler->reference_count, 1) > 1) return;
+    for (ProfilerPart *part = profiler->closed_parts, *next; part != NULL; part = next) {
+        next = part->next;
+        part->type->free_profiles(part);
+    }
     frame_table_release(profiler->frames);
     free(profiler);
 }
@@ -27,12 +35,13 @@ Profiler *profiler_open(lua_State *L) {
     Observation *observation = observe_open(L);
     profiler = observation != NULL ? calloc(1, sizeof *profiler) : NULL;
     if (profiler == NULL) return NULL;
+    profiler->reference_count = 1;
     profiler->main_thread = observe_main_thread(L);
     profiler->observation = observation;
     profiler->frames = frame_table_create();
     profiler->code_map = profiler->frames != NULL ? code_map_create(observation, profiler->frames) : NULL;
     if (profiler->code_map == NULL) {
-        profiler_destroy(profiler);
+        profiler_release(profiler);
         return NULL;
     }
     observe_attach(observation, profiler);
@@ -70,10 +79,16 @@ void profiler_close(lua_State *L) {
         fork_list_remove(profiler);
         for (ProfilerPart *part; (part = find_next_to_destroy(profiler)) != NULL;) {
             profiler_remove_part(profiler, part);
+            if (part->type->free_profiles != NULL) {
+                part->next = profiler->closed_parts;
+                profiler->closed_parts = part;
+            }
             part->type->destroy(part);
         }
         observe_set_code_callback(profiler->observation, NULL, NULL);
-        profiler_destroy(profiler);
+        code_map_destroy(profiler->code_map);
+        frame_table_set_source_callback(profiler->frames, NULL, NULL);
+        profiler_release(profiler);
     }
     observe_release(L);
 }

@@ -3,7 +3,7 @@
 // Thread: it is made and destroyed on the VM thread. `lock` guards whatever a part shares with other threads, and is
 // held across fork(), so a child finds that data whole. The frame table's lock may be taken while holding it.
 // Invariants:
-//   - Whoever hands a Profiler to another thread takes it back before the state closes.
+//   - Whoever hands a Profiler to another thread takes it back before the state closes, or holds a reference.
 //   - The lock is never held while the host's code runs, or while writing to a descriptor.
 //   - A callback from the VM leaves errno as it found it, since the host's C function may be about to read it.
 #ifndef TYCHO_PROFILER_STATE_PROFILER_H
@@ -16,6 +16,8 @@
 #include "profiler/stacks/frame_table.h"
 #include "vm/observe/observation.h"
 
+#include <stdatomic.h>
+
 typedef struct Profiler Profiler;
 typedef struct ProfilerPart ProfilerPart;
 
@@ -23,6 +25,10 @@ typedef struct ProfilerPart ProfilerPart;
 typedef struct PartType {
     // When the state closes: on the VM thread, after the last finalizer, without the lock. The part has been removed.
     void (*destroy)(ProfilerPart *part);
+
+    // For a part that finished profiles point into: `destroy` leaves that data, and this frees it with the profiler's
+    // last reference, on any thread. May be NULL.
+    void (*free_profiles)(ProfilerPart *part);
 
     // In a forked child, with the lock held and no other thread alive: forgets threads and empties recordings. Threads
     // are started again later, from an Interrupt, since most children only exec. May be NULL.
@@ -45,8 +51,10 @@ struct Profiler {
     CodeMap *code_map;          // only the VM thread uses it
     CodeCallback on_cache_miss; // likewise; gets CODE_DEOPTIMIZE and CODE_DISABLE_OPTIMIZATION, and may be NULL
     Mutex lock;
-    ProfilerPart *parts; // the latest first
-    Profiler *next;      // for fork_list.c
+    ProfilerPart *parts;        // the latest first
+    ProfilerPart *closed_parts; // destroyed, and waiting for `free_profiles`
+    atomic_uint reference_count;
+    Profiler *next; // for fork_list.c
 };
 
 // Returns the state's profiler, making it on first use, or NULL if there is no memory. That starts no thread.
@@ -59,6 +67,10 @@ static inline Profiler *profiler_find(lua_State *L) {
 
 // Destroys the state's profiler and observation, if it has them. For lifecycle_state_closed.
 void profiler_close(lua_State *L);
+
+// On any thread. A reference lets finished profiles be read and deleted after the state has closed, and nothing more.
+void profiler_retain(Profiler *profiler);
+void profiler_release(Profiler *profiler);
 
 // On the VM thread, without the lock. A profiler has at most one part of each type.
 void profiler_add_part(Profiler *profiler, ProfilerPart *part, const PartType *type);

@@ -13,8 +13,7 @@ static void check_round_trip(const Options *options) {
     char *written = options_write_text(&copy);
     if (!options_read_text(&again, written, &error) || !options_check(&again, &error)) abort();
     char *rewritten = options_write_text(&again);
-    if (strcmp(written, rewritten) != 0 || options_ask_for_anything(options) != options_ask_for_anything(&again))
-        abort();
+    if (strcmp(written, rewritten) != 0 || options_need_session(options) != options_need_session(&again)) abort();
     free(written);
     free(rewritten);
     options_release(&copy);

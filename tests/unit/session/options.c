@@ -58,9 +58,9 @@ Test(options, a_signal_may_be_in_small_letters_in_turkish_too) {
 
 Test(options, nothing_asks_for_nothing) {
     cr_assert(read_text(" "));
-    cr_expect(!options_ask_for_anything(&options));
+    cr_expect(!options_need_session(&options));
     cr_assert(read_text("--diagnostic-dir=out"));
-    cr_expect(!options_ask_for_anything(&options));
+    cr_expect(!options_need_session(&options));
 }
 
 Test(options, each_mistake_gets_one_line_that_names_it) {

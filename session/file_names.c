@@ -1,0 +1,102 @@
+// See file_names.h.
+#include "session/file_names.h"
+
+#include "base/file_time.h"
+#include "profiler/output/save.h"
+#include "session/exec_usage.h"
+#include "session/folders.h"
+#include "session/messages.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+// Returns the descriptor that `name` stands for, or -1.
+static int find_stream_number(const char *name) {
+    static const char numbered[] = "/dev/fd/";
+    if (name == NULL) return -1;
+    if (strncmp(name, numbered, strlen(numbered)) == 0) return (int)strtol(name + strlen(numbered), NULL, 10);
+    return strcmp(name, "/dev/stdout") == 0 ? STDOUT_FILENO : strcmp(name, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
+}
+
+void file_names_note_streams(Session *session) {
+    descriptor_borrow(&session->streams[RECORDER_CPU], find_stream_number(session->options.cpu.name));
+    descriptor_borrow(&session->streams[RECORDER_HEAP], find_stream_number(session->options.heap.name));
+}
+
+// The pattern is Node's.
+static char *make_default_path(const Session *session, const char *folder, FileKind kind, uint32_t ordinal) {
+    static const char *const extensions[] = {
+        [FILE_CPU_PROFILE] = "cpuprofile", [FILE_HEAP_PROFILE] = "heapprofile", [FILE_HEAP_SNAPSHOT] = "heapsnapshot"};
+    time_t now = time(NULL);
+    struct tm date = {0};
+    localtime_r(&now, &date);
+    char name[128];
+    snprintf(name, sizeof name, "%s.%04d%02d%02d.%02d%02d%02d.%d.%u.%03u.%s", kind == FILE_CPU_PROFILE ? "CPU" : "Heap",
+             date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, date.tm_hour, date.tm_min, date.tm_sec, (int)getpid(),
+             session->number, ordinal + 1, extensions[kind]);
+    return folders_join(folder, name);
+}
+
+// An earlier run's file is replaced. One that another process wrote during this run is not.
+static bool was_written_in_this_run(const Session *session, const char *path) {
+    int64_t exec_start = exec_usage_find_start_time();
+    return file_time_written(path) > (exec_start != 0 ? exec_start : session->start_unix_nanoseconds);
+}
+
+// They go before the extension, which picks the format.
+static char *add_suffixes(const char *path, const Session *session, uint32_t ordinal, bool names_process) {
+    char process[24] = "", state[24] = "", count[24] = "";
+    if (names_process) snprintf(process, sizeof process, ".pid%d", (int)getpid());
+    if (session->number > 0) snprintf(state, sizeof state, ".state%u", session->number + 1);
+    if (ordinal > 0) snprintf(count, sizeof count, ".%u", ordinal + 1);
+    const char *extension = strrchr(path, '.');
+    if (extension == NULL || strchr(extension, '/') != NULL) extension = path + strlen(path);
+    size_t size = strlen(path) + sizeof process + sizeof state + sizeof count;
+    char *result = malloc(size);
+    if (result == NULL) return NULL;
+    snprintf(result, size, "%.*s%s%s%s%s", (int)(extension - path), path, process, state, count, extension);
+    return result;
+}
+
+static char *make_named_path(const Session *session, const ProfileOptions *options, uint32_t ordinal) {
+    char *path = folders_join(options->folder, options->name);
+    struct stat status;
+    if (path == NULL || find_stream_number(path) >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        return path;
+    }
+    char *distinct = add_suffixes(path, session, ordinal, session->is_inherited && strstr(path, "${pid}") == NULL);
+    if (distinct != NULL && was_written_in_this_run(session, distinct)) {
+        free(distinct);
+        distinct = add_suffixes(path, session, ordinal, true);
+    }
+    free(path);
+    return distinct;
+}
+
+// Takes over `path`, which is NULL if there was no memory for it.
+static char *expand_or_complain(char *path) {
+    char expanded[SAVE_PATH_BYTES];
+    if (path != NULL && save_expand_path(path, expanded)) {
+        free(path);
+        path = strdup(expanded);
+    }
+    if (path == NULL) session_complain("cannot write a profile: not enough memory");
+    return path;
+}
+
+char *file_names_make_path(const Session *session, FileKind kind, uint32_t ordinal) {
+    if (kind == FILE_HEAP_SNAPSHOT) {
+        return expand_or_complain(make_default_path(session, session->options.diagnostic_folder, kind, ordinal));
+    }
+    const ProfileOptions *options = kind == FILE_CPU_PROFILE ? &session->options.cpu : &session->options.heap;
+    const Descriptor *stream = &session->streams[kind == FILE_CPU_PROFILE ? RECORDER_CPU : RECORDER_HEAP];
+    if (find_stream_number(options->name) >= 0 && !descriptor_is_still_ours(stream)) {
+        session_complain("cannot write '%s': the program has closed that descriptor", options->name);
+        return NULL;
+    }
+    return expand_or_complain(options->name != NULL ? make_named_path(session, options, ordinal)
+                                                    : make_default_path(session, options->folder, kind, ordinal));
+}

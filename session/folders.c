@@ -1,0 +1,63 @@
+// See folders.h.
+#include "session/folders.h"
+
+#include "profiler/output/save.h"
+#include "profiler/output/stream.h"
+#include "session/messages.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+char *folders_join(const char *folder, const char *name) {
+    if (name[0] == '/') return strdup(name);
+    size_t size = strlen(folder) + strlen(name) + sizeof "/";
+    char *path = malloc(size);
+    if (path != NULL) snprintf(path, size, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+    return path;
+}
+
+static bool resolve_folder(char **folder, const char *fallback, const char *working_folder) {
+    char *absolute = *folder != NULL ? folders_join(working_folder, *folder) : strdup(fallback);
+    if (absolute == NULL) return false;
+    free(*folder);
+    *folder = absolute;
+    return true;
+}
+
+// Servers change their working folder once they are up.
+static bool resolve_folders(Options *options) {
+    char working_folder[SAVE_PATH_BYTES];
+    const char *here = getcwd(working_folder, sizeof working_folder) != NULL ? working_folder : ".";
+    bool has_memory = resolve_folder(&options->diagnostic_folder, here, here);
+    ProfileOptions *profiles[] = {&options->cpu, &options->heap};
+    for (size_t index = 0; index < sizeof profiles / sizeof *profiles && has_memory; index++) {
+        if (!options_write_files(profiles[index])) continue;
+        has_memory = resolve_folder(&profiles[index]->folder, options->diagnostic_folder, here);
+    }
+    return has_memory;
+}
+
+static TychoStatus check_file(const char *folder, const char *name, const char *usual_name) {
+    char *path = folders_join(folder, name != NULL ? name : usual_name);
+    if (path == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    int error = save_check_path(path);
+    free(path);
+    return stream_status(error);
+}
+
+TychoStatus folders_prepare(Options *options) {
+    if (!options_need_session(options)) return TYCHO_OK;
+    TychoStatus status = resolve_folders(options) ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
+    if (status == TYCHO_OK && options_write_files(&options->cpu)) {
+        status = check_file(options->cpu.folder, options->cpu.name, "CPU.*.cpuprofile");
+    }
+    if (status == TYCHO_OK && options_write_files(&options->heap)) {
+        status = check_file(options->heap.folder, options->heap.name, "Heap.*.heapprofile");
+    }
+    if (status == TYCHO_OK && options->snapshot_signal != 0) {
+        status = check_file(options->diagnostic_folder, NULL, "Heap.*.heapsnapshot");
+    }
+    if (status != TYCHO_OK) session_complain("%s", status == TYCHO_ERROR_IO ? save_last_error() : "not enough memory");
+    return status;
+}
