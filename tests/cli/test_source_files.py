@@ -55,10 +55,11 @@ class SourceFiles(CommandTest):
             self.save("app.lua", text)
             self.assertEqual(self.tycho("app.lua"), Result(""), text)
 
-    def test_a_dump_may_follow_a_first_line_with_any_ending(self) -> None:
-        for ending in ("\\n", "\\r\\n", "\\r"):
+    def test_a_dump_may_follow_a_first_line_only_after_an_lf(self) -> None:
+        for ending, output in (("\\n", "1\n"), ("\\r\\n", "1\n"), ("\\r", ""), ("\\n\\r", "")):
             dump = f"io.open('app.lua', 'wb'):write('#!lua{ending}', string.dump(load 'print(1)')):close()"
-            self.assertEqual(self.tycho("-e", dump, "app.lua"), Result("1\n"), ending)
+            result = self.tycho("-e", dump, "app.lua")
+            self.assertEqual((result.output, result.status), (output, 0 if output else 1), ending)
 
     def test_names_with_spaces_and_accents(self) -> None:
         (self.folder / "mes données").mkdir()

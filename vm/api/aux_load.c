@@ -57,7 +57,8 @@ static int skip_line(FileSource *source) {
         keep_byte(source, next);
         next = getc(source->file);
     }
-    if (next == LUA_SIGNATURE[0]) source->pending_count = 0;
+    // As on Lua 5.4, a dump can follow only an LF. A host that screens files for dumps looks nowhere else.
+    if (next == LUA_SIGNATURE[0] && source->block[source->pending_count - 1] == '\n') source->pending_count = 0;
     return next;
 }
 
