@@ -6,7 +6,8 @@ target_link_libraries(cli_host PRIVATE tycho_compat pthread)
 set(variables "TYCHO_HOST=$<TARGET_FILE:cli_host>" "TYCHO_HAS_PROFILER=$<BOOL:${TYCHO_PROFILER}>")
 if(TYCHO_SANITIZE MATCHES thread)
     # Some hosts start threads in a forked child, and some exit without closing their state, which joins its sampler.
-    list(APPEND variables TYCHO_HAS_TSAN=1 "TSAN_OPTIONS=die_after_fork=0 report_thread_leaks=0 halt_on_error=1")
+    list(APPEND variables TYCHO_HAS_TSAN=1
+        "TSAN_OPTIONS=die_after_fork=0 report_thread_leaks=0 halt_on_error=1 atexit_sleep_ms=0")
 endif()
 if(TYCHO_PROFILER)
     add_executable(cli_linked_host linked_host.c)

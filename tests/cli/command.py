@@ -13,6 +13,8 @@ HOST = os.environ.get("TYCHO_HOST", str(Path(TYCHO).parent / "tests/cli/cli_host
 TIMEOUT_SECONDS = 60
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("LUA_", "TYCHO_OPTIONS"))}
 needs_profiler = unittest.skipIf(os.environ.get("TYCHO_HAS_PROFILER") == "0", "built without the profiler")
+HAS_TSAN = os.environ.get("TYCHO_HAS_TSAN") == "1"
+signals_a_blocked_call = unittest.skipIf(HAS_TSAN, "ThreadSanitizer holds signals back during read() and write()")
 
 
 @dataclass

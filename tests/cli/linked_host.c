@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lauxlib.h"
@@ -103,7 +104,7 @@ static int host_is_source_wanted(lua_State *L) {
 
 static int host_profile_another_state(lua_State *L) {
     lua_State *other = luaL_newstate();
-    lua_pushboolean(L, Tycho_ApplyOptions(other, "--heap-prof") == TYCHO_OK);
+    lua_pushboolean(L, Tycho_ApplyOptions(other, "--heap-prof-signal=USR2 --cpu-prof-signal=USR2") == TYCHO_OK);
     lua_close(other);
     return 1;
 }
@@ -115,6 +116,13 @@ static int host_fork_and_wait(lua_State *L) {
     pid_t child = fork();
     if (child == 0) _exit(0);
     waitpid(child, NULL, 0);
+    return 0;
+}
+
+// For some milliseconds, fewer than 1000.
+static int host_sleep(lua_State *L) {
+    struct timespec left = {.tv_nsec = luaL_checkinteger(L, 1) * 1000000};
+    while (nanosleep(&left, &left) != 0) continue;
     return 0;
 }
 
@@ -156,6 +164,7 @@ int main(int argument_count, char **arguments) {
         {"is_source_wanted", host_is_source_wanted},
         {"profile_another_state", host_profile_another_state},
         {"fork_and_wait", host_fork_and_wait},
+        {"sleep", host_sleep},
         {"reset_signal", host_reset_signal},
         {"is_caught", host_is_caught},
         {"start_timer", host_start_timer},

@@ -5,12 +5,11 @@ import signal
 import subprocess
 import unittest
 
-from command import needs_profiler
+from command import HAS_TSAN, needs_profiler
 from linked_host import BOTH_PROFILES, SPIN, LinkedHostTest
 from profiles import READY, work
 
 HANDLER_STATUS = 3
-needs_no_thread_sanitizer = unittest.skipIf(os.environ.get("TYCHO_HAS_TSAN") == "1", "ThreadSanitizer prevents it")
 
 
 @needs_profiler
@@ -30,7 +29,7 @@ class ExitInAHandler(LinkedHostTest):
         self.expect_status(self.start_host(BOTH_PROFILES, work("job") + source), HANDLER_STATUS)
         self.expect_both_profiles()
 
-    @needs_no_thread_sanitizer
+    @unittest.skipIf(HAS_TSAN, "ThreadSanitizer holds its own locks across fork()")
     def test_while_the_thread_holds_all_our_locks(self) -> None:
         self.expect_status(self.start_host(BOTH_PROFILES, "host.signal_in 'fork' host.fork_and_wait()"), HANDLER_STATUS)
 
@@ -51,7 +50,7 @@ class ExitInAHandler(LinkedHostTest):
 
 @needs_profiler
 class OrdinaryEndings(LinkedHostTest):
-    @needs_no_thread_sanitizer
+    @unittest.skipIf(HAS_TSAN, "ThreadSanitizer has a thread of its own")
     def test_the_process_ends_with_the_hosts_last_thread(self) -> None:
         self.expect_status(self.start_host(BOTH_PROFILES, work("job") + "return 'end thread'"), 0)
         self.expect_both_profiles()
@@ -66,7 +65,7 @@ class OrdinaryEndings(LinkedHostTest):
 
     def test_a_source_callback_that_waits_for_the_host_holds_nothing_up(self) -> None:
         # Another thread writes a heap profile only while the VM is blocked.
-        for kind, job in (("cpu", work("job")), ("heap", "kept = string.rep('x', 1000) os.execute 'sleep 0.5'")):
+        for kind, job in (("cpu", work("job")), ("heap", "kept = string.rep('x', 1000) host.sleep(500)")):
             with self.subTest(kind):
                 source = (f"host.lock_assets() {READY} repeat {job} until host.is_source_wanted() {READY} "
                           "assert(host.profile_another_state()) host.fork_and_wait()")

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from command import TIMEOUT_SECONDS, CommandTest, needs_profiler, wait_until
+from command import TIMEOUT_SECONDS, CommandTest, needs_profiler, signals_a_blocked_call, wait_until
 
 MEGABYTE = 1_000_000
 EXACT = ("--heap-prof-interval=1", "--heap-prof-name=out.heapprofile")
@@ -80,6 +80,7 @@ class HeapProfile(CommandTest):
             self.assertEqual(self.megabytes()[0], 1)
             (self.folder / "out.heapprofile").unlink()
 
+    @signals_a_blocked_call
     def test_a_fatal_signal_warns_if_a_blocked_program_cannot_be_marked(self) -> None:
         process = self.start_script(PROGRAM + "io.read()", "--heap-prof")
         wait_until(lambda: Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0] == "S")
@@ -114,6 +115,7 @@ class HeapProfile(CommandTest):
         self.assertEqual(self.tycho("--heap-prof", *EXACT, "app.lua").status, 0)
         self.assertEqual(self.megabytes(), (1, 0))
 
+    @signals_a_blocked_call
     def test_signals_record_a_server_that_rests_between_requests(self) -> None:
         process = self.start_script(PROGRAM + "for line in io.lines() do if line == 'work' then leak() churn() end "
                                     "say 'done' end", "--heap-prof-signal=SIGUSR2")

@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, Result, needs_profiler, wait_until
+from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, Result, needs_profiler, signals_a_blocked_call, wait_until
 from profiles import READY, ProfilingTest, read_stacks, work
 
 
@@ -108,6 +108,7 @@ class Endings(ProfilingTest):
                 self.expect_jobs("job")
                 self.only_profile().unlink()
 
+    @signals_a_blocked_call
     def test_a_script_that_is_blocked_for_good_shows_where(self) -> None:
         process = self.start("--cpu-prof", "-e", f"local function job() {READY} io.read() end job()")
         self.expect_line(process, "ready")
@@ -188,6 +189,7 @@ class Hosts(ProfilingTest):
 
 @needs_profiler
 class Signals(ProfilingTest):
+    @signals_a_blocked_call
     def test_one_signal_starts_and_the_next_writes_while_the_script_is_blocked(self) -> None:
         process = self.start("--cpu-prof-signal=SIGUSR2", "-e",
                              work("job1") + READY + "io.read() " + work("job2") + READY + "io.read() print('end')")
@@ -203,6 +205,7 @@ class Signals(ProfilingTest):
         self.assertEqual(process.communicate("\n", TIMEOUT_SECONDS), ("end\n", ""))
         self.expect_jobs("job2")
 
+    @signals_a_blocked_call
     def test_any_signal_will_do_for_the_command_and_through_exec(self) -> None:
         script = ["-e", READY + "io.read() print('end')"]
         for number, program in ((signal.SIGINT, script), (signal.SIGVTALRM, ["--exec", "lua", *script]),

@@ -11,7 +11,8 @@ import termios
 import time
 import unittest
 
-from command import ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, CommandTest, needs_profiler, wait_until
+from command import (ENVIRONMENT, TIMEOUT_SECONDS, TYCHO, CommandTest, needs_profiler, signals_a_blocked_call,
+                     wait_until)
 
 
 class Piped(CommandTest):
@@ -103,6 +104,7 @@ class Terminal(unittest.TestCase):
 
 
 @unittest.skipUnless(ctypes.util.find_library("edit"), "libedit is not installed")
+@signals_a_blocked_call
 class SignalsAtThePrompt(CommandTest):
     def start_in_group(self, *arguments: str) -> None:
         """The group's other member prints the first signal that it gets, with SIGRTMIN to say that there was none."""

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from command import TIMEOUT_SECONDS, needs_profiler, wait_until
+from command import TIMEOUT_SECONDS, needs_profiler, signals_a_blocked_call, wait_until
 from linked_host import BOTH_PROFILES, PAGE_BYTES, SPIN, LinkedHostTest
 from profiles import READY, work
 
@@ -30,6 +30,7 @@ class Termination(LinkedHostTest):
         self.expect_status(process, -signal.SIGTERM)
         self.expect_both_profiles()
 
+    @signals_a_blocked_call
     def test_it_ends_a_lua_close_or_an_exit_that_waits_for_stderr(self) -> None:
         for ending in ("host.start_timer()", "return 'leave open'"):
             with self.subTest(ending):
@@ -53,6 +54,28 @@ class Termination(LinkedHostTest):
         process.terminate()
         self.expect_status(process, -signal.SIGTERM)
         self.expect_heap_profile()
+
+    def test_a_sleeping_state_is_read_from_outside(self) -> None:
+        process = self.start_host(BOTH_PROFILES, work("job") + READY + "while true do host.sleep(999) end")
+        self.terminate_when_ready(process)
+        self.expect_status(process, -signal.SIGTERM)
+        self.expect_both_profiles()
+
+    def test_states_come_and_go_while_signals_arrive(self) -> None:
+        flags = "--cpu-prof-signal=USR2 --heap-prof-signal=USR2 --heap-prof-interval=64"
+        source = READY + "while true do assert(host.profile_another_state()) local kept = string.rep('x', 100) end"
+        process = self.start_host(flags, source)
+        self.expect_line(process, "ready")
+
+        def signal_and_look() -> bool:
+            process.send_signal(signal.SIGUSR2)
+            return len(self.profiles()) >= 10
+
+        wait_until(signal_and_look)
+        process.terminate()
+        self.expect_status(process, -signal.SIGTERM)
+        for path in self.folder.glob("*profile"):
+            self.assertIsInstance(json.loads(path.read_text()), dict)
 
     def start_large_write(self) -> tuple["subprocess.Popen[str]", int]:
         reader = self.open_fifo("fifo")
