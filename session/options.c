@@ -119,7 +119,7 @@ static bool is_name(const char *text, const char *capitals) {
     return rest != NULL && *rest == '\0';
 }
 
-// Returns 0 unless it is a signal that a program can catch and go on after.
+// Returns the signal's number, or 0 unless a program can catch that signal and keep running.
 static int read_signal(const char *text) {
     static const struct {
         const char *name;
@@ -229,7 +229,7 @@ int options_read_flag(Options *options, const char *word, const char *next_word,
     const Flag *flag = find_flag(word, length, error);
     if (flag == NULL) return 0;
     const char *value = word[length] == '=' ? word + length + 1 : NULL;
-    // A forgotten value must not swallow the flag after it.
+    // If the value is left out, the next flag must not be taken for it.
     bool takes_next = value == NULL && flag->value_name[0] == '=' && next_word != NULL &&
                       (next_word[0] != '-' || (next_word[1] >= '0' && next_word[1] <= '9'));
     if (!store_value(options, flag, takes_next ? next_word : value, error)) return 0;
@@ -307,7 +307,7 @@ char *options_write_text(const Options *options) {
 }
 
 static bool check_profile(const ProfileOptions *profile, const char *kind, OptionsError *error) {
-    // With its value forgotten, the flag takes the script's name, and the profile would replace the script.
+    // If the value is left out, the flag takes the script's name, and the profile would replace the script.
     if (profile->name != NULL && save_has_extension(profile->name, ".lua")) {
         return refuse(error, "--%s-prof-name needs a name for the profile, not the script '%.*s'", kind,
                       MAX_QUOTED_BYTES, profile->name);

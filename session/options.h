@@ -46,7 +46,7 @@ static inline bool options_write_files(const ProfileOptions *profile) {
 // One line, without a prefix or a newline.
 typedef struct OptionsError {
     char message[512];
-    bool is_out_of_memory; // and the flags may be right
+    bool is_out_of_memory; // then the flags themselves may be valid
 } OptionsError;
 
 // Reads one flag. Returns how many words it took: 1, or 2 with `next_word`, which may be NULL; or 0 on an error.

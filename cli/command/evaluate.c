@@ -43,7 +43,7 @@ static void release_interrupts(lua_State *L) {
     if (lua_gethook(L) == raise_interrupted) lua_sethook(L, NULL, 0, 0);
 }
 
-// The message handler. An object that describes itself gets no traceback, as the manual says.
+// The message handler. An error object with __tostring gets no traceback, as the manual says.
 static int describe_failure(lua_State *L) {
     enum { ERROR_OBJECT = 1, RAISING_LEVEL = 1 };
     profiling_note_failure(L);

@@ -21,7 +21,7 @@ bool profiling_prepare(const Invocation *invocation);
 // why.
 bool profiling_export(const Invocation *invocation);
 
-// The next call is the program's last, so what it holds as it returns is what a heap profile shows.
+// The next call is the program's last, so a heap profile shows what is live when it returns.
 void profiling_watch_last_call(lua_State *L);
 
 // Whether a flag has made Ctrl-C start or write a recording.
