@@ -56,7 +56,7 @@ static bool is_lua_script(const char *path, char line[FIRST_LINE_CAPACITY], char
 }
 
 void program_execute(char *path, char **words, char *interpreter) {
-    size_t word_count = 0;
+    size_t word_count = 1; // the program's name
     while (words[word_count] != NULL) word_count++;
     char line[FIRST_LINE_CAPACITY];
     char *option;
