@@ -103,6 +103,15 @@ bool os_thread_set_cancellable(bool is_cancellable) {
     return before == PTHREAD_CANCEL_ENABLE;
 }
 
+static atomic_uint own_thread_count;
+
+static void forget_own_threads(void) {
+    own_thread_count = 0;
+}
+
+// The VM alone starts no thread.
+#ifdef TYCHO_HAVE_PROFILER
+
 typedef struct ThreadStart {
     const char *name;
     void *(*run)(void *);
@@ -116,8 +125,11 @@ static void *begin_thread(void *argument) {
     void *(*run)(void *) = start->run;
     argument = start->argument;
     pthread_setname_np(pthread_self(), start->name);
+    own_thread_count++;
     semaphore_post(&start->has_begun);
-    return run(argument);
+    void *result = run(argument);
+    own_thread_count--;
+    return result;
 }
 
 // It waits for the thread to begin. Until then ASan allocates for it, and a child that the host forked would deadlock.
@@ -137,6 +149,8 @@ bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void
     out->handle = (uintptr_t)thread;
     return true;
 }
+
+#endif
 
 void os_thread_join(OsThread thread) {
     bool was_cancellable = os_thread_set_cancellable(false);
@@ -195,12 +209,13 @@ void os_thread_set_name(const char *name) {
 
 // The folder has a link for each thread and two of its own. The first thread is listed even after it has ended, but
 // takes the link to the program with it. No descriptor is opened, since the host may be rearranging its own.
-bool os_thread_is_last(void) {
-    enum { FOLDER_LINKS = 2, FIRST_AND_CALLING_THREADS = 2 };
+bool os_host_threads_have_ended(void) {
+    enum { FOLDER_LINKS = 2, FIRST_THREAD = 1 };
     char byte;
     struct stat status;
+    unsigned own_count = own_thread_count;
     return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT && stat("/proc/self/task", &status) == 0 &&
-           status.st_nlink == FOLDER_LINKS + FIRST_AND_CALLING_THREADS;
+           status.st_nlink == FOLDER_LINKS + FIRST_THREAD + own_count && own_thread_count == own_count;
 }
 
 bool os_thread_blocks_signal(int signal_number) {
@@ -362,6 +377,7 @@ const char os_library_path_variable[] = "LD_LIBRARY_PATH";
 const char *const os_libedit_names[] = {"libedit.so.2", "libedit.so.0", "libedit.so", NULL};
 
 void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    pthread_atfork(NULL, NULL, forget_own_threads);
     pthread_atfork(before, in_parent, in_child);
 }
 

@@ -40,8 +40,9 @@ bool os_thread_blocks_signal(int signal_number);
 // Names the calling thread, in at most 15 bytes. It may do nothing.
 void os_thread_set_name(const char *name);
 
-// For a thread of Tycho's: whether every other thread of the process has ended. False if that is not known.
-bool os_thread_is_last(void);
+// For a thread of Tycho's: whether only Tycho's are left, which must then end so that the process does. False if that
+// is not known.
+bool os_host_threads_have_ended(void);
 
 // Room for the system's own object, which keeps the system's headers out of ours.
 typedef struct OsStorage {

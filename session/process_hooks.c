@@ -6,6 +6,7 @@
 #include "profiler/output/save.h"
 #include "session/endings.h"
 #include "session/finish.h"
+#include "session/luv_signals.h"
 #include "session/messages.h"
 #include "session/recorder.h"
 #include "session/session_list.h"
@@ -83,6 +84,7 @@ void process_hooks_add_session(Session *session) {
     session->after_fork.run = restart_after_fork;
     observe_add_interrupt(session->profiler->observation, &session->halt);
     observe_add_interrupt(session->profiler->observation, &session->after_fork);
+    luv_signals_watch(session->profiler->observation, &session->luv_watch);
     session_list_add(session);
     for (int number = 1; number < OS_SIGNAL_LIMIT; number++) {
         if (options_take_signal(&session->options, number)) signal_thread_watch(number);
@@ -93,4 +95,5 @@ void process_hooks_remove_session(Session *session) {
     session_list_remove(session);
     observe_remove_interrupt(&session->halt);
     observe_remove_interrupt(&session->after_fork);
+    observe_remove_module_watch(session->profiler->observation, &session->luv_watch);
 }

@@ -14,6 +14,7 @@
 #include "profiler/state/profiler.h"
 #include "session/options.h"
 #include "vm/observe/interrupts.h"
+#include "vm/observe/modules.h"
 
 typedef enum { RECORDER_CPU, RECORDER_HEAP, RECORDER_COUNT } RecorderKind;
 
@@ -36,6 +37,7 @@ struct Session {
     _Atomic(OsThread) thread; // the one that made it
     Interrupt halt;           // for endings.c
     Interrupt after_fork;     // for process_hooks.c
+    ModuleWatch luv_watch;    // likewise
     bool watches_script;
     atomic_bool script_has_ended;
 

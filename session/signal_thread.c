@@ -39,8 +39,14 @@ void signal_thread_await_tasks(void) {
     }
 }
 
+void signal_thread_catch_again(void) {
+    mutex_lock(&lock);
+    signal_handlers_reinstall();
+    mutex_unlock(&lock);
+}
+
 static void *serve(void *unused) {
-    while (!os_thread_is_last()) {
+    while (!os_host_threads_have_ended()) {
         semaphore_wait_until(&wake, clock_now_nanoseconds() + CHECK_INTERVAL_NANOSECONDS);
         if (signal_handlers_have_arrivals() && !atomic_exchange(&is_handling_arrivals, true)) {
             task_spawn(handle_arrivals);
@@ -52,9 +58,7 @@ static void *serve(void *unused) {
             listener->finish_for_exit(atomic_load(&exiting_thread));
             if (!signal_handlers_is_ending()) atomic_store(&is_exit_waiting, false);
         } else {
-            mutex_lock(&lock);
-            signal_handlers_reinstall();
-            mutex_unlock(&lock);
+            signal_thread_catch_again();
         }
     }
     // A process ends with its last thread, and this one must not keep it alive.

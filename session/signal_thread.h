@@ -27,6 +27,9 @@ bool signal_thread_start(const SignalListener *listener);
 
 void signal_thread_watch(int signal_number);
 
+// Catches again, at once, the signals that have been given their default action.
+void signal_thread_catch_again(void);
+
 // For the listener, on the signal thread: waits until every task has ended or stalled.
 void signal_thread_await_tasks(void);
 

@@ -14,6 +14,7 @@
 #include "inspector/net/connection.h"
 #include "inspector/target/target.h"
 #include "profiler/heap/recorder.h"
+#include "vm/observe/modules.h"
 
 typedef struct Evaluation Evaluation;
 typedef struct Job Job;
@@ -27,8 +28,7 @@ struct DevTools {
     size_t heap_bytes; // when the VM thread last looked
     bool is_held;      // until a client lets it run
     bool waits_for_clients;
-    bool has_required_luv;
-    bool may_have_new_luv;
+    ModuleWatch luv_watch;
 };
 
 // Returns NULL if the target has never been on a DevTools server.

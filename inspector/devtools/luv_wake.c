@@ -5,10 +5,10 @@
 
 #include "lauxlib.h"
 
+// In the registry: true while the handle is open.
 #define HANDLE_KEY "tycho.inspector.wake"
 
-// The upvalues of the functions that stand in for luv's.
-#define ORIGINAL lua_upvalueindex(1)
+// The upvalues of the wrappers.
 #define LUV lua_upvalueindex(2)
 #define HANDLE lua_upvalueindex(3)
 
@@ -20,8 +20,6 @@ static void call_luv(lua_State *L, int luv, const char *name, int count) {
 }
 
 // ---- Hiding the handle ----
-//
-// luv's own function runs in the frame of its stand-in, so that its errors read as they did.
 
 // Its first upvalue is the program's callback.
 static int visit_unless_ours(lua_State *L) {
@@ -39,7 +37,7 @@ static int walk(lua_State *L) {
         lua_pushcclosure(L, visit_unless_ours, 2);
         lua_replace(L, 1);
     }
-    return lua_tocfunction(L, ORIGINAL)(L);
+    return observe_call_wrapped(L);
 }
 
 // Its upvalue is a set.
@@ -74,16 +72,13 @@ static int loop_close(lua_State *L) {
         call_luv(L, LUV, "run", 1);
     }
     lua_settop(L, count);
-    return lua_tocfunction(L, ORIGINAL)(L);
+    return observe_call_wrapped(L);
 }
 
-static void stand_in(lua_State *L, int luv, int handle, const char *name, lua_CFunction function) {
-    lua_getfield(L, luv, name);
-    if (!lua_iscfunction(L, -1) || lua_getupvalue(L, -1, 1) != NULL) return;
+static void wrap(lua_State *L, int luv, int handle, const char *name, lua_CFunction wrapper) {
     lua_pushvalue(L, luv);
     lua_pushvalue(L, handle);
-    lua_pushcclosure(L, function, 3);
-    lua_setfield(L, luv, name);
+    observe_wrap_function(L, luv, name, wrapper, 2);
 }
 
 // ---- Adding the handle ----
@@ -102,13 +97,7 @@ static bool has_closed_its_loop(lua_State *L) {
 }
 
 static int install(lua_State *L) {
-    enum { OLD_HANDLE = 1, LOADED, MODULE, NEW_HANDLE };
-    if (lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY) != LUA_TNIL ||
-        lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) != LUA_TTABLE) {
-        return 0;
-    }
-    lua_pushliteral(L, "luv");
-    if (lua_rawget(L, LOADED) != LUA_TTABLE) return 0;
+    enum { MODULE = 1, NEW_HANDLE };
     int descriptor = has_closed_its_loop(L) ? -1 : target_open_wakeup(target_find(L));
     if (descriptor < 0) return 0;
 
@@ -116,10 +105,10 @@ static int install(lua_State *L) {
     call_luv(L, MODULE, "new_poll", 1);
     lua_pushvalue(L, NEW_HANDLE);
     call_luv(L, MODULE, "unref", 1);
-    lua_pushvalue(L, NEW_HANDLE);
+    lua_pushboolean(L, true);
     lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
-    stand_in(L, MODULE, NEW_HANDLE, "walk", walk);
-    stand_in(L, MODULE, NEW_HANDLE, "loop_close", loop_close);
+    wrap(L, MODULE, NEW_HANDLE, "walk", walk);
+    wrap(L, MODULE, NEW_HANDLE, "loop_close", loop_close);
     lua_pushvalue(L, NEW_HANDLE);
     lua_pushliteral(L, "r");
     lua_pushcfunction(L, serve);
@@ -127,8 +116,8 @@ static int install(lua_State *L) {
     return 0;
 }
 
-void luv_wake_install(lua_State *L) {
-    if (!lua_checkstack(L, 1)) return;
-    lua_pushcfunction(L, install);
-    if (lua_pcall(L, 0, 0, 0) != LUA_OK) lua_pop(L, 1);
+void luv_wake_watch(Observation *observation, ModuleWatch *watch) {
+    watch->name = "luv";
+    watch->on_loaded = install;
+    observe_add_module_watch(observation, watch);
 }

@@ -5,10 +5,10 @@
 #ifndef TYCHO_INSPECTOR_DEVTOOLS_LUV_WAKE_H
 #define TYCHO_INSPECTOR_DEVTOOLS_LUV_WAKE_H
 
-#include "lua.h"
+#include "vm/observe/modules.h"
 
-// If the state, which has a target, has loaded luv, has its loop serve that target whenever work waits. It does so once
-// for each state, and does not raise.
-void luv_wake_install(lua_State *L);
+// Once the state, which has a target, has loaded luv, has its loop serve that target whenever work waits. The caller
+// keeps `watch`, which starts zeroed, and removes it.
+void luv_wake_watch(Observation *observation, ModuleWatch *watch);
 
 #endif

@@ -8,28 +8,6 @@
 #include "vm/observe/program_events.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-// ---- What the program does ----
-
-static void on_print(void *devtools, const char *bytes, size_t length, bool ends_line) {
-    console_log_print(devtools, bytes, length, ends_line);
-}
-
-// A listener may not use the state, so the module is looked at from the next safe point.
-static void look_for_luv(DevTools *devtools) {
-    inspector_lock();
-    devtools->may_have_new_luv = true;
-    target_ask(devtools->service.target);
-    inspector_unlock();
-}
-
-static void on_require(void *context, const char *name) {
-    DevTools *devtools = context;
-    if (devtools->has_required_luv || strcmp(name, "luv") != 0) return;
-    devtools->has_required_luv = true;
-    look_for_luv(devtools);
-}
 
 // ---- The service ----
 
@@ -38,8 +16,6 @@ static void serve(Service *service, lua_State *L) {
     // A safe point inside a finalizer gets no answer.
     int kilobytes = lua_gc(L, LUA_GCCOUNT);
     if (kilobytes >= 0) devtools->heap_bytes = (size_t)kilobytes * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB);
-    bool may_have_new_luv = devtools->may_have_new_luv;
-    devtools->may_have_new_luv = false;
     client_serve_all(devtools, L);
     evaluation_enforce(devtools, L);
     bool shows_sources = false;
@@ -48,7 +24,6 @@ static void serve(Service *service, lua_State *L) {
     }
     inspector_unlock();
     code_map_list_scripts(service->target->profiler->code_map, shows_sources);
-    if (may_have_new_luv) luv_wake_install(L);
     inspector_lock();
 }
 
@@ -61,7 +36,9 @@ static void leave(Service *service, Server *server) {
 }
 
 static void stop(Service *service) {
-    observe_set_program_listener(service->target->profiler->observation, NULL, NULL);
+    Observation *observation = service->target->profiler->observation;
+    observe_set_print_listener(observation, NULL, NULL);
+    observe_remove_module_watch(observation, &((DevTools *)service)->luv_watch);
 }
 
 static void destroy(Service *service) {
@@ -106,12 +83,18 @@ static bool is_held(const DevTools *devtools) {
     return devtools->is_held;
 }
 
+static void on_print(void *devtools, const char *bytes, size_t length, bool ends_line) {
+    console_log_print(devtools, bytes, length, ends_line);
+}
+
 void devtools_start(Target *target, lua_State *L) {
-    static const ProgramListener listener = {on_print, on_require};
     DevTools *devtools = devtools_of(target);
     code_map_keep_sources(target->profiler->code_map);
-    observe_set_program_listener(target->profiler->observation, &listener, devtools);
-    look_for_luv(devtools);
+    observe_set_print_listener(target->profiler->observation, on_print, devtools);
+    luv_wake_watch(target->profiler->observation, &devtools->luv_watch);
+    inspector_lock();
+    target_ask(target); // to learn the heap's size
+    inspector_unlock();
     if (devtools->waits_for_clients) serve_while(target, L, is_held);
 }
 

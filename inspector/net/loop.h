@@ -5,7 +5,7 @@
 // Invariants:
 //   - Only the server's thread writes to a socket, and it blocks SIGPIPE.
 //   - libuv's callbacks only note what happened. Each is followed by one pass, which asks every connection what to do
-//     next. So an idle server never wakes.
+//     next. An idle server makes one each second.
 #ifndef TYCHO_INSPECTOR_NET_LOOP_H
 #define TYCHO_INSPECTOR_NET_LOOP_H
 

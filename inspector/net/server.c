@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_MILLISECONDS = 2000 };
+enum { PATIENCE_MILLISECONDS = 2000, HOST_CHECK_MILLISECONDS = 500 };
 
 PrivateLibrary server_library = {.file = TYCHO_LOOP_LIBRARY, .entry = LOOP_LIBRARY_ENTRY};
 
@@ -46,6 +46,10 @@ static void abandon(Server *server, bool closes_sockets) {
 
 static ServerState begin_pass(Server *server) {
     server->wakes_seen = server->wakes_asked;
+    if (server->state == SERVER_RUNNING && deadline_has_passed(server->next_host_check)) {
+        server->next_host_check = deadline_after(HOST_CHECK_MILLISECONDS);
+        if (os_host_threads_have_ended()) server->state = SERVER_STOPPING;
+    }
     return is_lost(server) ? SERVER_LOST : server->state;
 }
 

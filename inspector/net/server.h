@@ -33,7 +33,8 @@ struct Server {
     Server *next_abandoned;
     OsThread thread;
     ServerState state;
-    uint32_t holder_count; // it is freed when its thread has ended, it has been stopped, and nobody waits for it
+    uint32_t holder_count;   // it is freed when its thread has ended, it has been stopped, and nobody waits for it
+    int64_t next_host_check; // of whether the host has a thread left
     uint64_t wakes_asked;
     uint64_t wakes_seen;   // by the pass that began last
     uint64_t wakes_served; // by the pass that ended last

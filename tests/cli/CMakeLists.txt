@@ -3,7 +3,8 @@ add_executable(cli_host host.c)
 tycho_configure_target(cli_host)
 target_link_libraries(cli_host PRIVATE tycho_compat pthread)
 
-set(variables "TYCHO_HOST=$<TARGET_FILE:cli_host>" "TYCHO_HAS_PROFILER=$<BOOL:${TYCHO_PROFILER}>")
+set(variables "TYCHO_HOST=$<TARGET_FILE:cli_host>" "TYCHO_HAS_SERVER=$<TARGET_EXISTS:tycho_inspector>"
+    "TYCHO_HAS_PROFILER=$<BOOL:${TYCHO_PROFILER}>")
 if(TYCHO_SANITIZE MATCHES thread)
     # Some hosts start threads in a forked child, and some exit without closing their state, which joins its sampler.
     list(APPEND variables TYCHO_HAS_TSAN=1

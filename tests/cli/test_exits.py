@@ -55,6 +55,12 @@ class OrdinaryEndings(LinkedHostTest):
         self.expect_status(self.start_host(BOTH_PROFILES, work("job") + "return 'end thread'"), 0)
         self.expect_both_profiles()
 
+    @unittest.skipIf(HAS_TSAN, "ThreadSanitizer has a thread of its own")
+    @unittest.skipUnless(os.environ.get("TYCHO_HAS_SERVER") == "1", "this build has no server")
+    def test_a_server_does_not_keep_it_alive(self) -> None:
+        self.expect_status(self.start_host("--pprof=unix:server.sock", "return 'end thread'"), 0)
+        self.assertFalse((self.folder / "server.sock").exists())
+
     def test_exit_waits_for_a_reader_that_comes_late(self) -> None:
         os.mkfifo(self.folder / "fifo")
         process = self.start("--cpu-prof", "--cpu-prof-name=fifo", "-e", READY + "os.exit(5)")

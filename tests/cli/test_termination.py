@@ -5,16 +5,10 @@ import select
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 from command import TIMEOUT_SECONDS, needs_profiler, signals_a_blocked_call, wait_until
 from linked_host import BOTH_PROFILES, PAGE_BYTES, SPIN, LinkedHostTest
 from profiles import READY, work
-
-
-def catches(pid: int, number: int) -> bool:
-    mask = Path(f"/proc/{pid}/status").read_text().split("SigCgt:")[1].split()[0]
-    return bool(int(mask, 16) >> (number - 1) & 1)
 
 
 @needs_profiler
@@ -128,7 +122,25 @@ class Termination(LinkedHostTest):
         process = self.start("--cpu-prof", "-lluv", "-e", "local handle = luv.new_signal() "
                              f"handle:start('sigterm', print) handle:close() luv.run() {work('job')} {READY} {SPIN}")
         self.expect_line(process, "ready")
-        wait_until(lambda: catches(process.pid, signal.SIGTERM))
         process.terminate()
         self.expect_status(process, -signal.SIGTERM)
         self.expect_jobs("job")
+
+    def test_the_profile_is_written_when_luv_raises_the_signal_again(self) -> None:
+        if self.tycho("-lluv", "-e", "").status != 0:
+            self.skipTest("luv is not installed")
+        for start, stop in (("start", "handle:close()"), ("start", "handle:stop()"), ("start", "luv.close(handle)"),
+                            ("start", "luv.signal_stop(handle)"), ("start_oneshot", "")):
+            with self.subTest(start=start, stop=stop):
+                process = self.start("--cpu-prof", "-lluv", "-e", f"""
+                    local handle = luv.new_signal()
+                    luv.signal_{start}(handle, 'sigterm', function()
+                        {stop} luv.kill(luv.os_getpid(), 'sigterm') {SPIN}
+                    end)
+                    {work('job')} {READY} luv.run()""")
+                self.expect_line(process, "ready")
+                process.terminate()
+                self.expect_status(process, -signal.SIGTERM)
+                self.expect_jobs("job")
+                for profile in self.folder.glob("*.cpuprofile"):
+                    profile.unlink()

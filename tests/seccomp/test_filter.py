@@ -1,4 +1,4 @@
-"""The VM, the profilers and a server under a seccomp filter that kills on the calls that services often may not make."""
+"""Tycho under a seccomp filter that kills on the calls that services often may not make."""
 import os
 import signal
 import subprocess

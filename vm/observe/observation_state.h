@@ -29,7 +29,8 @@ struct Observation {
     void *trace_context;
     ReturnCallback on_return;
     void *return_context;
-    const ProgramListener *listener;
+    struct ModuleWatch *module_watches;
+    PrintListener listener;
     void *listener_context;
     const AllocationInspector *inspector;
     void *inspector_context;

@@ -8,7 +8,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { PAUSE_MILLISECONDS = 100, MAX_EMPTY_TURNS = 16 };
+enum { PAUSE_MILLISECONDS = 100, MAX_WAIT_MILLISECONDS = 1000, MAX_EMPTY_TURNS = 16 };
 
 struct Loop {
     uv_loop_t uv;
@@ -89,8 +89,9 @@ static ServerState make_pass(Loop *loop) {
     if (state != SERVER_LOST) {
         int64_t wait_milliseconds = sockets_advance(&loop->sockets);
         uv_update_time(&loop->uv);
-        uv_timer_stop(&loop->deadline);
-        if (wait_milliseconds >= 0) uv_timer_start(&loop->deadline, on_deadline, (uint64_t)wait_milliseconds, 0);
+        if (wait_milliseconds < 0 || wait_milliseconds > MAX_WAIT_MILLISECONDS)
+            wait_milliseconds = MAX_WAIT_MILLISECONDS;
+        uv_timer_start(&loop->deadline, on_deadline, (uint64_t)wait_milliseconds, 0);
     }
     handlers->end_pass(loop->sockets.server);
     handlers->unlock();
