@@ -40,8 +40,9 @@ bool os_thread_blocks_signal(int signal_number);
 // Names the calling thread, in at most 15 bytes. It may do nothing.
 void os_thread_set_name(const char *name);
 
-// For a thread of Tycho's: whether every other thread of the process has ended. False if that is not known.
-bool os_thread_is_last(void);
+// For a thread of Tycho's: whether only Tycho's are left, which must then end so that the process does. False if that
+// is not known.
+bool os_host_threads_have_ended(void);
 
 // Room for the system's own object, which keeps the system's headers out of ours.
 typedef struct OsStorage {
@@ -81,6 +82,7 @@ typedef struct Semaphore {
 void semaphore_init(Semaphore *semaphore);
 void semaphore_post(Semaphore *semaphore);
 void semaphore_wait(Semaphore *semaphore);
+void semaphore_wait_until(Semaphore *semaphore, int64_t deadline); // it may return early
 
 // Start it zeroed.
 typedef struct Once {
