@@ -34,6 +34,10 @@ bool os_is_on_own_stack(uintptr_t low, uintptr_t high);
 // Has malloc give its free memory back to the system. It may do nothing.
 void os_return_free_memory(void);
 
+// Whether a memory checker, such as ASan or Valgrind's Memcheck, has replaced malloc. If it always says no, a checker
+// misses a host's use of dead objects.
+bool os_malloc_is_checked(void);
+
 // ---- Text ----
 
 // memmem, which must not take quadratic time.

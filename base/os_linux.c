@@ -354,6 +354,19 @@ void os_return_free_memory(void) {
 #endif
 }
 
+// A checker grants not one byte more than was asked for, where glibc, jemalloc and the like all round up. This also
+// finds one that is linked statically, and passes over Valgrind's profilers. musl's own malloc is just as exact.
+bool os_malloc_is_checked(void) {
+#ifdef __GLIBC__
+    void *probe = malloc(1);
+    bool is_exact = probe != NULL && malloc_usable_size(probe) == 1;
+    free(probe);
+    return is_exact;
+#else
+    return false;
+#endif
+}
+
 // ---- os.h: text ----
 
 const char *os_find_bytes(const char *haystack, size_t haystack_length, const char *needle, size_t needle_length) {

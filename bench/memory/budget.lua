@@ -15,3 +15,4 @@ play(count, function(index) return function() return index end end)
 play(count // 200, function(index) return ("tile"):rep(6000 + index) end)
 local heights = {}
 for index = 1, 6 * count do heights[index] = index end
+assert(#heights == 6 * count)

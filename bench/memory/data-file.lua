@@ -9,7 +9,9 @@ local function read_row()
   if row > count then return row == count + 1 and "}" or nil end
   state = state * 48271 % 2147483647
   local first, stride, fields = state % KEY_COUNT, state // KEY_COUNT % (KEY_COUNT - 1) + 1, {}
-  for index = 1, 6 + row % 9 do fields[index] = ("skill_%d = %d"):format((first + index * stride) % KEY_COUNT, index) end
+  for index = 1, 6 + row % 9 do
+    fields[index] = ("skill_%d = %d"):format((first + index * stride) % KEY_COUNT, index)
+  end
   return "{" .. table.concat(fields, ", ") .. "},\n"
 end
 

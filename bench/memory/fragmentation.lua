@@ -23,14 +23,17 @@ local phases = {
 }
 
 local kept, state = {}, 1
-for _, phase in ipairs(phases) do
+local function run(phase)
   local batch = {}
   for index = 1, phase_bytes // phase.bytes do batch[index] = phase.make(index) end
   for _, object in ipairs(batch) do
     state = state * 48271 % 2147483647
     if state % 40 == 0 then kept[#kept + 1] = object end
   end
-  batch = nil
+end
+
+for _, phase in ipairs(phases) do
+  run(phase)
   collectgarbage()
 end
 print(#kept)

@@ -1,5 +1,5 @@
 # Debian's own binaries load the products here, so these cannot run in a sanitizer build.
-foreach(group IN ITEMS Modules Tools Hosts)
+foreach(group IN ITEMS Malloc Modules Tools Hosts)
     string(TOLOWER ${group} name)
     add_test(NAME hosts/${name} COMMAND Python3::Interpreter -B -m unittest test_hosts.${group}
         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -58,6 +58,34 @@ class HostTest(unittest.TestCase):
         self.assertTrue(any(re.fullmatch(function_pattern, name) for name in names), names)
 
 
+class Malloc(HostTest):
+    """What a host, or a checker that watches it, sees of our use of malloc."""
+
+    def compile(self, name: str, *flags: str) -> str:
+        program = str(self.folder / name)
+        subprocess.run(["gcc", str(HERE / f"{name}.c"), "-I/usr/include/lua5.4", "-llua5.4", *flags, "-o", program],
+                       check=True)
+        return program
+
+    def expect_stale_reads_found(self, command: list[str], report: str) -> None:
+        self.expect_same(self.run_program(*command, "none", **SWAPPED), Result("s\n", "", 0))
+        for kind in ("userdata", "string"):
+            with self.subTest(kind):
+                self.assertIn(report, self.run_program(*command, kind, **SWAPPED).errors)
+
+    def test_asan_finds_a_stale_pointer(self) -> None:
+        self.expect_stale_reads_found([self.compile("stale_pointer", "-fsanitize=address")], "heap-use-after-free")
+
+    def test_valgrind_finds_a_stale_pointer(self) -> None:
+        self.expect_stale_reads_found(["valgrind", "--quiet", self.compile("stale_pointer")], "Invalid read of size 1")
+
+    def test_only_the_command_trims_the_heap(self) -> None:
+        preload = {"LD_PRELOAD": self.compile("count_trims", "-shared", "-fPIC")}
+        chunk = "local t = {} for i = 1, 1e5 do t[i] = ('x'):rep(1000) end t = nil collectgarbage()"
+        self.expect_same(self.run_program(TYCHO, "-e", chunk, **preload), Result("", "trimmed\n", 0))
+        self.expect_same(self.run_program(self.compile("run_chunk"), chunk, **preload, **SWAPPED), Result("", "", 0))
+
+
 class Modules(HostTest):
     def test_compiled_modules(self) -> None:
         for script in sorted(HERE.glob("modules/*.lua")):

@@ -2,24 +2,14 @@
 //
 // Thread: any; each state is independent.
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/os.h"
 #include "lauxlib.h"
-#include "vm/object/state.h"
+#include "vm/heap/allocate.h"
 
 // All that the warning function remembers. It is kept in the low bits of the state's address, as the function's user
 // data, since a block of its own would have to outlive the finalizers that warn while the state closes.
 enum { WARNINGS_ON = 1, WARNING_UNFINISHED = 2, WARNING_FLAGS = 3 };
-
-static void *allocate(void *user_data, void *block, size_t old_size, size_t new_size) {
-    (void)user_data;
-    (void)old_size;
-    if (new_size > 0) return block ? realloc(block, new_size) : malloc(new_size);
-    free(block);
-    return NULL;
-}
 
 static int report_panic(lua_State *L) {
     const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "error object is not a string";
@@ -45,9 +35,8 @@ static void report_warning(void *user_data, const char *piece, int to_be_continu
 }
 
 lua_State *luaL_newstate(void) {
-    lua_State *L = lua_newstate(allocate, NULL);
+    lua_State *L = lua_newstate(heap_default_allocate, NULL);
     if (!L) return NULL;
-    L->vm->heap.return_free_memory = os_return_free_memory;
     lua_atpanic(L, report_panic);
     lua_setwarnf(L, report_warning, L);
     return L;

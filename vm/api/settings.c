@@ -2,6 +2,7 @@
 #include "vm/execute/trap.h"
 #include "vm/heap/allocate.h"
 #include "vm/heap/collector.h"
+#include "vm/heap/pages.h"
 #include "vm/object/requests.h"
 
 // Lua 5.4 keeps these percentages in one byte, divided by four, and programs can see that.
@@ -77,6 +78,7 @@ lua_Alloc lua_getallocf(lua_State *L, void **out_data) {
 }
 
 void lua_setallocf(lua_State *L, lua_Alloc allocate, void *data) {
+    if (allocate != heap_default_allocate) pages_stop(L->vm);
     L->vm->heap.allocate = allocate;
     L->vm->heap.allocator_data = data;
 }

@@ -13,6 +13,7 @@
 #include "vm/execute/stack.h"
 #include "vm/execute/trap.h"
 #include "vm/heap/collector.h"
+#include "vm/heap/pages.h"
 #include "vm/interpreter/interpreter.h"
 #include "vm/interpreter/operation.h"
 #include "vm/object/table.h"
@@ -32,7 +33,7 @@ static uint64_t make_seed(const Vm *vm) {
 static uint8_t read_stress_modes(void) {
     uint8_t modes = 0;
 #ifdef TYCHO_STRESS
-    static const char *const names[] = {"collect", "stack", "code", "verify", "malloc", "sample"};
+    static const char *const names[] = {"collect", "stack", "code", "verify", "malloc", "sample", "share"};
     const char *list = getenv("TYCHO_STRESS");
     for (size_t bit = 0; list != NULL && bit < sizeof names / sizeof *names; bit++)
         modes |= (uint8_t)((strstr(list, names[bit]) != NULL) << bit);
@@ -106,7 +107,7 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
 
     Catcher catcher;
     catcher_push(vm, &catcher, CATCHER_PROTECT, 0);
-    int status = throw_guard(&catcher.target, populate, L, NULL);
+    int status = pages_initialize(vm) ? throw_guard(&catcher.target, populate, L, NULL) : LUA_ERRMEM;
     vm->catcher = NULL;
     if (status != LUA_OK) {
         vm_destroy(vm);

@@ -4,6 +4,7 @@
 #include "vm/heap/collector.h"
 #include "vm/heap/pages.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 // Above 128 bytes, the sizes fit arrays and hashes of a power of two, and are multiples of 16 for userdata's sake.
@@ -28,6 +29,14 @@ const uint8_t size_class_by_words[MAX_CELL_BYTES / 8 + 1] = {
 // No allocator can give this much, and sums of such sizes cannot overflow.
 static const size_t max_request_bytes = (size_t)1 << 56;
 
+void *heap_default_allocate(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
+    (void)data;
+    (void)old_bytes;
+    if (new_bytes > 0) return memory != NULL ? realloc(memory, new_bytes) : malloc(new_bytes);
+    free(memory);
+    return NULL;
+}
+
 void heap_update_budget(Vm *vm) {
     Heap *heap = &vm->heap;
     uint64_t allocated = heap_allocated_bytes(heap);
@@ -46,18 +55,20 @@ void heap_handle_spent_budget(lua_State *L, Object *cell, size_t bytes) {
     heap_update_budget(vm);
 }
 
-static Object *take_object(Vm *vm, Tag tag, size_t bytes, bool is_large) {
-    if (is_large) return pages_new_large_object(vm, tag, bytes);
-    uint32_t size_class = size_class_of(bytes);
-    if (vm->heap.free_cells[size_class] == NULL && !pages_refill(vm, size_class)) return NULL;
-    FreeCell *cell = vm->heap.free_cells[size_class];
-    HEAP_UNPOISON(cell, bytes);
-    vm->heap.free_cells[size_class] = cell->next;
-    return &cell->header;
+static bool is_large(const Heap *heap, Tag tag, size_t bytes) {
+    return bytes > (tag == TAG_USERDATA ? heap->max_userdata_cell_bytes : heap->max_cell_bytes);
 }
 
-static bool needs_own_allocation(const Vm *vm, size_t bytes) {
-    return bytes > MAX_CELL_BYTES || VM_IS_STRESSED(vm, STRESS_MALLOC);
+// Sets `*bytes` to what the collector is to count.
+ALWAYS_INLINE Object *take_object(Vm *vm, Tag tag, size_t *bytes) {
+    if (is_large(&vm->heap, tag, *bytes)) return pages_new_large_object(vm, tag, bytes);
+    uint32_t size_class = size_class_of(*bytes);
+    if (vm->heap.free_cells[size_class] == NULL && !pages_refill(vm, size_class, tag)) return NULL;
+    FreeCell *cell = vm->heap.free_cells[size_class];
+    HEAP_UNPOISON(cell, *bytes);
+    vm->heap.free_cells[size_class] = cell->next;
+    *bytes = size_class_bytes[size_class];
+    return &cell->header;
 }
 
 void heap_pace(Vm *vm, size_t coming_bytes) {
@@ -71,46 +82,30 @@ void heap_pace(Vm *vm, size_t coming_bytes) {
 Object *heap_new_object_unpaced(lua_State *L, Tag tag, size_t bytes) {
     Vm *vm = L->vm;
     if (bytes > max_request_bytes) vm_raise_memory_error(L);
-    bool is_large = needs_own_allocation(vm, bytes);
-    Object *object = take_object(vm, tag, bytes, is_large);
-    if (object == NULL && collector_collect_emergency(vm)) object = take_object(vm, tag, bytes, is_large);
+    Object *object = take_object(vm, tag, &bytes);
+    if (object == NULL && collector_collect_emergency(vm)) object = take_object(vm, tag, &bytes);
     if (object == NULL) vm_raise_memory_error(L);
-    *object = (Object){tag, vm->heap.white, is_large ? FLAG_LARGE : 0, 0};
-    heap_count_allocated(L, object, is_large ? bytes : size_class_bytes[size_class_of(bytes)]);
+    *object = (Object){tag, vm->heap.white, 0, 0};
+    heap_count_allocated(L, object, bytes);
     return object;
 }
 
 Object *heap_new_object_slowly(lua_State *L, Tag tag, size_t bytes) {
     if (bytes > max_request_bytes) vm_raise_memory_error(L);
-    heap_pace(L->vm, needs_own_allocation(L->vm, bytes) ? bytes : size_class_bytes[size_class_of(bytes)]);
+    heap_pace(L->vm, is_large(&L->vm->heap, tag, bytes) ? bytes : size_class_bytes[size_class_of(bytes)]);
     return heap_new_object_unpaced(L, tag, bytes);
-}
-
-size_t heap_block_footprint(size_t bytes) {
-    bytes += sizeof(BlockHeader);
-    return bytes > MAX_CELL_BYTES ? bytes : size_class_bytes[size_class_of(bytes)];
-}
-
-ALWAYS_INLINE BlockHeader *take_block(Vm *vm, size_t bytes) {
-    bool is_large = needs_own_allocation(vm, bytes);
-    BlockHeader *block =
-        is_large ? heap_host_resize(&vm->heap, NULL, 0, bytes) : pages_new_block_cell(vm, size_class_of(bytes));
-    if (UNLIKELY(block == NULL)) return NULL;
-    HEAP_UNPOISON(block, bytes);
-    block->header = (Object){.tag = TAG_BLOCK, .flags = is_large ? FLAG_LARGE : 0};
-    return block;
 }
 
 void *heap_try_new_block(lua_State *L, size_t bytes) {
     Vm *vm = L->vm;
     if (UNLIKELY(bytes - 1 >= max_request_bytes)) return NULL;
     if (VM_IS_STRESSED(vm, STRESS_COLLECT)) collector_stress(vm);
-    BlockHeader *block = take_block(vm, sizeof(BlockHeader) + bytes);
+    BlockHeader *block = pages_new_block(vm, sizeof(BlockHeader) + bytes);
     if (UNLIKELY(block == NULL)) {
-        if (collector_collect_emergency(vm)) block = take_block(vm, sizeof(BlockHeader) + bytes);
+        if (collector_collect_emergency(vm)) block = pages_new_block(vm, sizeof(BlockHeader) + bytes);
         if (block == NULL) return NULL;
     }
-    heap_count_allocated(L, &block->header, heap_block_footprint(bytes));
+    heap_count_allocated(L, &block->header, heap_block_footprint(block + 1, bytes));
     return block + 1;
 }
 
@@ -123,34 +118,37 @@ void *heap_new_block(lua_State *L, size_t bytes) {
 void heap_free_block(Vm *vm, void *block, size_t bytes) {
     if (block == NULL) return;
     BlockHeader *header = block_header(block);
-    heap_count_freed(vm, &header->header, heap_block_footprint(bytes));
-    if (header->header.flags & FLAG_LARGE) {
-        heap_host_resize(&vm->heap, header, sizeof(BlockHeader) + bytes, 0);
-    } else {
-        pages_free_block_cell(vm, header, size_class_of(sizeof(BlockHeader) + bytes));
-    }
+    heap_count_freed(vm, &header->header, heap_block_footprint(block, bytes));
+    pages_free_block(vm, header, sizeof(BlockHeader) + bytes);
 }
 
-// The host can often grow a large block where it lies. One that was sampled is copied instead, so that the inspector
-// is told of the old block while it is still there. So is one that is about to be sampled: the inspector may read the
-// heap, where the owner still points to the old block.
-static void *try_resize_in_place(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
+// The host can often resize a loose block where it lies, and a budget then need not hold both sizes at once. One that
+// was sampled is copied instead, so that the inspector is told of the old block while it is still there. So is one that
+// is about to be sampled: the inspector may read the heap, where the owner still points to the old block.
+static bool can_resize_in_place(const Vm *vm, const void *block, size_t new_bytes) {
+    if (block == NULL || block_header(block)->header.flags != FLAG_LOOSE) return false;
+    if (new_bytes <= (vm->heap.is_paged ? MAX_CELL_BYTES : 0) || new_bytes > max_request_bytes) return false;
+    return !VM_IS_STRESSED(vm, STRESS_COLLECT) &&
+           heap_allocated_bytes(&vm->heap) + sizeof(BlockHeader) + new_bytes <= vm->heap.next_sample;
+}
+
+static void *resize_in_place(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
     Vm *vm = L->vm;
-    if (block == NULL || block_header(block)->header.flags != FLAG_LARGE) return NULL;
-    if (new_bytes <= MAX_CELL_BYTES || new_bytes > max_request_bytes || VM_IS_STRESSED(vm, STRESS_COLLECT)) return NULL;
-    if (heap_allocated_bytes(&vm->heap) + heap_block_footprint(new_bytes) > vm->heap.next_sample) return NULL;
-    BlockHeader *header = heap_host_resize(&vm->heap, block_header(block), sizeof(BlockHeader) + old_bytes,
-                                           sizeof(BlockHeader) + new_bytes);
-    if (header == NULL) return NULL;
-    vm->heap.freed_bytes += heap_block_footprint(old_bytes);
-    heap_count_allocated(L, &header->header, heap_block_footprint(new_bytes));
+    old_bytes += sizeof(BlockHeader);
+    new_bytes += sizeof(BlockHeader);
+    if (new_bytes > old_bytes) pages_prepare_growth(vm, new_bytes - old_bytes);
+    BlockHeader *header = heap_host_resize(&vm->heap, block_header(block), old_bytes, new_bytes);
+    if (header == NULL && collector_collect_emergency(vm))
+        header = heap_host_resize(&vm->heap, block_header(block), old_bytes, new_bytes);
+    if (header == NULL) vm_raise_memory_error(L);
+    vm->heap.freed_bytes += old_bytes;
+    heap_count_allocated(L, &header->header, new_bytes);
     return header + 1;
 }
 
 void *heap_resize_block(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
-    void *resized = try_resize_in_place(L, block, old_bytes, new_bytes);
-    if (resized != NULL) return resized;
-    resized = heap_new_block(L, new_bytes);
+    if (can_resize_in_place(L->vm, block, new_bytes)) return resize_in_place(L, block, old_bytes, new_bytes);
+    void *resized = heap_new_block(L, new_bytes);
     if (block != NULL && resized != NULL) memcpy(resized, block, old_bytes < new_bytes ? old_bytes : new_bytes);
     heap_free_block(L->vm, block, old_bytes);
     return resized;

@@ -79,6 +79,14 @@ ALWAYS_INLINE Object *heap_new_object(lua_State *L, Tag tag, size_t bytes) {
 void heap_pace(Vm *vm, size_t coming_bytes);
 Object *heap_new_object_unpaced(lua_State *L, Tag tag, size_t bytes);
 
+// Like heap_new_object, which is not for userdata.
+ALWAYS_INLINE Userdata *heap_new_userdata(lua_State *L, size_t bytes) {
+    if (bytes > L->vm->heap.max_userdata_cell_bytes) return (Userdata *)heap_new_object_slowly(L, TAG_USERDATA, bytes);
+    // A size that is a multiple of 16 falls in a size class that is one too, which keeps the cell aligned.
+    size_t cell_bytes = (bytes + USERDATA_ALIGNMENT - 1) / USERDATA_ALIGNMENT * USERDATA_ALIGNMENT;
+    return (Userdata *)heap_new_object(L, TAG_USERDATA, cell_bytes);
+}
+
 // Blocks are aligned to 8 bytes. A block of no bytes is NULL. These can collect and raise.
 void *heap_new_block(lua_State *L, size_t bytes);
 void *heap_resize_block(lua_State *L, void *block, size_t old_bytes, size_t new_bytes);
@@ -89,12 +97,19 @@ void *heap_try_new_block(lua_State *L, size_t bytes);
 // `bytes` is the size that was asked for.
 void heap_free_block(Vm *vm, void *block, size_t bytes);
 
-// What the collector counts for a block of that size.
-size_t heap_block_footprint(size_t bytes);
-
 ALWAYS_INLINE BlockHeader *block_header(const void *block) {
     return (BlockHeader *)block - 1;
 }
+
+// What the collector counts for a block that was asked for with that size.
+ALWAYS_INLINE size_t heap_block_footprint(const void *block, size_t bytes) {
+    bytes += sizeof(BlockHeader);
+    bool is_exact = bytes > MAX_CELL_BYTES || block_header(block)->header.flags & FLAG_LOOSE;
+    return is_exact ? bytes : size_class_bytes[size_class_of(bytes)];
+}
+
+// The allocator of luaL_newstate, which is malloc. Only a state that starts with it uses pages.
+void *heap_default_allocate(void *data, void *memory, size_t old_bytes, size_t new_bytes);
 
 // Memory straight from the host's allocator, which the collector does not count. Never collects or raises.
 ALWAYS_INLINE void *heap_host_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {

@@ -41,9 +41,9 @@ static CodeSegment *segment_create(Heap *heap, size_t entry_bytes) {
     CodeSegment *first = heap->code_segments;
     size_t capacity = first == NULL ? FIRST_SEGMENT_BYTES : 2 * first->capacity;
     if (capacity > MAX_SEGMENT_BYTES) capacity = MAX_SEGMENT_BYTES;
-    // A large function gets a segment to itself, behind the one being filled.
+    // A large function gets a segment to itself, behind the one being filled. In a heap without pages, every one does.
     bool is_private = entry_bytes > capacity / 2 && first != NULL;
-    if (is_private || entry_bytes > capacity) capacity = entry_bytes;
+    if (is_private || entry_bytes > capacity || !heap->is_paged) capacity = entry_bytes;
     CodeSegment *segment = heap_host_resize(heap, NULL, 0, sizeof(CodeSegment) + capacity);
     if (segment == NULL) return NULL;
     CodeSegment **link = is_private ? &first->next : &heap->code_segments;
@@ -135,6 +135,7 @@ static CodeSegment *evacuate(Vm *vm, CodeSegment *segment, CodeSegment *destinat
 }
 
 void code_space_compact(Vm *vm) {
+    if (!vm->heap.is_paged && !VM_IS_STRESSED(vm, STRESS_CODE)) return;
     size_t waste = 0;
     CodeSegment *last = NULL;
     size_t segment_count = 0;

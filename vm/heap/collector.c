@@ -33,7 +33,7 @@ void collector_initialize(Heap *heap) {
     heap->white = COLOR_WHITE_A;
     heap->paused = PAUSED_BY_START;
     heap->next_sample = UINT64_MAX;
-    heap->empty_page_limit = MIN_CYCLE_GAP_BYTES;
+    heap->spare_limit_bytes = MIN_CYCLE_GAP_BYTES;
     heap->pause_percent = 200;
     heap->step_multiplier = 100;
     heap->step_size_log2 = 13;
@@ -90,7 +90,7 @@ static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
             ? padded_gap -
                   percent_of(heap->bytes_after_major < live_bytes ? heap->bytes_after_major : live_bytes, percent)
             : 0;
-    pages_trim(vm, padded_gap + MIN_CYCLE_GAP_BYTES);
+    pages_limit_spares(vm, padded_gap + MIN_CYCLE_GAP_BYTES);
     heap->threshold_bytes = larger(live_bytes + padded_gap, heap_used_bytes(heap) + padded_gap / 2);
     heap_update_budget(vm);
 }
@@ -152,6 +152,7 @@ static void collect_everything(Vm *vm) {
     begin_sweep(vm, false);
     pages_sweep(vm, SIZE_MAX);
     end_whole_cycle(vm);
+    pages_trim(vm, vm->heap.spare_limit_bytes);
     return_memory_after_peak(&vm->heap);
 }
 
@@ -223,6 +224,7 @@ void collector_collect(Vm *vm) {
     collector_begin_work(vm);
     collect_everything(vm);
     vm->strings.peak_count = 0; // whoever asks for this wants all the memory back
+    if (!vm->heap.is_paged) pages_trim(vm, 0);
     collector_end_work(vm);
 }
 

@@ -1,4 +1,4 @@
-// The heap's data: pages of equal cells, large allocations, and the collector's state.
+// The heap's data: where objects live, and the collector's state.
 //
 // There are two kinds of memory. An *object* is found by the collector and freed by its sweep. A *block*, such as a
 // table's array, belongs to one object and is freed by hand. Both start with an Object header, and neither moves.
@@ -11,6 +11,7 @@ enum {
     MAX_CELL_BYTES = 1040,
     FINE_CELL_BYTES = 128, // up to here there is a size class for every multiple of 8
     SIZE_CLASS_COUNT = 32,
+    LOOSE_CLASS_COUNT = 20, // the classes that are fine enough to use without pages
 };
 
 typedef struct FreeCell {
@@ -23,44 +24,20 @@ typedef struct BlockHeader {
     uint32_t page_offset; // bytes back to the start of its page
 } BlockHeader;
 
-typedef struct Page {
-    struct Page *next;     // in one of its size class's lists
-    struct Page *previous; // block pages only
-    FreeCell *free_cells;
-    uint32_t bytes; // the whole allocation
-    uint16_t cell_bytes;
-    uint16_t cell_count;
-    uint16_t used_count; // block pages only
-    _Alignas(16) char cells[];
-} Page;
+typedef struct PageSpace PageSpace;
 
-// Stands in front of an object that is too large for a cell.
-typedef struct LargeObject {
-    struct LargeObject *next;
-    size_t bytes; // of the object alone
-} LargeObject;
+// The kinds of loose object: one for each of the first size classes, then these.
+enum { LOOSE_USERDATA = LOOSE_CLASS_COUNT, LOOSE_SIZED, LOOSE_KIND_COUNT };
 
-// Each object page is in exactly one of these lists.
+// Each loose object is in exactly one of these lists of its kind.
 typedef enum {
-    PAGES_YOUNG,         // allocated from since its last sweep; the first is the one in use
-    PAGES_AVAILABLE,     // swept, with room
-    PAGES_FULL,          // swept, with no room worth using
-    PAGES_UNSWEPT_YOUNG, // a sweep takes over each of the three lists above whole
-    PAGES_UNSWEPT_AVAILABLE,
-    PAGES_UNSWEPT_FULL,
-    PAGES_EMPTY, // kept for reuse
-    PAGE_LIST_COUNT
-} PageList;
-
-typedef enum { LARGE_YOUNG, LARGE_SWEPT, LARGE_UNSWEPT_YOUNG, LARGE_UNSWEPT_OLD, LARGE_LIST_COUNT } LargeList;
-
-typedef struct SizeClass {
-    Page *pages[PAGE_LIST_COUNT];
-    Page *block_pages; // those with room; a full one is found through its blocks
-    Page *empty_block_pages;
-    uint8_t object_growth; // pages start small and double, so that a small state stays small
-    uint8_t block_growth;
-} SizeClass;
+    LOOSE_YOUNG,
+    LOOSE_SWEPT,
+    LOOSE_UNSWEPT_YOUNG,
+    LOOSE_UNSWEPT_OLD,
+    LOOSE_SPARE, // dead, and kept for reuse
+    LOOSE_LIST_COUNT
+} LooseList;
 
 // A growable array for the collector's own use. It is not counted as part of the heap.
 typedef struct ObjectList {
@@ -99,11 +76,14 @@ typedef struct Heap {
     void *allocator_data;
     void (*return_free_memory)(void); // asks the allocator to hand what it has free to the system; may be NULL
     uint64_t peak_bytes;              // the most in use at the start of a full collection, since that was last called
-    size_t empty_page_bytes;
-    size_t empty_block_page_bytes;
-    size_t empty_page_limit; // for each of the two
-    SizeClass classes[SIZE_CLASS_COUNT];
-    LargeObject *large[LARGE_LIST_COUNT];
+    bool is_paged;                    // new objects go in pages
+    uint32_t max_cell_bytes;          // of a new object that gets a size class
+    uint32_t max_userdata_cell_bytes;
+    uint32_t loose_sweep_kind;
+    size_t spare_limit_bytes; // for each of spare cells, empty object pages and empty block pages
+    size_t spare_cell_bytes;
+    PageSpace *pages; // NULL if it never had pages
+    LooseLink *loose[LOOSE_KIND_COUNT][LOOSE_LIST_COUNT];
     CodeSegment *code_segments;
 
     CollectorPhase phase;
@@ -113,7 +93,6 @@ typedef struct Heap {
     bool gray_overflowed; // some gray object is in no list, for want of memory
     bool wants_shrink;    // stacks and code are due for shrinking at the next safe point
     uint8_t paused;
-    uint32_t sweep_class;
     int pause_percent;
     int step_multiplier;
     int step_size_log2;

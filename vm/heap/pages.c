@@ -1,111 +1,62 @@
-// Pages and large allocations. See pages.h.
+// The memory of objects and blocks. See pages.h.
+//
+// A page of equal cells hands them out only once it has been swept.
 #include "vm/heap/pages.h"
 
-#include "vm/heap/code_space.h"
-#include "vm/object/function.h"
-#include "vm/object/table.h"
-#include "vm/object/thread.h"
+#include "base/os.h"
+#include "vm/heap/loose.h"
+#include "vm/heap/page_supply.h"
+#include "vm/heap/release.h"
+#include "vm/heap/shared_pages.h"
 
-enum {
-    FIRST_PAGE_BYTES = 1024,
-    MAX_PAGE_GROWTH = 4, // to 16 KiB
-    MIN_CELLS_PER_PAGE = 2,
-    // A page with less than this share free is left alone, or each minor collection would sweep it for a few cells.
-    USEFUL_FREE_DIVISOR = 8,
-    LARGE_SWEEP_WORK = 16,
-};
+#include <string.h>
 
-static uint8_t dead_white(const Heap *heap) {
-    return heap->white ^ COLOR_WHITES;
+enum { LIMIT_WORK = 8192 };
+
+// A memory checker sees a host use a dead object only if that has really been freed. Our own build under ASan keeps its
+// pages, so that they are tested, and poisons their free cells.
+static bool must_free_each_object(const Vm *vm, bool is_checked) {
+#ifdef HAS_ADDRESS_SANITIZER
+    is_checked = false;
+#endif
+    return is_checked || VM_IS_STRESSED(vm, STRESS_MALLOC);
 }
 
-static void page_push(Page **list, Page *page) {
-    page->next = *list;
-    *list = page;
+bool pages_initialize(Vm *vm) {
+    Heap *heap = &vm->heap;
+    bool is_checked = os_malloc_is_checked();
+    if (must_free_each_object(vm, is_checked)) return true;
+    heap->max_cell_bytes = size_class_bytes[LOOSE_CLASS_COUNT - 1];
+    if (heap->allocate != heap_default_allocate) return true;
+    heap->pages = heap_host_resize(heap, NULL, 0, sizeof(PageSpace));
+    if (heap->pages == NULL) return false;
+    memset(heap->pages, 0, sizeof(PageSpace));
+    heap->pages->shares_eagerly = VM_IS_STRESSED(vm, STRESS_SHARE);
+    heap->is_paged = true;
+    heap->max_cell_bytes = MAX_CELL_BYTES;
+    heap->max_userdata_cell_bytes = is_checked ? 0 : MAX_CELL_BYTES;
+    return true;
 }
 
-static Page *page_pop(Page **list) {
-    Page *page = *list;
-    if (page != NULL) *list = page->next;
-    return page;
-}
-
-static void page_free(Heap *heap, Page *page) {
-    HEAP_UNPOISON(page, page->bytes);
-    heap_host_resize(heap, page, page->bytes, 0);
-}
-
-static char *page_end(Page *page) {
-    return page->cells + (size_t)page->cell_count * page->cell_bytes;
-}
-
-// Frees an empty page of any class, so that the host can reuse its memory for the class that needs one.
-static void give_up_one_empty_page(Heap *heap) {
-    for (uint32_t index = 0; heap->empty_page_bytes > 0 && index < SIZE_CLASS_COUNT; index++) {
-        Page *page = page_pop(&heap->classes[index].pages[PAGES_EMPTY]);
-        if (page == NULL) continue;
-        heap->empty_page_bytes -= page->bytes;
-        page_free(heap, page);
-        return;
-    }
-}
-
-static Page *page_create(Heap *heap, uint32_t size_class, uint8_t *growth) {
-    size_t cell_bytes = size_class_bytes[size_class];
-    size_t bytes = (size_t)FIRST_PAGE_BYTES << *growth;
-    if (bytes < sizeof(Page) + MIN_CELLS_PER_PAGE * cell_bytes) bytes = sizeof(Page) + MIN_CELLS_PER_PAGE * cell_bytes;
-    if (*growth == MAX_PAGE_GROWTH) give_up_one_empty_page(heap);
-    Page *page = heap_host_resize(heap, NULL, 0, bytes);
-    if (page == NULL) return NULL;
-    if (*growth < MAX_PAGE_GROWTH) ++*growth;
-    *page = (Page){.free_cells = (FreeCell *)page->cells,
-                   .bytes = (uint32_t)bytes,
-                   .cell_bytes = (uint16_t)cell_bytes,
-                   .cell_count = (uint16_t)((bytes - sizeof(Page)) / cell_bytes)};
-    char *end = page_end(page);
-    for (char *cell = page->cells; cell < end; cell += cell_bytes) {
-        *(BlockHeader *)cell = (BlockHeader){{.tag = TAG_FREE_CELL}, (uint32_t)(cell - (char *)page)};
-        ((FreeCell *)cell)->next = cell + cell_bytes < end ? (FreeCell *)(cell + cell_bytes) : NULL;
-        HEAP_POISON(cell + sizeof(FreeCell), cell_bytes - sizeof(FreeCell));
-    }
-    return page;
-}
-
-static void prototype_release(Vm *vm, Prototype *prototype) {
-    VM_NOTIFY(vm, on_code_delete, vm, prototype);
-    if (prototype->code != NULL) code_space_free(vm, prototype->code);
-    heap_free_block(vm, prototype->children, prototype->child_count * sizeof(Prototype *));
-    heap_free_block(vm, prototype->upvalues, prototype->upvalue_count * sizeof(UpvalueInfo));
-    heap_free_block(vm, prototype->lines, prototype->line_count * sizeof(LineRun));
-    heap_free_block(vm, prototype->locals, prototype->local_count * sizeof(LocalInfo));
-}
-
-// Frees what a dead object owns. It must not look at other objects, which may have gone first.
-ALWAYS_INLINE void object_release(Vm *vm, Object *object) {
-    if (UNLIKELY(object->flags & FLAG_SAMPLED) && vm->callbacks.on_free != NULL) vm->callbacks.on_free(vm, object);
-    if (object->tag == TAG_TABLE) {
-        Table *table = (Table *)object;
-        bool owns_array = table->array != NULL && table->array != table->inline_slots;
-        if (owns_array || table->fields != table->inline_slots) table_release(vm, table);
-    } else if (object->tag == TAG_SHORT_STRING) {
-        string_set_remove(vm, (String *)object);
-    } else if (UNLIKELY(object->tag == TAG_PROTOTYPE)) {
-        prototype_release(vm, (Prototype *)object);
-    } else if (UNLIKELY(object->tag == TAG_THREAD)) {
-        thread_release(vm, &((Thread *)object)->state);
-    }
+void pages_stop(Vm *vm) {
+    Heap *heap = &vm->heap;
+    if (!heap->is_paged) return;
+    pages_trim(vm, 0);
+    heap->is_paged = false;
+    heap->max_cell_bytes = size_class_bytes[LOOSE_CLASS_COUNT - 1];
+    heap->max_userdata_cell_bytes = 0;
 }
 
 // Rebuilds the page's free list, and files the page by how much of it is free.
 static void sweep_page(Vm *vm, SizeClass *owner, Page *page) {
     Heap *heap = &vm->heap;
     const uint8_t dead = dead_white(heap);
-    const uint8_t survivor = heap->sweep_keeps_black ? COLOR_BLACK : heap->white;
+    const uint8_t survivor = survivor_color(heap);
     const size_t cell_bytes = page->cell_bytes;
     FreeCell **tail = &page->free_cells;
     size_t dead_count = 0;
-    size_t live_count = 0;
-    for (char *at = page->cells, *end = page_end(page); at < end; at += cell_bytes) {
+    uint32_t live_count = 0;
+    for (char *at = page->cells, *end = page_cells_end(page); at < end; at += cell_bytes) {
         FreeCell *cell = (FreeCell *)at;
         if (cell->header.color & dead) {
             object_release(vm, &cell->header);
@@ -122,16 +73,17 @@ static void sweep_page(Vm *vm, SizeClass *owner, Page *page) {
     }
     *tail = NULL;
     heap->freed_bytes += dead_count * cell_bytes;
+    heap->pages->has_little_room = false;
 
-    size_t free_count = page->cell_count - live_count;
-    if (live_count > 0) {
-        bool is_useful = free_count * USEFUL_FREE_DIVISOR >= page->cell_count;
-        page_push(&owner->pages[is_useful ? PAGES_AVAILABLE : PAGES_FULL], page);
-    } else if (heap->empty_page_bytes + page->bytes <= heap->empty_page_limit) {
-        heap->empty_page_bytes += page->bytes;
-        page_push(&owner->pages[PAGES_EMPTY], page);
+    page->used_count = live_count;
+    uint32_t free_count = page->cell_count - live_count;
+    if (live_count == 0) {
+        page_supply_return(heap, owner, page, FOR_OBJECTS);
+    } else if (free_count * USEFUL_FREE_DIVISOR >= page->cell_count) {
+        owner->available_cell_count += free_count;
+        page_push(&owner->pages[PAGES_AVAILABLE], page);
     } else {
-        page_free(heap, page);
+        page_push(&owner->pages[PAGES_FULL], page);
     }
 }
 
@@ -142,184 +94,191 @@ static Page *pop_unswept(SizeClass *owner) {
     return NULL;
 }
 
-bool pages_refill(Vm *vm, uint32_t size_class) {
+bool pages_refill(Vm *vm, uint32_t size_class, Tag tag) {
     enum { SWEEP_ATTEMPTS = 4 }; // bounds the pause when a run of pages turns out to be full
     Heap *heap = &vm->heap;
-    SizeClass *owner = &heap->classes[size_class];
+    if (!heap->is_paged) return loose_refill(heap, size_class, tag);
+    SizeClass *owner = &heap->pages->classes[size_class];
     for (int attempt = 0; heap->phase == PHASE_SWEEP && attempt < SWEEP_ATTEMPTS; attempt++) {
         if (owner->pages[PAGES_AVAILABLE] != NULL || owner->pages[PAGES_EMPTY] != NULL) break;
         Page *unswept = pop_unswept(owner);
         if (unswept == NULL) break;
         sweep_page(vm, owner, unswept);
     }
-    Page *page = page_pop(&owner->pages[PAGES_AVAILABLE]);
-    if (page == NULL && (page = page_pop(&owner->pages[PAGES_EMPTY])) != NULL) heap->empty_page_bytes -= page->bytes;
-    if (page == NULL) page = page_create(heap, size_class, &owner->object_growth);
+    Page *page = size_class_take_available(owner);
+    if (page == NULL) page = page_supply_reuse(heap, owner, FOR_OBJECTS);
+    if (page == NULL && page_supply_find_shared_room(heap, size_class_bytes[size_class])) {
+        heap->free_cells[size_class] = shared_pages_take_cells(heap, size_class_bytes[size_class]);
+        return true;
+    }
+    if (page == NULL) page = page_supply_create(heap, size_class, FOR_OBJECTS);
     if (page == NULL) return false;
     page_push(&owner->pages[PAGES_YOUNG], page);
     heap->free_cells[size_class] = page->free_cells;
     return true;
 }
 
-Object *pages_new_large_object(Vm *vm, Tag tag, size_t bytes) {
+static size_t round_up(size_t bytes, size_t multiple) {
+    return (bytes + multiple - 1) / multiple * multiple;
+}
+
+// Returns true if a shared page is to hold it, and otherwise gets the host ready to.
+static bool find_large_room(Heap *heap, size_t bytes) {
+    if (!heap->is_paged) return false;
+    if (bytes <= MAX_SHARED_CELL_BYTES && page_supply_find_shared_room(heap, round_up(bytes, 8))) return true;
+    page_supply_give_up(heap, bytes);
+    return false;
+}
+
+Object *pages_new_large_object(Vm *vm, Tag tag, size_t *bytes) {
     Heap *heap = &vm->heap;
-    // As lua_Alloc expects, the old size of a new object says what type it is.
-    size_t type = tag <= TAG_THREAD ? (size_t)tag_types[tag] : 0;
-    LargeObject *large = heap_host_resize(heap, NULL, type, sizeof(LargeObject) + bytes);
-    if (large == NULL) return NULL;
-    *large = (LargeObject){heap->large[LARGE_YOUNG], bytes};
-    heap->large[LARGE_YOUNG] = large;
-    return (Object *)(large + 1);
+    size_t cell_bytes = round_up(*bytes, tag == TAG_USERDATA ? USERDATA_ALIGNMENT : 8);
+    bool must_be_loose = tag == TAG_USERDATA && heap->max_userdata_cell_bytes == 0;
+    if (must_be_loose || !find_large_room(heap, cell_bytes)) return loose_new_object(heap, tag, *bytes);
+    *bytes = cell_bytes;
+    return shared_pages_take_object(heap, cell_bytes);
 }
 
-static void block_page_link(SizeClass *owner, Page *page) {
-    page->previous = NULL;
-    page->next = owner->block_pages;
-    if (page->next != NULL) page->next->previous = page;
-    owner->block_pages = page;
+ALWAYS_INLINE BlockHeader *block_initialize(BlockHeader *block, uint8_t flags) {
+    if (block != NULL) block->header = (Object){.tag = TAG_BLOCK, .flags = flags};
+    return block;
 }
 
-static void block_page_unlink(SizeClass *owner, Page *page) {
-    *(page->previous != NULL ? &page->previous->next : &owner->block_pages) = page->next;
-    if (page->next != NULL) page->next->previous = page->previous;
-}
-
-BlockHeader *pages_new_block_cell(Vm *vm, uint32_t size_class) {
-    SizeClass *owner = &vm->heap.classes[size_class];
-    Page *page = owner->block_pages;
-    if (UNLIKELY(page == NULL)) {
-        page = page_pop(&owner->empty_block_pages);
-        if (page != NULL) vm->heap.empty_block_page_bytes -= page->bytes;
-        if (page == NULL) page = page_create(&vm->heap, size_class, &owner->block_growth);
-        if (page == NULL) return NULL;
-        block_page_link(owner, page);
-    }
+ALWAYS_INLINE BlockHeader *take_block_cell(SizeClass *owner, Page *page, size_t bytes) {
     FreeCell *cell = page->free_cells;
+    HEAP_UNPOISON(cell, bytes);
+    (void)bytes;
     page->free_cells = cell->next;
     page->used_count++;
-    if (UNLIKELY(cell->next == NULL)) block_page_unlink(owner, page);
-    return (BlockHeader *)cell;
+    owner->free_block_count--;
+    if (UNLIKELY(cell->next == NULL)) page_unlink(&owner->block_pages, page);
+    return block_initialize((BlockHeader *)cell, 0);
 }
 
-void pages_free_block_cell(Vm *vm, BlockHeader *block, uint32_t size_class) {
+static NEVER_INLINE BlockHeader *new_block_slowly(Heap *heap, size_t bytes) {
+    if (bytes > MAX_CELL_BYTES || !heap->is_paged) {
+        if (find_large_room(heap, bytes)) return block_initialize(shared_pages_take_block(heap, round_up(bytes, 8)), 0);
+        return block_initialize(heap_host_resize(heap, NULL, 0, bytes), FLAG_LOOSE);
+    }
+    uint32_t size_class = size_class_of(bytes);
+    SizeClass *owner = &heap->pages->classes[size_class];
+    Page *page = page_supply_reuse(heap, owner, FOR_BLOCKS);
+    if (page == NULL && page_supply_find_shared_room(heap, size_class_bytes[size_class]))
+        return block_initialize(shared_pages_take_block(heap, size_class_bytes[size_class]), 0);
+    if (page == NULL) page = page_supply_create(heap, size_class, FOR_BLOCKS);
+    if (page == NULL) return NULL;
+    page_link(&owner->block_pages, page);
+    owner->free_block_count += page->cell_count;
+    return take_block_cell(owner, page, bytes);
+}
+
+BlockHeader *pages_new_block(Vm *vm, size_t bytes) {
     Heap *heap = &vm->heap;
-    SizeClass *owner = &heap->classes[size_class];
-    Page *page = (Page *)((char *)block - block->page_offset);
+    if (UNLIKELY(bytes > MAX_CELL_BYTES || !heap->is_paged)) return new_block_slowly(heap, bytes);
+    SizeClass *owner = &heap->pages->classes[size_class_of(bytes)];
+    if (UNLIKELY(owner->block_pages == NULL)) return new_block_slowly(heap, bytes);
+    return take_block_cell(owner, owner->block_pages, bytes);
+}
+
+void pages_free_block(Vm *vm, BlockHeader *block, size_t bytes) {
+    Heap *heap = &vm->heap;
+    if (block->header.flags & FLAG_LOOSE) {
+        heap_host_resize(heap, block, bytes, 0);
+        return;
+    }
+    Page *page = page_of(block);
+    if (UNLIKELY(page->sharing != NULL)) {
+        shared_pages_free_block(heap, block);
+        return;
+    }
+    SizeClass *owner = &heap->pages->classes[size_class_of(bytes)];
     FreeCell *cell = (FreeCell *)block;
     HEAP_UNPOISON(cell, sizeof(FreeCell));
-    if (UNLIKELY(page->free_cells == NULL)) block_page_link(owner, page);
+    if (UNLIKELY(page->free_cells == NULL)) page_link(&owner->block_pages, page);
     cell->header.tag = TAG_FREE_CELL;
     cell->next = page->free_cells;
     page->free_cells = cell;
     HEAP_POISON(cell + 1, page->cell_bytes - sizeof(FreeCell));
+    owner->free_block_count++;
     if (LIKELY(--page->used_count > 0)) return;
-    block_page_unlink(owner, page);
-    if (heap->empty_block_page_bytes + page->bytes <= heap->empty_page_limit) {
-        heap->empty_block_page_bytes += page->bytes;
-        page_push(&owner->empty_block_pages, page);
-    } else {
-        page_free(heap, page);
-    }
+    size_class_remove_block_page(owner, page);
+    page_supply_return(heap, owner, page, FOR_BLOCKS);
+}
+
+void pages_prepare_growth(Vm *vm, size_t bytes) {
+    if (vm->heap.is_paged) page_supply_give_up(&vm->heap, bytes);
 }
 
 void pages_begin_sweep(Vm *vm, bool young_only) {
     Heap *heap = &vm->heap;
+    memset(heap->free_cells, 0, sizeof heap->free_cells);
+    loose_begin_sweep(heap, young_only);
+    if (heap->pages == NULL) return;
     PageList last = young_only ? PAGES_YOUNG : PAGES_FULL;
     for (uint32_t index = 0; index < SIZE_CLASS_COUNT; index++) {
-        Page **lists = heap->classes[index].pages;
-        heap->free_cells[index] = NULL;
+        SizeClass *owner = &heap->pages->classes[index];
         for (PageList list = PAGES_YOUNG; list <= last; list++) {
-            lists[PAGES_UNSWEPT_YOUNG + list] = lists[list];
-            lists[list] = NULL;
+            owner->pages[PAGES_UNSWEPT_YOUNG + list] = owner->pages[list];
+            owner->pages[list] = NULL;
         }
+        if (!young_only) owner->available_cell_count = 0;
     }
-    heap->large[LARGE_UNSWEPT_YOUNG] = heap->large[LARGE_YOUNG];
-    heap->large[LARGE_YOUNG] = NULL;
-    if (!young_only) {
-        heap->large[LARGE_UNSWEPT_OLD] = heap->large[LARGE_SWEPT];
-        heap->large[LARGE_SWEPT] = NULL;
-    }
-    heap->sweep_class = 0;
+    heap->pages->sweep_class = 0;
+    shared_pages_begin_sweep(heap, young_only);
 }
 
-static void large_object_free(Vm *vm, LargeObject *large) {
-    object_release(vm, (Object *)(large + 1));
-    vm->heap.freed_bytes += large->bytes;
-    heap_host_resize(&vm->heap, large, sizeof(LargeObject) + large->bytes, 0);
-}
-
-static void sweep_large_object(Vm *vm, LargeObject **list) {
-    Heap *heap = &vm->heap;
-    LargeObject *large = *list;
-    Object *object = (Object *)(large + 1);
-    *list = large->next;
-    if (object->color & dead_white(heap)) {
-        large_object_free(vm, large);
-        return;
-    }
-    if (!heap->sweep_keeps_black) object->color = heap->white;
-    large->next = heap->large[LARGE_SWEPT];
-    heap->large[LARGE_SWEPT] = large;
+static bool trim_some(Heap *heap, size_t keep_bytes, size_t work, size_t *done) {
+    return loose_trim(heap, keep_bytes, work, done) &&
+           (heap->pages == NULL || page_supply_trim(heap, keep_bytes, work, done));
 }
 
 bool pages_sweep(Vm *vm, size_t work) {
     Heap *heap = &vm->heap;
+    PageSpace *pages = heap->pages;
     size_t done = 0;
-    for (LargeList list = LARGE_UNSWEPT_YOUNG; list <= LARGE_UNSWEPT_OLD; list++) {
-        for (; heap->large[list] != NULL; done += LARGE_SWEEP_WORK) {
-            if (done >= work) return false;
-            sweep_large_object(vm, &heap->large[list]);
-        }
-    }
-    while (heap->sweep_class < SIZE_CLASS_COUNT) {
+    if (!trim_some(heap, heap->spare_limit_bytes, work, &done) || !loose_sweep(vm, work, &done)) return false;
+    if (pages == NULL) return true;
+    while (pages->sweep_class < SIZE_CLASS_COUNT) {
         if (done >= work) return false;
-        SizeClass *owner = &heap->classes[heap->sweep_class];
+        SizeClass *owner = &pages->classes[pages->sweep_class];
         Page *page = pop_unswept(owner);
         if (page == NULL) {
-            heap->sweep_class++;
+            pages->sweep_class++;
             continue;
         }
         done += page->cell_count;
         sweep_page(vm, owner, page);
     }
-    return true;
+    // These come last, when most of their dead blocks have been freed.
+    return shared_pages_sweep(vm, work, &done);
 }
 
-static void trim_list(Heap *heap, Page **list, size_t *total_bytes) {
-    while (*total_bytes > heap->empty_page_limit && *list != NULL) {
-        *total_bytes -= (*list)->bytes;
-        page_free(heap, page_pop(list));
-    }
+void pages_limit_spares(Vm *vm, size_t keep_bytes) {
+    size_t done = 0;
+    vm->heap.spare_limit_bytes = keep_bytes;
+    trim_some(&vm->heap, keep_bytes, LIMIT_WORK, &done);
 }
 
 void pages_trim(Vm *vm, size_t keep_bytes) {
-    Heap *heap = &vm->heap;
-    heap->empty_page_limit = keep_bytes;
-    if (heap->empty_page_bytes <= keep_bytes && heap->empty_block_page_bytes <= keep_bytes) return;
-    for (uint32_t index = 0; index < SIZE_CLASS_COUNT; index++) {
-        trim_list(heap, &heap->classes[index].pages[PAGES_EMPTY], &heap->empty_page_bytes);
-        trim_list(heap, &heap->classes[index].empty_block_pages, &heap->empty_block_page_bytes);
-    }
+    size_t done = 0;
+    trim_some(&vm->heap, keep_bytes, SIZE_MAX, &done);
 }
 
 // Visits the objects that have no color in `skipped`. The visitor must not free or allocate cells.
 ALWAYS_INLINE void visit_objects(Vm *vm, uint8_t skipped, ObjectVisitor visit, void *context) {
     Heap *heap = &vm->heap;
+    loose_visit(heap, skipped, visit, context);
+    if (heap->pages == NULL) return;
+    shared_pages_visit(heap, skipped, visit, context);
     for (uint32_t index = 0; index < SIZE_CLASS_COUNT; index++) {
         for (PageList list = PAGES_YOUNG; list < PAGES_EMPTY; list++) {
-            for (Page *page = heap->classes[index].pages[list]; page != NULL; page = page->next) {
+            for (Page *page = heap->pages->classes[index].pages[list]; page != NULL; page = page->next) {
                 size_t cell_bytes = page->cell_bytes;
-                for (char *cell = page->cells, *end = page_end(page); cell < end; cell += cell_bytes) {
+                for (char *cell = page->cells, *end = page_cells_end(page); cell < end; cell += cell_bytes) {
                     Object *object = (Object *)cell;
                     if (object->tag != TAG_FREE_CELL && !(object->color & skipped)) visit(object, cell_bytes, context);
                 }
             }
-        }
-    }
-    for (LargeList list = LARGE_YOUNG; list < LARGE_LIST_COUNT; list++) {
-        for (LargeObject *large = heap->large[list]; large != NULL; large = large->next) {
-            Object *object = (Object *)(large + 1);
-            if (!(object->color & skipped)) visit(object, large->bytes, context);
         }
     }
 }
@@ -339,10 +298,14 @@ void pages_whiten(Vm *vm) {
 }
 
 void pages_destroy(Vm *vm) {
+    Heap *heap = &vm->heap;
+    heap->spare_limit_bytes = 0;
     pages_sweep(vm, SIZE_MAX);
-    uint8_t dead = dead_white(&vm->heap);
-    visit_objects(vm, 0, set_color, &dead);
-    pages_trim(vm, 0);
+    pages_whiten(vm);
+    heap->white = dead_white(heap);
     pages_begin_sweep(vm, false);
     pages_sweep(vm, SIZE_MAX);
+    if (heap->pages == NULL) return;
+    shared_pages_destroy(heap);
+    heap_host_resize(heap, heap->pages, sizeof(PageSpace), 0);
 }

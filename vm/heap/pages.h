@@ -1,28 +1,43 @@
-// Pages and large allocations: getting them from the host, sweeping them, and giving them back.
+// The memory of objects and blocks: getting it from the host, sweeping it, and giving it back.
 //
-// Nothing here collects or raises. Cells are handed out only from swept pages, so a sweep never meets an object that
-// was made after marking ended.
+// Small objects live in pages (page.h), and the rest are loose (loose.h). Nothing here collects or raises.
 #ifndef TYCHO_VM_HEAP_PAGES_H
 #define TYCHO_VM_HEAP_PAGES_H
 
 #include "vm/heap/allocate.h"
 
-// Fills `heap.free_cells[size_class]`. Fails if the host has no memory.
-bool pages_refill(Vm *vm, uint32_t size_class);
+// Chooses where objects will live, by the heap's allocator. Fails if the host has no memory.
+bool pages_initialize(Vm *vm);
 
-// These return NULL if the host has no memory, and leave the header to the caller.
-Object *pages_new_large_object(Vm *vm, Tag tag, size_t bytes);
-BlockHeader *pages_new_block_cell(Vm *vm, uint32_t size_class);
+// Makes no more pages, ever. Call it before a host's own allocator takes over.
+void pages_stop(Vm *vm);
 
-void pages_free_block_cell(Vm *vm, BlockHeader *block, uint32_t size_class);
+// Fills `heap.free_cells[size_class]`, whose first cell is for a `tag`. Fails if the host has no memory.
+bool pages_refill(Vm *vm, uint32_t size_class, Tag tag);
 
-// Marks the pages as due for sweeping: all of them, or just those that hold young objects.
+// For an object that is too large for a cell of any class. It may round `*bytes` up. Returns NULL if the host has no
+// memory, and leaves the header to the caller.
+Object *pages_new_large_object(Vm *vm, Tag tag, size_t *bytes);
+
+// `bytes` includes the header, which these set and read. The first returns NULL if the host has no memory.
+BlockHeader *pages_new_block(Vm *vm, size_t bytes);
+void pages_free_block(Vm *vm, BlockHeader *block, size_t bytes);
+
+// Call it before a loose block grows by `bytes`.
+void pages_prepare_growth(Vm *vm, size_t bytes);
+
+// Marks the objects as due for sweeping: all of them, or just the young ones and their neighbours. The whites must have
+// just been swapped.
 void pages_begin_sweep(Vm *vm, bool young_only);
 
 // Sweeps about `work` cells. Returns true when nothing is left to sweep.
 bool pages_sweep(Vm *vm, size_t work);
 
-// Gives empty pages back to the host until at most `keep_bytes` are left, and keeps no more from now on.
+// Sets how much to keep for reuse, of empty pages or spare cells. It frees a bounded part of what is over that, and
+// leaves the rest to pages_trim or the next sweep.
+void pages_limit_spares(Vm *vm, size_t keep_bytes);
+
+// Gives empty pages and spare cells back to the host until at most `keep_bytes` are left.
 void pages_trim(Vm *vm, size_t keep_bytes);
 
 // Gives every object the current white. No sweep may be under way.

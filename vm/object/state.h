@@ -137,7 +137,8 @@ enum {
     STRESS_CODE = 4,
     STRESS_VERIFY = 8,
     STRESS_MALLOC = 16,
-    STRESS_SAMPLE = 32
+    STRESS_SAMPLE = 32,
+    STRESS_SHARE = 64
 };
 
 // What vm/api/chunk_origin.h remembers.

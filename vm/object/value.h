@@ -45,7 +45,7 @@ enum {
     FLAG_FINALIZABLE = 2,    // listed for a __gc call
     FLAG_IN_INDEX_CACHE = 4, // a table that the index cache has looked through
     FLAG_VISITED = 8,        // scratch bit for heap walks; clear between them
-    FLAG_LARGE = 16,         // has an allocation of its own instead of a cell in a page
+    FLAG_LOOSE = 16,         // a block with an allocation of its own instead of a cell in a page
     FLAG_NAMED = 32,         // a C closure that vm/observe/ found in a library
     FLAG_KNOWN = 64,         // a heap snapshot has given it an id
     FLAG_RELISTED = 128,     // it was a finalizer that listed it for a __gc call
@@ -57,6 +57,11 @@ typedef struct Object {
     uint8_t flags;
     uint8_t extra; // each type's own use
 } Object;
+
+// Lists an object that is not in a page.
+typedef struct LooseLink {
+    struct LooseLink *next;
+} LooseLink;
 
 typedef uint64_t Instruction;
 typedef struct Builtin Builtin;

@@ -14,7 +14,7 @@ typedef struct BlockWalk {
 } BlockWalk;
 
 static void emit(BlockWalk walk, const void *block, size_t bytes) {
-    if (block != NULL) walk.visit(&block_header(block)->header, heap_block_footprint(bytes), walk.context);
+    if (block != NULL) walk.visit(&block_header(block)->header, heap_block_footprint(block, bytes), walk.context);
 }
 
 static void walk_table(BlockWalk walk, const Vm *vm, const Table *table) {

@@ -1,0 +1,75 @@
+// What a host's allocator can count on: its alignment is enough, and Lua holds little more than it has live.
+#include "support.h"
+
+#include <stdlib.h>
+
+API_SUITE(allocators);
+
+// Every block lies `offset` bytes past a multiple of 64.
+static void *allocate_at_offset(void *offset, void *block, size_t old_size, size_t new_size) {
+    size_t skipped = *(size_t *)offset;
+    void *memory = NULL;
+    if (new_size > 0 && posix_memalign(&memory, 64, skipped + new_size) != 0) return NULL;
+    char *moved = memory != NULL ? (char *)memory + skipped : NULL;
+    if (block == NULL) return moved;
+    if (moved != NULL) memcpy(moved, block, old_size < new_size ? old_size : new_size);
+    free((char *)block - skipped);
+    return moved;
+}
+
+Test(allocators, alignment_to_8_bytes_is_enough) {
+    size_t offset = 8;
+    lua_State *L = lua_newstate(allocate_at_offset, &offset);
+    luaL_openlibs(L);
+    EXPECT_RESULTS(
+        L,
+        "local t = {} for i = 1, 300 do "
+        "  t[i] = {i + 0.5, text = ('x'):rep(i * 9):gsub('x', 'y'), run = coroutine.wrap(load('return 1'))} end "
+        "collectgarbage() io.tmpfile():close() return #t[300].text + t[300].run() + math.random(1)",
+        "2702");
+    lua_close(L);
+}
+
+Test(allocators, userdata_is_aligned_as_the_allocator_aligns) {
+    for (size_t alignment = 8; alignment <= 32; alignment *= 2) {
+        lua_State *L = lua_newstate(allocate_at_offset, &alignment);
+        for (size_t size = 0; size < 3000; size += 1 + size / 8) {
+            cr_assert_eq((uintptr_t)lua_newuserdatauv(L, size, 0) % alignment, 0, "%zu bytes", size);
+            cr_assert_eq((uintptr_t)lua_newuserdatauv(L, size, 1) % 8, 0, "%zu bytes", size);
+            lua_pop(L, 2);
+        }
+        lua_close(L);
+    }
+}
+
+Test(allocators, a_dead_userdata_goes_back_to_the_allocator) {
+    for (int round = 0; round < 3; round++) lua_gc(state, LUA_GCCOLLECT);
+    lua_newuserdatauv(state, 24, 0);
+    size_t before = accounts.live_blocks;
+    lua_pop(state, 1);
+    lua_gc(state, LUA_GCCOLLECT);
+    cr_expect_eq(accounts.live_blocks, before - 1);
+}
+
+Test(allocators, a_few_survivors_hold_no_memory_but_their_own) {
+    static const char *const makers[] = {"{id = i}", "('x'):rep(100) .. i", "function() return i end",
+                                         "{table.unpack(_G, 1, 20)}", "load('return ' .. i)"};
+    for (size_t index = 0; index < sizeof makers / sizeof *makers; index++) {
+        size_t before = accounts.live_bytes;
+        run(state, lua_pushfstring(state,
+                                   "local all = {} for i = 1, 2000 do all[i] = %s end "
+                                   "local kept = {} for i = 1, #all, 50 do kept[#kept + 1] = all[i] end return kept",
+                                   makers[index]));
+        for (int round = 0; round < 4; round++) lua_gc(state, LUA_GCCOLLECT);
+        cr_expect_lt(accounts.live_bytes, before + 50000, "%s", makers[index]);
+    }
+}
+
+Test(allocators, an_array_grows_within_a_budget_that_garbage_has_filled) {
+    run(state, "list = {} for i = 1, 1 << 16 do list[i] = i end collectgarbage() collectgarbage('stop')");
+    // There is room for the array to double, but not for both sizes at once.
+    accounts.limit_bytes = accounts.live_bytes + 1200000;
+    lua_newuserdatauv(state, 1000000, 0);
+    lua_pop(state, 1);
+    EXPECT_RESULTS(state, "list[#list + 1] = 0 return #list", "65537");
+}

@@ -1,0 +1,36 @@
+// What every sweep does with a dead object, wherever that lives.
+#ifndef TYCHO_VM_HEAP_RELEASE_H
+#define TYCHO_VM_HEAP_RELEASE_H
+
+#include "vm/heap/code_space.h"
+#include "vm/object/function.h"
+#include "vm/object/table.h"
+#include "vm/object/thread.h"
+
+ALWAYS_INLINE uint8_t dead_white(const Heap *heap) {
+    return heap->white ^ COLOR_WHITES;
+}
+
+ALWAYS_INLINE uint8_t survivor_color(const Heap *heap) {
+    return heap->sweep_keeps_black ? COLOR_BLACK : heap->white;
+}
+
+void prototype_release(Vm *vm, Prototype *prototype);
+
+// Frees what a dead object owns. It must not look at other objects, which may have gone first.
+ALWAYS_INLINE void object_release(Vm *vm, Object *object) {
+    if (UNLIKELY(object->flags & FLAG_SAMPLED) && vm->callbacks.on_free != NULL) vm->callbacks.on_free(vm, object);
+    if (object->tag == TAG_TABLE) {
+        Table *table = (Table *)object;
+        bool owns_array = table->array != NULL && table->array != table->inline_slots;
+        if (owns_array || table->fields != table->inline_slots) table_release(vm, table);
+    } else if (object->tag == TAG_SHORT_STRING) {
+        string_set_remove(vm, (String *)object);
+    } else if (UNLIKELY(object->tag == TAG_PROTOTYPE)) {
+        prototype_release(vm, (Prototype *)object);
+    } else if (UNLIKELY(object->tag == TAG_THREAD)) {
+        thread_release(vm, &((Thread *)object)->state);
+    }
+}
+
+#endif

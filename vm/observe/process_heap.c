@@ -1,0 +1,9 @@
+// Trimming the process's heap. See process_heap.h.
+#include "vm/observe/process_heap.h"
+
+#include "base/os.h"
+#include "vm/object/state.h"
+
+void process_heap_trim_after_peaks(lua_State *L) {
+    L->vm->heap.return_free_memory = os_return_free_memory;
+}
