@@ -229,3 +229,26 @@ Test(tables, a_metamethod_added_from_c_is_noticed) {
     lua_rawset(L, 1);
     EXPECT_RESULTS(L, "return object.x, #object", "1 5");
 }
+
+Test(tables, the_sizes_given_at_creation_decide_the_border_and_the_order) {
+    static const struct {
+        int item_count;
+        int key_count;
+        lua_Unsigned border;
+        lua_Integer order; // a digit for each key
+    } cases[] = {{0, 0, 4, 1246}, {6, 0, 6, 1246}, {3, 1, 4, 1246}, {0, 4, 6, 6124}, {0, 40, 6, 1246}};
+    static const lua_Integer keys[] = {6, 1, 4, 2};
+    lua_State *L = state;
+    for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
+        lua_createtable(L, cases[index].item_count, cases[index].key_count);
+        for (size_t key = 0; key < sizeof keys / sizeof *keys; key++) {
+            lua_pushboolean(L, 1);
+            lua_rawseti(L, 1, keys[key]);
+        }
+        lua_Integer order = 0;
+        for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1)) order = 10 * order + lua_tointeger(L, -2);
+        cr_expect_eq(lua_rawlen(L, 1), cases[index].border, "case %zu", index);
+        cr_expect_eq(order, cases[index].order, "case %zu", index);
+        lua_pop(L, 1);
+    }
+}

@@ -1,4 +1,7 @@
-# A quick batch. `run --count 100000` is the long one.
+# Quick batches. `--count 100000` makes long ones.
 add_test(NAME differential/quick COMMAND Python3::Interpreter run --lua "'$<TARGET_FILE:tycho>'" --count 3000
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-set_tests_properties(differential/quick PROPERTIES LABELS "differential;peers")
+add_test(NAME differential/histories
+    COMMAND Python3::Interpreter run_histories --lua "'$<TARGET_FILE:tycho>'" --count 5000
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(differential/quick differential/histories PROPERTIES LABELS "differential;peers")

@@ -1,6 +1,6 @@
 -- The grammar of expressions, by type: int, flt, str, seq (a sequence of integers that is never aliased), rec (any
--- table), meta (a metatable), fun, and any. Nothing here may show what the manual leaves open: addresses, the order of
--- `next`, or which border `#` picks. Strings stay short, because every assignment to a str cuts them.
+-- table), meta (a metatable), fun, and any. Nothing here may show what changes from run to run: addresses, or where
+-- `next` puts a string or an object. Strings stay short, because every assignment to a str cuts them.
 local rules = {}
 
 local function words(text)

@@ -13,9 +13,12 @@ local function show(value, depth)
    if kind == "float" then return value ~= value and "nan" or format("%.17gf", value) end
    if kind == "string" then return (gsub(format("%q", value), "\n", "n")) end
    if kind ~= "table" or depth == 0 then return kind end
-   local entries = {}
-   for key, item in next, value do entries[#entries + 1] = show(key, 0) .. "=" .. show(item, depth - 1) end
-   sort(entries)
+   local entries, has_fixed_order = {}, true
+   for key, item in next, value do
+      entries[#entries + 1] = show(key, 0) .. "=" .. show(item, depth - 1)
+      has_fixed_order = has_fixed_order and (type(key) == "number" or type(key) == "boolean")
+   end
+   if not has_fixed_order then sort(entries) end
    return "{" .. concat(entries, ",") .. "}"
 end
 
@@ -36,12 +39,6 @@ end
 -- The sign of a NaN depends on the order in which a C compiler puts operands.
 local function ordinary(number)
    return number == number and number or 0.25
-end
-
-local function border(list, length)
-   local metatable = debug.getmetatable(list)
-   if metatable and rawget(metatable, "__len") ~= nil then return length end
-   return (length == 0 or rawget(list, length) ~= nil) and rawget(list, length + 1) == nil
 end
 
 local function census(object)
@@ -132,7 +129,7 @@ end
 return function(output, lines)
    local globals = {
       math = copy(math), string = copy(string), table = copy(table), utf8 = copy(utf8), KEY = KEY,
-      pass = pass, upto = upto, ordinary = ordinary, border = border, census = census, pause = pause,
+      pass = pass, upto = upto, ordinary = ordinary, census = census, pause = pause,
    }
    for _, name in ipairs(STANDARD_NAMES) do globals[name] = _G[name] end
 

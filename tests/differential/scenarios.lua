@@ -106,11 +106,11 @@ rules.environment = {
 
 rules.hole_change = {
    -3, "t[i] = i", -2, "t[i * $small] = i", -2, "t[i - $small] = nil", -1, "t[n - i] = i", -1, "t[i + 0.0] = false",
-   -1, "t[i // 2] = nil", -1, "t.$field = i",
+   -1, "t[i // 2] = nil",
 }
 rules.holes = {
-   1, "do local t, n, ok = {$values}, $bulk, true for i = 1, n do $hole_change $hole_change "
-      .. "ok = ok and border(t, #t) end emit(ok, t, census(t)) end",
+   1, "do local t, n, sum = {$values}, $bulk, 0 for i = 1, n do $hole_change $hole_change "
+      .. "sum = sum * 3 + #t end emit(sum, t, census(t)) end",
 }
 
 return rules

@@ -61,7 +61,7 @@ rules.statement = {
 rules.observation = {
    -3, "emit($var_int, $var_flt)", -2, "emit($var_any)", -2, "emit($var_rec.$field)", -1, "emit($var_rec)",
    -1, "emit($var_seq, $var_str)", 5, "emit($values)", 2, "emit($num)", 1, "emit($condition)",
-   1, "emit(border($var_rec:1, #$1))", 1, "emit(#{$any, nil, $int}, #{nil, $values, 0})", 1, "emit_locals()",
+   1, "emit(#$var_rec)", 1, "emit(#{$any, nil, $int}, #{nil, $values, 0})", 1, "emit_locals()",
    1, "emit(census($var_rec))", 1, "emit(rawlen($var_seq), $var_seq:1[#$1])",
 }
 

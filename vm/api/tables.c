@@ -72,7 +72,7 @@ int lua_geti(lua_State *L, int index, lua_Integer key) {
 }
 
 int lua_rawget(lua_State *L, int index) {
-    const Table *table = index_to_table(L, index);
+    Table *table = index_to_table(L, index);
     L->top--;
     return push_typed(L, table_get(L->vm, table, L->top));
 }
@@ -137,7 +137,7 @@ void lua_rawset(lua_State *L, int index) {
 
 void lua_rawseti(lua_State *L, int index, lua_Integer key) {
     Table *table = index_to_table(L, index);
-    if (LIKELY((uint64_t)key - 1 < table->array_capacity)) {
+    if (LIKELY(table_reach_item(table, (uint64_t)key - 1))) {
         table_store(L->vm, table, &table->array[key - 1], --L->top);
         return;
     }

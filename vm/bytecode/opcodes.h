@@ -63,7 +63,7 @@ typedef enum ONE_BYTE_ENUM {
     /* Constructors. */                                                                                                \
     X(NEW_TABLE,         OUT,  NUMBER,  NUMBER,    CACHE,  NONE)     /* R[A] = {}, sized for B items and C other */    \
                                                                      /* keys (each saturating); A is live */           \
-    X(NEW_RECORD,        BASE, NUMBER,  CACHE,     CACHE,  SHAPE)    /* R[A] = a table of shape K whose B fields */    \
+    X(NEW_RECORD,        BASE, NUMBER,  NONE,      CACHE,  SHAPE)    /* R[A] = a table of shape K whose B fields */    \
                                                                      /* are R[A].., the last of which is live */       \
     X(NEW_ARRAY,         BASE, NUMBER,  NONE,      NONE,   NONE)     /* R[A] = {B >= 1 items from R[A]..}, likewise */ \
     X(SET_LIST,          BASE, NUMBER,  NONE,      NONE,   INTEGER)  /* R[A][K+i] = R[A+i] for i in 1..B; B = 0: */    \

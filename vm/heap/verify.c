@@ -29,6 +29,8 @@ static void check_table(const Vm *vm, const Table *table) {
     check(table->length_hint <= table->array_capacity);
     check_values(table->array, table->array_capacity);
     check_values(table->fields, table->shape->count);
+    for (uint32_t slot = 0; slot < table->shape->count; slot++)
+        check(value_is_nil(&table->fields[slot]) || field_has_node(&table->fields[slot]));
     for (size_t index = 0; table_is_hash(vm, table) && index <= table->node_mask; index++) {
         const Node *node = &table->nodes[index];
         Value key;

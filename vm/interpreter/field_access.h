@@ -7,7 +7,7 @@
 #include "vm/bytecode/opcodes.h"
 #include "vm/interpreter/site_cache.h"
 #include "vm/object/index_cache.h"
-#include "vm/object/table.h"
+#include "vm/object/table_budget.h"
 
 // What `table`, which lacks the short string `key`, gives for it.
 ALWAYS_INLINE const Value *field_find_absent(Vm *vm, const Table *table, const String *key) {
@@ -46,7 +46,7 @@ const Value *field_find_in_other(Vm *vm, const Value *object, const String *key)
 
 // Reads or writes a global whose cached node has missed.
 const Value *global_find_uncached(Vm *vm, Instruction *pc, const Value *environment);
-Value *global_find_for_store(Vm *vm, Instruction *pc, const Value *environment);
+Value *global_find_for_store(Vm *vm, Instruction *pc, const Value *environment, const Value *value);
 
 // Reads by any key.
 const Value *index_find(Vm *vm, const Value *object, const Value *key);
@@ -61,8 +61,8 @@ ALWAYS_INLINE bool table_takes_new_field(const Vm *vm, const Table *table) {
     return !(table->header.flags & FLAG_IN_INDEX_CACHE) && table_takes_new_value(vm, table);
 }
 
-// These return the slot to write to. The first is for the instruction at `pc`, whose cached shapes have missed.
-Value *field_find_for_store(lua_State *L, Instruction *pc, Table *table);
+// These return the slot to write `value` to. The first is for the instruction at `pc`, whose cached shapes have missed.
+Value *field_find_for_store(lua_State *L, Instruction *pc, Table *table, const Value *value);
 Value *index_find_for_store(Vm *vm, Table *table, const Value *key, const Value *value);
 
 #endif

@@ -104,28 +104,32 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         COPY_FOUND_AND_NEXT(field_find_uncached(L, vm, pc, table), 3, otherwise);                        \
     }
 
-#define SET_FIELD_HANDLER(name, source, otherwise)                                                  \
-    on_##name : {                                                                                   \
-        const Value *object = (source);                                                             \
-        if (UNLIKELY(object->tag != TAG_TABLE)) goto otherwise;                                     \
-        Table *table = object->as.table;                                                            \
-        if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE))) {                            \
-            Value *field = register_at(table->fields, instruction_c(word));                         \
-            if (UNLIKELY(value_is_nil(field)) && !table_takes_new_field(vm, table)) goto otherwise; \
-            STORE_AND_NEXT(table, field, 4);                                                        \
-        }                                                                                           \
-        Shape *next = instruction_shape(pc, WORD_NEXT_SHAPE);                                       \
-        if (next != NULL && next->parent == table->shape) {                                         \
-            if (UNLIKELY(next->count > table->field_capacity || object_is_black(&table->header) ||  \
-                         !table_takes_new_field(vm, table)))                                        \
-                goto otherwise;                                                                     \
-            table->shape = next;                                                                    \
-            value_copy(&table->fields[next->count - 1], RA);                                        \
-            NEXT(4);                                                                                \
-        }                                                                                           \
-        Value *field = field_find_for_store(L, pc, table);                                          \
-        if (field == NULL) goto otherwise;                                                          \
-        STORE_AND_NEXT(table, field, 4);                                                            \
+#define SET_FIELD_HANDLER(name, source, otherwise)                                                                   \
+    on_##name : {                                                                                                    \
+        const Value *object = (source);                                                                              \
+        if (UNLIKELY(object->tag != TAG_TABLE)) goto otherwise;                                                      \
+        Table *table = object->as.table;                                                                             \
+        if (LIKELY(table->shape == instruction_shape(pc, WORD_SHAPE))) {                                             \
+            Value *field = register_at(table->fields, instruction_c(word));                                          \
+            if (UNLIKELY(value_is_nil(field)) &&                                                                     \
+                !(table_takes_new_field(vm, table) && budget_try_refill(table, field, INLINE(WORD_KEY).string, RA))) \
+                goto otherwise;                                                                                      \
+            STORE_AND_NEXT(table, field, 4);                                                                         \
+        }                                                                                                            \
+        Shape *next = instruction_shape(pc, WORD_NEXT_SHAPE);                                                        \
+        if (next != NULL && next->parent == table->shape) {                                                          \
+            if (UNLIKELY(next->count > table->field_capacity || object_is_black(&table->header) ||                   \
+                         !table_takes_new_field(vm, table)))                                                         \
+                goto otherwise;                                                                                      \
+            if (!value_is_nil(RA) && UNLIKELY(!budget_try_append(table, next->count - 1U, INLINE(WORD_KEY).string))) \
+                goto otherwise;                                                                                      \
+            table->shape = next;                                                                                     \
+            field_initialize(&table->fields[next->count - 1], RA);                                                   \
+            NEXT(4);                                                                                                 \
+        }                                                                                                            \
+        Value *field = field_find_for_store(L, pc, table, RA);                                                       \
+        if (field == NULL) goto otherwise;                                                                           \
+        STORE_AND_NEXT(table, field, 4);                                                                             \
     }
 
 #define FLOAT_ADD(left, right) ((left) + (right))
@@ -301,8 +305,8 @@ ALWAYS_INLINE void store_register(Vm *vm, Table *table, Value *slot, const Value
 }
 
 // Returns the array slot at `index`, from 0, if a value may simply be written there.
-ALWAYS_INLINE Value *writable_item(const Vm *vm, const Table *table, uint64_t index) {
-    if (UNLIKELY(index >= table->array_capacity)) return NULL;
+ALWAYS_INLINE Value *writable_item(const Vm *vm, Table *table, uint64_t index) {
+    if (UNLIKELY(!table_reach_item(table, index))) return NULL;
     Value *slot = &table->array[index];
     if (slot == NULL) UNREACHABLE();
     return LIKELY(table->metatable == NULL) || !value_is_nil(slot) || table_takes_new_value(vm, table) ? slot : NULL;
@@ -435,7 +439,7 @@ on_SET_GLOBAL: {
     const Value *environment = UPVALUE->location;
     Value *global = cached_global(vm, environment, pc, word);
     if (UNLIKELY(global == NULL || INLINE(WORD_KEY).string->header.extra != 0)) {
-        global = global_find_for_store(vm, pc, environment);
+        global = global_find_for_store(vm, pc, environment, RA);
         if (global == NULL) goto set_upvalue_field_generally;
     }
     STORE_AND_NEXT(environment->as.table, global, 2);
@@ -473,10 +477,10 @@ on_GET_INDEX: {
     const Value *object = RB;
     const Value *key = RC;
     if (LIKELY(object->tag == TAG_TABLE)) {
-        const Table *table = object->as.table;
+        Table *table = object->as.table;
         if (LIKELY(key->tag == TAG_INTEGER)) {
             uint64_t index = key->as.bits - 1;
-            if (LIKELY(index < table->array_capacity) &&
+            if (LIKELY(table_reach_item(table, index)) &&
                 (LIKELY(!value_is_nil(&table->array[index])) || table->metatable == NULL))
                 SET_AND_NEXT(value_copy, &table->array[index], 1);
         } else if (key->tag == TAG_SHORT_STRING) {
@@ -492,8 +496,8 @@ on_GET_ITEM: {
     const Value *object = RB;
     uint32_t index = (uint32_t)instruction_j(word) - 1;
     if (LIKELY(object->tag == TAG_TABLE)) {
-        const Table *table = object->as.table;
-        if (LIKELY(index < table->array_capacity && !value_is_nil(&table->array[index])))
+        Table *table = object->as.table;
+        if (LIKELY(index < table->length_hint && !value_is_nil(&table->array[index])))
             SET_AND_NEXT(value_copy, &table->array[index], 1);
         const Value *item = table_get_integer(vm, table, (int64_t)index + 1);
         if (table->metatable == NULL || !value_is_nil(item)) SET_AND_NEXT(value_copy, item, 1);
@@ -529,26 +533,31 @@ on_SET_INDEX_CONSTANT: {
 
 on_SET_ITEM: {
     const Value *object = RB;
-    Value *item = NULL;
-    if (LIKELY(object->tag == TAG_TABLE)) item = writable_item(vm, object->as.table, (uint32_t)instruction_j(word) - 1);
-    if (UNLIKELY(item == NULL)) DO_GENERALLY(operation_set(L, RB, ITEM_KEY, RA));
-    STORE_AND_NEXT(object->as.table, item, 1);
+    if (LIKELY(object->tag == TAG_TABLE)) {
+        Value *item = writable_item(vm, object->as.table, (uint32_t)instruction_j(word) - 1);
+        if (LIKELY(item != NULL)) STORE_AND_NEXT(object->as.table, item, 1);
+        item = index_find_for_store(vm, object->as.table, ITEM_KEY, RA);
+        if (item != NULL) STORE_AND_NEXT(RB->as.table, item, 1);
+    }
+    DO_GENERALLY(operation_set(L, RB, ITEM_KEY, RA));
 }
 
     // ---- Constructors ----
 
 on_NEW_TABLE: {
-    if (UNLIKELY(instruction_x(word) != SITE_SIZE_FIXED)) goto general;
-    Object *cell = heap_try_new_object(vm, TAG_TABLE, table_bytes(instruction_c(word)));
+    if (UNLIKELY(site_is_due(vm, word))) goto general;
+    Object *cell = heap_try_new_object(vm, TAG_TABLE, table_bytes(site_slot_count(word)));
     if (UNLIKELY(cell == NULL)) goto general;
-    SET_AND_NEXT(value_set_table, table_initialize(vm, cell, instruction_c(word)), 1);
+    Table *table = table_initialize(vm, cell, site_slot_count(word));
+    table->node_budget = (uint16_t)round_up_to_power_of_two(instruction_c(word));
+    SET_AND_NEXT(value_set_table, table, 1);
 }
 
 on_NEW_RECORD: {
-    if (UNLIKELY(instruction_x(word) != SITE_SIZE_FIXED)) goto general;
-    Object *cell = heap_try_new_object(vm, TAG_TABLE, table_bytes(instruction_c(word)));
+    if (UNLIKELY(site_is_due(vm, word))) goto general;
+    Object *cell = heap_try_new_object(vm, TAG_TABLE, table_bytes(site_slot_count(word)));
     if (UNLIKELY(cell == NULL)) goto general;
-    Table *table = table_initialize(vm, cell, instruction_c(word));
+    Table *table = table_initialize(vm, cell, site_slot_count(word));
     table_fill_record(table, instruction_shape(pc, 1), RA, instruction_b(word));
     SET_AND_NEXT(value_set_table, table, 2);
 }
@@ -727,10 +736,10 @@ on_ITERATE_CALL: {
         LIKELY(wanted_results(word) <= 2)) {
         // These two do the work of the ITERATE_LOOP that follows as well.
         BuiltinKind kind = variables[LOOP_ITERATOR].as.builtin->kind;
-        const Table *table = variables[LOOP_STATE].as.table;
+        Table *table = variables[LOOP_STATE].as.table;
         if (kind == BUILTIN_IPAIRS_STEP && control->tag == TAG_INTEGER) {
             uint64_t index = control->as.bits;
-            if (LIKELY(index < table->array_capacity && !value_is_nil(&table->array[index]))) {
+            if (LIKELY(table_reach_item(table, index) && !value_is_nil(&table->array[index]))) {
                 control->as.bits = index + 1;
                 value_set_integer(&variables[0], (int64_t)index + 1);
                 value_copy(&variables[1], &table->array[index]);

@@ -49,8 +49,9 @@ static bool try_add_field(lua_State *L, Table *table, String *key, const Value *
         if (shape == NULL) return false;
         site_cache_shape(L, L->pc, WORD_NEXT_SHAPE, shape, NO_SLOT);
     }
+    if (!value_is_nil(value) && !budget_try_add(table, key)) return false;
     index_cache_note_change(vm, &table->header);
-    value_copy(table_add_field(L, table, shape), value);
+    field_initialize(table_add_field(L, table, shape), value);
     return true;
 }
 
@@ -80,10 +81,12 @@ static void new_table(lua_State *L, Value *slot) {
     Instruction *pc = L->pc;
     uint32_t item_count = instruction_b(*pc);
     uint32_t key_count = instruction_c(*pc);
-    bool learns = item_count == 0 && key_count <= MAX_SHAPE_FIELDS;
     L->top = slot;
-    Table *table = table_create(L, slot, item_count, learns ? site_plan_table(L->vm, pc, 0) : key_count);
-    if (learns) site_note_table(L->vm, pc, table);
+    if (item_count > 0 || key_count > MAX_SHAPE_FIELDS) {
+        table_create(L, slot, item_count, key_count);
+        return;
+    }
+    site_note_table(L->vm, pc, table_create_inline(L, slot, site_plan_table(L->vm, pc, key_count), key_count));
 }
 
 static void new_record(lua_State *L, Value *first, uint32_t count) {
@@ -110,10 +113,8 @@ static void set_list(lua_State *L, Value *slot, uint32_t count) {
     uint64_t before = instruction_word(L->pc, 1).bits;
     uint64_t end = before + (uint64_t)(L->top - slot - 1);
     if (end == 0) return; // `{...}` of nothing, which has no array to point into
-    // A long constructor comes here many times, and has not said how long it is. A border at its last item stays
-    // the first that `#` tries.
-    bool is_long = end > table->array_capacity && count > 0 && before >= UINT16_MAX / 2;
-    table_reserve_array(L, table, is_long ? end + end / 2 : end);
+    // Only a count that has saturated leaves a constructor short of room for a closed list. It then comes here often.
+    table_reserve_array(L, table, count > 0 && end > table->array_capacity ? end + end / 2 : end);
     results_move(table->array + before, slot + 1, (int32_t)(end - before), LUA_MULTRET);
     table->length_hint = (uint32_t)end;
     barrier_any(L->vm, &table->header);

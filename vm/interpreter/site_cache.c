@@ -1,6 +1,7 @@
 // Inline caches. See site_cache.h.
 #include "vm/interpreter/site_cache.h"
 
+#include "base/hash.h"
 #include "vm/bytecode/opcodes.h"
 #include "vm/object/table.h"
 
@@ -22,8 +23,11 @@ void site_cache_shape(lua_State *L, Instruction *pc, int word, Shape *shape, uin
     barrier_object(L->vm, &prototype->header, &shape->header);
 }
 
-// While a constructor measures its tables, X holds a count of its rounds and whether it has seen a table grow.
-enum { MEASURING_ROUNDS = 8, ROUND_MASK = 0x0F, HAS_MEASURED = 0x10, SMALL_LIST_CAPACITY = 4 };
+// The low bits of a constructor's X: 0 until it has run, and then 1 more than the number of measured tables in a row
+// that have outgrown their slots.
+enum { STATE_SETTLED = 1, STATE_MASK = (1 << SITE_STATE_BITS) - 1 };
+
+enum { MAX_INLINE_ITEMS = 8, MIN_INTERVAL = 32, INTERVAL_BITS = 8 };
 
 static SiteProbe *probe_of(Vm *vm, const Instruction *pc) {
     return &vm->site_probes[(uintptr_t)pc / sizeof(Instruction) % SITE_PROBE_COUNT];
@@ -31,25 +35,33 @@ static SiteProbe *probe_of(Vm *vm, const Instruction *pc) {
 
 static uint32_t slots_used(const Table *table) {
     if (table->shape->count > 0) return table->shape->count;
-    return table->array_capacity <= SMALL_LIST_CAPACITY ? table->array_capacity : 0;
+    return table->array_capacity <= MAX_INLINE_ITEMS ? table->array_capacity : 0;
 }
 
-// It keeps the smallest size that a table grew to. The largest would waste memory where classes share a constructor.
+// One small table lowers the guess, but only a run of large ones raises it: where classes share a constructor, idle
+// slots in the small objects would cost more than a block for each large one.
 uint32_t site_plan_table(Vm *vm, Instruction *pc, uint32_t known_count) {
-    uint32_t state = instruction_x(*pc);
-    uint32_t planned = instruction_c(*pc) > known_count ? instruction_c(*pc) : known_count;
-    if (state == SITE_SIZE_FIXED) return planned;
+    uint32_t state = instruction_x(*pc) & STATE_MASK;
+    uint32_t planned = site_slot_count(*pc);
     const SiteProbe *probe = probe_of(vm, pc);
-    uint32_t used = probe->site == pc ? slots_used(probe->table) : 0;
-    if (used > 0 && used >= known_count) {
-        planned = (state & HAS_MEASURED) && planned < used ? planned : used;
-        state |= HAS_MEASURED;
+    if (state == 0) {
+        planned = known_count;
+        state = STATE_SETTLED;
+    } else if (probe->site == pc) {
+        uint32_t used = slots_used(probe->table);
+        bool is_taken = used <= planned || state == STATE_MASK;
+        planned = is_taken ? used : planned;
+        state = is_taken ? STATE_SETTLED : state + 1;
     }
-    state = (state & ROUND_MASK) + 1 == MEASURING_ROUNDS ? SITE_SIZE_FIXED : state + 1;
-    *pc = instruction_with_x(instruction_with_c(*pc, planned), state);
+    // A record's fields go into its slots at once, whatever becomes of it later.
+    if (instruction_opcode(*pc) == OP_NEW_RECORD && planned < known_count) planned = known_count;
+    *pc = instruction_with_x(*pc, planned << SITE_STATE_BITS | state);
     return planned;
 }
 
 void site_note_table(Vm *vm, const Instruction *pc, const Table *table) {
-    if (instruction_x(*pc) != SITE_SIZE_FIXED) *probe_of(vm, pc) = (SiteProbe){pc, table};
+    *probe_of(vm, pc) = (SiteProbe){pc, table};
+    // The interval varies, so that it cannot keep in step with a loop and always miss one of its constructors.
+    if (vm->site_countdown < 0)
+        vm->site_countdown = MIN_INTERVAL + (int32_t)(++vm->site_round * HASH_MULTIPLIER >> (64 - INTERVAL_BITS));
 }

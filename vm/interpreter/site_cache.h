@@ -4,14 +4,15 @@
 // its key led to. X counts the misses, and at SITE_MAX_MISSES the cache stops updating. It then still
 // finds fields through their shape's index, which is a little slower.
 //
-// A constructor measures its first few tables, to find how many fields to make room for in the table's own cell.
+// A constructor keeps in X how many slots to make room for in its tables' own cells. Now and then it takes its general
+// form, and looks at what became of the table that it made the time before.
 #ifndef TYCHO_VM_INTERPRETER_SITE_CACHE_H
 #define TYCHO_VM_INTERPRETER_SITE_CACHE_H
 
 #include "vm/bytecode/opcodes.h"
 #include "vm/object/frame.h"
 
-enum { SITE_MAX_MISSES = 16, SITE_SIZE_FIXED = 0xFF };
+enum { SITE_MAX_MISSES = 16, SITE_STATE_BITS = 2 };
 
 // Inline words of the field instructions.
 enum { WORD_KEY = 1, WORD_SHAPE = 2, WORD_NEXT_SHAPE = 3 };
@@ -25,7 +26,16 @@ ALWAYS_INLINE void site_cache_node(Instruction *pc, size_t node_index) {
     *pc = instruction_with_c(*pc, (uint16_t)node_index);
 }
 
-// Returns how many inline slots the constructor at `pc` should give its next table, which has `known_count` fields.
+// Whether a constructor must take its general form this time.
+ALWAYS_INLINE bool site_is_due(Vm *vm, Instruction word) {
+    return instruction_x(word) == 0 || --vm->site_countdown < 0;
+}
+
+ALWAYS_INLINE uint32_t site_slot_count(Instruction word) {
+    return instruction_x(word) >> SITE_STATE_BITS;
+}
+
+// Returns how many inline slots the constructor at `pc` should give its next table. It names `known_count` keys.
 uint32_t site_plan_table(Vm *vm, Instruction *pc, uint32_t known_count);
 
 // Shows the constructor the table that it has just made.

@@ -25,6 +25,7 @@ struct Shape {
     uint8_t index_slot; // of "__index", or NO_SLOT
     uint16_t child_count;
     uint32_t metamethods; // bit n is clear if Metamethod n is surely not a key
+    uint16_t node_budget; // of a table that a constructor makes with these keys
     KeyList *list;
     Shape *parent;
     Shape *next_in_bucket;

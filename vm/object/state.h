@@ -202,6 +202,8 @@ struct Vm {
     uint16_t index_cache_used[INDEX_CACHE_SIZE];
     IndexCacheEntry index_cache[INDEX_CACHE_SIZE];
     SiteProbe site_probes[SITE_PROBE_COUNT];
+    int32_t site_countdown;                 // how many more tables are made before one is measured
+    uint32_t site_round;                    // how often that has run out
     String *c_strings[C_STRING_CACHE_SIZE]; // by the address of the C text
 
     Userdata *library_data[LIBRARY_SLOT_COUNT]; // roots, or NULL; vm/stdlib/library.h gives out the slots

@@ -9,7 +9,7 @@
 // Keeps a hash apart from the 0 of an empty slot.
 static const uint32_t hash_marker = 1U << 31;
 
-ALWAYS_INLINE uint32_t hash_bytes_of(uint64_t seed, const char *bytes, size_t length) {
+ALWAYS_INLINE uint32_t mix_bytes(uint64_t seed, const char *bytes, size_t length) {
     // Both factors carry the seed, so that no chosen input can zero a product.
     uint64_t state = seed + length;
     uint64_t other_seed = seed * HASH_MULTIPLIER;
@@ -28,7 +28,15 @@ ALWAYS_INLINE uint32_t hash_bytes_of(uint64_t seed, const char *bytes, size_t le
         second = (uint8_t)bytes[length - 1];
     }
     uint64_t mixed = hash_mix(first ^ state, second ^ other_seed);
-    return (uint32_t)(mixed * HASH_MULTIPLIER >> 32) | hash_marker;
+    return (uint32_t)(mixed * HASH_MULTIPLIER >> 32);
+}
+
+// Keys that differ only in their first byte, such as `x` and `y`, collide in a table on lua5.4 whatever its seed is, or
+// never do. That can decide when the table grows, so they do the same here.
+ALWAYS_INLINE uint32_t hash_bytes_of(uint64_t seed, const char *bytes, size_t length) {
+    if (UNLIKELY(length == 0)) return (uint32_t)seed | hash_marker;
+    return (mix_bytes(seed, bytes + 1, length - 1) + (uint8_t)bytes[0] * (uint32_t)(HASH_MULTIPLIER >> 32)) |
+           hash_marker;
 }
 
 // Modules often push the text of a string that they have just popped, which works on lua5.4. So a string that is made

@@ -8,18 +8,24 @@
 #include "vm/object/table_hash.h"
 #include "vm/object/table_layout.h"
 
-Table *table_create(lua_State *L, Value *slot, uint32_t item_count, uint32_t key_count) {
-    bool has_inline_items = key_count == 0 && item_count > 0 && item_count <= MAX_ARRAY_CONSTRUCTOR_ITEMS;
-    uint32_t inline_count = has_inline_items ? item_count : key_count <= MAX_SHAPE_FIELDS ? key_count : 0;
+Table *table_create_inline(lua_State *L, Value *slot, uint32_t inline_count, uint32_t key_count) {
     Table *table = table_initialize(L->vm, heap_new_object(L, TAG_TABLE, table_bytes(inline_count)), inline_count);
+    table->node_budget = (uint16_t)round_up_to_power_of_two(key_count);
     value_set_table(slot, table);
     if (L->top == slot) L->top++;
+    return table;
+}
+
+Table *table_create(lua_State *L, Value *slot, uint32_t item_count, uint32_t key_count) {
+    bool has_inline_items = key_count == 0 && item_count > 0 && item_count <= MAX_ARRAY_CONSTRUCTOR_ITEMS;
+    uint32_t field_count = key_count <= MAX_SHAPE_FIELDS ? key_count : 0;
+    Table *table = table_create_inline(L, slot, has_inline_items ? item_count : field_count, field_count);
     if (has_inline_items) {
         table_use_inline_array(table);
         for (uint32_t index = 0; index < item_count; index++) value_set_nil(&table->array[index]);
         return table;
     }
-    if (item_count > 0) table_reserve_array(L, table, item_count);
+    table_reserve_array(L, table, item_count);
     if (key_count > MAX_SHAPE_FIELDS) table_reserve_hash(L, table, key_count);
     return table;
 }
@@ -44,12 +50,21 @@ Value *table_find(const Vm *vm, const Table *table, const Value *key) {
     return find_normalized(vm, table, normalize_key(key, &scratch));
 }
 
+ALWAYS_INLINE Value *reach_normalized(const Vm *vm, Table *table, const Value *key) {
+    return key->tag == TAG_INTEGER ? table_reach_integer(vm, table, key->as.integer) : find_normalized(vm, table, key);
+}
+
+Value *table_reach(const Vm *vm, Table *table, const Value *key) {
+    Value scratch;
+    return reach_normalized(vm, table, normalize_key(key, &scratch));
+}
+
 void table_set_string(lua_State *L, Table *table, String *key, const Value *value, KeyOrigin origin) {
     Vm *vm = L->vm;
     Value boxed;
     value_set_string(&boxed, key);
     Value *slot = find_normalized(vm, table, &boxed);
-    if (slot == NULL) {
+    if (slot == NULL || !field_has_node(slot)) {
         if (!value_is_nil(value)) table_insert(L, table, &boxed, value, origin);
         return;
     }
@@ -67,7 +82,7 @@ void table_set(lua_State *L, Table *table, const Value *key, const Value *value)
     }
     Value scratch;
     key = normalize_key(key, &scratch);
-    Value *slot = find_normalized(L->vm, table, key);
+    Value *slot = reach_normalized(L->vm, table, key);
     if (slot != NULL) {
         table_store(L->vm, table, slot, value);
         return;
@@ -78,7 +93,7 @@ void table_set(lua_State *L, Table *table, const Value *key, const Value *value)
 }
 
 void table_set_integer(lua_State *L, Table *table, int64_t key, const Value *value) {
-    Value *slot = table_find_integer(L->vm, table, key);
+    Value *slot = table_reach_integer(L->vm, table, key);
     if (slot != NULL) {
         table_store(L->vm, table, slot, value);
     } else if (!value_is_nil(value)) {
@@ -91,46 +106,6 @@ void table_set_metatable(lua_State *L, Table *table, Table *metatable) {
     index_cache_note_change(L->vm, &table->header);
     table->metatable = metatable;
     barrier_any(L->vm, &table->header);
-}
-
-static bool has_item(const Vm *vm, const Table *table, uint64_t key) {
-    return !value_is_nil(table_get_integer(vm, table, (int64_t)key));
-}
-
-// `present` is 0 or a key that the table has, and `absent` is a greater one that it lacks.
-ALWAYS_INLINE uint64_t bisect(const Vm *vm, const Table *table, uint64_t present, uint64_t absent) {
-    while (absent - present > 1) {
-        uint64_t middle = present + (absent - present) / 2;
-        *(has_item(vm, table, middle) ? &present : &absent) = middle;
-    }
-    return present;
-}
-
-static uint64_t search_past_array(const Vm *vm, const Table *table) {
-    uint64_t present = table->array_capacity;
-    if (!table_is_hash(vm, table) || table_hash(table)->integer_keys == 0) return present;
-    for (uint64_t probe = present + 1;; probe = probe <= INT64_MAX / 2 ? 2 * probe : INT64_MAX) {
-        if (!has_item(vm, table, probe)) return bisect(vm, table, present, probe);
-        if (probe == INT64_MAX) return probe;
-        present = probe;
-    }
-}
-
-uint64_t table_search_length(const Vm *vm, Table *table) {
-    const Value *array = table->array;
-    uint32_t capacity = table->array_capacity;
-    uint32_t hint = table->length_hint;
-    // Most often one item has been pushed or popped since the last time.
-    if (hint > 0 && value_is_nil(&array[hint - 1]) && (hint == capacity || value_is_nil(&array[hint]))) {
-        if (hint == 1 || !value_is_nil(&array[hint - 2])) return table->length_hint = hint - 1;
-        return table->length_hint = (uint32_t)bisect(vm, table, 0, hint);
-    }
-    if (hint + 1 < capacity && !value_is_nil(&array[hint]) && value_is_nil(&array[hint + 1]))
-        return table->length_hint = hint + 1;
-    if (capacity > 0 && value_is_nil(&array[capacity - 1]))
-        return table->length_hint = (uint32_t)bisect(vm, table, hint, capacity);
-    table->length_hint = capacity;
-    return search_past_array(vm, table);
 }
 
 int64_t table_position_after(const Vm *vm, const Table *table, const Value *key) {

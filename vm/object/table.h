@@ -5,6 +5,8 @@
 //   - Only inserting a key changes a layout, so a traversal survives assigning nil and collecting.
 //   - Before a table with FLAG_IN_INDEX_CACHE gains a value or changes its `__index` or metatable, the index cache is
 //     told.
+//   - The array's capacity, the number of nodes and the length hint are at all times what they would be on lua5.4,
+//     since `#` and the order of a traversal show them. docs/tables.md has the rules.
 #ifndef TYCHO_VM_OBJECT_TABLE_H
 #define TYCHO_VM_OBJECT_TABLE_H
 
@@ -17,9 +19,19 @@ typedef struct Node {
     Payload key;
 } Node;
 
+// How a hash finds the home of a number. It moves down this list when a chain has grown absurdly long.
+typedef enum ONE_BYTE_ENUM {
+    SCRAMBLING_NONE,
+    SCRAMBLING_FIXED,  // the order is no longer that of lua5.4, but still the same in every run
+    SCRAMBLING_SEEDED, // for keys that were chosen to collide under the fixed one too
+} Scrambling;
+
 typedef struct Hash {
-    uint32_t free_cursor;  // no unused node lies at or past it
-    uint32_t integer_keys; // at least as many as it holds
+    uint32_t free_cursor; // no unused node lies at or past it
+    Scrambling scrambling;
+    bool has_absurd_chain;
+    bool has_integer_keys;   // or has had
+    uint8_t costly_rebuilds; // how many in a row took much work and made little room
     Node nodes[];
 } Hash;
 
@@ -35,10 +47,13 @@ struct Table {
     Value *array;
     Table *metatable;
     union {
-        uint32_t field_capacity;
+        struct {
+            uint16_t field_capacity;
+            uint16_t node_budget; // how many nodes there would be, if the fields were in a hash
+        };
         uint32_t node_mask;
     };
-    // At most the capacity, where it starts: searching down from there passes over holes, as programs expect of `#`.
+    // Where `#` starts its search: the capacity, or above half of it. Using an item past it moves it there.
     uint32_t length_hint;
     Value inline_slots[];
 };
@@ -56,6 +71,35 @@ ALWAYS_INLINE Hash *table_hash(const Table *table) {
 }
 ALWAYS_INLINE size_t hash_bytes(size_t node_count) {
     return sizeof(Hash) + node_count * sizeof(Node);
+}
+
+ALWAYS_INLINE bool table_has_hashed_integers(const Vm *vm, const Table *table) {
+    return table_is_hash(vm, table) && table_hash(table)->has_integer_keys;
+}
+
+// Zero stays zero.
+ALWAYS_INLINE uint64_t round_up_to_power_of_two(uint64_t count) {
+    return count <= 1 ? count : UINT64_C(2) << (63 - __builtin_clzll(count - 1));
+}
+
+// An array grows through capacities of 1, 2 and 4, which share one block.
+enum { MIN_ARRAY_BLOCK_SLOTS = 4 };
+
+ALWAYS_INLINE size_t array_block_bytes(size_t capacity) {
+    return (capacity > 0 && capacity < MIN_ARRAY_BLOCK_SLOTS ? MIN_ARRAY_BLOCK_SLOTS : capacity) * sizeof(Value);
+}
+
+// Whether a field counts against the node budget. It does from when it gets a value until the first resize that finds
+// it nil. The slot of a node always says yes.
+ALWAYS_INLINE bool field_has_node(const Value *field) {
+    return field->key_tag != TAG_NIL;
+}
+
+// Fills the slot of a field that is new to its table.
+ALWAYS_INLINE void field_initialize(Value *field, const Value *value) {
+    Tag tag = value->tag;
+    field->as = value->as;
+    field->tag = field->key_tag = tag;
 }
 
 ALWAYS_INLINE Node *node_next(const Node *node) {
@@ -81,7 +125,8 @@ ALWAYS_INLINE Table *table_initialize(Vm *vm, Object *cell, uint32_t inline_coun
     table->fields = table->inline_slots;
     table->array = NULL;
     table->metatable = NULL;
-    table->field_capacity = inline_count;
+    table->field_capacity = (uint16_t)inline_count;
+    table->node_budget = 0;
     table->length_hint = 0;
     return table;
 }
@@ -97,12 +142,12 @@ ALWAYS_INLINE void table_use_inline_array(Table *table) {
 // These two fill a table that has just been initialized, with room for `count` values.
 ALWAYS_INLINE void table_fill_record(Table *table, Shape *shape, const Value *values, uint32_t count) {
     table->shape = shape;
-    for (uint32_t index = 0; index < count; index++) value_copy(&table->inline_slots[index], &values[index]);
+    table->node_budget = shape->node_budget;
+    for (uint32_t index = 0; index < count; index++) field_initialize(&table->inline_slots[index], &values[index]);
 }
 
 ALWAYS_INLINE void table_fill_array(Table *table, const Value *values, uint32_t count) {
     table_use_inline_array(table);
-    table->length_hint = count;
     for (uint32_t index = 0; index < count; index++) value_copy(&table->inline_slots[index], &values[index]);
 }
 
@@ -114,10 +159,15 @@ ALWAYS_INLINE size_t table_bytes(size_t inline_count) {
 // below `L->top`; `L->top` is then above it. Can collect and raise.
 Table *table_create(lua_State *L, Value *slot, uint32_t item_count, uint32_t key_count);
 
+// The same for a table with no items and at most MAX_SHAPE_FIELDS keys, where the caller knows best how many inline
+// slots it will use.
+Table *table_create_inline(lua_State *L, Value *slot, uint32_t inline_count, uint32_t key_count);
+
 // Frees what a table owns.
 void table_release(Vm *vm, Table *table);
 
-// The `find` functions return the key's slot, which may hold nil, or NULL if it has none.
+// The `find` functions return the key's slot, which may hold nil, or NULL if it has none. They change nothing, so they
+// suit the collector and observers.
 
 ALWAYS_INLINE Value *table_find_hashed_string(const Table *table, const String *key) {
     Node *node = &table->nodes[key->hash & table->node_mask];
@@ -144,18 +194,35 @@ ALWAYS_INLINE Value *table_find_integer(const Vm *vm, const Table *table, int64_
 
 Value *table_find(const Vm *vm, const Table *table, const Value *key);
 
+// What the program reads or writes goes through the `reach` and `get` functions, which move the length hint.
+
+// Says whether the array has a slot at `index`, counting from 0.
+ALWAYS_INLINE bool table_reach_item(Table *table, uint64_t index) {
+    if (LIKELY(index < table->length_hint)) return true;
+    if (index >= table->array_capacity) return false;
+    table->length_hint = (uint32_t)index + 1;
+    return true;
+}
+
+ALWAYS_INLINE Value *table_reach_integer(const Vm *vm, Table *table, int64_t key) {
+    if (table_reach_item(table, (uint64_t)key - 1)) return &table->array[key - 1];
+    return table_is_hash(vm, table) ? table_find_hashed_integer(vm, table, key) : NULL;
+}
+
+Value *table_reach(const Vm *vm, Table *table, const Value *key);
+
 // The `get` functions return nil for a missing key.
 
 ALWAYS_INLINE const Value *slot_or_nil(const Value *slot) {
     return slot != NULL ? slot : &nil_value;
 }
 
-ALWAYS_INLINE const Value *table_get(const Vm *vm, const Table *table, const Value *key) {
-    return slot_or_nil(table_find(vm, table, key));
+ALWAYS_INLINE const Value *table_get(const Vm *vm, Table *table, const Value *key) {
+    return slot_or_nil(table_reach(vm, table, key));
 }
 
-ALWAYS_INLINE const Value *table_get_integer(const Vm *vm, const Table *table, int64_t key) {
-    return slot_or_nil(table_find_integer(vm, table, key));
+ALWAYS_INLINE const Value *table_get_integer(const Vm *vm, Table *table, int64_t key) {
+    return slot_or_nil(table_reach_integer(vm, table, key));
 }
 
 // Writes to a slot of the table. For a short-string key, the index cache may have to be cleared first.
@@ -169,7 +236,7 @@ void table_set(lua_State *L, Table *table, const Value *key, const Value *value)
 void table_set_integer(lua_State *L, Table *table, int64_t key, const Value *value);
 void table_set_string(lua_State *L, Table *table, String *key, const Value *value, KeyOrigin origin);
 
-// Grows the array to at least `capacity` slots. Can collect and raise.
+// Grows the array to `capacity` slots, if it has fewer, and then rebuilds the hash. Can collect and raise.
 void table_reserve_array(lua_State *L, Table *table, uint64_t capacity);
 
 // Sets or clears the metatable, and lists the table for finalization if that has a `__gc`. Can collect and raise.
@@ -177,12 +244,12 @@ void table_set_metatable(lua_State *L, Table *table, Table *metatable);
 
 uint64_t table_search_length(const Vm *vm, Table *table);
 
-// Returns a border.
+// Returns the border that lua5.4 would.
 ALWAYS_INLINE uint64_t table_length(const Vm *vm, Table *table) {
     uint32_t hint = table->length_hint;
-    if (LIKELY(hint < table->array_capacity) && value_is_nil(&table->array[hint]) &&
-        (hint == 0 || !value_is_nil(&table->array[hint - 1])))
-        return hint;
+    if (hint == 0 || LIKELY(!value_is_nil(&table->array[hint - 1]))) {
+        if (hint < table->array_capacity ? value_is_nil(&table->array[hint]) : !table_is_hash(vm, table)) return hint;
+    }
     return table_search_length(vm, table);
 }
 

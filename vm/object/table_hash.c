@@ -1,13 +1,23 @@
 // The hash part of a table. See table_hash.h.
 #include "vm/object/table_hash.h"
 
+// Scrambling costs a table the order of lua5.4, so it waits for a chain that ordinary keys do not make, such as the
+// cells of a grid. A small hash cannot have a chain much longer than that.
+enum { MAX_CHAIN_LENGTH = 256, MAX_NEVER_SCRAMBLED_NODES = 1024 };
+
+Node *hash_scrambled_home(const Vm *vm, const Table *table, uint64_t bits) {
+    uint64_t seed = table_hash(table)->scrambling == SCRAMBLING_SEEDED ? vm->seed : 0;
+    return &table->nodes[hash_mix(hash_mix(bits ^ seed, HASH_MULTIPLIER), HASH_MULTIPLIER) & table->node_mask];
+}
+
 ALWAYS_INLINE Node *home_of(const Vm *vm, const Table *table, Tag tag, Payload key) {
     if (tag == TAG_SHORT_STRING) return &table->nodes[key.string->hash & table->node_mask];
-    if (tag == TAG_INTEGER) return hash_home_of_bits(vm, table, key.bits);
+    if (tag == TAG_INTEGER) return hash_home_of_number(vm, table, key.bits, key.bits);
+    if (tag > TAG_LONG_STRING) return hash_home_of_address(table, key.bits);
+    if (tag == TAG_FLOAT) return hash_home_of_number(vm, table, key.bits, hash_float_digest(key.bits));
     if (tag == TAG_LONG_STRING) return &table->nodes[string_hash_long(vm, key.string) & table->node_mask];
-    if (tag == TAG_FLOAT || tag <= TAG_TRUE)
-        return hash_home_of_bits(vm, table, hash_mix(tag == TAG_FLOAT ? key.bits : tag, HASH_MULTIPLIER));
-    return hash_home_of_address(table, key.bits);
+    if (tag <= TAG_TRUE) return &table->nodes[(tag == TAG_TRUE) & table->node_mask];
+    return hash_home_of_number(vm, table, key.bits, (uint32_t)key.bits); // a host may use any number as a pointer
 }
 
 Value *table_find_hashed_integer(const Vm *vm, const Table *table, int64_t key) {
@@ -33,7 +43,7 @@ static void node_link(Node *node, const Node *next) {
     node->value.aux = next == NULL ? 0 : (uint32_t)((const Payload *)next - (const Payload *)node);
 }
 
-static Node *take_unused_node(Table *table) {
+ALWAYS_INLINE Node *take_unused_node(Table *table) {
     Hash *hash = table_hash(table);
     while (hash->free_cursor > 0) {
         Node *node = &table->nodes[--hash->free_cursor];
@@ -42,40 +52,71 @@ static Node *take_unused_node(Table *table) {
     return NULL;
 }
 
-Value *hash_try_insert(const Vm *vm, Table *table, const Value *key) {
-    Node *node = home_of(vm, table, key->tag, key->as);
-    // A node whose value is nil is taken over as it stands, in whatever chain it is.
-    if (!value_is_nil(&node->value)) {
-        Node *spare = take_unused_node(table);
-        if (spare == NULL) return NULL;
-        node_link(spare, node_next(node));
-        Node *before = home_of(vm, table, node->value.key_tag, node->key);
-        if (before == node) {
-            node_link(node, spare);
-            node = spare;
-        } else {
-            while (node_next(before) != node) before = node_next(before);
-            node_link(before, spare);
-            spare->key = node->key;
-            spare->value.key_tag = node->value.key_tag;
-            value_copy(&spare->value, &node->value);
-            node_link(node, NULL);
-        }
+ALWAYS_INLINE bool chain_is_absurd(const Table *table, const Node *node) {
+    if (table->node_mask < MAX_NEVER_SCRAMBLED_NODES || table_hash(table)->scrambling == SCRAMBLING_SEEDED)
+        return false;
+    uint32_t length = 0;
+    for (; node != NULL && length <= MAX_CHAIN_LENGTH; node = node_next(node)) length++;
+    return length > MAX_CHAIN_LENGTH;
+}
+
+// Returns the node for a key whose home is in use, or NULL.
+ALWAYS_INLINE Node *resolve_collision(const Vm *vm, Table *table, Node *home, Tag tag, Payload key, bool may_be_dead) {
+    if (!tag_is_object(tag) && UNLIKELY(chain_is_absurd(table, home))) {
+        table_hash(table)->has_absurd_chain = true;
+        return NULL;
     }
-    node->key = key->as;
-    node->value.key_tag = key->tag;
-    table_hash(table)->integer_keys += key->tag == TAG_INTEGER && table_hash(table)->integer_keys < UINT32_MAX;
+    // A key that was removed gets its old node back, so that the moment of a collection has no say in when the hash
+    // fills up.
+    Value *dead = may_be_dead && tag_is_object(tag) ? hash_find_in_chain(home, TAG_DEAD_KEY, key.bits) : NULL;
+    if (dead != NULL) return (Node *)dead;
+    Node *spare = take_unused_node(table);
+    if (spare == NULL) return NULL;
+    node_link(spare, node_next(home));
+    Node *before = home_of(vm, table, home->value.key_tag, home->key);
+    if (before == home) {
+        node_link(home, spare);
+        return spare;
+    }
+    while (node_next(before) != home) before = node_next(before);
+    node_link(before, spare);
+    spare->key = home->key;
+    spare->value.key_tag = home->value.key_tag;
+    value_copy(&spare->value, &home->value);
+    node_link(home, NULL);
+    return home;
+}
+
+ALWAYS_INLINE Value *try_insert(const Vm *vm, Table *table, Tag tag, Payload key, bool may_be_dead) {
+    Node *node = home_of(vm, table, tag, key);
+    // A node whose value is nil is taken over as it stands, in whatever chain it is.
+    if (!value_is_nil(&node->value)) node = resolve_collision(vm, table, node, tag, key, may_be_dead);
+    if (node == NULL) return NULL;
+    node->key = key;
+    node->value.key_tag = tag;
+    if (tag == TAG_INTEGER) table_hash(table)->has_integer_keys = true;
     return &node->value;
 }
 
-Node *hash_try_create(lua_State *L, uint32_t node_count) {
-    Hash *hash = heap_try_new_block(L, hash_bytes(node_count));
-    if (hash == NULL) return NULL;
-    hash->free_cursor = node_count;
-    hash->integer_keys = 0;
-    for (uint32_t index = 0; index < node_count; index++) {
-        hash->nodes[index].value.link = 0;
-        hash->nodes[index].key.bits = 0;
+Value *hash_try_insert(const Vm *vm, Table *table, const Value *key) {
+    return try_insert(vm, table, key->tag, key->as, true);
+}
+
+bool hash_try_insert_nodes(const Vm *vm, Table *table, const Node *nodes, size_t count) {
+    for (const Node *node = nodes; node < nodes + count; node++) {
+        if (value_is_nil(&node->value)) continue;
+        Value *slot = try_insert(vm, table, node->value.key_tag, node->key, false);
+        if (UNLIKELY(slot == NULL)) return false;
+        value_copy(slot, &node->value);
     }
-    return hash->nodes;
+    return true;
+}
+
+void hash_clear(Table *table, Scrambling scrambling) {
+    uint32_t count = table->node_mask + 1;
+    *table_hash(table) = (Hash){.free_cursor = count, .scrambling = scrambling};
+    for (Node *node = table->nodes, *end = node + count; node < end; node++) {
+        node->value.link = 0;
+        node->key.bits = 0;
+    }
 }

@@ -2,6 +2,8 @@
 //
 // Keys here are normalized: never nil, NaN, or a float with an integer value. A key whose home node holds a key of
 // another chain evicts that key, which keeps chains short even when every node is in use.
+//
+// Programs see where numbers and booleans lie, as the order of a traversal. docs/tables.md has the rules.
 #ifndef TYCHO_VM_OBJECT_TABLE_HASH_H
 #define TYCHO_VM_OBJECT_TABLE_HASH_H
 
@@ -10,43 +12,78 @@
 
 enum { MAX_NODE_COUNT = 1 << 29 };
 
-// Neighbouring keys get neighbouring nodes, and only the bits above the mask are mixed. A small hash is not seeded, so
-// that its order repeats from run to run; it is too small for collisions to do harm.
-ALWAYS_INLINE Node *hash_home_of_bits(const Vm *vm, const Table *table, uint64_t bits) {
-    enum { MAX_UNSEEDED_MASK = 255 };
-    uint64_t mask = table->node_mask;
-    uint64_t high = (bits & ~mask) ^ (mask > MAX_UNSEEDED_MASK ? vm->seed : 0);
-    uint64_t mixed = hash_mix(high, HASH_MULTIPLIER);
-    return &table->nodes[(bits + (mixed ^ mixed >> 32)) & mask];
+Node *hash_scrambled_home(const Vm *vm, const Table *table, uint64_t bits);
+
+// `bits` is the whole key, and `digest` is the number that decides its home in a hash that is not scrambled.
+ALWAYS_INLINE Node *hash_home_of_number(const Vm *vm, const Table *table, uint64_t bits, uint64_t digest) {
+    if (UNLIKELY(table_hash(table)->scrambling != SCRAMBLING_NONE)) return hash_scrambled_home(vm, table, bits);
+    uint32_t divisor = table->node_mask | 1;
+    // Many processors divide 32 bits much faster than 64.
+    return &table->nodes[digest <= UINT32_MAX ? (uint32_t)digest % divisor : digest % divisor];
 }
 
-ALWAYS_INLINE Value *hash_find_integer(const Vm *vm, const Table *table, int64_t key) {
-    for (Node *node = hash_home_of_bits(vm, table, (uint64_t)key); node != NULL; node = node_next(node)) {
-        if (node->key.integer == key && LIKELY(node->value.key_tag == TAG_INTEGER)) return &node->value;
+// The top 31 bits of the significand, with the sign, plus the exponent; complemented if that is negative in 32 bits.
+ALWAYS_INLINE uint32_t hash_float_digest(uint64_t bits) {
+    enum { FRACTION_BITS = 52, EXPONENT_MASK = 0x7FF, EXPONENT_OF_HALF = 1022 };
+    int32_t exponent = (int32_t)(bits >> FRACTION_BITS & EXPONENT_MASK);
+    uint64_t significand = bits << (63 - FRACTION_BITS) | UINT64_C(1) << 63;
+    if (UNLIKELY(exponent == EXPONENT_MASK || bits << 1 == 0)) return 0;
+    if (UNLIKELY(exponent == 0)) {
+        int zeros = __builtin_clzll(bits << (64 - FRACTION_BITS));
+        significand = bits << (64 - FRACTION_BITS) << zeros;
+        exponent = -zeros;
     }
+    uint32_t top = (uint32_t)(significand >> 33);
+    uint32_t sum = (bits >> 63 ? -top : top) + (uint32_t)(exponent - EXPONENT_OF_HALF);
+    return sum >> 31 ? ~sum : sum;
+}
+
+// Objects that were made one after another lie close together, and are often looked up in that order. So neighbours
+// get neighbouring nodes, and only the higher bits of the address are mixed. A program cannot choose addresses.
+ALWAYS_INLINE Node *hash_home_of_address(const Table *table, uint64_t address) {
+    enum { ALIGNMENT_BITS = 4, NEIGHBOURHOOD_MASK = 0x3FF };
+    uint64_t position = address >> ALIGNMENT_BITS;
+    uint64_t neighbourhood = position & ~(uint64_t)(table->node_mask & NEIGHBOURHOOD_MASK);
+    uint64_t index = (position + (hash_mix(neighbourhood, HASH_MULTIPLIER) >> 24)) & table->node_mask;
+    // As on lua5.4, the last node is no object's home, so an object never evicts a number from it.
+    return &table->nodes[index == table->node_mask ? 0 : index];
+}
+
+// Searches from `node` for a key that is compared by its bits.
+ALWAYS_INLINE Value *hash_find_in_chain(Node *node, Tag tag, uint64_t bits) {
+    do {
+        if (node->key.bits == bits && LIKELY(node->value.key_tag == tag)) return &node->value;
+        node = node_next(node);
+    } while (node != NULL);
     return NULL;
 }
 
-// A program cannot choose addresses, so they need no seed. This spreads evenly spaced ones evenly.
-ALWAYS_INLINE Node *hash_home_of_address(const Table *table, uint64_t address) {
-    return &table->nodes[(address * HASH_MULTIPLIER >> 32) * (table->node_mask + UINT64_C(1)) >> 32];
+ALWAYS_INLINE Value *hash_find_integer(const Vm *vm, const Table *table, int64_t key) {
+    return hash_find_in_chain(hash_home_of_number(vm, table, (uint64_t)key, (uint64_t)key), TAG_INTEGER, (uint64_t)key);
+}
+
+ALWAYS_INLINE Value *hash_find_float(const Vm *vm, const Table *table, Payload key) {
+    return hash_find_in_chain(hash_home_of_number(vm, table, key.bits, hash_float_digest(key.bits)), TAG_FLOAT,
+                              key.bits);
 }
 
 // For a key that is an object other than a string.
 ALWAYS_INLINE Value *hash_find_object(const Table *table, const Value *key) {
-    for (Node *node = hash_home_of_address(table, key->as.bits); node != NULL; node = node_next(node)) {
-        if (node->key.bits == key->as.bits && LIKELY(node->value.key_tag == key->tag)) return &node->value;
-    }
-    return NULL;
+    return hash_find_in_chain(hash_home_of_address(table, key->as.bits), key->tag, key->as.bits);
 }
 
 // With `accepts_dead`, it also finds a key that has been forgotten.
 Node *hash_find(const Vm *vm, const Table *table, const Value *key, bool accepts_dead);
 
-// Adds a key that is not there, and returns its slot for the caller to fill; or NULL if no node is free.
+// Adds a key that is not there, and returns its slot for the caller to fill. Returns NULL if no node is free, or if the
+// key's chain is absurdly long, which sets `has_absurd_chain`.
 Value *hash_try_insert(const Vm *vm, Table *table, const Value *key);
 
-// Returns empty nodes, a power of two of them, or NULL if there is no memory. Can collect.
-Node *hash_try_create(lua_State *L, uint32_t node_count);
+// Adds the entries of `count` old nodes to a hash that has room for them.
+// Returns false if a chain grows absurdly long.
+bool hash_try_insert_nodes(const Vm *vm, Table *table, const Node *nodes, size_t count);
+
+// Makes every node unused.
+void hash_clear(Table *table, Scrambling scrambling);
 
 #endif

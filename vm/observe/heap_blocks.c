@@ -18,7 +18,7 @@ static void emit(BlockWalk walk, const void *block, size_t bytes) {
 }
 
 static void walk_table(BlockWalk walk, const Vm *vm, const Table *table) {
-    if (table->array != table->inline_slots) emit(walk, table->array, table->array_capacity * sizeof(Value));
+    if (table->array != table->inline_slots) emit(walk, table->array, array_block_bytes(table->array_capacity));
     if (table_is_hash(vm, table)) {
         emit(walk, table_hash(table), hash_bytes((size_t)table->node_mask + 1));
     } else if (table->fields != table->inline_slots) {

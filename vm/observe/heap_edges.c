@@ -190,7 +190,7 @@ void heap_walk_roots(lua_State *L, EdgeVisitor visit, void *context) {
     Vm *vm = L->vm;
     EdgeWalk walk = {vm, visit, context};
     if (vm->registry.tag == TAG_TABLE) {
-        emit_value(&walk, "_G", table_get_integer(vm, vm->registry.as.table, LUA_RIDX_GLOBALS));
+        emit_value(&walk, "_G", slot_or_nil(table_find_integer(vm, vm->registry.as.table, LUA_RIDX_GLOBALS)));
     }
     emit_value(&walk, "registry", &vm->registry);
     emit_internal(&walk, "main thread", &vm->main_thread);

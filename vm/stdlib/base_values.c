@@ -167,7 +167,7 @@ static bool rawget_leaf(lua_State *L, Value *slot, uint32_t count) {
 }
 
 static int base_rawget(lua_State *L) {
-    const Table *table = argument_table(L, 1);
+    Table *table = argument_table(L, 1);
     return result_value(L, table_get(L->vm, table, argument_any(L, 2)));
 }
 

@@ -188,7 +188,7 @@ static bool append_computed(lua_State *L, luaL_Buffer *result, const Match *matc
         } else {
             push_span(L, match->whole);
         }
-        const Table *table = L->base[REPLACEMENT - 1].as.table;
+        Table *table = L->base[REPLACEMENT - 1].as.table;
         if (table->metatable) {
             lua_gettable(L, REPLACEMENT);
         } else {

@@ -34,7 +34,7 @@ ALWAYS_INLINE lua_Integer measure_list(lua_State *L, ListOperations needed) {
 }
 
 // The array slots of `count` items from `first`, if the list has them all and using them skips no call of `hook`, which
-// is META_INDEX or META_NEW_INDEX; else NULL.
+// is META_INDEX or META_NEW_INDEX; else NULL. The caller must reach the last item that it uses.
 ALWAYS_INLINE Value *find_items(const Vm *vm, const Value *list, int64_t first, uint64_t count, Metamethod hook) {
     if (list->tag != TAG_TABLE) return NULL;
     const Table *table = list->as.table;
@@ -48,29 +48,38 @@ ALWAYS_INLINE Value *find_items(const Vm *vm, const Value *list, int64_t first, 
     return items;
 }
 
-// Copies `count` items from argument 1 to argument `target`. `is_backward` starts with the last.
+// How many array slots the list has from `first` on, if it lacks the metamethod `hook`; else 0.
+ALWAYS_INLINE int64_t count_plain_slots(const Vm *vm, const Value *list, int64_t first, Metamethod hook) {
+    if (list->tag != TAG_TABLE || (uint64_t)first - 1 >= list->as.table->array_capacity) return 0;
+    return lacks(vm, list->as.table, hook) ? list->as.table->array_capacity - (first - 1) : 0;
+}
+
+// Copies `count` items from argument 1 to argument `target`. `is_backward` starts with the last. A run that lies in
+// both arrays is copied at once, and any other item by itself, so that the target grows just as it would by
+// assignments.
 static void move_items(lua_State *L, int64_t from, int64_t count, int target, int64_t to, bool is_backward) {
-    const Value *target_list = argument_value(L, target);
-    if (target_list->tag == TAG_TABLE && lacks(L->vm, target_list->as.table, META_NEW_INDEX)) {
-        Table *table = target_list->as.table;
-        const Value *source = find_items(L->vm, L->base, from, (uint64_t)count, META_INDEX);
-        if (source && (uint64_t)to - 1 <= table->array_capacity && !value_is_nil(&source[count - 1])) {
-            // The array is about to be appended to. Doubling keeps many small appends linear.
-            uint64_t needed = (uint64_t)(to - 1 + count), doubled = 2 * (uint64_t)table->array_capacity;
-            if (needed > table->array_capacity) table_reserve_array(L, table, needed > doubled ? needed : doubled);
-            source = &L->base->as.table->array[from - 1];
+    while (count > 0) {
+        const Value *target_list = argument_value(L, target);
+        int64_t run = count_plain_slots(L->vm, L->base, from, META_INDEX);
+        int64_t room = count_plain_slots(L->vm, target_list, to, META_NEW_INDEX);
+        if (room < run) run = room;
+        if (count < run) run = count;
+        if (run == count || (run > 0 && !is_backward)) {
+            Table *source = L->base->as.table, *destination = target_list->as.table;
+            table_reach_item(source, (uint64_t)(from + run - 2));
+            table_reach_item(destination, (uint64_t)(to + run - 2));
+            memmove(&destination->array[to - 1], &source->array[from - 1], (size_t)run * sizeof(Value));
+            barrier_any(L->vm, &destination->header);
+        } else {
+            run = 1;
+            int64_t offset = is_backward ? count - 1 : 0;
+            lua_geti(L, 1, from + offset);
+            lua_seti(L, target, to + offset);
         }
-        Value *destination = find_items(L->vm, target_list, to, (uint64_t)count, META_NEW_INDEX);
-        if (source && destination) {
-            memmove(destination, source, (size_t)count * sizeof(Value));
-            barrier_any(L->vm, &table->header);
-            return;
-        }
-    }
-    for (int64_t done = 0; done < count; done++) {
-        int64_t offset = is_backward ? count - 1 - done : done;
-        lua_geti(L, 1, from + offset);
-        lua_seti(L, target, to + offset);
+        count -= run;
+        if (is_backward || count == 0) continue;
+        from += run;
+        to += run;
     }
 }
 
@@ -96,9 +105,8 @@ static bool insert_leaf(lua_State *L, Value *slot, uint32_t count) {
     Table *table = count == 2 ? as_measurable_table(L->vm, &slot[1]) : NULL;
     if (!table || !lacks(L->vm, table, META_NEW_INDEX)) return false;
     uint64_t length = table_length(L->vm, table);
-    if (length >= table->array_capacity) return false;
+    if (!table_reach_item(table, length)) return false;
     value_copy(&table->array[length], &slot[2]);
-    table->length_hint = (uint32_t)length + 1;
     barrier_value(L->vm, &table->header, &slot[2]);
     value_set_nil(slot);
     return true;
@@ -115,7 +123,7 @@ static int table_library_remove(lua_State *L) {
         result_value(L, items);
         memmove(items, items + 1, (size_t)(length - position) * sizeof(Value));
         value_set_nil(&table->array[length - 1]);
-        table->length_hint = (uint32_t)length - 1;
+        table_reach_item(table, (uint64_t)length - 1);
         if (position < length) barrier_any(L->vm, &table->header);
         return 1;
     }
@@ -134,10 +142,9 @@ static bool remove_leaf(lua_State *L, Value *slot, uint32_t count) {
     Table *table = count == 1 ? as_measurable_table(L->vm, &slot[1]) : NULL;
     if (!table) return false;
     uint64_t last = table_length(L->vm, table) - 1;
-    if (last >= table->array_capacity) return false;
+    if (!table_reach_item(table, last)) return false;
     value_copy(slot, &table->array[last]);
     value_set_nil(&table->array[last]);
-    table->length_hint = (uint32_t)last;
     return true;
 }
 
@@ -183,6 +190,7 @@ static void append_item(lua_State *L, luaL_Buffer *result, lua_Integer position)
     // With room at hand, no finalizer can run and change the list while the item is being read.
     char *out = buffer_reserve(result, NUMBER_TEXT_SIZE);
     const Value *item = find_items(L->vm, L->base, position, 1, META_INDEX);
+    if (item) table_reach_item(L->base->as.table, (uint64_t)position - 1);
     if (item && value_is_number(item)) {
         result->n += number_format(item, out);
     } else if (item && value_is_string(item) && item->as.string->length <= result->size - result->n) {
@@ -203,7 +211,10 @@ static int table_library_concat(lua_State *L) {
     if (first > last) return result_bytes(L, "", 0);
     uint64_t count = (uint64_t)last - (uint64_t)first + 1;
     const Value *items = find_items(L->vm, L->base, first, count, META_INDEX);
-    if (items && join_strings(L, items, count, separator)) return 1;
+    if (items && join_strings(L, items, count, separator)) {
+        table_reach_item(L->base->as.table, (uint64_t)last - 1);
+        return 1;
+    }
 
     luaL_Buffer result;
     buffer_start(L, &result);
@@ -219,7 +230,6 @@ static int table_library_pack(lua_State *L) {
     uint32_t count = (uint32_t)argument_count(L);
     Table *table = table_create(L, L->top, count, 1);
     for (uint32_t index = 0; index < count; index++) value_copy(&table->array[index], &L->base[index]);
-    table->length_hint = count;
     barrier_any(L->vm, &table->header);
     result_integer(L, count);
     lua_setfield(L, -2, "n");
@@ -242,6 +252,7 @@ static int table_library_unpack(lua_State *L) {
     int count = (int)span + 1;
     const Value *items = find_items(L->vm, L->base, first, span + 1, META_INDEX);
     if (items) {
+        table_reach_item(L->base->as.table, (uint64_t)last - 1);
         Value *results = L->top;
         for (int index = 0; index < count; index++) value_copy(&results[index], &items[index]);
         L->top = results + count;

@@ -14,7 +14,7 @@ enum { LIST = 1, ORDER = 2, PIVOT = 3 }; // stack indices
 // so no slot is kept across a call.
 ALWAYS_INLINE Value *find_item(const lua_State *L, int64_t position) {
     const Value *list = &L->base[LIST - 1];
-    if (UNLIKELY(list->tag != TAG_TABLE || position > list->as.table->array_capacity)) return NULL;
+    if (UNLIKELY(list->tag != TAG_TABLE || !table_reach_item(list->as.table, (uint64_t)position - 1))) return NULL;
     Value *item = &list->as.table->array[position - 1];
     return LIKELY(!value_is_nil(item)) ? item : NULL;
 }

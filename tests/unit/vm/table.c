@@ -2,6 +2,7 @@
 #include "vm/object/table.h"
 
 #include "tests/unit/vm/support.h"
+#include "vm/object/table_hash.h"
 
 #include <stdio.h>
 
@@ -82,9 +83,31 @@ Test(table, records_share_a_shape_however_they_are_built) {
 
 Test(table, a_constructor_learns_to_hold_its_fields_inline) {
     lua_State *L = open_state();
-    run_chunk(L, "local t for _ = 1, 20 do t = {} t.a = 1 t.b = 2 t.c = 3 end return t");
+    run_chunk(L, "local t for _ = 1, 2000 do t = {} t.a = 1 t.b = 2 t.c = 3 end return t");
     cr_expect_eq(table_at(L, 1)->header.extra, 3);
     cr_expect_eq(table_at(L, 1)->fields, table_at(L, 1)->inline_slots);
+    lua_close(L);
+}
+
+Test(table, a_constructor_follows_what_its_tables_now_become) {
+    static const int field_counts[] = {30, 2, 12, 0};
+    lua_State *L = open_state();
+    run_chunk(L, "local names = {} for i = 1, 30 do names[i] = 'f' .. i end "
+                 "function make(count) local t for _ = 1, 3000 do "
+                 "t = {} for i = 1, count do t[names[i]] = i end end return t end "
+                 "kept = load('return {' .. table.concat(names, '=1,') .. '=1}')");
+    for (size_t index = 0; index < sizeof field_counts / sizeof *field_counts; index++) {
+        run_chunk(L, lua_pushfstring(L, "return make(%d)", field_counts[index]));
+        cr_expect_eq(table_at(L, -1)->header.extra, field_counts[index]);
+    }
+    lua_close(L);
+}
+
+Test(table, a_set_of_one_object_has_one_node_and_no_idle_slots) {
+    lua_State *L = open_state();
+    run_chunk(L, "local t for _ = 1, 2000 do t = {[print] = true} end return t");
+    cr_expect_eq(table_at(L, 1)->header.extra, 0);
+    cr_expect_eq(table_node_count(L->vm, table_at(L, 1)), 1);
     lua_close(L);
 }
 
@@ -120,12 +143,55 @@ static size_t longest_chain(const Table *table) {
 }
 
 Test(table, keys_chosen_to_collide_do_not) {
-    static const char *const keys[] = {"i << 20",         "i << 48",       "i * 32767",
-                                       "i * 32768 + 0.5", "2.0 ^ -20 * i", "('x'):rep(100) .. i .. ('x'):rep(100)"};
+    static const char *const keys[] = {"i << 20",
+                                       "i << 48",
+                                       "i * 32767",
+                                       "i * 32768 + 0.5",
+                                       "2.0 ^ -20 * i",
+                                       "1e9 + i / 65536",
+                                       "('x'):rep(100) .. i .. ('x'):rep(100)"};
     lua_State *L = open_state();
     for (size_t index = 0; index < sizeof keys / sizeof *keys; index++) {
         run_chunk(L, lua_pushfstring(L, "local t = {} for i = 1, 30000 do t[%s] = i end return t", keys[index]));
         cr_expect_lt(longest_chain(table_at(L, -1)), 24, "%s", keys[index]);
     }
     lua_close(L);
+}
+
+Test(table, keys_chosen_to_collide_even_when_scrambled_do_not) {
+    enum { NODE_COUNT = 2048, COUNT = 400 };
+    lua_State *L = open_state();
+    lua_createtable(L, 0, NODE_COUNT);
+    const Table *table = table_at(L, 1);
+    for (lua_Integer index = 1; index <= COUNT; index++) {
+        lua_pushboolean(L, true);
+        lua_rawseti(L, 1, index * (NODE_COUNT - 1));
+    }
+    cr_assert_eq(table_hash(table)->scrambling, SCRAMBLING_FIXED);
+    for (lua_Integer key = -1; table_hash(table)->scrambling == SCRAMBLING_FIXED; key--) {
+        if (hash_scrambled_home(L->vm, table, (uint64_t)key) != table->nodes) continue;
+        lua_pushboolean(L, true);
+        lua_rawseti(L, 1, key);
+    }
+    cr_expect_eq(table_hash(table)->scrambling, SCRAMBLING_SEEDED);
+    cr_expect_lt(longest_chain(table), 24);
+    lua_close(L);
+}
+
+// Each rebuild allocates a hash, so the bytes allocated measure the work.
+Test(table, keys_that_come_and_go_do_not_rebuild_a_large_table_for_ever) {
+    static const char *const loops[] = {
+        "for i = 1, 8192 + N do t[-3 * (i - 8192)] = nil t[-3 * i] = true end",
+        "for i = 1, 1024 + N do t[keys[i - 1024] or 0] = nil t[keys[i]] = true end",
+        "for i = 1, 100000 do t[i] = i end t.n = 0 for i = 1, N do t[keys[i]] = true t[keys[i]] = nil end",
+    };
+    for (size_t index = 0; index < sizeof loops / sizeof *loops; index++) {
+        lua_State *L = open_state();
+        run_chunk(L, "t, N, keys = {}, 20000, {} for i = 1, 2 * N do keys[i] = 'k' .. i end");
+        uint64_t before = heap_allocated_bytes(&L->vm->heap);
+        run_chunk(L, lua_pushfstring(L, "%s return t", loops[index]));
+        cr_expect_lt(heap_allocated_bytes(&L->vm->heap) - before, 40 << 20, "%s", loops[index]);
+        cr_expect_geq(table_node_count(L->vm, table_at(L, -1)), 2048, "%s", loops[index]);
+        lua_close(L);
+    }
 }

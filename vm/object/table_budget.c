@@ -1,0 +1,58 @@
+// The node budget of a table that has a shape. See table_budget.h.
+#include "vm/object/table_budget.h"
+
+#include <string.h>
+
+// Returns the field that would lie at the home of `key`, had the fields gone into a hash in their order; or NO_SLOT.
+static uint32_t find_field_at_home(const Table *table, const String *key) {
+    String *const *keys = table->shape->list->keys;
+    uint32_t mask = table->node_budget - 1U;
+    uint8_t nodes[2 * MAX_SHAPE_FIELDS];
+    memset(nodes, NO_SLOT, sizeof nodes);
+    for (uint32_t slot = 0, spare = mask; slot < table->shape->count; slot++) {
+        if (!field_has_node(&table->fields[slot])) continue;
+        uint32_t node = keys[slot]->hash & mask;
+        if (nodes[node] != NO_SLOT) {
+            while (nodes[spare] != NO_SLOT) spare--;
+            if ((keys[nodes[node]]->hash & mask) == node)
+                node = spare;
+            else
+                nodes[spare] = nodes[node];
+        }
+        nodes[node] = (uint8_t)slot;
+    }
+    return nodes[key->hash & mask];
+}
+
+// A new key takes over the node of a removed field if that is its home. For a key of another type than the fields',
+// that is a matter of chance unless all the nodes are such.
+bool budget_try_find_node(Table *table, const String *key) {
+    uint32_t used_count = 0;
+    uint32_t removed_count = 0;
+    for (const Value *field = table->fields, *end = field + table->shape->count; field < end; field++) {
+        used_count += field_has_node(field);
+        removed_count += field_has_node(field) && value_is_nil(field);
+    }
+    if (removed_count == 0) return used_count < table->node_budget;
+    if (key == NULL) return used_count < table->node_budget || removed_count == used_count;
+    uint32_t slot = find_field_at_home(table, key);
+    if (slot == NO_SLOT || !value_is_nil(&table->fields[slot])) return used_count < table->node_budget;
+    table->fields[slot].key_tag = TAG_NIL;
+    return true;
+}
+
+uint32_t budget_drop_removed_fields(Table *table) {
+    uint32_t count = 0;
+    for (Value *field = table->fields, *end = field + table->shape->count; field < end; field++) {
+        field->key_tag = field->tag;
+        count += field_has_node(field);
+    }
+    return count;
+}
+
+bool budget_try_add(Table *table, const String *key) {
+    if (budget_try_find_node(table, key)) return true;
+    if (table->array_capacity > 0) return false;
+    table->node_budget = (uint16_t)round_up_to_power_of_two(budget_drop_removed_fields(table) + UINT64_C(1));
+    return true;
+}
