@@ -66,10 +66,33 @@ Test(allocators, a_few_survivors_hold_no_memory_but_their_own) {
 }
 
 Test(allocators, an_array_grows_within_a_budget_that_garbage_has_filled) {
+    const char *modes = getenv("TYCHO_STRESS");
+    if (modes != NULL && strstr(modes, "collect") != NULL)
+        cr_skip_test("that stress mode moves every array that grows");
     run(state, "list = {} for i = 1, 1 << 16 do list[i] = i end collectgarbage() collectgarbage('stop')");
     // There is room for the array to double, but not for both sizes at once.
     accounts.limit_bytes = accounts.live_bytes + 1200000;
     lua_newuserdatauv(state, 1000000, 0);
     lua_pop(state, 1);
     EXPECT_RESULTS(state, "list[#list + 1] = 0 return #list", "65537");
+}
+
+static int open_libraries_and_call_methods(lua_State *L) {
+    luaL_openlibs(L);
+    const char *source = "local class = {} class.__index = class function class:get() return #self.text end "
+                         "local total = 0 for i = 1, 300 do "
+                         "  total = total + setmetatable({text = ('x'):rep(i * 10)}, class):get() end return total";
+    return luaL_dostring(L, source) ? lua_error(L) : 1;
+}
+
+Test(allocators, a_small_script_runs_within_a_small_budget) {
+    for (size_t kibibytes = 56; kibibytes <= 72; kibibytes += 4) {
+        Accounts own = {.limit_bytes = kibibytes * 1024};
+        lua_State *L = lua_newstate(accounts_allocate, &own);
+        lua_pushcfunction(L, open_libraries_and_call_methods);
+        lua_pcall(L, 0, 1, 0);
+        EXPECT_STACK(L, "451500");
+        lua_close(L);
+        cr_expect_eq(own.live_blocks, 0);
+    }
 }

@@ -16,6 +16,7 @@
 #include "vm/heap/pages.h"
 #include "vm/interpreter/interpreter.h"
 #include "vm/interpreter/operation.h"
+#include "vm/object/index_cache.h"
 #include "vm/object/table.h"
 
 #include <stdlib.h>
@@ -72,6 +73,7 @@ static void vm_destroy(Vm *vm) {
     chunk_origins_release(&vm->chunk_origins);
     shapes_destroy(vm);
     string_set_destroy(vm);
+    index_cache_release(vm);
     collector_destroy(vm);
     heap_host_resize(&vm->heap, vm, sizeof(Vm), 0);
 }
@@ -84,6 +86,7 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
     vm->heap.allocator_data = allocator_data;
     vm->heap.budget_end = sizeof(Vm);
     collector_initialize(&vm->heap);
+    index_cache_release(vm);
     vm->upcalls = (Upcalls){
         .visit_unmarked_in_code = code_visit_unmarked,
         .raise_error = error_raise,

@@ -33,17 +33,26 @@ static CodeSegment *segment_of(CodeEntry *entry) {
     return (CodeSegment *)((char *)entry - entry->block.page_offset);
 }
 
-size_t code_space_footprint(uint32_t length) {
+static bool is_in_segment(const Instruction *code) {
+    return !(block_header(code)->header.flags & FLAG_LOOSE);
+}
+
+static size_t entry_bytes_for(uint32_t length) {
     return sizeof(CodeEntry) + length * sizeof(Instruction);
+}
+
+size_t code_space_footprint(const Prototype *owner) {
+    if (is_in_segment(owner->code)) return entry_bytes_for(owner->code_length);
+    return heap_block_footprint(owner->code, owner->code_length * sizeof(Instruction));
 }
 
 static CodeSegment *segment_create(Heap *heap, size_t entry_bytes) {
     CodeSegment *first = heap->code_segments;
     size_t capacity = first == NULL ? FIRST_SEGMENT_BYTES : 2 * first->capacity;
     if (capacity > MAX_SEGMENT_BYTES) capacity = MAX_SEGMENT_BYTES;
-    // A large function gets a segment to itself, behind the one being filled. In a heap without pages, every one does.
+    // A large function gets a segment to itself, behind the one being filled.
     bool is_private = entry_bytes > capacity / 2 && first != NULL;
-    if (is_private || entry_bytes > capacity || !heap->is_paged) capacity = entry_bytes;
+    if (is_private || entry_bytes > capacity) capacity = entry_bytes;
     CodeSegment *segment = heap_host_resize(heap, NULL, 0, sizeof(CodeSegment) + capacity);
     if (segment == NULL) return NULL;
     CodeSegment **link = is_private ? &first->next : &heap->code_segments;
@@ -80,7 +89,8 @@ static void entry_abandon(CodeEntry *entry) {
 
 Instruction *code_space_allocate(lua_State *L, Prototype *owner, uint32_t length) {
     Heap *heap = &L->vm->heap;
-    size_t bytes = code_space_footprint(length);
+    if (!heap->is_paged && !VM_IS_STRESSED(L->vm, STRESS_CODE)) return heap_new_block(L, length * sizeof(Instruction));
+    size_t bytes = entry_bytes_for(length);
     CodeEntry *entry = entry_create(heap, heap->code_segments, owner, bytes);
     if (entry == NULL && collector_collect_emergency(L->vm))
         entry = entry_create(heap, heap->code_segments, owner, bytes);
@@ -89,8 +99,12 @@ Instruction *code_space_allocate(lua_State *L, Prototype *owner, uint32_t length
     return entry->code;
 }
 
-void code_space_free(Vm *vm, Instruction *code) {
-    CodeEntry *entry = entry_of(code);
+void code_space_free(Vm *vm, Prototype *owner) {
+    if (!is_in_segment(owner->code)) {
+        heap_free_block(vm, owner->code, owner->code_length * sizeof(Instruction));
+        return;
+    }
+    CodeEntry *entry = entry_of(owner->code);
     heap_count_freed(vm, &entry->block.header, entry->bytes);
     entry_abandon(entry);
     segment_free_if_empty(&vm->heap, segment_of(entry));
@@ -100,7 +114,7 @@ static void pin_frames(lua_State *thread, bool is_pinned) {
     if (thread->stack == NULL) return;
     Frame frame = frame_top(thread);
     do {
-        if (frame_is_lua(&frame)) entry_of(frame_prototype(&frame)->code)->block.header.extra = is_pinned;
+        if (frame_is_lua(&frame)) block_header(frame_prototype(&frame)->code)->header.extra = is_pinned;
     } while (frame_step_out(&frame));
 }
 
@@ -135,7 +149,6 @@ static CodeSegment *evacuate(Vm *vm, CodeSegment *segment, CodeSegment *destinat
 }
 
 void code_space_compact(Vm *vm) {
-    if (!vm->heap.is_paged && !VM_IS_STRESSED(vm, STRESS_CODE)) return;
     size_t waste = 0;
     CodeSegment *last = NULL;
     size_t segment_count = 0;

@@ -1,4 +1,5 @@
 // Where bytecode lives: segments that are filled in order, and compacted once enough of their functions have died.
+// In a heap without pages, each function's code is an ordinary block instead, and never moves.
 //
 // Only a function with no frame in any thread is moved, so no pc needs fixing. C code must not keep a pointer into
 // bytecode across a safe point.
@@ -10,10 +11,10 @@
 // Returns room for `length` words of `owner`, with a BlockHeader in front. Can collect and raise.
 Instruction *code_space_allocate(lua_State *L, Prototype *owner, uint32_t length);
 
-void code_space_free(Vm *vm, Instruction *code);
+void code_space_free(Vm *vm, Prototype *owner);
 
-// What the collector counts for `length` words.
-size_t code_space_footprint(uint32_t length);
+// What the collector counts for the code of `owner`.
+size_t code_space_footprint(const Prototype *owner);
 
 // Empties the sparse segments, if there are enough of them. At a safe point only.
 void code_space_compact(Vm *vm);

@@ -5,6 +5,7 @@
 #include "vm/heap/mark.h"
 #include "vm/heap/pages.h"
 #include "vm/heap/verify.h"
+#include "vm/object/index_cache.h"
 #include "vm/object/requests.h"
 
 enum {
@@ -232,6 +233,7 @@ bool collector_collect_emergency(Vm *vm) {
     if (vm->heap.paused & (PAUSED_BY_START | PAUSED_BY_COLLECTION)) return false;
     collector_collect(vm);
     pages_trim(vm, 0);
+    index_cache_release(vm);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 void prototype_release(Vm *vm, Prototype *prototype) {
     VM_NOTIFY(vm, on_code_delete, vm, prototype);
-    if (prototype->code != NULL) code_space_free(vm, prototype->code);
+    if (prototype->code != NULL) code_space_free(vm, prototype);
     heap_free_block(vm, prototype->children, prototype->child_count * sizeof(Prototype *));
     heap_free_block(vm, prototype->upvalues, prototype->upvalue_count * sizeof(UpvalueInfo));
     heap_free_block(vm, prototype->lines, prototype->line_count * sizeof(LineRun));

@@ -4,8 +4,18 @@
 #include "base/hash.h"
 #include "vm/object/table.h"
 
+#include <string.h>
+
 // A longer chain, which may be a loop, is left to the general path.
 enum { MAX_CACHED_DEPTH = 32 };
+
+typedef struct IndexCache {
+    IndexCacheEntry entries[INDEX_CACHE_SIZE];
+    uint32_t used_count;
+    uint16_t used[INDEX_CACHE_SIZE];
+} IndexCache;
+
+static const IndexCacheEntry no_entries[INDEX_CACHE_SIZE];
 
 ALWAYS_INLINE const Value *find_index_field(const Vm *vm, const Table *metatable) {
     uint32_t slot = metatable->shape->index_slot;
@@ -19,9 +29,24 @@ static size_t second_position(const Table *metatable, const String *key) {
     return (((uintptr_t)metatable + key->hash) * HASH_MULTIPLIER >> 32) % INDEX_CACHE_SIZE;
 }
 
-static void store(Vm *vm, size_t index, IndexCacheEntry field) {
-    if (vm->index_cache[index].metatable == NULL) vm->index_cache_used[vm->index_cache_used_count++] = (uint16_t)index;
-    vm->index_cache[index] = field;
+static void store(IndexCache *cache, size_t index, IndexCacheEntry field) {
+    if (cache->entries[index].metatable == NULL) cache->used[cache->used_count++] = (uint16_t)index;
+    cache->entries[index] = field;
+}
+
+static bool try_create(Vm *vm) {
+    IndexCache *cache = heap_host_resize(&vm->heap, NULL, 0, sizeof(IndexCache));
+    if (cache == NULL) return false;
+    memset(cache, 0, sizeof *cache);
+    vm->own_index_cache = cache;
+    vm->index_cache = cache->entries;
+    return true;
+}
+
+void index_cache_release(Vm *vm) {
+    if (vm->own_index_cache != NULL) heap_host_resize(&vm->heap, vm->own_index_cache, sizeof(IndexCache), 0);
+    vm->own_index_cache = NULL;
+    vm->index_cache = no_entries;
 }
 
 static NEVER_INLINE const Value *walk_and_store(Vm *vm, Table *metatable, const String *key) {
@@ -42,10 +67,11 @@ static NEVER_INLINE const Value *walk_and_store(Vm *vm, Table *metatable, const 
         }
         current = holder->metatable;
     }
+    if (UNLIKELY(vm->own_index_cache == NULL) && !try_create(vm)) return found;
     size_t home = index_cache_first_position(metatable, key);
     IndexCacheEntry evicted = vm->index_cache[home];
-    if (evicted.metatable != NULL) store(vm, second_position(evicted.metatable, evicted.key), evicted);
-    store(vm, home, (IndexCacheEntry){metatable, key, found});
+    if (evicted.metatable != NULL) store(vm->own_index_cache, second_position(evicted.metatable, evicted.key), evicted);
+    store(vm->own_index_cache, home, (IndexCacheEntry){metatable, key, found});
     return found;
 }
 
@@ -55,7 +81,8 @@ const Value *index_cache_search(Vm *vm, Table *metatable, const String *key) {
 }
 
 void index_cache_clear(Vm *vm) {
-    for (uint32_t index = 0; index < vm->index_cache_used_count; index++)
-        vm->index_cache[vm->index_cache_used[index]].metatable = NULL;
-    vm->index_cache_used_count = 0;
+    IndexCache *cache = vm->own_index_cache;
+    if (cache == NULL) return;
+    for (uint32_t index = 0; index < cache->used_count; index++) cache->entries[cache->used[index]].metatable = NULL;
+    cache->used_count = 0;
 }

@@ -29,6 +29,9 @@ ALWAYS_INLINE const Value *index_cache_find(Vm *vm, Table *metatable, const Stri
 
 void index_cache_clear(Vm *vm);
 
+// Leaves the VM with no memory for a cache, as it starts. It takes some at the next search, if the host has any.
+void index_cache_release(Vm *vm);
+
 // Call it before `table` changes in a way that a search could notice.
 ALWAYS_INLINE void index_cache_note_change(Vm *vm, Object *table) {
     if (LIKELY(!(table->flags & FLAG_IN_INDEX_CACHE))) return;

@@ -198,9 +198,8 @@ struct Vm {
     ChunkOrigins chunk_origins;
 
     // These hold objects weakly, and are emptied whenever marking ends.
-    uint32_t index_cache_used_count;
-    uint16_t index_cache_used[INDEX_CACHE_SIZE];
-    IndexCacheEntry index_cache[INDEX_CACHE_SIZE];
+    const IndexCacheEntry *index_cache; // the entries of `own_index_cache`, or empty ones if that is NULL
+    struct IndexCache *own_index_cache;
     SiteProbe site_probes[SITE_PROBE_COUNT];
     int32_t site_countdown;                 // how many more tables are made before one is measured
     uint32_t site_round;                    // how often that has run out

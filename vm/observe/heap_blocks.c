@@ -28,7 +28,7 @@ static void walk_table(BlockWalk walk, const Vm *vm, const Table *table) {
 
 static void walk_prototype(BlockWalk walk, const Prototype *prototype) {
     if (prototype->code != NULL) {
-        walk.visit(&block_header(prototype->code)->header, code_space_footprint(prototype->code_length), walk.context);
+        walk.visit(&block_header(prototype->code)->header, code_space_footprint(prototype), walk.context);
     }
     emit(walk, (const void *)prototype->children, prototype->child_count * sizeof(Prototype *));
     emit(walk, prototype->upvalues, prototype->upvalue_count * sizeof(UpvalueInfo));
