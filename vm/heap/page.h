@@ -9,8 +9,6 @@
 
 enum {
     MAX_PAGE_BYTES = 16 * 1024,
-    // A page with less than this share free is left alone, or each minor collection would sweep it for a few cells.
-    USEFUL_FREE_DIVISOR = 8,
     HOLE_BIN_COUNT = 64,
 };
 
@@ -60,7 +58,10 @@ typedef struct SharedPages {
     Page *young;         // given objects since their last sweep
     Page *unswept_young; // a sweep takes over `young` whole
     Page *next_to_sweep; // in `all`, during a sweep of everything
-    bool sweeps_young_only;
+    bool is_sweeping_all;
+    // Freed blocks, by size class, that are kept whole for reuse until the next sweep of everything.
+    FreeCell *spare_blocks[SIZE_CLASS_COUNT];
+    size_t spare_block_bytes;
 } SharedPages;
 
 struct PageSpace {

@@ -11,7 +11,11 @@
 
 #include <string.h>
 
-enum { LIMIT_WORK = 8192 };
+enum {
+    // A page with less than this share free is left alone, or each minor collection would sweep it for a few cells.
+    USEFUL_FREE_DIVISOR = 8,
+    LIMIT_WORK = 8192,
+};
 
 // A memory checker sees a host use a dead object only if that has really been freed. Our own build under ASan keeps its
 // pages, so that they are tested, and poisons their free cells.
@@ -161,6 +165,8 @@ static NEVER_INLINE BlockHeader *new_block_slowly(Heap *heap, size_t bytes) {
         return block_initialize(heap_host_resize(heap, NULL, 0, bytes), FLAG_LOOSE);
     }
     uint32_t size_class = size_class_of(bytes);
+    BlockHeader *spare = shared_pages_take_spare_block(&heap->pages->shared, size_class);
+    if (spare != NULL) return block_initialize(spare, 0);
     SizeClass *owner = &heap->pages->classes[size_class];
     Page *page = page_supply_reuse(heap, owner, FOR_BLOCKS);
     if (page == NULL && page_supply_find_shared_room(heap, size_class_bytes[size_class]))
@@ -188,7 +194,7 @@ void pages_free_block(Vm *vm, BlockHeader *block, size_t bytes) {
     }
     Page *page = page_of(block);
     if (UNLIKELY(page->sharing != NULL)) {
-        shared_pages_free_block(heap, block);
+        shared_pages_free_block(heap, block, bytes);
         return;
     }
     SizeClass *owner = &heap->pages->classes[size_class_of(bytes)];

@@ -10,7 +10,10 @@ enum {
     // A refill stops at either of these.
     REFILL_BYTES = 4096,
     MAX_REFILL_HOLES = 16,
-    WORK_PER_CELL = 2,
+    // A page with less than this share in holes is left alone, or each minor collection would sweep it for a few cells.
+    USEFUL_HOLES_DIVISOR = 5,
+    WORK_PER_BLOCK = 8,
+    BYTES_PER_WORK = 32, // in a sweep
 };
 
 struct Sharing {
@@ -138,7 +141,7 @@ static Offset free_cell(SharedPages *shared, Page *page, Offset start, Offset en
 }
 
 static bool has_useful_room(const Page *page) {
-    return page->sharing->free_bytes * USEFUL_FREE_DIVISOR >= page->bytes;
+    return page->sharing->free_bytes * USEFUL_HOLES_DIVISOR >= page->bytes;
 }
 
 static void set_open(SharedPages *shared, Page *page, bool is_open) {
@@ -240,6 +243,15 @@ Object *shared_pages_take_object(Heap *heap, size_t bytes) {
     return &cell_at(run.page, run.start)->header;
 }
 
+BlockHeader *shared_pages_take_spare_block(SharedPages *shared, uint32_t size_class) {
+    FreeCell *cell = shared->spare_blocks[size_class];
+    if (cell == NULL) return NULL;
+    HEAP_UNPOISON(cell, size_class_bytes[size_class]);
+    shared->spare_blocks[size_class] = cell->next;
+    shared->spare_block_bytes -= size_class_bytes[size_class];
+    return (BlockHeader *)cell;
+}
+
 BlockHeader *shared_pages_take_block(Heap *heap, size_t bytes) {
     CellRun run = take_run(&heap->pages->shared, bytes, bytes);
     BlockHeader *block = cell_at(run.page, run.start);
@@ -248,11 +260,35 @@ BlockHeader *shared_pages_take_block(Heap *heap, size_t bytes) {
 }
 
 // A page that this empties waits for a sweep, which may be in the middle of it.
-void shared_pages_free_block(Heap *heap, BlockHeader *block) {
-    SharedPages *shared = &heap->pages->shared;
+static void free_block(SharedPages *shared, BlockHeader *block) {
     Page *page = page_of(block);
     free_cell(shared, page, block->page_offset, next_start(page, block->page_offset));
     if (has_useful_room(page)) set_open(shared, page, true);
+}
+
+void shared_pages_free_block(Heap *heap, BlockHeader *block, size_t bytes) {
+    SharedPages *shared = &heap->pages->shared;
+    if (bytes > MAX_CELL_BYTES || shared->is_sweeping_all || shared->spare_block_bytes >= heap->spare_limit_bytes / 2) {
+        free_block(shared, block);
+        return;
+    }
+    uint32_t size_class = size_class_of(bytes);
+    FreeCell *cell = (FreeCell *)block;
+    HEAP_UNPOISON(cell, sizeof(FreeCell));
+    HEAP_POISON(cell + 1, size_class_bytes[size_class] - sizeof(FreeCell));
+    cell->next = shared->spare_blocks[size_class];
+    shared->spare_blocks[size_class] = cell;
+    shared->spare_block_bytes += size_class_bytes[size_class];
+}
+
+static bool free_spare_blocks(SharedPages *shared, size_t work, size_t *done) {
+    for (uint32_t size_class = 0; shared->spare_block_bytes > 0; size_class++) {
+        for (; shared->spare_blocks[size_class] != NULL; *done += WORK_PER_BLOCK) {
+            if (*done >= work) return false;
+            free_block(shared, shared_pages_take_spare_block(shared, size_class));
+        }
+    }
+    return true;
 }
 
 static void page_destroy(Heap *heap, Page *page) {
@@ -263,43 +299,79 @@ static void page_destroy(Heap *heap, Page *page) {
     page_free(heap, page);
 }
 
-// Joins the dead cells from `start` into one, and returns where that ends. It is not a hole yet, since a dead object
-// may free a block beside it, which would then take it in.
-static Offset join_dead_cells(Vm *vm, Page *page, Offset start, size_t *done) {
-    const uint8_t dead = dead_white(&vm->heap);
-    for (;;) {
-        Object *object = &cell_at(page, start)->header;
-        Offset end = next_start(page, start);
-        if (object->tag != TAG_FREE_CELL) {
-            object_release(vm, object);
-            vm->heap.freed_bytes += end - start;
-        }
-        *done += WORK_PER_CELL;
-        if (end == page->bytes || !(cell_at(page, end)->header.color & dead)) return end;
-        clear_start(page, end);
-        start = end;
-    }
+// Reads the starts of a page's cells in order. It must be set again after the bitmap has changed ahead of it.
+typedef struct Cursor {
+    const uint64_t *word;
+    uint64_t bits; // those of that word still to come
+    Offset base;   // of the word's first bit
+} Cursor;
+
+ALWAYS_INLINE Cursor cursor_from(const Page *page, Offset offset) {
+    size_t index = offset / WORD_BYTES / BITMAP_BITS;
+    const uint64_t *word = &page->sharing->starts[index];
+    return (Cursor){word, *word & UINT64_MAX << offset / WORD_BYTES % BITMAP_BITS, index * BITMAP_BITS * WORD_BYTES};
 }
 
-static void sweep_page(Vm *vm, Page *page, size_t *done) {
+ALWAYS_INLINE Offset cursor_next(Cursor *cursor) {
+    for (; cursor->bits == 0; cursor->base += (Offset)BITMAP_BITS * WORD_BYTES) cursor->bits = *++cursor->word;
+    Offset offset = cursor->base + (size_t)__builtin_ctzll(cursor->bits) * WORD_BYTES;
+    cursor->bits &= cursor->bits - 1;
+    return offset;
+}
+
+// Clears the starts between `start` and `end`.
+static void join_cells(Page *page, Offset start, Offset end) {
+    uint64_t *first = &page->sharing->starts[start / WORD_BYTES / BITMAP_BITS];
+    uint64_t *last = &page->sharing->starts[end / WORD_BYTES / BITMAP_BITS];
+    uint64_t kept = ~(UINT64_MAX << 1 << start / WORD_BYTES % BITMAP_BITS);
+    for (; first < last; kept = 0) *first++ &= kept;
+    *last &= kept | UINT64_MAX << end / WORD_BYTES % BITMAP_BITS;
+}
+
+// Makes a hole of the dead cells from `start` on, and returns where that ends. The hole comes last, since a dead object
+// may free a block beside it, which would then take the hole in. That changes no start before the first live cell.
+static Offset free_dead_cells(Vm *vm, Page *page, Offset start) {
+    const uint8_t dead = dead_white(&vm->heap);
+    const Offset page_end = page->bytes;
+    Cursor cursor = cursor_from(page, start + WORD_BYTES);
+    size_t freed_bytes = 0;
+    Offset end = start;
+    do {
+        Object *object = &cell_at(page, end)->header;
+        Offset next = cursor_next(&cursor);
+        if (object->tag != TAG_FREE_CELL) {
+            object_release(vm, object);
+            freed_bytes += next - end;
+        }
+        end = next;
+    } while (end < page_end && cell_at(page, end)->header.color & dead);
+    vm->heap.freed_bytes += freed_bytes;
+    join_cells(page, start, end);
+    return free_cell(&vm->heap.pages->shared, page, start, end);
+}
+
+// Returns the work done.
+static size_t sweep_page(Vm *vm, Page *page) {
     Heap *heap = &vm->heap;
-    SharedPages *shared = &heap->pages->shared;
     const uint8_t dead = dead_white(heap);
     const uint8_t survivor = survivor_color(heap);
-    for (Offset start = sizeof(Page); start < page->bytes; *done += WORK_PER_CELL) {
+    const Offset page_end = page->bytes;
+    Cursor cursor = cursor_from(page, sizeof(Page));
+    for (Offset start = cursor_next(&cursor); start < page_end; start = cursor_next(&cursor)) {
         Object *header = &cell_at(page, start)->header;
+        if (header->color == survivor) continue;
         if (header->color & dead) {
-            start = free_cell(shared, page, start, join_dead_cells(vm, page, start, done));
-            continue;
+            cursor = cursor_from(page, free_dead_cells(vm, page, start));
+        } else if (header->tag < TAG_BLOCK) {
+            header->color = survivor;
         }
-        if (header->color != survivor && header->tag < TAG_BLOCK) header->color = survivor;
-        start = next_start(page, start);
     }
-    if (page->sharing->free_bytes == page->bytes - sizeof(Page) && !page->sharing->is_young) {
+    if (page->sharing->free_bytes == page_end - sizeof(Page) && !page->sharing->is_young) {
         page_destroy(heap, page);
     } else {
-        set_open(shared, page, has_useful_room(page));
+        set_open(&heap->pages->shared, page, has_useful_room(page));
     }
+    return page_end / BYTES_PER_WORK;
 }
 
 void shared_pages_begin_sweep(Heap *heap, bool young_only) {
@@ -307,24 +379,26 @@ void shared_pages_begin_sweep(Heap *heap, bool young_only) {
     shared->unswept_young = shared->young;
     shared->young = NULL;
     shared->next_to_sweep = young_only ? NULL : shared->all;
-    shared->sweeps_young_only = young_only;
+    shared->is_sweeping_all = !young_only;
 }
 
 bool shared_pages_sweep(Vm *vm, size_t work, size_t *done) {
     SharedPages *shared = &vm->heap.pages->shared;
-    for (; shared->unswept_young != NULL; *done += WORK_PER_CELL) {
+    if (shared->is_sweeping_all && !free_spare_blocks(shared, work, done)) return false;
+    for (; shared->unswept_young != NULL; ++*done) {
         if (*done >= work) return false;
         Page *page = shared->unswept_young;
         shared->unswept_young = page->sharing->next_young;
         page->sharing->is_young = false;
-        if (shared->sweeps_young_only) sweep_page(vm, page, done);
+        if (!shared->is_sweeping_all) *done += sweep_page(vm, page);
     }
     while (shared->next_to_sweep != NULL) {
         if (*done >= work) return false;
         Page *page = shared->next_to_sweep;
         shared->next_to_sweep = page->next;
-        sweep_page(vm, page, done);
+        *done += sweep_page(vm, page);
     }
+    shared->is_sweeping_all = false;
     return true;
 }
 

@@ -30,7 +30,10 @@ FreeCell *shared_pages_take_cells(Heap *heap, size_t bytes);
 Object *shared_pages_take_object(Heap *heap, size_t bytes);
 BlockHeader *shared_pages_take_block(Heap *heap, size_t bytes);
 
-void shared_pages_free_block(Heap *heap, BlockHeader *block);
+// Returns NULL if there is none.
+BlockHeader *shared_pages_take_spare_block(SharedPages *shared, uint32_t size_class);
+
+void shared_pages_free_block(Heap *heap, BlockHeader *block, size_t bytes);
 
 void shared_pages_begin_sweep(Heap *heap, bool young_only);
 
