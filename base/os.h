@@ -82,6 +82,9 @@ extern const char *const os_libedit_names[];
 // The program or shared library that holds Tycho, as an absolute path without links.
 bool os_find_own_code(char path[PATH_MAX]);
 
+// Keeps that library, which may be a plug-in of the host's, loaded until the process ends.
+void os_keep_own_code_loaded(void);
+
 // dlopen, for private_library.c. If the system isolates such a library, the libraries that it links are loaded afresh,
 // and neither see the host's symbols nor show theirs to it. Otherwise it is only kept out of the global scope.
 void *os_open_private_library(const char *path);

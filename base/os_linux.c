@@ -103,6 +103,17 @@ bool os_thread_set_cancellable(bool is_cancellable) {
     return before == PTHREAD_CANCEL_ENABLE;
 }
 
+void os_thread_block_signals(SignalMask *out_outer) {
+    _Static_assert(sizeof(sigset_t) <= sizeof(SignalMask), "thread.h has too little room");
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, (sigset_t *)out_outer);
+}
+
+void os_thread_restore_signals(const SignalMask *outer) {
+    pthread_sigmask(SIG_SETMASK, (const sigset_t *)outer, NULL);
+}
+
 static atomic_uint own_thread_count;
 
 static void forget_own_threads(void) {
@@ -136,12 +147,11 @@ static void *begin_thread(void *argument) {
 bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void *argument) {
     ThreadStart start = {.name = name, .run = run, .argument = argument};
     semaphore_init(&start.has_begun);
-    sigset_t all, outer;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &outer);
+    SignalMask outer;
+    os_thread_block_signals(&outer);
     pthread_t thread;
     int error = pthread_create(&thread, NULL, begin_thread, &start);
-    pthread_sigmask(SIG_SETMASK, &outer, NULL);
+    os_thread_restore_signals(&outer);
     if (error != 0) return false;
     bool was_cancellable = os_thread_set_cancellable(false);
     semaphore_wait(&start.has_begun);
@@ -406,11 +416,20 @@ bool os_open_socket_pair(int out[2]) {
 }
 
 // For the program itself, dladdr gives only the name that it was started by.
+static bool is_in_shared_library(Dl_info *out_own) {
+    Dl_info program;
+    return dladdr(os_stand_in_name, out_own) != 0 && dladdr((void *)getauxval(AT_PHDR), &program) != 0 &&
+           out_own->dli_fbase != program.dli_fbase;
+}
+
 bool os_find_own_code(char path[PATH_MAX]) {
-    Dl_info own, program;
-    bool is_in_library = dladdr(os_stand_in_name, &own) != 0 && dladdr((void *)getauxval(AT_PHDR), &program) != 0 &&
-                         own.dli_fbase != program.dli_fbase;
-    return is_in_library ? realpath(own.dli_fname, path) != NULL : os_find_own_program(path);
+    Dl_info own;
+    return is_in_shared_library(&own) ? realpath(own.dli_fname, path) != NULL : os_find_own_program(path);
+}
+
+void os_keep_own_code_loaded(void) {
+    Dl_info own;
+    if (is_in_shared_library(&own)) dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 // A sanitizer's runtime exists only in the program's own namespace, and musl has no other.

@@ -17,10 +17,11 @@ static const char *const near_folders[] = {".", "..", "tycho", TYCHO_LIBRARY_FOL
 // For a host that has Tycho linked in.
 static const char *const far_folders[] = {TYCHO_INSTALLED_LIBRARY_FOLDER, TYCHO_BUILT_LIBRARY_FOLDER};
 
-// Some of those folders may be ones that any user can write to, such as the parent of /tmp/app.
+// Some of those folders may be ones that any user can write to, such as the parent of /tmp/app. A link is judged by its
+// own owner, who could point it elsewhere.
 static bool is_trusted(const char *path, const char *own_file) {
     struct stat file, own;
-    if (stat(path, &file) != 0) return false;
+    if (lstat(path, &file) != 0) return false;
     return file.st_uid == 0 || file.st_uid == geteuid() || (stat(own_file, &own) == 0 && file.st_uid == own.st_uid);
 }
 
@@ -56,6 +57,8 @@ bool private_library_load(PrivateLibrary *library, LibraryError *out_error) {
         snprintf(out_error->text, sizeof out_error->text, "%s is from another version of Tycho", library->file);
         return false;
     }
+    // A plug-in that was loaded again would open another copy, and the C library has room for few.
+    os_keep_own_code_loaded();
     PrivateLibraryContext context = {os_isolates_private_libraries(), malloc, free};
     mutex_lock(&entering);
     if (library->functions == NULL) library->functions = entry(&context);

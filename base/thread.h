@@ -31,6 +31,14 @@ long os_thread_count_others_sleeps(void); // the same, summed over the process's
 // Sets whether pthread_cancel may end the calling thread, and returns the setting before.
 bool os_thread_set_cancellable(bool is_cancellable);
 
+// Keeps the host's signal handlers off the calling thread, from the first of these until the second.
+typedef struct SignalMask {
+    uint64_t words[16];
+} SignalMask;
+
+void os_thread_block_signals(SignalMask *out_outer);
+void os_thread_restore_signals(const SignalMask *outer);
+
 // Delivers a signal to the calling thread, even if the thread has blocked it.
 void os_thread_raise_signal(int signal_number);
 

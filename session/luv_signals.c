@@ -31,11 +31,12 @@ static int send_signal(lua_State *L) {
 
 static int wrap_functions(lua_State *L) {
     enum { MODULE = 1, METATABLE, METHODS };
+    // Another module of that name has no such class.
+    if (luaL_getmetatable(L, SIGNAL_CLASS) != LUA_TTABLE || lua_getfield(L, METATABLE, "__index") != LUA_TTABLE)
+        return 0;
     observe_wrap_function(L, MODULE, "close", close_handle, 0);
     observe_wrap_function(L, MODULE, "signal_stop", stop_signal, 0);
     observe_wrap_function(L, MODULE, "kill", send_signal, 0);
-    if (luaL_getmetatable(L, SIGNAL_CLASS) != LUA_TTABLE || lua_getfield(L, METATABLE, "__index") != LUA_TTABLE)
-        return 0;
     observe_wrap_function(L, METHODS, "close", close_handle, 0);
     observe_wrap_function(L, METHODS, "stop", stop_signal, 0);
     return 0;

@@ -68,8 +68,11 @@ static int loop_close(lua_State *L) {
         lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
         lua_pushvalue(L, HANDLE);
         call_luv(L, LUV, "close", 1);
-        lua_pushliteral(L, "nowait");
-        call_luv(L, LUV, "run", 1);
+        // The first run does nothing if the program has called uv.stop().
+        for (int run = 0; run < 2; run++) {
+            lua_pushliteral(L, "nowait");
+            call_luv(L, LUV, "run", 1);
+        }
     }
     lua_settop(L, count);
     return observe_call_wrapped(L);
@@ -89,16 +92,17 @@ static int serve(lua_State *L) {
 }
 
 // After loop_close, any of luv's functions would crash. Its public luv_ctx_t begins with the loop, which is then NULL.
-static bool has_closed_its_loop(lua_State *L) {
+// Another module of that name has no such context.
+static bool has_open_loop(lua_State *L) {
     bool has_context = lua_getfield(L, LUA_REGISTRYINDEX, "luv_context") == LUA_TUSERDATA;
-    bool has_closed = has_context && lua_rawlen(L, -1) >= sizeof(void *) && *(void **)lua_touserdata(L, -1) == NULL;
+    bool is_open = has_context && lua_rawlen(L, -1) >= sizeof(void *) && *(void **)lua_touserdata(L, -1) != NULL;
     lua_pop(L, 1);
-    return has_closed;
+    return is_open;
 }
 
 static int install(lua_State *L) {
     enum { MODULE = 1, NEW_HANDLE };
-    int descriptor = has_closed_its_loop(L) ? -1 : target_open_wakeup(target_find(L));
+    int descriptor = has_open_loop(L) ? target_open_wakeup(target_find(L)) : -1;
     if (descriptor < 0) return 0;
 
     lua_pushinteger(L, descriptor);

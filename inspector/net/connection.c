@@ -47,6 +47,7 @@ static void start_flushing(Connection *connection) {
     ConnectionHandler *handler = connection->handler;
     connection->handler = NULL;
     connection->phase = PHASE_FLUSHING;
+    connection->ended_at = connection->server->wakes_asked;
     connection->deadline = NEVER;
     if (handler != NULL) handler->detach(handler);
 }

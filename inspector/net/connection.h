@@ -45,6 +45,7 @@ struct Connection {
     int64_t silence_deadline; // by which the client must take more of the output
     SinkMemory input;
     SinkMemory output;
+    uint64_t ended_at; // the server's `wakes_asked` when it began flushing
     size_t sent_bytes; // of the output
     WebSocketReader reader;
 };

@@ -104,6 +104,7 @@ HttpStatus http_read_request(const char *bytes, size_t length, HttpRequest *requ
     for (char *line = take_line(&cursor); line[0] != '\0'; line = take_line(&cursor)) {
         if (!read_header(line, request)) return HTTP_BAD_REQUEST;
     }
+    if (request->host != NULL && request->host[0] == '\0') request->host = NULL;
     return HTTP_OK;
 }
 

@@ -5,7 +5,7 @@
 // Invariants:
 //   - Only the server's thread writes to a socket, and it blocks SIGPIPE.
 //   - libuv's callbacks only note what happened. Each is followed by one pass, which asks every connection what to do
-//     next. An idle server makes one each second.
+//     next. An idle server makes none, and only checks its state each second.
 #ifndef TYCHO_INSPECTOR_NET_LOOP_H
 #define TYCHO_INSPECTOR_NET_LOOP_H
 
@@ -39,7 +39,7 @@ typedef struct LoopHandlers {
     void (*lock)(void);
     void (*unlock)(void);
 
-    bool (*is_lost)(Server *server);
+    ServerState (*check)(Server *server); // just before the loop sleeps, and just after
     ServerState (*begin_pass)(Server *server);
     void (*end_pass)(Server *server);
 

@@ -44,12 +44,18 @@ static void abandon(Server *server, bool closes_sockets) {
 
 // ---- The server's thread ----
 
-static ServerState begin_pass(Server *server) {
-    server->wakes_seen = server->wakes_asked;
+static ServerState check(Server *server) {
+    if (!server->has_slept) inspector_announce_progress();
+    server->has_slept = true;
     if (server->state == SERVER_RUNNING && deadline_has_passed(server->next_host_check)) {
         server->next_host_check = deadline_after(HOST_CHECK_MILLISECONDS);
         if (os_host_threads_have_ended()) server->state = SERVER_STOPPING;
     }
+    return is_lost(server) ? SERVER_LOST : server->state;
+}
+
+static ServerState begin_pass(Server *server) {
+    server->wakes_seen = server->wakes_asked;
     return is_lost(server) ? SERVER_LOST : server->state;
 }
 
@@ -61,7 +67,7 @@ static void end_pass(Server *server) {
 static const LoopHandlers handlers = {
     .lock = inspector_lock,
     .unlock = inspector_unlock,
-    .is_lost = is_lost,
+    .check = check,
     .begin_pass = begin_pass,
     .end_pass = end_pass,
     .accept = connection_create,
@@ -90,7 +96,7 @@ static void *run(void *argument) {
 
 // ---- Opening ----
 
-Server *server_find(Router router, const Address *address) {
+static Server *find(Router router, const Address *address) {
     AddressText wanted = address_format(address);
     for (Server *server = first_server; server != NULL; server = server->next) {
         bool is_same = strcmp(server->wanted.text, wanted.text) == 0 ||
@@ -98,6 +104,12 @@ Server *server_find(Router router, const Address *address) {
         if (server->router == router && is_same && !is_lost(server)) return server;
     }
     return NULL;
+}
+
+Server *server_find(Router router, const Address *address) {
+    Server *server;
+    while ((server = find(router, address)) != NULL && server->is_closing) inspector_await_progress(NEVER);
+    return server;
 }
 
 static int listen_and_start(Server *server, const char *allowed_hosts) {
@@ -148,31 +160,52 @@ void server_wake(Server *server) {
     if (!is_waking && !server->has_loop_ended && !is_lost(server)) loops()->wake(server->loop);
 }
 
-static bool is_flushed(Server *server, uint64_t wake) {
-    return server->wakes_served >= wake || server->has_loop_ended || is_lost(server);
+static bool is_gone(Server *server) {
+    return server->has_loop_ended || is_lost(server);
 }
 
-void server_flush(Server *server) {
-    server_wake(server);
-    server->holder_count++;
-    uint64_t wake = server->wakes_asked;
+void server_await_start(Server *server) {
     int64_t deadline = deadline_after(PATIENCE_MILLISECONDS);
-    while (!is_flushed(server, wake) && inspector_await_progress(deadline)) continue;
+    while (!server->has_slept && !is_gone(server) && inspector_await_progress(deadline)) continue;
+}
+
+// With a mark of 0, all output counts, and not only that of connections which have ended.
+static bool is_flushed(Server *server, uint64_t wake, uint64_t mark) {
+    bool has_sent_all = server->wakes_served >= wake;
+    for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
+        if (connection->ended_at >= mark && connection_backlog(connection) > 0) has_sent_all = false;
+    }
+    return has_sent_all || is_gone(server);
+}
+
+static void flush_until(Server *server, uint64_t mark, int64_t deadline) {
+    server_wake(server);
+    uint64_t wake = server->wakes_asked;
+    while (!is_flushed(server, wake, mark) && inspector_await_progress(deadline)) continue;
+}
+
+void server_flush(Server *server, uint64_t mark) {
+    server->holder_count++;
+    flush_until(server, mark, deadline_after(PATIENCE_MILLISECONDS));
     release(server);
 }
 
 // ---- Ending ----
 
 void server_stop(Server *server) {
+    enum { CLOSING_MILLISECONDS = 500 };
+    server->is_closing = true;
+    remove_socket_file(server);
+    int64_t deadline = deadline_after(PATIENCE_MILLISECONDS);
+    if (server->connections != NULL) flush_until(server, 0, deadline);
+    if (server->state == SERVER_RUNNING) server->state = SERVER_STOPPING;
+    server_wake(server);
+    while (!is_gone(server) && inspector_await_progress(deadline + CLOSING_MILLISECONDS)) continue;
+
     Server **link = &first_server;
     while (*link != server) link = &(*link)->next;
     *link = server->next;
-    remove_socket_file(server);
-    if (server->state == SERVER_RUNNING) server->state = SERVER_STOPPING;
-    server_wake(server);
-    int64_t deadline = deadline_after(PATIENCE_MILLISECONDS);
-    while (!server->has_loop_ended && !is_lost(server) && inspector_await_progress(deadline)) continue;
-
+    inspector_announce_progress();
     OsThread thread = server->thread;
     bool has_ended = server->has_loop_ended;
     release(server);
@@ -181,22 +214,22 @@ void server_stop(Server *server) {
     inspector_lock();
 }
 
-// Waiting on a condition would take the lock again with no limit. A pass that was asked for before the first look is
-// all that it waits for, since other threads may go on printing.
+// Waiting on a condition would take the lock again with no limit. Other threads may go on printing, so it waits for no
+// pass that was asked for after its first check.
 void server_end_all(void) {
     int64_t deadline = deadline_after(PATIENCE_MILLISECONDS);
-    for (bool is_first_look = true; !deadline_has_passed(deadline) && inspector_lock_until(deadline);) {
+    for (bool is_first_check = true; !deadline_has_passed(deadline) && inspector_lock_until(deadline);) {
         bool are_flushed = true;
         for (Server *server = first_server; server != NULL; server = server->next) {
-            if (is_first_look) server->last_wake = server->wakes_asked;
-            are_flushed &= is_flushed(server, server->last_wake);
+            if (is_first_check) server->last_wake = server->wakes_asked;
+            are_flushed &= is_flushed(server, server->last_wake, 0);
             if (server->socket_file == NULL || server->socket_file[0] == '\0') continue;
             unlink(server->socket_file);
             server->socket_file[0] = '\0';
         }
         inspector_unlock();
         if (are_flushed) return;
-        is_first_look = false;
+        is_first_check = false;
         os_thread_sleep(NANOSECONDS_PER_MILLISECOND);
     }
 }

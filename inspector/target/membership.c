@@ -60,6 +60,7 @@ static int find_or_open_server(Target *target, Membership *membership, const Add
             Service *service = target->services[kind];
             if (service != NULL && service->type->join != NULL) service->type->join(service, server);
         }
+        if (*out_is_new) server_await_start(server);
     }
     inspector_unlock();
     return error;
@@ -159,6 +160,7 @@ static void leave(Target *target, Membership *membership, bool is_closing) {
     Server *server = membership->server;
     forget(membership);
     if (server == NULL) return;
+    uint64_t mark = server->wakes_asked;
     for (int kind = 0; kind < SERVER_KIND_COUNT; kind++) {
         Service *service = target->services[kind];
         if (service != NULL && service->type->leave != NULL) service->type->leave(service, server);
@@ -166,7 +168,7 @@ static void leave(Target *target, Membership *membership, bool is_closing) {
     if (!is_in_use(server) && !(is_closing && server->outlives_targets)) {
         server_stop(server);
     } else if (server->connections != NULL) {
-        server_flush(server);
+        server_flush(server, mark);
     }
 }
 

@@ -97,7 +97,7 @@ typedef struct TychoFrame {
 
 /// Returns the text of the chunk at `url` in memory from malloc, which Tycho frees, or NULL if it is not known. It is
 /// called on whichever thread writes a report, and must not use the state. If a call on another thread blocks for 2
-/// seconds, lua_close goes on without it.
+/// seconds, lua_close goes on without it, so the `data` of a callback that can block must outlive the state.
 typedef char *(*TychoSourceCallback)(void *data, const char *url, size_t *out_length);
 
 /// Lets reports quote the source of chunks that are not files, such as those from an archive. NULL removes the

@@ -9,9 +9,15 @@ foreach(host IN ITEMS inspector_host script_host)
     target_link_libraries(${host} PRIVATE tycho_static pthread)
 endforeach()
 
+add_executable(plugin_host plugin_host.c)
+tycho_configure_target(plugin_host)
+target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
+add_library(plugin MODULE plugin.c)
+target_link_libraries(plugin PRIVATE tycho_static)
+
 add_library(own_copies MODULE own_copies.c)
 target_include_directories(own_copies PRIVATE ${TYCHO_PUBLIC_INCLUDE_DIRS})
-set_target_properties(own_copies PROPERTIES PREFIX "")
+set_target_properties(plugin own_copies PROPERTIES PREFIX "")
 
 tycho_add_python_tests(inspector "TYCHO_HOST=$<TARGET_FILE:inspector_host>" "TYCHO_SANITIZE=${TYCHO_SANITIZE}")
 foreach(name IN ITEMS churn clients console guest pprof recordings starting)

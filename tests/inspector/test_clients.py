@@ -36,7 +36,7 @@ class Clients(ServerTest):
     def test_what_node_accepts(self) -> None:
         for request in (b"\r\n" + head("/json"), b"\n\r\n" + head("/json"), head("/json/"), head("/JSON/list/"),
                         head("/json", "Connection: close", "Connection: TE"), b"GET /json HTTP/1.0\r\n\r\n",
-                        b"GET /json HTTP/1.1\r\n\r\n"):
+                        b"GET /json HTTP/1.1\r\n\r\n", head("/json", host="")):
             status, body = read_response(ask(self.port, request))
             self.assertEqual((status, json.loads(body)[0]["webSocketDebuggerUrl"]), (200, self.url), request)
         for headers in (("Connection: Upgrade", "Connection: keep-alive"), ("Connection: TE", "Connection: upgrade")):

@@ -19,7 +19,7 @@ class Guards(ServerTest):
     def test_hosts_origins_and_paths(self) -> None:
         for host in ("localhost:1", "[::1]:9", "127.0.0.2", "BOX.test:80"):
             self.assertEqual(get(self.port, "/json", host=host)[0], 200, host)
-        for host in ("site.test", "localhost.site.test", "127.0.0.1.site.test", "box.test:80@x", "[site.test]", ""):
+        for host in ("site.test", "localhost.site.test", "127.0.0.1.site.test", "box.test:80@x", "[site.test]"):
             for path in ("/json", self.path, "/debug/pprof/heap"):
                 self.assertEqual(get(self.port, path, *UPGRADE, host=host)[0], 403, host)
         for origin, status in {"devtools://devtools": 101, "http://localhost": 403, "null": 403}.items():

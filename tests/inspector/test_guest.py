@@ -134,6 +134,21 @@ class HostCode(ServerTest):
         (self.folder / "asked").touch()
         self.assertEqual(program.process.wait(TIMEOUT_SECONDS), 0)
 
+    def test_a_host_may_wait_for_a_client_under_that_lock(self) -> None:
+        program = self.start(SCRIPT_HOST, "--heap-top=1", """
+            lock_assets() require("tycho.inspector").start { address = 0, wait = true } unlock_assets() print "ran" """)
+        client = self.connect(program.read_url())
+        client.call("Debugger.enable")
+        client.send("Runtime.runIfWaitingForDebugger")
+        self.assertIn("ran", program.output.read())
+
+    def test_a_long_reply_is_sent_whole_before_the_program_ends(self) -> None:
+        for ending in ("", "os.exit(0)"):
+            client = self.connect(self.serve(f"print 'ready' repeat until done {ending}")[1])
+            request = client.send("Runtime.evaluate", returnByValue=True, expression="""
+                local rows = {} for index = 1, 20 do rows[index] = ("x"):rep(1000000) end done = true return rows""")
+            self.assertEqual(len(client.reply(request)["result"]["result"]["value"]), 20)
+
     def test_a_thread_that_is_cancelled_leaves_no_lock_held(self) -> None:
         program = self.start(SCRIPT_HOST, "", "serve_on_cancelled_thread() print 'ran'")
         self.assertEqual((program.process.wait(TIMEOUT_SECONDS), program.read_line()), (0, "ran"))
@@ -146,6 +161,10 @@ class HostCode(ServerTest):
 
 
 class Libraries(ServerTest):
+    def test_a_plug_in_that_holds_tycho_can_be_loaded_again_and_again(self) -> None:
+        program = self.start(str(Path(HOST).with_name("plugin_host")), str(Path(HOST).with_name("plugin.so")))
+        self.assertEqual(program.process.wait(TIMEOUT_SECONDS), 0, program.errors.read())
+
     def test_each_is_loaded_only_for_a_server_that_needs_it(self) -> None:
         code = "local maps = io.open('/proc/self/maps'):read 'a' print(maps:match 'libuv', maps:match 'libcjson')"
         for flag, loaded in {"-E": "nil\tnil", "--pprof=0": "libuv\tnil", "--inspect=0": "libuv\tlibcjson"}.items():

@@ -32,6 +32,16 @@ class Luv(ServerTest):
         self.assertEqual(served, plain)
         self.assertTrue(plain.endswith("EBUSY\n0\t0\n"), plain)
 
+    def test_the_loop_closes_after_a_stop_outside_it(self) -> None:
+        program = self.start(TYCHO, "--inspect=0", "-lluv", "-e", "luv.stop() print(luv.loop_close())")
+        self.assertEqual((program.read_line(), program.process.wait(TIMEOUT_SECONDS)), ("0", 0))
+
+    def test_another_module_of_that_name_is_left_alone(self) -> None:
+        program = self.start(TYCHO, "--inspect=0", "-e", """
+            function package.preload.luv() return setmetatable({}, { __index = function() print "touched" end }) end
+            require "luv" print "ran" """)
+        self.assertEqual(program.read_line(), "ran")
+
     def test_the_server_may_start_after_the_loop_has_closed(self) -> None:
         program = self.start(TYCHO, "-e", """
             print(require("luv").loop_close())

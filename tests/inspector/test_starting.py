@@ -117,6 +117,16 @@ class Starting(ServerTest):
         self.assertIn("profile", parent.call("Profiler.stop"))
         self.assertEqual(get(self.folder / f"run/{program.process.pid}.sock", "/debug/pprof/heap")[0], 200)
 
+    def test_a_port_is_free_or_shared_while_other_threads_stop_its_server(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        code = (f"local inspector = require 'tycho.inspector' local cause for _ = 1, 100 do "
+                f"cause = cause or select(2, inspector.start_pprof {{ address = {port} }}) inspector.stop() end "
+                "io.write(tostring(cause) .. string.char(10)) io.flush()")
+        program = self.start(HOST, "--preload-modules")
+        program.type(f"for _ = 1, 3 do open_state('worker', [[{code}]]) end")
+        self.assertEqual([program.read_line() for _ in range(3)], ["nil"] * 3)
+
     def test_only_a_dead_socket_file_is_replaced(self) -> None:
         path = self.folder / "p.sock"
         program = self.serve(BUSY, "--pprof=unix:p.sock")[0]

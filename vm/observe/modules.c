@@ -53,7 +53,8 @@ void observe_remove_module_watch(Observation *observation, ModuleWatch *watch) {
 
 void observe_wrap_function(lua_State *L, int table, const char *name, lua_CFunction wrapper, int count) {
     int rest = lua_gettop(L) - count;
-    lua_getfield(L, table, name);
+    lua_pushstring(L, name);
+    lua_rawget(L, table);
     if (lua_iscfunction(L, -1) && lua_getupvalue(L, -1, 1) == NULL) {
         lua_insert(L, rest + 1);
         lua_pushcclosure(L, wrapper, count + 1);

@@ -60,7 +60,8 @@ static void announce_script(Client *client, ScriptId script) {
 }
 
 static int64_t announce_new_scripts(Client *client) {
-    if (!client->shows_sources) return NEVER;
+    // A host that waits for a client may hold the lock that its callback needs, and the client could never release it.
+    if (!client->shows_sources || devtools_of(client->target)->is_held) return NEVER;
     for (int count = 0; count < MAX_SCRIPTS_AT_ONCE && client_has_room(client); count++) {
         if (client->announced_scripts == frame_table_count_scripts(client->target->profiler->frames)) break;
         announce_script(client, ++client->announced_scripts);

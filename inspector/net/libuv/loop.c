@@ -8,7 +8,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { PAUSE_MILLISECONDS = 100, MAX_WAIT_MILLISECONDS = 1000, MAX_EMPTY_TURNS = 16 };
+enum { PAUSE_MILLISECONDS = 100, MAX_SLEEP_MILLISECONDS = 1000, MAX_EMPTY_TURNS = 16 };
 
 struct Loop {
     uv_loop_t uv;
@@ -89,24 +89,34 @@ static ServerState make_pass(Loop *loop) {
     if (state != SERVER_LOST) {
         int64_t wait_milliseconds = sockets_advance(&loop->sockets);
         uv_update_time(&loop->uv);
-        if (wait_milliseconds < 0 || wait_milliseconds > MAX_WAIT_MILLISECONDS)
-            wait_milliseconds = MAX_WAIT_MILLISECONDS;
-        uv_timer_start(&loop->deadline, on_deadline, (uint64_t)wait_milliseconds, 0);
+        uv_timer_stop(&loop->deadline);
+        if (wait_milliseconds >= 0) uv_timer_start(&loop->deadline, on_deadline, (uint64_t)wait_milliseconds, 0);
     }
     handlers->end_pass(loop->sockets.server);
     handlers->unlock();
     return state;
 }
 
-// Sleeps on the loop's own descriptor, as libuv allows a program that embeds it to. Inside uv_run, the process would be
-// aborted if the host had closed that descriptor meanwhile. Returns false if it has.
-static bool await_events(Loop *loop) {
-    poll(&(struct pollfd){.fd = uv_backend_fd(&loop->uv), .events = POLLIN}, 1, uv_backend_timeout(&loop->uv));
+static bool is_running(const Loop *loop) {
     const LoopHandlers *handlers = loop->sockets.handlers;
     handlers->lock();
-    bool is_lost = handlers->is_lost(loop->sockets.server);
+    ServerState state = handlers->check(loop->sockets.server);
     handlers->unlock();
-    return !is_lost;
+    return state == SERVER_RUNNING;
+}
+
+// Sleeps on the loop's own descriptor, as libuv allows a program that embeds it to. Inside uv_run, the process would be
+// aborted if the host had closed that descriptor meanwhile. Returns false if the server is no longer running.
+static bool await_events(Loop *loop) {
+    for (bool has_events = false; is_running(loop);) {
+        if (has_events) return true;
+        uv_update_time(&loop->uv);
+        int timeout = uv_backend_timeout(&loop->uv);
+        bool is_due = timeout >= 0 && timeout <= MAX_SLEEP_MILLISECONDS;
+        struct pollfd backend = {.fd = uv_backend_fd(&loop->uv), .events = POLLIN};
+        has_events = poll(&backend, 1, is_due ? timeout : MAX_SLEEP_MILLISECONDS) != 0 || is_due;
+    }
+    return false;
 }
 
 static void run(Loop *loop) {
@@ -121,7 +131,7 @@ static void run(Loop *loop) {
                 pause_accepting(loop);
                 loop->sockets.handlers->unlock();
             }
-            if (!await_events(loop)) return;
+            if (!await_events(loop)) break;
         }
     }
 }
