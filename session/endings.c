@@ -2,6 +2,7 @@
 #include "session/endings.h"
 
 #include "session/finish.h"
+#include "session/messages.h"
 #include "session/server_flags.h"
 #include "session/session_list.h"
 #include "session/signal_handlers.h"
@@ -29,12 +30,21 @@ static void print_all_reports(void) {
     for (Session *session = NULL; (session = session_list_next(session)) != NULL;) finish_reports(session, NULL);
 }
 
+static bool is_recording(const Session *session) {
+    return !session->has_stopped && (session->cpu != NULL || session->heap != NULL);
+}
+
+static void report_lost_profiles(void) {
+    session_complain("cannot write a profile: the process is ending in the middle of the profiler's own work");
+}
+
 static void finish_in_tasks(void) {
     signal_thread_await_tasks();
     for (int count = 0; count < MAX_FILE_TASKS && is_true_of_any_session(finish_has_files_left); count++) {
         task_spawn(save_all_files);
         signal_thread_await_tasks();
     }
+    if (is_true_of_any_session(is_recording)) task_spawn(report_lost_profiles);
     if (is_true_of_any_session(finish_has_reports_left)) task_spawn(print_all_reports);
     signal_thread_await_tasks();
 }
@@ -84,6 +94,13 @@ static lua_State *find_own_state(Session *session) {
     return L;
 }
 
+static bool is_in_os_exit; // only one thread may call exit()
+
+static void look_for_os_exit(Session *session) {
+    if (!os_thread_is_current(atomic_load(&session->thread))) return;
+    is_in_os_exit |= observe_has_called_exit(session->profiler->observation);
+}
+
 // Only a state's own thread can mark its heap. This waits for a slow reader as long as lua_close does.
 static void finish_own_sessions(void) {
     for (Session *session = NULL; (session = session_list_next(session)) != NULL;) {
@@ -96,7 +113,8 @@ static void finish_own_sessions(void) {
 
 void endings_handle_exit(void) {
     // A signal handler may have interrupted this thread inside malloc or the VM, or while it held one of our locks.
-    bool is_interrupted = signal_handlers_may_be_running() || task_is_running_here();
+    session_list_visit_unlocked(look_for_os_exit);
+    bool is_interrupted = (!is_in_os_exit && signal_handlers_may_be_running()) || task_is_running_here();
     if (!is_interrupted) finish_own_sessions();
     // A forked child has no signal thread until it runs Lua.
     if (!signal_thread_finish_for_exit() && !is_interrupted) {

@@ -22,6 +22,7 @@ static _Atomic int64_t ending_start_nanoseconds; // 0 until just after `ending_s
 static bool is_watched[OS_SIGNAL_LIMIT];
 static struct sigaction host_actions[OS_SIGNAL_LIMIT];
 static atomic_bool host_has_handler[OS_SIGNAL_LIMIT];
+static atomic_bool has_seen_handler[OS_SIGNAL_LIMIT]; // of the host's, for a signal that we catch by default
 static atomic_uint arrivals[OS_SIGNAL_LIMIT];
 
 static void kill_process(int signal_number) {
@@ -65,9 +66,17 @@ static void on_watched_signal(int signal_number, siginfo_t *information, void *c
     }
 }
 
+static bool is_host_handler(int signal_number, const struct sigaction *action) {
+    if (action->sa_sigaction == on_watched_signal) return atomic_load(&host_has_handler[signal_number]);
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN && action->sa_handler != on_ending_signal;
+}
+
 static void catch_if_default(int signal_number) {
     struct sigaction present;
-    if (sigaction(signal_number, NULL, &present) != 0 || present.sa_handler != SIG_DFL) return;
+    if (sigaction(signal_number, NULL, &present) != 0) return;
+    if (is_host_handler(signal_number, &present) || (present.sa_flags & SA_RESETHAND))
+        has_seen_handler[signal_number] = true;
+    if (present.sa_handler != SIG_DFL) return;
     // A one-shot handler leaves SA_NODEFER behind while it runs, and signal_handlers_may_be_running looks for that.
     struct sigaction action = {.sa_handler = on_ending_signal, .sa_flags = SA_RESTART};
     action.sa_flags |= present.sa_flags & SA_NODEFER;
@@ -108,8 +117,7 @@ void signal_handlers_watch(int signal_number) {
     is_watched[signal_number] = true;
     struct sigaction *host = &host_actions[signal_number];
     sigaction(signal_number, NULL, host);
-    bool has_handler =
-        host->sa_handler != SIG_DFL && host->sa_handler != SIG_IGN && host->sa_handler != on_ending_signal;
+    bool has_handler = is_host_handler(signal_number, host);
     atomic_store(&host_has_handler[signal_number], has_handler);
     // A host's own handler may count on interrupting a system call.
     int flags = has_handler ? host->sa_flags & (SA_RESTART | SA_ONSTACK) : SA_RESTART;
@@ -162,12 +170,16 @@ static bool is_crash_signal(int number) {
            number == SIGTRAP;
 }
 
-// A handler runs with its signal blocked, unless it was installed with SA_NODEFER.
+// A handler runs with its signal blocked, unless it was installed with SA_NODEFER. A one-shot handler is no longer
+// installed while it runs. A signal that never had a handler is blocked for another reason, such as signalfd.
 bool signal_handlers_may_be_running(void) {
     for (int number = 1; number < OS_SIGNAL_LIMIT; number++) {
         struct sigaction action;
         if (sigaction(number, NULL, &action) != 0) continue;
-        if (os_thread_blocks_signal(number) && sigismember(&blocked_at_start, number) != 1) return true;
+        bool has_handler = is_host_handler(number, &action), is_one_shot = action.sa_flags & SA_RESETHAND;
+        if (has_handler && is_one_shot) continue;
+        bool is_newly_blocked = os_thread_blocks_signal(number) && sigismember(&blocked_at_start, number) != 1;
+        if (is_newly_blocked && (has_handler || is_one_shot || has_seen_handler[number])) return true;
         if ((action.sa_flags & SA_NODEFER) && !is_crash_signal(number)) return true;
     }
     return false;

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 // How often the thread looks for what wakes nobody: a signal's action being reset, and the host's last thread ending.
-enum { CHECK_INTERVAL_NANOSECONDS = 20 * NANOSECONDS_PER_MILLISECOND };
+enum { CHECK_INTERVAL_NANOSECONDS = 250 * NANOSECONDS_PER_MILLISECOND };
 
 static Mutex lock; // guards starting the thread, and changes to the signals' actions
 static const SignalListener *listener;

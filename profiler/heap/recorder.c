@@ -44,6 +44,29 @@ static void schedule_next_sample(const HeapRecorder *recorder) {
     observe_sample_after(recorder->profiler->observation, earliest);
 }
 
+// A signal handler that called exit() under the lock would leave the recordings unreadable. Holding signals back takes
+// two system calls, which is too much only where nearly every allocation is sampled.
+typedef struct SampleLock {
+    bool blocks_signals;
+    SignalMask outer;
+} SampleLock;
+
+static void lock_for_sample(Profiler *profiler, SampleLock *out) {
+    enum { MIN_INTERVAL_BYTES = 1024 };
+    out->blocks_signals = true;
+    for (const HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL;
+         recording = recording->next) {
+        if (recording->options.interval_bytes < MIN_INTERVAL_BYTES) out->blocks_signals = false;
+    }
+    if (out->blocks_signals) os_thread_block_signals(&out->outer);
+    mutex_lock(&profiler->lock);
+}
+
+static void unlock_after_sample(Profiler *profiler, const SampleLock *lock) {
+    mutex_unlock(&profiler->lock);
+    if (lock->blocks_signals) os_thread_restore_signals(&lock->outer);
+}
+
 static bool on_sample(void *context, lua_State *L, const HeapCell *cell, size_t bytes) {
     Profiler *profiler = context;
     HeapRecorder *recorder = recorder_of(profiler);
@@ -59,10 +82,11 @@ static bool on_sample(void *context, lua_State *L, const HeapCell *cell, size_t 
             StackRequest request = {.max_depth = captured_depth};
             allocation.frame_count = stack_capture(profiler->code_map, L, request, recorder->frames, recorder->lines);
         }
-        mutex_lock(&profiler->lock);
+        SampleLock lock;
+        lock_for_sample(profiler, &lock);
         heap_recording_add(recording, &allocation);
         heap_recording_schedule(recording, total_bytes);
-        mutex_unlock(&profiler->lock);
+        unlock_after_sample(profiler, &lock);
     }
     schedule_next_sample(recorder);
     errno = host_error;
@@ -71,21 +95,23 @@ static bool on_sample(void *context, lua_State *L, const HeapCell *cell, size_t 
 
 static void on_free(void *context, const HeapCell *cell) {
     Profiler *profiler = context;
-    mutex_lock(&profiler->lock);
+    SampleLock lock;
+    lock_for_sample(profiler, &lock);
     for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
         heap_recording_remove(recording, (uintptr_t)cell);
     }
-    mutex_unlock(&profiler->lock);
+    unlock_after_sample(profiler, &lock);
 }
 
 static void on_move(void *context, const HeapCell *from, const HeapCell *to) {
     int host_error = errno;
     Profiler *profiler = context;
-    mutex_lock(&profiler->lock);
+    SampleLock lock;
+    lock_for_sample(profiler, &lock);
     for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
         heap_recording_move(recording, (uintptr_t)from, (uintptr_t)to);
     }
-    mutex_unlock(&profiler->lock);
+    unlock_after_sample(profiler, &lock);
     errno = host_error;
 }
 

@@ -148,6 +148,13 @@ static int host_start_timer(lua_State *L) {
     return setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
 }
 
+static int host_block_signal(lua_State *L) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, (int)luaL_checkinteger(L, 1));
+    return pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
 static int host_reuse_descriptor(lua_State *L) {
     int number = (int)luaL_checkinteger(L, 1);
     close(number);
@@ -168,6 +175,7 @@ int main(int argument_count, char **arguments) {
         {"reset_signal", host_reset_signal},
         {"is_caught", host_is_caught},
         {"start_timer", host_start_timer},
+        {"block_signal", host_block_signal},
         {"reuse_descriptor", host_reuse_descriptor},
         {NULL, NULL},
     };

@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 import unittest
 
 from command import HAS_TSAN, needs_profiler
@@ -33,6 +34,16 @@ class ExitInAHandler(LinkedHostTest):
     def test_while_the_thread_holds_all_our_locks(self) -> None:
         self.expect_status(self.start_host(BOTH_PROFILES, "host.signal_in 'fork' host.fork_and_wait()"), HANDLER_STATUS)
 
+    @unittest.skipIf(HAS_TSAN, "ThreadSanitizer delivers signals only at the calls that it intercepts")
+    def test_at_any_moment_of_a_program_that_only_allocates(self) -> None:
+        for _ in range(15):
+            process = self.start_host("--heap-prof --heap-prof-interval=1024", READY + "while true do local _ = {} end")
+            self.expect_line(process, "ready")
+            time.sleep(0.02)
+            process.send_signal(signal.SIGUSR1)
+            self.expect_status(process, HANDLER_STATUS)
+        self.assertEqual(len(list(self.folder.glob("*.heapprofile"))), 15)
+
     def test_while_lua_close_writes_a_file(self) -> None:
         flags = BOTH_PROFILES + " --cpu-prof-name=a.txt"
         process = self.start_host(flags, work("job") + "host.signal_in 'source callback'")
@@ -60,6 +71,17 @@ class OrdinaryEndings(LinkedHostTest):
     def test_a_server_does_not_keep_it_alive(self) -> None:
         self.expect_status(self.start_host("--pprof=unix:server.sock", "return 'end thread'"), 0)
         self.assertFalse((self.folder / "server.sock").exists())
+
+    def test_blocked_signals_and_idle_handlers_do_not_keep_garbage_live(self) -> None:
+        garbage = "collectgarbage 'stop' for _ = 1, 20 do local _ = ('x'):rep(1e6) end "
+        for ending in (f"host.block_signal({signal.SIGUSR1:d}) os.exit(0)", "host.use_one_shot_handler() os.exit(0)",
+                       f"host.block_signal({signal.SIGTERM:d}) return 'leave open'",
+                       "host.use_one_shot_handler() return 'leave open'"):
+            with self.subTest(ending):
+                self.expect_status(self.start_host("--heap-prof --heap-prof-name=a.folded", garbage + ending), 0)
+                profile = self.folder / "a.folded"
+                self.assertLess(sum(int(line.split()[-1]) for line in profile.read_text().splitlines()), 5e6)
+                profile.unlink()
 
     def test_exit_waits_for_a_reader_that_comes_late(self) -> None:
         os.mkfifo(self.folder / "fifo")

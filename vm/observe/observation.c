@@ -52,3 +52,7 @@ lua_State *observe_find_resting_thread(const Observation *observation) {
     bool is_busy = vm->running->base[-1].tag == TAG_LUA_CLOSURE || (vm->heap.paused & PAUSED_BY_COLLECTION);
     return is_busy ? NULL : vm->running;
 }
+
+bool observe_has_called_exit(const Observation *observation) {
+    return observation->vm->has_called_exit;
+}

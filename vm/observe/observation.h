@@ -37,4 +37,7 @@ lua_State *observe_running_thread(lua_State *L);
 // thread's stack. Returns NULL if it runs elsewhere, or if a signal handler has cut into it.
 lua_State *observe_find_resting_thread(const Observation *observation);
 
+// Whether the program has called os.exit.
+bool observe_has_called_exit(const Observation *observation);
+
 #endif

@@ -169,6 +169,7 @@ static int os_setlocale(lua_State *L) {
 static int os_exit(lua_State *L) {
     int status = lua_toboolean(L, 1) ? EXIT_SUCCESS : EXIT_FAILURE;
     if (!lua_isboolean(L, 1)) status = (int)argument_integer_or(L, 1, EXIT_SUCCESS);
+    L->vm->has_called_exit = true;
     if (lua_toboolean(L, 2)) lua_close(L);
     exit(status);
 }
