@@ -62,10 +62,14 @@ typedef enum ONE_BYTE_ENUM {
     X(SET_ITEM,          IN,   IN,      IMMEDIATE, NONE,   NONE)     /* R[B][J] = R[A], J >= 1 */                      \
     /* Constructors. */                                                                                                \
     X(NEW_TABLE,         OUT,  NUMBER,  NUMBER,    CACHE,  NONE)     /* R[A] = {}, sized for B items and C other */    \
-                                                                     /* keys (each saturating); A is live */           \
+                                                                     /* keys; A is live */                             \
+    X(NEW_LARGE_TABLE,   OUT,  NONE,    NONE,      NONE,   INTEGER)  /* likewise, for K >> 32 items and */             \
+                                                                     /* K % 2^32 other keys */                         \
     X(NEW_RECORD,        BASE, NUMBER,  NONE,      CACHE,  SHAPE)    /* R[A] = a table of shape K whose B fields */    \
                                                                      /* are R[A].., the last of which is live */       \
     X(NEW_ARRAY,         BASE, NUMBER,  NONE,      NONE,   NONE)     /* R[A] = {B >= 1 items from R[A]..}, likewise */ \
+    X(INIT_FIELD,        IN,   IN,      NONE,      NONE,   KEY)      /* R[B][K] = R[A], raw, uncached */               \
+    X(INIT_FIELD_CONSTANT, IN, NUMBER,  NONE,      TAG,    KEY)      /* R[A][K] = nil, a boolean or the integer B */   \
     X(SET_LIST,          BASE, NUMBER,  NONE,      NONE,   INTEGER)  /* R[A][K+i] = R[A+i] for i in 1..B; B = 0: */    \
                                                                      /* to top */                                      \
     X(CLOSURE,           OUT,  NONE,    CHILD,     NONE,   NONE)     /* R[A] = a closure of child J; A is live */      \
@@ -243,6 +247,7 @@ ALWAYS_INLINE bool opcode_accepts_integer(Opcode opcode, int64_t integer) {
     if (opcode == OP_MODULO_INTEGER || opcode == OP_FLOOR_DIVIDE_INTEGER) return integer > 0;
     if (opcode == OP_SHIFT_LEFT_INTEGER || opcode == OP_SHIFT_RIGHT_INTEGER) return integer >= 0 && integer < 64;
     if (opcode == OP_JUMP_FAR) return integer >= -(int64_t)UINT32_MAX && integer <= UINT32_MAX;
+    if (opcode == OP_NEW_LARGE_TABLE) return integer >= 0;
     if (opcode == OP_SET_LIST) return integer >= 0 && integer <= INT32_MAX;
     if (opcode < OP_IF_EQUAL_INTEGER || opcode > OP_UNLESS_AT_LEAST_INTEGER) return true;
     return integer >= -(INT64_C(1) << 53) && integer <= INT64_C(1) << 53;

@@ -36,6 +36,7 @@ ALWAYS_INLINE bool follows_own_rules(const Prototype *prototype, Opcode opcode, 
     case OP_UNLESS_PRIMITIVE: return b <= TAG_TRUE;
     case OP_GET_METHOD: return room >= 2;
     case OP_SET_INDEX_CONSTANT: return !tag_is_object((Tag)x);
+    case OP_INIT_FIELD_CONSTANT: return x <= TAG_INTEGER;
     case OP_GET_ITEM:
     case OP_SET_ITEM: return instruction_j(word) >= 1;
     case OP_NEW_RECORD: return b >= 1 && b <= room && b <= MAX_SHAPE_FIELDS;

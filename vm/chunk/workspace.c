@@ -11,6 +11,7 @@ enum {
     ARENA_CHUNK_BYTES = 16 * 1024,
     FIRST_VECTOR_BYTES = 128,
     FIRST_ROOT_COUNT = 16,
+    LARGE_RECENT_COUNT = 1 << 14,
     STACK_SLOTS = 8, // the two tables, and the pieces of an error message
 };
 
@@ -81,13 +82,22 @@ static String *share_long_string(Workspace *workspace, String *string) {
     return string;
 }
 
+// A data file repeats more names than the first cache holds, and each miss takes a root.
+static NEVER_INLINE void enlarge_recent(Workspace *workspace) {
+    size_t bytes = LARGE_RECENT_COUNT * sizeof(String *);
+    workspace->recent = (const String **)memset(heap_new_block(workspace->L, bytes), 0, bytes);
+    workspace->recent_mask = LARGE_RECENT_COUNT - 1;
+}
+
 String *workspace_string(Workspace *workspace, const char *bytes, size_t length) {
     String *string = string_create(workspace->L, bytes, length);
     if (UNLIKELY(length > MAX_SHORT_STRING_LENGTH)) return share_long_string(workspace, string);
-    const String **recent = &workspace->recent[string->hash % RECENT_STRING_COUNT];
+    const String **recent = &workspace->recent[string->hash & workspace->recent_mask];
     if (*recent != string) {
         *recent = string;
         keep(workspace, &string->header);
+        if (UNLIKELY(workspace->root_count > LARGE_RECENT_COUNT) && workspace->recent == workspace->first_recent)
+            enlarge_recent(workspace);
     }
     return string;
 }
@@ -129,11 +139,15 @@ static void run_job(lua_State *L, void *context) {
 int workspace_build_chunk(lua_State *L, Workspace *workspace, ChunkBuilder build, void *context) {
     memset(workspace, 0, offsetof(Workspace, first_arena));
     workspace->L = L;
+    workspace->recent = workspace->first_recent;
+    workspace->recent_mask = RECENT_STRING_COUNT - 1;
     workspace->arena.cursor = workspace->first_arena;
     workspace->arena_limit = workspace->first_arena + FIRST_ARENA_BYTES;
     Job job = {workspace, build, context};
     int status = protect_run(L, run_job, &job, stack_offset(L, L->top), 0);
     arena_free_chunks(workspace, NULL);
     VECTOR_FREE(L->vm, workspace->text);
+    if (workspace->recent != workspace->first_recent)
+        heap_free_block(L->vm, (void *)workspace->recent, LARGE_RECENT_COUNT * sizeof(String *));
     return status;
 }

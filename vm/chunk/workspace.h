@@ -46,9 +46,11 @@ typedef struct Workspace {
     ArenaMark arena;
     uint32_t arena_chunk_count;
     char *arena_limit;
-    VECTOR(char) text;                              // for any one piece of text at a time
-    const String *recent[RECENT_STRING_COUNT];      // short strings known to be rooted, by hash
-    const Shape *recent_shapes[RECENT_SHAPE_COUNT]; // likewise
+    VECTOR(char) text;     // for any one piece of text at a time
+    const String **recent; // short strings known to be rooted, by hash
+    uint32_t recent_mask;
+    const String *first_recent[RECENT_STRING_COUNT]; // where `recent` points until the chunk proves large
+    const Shape *recent_shapes[RECENT_SHAPE_COUNT];  // shapes known to be rooted
     _Alignas(8) char first_arena[FIRST_ARENA_BYTES];
 } Workspace;
 

@@ -9,6 +9,7 @@ enum { MIN_REGISTER_COUNT = 2, MAX_JUMP_HOPS = 64 };
 
 void emitter_reset(Emitter *emitter, const Lexer *lexer, JumpReach *reach) {
     emitter_restore(emitter, &(Checkpoint){.register_need = MIN_REGISTER_COUNT});
+    emitter->new_shape_count = 0;
     emitter->reach = reach;
     emitter->lexer = lexer;
     emitter->workspace = lexer->workspace;

@@ -26,6 +26,7 @@ typedef struct Emitter {
     uint32_t register_need; // may pass MAX_REGISTERS until the statement ends
     bool saves_registers;   // constructors are to use no more registers than they must
     bool is_in_record;
+    uint32_t new_shape_count; // made for its records
     VECTOR(LineRun) lines;
     VECTOR(uint32_t) jumps; // the offsets of those that may be sent straight on when they lead to a JUMP
     JumpReach *reach;       // the chunk's

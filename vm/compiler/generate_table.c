@@ -8,20 +8,31 @@
 // earlier item only if that has been stored.
 enum { ITEMS_PER_STORE = 50 };
 
+// A function whose records need more new shapes than this is taken for a data file of dictionaries. Their keys do not
+// repeat, so each would have a chain of shapes to itself.
+enum { MAX_NEW_SHAPES_PER_FUNCTION = 4096 };
+
 // A table that is being filled, in register `base`. The waiting items are in the registers above it.
 struct TableFill {
     Emitter *emitter;
     uint32_t base;
     uint32_t stored_count;
     uint32_t waiting_count;
+    bool is_dictionary; // it will be a hash, so caches would be of no use
 };
 
 static bool ends_open(const Expression *field) {
     return field->next == NULL && expression_is_open(field);
 }
 
-static uint32_t saturate(uint32_t count) {
-    return count < UINT16_MAX ? count : UINT16_MAX;
+static void generate_dictionary_field(Emitter *emitter, const Expression *field, uint32_t table, uint32_t scratch) {
+    const Expression *value = field->right;
+    bool is_small_constant =
+        value->kind == EXPRESSION_CONSTANT && value->tag <= TAG_INTEGER && value->as.bits <= UINT16_MAX;
+    Instruction word = is_small_constant
+                           ? with_x(make_rnn(OP_INIT_FIELD_CONSTANT, table, (uint32_t)value->as.bits, 0), value->tag)
+                           : make_rr(OP_INIT_FIELD, generate_operand(emitter, value, &scratch), table);
+    emit_with_constant(emitter, field->line, word, (Payload){.string = field->field_name});
 }
 
 static void generate_keyed_field(Emitter *emitter, const Expression *field, uint32_t table, uint32_t scratch) {
@@ -49,15 +60,27 @@ static void generate_field(TableFill *fill, const Expression *field) {
     } else if (field_is_item(field)) {
         generate_value(fill->emitter, field, scratch, scratch);
         if (++fill->waiting_count == ITEMS_PER_STORE) store_items(fill, ITEMS_PER_STORE, field->line);
+    } else if (fill->is_dictionary && field->kind == EXPRESSION_NAMED_FIELD) {
+        generate_dictionary_field(fill->emitter, field, fill->base, scratch);
     } else {
         generate_keyed_field(fill->emitter, field, fill->base, scratch);
     }
 }
 
+static bool may_make_shapes(const Emitter *emitter) {
+    return emitter->new_shape_count < MAX_NEW_SHAPES_PER_FUNCTION &&
+           emitter->workspace->L->vm->transitions.count < MAX_SHAPES;
+}
+
 static void generate_filled_table(Emitter *emitter, const Expression *table, uint32_t base) {
-    emit(emitter, table->own_line,
-         make_rnn(OP_NEW_TABLE, base, saturate(table->item_count), saturate(table->keyed_count)));
+    if (table->item_count <= UINT16_MAX && table->keyed_count <= UINT16_MAX) {
+        emit(emitter, table->own_line, make_rnn(OP_NEW_TABLE, base, table->item_count, table->keyed_count));
+    } else {
+        emit_with_constant(emitter, table->own_line, make_r(OP_NEW_LARGE_TABLE, base),
+                           (Payload){.bits = (uint64_t)table->item_count << 32 | table->keyed_count});
+    }
     TableFill fill = {.emitter = emitter, .base = base};
+    fill.is_dictionary = table->keyed_count > MAX_SHAPE_FIELDS || !may_make_shapes(emitter);
     const Expression *field = table->fields;
     for (; field != NULL && !ends_open(field); field = field->next) generate_field(&fill, field);
     if (field != NULL) {
@@ -76,12 +99,17 @@ static bool is_small_array(const Expression *table) {
     return !ends_open(last);
 }
 
-// Returns NULL unless the fields are few, and all have different names.
-static Shape *find_record_shape(Workspace *workspace, const Expression *table) {
+// Returns NULL unless the fields are few, and all have different names, and a shape is to be had.
+static Shape *find_record_shape(Emitter *emitter, const Expression *table) {
+    Workspace *workspace = emitter->workspace;
     if (table->keyed_count == 0 || table->keyed_count > MAX_SHAPE_FIELDS || table->item_count > 0) return NULL;
     Shape *shape = workspace->L->vm->empty_shape;
     for (const Expression *field = table->fields; field != NULL && shape != NULL; field = field->next) {
         if (field->kind != EXPRESSION_NAMED_FIELD || shape_find(shape, field->field_name) != NO_SLOT) return NULL;
+        if (shape_find_child(workspace->L->vm, shape, field->field_name) == NULL) {
+            if (!may_make_shapes(emitter)) return NULL;
+            emitter->new_shape_count++;
+        }
         shape = shape_add_key(workspace->L, shape, field->field_name, KEY_FROM_CONSTRUCTOR);
     }
     if (shape != NULL) workspace_keep_shape(workspace, shape);
@@ -121,7 +149,7 @@ void generate_table(Emitter *emitter, const Expression *table, uint32_t scratch)
         emit(emitter, table->last_line, make_rnn(OP_NEW_ARRAY, scratch, table->item_count, 0));
         return;
     }
-    Shape *shape = emitter->saves_registers ? NULL : find_record_shape(emitter->workspace, table);
+    Shape *shape = emitter->saves_registers ? NULL : find_record_shape(emitter, table);
     if (shape == NULL)
         generate_filled_table(emitter, table, scratch);
     else if (emitter->is_in_record)

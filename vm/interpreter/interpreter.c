@@ -576,6 +576,9 @@ on_CLOSURE:
     vm_poll_sample(vm);
     NEXT(1);
 
+on_NEW_LARGE_TABLE:
+on_INIT_FIELD:
+on_INIT_FIELD_CONSTANT:
 on_SET_LIST:
 on_MARK_TO_CLOSE:
     goto general;

@@ -86,7 +86,13 @@ static void new_table(lua_State *L, Value *slot) {
         table_create(L, slot, item_count, key_count);
         return;
     }
-    site_note_table(L->vm, pc, table_create_inline(L, slot, site_plan_table(L->vm, pc, key_count), key_count));
+    site_note_table(L->vm, pc, table_create_inline(L, slot, site_plan_table(L->vm, pc, 0), key_count));
+}
+
+static void new_large_table(lua_State *L, Value *slot) {
+    uint64_t counts = instruction_word(L->pc, 1).bits;
+    L->top = slot;
+    table_create(L, slot, (uint32_t)(counts >> 32), (uint32_t)counts);
 }
 
 static void new_record(lua_State *L, Value *first, uint32_t count) {
@@ -105,15 +111,25 @@ static void new_array(lua_State *L, Value *first, uint32_t count) {
     value_set_table(first, table);
 }
 
+// The table is a temporary, which debug.setlocal can replace.
+static Table *table_under_construction(lua_State *L, const Value *slot) {
+    if (slot->tag != TAG_TABLE) error_raise(L, "the table under construction was replaced");
+    return slot->as.table;
+}
+
+static void init_field(lua_State *L, const Value *slot, const Value *value) {
+    L->top = frame_end(L->base);
+    table_set_string(L, table_under_construction(L, slot), instruction_word(L->pc, WORD_KEY).string, value,
+                     KEY_FROM_DATA);
+}
+
 static void set_list(lua_State *L, Value *slot, uint32_t count) {
     if (count > 0) L->top = slot + 1 + count;
-    // The table is a temporary, which debug.setlocal can replace.
-    if (slot->tag != TAG_TABLE) error_raise(L, "the table under construction was replaced");
-    Table *table = slot->as.table;
+    Table *table = table_under_construction(L, slot);
     uint64_t before = instruction_word(L->pc, 1).bits;
     uint64_t end = before + (uint64_t)(L->top - slot - 1);
     if (end == 0) return; // `{...}` of nothing, which has no array to point into
-    // Only a count that has saturated leaves a constructor short of room for a closed list. It then comes here often.
+    // A stored chunk may have given NEW_TABLE too low a count. Growing by half keeps its many closed lists linear.
     table_reserve_array(L, table, count > 0 && end > table->array_capacity ? end + end / 2 : end);
     results_move(table->array + before, slot + 1, (int32_t)(end - before), LUA_MULTRET);
     table->length_hint = (uint32_t)end;
@@ -125,8 +141,13 @@ Step operation_construct(lua_State *L) {
     Value *slot = operand_a(L);
     switch (instruction_opcode(word)) {
     case OP_NEW_TABLE: new_table(L, slot); break;
+    case OP_NEW_LARGE_TABLE: new_large_table(L, slot); break;
     case OP_NEW_RECORD: new_record(L, slot, instruction_b(word)); break;
     case OP_NEW_ARRAY: new_array(L, slot, instruction_b(word)); break;
+    case OP_INIT_FIELD: init_field(L, register_at(L->base, instruction_b(word)), slot); break;
+    case OP_INIT_FIELD_CONSTANT:
+        init_field(L, slot, &(Value){.as.integer = instruction_b(word), .tag = (Tag)instruction_x(word)});
+        break;
     case OP_SET_LIST: set_list(L, slot, instruction_b(word)); break;
     default: UNREACHABLE();
     }

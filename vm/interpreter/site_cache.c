@@ -45,7 +45,6 @@ uint32_t site_plan_table(Vm *vm, Instruction *pc, uint32_t known_count) {
     uint32_t planned = site_slot_count(*pc);
     const SiteProbe *probe = probe_of(vm, pc);
     if (state == 0) {
-        planned = known_count;
         state = STATE_SETTLED;
     } else if (probe->site == pc) {
         uint32_t used = slots_used(probe->table);
@@ -53,8 +52,7 @@ uint32_t site_plan_table(Vm *vm, Instruction *pc, uint32_t known_count) {
         planned = is_taken ? used : planned;
         state = is_taken ? STATE_SETTLED : state + 1;
     }
-    // A record's fields go into its slots at once, whatever becomes of it later.
-    if (instruction_opcode(*pc) == OP_NEW_RECORD && planned < known_count) planned = known_count;
+    if (planned < known_count) planned = known_count;
     *pc = instruction_with_x(*pc, planned << SITE_STATE_BITS | state);
     return planned;
 }

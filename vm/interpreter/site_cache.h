@@ -35,7 +35,7 @@ ALWAYS_INLINE uint32_t site_slot_count(Instruction word) {
     return instruction_x(word) >> SITE_STATE_BITS;
 }
 
-// Returns how many inline slots the constructor at `pc` should give its next table. It names `known_count` keys.
+// Returns how many inline slots the constructor at `pc` should give its next table. It fills `known_count` at once.
 uint32_t site_plan_table(Vm *vm, Instruction *pc, uint32_t known_count);
 
 // Shows the constructor the table that it has just made.

@@ -11,7 +11,6 @@
 enum {
     FIRST_BUCKET_COUNT = 256,
     SMALL_LIST_CAPACITY = 8,
-    MAX_SHAPES = 1 << 16,
     MAX_ROOT_CHILDREN = 4096,
     MAX_CHILDREN = 64,
     // Records that a decoder builds repeat a few shapes, which are worth making. Dictionaries never repeat, so keys

@@ -9,7 +9,7 @@
 
 #include "vm/object/strings.h"
 
-enum { MAX_SHAPE_FIELDS = 32, KEY_INDEX_SIZE = 64, NO_SLOT = 0xFF };
+enum { MAX_SHAPES = 1 << 16, MAX_SHAPE_FIELDS = 32, KEY_INDEX_SIZE = 64, NO_SLOT = 0xFF };
 
 typedef struct KeyList {
     Object header;

@@ -118,6 +118,23 @@ Test(table, dictionaries_soon_stop_making_shapes) {
     lua_close(L);
 }
 
+Test(table, a_data_file_of_dictionaries_makes_few_shapes_and_little_code) {
+    enum { ROWS = 20000, FIELDS = 5, BYTES_PER_FIELD = 50 };
+    lua_State *L = open_state();
+    run_chunk(L, "local rows = {} for i = 1, 20000 do local row = {} "
+                 "for j = 1, 5 do row[j] = ('k%d_%d = %d'):format(j, (i * j * 7919) % (300 + j), j) end "
+                 "rows[i] = '{' .. table.concat(row, ',') .. '}' end "
+                 "source = 'return {' .. table.concat(rows, ',') .. '}' rows = nil collectgarbage()");
+    uint64_t before = heap_used_bytes(&L->vm->heap);
+    run_chunk(L, "chunk = load(source) collectgarbage()");
+    cr_expect_lt(L->vm->transitions.count, 5000);
+    cr_expect_lt(heap_used_bytes(&L->vm->heap) - before, ROWS * FIELDS * BYTES_PER_FIELD);
+    run_chunk(L, "local sum = 0 for _, row in ipairs(chunk()) do for _, n in pairs(row) do sum = sum + n end end "
+                 "return sum");
+    cr_expect_eq(lua_tointeger(L, -1), ROWS * 15);
+    lua_close(L);
+}
+
 Test(table, a_sequence_filled_backwards_ends_up_in_the_array) {
     lua_State *L = open_state();
     run_chunk(L, "local t = {} for i = 1000, 1, -1 do t[i] = i end return t");
