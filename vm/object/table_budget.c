@@ -1,6 +1,8 @@
 // The node budget of a table that has a shape. See table_budget.h.
 #include "vm/object/table_budget.h"
 
+#include "vm/object/table_plan.h"
+
 #include <string.h>
 
 // Returns the field that would lie at the home of `key`, had the fields gone into a hash in their order; or NO_SLOT.
@@ -27,11 +29,12 @@ static uint32_t find_field_at_home(const Table *table, const String *key) {
 // A new key takes over the node of a removed field if that is its home. For a key of another type than the fields',
 // that is a matter of chance unless all the nodes are such.
 bool budget_try_find_node(Table *table, const String *key) {
-    uint32_t used_count = 0;
+    uint32_t used_count = table->shape->count;
     uint32_t removed_count = 0;
     for (const Value *field = table->fields, *end = field + table->shape->count; field < end; field++) {
-        used_count += field_has_node(field);
-        removed_count += field_has_node(field) && value_is_nil(field);
+        if (LIKELY(!value_is_nil(field))) continue;
+        used_count -= !field_has_node(field);
+        removed_count += field_has_node(field);
     }
     if (removed_count == 0) return used_count < table->node_budget;
     if (key == NULL) return used_count < table->node_budget || removed_count == used_count;
@@ -50,9 +53,19 @@ uint32_t budget_drop_removed_fields(Table *table) {
     return count;
 }
 
+// Says no for a long array, rather than count it.
+static bool array_would_keep_its_size(const Table *table) {
+    uint32_t capacity = table->array_capacity;
+    if (capacity > MAX_CHEAPLY_COUNTED_ITEMS || (capacity & (capacity - 1)) != 0) return false;
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < capacity; index++) count += !value_is_nil(&table->array[index]);
+    return capacity == 0 || count > capacity / 2;
+}
+
 bool budget_try_add(Table *table, const String *key) {
     if (budget_try_find_node(table, key)) return true;
-    if (table->array_capacity > 0) return false;
+    if (!array_would_keep_its_size(table)) return false;
+    table->length_hint = table->array_capacity;
     table->node_budget = (uint16_t)round_up_to_power_of_two(budget_drop_removed_fields(table) + UINT64_C(1));
     return true;
 }

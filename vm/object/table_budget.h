@@ -14,7 +14,7 @@ bool budget_try_find_node(Table *table, const String *key);
 // Does what a rebuild does to a hash. Returns how many fields have values.
 uint32_t budget_drop_removed_fields(Table *table);
 
-// Finds a node for `key`, or else grows the budget. Returns false if the table has an array to resize along with it.
+// Finds a node for `key`, or else grows the budget. Returns false if the array may have to be resized with it.
 bool budget_try_add(Table *table, const String *key);
 
 // The same, and quicker, for a key that is to follow the `count` fields that the table has.

@@ -16,6 +16,12 @@ ALWAYS_INLINE void copy_values(Value *to, const Value *from, size_t count) {
     for (size_t index = 0; index < count; index++) value_copy(&to[index], &from[index]);
 }
 
+ALWAYS_INLINE bool has_nil(const Value *values, size_t count) {
+    for (size_t index = 0; index < count; index++)
+        if (value_is_nil(&values[index])) return true;
+    return false;
+}
+
 ALWAYS_INLINE void release_array(Vm *vm, const Table *table) {
     if (owns_array(table) && table->array != NULL)
         heap_free_block(vm, table->array, array_block_bytes(table->array_capacity));
@@ -81,19 +87,18 @@ static void resize_array(lua_State *L, Table *table, uint64_t capacity) {
     if (capacity > old_capacity && table_has_hashed_integers(L->vm, table)) move_keys_into_array(table);
 }
 
-// Whether the table is a full array and nothing else, so that appending takes it to the next power of two.
-ALWAYS_INLINE bool is_full_array(const Vm *vm, const Table *table) {
-    if (table->shape != vm->empty_shape || table->node_budget > 0) return false;
-    for (const Value *item = table->array, *end = item + table->array_capacity; item != end; item++)
-        if (value_is_nil(item)) return false;
-    return true;
+// Whether every slot and every budgeted node has a value, so that appending changes nothing but the array's capacity,
+// which becomes the next power of two.
+ALWAYS_INLINE bool is_full(const Vm *vm, const Table *table) {
+    return !table_is_hash(vm, table) && table->shape->count == table->node_budget &&
+           !has_nil(table->fields, table->node_budget) && !has_nil(table->array, table->array_capacity);
 }
 
 Value *table_try_append(const Vm *vm, Table *table) {
     uint32_t count = table->array_capacity;
     if (count >= MIN_ARRAY_BLOCK_SLOTS && owns_array(table)) return NULL;
     uint64_t capacity = round_up_to_power_of_two(count + UINT64_C(1));
-    if (!is_full_array(vm, table) || !try_resize_in_place(vm, table, capacity)) return NULL;
+    if (!is_full(vm, table) || !try_resize_in_place(vm, table, capacity)) return NULL;
     set_array(table, table->array, capacity);
     return &table->array[count];
 }
@@ -270,7 +275,7 @@ void table_insert(lua_State *L, Table *table, const Value *key, const Value *val
     uint32_t count = table->array_capacity;
     Value *slot = NULL;
     if (new_key.tag == TAG_INTEGER && new_key.as.bits - 1 == count && count < (uint64_t)1 << MAX_ARRAY_LOG2 &&
-        is_full_array(vm, table)) {
+        is_full(vm, table)) {
         resize_array(L, table, round_up_to_power_of_two(count + UINT64_C(1)));
         slot = &table->array[count];
     } else {

@@ -16,7 +16,7 @@ void table_reserve_hash(lua_State *L, Table *table, uint32_t key_count);
 // once with field_initialize and no barrier.
 Value *table_add_field(lua_State *L, Table *table, Shape *shape);
 
-// Returns the slot for the key after the array, if the table has only items and can grow without allocating; or NULL.
+// Returns the slot for the key after the array, if the table is full and can grow without allocating; or NULL.
 Value *table_try_append(const Vm *vm, Table *table);
 
 #endif

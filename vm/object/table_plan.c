@@ -79,7 +79,6 @@ static void add_spare_nodes_if_costly(const Table *table, uint64_t key_count, co
 }
 
 TablePlan table_plan(const Vm *vm, const Table *table, const Value *new_key) {
-    enum { MAX_CHEAPLY_COUNTED_ITEMS = 64 };
     uint64_t key_count = 1;
     bool has_removed_fields = false;
     for (const Value *field = table->fields, *end = field + table->shape->count; field < end; field++) {

@@ -6,7 +6,7 @@
 
 #include "vm/object/table.h"
 
-enum { MAX_ARRAY_LOG2 = 31 };
+enum { MAX_ARRAY_LOG2 = 31, MAX_CHEAPLY_COUNTED_ITEMS = 64 };
 
 typedef struct TablePlan {
     uint64_t array_capacity;
