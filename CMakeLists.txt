@@ -16,6 +16,7 @@ option(TYCHO_PROFILER "Build the profilers; without them Tycho needs only libc" 
 option(TYCHO_INSPECTOR "Build the pprof server if libuv is found, and the DevTools server if cJSON is too" ON)
 option(TYCHO_LIBEDIT "Give the REPL line editing wherever libedit is installed" ON)
 option(TYCHO_CXX_EXCEPTIONS "Raise Lua errors as C++ exceptions, so that a host's destructors run" OFF)
+option(LUA_USE_APICHECK "Raise an error when a host or a module misuses the C API" OFF)
 option(TYCHO_STRESS "Read stress modes from the environment variable TYCHO_STRESS" OFF)
 option(TYCHO_WERROR "Treat warnings as errors" OFF)
 option(TYCHO_TESTS "Build the tests (needs Criterion and Python)" OFF)

@@ -23,6 +23,7 @@ target_include_directories(tycho_internal INTERFACE "${PROJECT_SOURCE_DIR}" ${TY
 target_compile_definitions(tycho_internal INTERFACE
     "$<$<BOOL:${CMAKE_LIBRARY_ARCHITECTURE}>:TYCHO_MULTIARCH=\"${CMAKE_LIBRARY_ARCHITECTURE}\">"
     $<$<BOOL:${TYCHO_STRESS}>:TYCHO_STRESS>
+    $<$<BOOL:${LUA_USE_APICHECK}>:LUA_USE_APICHECK>
     $<$<BOOL:${TYCHO_CXX_EXCEPTIONS}>:TYCHO_CXX_EXCEPTIONS>)
 
 # Sets `output` to the C files in `folder` and below.

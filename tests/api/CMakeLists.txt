@@ -14,6 +14,7 @@ function(tycho_add_api_test name target labels)
 endfunction()
 
 tycho_add_api_suite(api_tycho tycho_compat)
+target_compile_definitions(api_tycho PRIVATE $<$<BOOL:${LUA_USE_APICHECK}>:LUA_USE_APICHECK>)
 tycho_add_api_test(tycho api_tycho "")
 
 if(NOT TYCHO_SANITIZE)

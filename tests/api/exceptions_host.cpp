@@ -5,7 +5,10 @@
 #include <stdexcept>
 #include <string>
 
-#include "lua.hpp"
+// Not lua.hpp: a host that expects Lua compiled as C++ includes these directly.
+#include "lauxlib.h"
+#include "lua.h"
+#include "lualib.h"
 
 namespace {
 

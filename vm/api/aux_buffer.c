@@ -10,6 +10,8 @@
 
 #include "lauxlib.h"
 
+#include "vm/api/checks.h"
+#include "vm/execute/closing.h"
 #include "vm/execute/error.h"
 #include "vm/heap/collector.h"
 
@@ -91,7 +93,17 @@ static void append(luaL_Buffer *buffer, const char *bytes, size_t length, int re
     buffer->n += length;
 }
 
+// The buffer's slot is to be at `relative_slot`.
+static void check_balance(lua_State *L, const char *function, const luaL_Buffer *buffer, int relative_slot) {
+    const void *held = lua_gettop(L) >= -relative_slot ? lua_touserdata(L, relative_slot) : NULL;
+    bool is_in_place = buffer->size > COLLECTED_CAPACITY ? held != NULL && closing_is_pending(L, L->top + relative_slot)
+                       : buffer->b == buffer->init.b     ? held == buffer
+                                                         : held == buffer->b;
+    if (!is_in_place) api_fail(L, function, "the stack is not at the level where the buffer left it");
+}
+
 void luaL_buffinit(lua_State *L, luaL_Buffer *buffer) {
+    CHECK_PUSH(L, 1);
     buffer->b = buffer->init.b;
     buffer->size = sizeof buffer->init.b;
     buffer->n = 0;
@@ -105,19 +117,23 @@ char *luaL_buffinitsize(lua_State *L, luaL_Buffer *buffer, size_t size) {
 }
 
 char *luaL_prepbuffsize(luaL_Buffer *buffer, size_t size) {
+    CHECK_WITH(check_balance, buffer->L, buffer, -1);
     if (size > buffer->size - buffer->n) grow(buffer, size, -1);
     return buffer->b + buffer->n;
 }
 
 void luaL_addlstring(luaL_Buffer *buffer, const char *bytes, size_t length) {
+    CHECK_WITH(check_balance, buffer->L, buffer, -1);
     append(buffer, bytes, length, -1);
 }
 
 void luaL_addstring(luaL_Buffer *buffer, const char *text) {
+    CHECK_WITH(check_balance, buffer->L, buffer, -1);
     append(buffer, text, strlen(text), -1);
 }
 
 void luaL_addvalue(luaL_Buffer *buffer) {
+    CHECK_WITH(check_balance, buffer->L, buffer, -2);
     size_t length = 0;
     const char *bytes = lua_tolstring(buffer->L, -1, &length);
     append(buffer, bytes, length, -2);
@@ -125,6 +141,7 @@ void luaL_addvalue(luaL_Buffer *buffer) {
 }
 
 void luaL_pushresult(luaL_Buffer *buffer) {
+    CHECK_WITH(check_balance, buffer->L, buffer, -1);
     lua_State *L = buffer->L;
     lua_pushlstring(L, buffer->b, buffer->n);
     if (buffer->size > COLLECTED_CAPACITY) lua_closeslot(L, -2);

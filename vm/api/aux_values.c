@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "lauxlib.h"
+#include "vm/api/checks.h"
 #include "vm/object/state.h"
 
 // In a table of references, this key holds the latest freed reference, whose own entry holds the one before it, and so
@@ -11,6 +12,7 @@
 enum { FREE_REFERENCES_KEY = LUA_RIDX_LAST + 1 };
 
 int luaL_getmetafield(lua_State *L, int index, const char *key) {
+    CHECK_ACCEPTABLE(L, index);
     if (!lua_getmetatable(L, index)) return LUA_TNIL;
     lua_pushstring(L, key);
     int type = lua_rawget(L, -2);
@@ -20,6 +22,7 @@ int luaL_getmetafield(lua_State *L, int index, const char *key) {
 }
 
 int luaL_callmeta(lua_State *L, int index, const char *key) {
+    CHECK_ACCEPTABLE(L, index);
     int object = lua_absindex(L, index);
     bool exists = luaL_getmetafield(L, object, key) != LUA_TNIL;
     if (exists) {
@@ -42,11 +45,13 @@ int luaL_newmetatable(lua_State *L, const char *type_name) {
 }
 
 void luaL_setmetatable(lua_State *L, const char *type_name) {
+    CHECK_VALUES(L, 1);
     luaL_getmetatable(L, type_name);
     lua_setmetatable(L, -2);
 }
 
 lua_Integer luaL_len(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     lua_len(L, index);
     int converted = 0;
     lua_Integer length = lua_tointegerx(L, -1, &converted);
@@ -63,6 +68,7 @@ static void push_type_and_address(lua_State *L, int object) {
 }
 
 const char *luaL_tolstring(lua_State *L, int index, size_t *length) {
+    CHECK_ACCEPTABLE(L, index);
     int type = lua_type(L, index);
     if (luaL_callmeta(L, index, "__tostring")) {
         if (!lua_isstring(L, -1)) luaL_error(L, "'__tostring' must return a string");
@@ -89,6 +95,8 @@ static void write_link(lua_State *L, int table, lua_Integer key, lua_Integer lin
 }
 
 int luaL_ref(lua_State *L, int table_index) {
+    CHECK_POP(L, 1);
+    CHECK_TYPE(L, table_index, LUA_TTABLE);
     if (lua_isnil(L, -1)) {
         lua_pop(L, 1);
         return LUA_REFNIL;
@@ -102,8 +110,16 @@ int luaL_ref(lua_State *L, int table_index) {
     return (int)reference;
 }
 
+static bool is_listed(lua_State *L, int table, int reference) {
+    bool has_entry = lua_rawgeti(L, table, reference) != LUA_TNIL;
+    lua_pop(L, 1);
+    return has_entry && reference != FREE_REFERENCES_KEY;
+}
+
 void luaL_unref(lua_State *L, int table_index, int reference) {
     if (reference < 0) return;
+    CHECK_TYPE(L, table_index, LUA_TTABLE);
+    CHECK_THAT(L, is_listed(L, table_index, reference), "%d is not a reference", reference);
     int table = lua_absindex(L, table_index);
     write_link(L, table, reference, read_link(L, table, FREE_REFERENCES_KEY));
     write_link(L, table, FREE_REFERENCES_KEY, reference);
@@ -117,6 +133,8 @@ void luaL_checkversion_(lua_State *L, lua_Number version, size_t number_sizes) {
 }
 
 void luaL_setfuncs(lua_State *L, const luaL_Reg *functions, int upvalue_count) {
+    CHECK_POP(L, upvalue_count);
+    CHECK_VALUES(L, upvalue_count + 1);
     luaL_checkstack(L, upvalue_count, "too many upvalues");
     int table = lua_gettop(L) - upvalue_count;
     for (const luaL_Reg *entry = functions; entry->name; entry++) {
@@ -132,6 +150,7 @@ void luaL_setfuncs(lua_State *L, const luaL_Reg *functions, int upvalue_count) {
 }
 
 int luaL_getsubtable(lua_State *L, int index, const char *key) {
+    CHECK_ACCEPTABLE(L, index);
     int parent = lua_absindex(L, index);
     bool existed = lua_getfield(L, parent, key) == LUA_TTABLE;
     if (!existed) {

@@ -1,4 +1,5 @@
 // The C API: calls, errors and coroutines.
+#include "vm/api/checks.h"
 #include "vm/api/index.h"
 #include "vm/execute/continuation.h"
 #include "vm/execute/coroutine.h"
@@ -12,6 +13,7 @@ ALWAYS_INLINE bool call_may_yield(lua_State *L, lua_KFunction continuation) {
 }
 
 void lua_callk(lua_State *L, int argument_count, int wanted, lua_KContext context, lua_KFunction continuation) {
+    CHECK_CALL(L, argument_count, wanted, continuation);
     Value *slot = L->top - argument_count - 1;
     if (call_may_yield(L, continuation)) {
         call_continuable(L, slot, (Continuation){.function = continuation, .context = context, .wanted = wanted},
@@ -23,6 +25,9 @@ void lua_callk(lua_State *L, int argument_count, int wanted, lua_KContext contex
 
 int lua_pcallk(lua_State *L, int argument_count, int wanted, int handler_index, lua_KContext context,
                lua_KFunction continuation) {
+    CHECK_CALL(L, argument_count, wanted, continuation);
+    if (handler_index != 0) CHECK_SLOT(L, handler_index);
+    if (handler_index != 0) CHECK_TYPE(L, handler_index, LUA_TFUNCTION);
     Value *slot = L->top - argument_count - 1;
     uint32_t handler = handler_index == 0 ? 0 : stack_offset(L, index_to_slot(L, handler_index));
     if (!call_may_yield(L, continuation)) return call_protected(L, slot, wanted, handler);
@@ -32,16 +37,19 @@ int lua_pcallk(lua_State *L, int argument_count, int wanted, int handler_index, 
 }
 
 int lua_error(lua_State *L) {
+    CHECK_VALUES(L, 1);
     error_raise_value(L);
 }
 
 int lua_yieldk(lua_State *L, int count, lua_KContext context, lua_KFunction continuation) {
+    CHECK_VALUES(L, count);
     if (L->non_yieldable > 0 || !thread_try_restore(L)) {
         if (L == vm_main_thread(L->vm)) error_raise(L, "attempt to yield from outside a coroutine");
         error_raise(L, "attempt to yield across a C-call boundary");
     }
     // A hook returns first, and the trap then suspends the thread.
     if (link_kind(L->base[-1].link) == LINK_HIDDEN_HOOK) {
+        CHECK_THAT(L, count == 0 && continuation == NULL, "a hook cannot yield values, nor have a continuation");
         L->status = LUA_YIELD;
         L->yielded_count = 0;
         return 0;
@@ -57,6 +65,8 @@ static void push_obstacle(lua_State *L, void *context) {
 }
 
 int lua_resume(lua_State *L, lua_State *from, int argument_count, int *out_count) {
+    CHECK_SAME_STATE(L, from);
+    CHECK_VALUES(L, argument_count);
     if (from != NULL) thread_try_restore(from);
     const char *obstacle = coroutine_check_resumable(L, from, argument_count);
     if (UNLIKELY(obstacle != NULL)) {
@@ -85,6 +95,7 @@ static bool is_in_call(lua_State *L) {
 }
 
 int lua_closethread(lua_State *L, lua_State *from) {
+    CHECK_SAME_STATE(L, from);
     if (UNLIKELY(is_in_call(L))) thread_abandon_calls(L);
     if (from != NULL) thread_try_restore(from);
     return coroutine_reset(L, from);

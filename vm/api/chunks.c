@@ -1,4 +1,5 @@
 // The C API: loading and dumping chunks.
+#include "vm/api/checks.h"
 #include "vm/api/chunk_origin.h"
 #include "vm/api/index.h"
 #include "vm/chunk/dump.h"
@@ -86,6 +87,7 @@ static void load_chunk(lua_State *L, void *context) {
 }
 
 int lua_load(lua_State *L, lua_Reader reader, void *reader_data, const char *name, const char *mode) {
+    CHECK_PUSH(L, 1);
     Load load = {.reader = reader, .reader_data = reader_data, .name = name != NULL ? name : "?", .mode = mode};
     int status = protect_run(L, load_chunk, &load, stack_offset(L, L->top), OUTER_HANDLER);
     heap_free_block(L->vm, load.bytes, load.capacity);
@@ -94,6 +96,7 @@ int lua_load(lua_State *L, lua_Reader reader, void *reader_data, const char *nam
 }
 
 int lua_dump(lua_State *L, lua_Writer writer, void *writer_data, int strips) {
+    CHECK_VALUES(L, 1);
     const Value *function = L->top - 1;
     if (function->tag != TAG_LUA_CLOSURE) return 1;
     return dump_chunk(L, function->as.lua_closure->prototype, writer, writer_data, strips != 0);

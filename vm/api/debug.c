@@ -1,4 +1,5 @@
 // The C API: the debug interface.
+#include "vm/api/checks.h"
 #include "vm/api/index.h"
 #include "vm/execute/debug_frame.h"
 #include "vm/execute/hooks.h"
@@ -98,6 +99,8 @@ static void replace_with_lines(lua_State *L) {
 }
 
 int lua_getinfo(lua_State *L, const char *options, lua_Debug *record) {
+    if (options[0] == '>') CHECK_TYPE(L, -1, LUA_TFUNCTION);
+    CHECK_PUSH(L, (strchr(options, 'f') != NULL) + (strchr(options, 'L') != NULL) - (options[0] == '>'));
     bool is_running = options[0] != '>';
     Frame frame = is_running ? frame_unpack(L, record->private_frame) : (Frame){NULL, NULL, NULL};
     Value function;
@@ -134,18 +137,21 @@ static const char *find_local(const lua_State *L, const lua_Debug *record, int n
 
 const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
     if (record == NULL) {
+        CHECK_VALUES(L, 1);
         const Prototype *prototype = prototype_of(L->top - 1);
         bool is_parameter = prototype != NULL && number >= 1 && number <= prototype->parameter_count;
         return is_parameter ? prototype_find_local(prototype, (uint32_t)number - 1, 0) : NULL;
     }
     Value *slot = NULL;
     const char *name = find_local(L, record, number, &slot);
+    CHECK_PUSH(L, name != NULL);
     // A register that has not been written yet may hold the bookkeeping of a frame that was there before.
     if (name != NULL) stack_push(L, slot->tag == TAG_INTERNAL ? &nil_value : slot);
     return name;
 }
 
 const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
+    CHECK_POP(L, 1);
     Value *slot = NULL;
     const char *name = find_local(L, record, number, &slot);
     if (name != NULL) value_copy(slot, --L->top);
@@ -169,12 +175,16 @@ static UpvalueReference find_upvalue(const Value *function, int number) {
 }
 
 const char *lua_getupvalue(lua_State *L, int index, int number) {
+    CHECK_ACCEPTABLE(L, index);
     UpvalueReference upvalue = find_upvalue(index_to_value(L, index), number);
+    CHECK_PUSH(L, upvalue.name != NULL);
     if (upvalue.name != NULL) stack_push(L, upvalue.value);
     return upvalue.name;
 }
 
 const char *lua_setupvalue(lua_State *L, int index, int number) {
+    CHECK_POP(L, 1);
+    CHECK_ACCEPTABLE(L, index);
     UpvalueReference upvalue = find_upvalue(index_to_value(L, index), number);
     if (upvalue.name == NULL) return NULL;
     value_copy(upvalue.value, --L->top);
@@ -183,12 +193,15 @@ const char *lua_setupvalue(lua_State *L, int index, int number) {
 }
 
 void *lua_upvalueid(lua_State *L, int index, int number) {
+    CHECK_TYPE(L, index, LUA_TFUNCTION);
     const Value *function = index_to_value(L, index);
     UpvalueReference upvalue = find_upvalue(function, number);
     return function->tag == TAG_LUA_CLOSURE ? (void *)upvalue.owner : (void *)upvalue.value;
 }
 
 void lua_upvaluejoin(lua_State *L, int index, int number, int other_index, int other_number) {
+    CHECK_LUA_UPVALUE(L, index, number);
+    CHECK_LUA_UPVALUE(L, other_index, other_number);
     LuaClosure *closure = index_to_value(L, index)->as.lua_closure;
     closure->upvalues[number - 1] = index_to_value(L, other_index)->as.lua_closure->upvalues[other_number - 1];
     barrier_any(L->vm, &closure->header);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "vm/api/checks.h"
 #include "vm/api/chunk_origin.h"
 #include "vm/bytecode/references.h"
 #include "vm/events/lifecycle.h"
@@ -138,6 +139,7 @@ void lua_close(lua_State *L) {
 }
 
 lua_State *lua_newthread(lua_State *L) {
+    CHECK_PUSH(L, 1);
     Vm *vm = L->vm;
     Thread *thread = (Thread *)heap_new_object(L, TAG_THREAD, sizeof(Thread));
     memcpy(thread->extra_space, vm->main_thread.extra_space, LUA_EXTRASPACE);

@@ -1,4 +1,5 @@
 // The C API: tables, metatables and user values.
+#include "vm/api/checks.h"
 #include "vm/api/index.h"
 #include "vm/execute/call.h"
 #include "vm/execute/entry.h"
@@ -52,16 +53,23 @@ ALWAYS_INLINE int get_named(lua_State *L, const Value *object, const char *name)
 }
 
 int lua_getglobal(lua_State *L, const char *name) {
+    CHECK_PUSH(L, 1);
     return get_named(L, globals(L->vm), name);
 }
 int lua_gettable(lua_State *L, int index) {
+    CHECK_POP(L, 1);
+    CHECK_ACCEPTABLE(L, index);
     return get(L, index_to_value(L, index));
 }
 int lua_getfield(lua_State *L, int index, const char *name) {
+    CHECK_ACCEPTABLE(L, index);
+    CHECK_PUSH(L, 1);
     return get_named(L, index_to_value(L, index), name);
 }
 
 int lua_geti(lua_State *L, int index, lua_Integer key) {
+    CHECK_ACCEPTABLE(L, index);
+    CHECK_PUSH(L, 1);
     const Value *object = index_to_value(L, index);
     if (LIKELY(object->tag == TAG_TABLE)) {
         const Value *item = table_get_integer(L->vm, object->as.table, key);
@@ -72,16 +80,22 @@ int lua_geti(lua_State *L, int index, lua_Integer key) {
 }
 
 int lua_rawget(lua_State *L, int index) {
+    CHECK_POP(L, 1);
+    CHECK_TYPE(L, index, LUA_TTABLE);
     Table *table = index_to_table(L, index);
     L->top--;
     return push_typed(L, table_get(L->vm, table, L->top));
 }
 
 int lua_rawgeti(lua_State *L, int index, lua_Integer key) {
+    CHECK_TYPE(L, index, LUA_TTABLE);
+    CHECK_PUSH(L, 1);
     return push_typed(L, table_get_integer(L->vm, index_to_table(L, index), key));
 }
 
 int lua_rawgetp(lua_State *L, int index, const void *pointer) {
+    CHECK_TYPE(L, index, LUA_TTABLE);
+    CHECK_PUSH(L, 1);
     Value key = pointer_key(pointer);
     return push_typed(L, table_get(L->vm, index_to_table(L, index), &key));
 }
@@ -111,16 +125,23 @@ ALWAYS_INLINE void set_named(lua_State *L, const Value *object, const char *name
 }
 
 void lua_setglobal(lua_State *L, const char *name) {
+    CHECK_POP(L, 1);
     set_named(L, globals(L->vm), name);
 }
 void lua_settable(lua_State *L, int index) {
+    CHECK_POP(L, 2);
+    CHECK_ACCEPTABLE(L, index);
     set(L, index_to_value(L, index), L->top - 2, L->top - 1, KEY_FROM_DATA);
 }
 void lua_setfield(lua_State *L, int index, const char *name) {
+    CHECK_POP(L, 1);
+    CHECK_ACCEPTABLE(L, index);
     set_named(L, index_to_value(L, index), name);
 }
 
 void lua_seti(lua_State *L, int index, lua_Integer key) {
+    CHECK_POP(L, 1);
+    CHECK_ACCEPTABLE(L, index);
     const Value *object = index_to_value(L, index);
     if (LIKELY(object->tag == TAG_TABLE) && object->as.table->metatable == NULL) {
         lua_rawseti(L, index, key);
@@ -131,11 +152,15 @@ void lua_seti(lua_State *L, int index, lua_Integer key) {
 }
 
 void lua_rawset(lua_State *L, int index) {
+    CHECK_POP(L, 2);
+    CHECK_TYPE(L, index, LUA_TTABLE);
     table_set(L, index_to_table(L, index), L->top - 2, L->top - 1);
     L->top -= 2;
 }
 
 void lua_rawseti(lua_State *L, int index, lua_Integer key) {
+    CHECK_POP(L, 1);
+    CHECK_TYPE(L, index, LUA_TTABLE);
     Table *table = index_to_table(L, index);
     if (LIKELY(table_reach_item(table, (uint64_t)key - 1))) {
         table_store(L->vm, table, &table->array[key - 1], --L->top);
@@ -146,12 +171,17 @@ void lua_rawseti(lua_State *L, int index, lua_Integer key) {
 }
 
 void lua_rawsetp(lua_State *L, int index, const void *pointer) {
+    CHECK_POP(L, 1);
+    CHECK_TYPE(L, index, LUA_TTABLE);
     Value key = pointer_key(pointer);
     table_set(L, index_to_table(L, index), &key, L->top - 1);
     L->top--;
 }
 
 int lua_next(lua_State *L, int index) {
+    CHECK_POP(L, 1);
+    CHECK_TYPE(L, index, LUA_TTABLE);
+    CHECK_PUSH(L, 1);
     const Table *table = index_to_table(L, index);
     int64_t position = table_position_after(L->vm, table, L->top - 1);
     if (position == NO_POSITION) error_raise(L, "invalid key to 'next'");
@@ -161,12 +191,17 @@ int lua_next(lua_State *L, int index) {
 }
 
 int lua_getmetatable(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     Table *metatable = value_metatable(L->vm, index_to_value(L, index));
+    CHECK_PUSH(L, metatable != NULL);
     if (metatable != NULL) value_set_table(L->top++, metatable);
     return metatable != NULL;
 }
 
 int lua_setmetatable(lua_State *L, int index) {
+    CHECK_POP(L, 1);
+    CHECK_VALID(L, index);
+    if (!value_is_nil(L->top - 1)) CHECK_TYPE(L, -1, LUA_TTABLE);
     const Value *object = index_to_value(L, index);
     Table *metatable = value_is_nil(L->top - 1) ? NULL : L->top[-1].as.table;
     if (object->tag == TAG_TABLE) {
@@ -187,12 +222,16 @@ static Value *find_user_value(Userdata *userdata, int number) {
 }
 
 int lua_getiuservalue(lua_State *L, int index, int number) {
+    CHECK_TYPE(L, index, LUA_TUSERDATA);
+    CHECK_PUSH(L, 1);
     const Value *value = find_user_value(index_to_value(L, index)->as.userdata, number);
     stack_push(L, slot_or_nil(value));
     return value != NULL ? value_type(value) : LUA_TNONE;
 }
 
 int lua_setiuservalue(lua_State *L, int index, int number) {
+    CHECK_POP(L, 1);
+    CHECK_TYPE(L, index, LUA_TUSERDATA);
     Userdata *userdata = index_to_value(L, index)->as.userdata;
     Value *value = find_user_value(userdata, number);
     L->top--;

@@ -1,4 +1,5 @@
 // The C API: testing, reading and combining the values on the stack.
+#include "vm/api/checks.h"
 #include "vm/api/index.h"
 #include "vm/execute/call.h"
 #include "vm/execute/concat.h"
@@ -15,34 +16,41 @@
 #include <string.h>
 
 int lua_type(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     return value == NO_VALUE ? LUA_TNONE : value_type(value);
 }
 
 const char *lua_typename(lua_State *L, int type) {
-    (void)L;
+    CHECK_THAT(L, type >= LUA_TNONE && type < LUA_NUMTYPES, "%d is not a type", type);
     return type_name(type);
 }
 
 int lua_isnumber(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     Value number;
     return value_is_number(value) || value_to_number(value, &number);
 }
 
 int lua_isstring(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     return value_is_string(value) || value_is_number(value);
 }
 
 int lua_iscfunction(lua_State *L, int index) {
-    return value_c_function(index_to_value(L, index)) != NULL;
+    CHECK_ACCEPTABLE(L, index);
+    const Value *value = index_to_value(L, index);
+    return value_is_function(value) && value->tag != TAG_LUA_CLOSURE;
 }
 int lua_isinteger(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     return index_to_value(L, index)->tag == TAG_INTEGER;
 }
 
 int lua_isuserdata(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     Tag tag = index_to_value(L, index)->tag;
     return tag == TAG_USERDATA || tag == TAG_LIGHT_USERDATA;
 }
@@ -55,6 +63,7 @@ static NEVER_INLINE lua_Number convert_to_float(const Value *value, int *out_suc
 }
 
 lua_Number lua_tonumberx(lua_State *L, int index, int *out_succeeded) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     if (UNLIKELY(!value_is_number(value))) return convert_to_float(value, out_succeeded);
     if (out_succeeded != NULL) *out_succeeded = true;
@@ -70,6 +79,7 @@ static NEVER_INLINE lua_Integer convert_to_integer(const Value *value, int *out_
 }
 
 lua_Integer lua_tointegerx(lua_State *L, int index, int *out_succeeded) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     if (UNLIKELY(value->tag != TAG_INTEGER)) return convert_to_integer(value, out_succeeded);
     if (out_succeeded != NULL) *out_succeeded = true;
@@ -77,6 +87,7 @@ lua_Integer lua_tointegerx(lua_State *L, int index, int *out_succeeded) {
 }
 
 int lua_toboolean(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     return !value_is_false(index_to_value(L, index));
 }
 
@@ -94,6 +105,7 @@ static NEVER_INLINE const char *convert_to_text(lua_State *L, int index, size_t 
 }
 
 const char *lua_tolstring(lua_State *L, int index, size_t *out_length) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     if (UNLIKELY(!value_is_string(value))) return convert_to_text(L, index, out_length);
     if (out_length != NULL) *out_length = value->as.string->length;
@@ -101,6 +113,7 @@ const char *lua_tolstring(lua_State *L, int index, size_t *out_length) {
 }
 
 lua_Unsigned lua_rawlen(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     if (value->tag == TAG_TABLE) return table_length(L->vm, value->as.table);
     if (value_is_string(value)) return value->as.string->length;
@@ -108,21 +121,25 @@ lua_Unsigned lua_rawlen(lua_State *L, int index) {
 }
 
 lua_CFunction lua_tocfunction(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     return value_c_function(index_to_value(L, index));
 }
 
 void *lua_touserdata(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     if (value->tag == TAG_USERDATA) return userdata_bytes(value->as.userdata);
     return value->tag == TAG_LIGHT_USERDATA ? value->as.pointer : NULL;
 }
 
 lua_State *lua_tothread(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     return value->tag == TAG_THREAD ? &value->as.thread->state : NULL;
 }
 
 const void *lua_topointer(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
     const Value *value = index_to_value(L, index);
     switch (value->tag) {
     case TAG_USERDATA: return userdata_bytes(value->as.userdata);
@@ -135,6 +152,7 @@ const void *lua_topointer(lua_State *L, int index) {
 }
 
 size_t lua_stringtonumber(lua_State *L, const char *text) {
+    CHECK_PUSH(L, 1);
     size_t length = strlen(text);
     if (!number_parse(text, length, L->top)) return 0;
     L->top++;
@@ -142,7 +160,9 @@ size_t lua_stringtonumber(lua_State *L, const char *text) {
 }
 
 void lua_arith(lua_State *L, int operation) {
+    CHECK_THAT(L, operation >= LUA_OPADD && operation <= LUA_OPBNOT, "%d is not an operator", operation);
     int operand_count = operation >= LUA_OPUNM ? 1 : 2;
+    CHECK_POP(L, operand_count);
     Value *left = L->top - operand_count;
     const Value *handler = semantics_arithmetic(L, operation, left, L->top - 1, left);
     if (handler != NULL) {
@@ -154,12 +174,17 @@ void lua_arith(lua_State *L, int operation) {
 }
 
 int lua_rawequal(lua_State *L, int left_index, int right_index) {
+    CHECK_ACCEPTABLE(L, left_index);
+    CHECK_ACCEPTABLE(L, right_index);
     const Value *left = index_to_value(L, left_index);
     const Value *right = index_to_value(L, right_index);
     return left != NO_VALUE && right != NO_VALUE && value_raw_equal(left, right);
 }
 
 int lua_compare(lua_State *L, int left_index, int right_index, int operation) {
+    CHECK_ACCEPTABLE(L, left_index);
+    CHECK_ACCEPTABLE(L, right_index);
+    CHECK_THAT(L, operation >= LUA_OPEQ && operation <= LUA_OPLE, "%d is not a comparison", operation);
     Comparison comparison = {index_to_value(L, left_index), index_to_value(L, right_index), false};
     if (comparison.left == NO_VALUE || comparison.right == NO_VALUE) return false;
     const Value *handler = semantics_compare(L, operation, &comparison);
@@ -169,6 +194,8 @@ int lua_compare(lua_State *L, int left_index, int right_index, int operation) {
 }
 
 void lua_len(lua_State *L, int index) {
+    CHECK_ACCEPTABLE(L, index);
+    CHECK_PUSH(L, 1);
     const Value *operand = index_to_value(L, index);
     const Value *handler = semantics_length(L, operand, L->top);
     if (handler == NULL) {
@@ -179,6 +206,8 @@ void lua_len(lua_State *L, int index) {
 }
 
 void lua_concat(lua_State *L, int count) {
+    CHECK_POP(L, count);
+    CHECK_PUSH(L, 1 - count);
     if (count == 0) stack_push_object(L, &string_create(L, "", 0)->header);
     while (count > 1) {
         Value *first = L->top - count;

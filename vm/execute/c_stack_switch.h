@@ -15,6 +15,7 @@
 #ifndef TYCHO_VM_EXECUTE_C_STACK_SWITCH_H
 #define TYCHO_VM_EXECUTE_C_STACK_SWITCH_H
 
+#include "vm/execute/api_check.h"
 #include "vm/execute/hooks.h"
 #include "vm/object/thread.h"
 
@@ -50,8 +51,10 @@ ALWAYS_INLINE void thread_restore(lua_State *L) {
 }
 
 ALWAYS_INLINE Step call_c_function(lua_State *L, lua_CFunction function) {
+    if (API_IS_CHECKED) api_begin_frame(L);
     Step count = function(L);
     thread_restore(L);
+    if (API_IS_CHECKED) api_check_results(L, count);
     return count;
 }
 

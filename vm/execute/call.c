@@ -116,6 +116,7 @@ void hidden_frame_push(lua_State *L, LinkKind kind) {
     Value *slot = L->top++;
     slot->link = link_special(kind, slot + 1 - L->base) | TAG_INTERNAL;
     L->base = slot + 1;
+    if (API_IS_CHECKED) api_begin_frame(L);
 }
 
 void hidden_frame_pop(lua_State *L) {

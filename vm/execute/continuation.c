@@ -30,5 +30,6 @@ Step continuation_run(lua_State *L, int status) {
     vm_note_function(L->vm, value_c_function(L->base - 1));
     Step count = continuation.function(L, status, continuation.context);
     thread_restore(L);
+    if (API_IS_CHECKED) api_check_results(L, count);
     return count;
 }

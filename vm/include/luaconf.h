@@ -10,10 +10,15 @@
 #include <stdint.h>
 
 /* Linkage. The library is built with hidden visibility, so these mark everything that it exports. */
-#if defined(__GNUC__)
-#define LUA_API extern __attribute__((visibility("default")))
+#ifdef __cplusplus
+#define TYCHO_EXTERN extern "C"
 #else
-#define LUA_API extern
+#define TYCHO_EXTERN extern
+#endif
+#if defined(__GNUC__)
+#define LUA_API TYCHO_EXTERN __attribute__((visibility("default")))
+#else
+#define LUA_API TYCHO_EXTERN
 #endif
 #define LUALIB_API LUA_API
 #define LUAMOD_API LUA_API

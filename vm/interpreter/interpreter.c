@@ -836,7 +836,7 @@ call_c: {
     L->base = slot + 1;
     L->top = top;
     vm_note_function(vm, function);
-    step = function(L);
+    step = API_IS_CHECKED ? call_c_function(L, function) : function(L);
     if (UNLIKELY((vm_requests(vm) | L->last_to_close) != 0 || L != vm->running)) {
         thread_restore(L);
         goto settle;

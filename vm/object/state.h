@@ -85,6 +85,10 @@ struct lua_State {
     StackReservation latest_reservation;
     Payload reserving_function;          // the function of that frame
     StackReservation older_reservations; // the lowest frame and the highest end among those that may still apply
+#ifdef LUA_USE_APICHECK
+    uint32_t *room_ends; // by the stack offset of a C frame's base; from malloc
+    uint32_t room_end_count;
+#endif
 
     _Atomic(lua_Hook) hook;
     _Atomic int hook_mask;

@@ -215,7 +215,7 @@ static inline void buffer_start(lua_State *L, luaL_Buffer *buffer) {
     buffer->size = sizeof buffer->init.b;
     buffer->n = 0;
     buffer->L = L;
-    value_set_nil(L->top++);
+    stack_push(L, &(Value){.as.pointer = buffer, .tag = TAG_LIGHT_USERDATA});
 }
 
 static inline int result_buffer(luaL_Buffer *buffer) {
