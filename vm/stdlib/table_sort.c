@@ -2,13 +2,14 @@
 //
 // Thread: the state's own.
 // The manual leaves the order of ties open, but programs print it. This textbook form, with no insertion sort for short
-// ranges, leaves ties as Lua 5.4 is seen to. Items only ever swap, so an error in the order function loses none.
+// ranges, leaves ties as Lua 5.4 is seen to. It also reads and writes items in the order that a proxy sees there. Items
+// only ever swap, so an error in the order function loses none.
 #include "vm/stdlib/table_sort.h"
 
 #include "vm/execute/call.h"
 #include "vm/execute/entry.h"
 
-enum { LIST = 1, ORDER = 2, PIVOT = 3 }; // stack indices
+enum { LIST = 1, ORDER = 2, FIRST = 3, SECOND = 4, PIVOT = 5 }; // stack indices
 
 // The array slot of an item that no metamethod would be asked about, or NULL. The order function may change the list,
 // so no slot is kept across a call.
@@ -19,74 +20,73 @@ ALWAYS_INLINE Value *find_item(const lua_State *L, int64_t position) {
     return LIKELY(!value_is_nil(item)) ? item : NULL;
 }
 
-ALWAYS_INLINE void push_item(lua_State *L, int64_t position) {
+// Reads an item into the stack index `held`.
+ALWAYS_INLINE void hold(lua_State *L, int held, int64_t position) {
     const Value *item = find_item(L, position);
-    if (LIKELY(item != NULL)) {
-        stack_push(L, item);
-    } else {
+    if (UNLIKELY(item == NULL)) {
         lua_geti(L, LIST, position);
+        item = --L->top;
+    }
+    value_copy(&L->base[held - 1], item);
+}
+
+ALWAYS_INLINE void put(lua_State *L, int64_t position, int held) {
+    Value *item = find_item(L, position);
+    if (LIKELY(item != NULL)) {
+        table_store(L->vm, L->base[LIST - 1].as.table, item, &L->base[held - 1]);
+    } else {
+        lua_pushvalue(L, held);
+        lua_seti(L, LIST, position);
     }
 }
 
-// Compares the two values on top, above a copy of the order function, and pops all three.
-ALWAYS_INLINE bool compare_top(lua_State *L) {
-    if (value_is_nil(L->top - 3)) {
-        bool is_less = lua_compare(L, -2, -1, LUA_OPLT);
-        L->top -= 3;
-        return is_less;
-    }
-    call_from_c(L, L->top - 3, 1);
+ALWAYS_INLINE bool precedes(lua_State *L, int left, int right) {
+    const Value *base = L->base;
+    if (value_is_nil(&base[ORDER - 1])) return lua_compare(L, left, right, LUA_OPLT);
+    call_from_c(L, call_push(L, &base[ORDER - 1], &base[left - 1], &base[right - 1], NULL), 1);
     return !value_is_false(--L->top);
 }
 
-static bool precedes(lua_State *L, int64_t left, int64_t right) {
-    stack_push(L, &L->base[ORDER - 1]);
-    push_item(L, left);
-    push_item(L, right);
-    return compare_top(L);
+// Swaps the items that FIRST and SECOND were read from.
+static void exchange(lua_State *L, int64_t first, int64_t second) {
+    put(L, first, SECOND);
+    put(L, second, FIRST);
 }
 
-ALWAYS_INLINE bool precedes_pivot(lua_State *L, int64_t position) {
-    stack_push(L, &L->base[ORDER - 1]);
-    push_item(L, position);
-    stack_push(L, &L->base[PIVOT - 1]);
-    return compare_top(L);
-}
-
-ALWAYS_INLINE bool follows_pivot(lua_State *L, int64_t position) {
-    stack_push(L, &L->base[ORDER - 1]);
-    stack_push(L, &L->base[PIVOT - 1]);
-    push_item(L, position);
-    return compare_top(L);
-}
-
-static void swap(lua_State *L, int64_t left, int64_t right) {
-    Value *left_item = find_item(L, left), *right_item = find_item(L, right), held;
-    if (LIKELY(left_item && right_item)) {
-        value_copy(&held, left_item);
-        value_copy(left_item, right_item);
-        value_copy(right_item, &held);
-        // The collector may be part of the way through this array.
-        barrier_value(L->vm, L->base[LIST - 1].as.object, left_item);
-        barrier_value(L->vm, L->base[LIST - 1].as.object, right_item);
-        return;
-    }
-    lua_geti(L, LIST, left);
-    lua_geti(L, LIST, right);
-    lua_seti(L, LIST, left);
-    lua_seti(L, LIST, right);
+static void swap(lua_State *L, int64_t first, int64_t second) {
+    hold(L, FIRST, first);
+    hold(L, SECOND, second);
+    exchange(L, first, second);
 }
 
 static bool order_pair(lua_State *L, int64_t earlier, int64_t later) {
-    bool is_reversed = precedes(L, later, earlier);
-    if (is_reversed) swap(L, earlier, later);
+    hold(L, FIRST, earlier);
+    hold(L, SECOND, later);
+    bool is_reversed = precedes(L, SECOND, FIRST);
+    if (is_reversed) exchange(L, earlier, later);
     return is_reversed;
+}
+
+// The items at `first` and `last` are in order.
+static void order_middle(lua_State *L, int64_t first, int64_t middle, int64_t last) {
+    hold(L, FIRST, middle);
+    hold(L, SECOND, first);
+    if (precedes(L, FIRST, SECOND)) {
+        exchange(L, middle, first);
+        return;
+    }
+    hold(L, SECOND, last);
+    if (precedes(L, SECOND, FIRST)) exchange(L, middle, last);
 }
 
 // The heap's items are numbered from 1, and item N is at position `origin` + N.
 static void sift_down(lua_State *L, int64_t origin, int64_t parent, int64_t size) {
     for (int64_t child = 2 * parent; child <= size; parent = child, child *= 2) {
-        if (child < size && precedes(L, origin + child, origin + child + 1)) child++;
+        if (child < size) {
+            hold(L, FIRST, origin + child);
+            hold(L, SECOND, origin + child + 1);
+            child += precedes(L, FIRST, SECOND);
+        }
         if (!order_pair(L, origin + child, origin + parent)) return;
     }
 }
@@ -104,45 +104,52 @@ static void heap_sort(lua_State *L, int64_t first, int64_t last) {
 static int64_t split_around(lua_State *L, int64_t first, int64_t middle, int64_t last) {
     static const char inconsistent[] = "invalid order function for sorting";
     int64_t parked = last - 1, rising = first, falling = parked;
-    push_item(L, middle);
-    value_copy(&L->base[PIVOT - 1], --L->top);
     swap(L, middle, parked);
+    lua_copy(L, FIRST, PIVOT);
     while (true) {
         // Under any real order, each scan is stopped by an item that is already known to be on the other side.
-        while (precedes_pivot(L, ++rising)) {
+        while (hold(L, FIRST, ++rising), precedes(L, FIRST, PIVOT)) {
             if (rising == parked) library_fail(L, inconsistent);
         }
-        while (follows_pivot(L, --falling)) {
+        while (hold(L, SECOND, --falling), precedes(L, PIVOT, SECOND)) {
             if (falling < rising) library_fail(L, inconsistent);
         }
         if (falling < rising) break;
-        swap(L, rising, falling);
+        exchange(L, rising, falling);
     }
-    swap(L, parked, rising);
+    put(L, parked, FIRST);
+    put(L, rising, PIVOT);
     return rising;
 }
 
-static void sort_range(lua_State *L, int64_t first, int64_t last, int splits_left) {
+// After a split this uneven, lua5.4 compares other items in each run. Splits that are less so bound the depth anyway.
+static bool is_lopsided(int64_t smaller_count, int64_t larger_count) {
+    return (larger_count - 1) / 128 > smaller_count;
+}
+
+// Heapsort takes over once `splits_left` is used up, but only in a range that a lopsided split has led to.
+static void sort_range(lua_State *L, int64_t first, int64_t last, int splits_left, bool was_lopsided) {
     for (; first < last; splits_left--) {
-        if (splits_left == 0) {
+        if (splits_left <= 0 && was_lopsided) {
             heap_sort(L, first, last);
             return;
         }
         int64_t middle = (first + last) / 2;
         order_pair(L, first, last);
         if (middle == first) return;
-        if (!order_pair(L, first, middle)) order_pair(L, middle, last);
+        order_middle(L, first, middle, last);
         if (last - first == 2) return;
 
         // Recursing only into the smaller side bounds the C stack.
-        int64_t pivot = split_around(L, first, middle, last);
-        if (pivot - first < last - pivot) {
-            sort_range(L, first, pivot - 1, splits_left - 1);
+        int64_t pivot = split_around(L, first, middle, last), below = pivot - first, above = last - pivot;
+        if (below < above) {
+            sort_range(L, first, pivot - 1, splits_left - 1, was_lopsided);
             first = pivot + 1;
         } else {
-            sort_range(L, pivot + 1, last, splits_left - 1);
+            sort_range(L, pivot + 1, last, splits_left - 1, was_lopsided);
             last = pivot - 1;
         }
+        was_lopsided |= below < above ? is_lopsided(below, above) : is_lopsided(above, below);
     }
 }
 
@@ -154,5 +161,5 @@ void table_sort_items(lua_State *L, int32_t count) {
     }
     lua_settop(L, PIVOT);
     int bit_count = 32 - __builtin_clz((uint32_t)count);
-    sort_range(L, 1, count, 3 * bit_count + 32);
+    sort_range(L, 1, count, 3 * bit_count + 32, false);
 }
