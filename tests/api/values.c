@@ -203,6 +203,35 @@ Test(values, c_functions_come_back_as_they_went_in) {
     cr_expect(lua_tocfunction(L, 4) == NULL);
 }
 
+Test(values, a_null_c_function_is_a_c_function) {
+    lua_pushcfunction(state, NULL);
+    cr_expect(lua_isfunction(state, 1) && lua_iscfunction(state, 1));
+    cr_expect(lua_tocfunction(state, 1) == NULL);
+}
+
+Test(values, every_library_function_without_upvalues_equals_its_address) {
+    lua_State *L = state;
+    run(L, "local all = {(ipairs({})), (utf8.codes(''))} "
+           "for _, library in pairs(package.loaded) do for _, f in pairs(library) do all[#all + 1] = f end end "
+           "return all");
+    cr_assert_gt(luaL_len(L, 1), 100);
+    for (lua_Integer position = 1; lua_geti(L, 1, position) != LUA_TNIL; position++, lua_settop(L, 1)) {
+        if (!lua_iscfunction(L, 2) || lua_getupvalue(L, 2, 1) != NULL) continue;
+        lua_pushcfunction(L, lua_tocfunction(L, 2));
+        cr_expect(lua_rawequal(L, 2, 3));
+    }
+}
+
+Test(values, each_opening_of_the_math_library_has_its_own_generator) {
+    lua_pushcfunction(state, luaopen_math);
+    lua_call(state, 0, 1);
+    lua_setglobal(state, "other");
+    EXPECT_RESULTS(state,
+                   "math.randomseed(7) other.randomseed(7) "
+                   "return math.random(0) == other.random(0), other.random(99) == math.random(99)",
+                   "true true");
+}
+
 // Hosts wrap library functions by taking their address and pushing or calling it again.
 static int call_by_address(lua_State *L) {
     lua_CFunction function = lua_tocfunction(L, lua_upvalueindex(1));
@@ -216,7 +245,7 @@ Test(values, library_functions_work_through_their_address) {
         lua_getglobal(L, names[index]);
         cr_assert(lua_iscfunction(L, -1), "%s", names[index]);
         lua_pushcfunction(L, lua_tocfunction(L, -1));
-        // Not lua_rawequal: on Tycho the copy is another value, as docs/compatibility.md says.
+        cr_expect(lua_rawequal(L, -1, -2), "%s", names[index]);
         cr_expect_eq(lua_topointer(L, -1), lua_topointer(L, -2), "%s", names[index]);
         lua_pushcclosure(L, call_by_address, 1);
         lua_setglobal(L, names[index]);

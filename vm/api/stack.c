@@ -5,6 +5,7 @@
 #include "vm/execute/closing.h"
 #include "vm/execute/string_format.h"
 #include "vm/execute/trap.h"
+#include "vm/object/builtin.h"
 #include "vm/object/requests.h"
 #include "vm/object/table.h"
 
@@ -180,7 +181,12 @@ void lua_pushcclosure(lua_State *L, lua_CFunction function, int count) {
     CHECK_POP(L, count);
     CHECK_PUSH(L, 1 - count);
     if (count == 0) {
-        stack_push(L, &(Value){.as.c_function = function, .tag = TAG_C_FUNCTION});
+        const Builtin *builtin = *builtin_find_slot(L->vm, function);
+        if (builtin != NULL) {
+            value_set_builtin(L->top++, builtin);
+        } else {
+            stack_push(L, &(Value){.as.c_function = function, .tag = TAG_C_FUNCTION});
+        }
         return;
     }
     CClosure *closure = c_closure_create(L, function, count);

@@ -6,6 +6,7 @@
 #define TYCHO_VM_OBJECT_BUILTIN_H
 
 #include "vm/object/function.h"
+#include "vm/object/state.h"
 
 // Runs a common case without a frame, and replaces `slot`, which holds the function and is followed by `count`
 // arguments, with the only result. It must not allocate, raise or read `L->top`. It returns false, having changed
@@ -34,6 +35,19 @@ struct Builtin {
 ALWAYS_INLINE void value_set_builtin(Value *value, const Builtin *builtin) {
     value->as.builtin = builtin;
     value->tag = TAG_BUILTIN;
+}
+
+// The slot of the VM's `builtins` that holds the one for `function`, or else the empty slot where it belongs.
+ALWAYS_INLINE const Builtin **builtin_find_slot(Vm *vm, lua_CFunction function) {
+    size_t slot = (uintptr_t)function / 16 % BUILTIN_SLOT_COUNT;
+    while (vm->builtins[slot] != NULL && vm->builtins[slot]->function != function)
+        slot = (slot + 1) % BUILTIN_SLOT_COUNT;
+    return &vm->builtins[slot];
+}
+
+// Has lua_pushcfunction make this builtin from its C function, so that the two compare equal.
+ALWAYS_INLINE void builtin_register(Vm *vm, const Builtin *builtin) {
+    *builtin_find_slot(vm, builtin->function) = builtin;
 }
 
 // The C function behind any function value but a Lua closure; else NULL.

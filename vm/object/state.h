@@ -21,6 +21,7 @@ enum {
     SITE_PROBE_COUNT = 16,
     C_STRING_CACHE_SIZE = 64,
     LIBRARY_SLOT_COUNT = 2,
+    BUILTIN_SLOT_COUNT = 128, // over twice as many as the libraries have
 };
 
 // What a C function is to do when a call that it made ends after a yield or an error took its C frame away.
@@ -210,7 +211,8 @@ struct Vm {
     uint32_t site_round;                    // how often that has run out
     String *c_strings[C_STRING_CACHE_SIZE]; // by the address of the C text
 
-    Userdata *library_data[LIBRARY_SLOT_COUNT]; // roots, or NULL; vm/stdlib/library.h gives out the slots
+    Userdata *library_data[LIBRARY_SLOT_COUNT];  // roots, or NULL; vm/stdlib/library.h gives out the slots
+    const Builtin *builtins[BUILTIN_SLOT_COUNT]; // those of the open libraries, hashed by their C function
 
     String *byte_strings[256]; // one-byte strings, made on first use
     Thread main_thread;

@@ -284,6 +284,7 @@ int luaopen_base(lua_State *L) {
     lua_pushglobaltable(L);
     library_register(L, functions);
     library_register(L, next_function);
+    builtin_register(L->vm, &ipairs_step);
     library_register(L, base_value_functions);
     lua_pushliteral(L, LUA_VERSION);
     lua_setfield(L, -2, "_VERSION");

@@ -5,11 +5,8 @@
 
 void library_register(lua_State *L, const LibraryFunction *functions) {
     for (const LibraryFunction *entry = functions; entry->name; entry++) {
-        if (entry->builtin.leaf || entry->builtin.kind != BUILTIN_PLAIN) {
-            value_set_builtin(L->top++, &entry->builtin);
-        } else {
-            lua_pushcfunction(L, entry->builtin.function);
-        }
+        if (entry->builtin.leaf || entry->builtin.kind != BUILTIN_PLAIN) builtin_register(L->vm, &entry->builtin);
+        lua_pushcfunction(L, entry->builtin.function);
         lua_setfield(L, -2, entry->name);
     }
 }

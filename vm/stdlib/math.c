@@ -296,18 +296,28 @@ ALWAYS_INLINE Generator *generator_in(Userdata *holder) {
     return (Generator *)holder->values;
 }
 
-// A state has one generator, however often the library is opened. Can collect and raise.
-static Generator *open_generator(lua_State *L) {
+// Can collect and raise. The result is not rooted.
+static Userdata *generator_create(lua_State *L) {
+    Userdata *holder = userdata_create(L, sizeof(Generator), 0);
+    random_seed(generator_in(holder), clock_unix_nanoseconds(), (intptr_t)holder);
+    return holder;
+}
+
+// The VM keeps the generator of the library's first opening, where the leaf finds it. Can collect and raise.
+static Generator *first_generator(lua_State *L) {
     Userdata **holder = &L->vm->library_data[SLOT_RANDOM_GENERATOR];
-    if (UNLIKELY(*holder == NULL)) {
-        *holder = userdata_create(L, sizeof(Generator), 0);
-        random_seed(generator_in(*holder), clock_unix_nanoseconds(), (intptr_t)L);
-    }
+    if (UNLIKELY(*holder == NULL)) *holder = generator_create(L);
     return generator_in(*holder);
 }
 
+// The functions of any later opening have theirs as an upvalue.
+static Generator *find_generator(lua_State *L) {
+    Generator *own = lua_touserdata(L, lua_upvalueindex(1));
+    return own != NULL ? own : first_generator(L);
+}
+
 static int math_random(lua_State *L) {
-    Generator *generator = open_generator(L);
+    Generator *generator = find_generator(L);
     uint64_t bits = random_bits(generator);
     int count = argument_count(L);
     if (count == 0) return result_float(L, random_fraction(bits));
@@ -332,7 +342,7 @@ static int math_randomseed(lua_State *L) {
     bool is_chosen = argument_count(L) > 0;
     lua_Integer first = is_chosen ? argument_integer(L, 1) : clock_unix_nanoseconds();
     lua_Integer second = is_chosen ? argument_integer_or(L, 2, 0) : (intptr_t)L;
-    random_seed(open_generator(L), first, second);
+    random_seed(find_generator(L), first, second);
     result_integer(L, first);
     return 1 + result_integer(L, second);
 }
@@ -362,8 +372,14 @@ static const LibraryFunction functions[] = {
 };
 
 int luaopen_math(lua_State *L) {
-    open_generator(L); // now, so that math.random never fails for want of memory
+    static const luaL_Reg random_functions[] = {{"random", math_random}, {"randomseed", math_randomseed}, {0}};
     library_create(L, functions, 5);
+    if (L->vm->library_data[SLOT_RANDOM_GENERATOR] == NULL) {
+        first_generator(L); // now, so that math.random never fails for want of memory
+    } else {
+        stack_push_object(L, &generator_create(L)->header);
+        luaL_setfuncs(L, random_functions, 1);
+    }
     lua_getfield(L, -1, "atan");
     lua_setfield(L, -2, "atan2");
     lua_pushnumber(L, M_PI);
