@@ -17,6 +17,7 @@
 
 enum { COLLECTED_CAPACITY = 8 * 1024 };
 
+#define MAX_CAPACITY ((size_t)PTRDIFF_MAX) // of any object in C
 #define LARGE_BLOCK_TYPE "tycho.buffer"
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
 } LargeBlock;
 
 static bool large_block_resize(lua_State *L, LargeBlock *block, size_t capacity) {
+    if (capacity > MAX_CAPACITY) return false;
     void *user_data = NULL;
     lua_Alloc allocate = lua_getallocf(L, &user_data);
     char *bytes = allocate(user_data, block->bytes, block->capacity, capacity);

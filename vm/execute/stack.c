@@ -1,7 +1,9 @@
 // Growing and shrinking a thread's stack. See stack.h.
 #include "vm/execute/stack.h"
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/execute/error.h"
+#include "vm/execute/string_format.h"
 #include "vm/heap/allocate.h"
 #include "vm/object/builtin.h"
 #include "vm/object/frame.h"
@@ -70,11 +72,31 @@ bool stack_try_ensure(lua_State *L, size_t count) {
     return try_resize(L, needed > doubled ? needed : doubled);
 }
 
+// Whether lua5.4 would have called `frame` by way of C. `caller` is the frame below it.
+static bool would_nest_in_c(const Frame *frame, const Frame *caller) {
+    LinkKind kind = link_kind(frame_origin(frame->base)->link);
+    if (kind == LINK_INSTRUCTION) return instruction_opcode(*caller->pc) == OP_ITERATE_CALL;
+    return kind != LINK_COROUTINE && !frame_is_hidden(frame);
+}
+
+// Metamethods and iterators take no C stack here. But where they have run away, programs expect the message that
+// lua5.4 gives, at the position of such a call.
+static NO_RETURN COLD void raise_overflow(lua_State *L) {
+    uint32_t depth = 0;
+    Frame frame = frame_top(L), caller = frame, latest_caller = frame;
+    for (; depth < MAX_C_DEPTH && frame_step_out(&caller); frame = caller)
+        if (would_nest_in_c(&frame, &caller) && depth++ == 0) latest_caller = caller;
+    if (depth < MAX_C_DEPTH) error_raise(L, "stack overflow");
+    string_push_format(L, "C stack overflow");
+    error_add_position(L, &latest_caller);
+    error_raise_value(L);
+}
+
 void stack_grow(lua_State *L, size_t count) {
     if (stack_try_ensure(L, count)) return;
     if (usable_slots(L) > LUAI_MAXSTACK) error_raise_in_handler(L);
     if (fits_limit(L, count) || !try_resize(L, LUAI_MAXSTACK + OVERFLOW_SLOTS)) error_raise_memory(L);
-    error_raise(L, "stack overflow");
+    raise_overflow(L);
 }
 
 // The end of a C frame is not recorded. But it has ended if the top frame is lower, or its slot holds something else.

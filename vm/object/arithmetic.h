@@ -56,6 +56,17 @@ ALWAYS_INLINE int64_t integer_shift_right(int64_t value, int64_t count) {
     return integer_shift_left(value, integer_subtract(0, count));
 }
 
+// If both are NaNs, the result has the sign of the one that the processor takes first. C leaves that order to the
+// compiler, so here it is fixed to what Debian's lua5.4 gives for two variables.
+ALWAYS_INLINE double float_add_variables(double left, double right) {
+#ifdef __x86_64__
+    __asm__("addsd %1, %0" : "+x"(right) : "xm"(left));
+    return right;
+#else
+    return left + right;
+#endif
+}
+
 double float_modulo(double left, double right);
 
 ALWAYS_INLINE double float_power(double base, double exponent) {

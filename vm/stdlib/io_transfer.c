@@ -13,7 +13,10 @@
 #include "base/fast_stdio.h"
 #include "vm/text/digits.h"
 
-enum { MAX_NUMERAL_LENGTH = 200 };
+enum {
+    MAX_NUMERAL_LENGTH = 200,
+    MAX_UNRESERVED_READ = 1 << 30, // a larger count gets its memory first, and fails as on lua5.4 if there is none
+};
 
 static inline FILE *file_of(lua_State *L, const luaL_Stream *stream) {
     if (UNLIKELY(!stream->closef)) library_fail(L, "attempt to use a closed file");
@@ -56,10 +59,11 @@ static bool read_line(lua_State *L, const luaL_Stream *stream, bool keeps_break)
     return found;
 }
 
-// Memory grows with what arrives, so a generous limit costs nothing.
-static bool read_up_to(lua_State *L, const luaL_Stream *stream, size_t limit) {
+// Beyond `reserved` bytes, memory grows with what arrives, so a generous limit costs nothing.
+static bool read_up_to(lua_State *L, const luaL_Stream *stream, size_t limit, size_t reserved) {
     luaL_Buffer content;
     buffer_start(L, &content);
+    buffer_reserve(&content, reserved);
     for (bool is_full = true; is_full && content.n < limit;) {
         size_t missing = limit - content.n, step = content.n + BUFSIZ * 8;
         if (content.n == 0 && missing > step) step = content.size;
@@ -138,14 +142,15 @@ static bool read_number(lua_State *L, FILE *file) {
 static bool read_by_format(lua_State *L, const luaL_Stream *stream, int argument) {
     if (value_is_number(argument_value(L, argument))) {
         size_t count = (size_t)argument_integer(L, argument);
-        return count == 0 ? read_nothing(L, file_of(L, stream)) : read_up_to(L, stream, count);
+        if (count == 0) return read_nothing(L, file_of(L, stream));
+        return read_up_to(L, stream, count, count > MAX_UNRESERVED_READ ? count : 0);
     }
     const char *format = argument_text(L, argument).bytes;
     switch (format[format[0] == '*']) { // before Lua 5.3, formats began with a star
     case 'l': return read_line(L, stream, false);
     case 'L': return read_line(L, stream, true);
     case 'n': return read_number(L, file_of(L, stream));
-    case 'a': read_up_to(L, stream, SIZE_MAX); return true;
+    case 'a': read_up_to(L, stream, SIZE_MAX, 0); return true;
     default: argument_fail(L, argument, "invalid format");
     }
 }

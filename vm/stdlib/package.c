@@ -110,8 +110,9 @@ static const char *search_templates(lua_State *L, const char *stem, const char *
 }
 
 static int package_searchpath(lua_State *L) {
-    const char *name = argument_text(L, 1).bytes, *templates = argument_text(L, 2).bytes;
-    const char *separator = luaL_optstring(L, 3, "."), *replacement = luaL_optstring(L, 4, LUA_DIRSEP);
+    // Of several bad arguments, lua5.4 names the last.
+    const char *replacement = luaL_optstring(L, 4, LUA_DIRSEP), *separator = luaL_optstring(L, 3, ".");
+    const char *templates = argument_text(L, 2).bytes, *name = argument_text(L, 1).bytes;
     if (search_templates(L, luaL_gsub(L, name, separator, replacement), templates)) return 1;
     result_nil(L);
     lua_insert(L, -2);

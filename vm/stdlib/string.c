@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "vm/stdlib/string_library.h"
+#include "vm/text/number.h"
 
 static int string_library_len(lua_State *L) {
     return result_integer(L, (lua_Integer)argument_text(L, 1).length);
@@ -184,7 +185,8 @@ static bool push_operand(lua_State *L, int operand) {
 }
 
 static int coerce_and_apply(lua_State *L, int operation, const char *event) {
-    if (lua_gettop(L) == 1) lua_pushvalue(L, 1); // as the VM passes the operand of a unary operator
+    Value number;
+    if (lua_gettop(L) == 1 && value_to_number(L->base, &number)) lua_pushvalue(L, 1); // it is both operands
     lua_settop(L, 2);
     if (push_operand(L, 1) && push_operand(L, 2)) {
         lua_arith(L, operation);

@@ -23,3 +23,13 @@ print(xpcall(plain, plain)) -- expect: false	error in error handling
 print(pcall(table.unpack, {}, 1, 1e7)) -- expect: false	too many results to unpack
 local function depth(n) return n == 0 and 0 or 1 + depth(n - 1) end
 print(depth(150000)) -- expect: 150000
+
+-- Runaway metamethods and iterators are named as on lua5.4, at the line that calls them.
+local function deeper(t, k)
+    return t[k] + 1
+end
+local runaway = setmetatable({}, { __index = function(t, k) return (deeper(t, k)) end })
+print(pcall(deeper, runaway, 1)) -- expect: false	stack_overflow.lua:29: C stack overflow
+local function iterate() for _ in iterate do end end
+print(pcall(iterate)) -- expect: false	stack_overflow.lua:33: C stack overflow
+print(pcall(deeper, setmetatable({}, { __index = plain }), 1)) -- expect: false	stack_overflow.lua:7: stack overflow

@@ -14,3 +14,9 @@ print(0x.8p1, 0xA.8, 1e2, .5, 5., 0x1p-2, 1e309) -- expect: 1.0	10.5	100.0	0.5	5
 print((-8) ^ 0.5 ~= (-8) ^ 0.5, (-math.huge) ^ 0.5, (-zero) ^ 0.5, zero ^ 0, nan ^ 0, (-3) ^ 2)
 -- expect: true	inf	0.0	1.0	1.0	9.0
 print(-zero - 0) -- expect: 0.0
+
+-- On x86-64, where 0/0 is negative, the sum of two NaNs has the sign of the second, and their product that of the first.
+local function sign(nan) return string.pack(">d", nan):byte() >> 7 end
+local negative, positive = 0 / 0, math.abs(0 / 0)
+print(sign(negative) == 0 or sign(negative + positive) == 0 and sign(positive + negative) == 1) -- expect: true
+print(sign(negative) == 0 or sign(negative * positive) == 1 and sign(positive * negative) == 0) -- expect: true

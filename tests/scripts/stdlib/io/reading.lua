@@ -27,3 +27,6 @@ for letter, rest in file_with("ab\ncd\n"):lines(1, "l") do print(letter, rest) e
 -- expect: a	b
 -- expect: c	d
 print(pcall(io.read, "x")) -- expect: false	bad argument #1 to 'io.read' (invalid format)
+local short = file_with("abc")
+print(pcall(short.read, short, -1)) -- expect: false	not enough memory
+print(short:read(1 << 30)) -- expect: abc

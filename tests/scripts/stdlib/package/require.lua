@@ -16,3 +16,4 @@ table.insert(package.searchers, function(name) return function(_, extra) return 
 print(require("custom")) -- expect: custom!	!
 package.path = nil
 print(pcall(require, "other")) -- expect: false	'package.path' must be a string
+print(pcall(package.searchpath)) -- expect: false	bad argument #2 to 'package.searchpath' (string expected, got no value)

@@ -5,3 +5,4 @@ print(pcall(getmetatable("").__add, "ten", 1)) -- expect: false	attempt to add a
 print(pcall(getmetatable("").__mul, "1\0", 1)) -- expect: false	attempt to mul a 'string' with a 'number'
 local other = setmetatable({}, { __add = function(left) return "asked with " .. left end })
 print("ten" + other) -- expect: asked with ten
+print(getmetatable("").__unm("2"), pcall(getmetatable("").__add, "x")) -- expect: -2	false	attempt to add a 'string' with a 'nil'
