@@ -2,8 +2,8 @@
 return function(input)
     local compiled, message = load(input, "=input", "t")
     if compiled then return "compiled" end
-    -- The peer has no message for UTF-16, and may reach a limit sooner or at another token.
-    if input:sub(1, 4):find("[\0\xFE\xFF]") or message:find("too many") or message:find("overflow") then return nil end
+    -- The peer may reach a limit sooner.
+    if message:find("too many") or message:find("overflow") then return nil end
     -- Lua 5.4.4 takes a call's parenthesis to be on the line where its function starts.
     return (message:gsub(" %(to close '%(' at line %d+%)", ""))
 end

@@ -14,6 +14,15 @@ local script = os.tmpname()
 assert(io.open(script, "w")):write("package.loaded.continue()"):close()
 local _ <close> = object("__close", function() os.remove(script) end)
 
+-- A reader that gives `piece`, and then calls `body` in the middle of the chunk.
+local function after(piece, body)
+    return function()
+        local first = piece
+        piece = nil
+        return first or body()
+    end
+end
+
 -- Each calls `body` by way of C code, a protected call or a coroutine.
 local routes = {
     gsub = function(body) ("x"):gsub(".", body) end,
@@ -30,6 +39,9 @@ local routes = {
     pairs = function(body) return pairs(object("__pairs", body)) end,
     coercion = function(body) return "1" + object("__add", body) end,
     load = function(body) rethrow(load(body)) end,
+    load_later = function(body) rethrow(load(after(" ", body))) end,
+    load_nested = function(body) rethrow(load(after("x = " .. ("{"):rep(40), body))) end,
+    load_dump = function(body) rethrow(load(after("\27", body))) end,
     dofile = function(body)
         package.loaded.continue = body
         dofile(script)

@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "lauxlib.h"
+#include "vm/api/checks.h"
 #include "vm/api/chunk_origin.h"
+#include "vm/api/chunks.h"
 
 typedef struct {
     FILE *file;
@@ -112,7 +114,8 @@ static const char *read_memory(lua_State *L, void *user_data, size_t *size) {
 }
 
 int luaL_loadbufferx(lua_State *L, const char *bytes, size_t size, const char *name, const char *mode) {
-    return lua_load(L, read_memory, &(MemorySource){bytes, size}, name, mode);
+    CHECK_PUSH(L, 1);
+    return chunk_load_whole(L, read_memory, &(MemorySource){bytes, size}, name, mode);
 }
 
 int luaL_loadstring(lua_State *L, const char *source) {

@@ -1,6 +1,8 @@
 // Where chunks came from. See chunk_origin.h.
 #include "vm/api/chunk_origin.h"
 
+#include "vm/api/chunks.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +13,7 @@ int chunk_origin_load_file(lua_State *L, lua_Reader reader, void *data, const ch
     // A finalizer may load a file of its own in the meantime.
     const char *outer_file = origins->loading_file;
     origins->loading_file = chunk_name;
-    int status = lua_load(L, reader, data, chunk_name, mode);
+    int status = chunk_load_whole(L, reader, data, chunk_name, mode);
     origins->loading_file = outer_file;
     return status;
 }

@@ -1,4 +1,6 @@
 // The C API: loading and dumping chunks.
+#include "vm/api/chunks.h"
+
 #include "vm/api/checks.h"
 #include "vm/api/chunk_origin.h"
 #include "vm/api/index.h"
@@ -15,34 +17,15 @@
 
 #include <string.h>
 
-// The compiler works on the whole text at once, so the reader's pieces are gathered in a block.
 typedef struct Load {
-    lua_Reader reader;
-    void *reader_data;
+    ChunkInput input;
     const char *name;
     const char *mode;
-    char *bytes;
-    size_t length;
-    size_t capacity;
+    bool reads_whole;
 } Load;
 
 static bool is_binary(const Load *load) {
-    return load->length > 0 && load->bytes[0] == LUA_SIGNATURE[0];
-}
-
-static bool read_piece(lua_State *L, Load *load) {
-    size_t size = 0;
-    const char *piece = load->reader(L, load->reader_data, &size);
-    if (piece == NULL) size = 0;
-    if (size >= load->capacity - load->length) {
-        size_t capacity = load->length + (size > load->length ? size : load->length) + 1;
-        load->bytes = heap_resize_block(L, load->bytes, load->capacity, capacity);
-        load->capacity = capacity;
-    }
-    if (size > 0) memcpy(load->bytes + load->length, piece, size);
-    load->length += size;
-    load->bytes[load->length] = '\0';
-    return size > 0;
+    return load->input.bytes[0] == LUA_SIGNATURE[0];
 }
 
 static void check_mode(lua_State *L, const Load *load) {
@@ -62,14 +45,15 @@ static void label_functions(Prototype *prototype, uint32_t script_id, uint8_t or
 static void load_chunk(lua_State *L, void *context) {
     Load *load = context;
     Vm *vm = L->vm;
-    bool has_more = read_piece(L, load);
+    ChunkInput *input = &load->input;
+    input_read_piece(L, input, 0);
     check_mode(L, load);
-    while (has_more) has_more = read_piece(L, load);
+    if (load->reads_whole) input_read_rest(L, input);
 
     stack_ensure(L, 2);
     String *name = string_create_from_c(L, load->name);
     stack_push_object(L, &name->header);
-    (is_binary(load) ? load_dumped_chunk : compile_source)(L, load->bytes, load->length, name);
+    (is_binary(load) ? load_dumped_chunk : compile_source)(L, input, name);
     L->top--;
     value_copy(L->top - 1, L->top);
 
@@ -83,16 +67,24 @@ static void load_chunk(lua_State *L, void *context) {
                     chunk_origin_find(&vm->chunk_origins, closure->prototype));
     if (vm->callbacks.on_chunk == NULL) return;
     bool gives_text = vm->callbacks.wants_source && !is_binary(load);
-    vm->callbacks.on_chunk(L, closure->prototype, gives_text ? load->bytes : NULL, gives_text ? load->length : 0);
+    vm->callbacks.on_chunk(L, closure->prototype, gives_text ? input->bytes : NULL, gives_text ? input->length : 0);
+}
+
+static int load_protected(lua_State *L, Load load) {
+    if (load.name == NULL) load.name = "?";
+    int status = protect_run(L, load_chunk, &load, stack_offset(L, L->top), OUTER_HANDLER);
+    input_free(L->vm, &load.input);
+    vm_safe_point(L);
+    return status;
 }
 
 int lua_load(lua_State *L, lua_Reader reader, void *reader_data, const char *name, const char *mode) {
     CHECK_PUSH(L, 1);
-    Load load = {.reader = reader, .reader_data = reader_data, .name = name != NULL ? name : "?", .mode = mode};
-    int status = protect_run(L, load_chunk, &load, stack_offset(L, L->top), OUTER_HANDLER);
-    heap_free_block(L->vm, load.bytes, load.capacity);
-    vm_safe_point(L);
-    return status;
+    return load_protected(L, (Load){{.reader = reader, .reader_data = reader_data}, name, mode, false});
+}
+
+int chunk_load_whole(lua_State *L, lua_Reader reader, void *reader_data, const char *name, const char *mode) {
+    return load_protected(L, (Load){{.reader = reader, .reader_data = reader_data}, name, mode, true});
 }
 
 int lua_dump(lua_State *L, lua_Writer writer, void *writer_data, int strips) {

@@ -1,7 +1,7 @@
 // Reads a binary chunk.
 //
 // The checksum comes last, so everything before it is read as if it could be anything. Every count is held against the
-// bytes that remain, and code reaches its prototype only after the verifier has passed it.
+// bytes that follow, and code reaches its prototype only after the verifier has passed it.
 #include "vm/chunk/load.h"
 
 #include "vm/bytecode/opcodes.h"
@@ -13,6 +13,7 @@
 #include <string.h>
 
 typedef struct Loader {
+    ChunkInput *input;
     const char *start;
     const char *cursor;
     const char *end;
@@ -38,8 +39,19 @@ static NO_RETURN COLD void fail_damaged(const Loader *loader, const char *detail
     fail(loader, string_push_format(loader->workspace.L, "damaged chunk: %s", detail));
 }
 
-static void need_bytes(const Loader *loader, uint64_t count) {
-    if (count > (uint64_t)(loader->end - loader->cursor)) fail(loader, "truncated chunk");
+static NEVER_INLINE void read_more(Loader *loader, uint64_t count) {
+    enum { OWN_LEVELS = 2 }; // a loader takes as much C stack as this many calls
+    ChunkInput *input = loader->input;
+    size_t offset = (size_t)(loader->cursor - loader->start);
+    while (count > input->length - offset)
+        if (!input_read_piece(loader->workspace.L, input, loader->depth + OWN_LEVELS)) fail(loader, "truncated chunk");
+    loader->start = input->bytes;
+    loader->cursor = input->bytes + offset;
+    loader->end = input->bytes + input->length;
+}
+
+ALWAYS_INLINE void need_bytes(Loader *loader, uint64_t count) {
+    if (UNLIKELY(count > (uint64_t)(loader->end - loader->cursor))) read_more(loader, count);
 }
 
 static const char *read_bytes(Loader *loader, uint64_t count) {
@@ -121,9 +133,13 @@ static String *read_key(Loader *loader) {
 
 static Shape *read_shape(Loader *loader, uint32_t count) {
     lua_State *L = loader->workspace.L;
+    // The keys come first, because a reader that made shapes of its own would leave this one without a root.
+    String *keys[MAX_SHAPE_FIELDS];
+    if (count > MAX_SHAPE_FIELDS) fail_damaged(loader, "bad record");
+    for (uint32_t slot = 0; slot < count; slot++) keys[slot] = read_key(loader);
     Shape *shape = L->vm->empty_shape;
     for (uint32_t slot = 0; slot < count; slot++) {
-        String *key = read_key(loader);
+        String *key = keys[slot];
         shape = shape_find(shape, key) == NO_SLOT ? shape_add_key(L, shape, key, KEY_FROM_CONSTRUCTOR) : NULL;
         if (shape == NULL) fail_damaged(loader, "bad record");
     }
@@ -281,8 +297,9 @@ static Prototype *read_chunk(Workspace *workspace, void *context) {
     return prototype;
 }
 
-void load_dumped_chunk(lua_State *L, const char *bytes, size_t length, String *name) {
-    Loader loader = {.start = bytes, .cursor = bytes, .end = bytes + length, .chunk_name = name};
+void load_dumped_chunk(lua_State *L, ChunkInput *input, String *name) {
+    const char *bytes = input->bytes;
+    Loader loader = {.input = input, .start = bytes, .cursor = bytes, .end = bytes + input->length, .chunk_name = name};
     int status = workspace_build_chunk(L, &loader.workspace, read_chunk, &loader);
     VECTOR_FREE(L->vm, loader.code);
     if (status != LUA_OK) error_throw(L, status);

@@ -144,7 +144,7 @@ int workspace_build_chunk(lua_State *L, Workspace *workspace, ChunkBuilder build
     workspace->arena.cursor = workspace->first_arena;
     workspace->arena_limit = workspace->first_arena + FIRST_ARENA_BYTES;
     Job job = {workspace, build, context};
-    int status = protect_run(L, run_job, &job, stack_offset(L, L->top), 0);
+    int status = protect_run(L, run_job, &job, stack_offset(L, L->top), OUTER_HANDLER);
     arena_free_chunks(workspace, NULL);
     VECTOR_FREE(L->vm, workspace->text);
     if (workspace->recent != workspace->first_recent)

@@ -6,8 +6,7 @@
 #include <string.h>
 
 typedef struct Compilation {
-    const char *bytes;
-    size_t length;
+    ChunkInput *input;
     String *name;
     Parser parser;
 } Compilation;
@@ -15,7 +14,7 @@ typedef struct Compilation {
 static Prototype *compile_main_function(Workspace *workspace, void *context) {
     Compilation *compilation = context;
     Parser *parser = &compilation->parser;
-    lexer_start(&parser->lexer, workspace, compilation->bytes, compilation->length, compilation->name);
+    lexer_start(&parser->lexer, workspace, compilation->input, compilation->name, &parser->depth);
     scope_begin_function(parser, 0);
     scope_declare_environment(parser);
     parser->function->is_vararg = true;
@@ -24,11 +23,10 @@ static Prototype *compile_main_function(Workspace *workspace, void *context) {
     return scope_end_function(parser);
 }
 
-static int try_compiling(lua_State *L, const char *bytes, size_t length, String *name, JumpReach *reach) {
+static int try_compiling(lua_State *L, ChunkInput *input, String *name, JumpReach *reach) {
     Compilation compilation;
     memset(&compilation, 0, offsetof(Compilation, parser.workspace));
-    compilation.bytes = bytes;
-    compilation.length = length;
+    compilation.input = input;
     compilation.name = name;
     compilation.parser.depth = L->vm->c_depth;
     compilation.parser.jump_reach = *reach;
@@ -38,13 +36,13 @@ static int try_compiling(lua_State *L, const char *bytes, size_t length, String 
     return status;
 }
 
-void compile_source(lua_State *L, const char *bytes, size_t length, String *name) {
+void compile_source(lua_State *L, ChunkInput *input, String *name) {
     JumpReach reach = JUMPS_NEAR;
-    int status = try_compiling(L, bytes, length, name, &reach);
+    int status = try_compiling(L, input, name, &reach);
     if (reach == JUMPS_DID_NOT_REACH) {
         L->top--; // the error
         reach = JUMPS_FAR;
-        status = try_compiling(L, bytes, length, name, &reach);
+        status = try_compiling(L, input, name, &reach);
     }
     if (status != LUA_OK) error_throw(L, status);
 }

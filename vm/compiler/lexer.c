@@ -2,6 +2,7 @@
 #include "vm/compiler/lexer.h"
 
 #include "vm/bytecode/names.h"
+#include "vm/compiler/read_ahead.h"
 #include "vm/execute/string_format.h"
 #include "vm/text/number.h"
 #include "vm/text/utf8.h"
@@ -401,7 +402,20 @@ ALWAYS_INLINE const char *scan_token(Lexer *lexer, const char *start) {
     }
 }
 
+// Reads the next token's text, and goes on in the block that now holds the input.
+static NEVER_INLINE void read_ahead(Lexer *lexer) {
+    lua_State *L = lexer->workspace->L;
+    ChunkInput *input = lexer->input;
+    read_ahead_token(L, input, (size_t)lexer_offset(lexer), *lexer->depth - L->vm->c_depth + 1);
+    lexer->cursor = input->bytes + lexer_offset(lexer);
+    lexer->line_start = input->bytes + (lexer->line_start - lexer->start);
+    lexer->start = input->bytes;
+    lexer->end = input->bytes + input->length;
+    if (input->has_ended) lexer->input = NULL;
+}
+
 void lexer_advance(Lexer *lexer) {
+    if (UNLIKELY(lexer->input != NULL)) read_ahead(lexer);
     lexer->previous_line = lexer->line;
     lexer->token.start = pass_blanks(lexer, lexer->cursor);
     lexer->cursor = scan_token(lexer, lexer->token.start);
@@ -409,25 +423,20 @@ void lexer_advance(Lexer *lexer) {
 
 bool lexer_precedes_assignment(const Lexer *lexer) {
     Lexer lookahead = *lexer;
-    const char *next = pass_blanks(&lookahead, lexer->cursor);
+    if (UNLIKELY(lookahead.input != NULL)) read_ahead(&lookahead);
+    const char *next = pass_blanks(&lookahead, lookahead.cursor);
     return next[0] == '=' && next[1] != '=';
 }
 
-// True of a byte order mark, and of two ASCII characters in either byte order. No valid chunk starts with these.
-static bool looks_like_utf16(const char *bytes, size_t length) {
-    if (length >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0)) return true;
-    if (length < 4 || bytes[0] == '"' || bytes[0] == '\'') return false;
-    size_t high = bytes[0] == '\0' ? 0 : 1;
-    return bytes[high] == '\0' && bytes[high + 2] == '\0' && bytes[1 - high] != '\0' && bytes[3 - high] != '\0';
-}
-
-void lexer_start(Lexer *lexer, Workspace *workspace, const char *bytes, size_t length, String *chunk_name) {
+void lexer_start(Lexer *lexer, Workspace *workspace, ChunkInput *input, String *chunk_name, const uint32_t *depth) {
     *lexer = (Lexer){.line = 1,
-                     .cursor = bytes,
-                     .end = bytes + length,
-                     .line_start = bytes,
+                     .cursor = input->bytes,
+                     .start = input->bytes,
+                     .end = input->bytes + input->length,
+                     .line_start = input->bytes,
+                     .input = input->has_ended ? NULL : input,
+                     .depth = depth,
                      .workspace = workspace,
                      .chunk_name = chunk_name};
-    if (looks_like_utf16(bytes, length)) lexer_fail(lexer, "the source is encoded as UTF-16; save it as UTF-8");
     lexer_advance(lexer);
 }

@@ -1,9 +1,11 @@
 // Splits source text into tokens, and reports syntax errors.
 //
-// Invariant: a zero follows the text, so the scanner compares with its end only where it meets a zero.
+// Invariant: a zero follows the text, so the scanner compares with its end only where it meets a zero. While
+// the reader has more to give, the whole of each token is read before it is scanned.
 #ifndef TYCHO_VM_COMPILER_LEXER_H
 #define TYCHO_VM_COMPILER_LEXER_H
 
+#include "vm/chunk/input.h"
 #include "vm/chunk/workspace.h"
 
 // clang-format off
@@ -37,14 +39,18 @@ typedef struct Lexer {
     int32_t line;          // on which `token` ends
     int32_t previous_line; // on which the token before it ends
     const char *cursor;    // just past `token`
+    const char *start;
     const char *end;
     const char *line_start;
+    ChunkInput *input;     // NULL once all of it lies between `start` and `end`
+    const uint32_t *depth; // the parser's
     Workspace *workspace;
     String *chunk_name;
 } Lexer;
 
-// Reads the first token. This and lexer_advance can collect and raise, and overwrite the workspace's text.
-void lexer_start(Lexer *lexer, Workspace *workspace, const char *bytes, size_t length, String *chunk_name);
+// Reads the first token. This and the next two may call the reader, so they can collect, raise and move the stack. They
+// overwrite the workspace's text.
+void lexer_start(Lexer *lexer, Workspace *workspace, ChunkInput *input, String *chunk_name, const uint32_t *depth);
 void lexer_advance(Lexer *lexer);
 
 // Says whether the token after the current one is `=`.
@@ -55,6 +61,10 @@ NO_RETURN COLD void lexer_fail(const Lexer *lexer, const char *format, ...);
 NO_RETURN COLD void lexer_fail_near(const Lexer *lexer, const char *format, ...); // quotes the current token too
 NO_RETURN COLD void lexer_fail_expecting(const Lexer *lexer, TokenKind kind);
 NO_RETURN COLD void lexer_fail_unclosed(const Lexer *lexer, TokenKind closer, TokenKind opener, int32_t opening_line);
+
+ALWAYS_INLINE ptrdiff_t lexer_offset(const Lexer *lexer) {
+    return lexer->cursor - lexer->start;
+}
 
 ALWAYS_INLINE bool lexer_accept(Lexer *lexer, TokenKind kind) {
     if (lexer->token.kind != kind) return false;

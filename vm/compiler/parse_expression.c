@@ -106,14 +106,21 @@ Expression *parse_variable(Parser *parser) {
     return global;
 }
 
-Expression *parse_expression_list(Parser *parser) {
+static Expression *parse_list(Parser *parser) {
     Expression *first = parse_expression(parser);
     Expression *last = first;
     while (lexer_accept(&parser->lexer, TOKEN_COMMA)) {
         parser_settle(parser, last);
+        parser_hold_register(parser);
         last = last->next = parse_expression(parser);
     }
     parser_settle(parser, last);
+    return first;
+}
+
+Expression *parse_expression_list(Parser *parser) {
+    Expression *first = parse_list(parser);
+    parser_hold_register(parser);
     return first;
 }
 
@@ -139,7 +146,10 @@ Expression *parse_named_step(Parser *parser, ExpressionKind kind, Expression *le
 
 static Expression *parse_index(Parser *parser, Expression *left) {
     parser_settle(parser, left);
+    uint32_t held_count = parser->held_count;
+    parser_hold_operand(parser, left);
     Expression *key = parse_key(parser);
+    parser->held_count = held_count;
     Expression *step = new_step(parser, EXPRESSION_INDEX, left);
     if (expression_is_string(key)) {
         step->kind = EXPRESSION_FIELD;
@@ -156,8 +166,9 @@ static Expression *parse_parenthesized_arguments(Parser *parser) {
     int32_t opening_line = lexer->line;
     lexer_advance(lexer);
     if (lexer_accept(lexer, TOKEN_CLOSE_PAREN)) return NULL;
-    Expression *first = parse_expression_list(parser);
+    Expression *first = parse_list(parser);
     lexer_expect_closer(lexer, TOKEN_CLOSE_PAREN, TOKEN_OPEN_PAREN, opening_line);
+    parser_hold_register(parser);
     Expression *last = first;
     while (last->next != NULL) last = last->next;
     parser_settle(parser, last);
@@ -168,12 +179,16 @@ static Expression *parse_call(Parser *parser, Expression *callee) {
     Lexer *lexer = &parser->lexer;
     Expression *call = new_step(parser, EXPRESSION_CALL, parser_settle(parser, callee));
     call->own_line = lexer->line;
+    uint32_t held_count = parser->held_count;
+    parser->held_count += callee->kind == EXPRESSION_METHOD;
+    parser_hold_register(parser);
     switch (lexer->token.kind) {
     case TOKEN_OPEN_PAREN: call->right = parse_parenthesized_arguments(parser); break;
     case TOKEN_OPEN_BRACE: call->right = parse_table(parser); break;
     case TOKEN_STRING: call->right = parse_string(parser); break;
     default: lexer_fail_near(lexer, "function arguments expected");
     }
+    parser->held_count = held_count;
     return call;
 }
 
@@ -295,8 +310,14 @@ static Expression *parse_binary(Parser *parser, const Operator *binary, Expressi
     int32_t line = parser->lexer.line;
     lexer_advance(&parser->lexer);
     parser_settle(parser, left);
+    uint32_t held_count = parser->held_count;
+    if (binary->kind == EXPRESSION_CONCAT)
+        parser_hold_register(parser);
+    else if (binary->precedence > PRECEDENCE_AND)
+        parser_hold_operand(parser, left);
     bool groups_right = binary->precedence == PRECEDENCE_CONCAT || binary->precedence == PRECEDENCE_POWER;
     Expression *right = parser_settle(parser, parse_operators(parser, (Precedence)(binary->precedence - groups_right)));
+    parser->held_count = held_count;
     if (binary->kind == EXPRESSION_AND || binary->kind == EXPRESSION_OR)
         return join_logical(parser, binary->kind, left, right);
     if (binary->kind == EXPRESSION_ARITHMETIC && fold_arithmetic(binary->detail, left, right)) return left;

@@ -279,9 +279,11 @@ Expression *parse_function_body(Parser *parser, int32_t first_line, int32_t colu
     Lexer *lexer = &parser->lexer;
     FunctionScope *outer = parser->function;
     if (outer->children.count > MAX_JUMP) parser_fail_limit(parser, outer, "functions", MAX_JUMP + 1);
+    uint32_t held_count = parser->held_count;
     scope_begin_function(parser, first_line);
     parse_parameters(parser, is_method);
     parse_statements(parser);
+    parser->held_count = held_count;
     lexer_expect_closer(lexer, TOKEN_END, TOKEN_FUNCTION, first_line);
     Prototype *prototype = scope_end_function(parser);
     prototype->last_line = lexer->previous_line;
@@ -325,7 +327,11 @@ static void name_after_target(Parser *parser, const Expression *value, const Exp
 // `first_name` is the name that `target` starts with, or NULL.
 static void check_assignable(Parser *parser, const Expression *target, const String *first_name) {
     if (target->is_parenthesized || target->kind == EXPRESSION_CALL) lexer_fail_near(&parser->lexer, "syntax error");
-    if (expression_is_step(target)) return;
+    if (target->kind == EXPRESSION_INDEX) parser_hold_operand(parser, target->right);
+    if (expression_is_step(target)) {
+        if (expression_is_step(target->left)) parser_hold_register(parser);
+        return;
+    }
     if (target->kind == EXPRESSION_CONSTANT || parser->variables.items[target->variable].kind != VARIABLE_PLAIN)
         lexer_fail(&parser->lexer, "attempt to assign to const variable '%s'", first_name->bytes);
 }
@@ -494,6 +500,7 @@ static void parse_statement(Parser *parser) {
     Lexer *lexer = &parser->lexer;
     ArenaMark mark = parser->workspace.arena;
     int32_t line = lexer->line;
+    parser->held_count = 0;
     parser_enter(parser);
     switch (lexer->token.kind) {
     case TOKEN_SEMICOLON: lexer_advance(lexer); break;
@@ -521,7 +528,9 @@ static void parse_statement(Parser *parser) {
     default: parse_assignment_or_call(parser);
     }
     if (current_emitter(parser)->register_need >= MAX_REGISTERS)
-        lexer_fail_near(lexer, "function or expression needs too many registers");
+        lexer_fail_near(parser->out_of_registers.workspace != NULL ? &parser->out_of_registers : lexer,
+                        "function or expression needs too many registers");
+    parser->held_count = 0;
     parser_leave(parser);
     arena_release(&parser->workspace, mark);
 }

@@ -14,6 +14,7 @@ enum {
     LARGE_STATEMENT_CHUNKS = 256, // of the arena: 4 MiB
 #endif
     MAX_DEFERRED_FIELD_BYTES = 64 * 1024, // of source
+    WAITING_ITEM_COUNT = 50,              // lua5.4 holds this many items in registers before it stores them
 };
 
 struct DeferredFields {
@@ -79,7 +80,7 @@ static NEVER_INLINE bool parse_deferring(Parser *parser, Expression *table, Expr
     // A function must be compiled only once. A long field has deferred its own parts, and would be held whole if
     // reread.
     if (!has_more || parser->function->children.count != child_count ||
-        parser->lexer.cursor - start.cursor > MAX_DEFERRED_FIELD_BYTES)
+        lexer_offset(&parser->lexer) - lexer_offset(&start) > MAX_DEFERRED_FIELD_BYTES)
         return has_more;
     arena_release(workspace, mark);
     if (before->kind == EXPRESSION_DEFERRED_FIELDS) {
@@ -100,6 +101,8 @@ Expression *parse_table(Parser *parser) {
     table->own_line = lexer->previous_line;
     table->fields = NULL;
     table->item_count = table->keyed_count = 0;
+    uint32_t held_count = parser->held_count;
+    parser_hold_register(parser);
     lexer_advance(lexer);
 
     Expression *last = NULL;
@@ -113,7 +116,10 @@ Expression *parse_table(Parser *parser) {
         }
         if (field != last) *(last != NULL ? &last->next : &table->fields) = field;
         last = field;
+        parser->held_count = held_count + table->item_count % WAITING_ITEM_COUNT;
+        if (has_more) parser_hold_register(parser);
     }
+    parser->held_count = held_count;
     lexer_expect_closer(lexer, TOKEN_CLOSE_BRACE, TOKEN_OPEN_BRACE, opening_line);
     table->line = table->last_line = lexer->previous_line;
     if (last != NULL && field_is_item(last) && expression_is_open(parser_settle(parser, last))) table->item_count--;

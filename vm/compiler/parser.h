@@ -101,6 +101,10 @@ typedef struct Parser {
     uint32_t depth; // counts on from the VM's C depth
     JumpReach jump_reach;
     bool is_rereading; // some deferred fields
+    // The generator finds that a statement needs too many registers only at its end. So the parser counts those that
+    // the parts read so far will hold, and notes the token at which they first ran out, for the message.
+    uint32_t held_count;
+    Lexer out_of_registers; // its workspace is NULL until then
     String *environment_name;
     VECTOR(Variable) variables;
     LabelStack labels;
@@ -215,6 +219,17 @@ ALWAYS_INLINE void parser_enter(Parser *parser) {
 
 ALWAYS_INLINE void parser_leave(Parser *parser) {
     parser->depth--;
+}
+
+ALWAYS_INLINE void parser_hold_register(Parser *parser) {
+    if (UNLIKELY(++parser->held_count + parser->function->register_count >= MAX_REGISTERS) &&
+        parser->out_of_registers.workspace == NULL)
+        parser->out_of_registers = parser->lexer;
+}
+
+// For an operand, which takes none if it is a constant or a local.
+ALWAYS_INLINE void parser_hold_operand(Parser *parser, const Expression *operand) {
+    if (operand->kind > EXPRESSION_REGISTER) parser_hold_register(parser);
 }
 
 ALWAYS_INLINE int32_t parser_column(const Parser *parser) {

@@ -18,3 +18,11 @@ print(record) -- expect: core
 print(select("#", assert(load("return " .. list(254, "#")))())) -- expect: 254
 print(load("return " .. list(255, "#"), "=wide")) -- expect: nil	wide:1: function or expression needs too many registers near <eof>
 print(load("local " .. list(201, "v#"), "=many")) -- expect: nil	many:1: too many local variables (limit is 200) in main function near <eof>
+
+-- The message gives the token at which the registers ran out.
+local function failure(template)
+  local _, problem = load(template:gsub("@", (list(300, "a#"):gsub(" ", "\n"))), "=wide")
+  return (problem:gsub("function or expression needs too many registers ", ""))
+end
+print(failure("f(@)"), failure("o:f(1, g(@))")) -- expect: wide:255: near 'a255'	wide:252: near 'a252'
+print(failure("return @"), failure("t[k] = { 1, x .. f(@) }")) -- expect: wide:256: near 'a256'	wide:250: near 'a250'
