@@ -221,6 +221,8 @@ static const Flag *find_flag(const char *word, size_t length, OptionsError *erro
     } else {
         refuse(error, "unrecognized option '%.*s'", MAX_QUOTED_BYTES, word);
     }
+    error->is_unknown_flag = true;
+    error->nearest_flag = nearest != NULL ? nearest->name : NULL;
     return NULL;
 }
 

@@ -47,6 +47,8 @@ static inline bool options_write_files(const ProfileOptions *profile) {
 typedef struct OptionsError {
     char message[512];
     bool is_out_of_memory; // then the flags themselves may be valid
+    bool is_unknown_flag;
+    const char *nearest_flag; // to an unknown one, or NULL
 } OptionsError;
 
 // Reads one flag. Returns how many words it took: 1, or 2 with `next_word`, which may be NULL; or 0 on an error.

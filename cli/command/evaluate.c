@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "lauxlib.h"
 
@@ -70,9 +71,17 @@ bool evaluate_call(lua_State *L, int argument_count, int result_count) {
     return succeeded;
 }
 
+// Scripts get lua5.4's message for a source that starts with UTF-16's byte order mark. The user is told more.
+static bool is_about_utf16(const char *message) {
+    return strstr(message, ":1: unexpected symbol near '<\\255>'") ||
+           strstr(message, ":1: unexpected symbol near '<\\254>'");
+}
+
 void evaluate_print_error(lua_State *L, const char *command_name) {
     const char *message = lua_isstring(L, -1) ? lua_tostring(L, -1) : "(error message not a string)";
     fprintf(stderr, "%s%s%s\n", command_name ? command_name : "", command_name ? ": " : "", message);
+    if (command_name && is_about_utf16(message))
+        fprintf(stderr, "%s: the source is encoded as UTF-16; save it as UTF-8\n", command_name);
     fflush(stderr);
     lua_pop(L, 1);
 }

@@ -29,6 +29,11 @@ void help_print_usage(FILE *output, const char *command_name) {
           output);
 }
 
+void help_print_unknown_option(const char *command_name, const char *option) {
+    fprintf(stderr, "%s: unrecognized option '%s'\n", command_name, option);
+    help_print_usage(stderr, command_name);
+}
+
 void help_print_all(const char *command_name) {
     help_print_usage(stdout, command_name);
     profiling_print_help(stdout);

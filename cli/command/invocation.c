@@ -25,9 +25,9 @@ static const char *parser_take_lua_word(Parser *parser) {
     return word;
 }
 
-static bool parser_refuse(const Parser *parser, const char *before, const char *word, const char *after) {
+static bool parser_refuse_missing_operand(const Parser *parser, const char *option) {
     const char *command_name = parser->invocation->command_name;
-    fprintf(stderr, "%s: %s'%s'%s\n", command_name, before, word, after);
+    fprintf(stderr, "%s: '%s' needs argument\n", command_name, option);
     help_print_usage(stderr, command_name);
     return false;
 }
@@ -42,7 +42,7 @@ static bool parser_read_operand(Parser *parser, const char *option, StepKind kin
     const char *operand = option + 2;
     if (*operand == '\0') {
         const char *next = *parser->rest;
-        if (next == NULL || next[0] == '-') return parser_refuse(parser, "", option, " needs argument");
+        if (next == NULL || next[0] == '-') return parser_refuse_missing_operand(parser, option);
         operand = parser_take_lua_word(parser);
     }
     parser_add_step(parser, kind, operand);
@@ -64,7 +64,8 @@ static bool parser_read_short_option(Parser *parser) {
     } else if (strcmp(option, "-W") == 0) {
         parser_add_step(parser, STEP_ENABLE_WARNINGS, NULL);
     } else {
-        return parser_refuse(parser, "unrecognized option ", option, "");
+        help_print_unknown_option(invocation->command_name, option);
+        return false;
     }
     return true;
 }

@@ -1,6 +1,8 @@
 // See profiling.h.
 #include "cli/command/profiling.h"
 
+#include "cli/command/help.h"
+
 #ifdef TYCHO_HAVE_PROFILER
 
 #include <signal.h>
@@ -15,9 +17,14 @@
 
 int profiling_check_flag(const char *command_name, const char *word, const char *next_word) {
     Options options = {0};
-    OptionsError error;
+    OptionsError error = {0};
     int word_count = options_read_flag(&options, word, next_word, &error);
-    if (word_count == 0) fprintf(stderr, "%s: %s\n", command_name, error.message);
+    if (error.is_unknown_flag) {
+        help_print_unknown_option(command_name, word);
+        if (error.nearest_flag != NULL) fprintf(stderr, "%s: did you mean '%s'?\n", command_name, error.nearest_flag);
+    } else if (word_count == 0) {
+        fprintf(stderr, "%s: %s\n", command_name, error.message);
+    }
     options_release(&options);
     return word_count;
 }
@@ -93,7 +100,8 @@ void profiling_print_help(FILE *output) {
 
 int profiling_check_flag(const char *command_name, const char *word, const char *next_word) {
     (void)next_word;
-    fprintf(stderr, "%s: unrecognized option '%s' (this build has no profiler)\n", command_name, word);
+    help_print_unknown_option(command_name, word);
+    fprintf(stderr, "%s: this build has no profiler\n", command_name);
     return 0;
 }
 

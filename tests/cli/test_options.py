@@ -39,10 +39,15 @@ class Options(CommandTest):
             self.expect_failure(result, "tycho: " + message)
             self.assertEqual(result.output, "")
 
-    def test_a_misspelt_flag_gets_one_line(self) -> None:
-        result = self.tycho("--cpu-porf", "-e", "print 'ran'")
-        self.assertRegex(result.errors, r"\Atycho: .*'--cpu-porf'.*\n\Z")
-        self.assertEqual((result.output, result.status), ("", 1))
+    def test_an_unknown_long_option_is_refused_like_a_short_one(self) -> None:
+        short = self.tycho("-x").errors
+        self.assertIn("\nusage: tycho [options] [script [args]]\n", short)
+        for option, hint in (("--verbose", ""), ("--size=12345", ""), ("--cpu-porf", "did you mean '--cpu-prof'?")):
+            result = self.tycho(option, "-e", "print 'ran'")
+            self.assertEqual((result.output, result.status), ("", 1))
+            expected = short.replace("'-x'", f"'{option}'")
+            self.assertIn(result.errors, (expected + (hint and f"tycho: {hint}\n"),
+                                          expected + "tycho: this build has no profiler\n"))
 
     def test_statements_modules_and_warnings_go_in_order(self) -> None:
         self.write("m.lua", "print('loading', x) return {n = 1}")

@@ -68,14 +68,20 @@ class SourceFiles(CommandTest):
             errors = self.tycho(*arguments, LC_ALL="C").errors
             self.assertRegex(errors, "^tycho: (./)?mes données/café 日本.lua:2: here\n")
 
-    def test_utf16_is_named(self) -> None:
-        for encoding in ("utf-16-le", "utf-16-be"):
-            for head in ("", BOM, "#!lua\r\n", BOM + "-- é\r\n"):
-                self.save("app.lua", head + SCRIPT, encoding)
-                for arguments in loaders("app"):
-                    result = self.tycho(*arguments)
-                    self.assertIn("app.lua:1: the source is encoded as UTF-16; save it as UTF-8\n", result.errors)
-                    self.assertEqual(result.status, 1)
+    def test_a_first_line_goes_on_past_a_cr_to_the_first_lf(self) -> None:
+        self.save("app.lua", "#!lua\rprint 'skipped'\nprint(debug.getinfo(1, 'l').currentline)")
+        self.assertEqual(self.tycho("app.lua"), Result("2\n"))
+
+    def test_utf16_is_named_to_the_user_and_not_to_the_script(self) -> None:
+        for encoding, mark in (("utf-16-le", 255), ("utf-16-be", 254)):
+            self.save("app.lua", BOM + SCRIPT, encoding)
+            message = f"app.lua:1: unexpected symbol near '<\\{mark}>'\n"
+            self.assertEqual(self.tycho("-e", "print(loadfile 'app.lua')"), Result(f"nil\t{message}"))
+            for arguments in loaders("app"):
+                result = self.tycho(*arguments)
+                self.assertIn(message, result.errors)
+                self.assertIn("tycho: the source is encoded as UTF-16; save it as UTF-8\n", result.errors)
+                self.assertEqual(result.status, 1)
 
     def test_a_locale_with_a_decimal_comma_or_a_dotless_i(self) -> None:
         self.save("app.lua", SCRIPT)

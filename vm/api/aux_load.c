@@ -39,29 +39,21 @@ static void keep_byte(FileSource *source, int byte) {
     if (byte != EOF) source->block[source->pending_count++] = (char)byte;
 }
 
-static bool is_line_break(int byte) {
-    return byte == '\n' || byte == '\r';
-}
-
-// Returns the first byte of the next line. Source keeps the line break, so that its line numbers stay right. A dump
-// must start with its signature.
+// Returns the first byte after the next LF. A file with no LF would be skipped whole, so there a CR ends the line.
+// Source keeps a line break, so that its line numbers stay right.
 static int skip_line(FileSource *source) {
-    int first = getc(source->file);
-    if (first == '\0') { // UTF-16 without its mark, which the compiler can tell if it sees how the file starts
-        keep_byte(source, '#');
-        return first;
+    off_t after_first_cr = 0; // or -1 in a file that cannot seek
+    int byte = getc(source->file);
+    for (; byte != '\n' && byte != EOF; byte = getc(source->file)) {
+        if (byte == '\r' && after_first_cr == 0) after_first_cr = ftello(source->file);
     }
-    while (!is_line_break(first) && first != EOF) first = getc(source->file);
-    if (first == EOF) return EOF;
-    keep_byte(source, first);
-    int next = getc(source->file);
-    if (is_line_break(next) && next != first) {
-        keep_byte(source, next);
-        next = getc(source->file);
-    }
+    bool has_lf = byte == '\n';
+    if (!has_lf && (after_first_cr <= 0 || ferror(source->file) || fseeko(source->file, after_first_cr, SEEK_SET) != 0))
+        return EOF;
+    byte = getc(source->file);
     // As on Lua 5.4, a dump can follow only an LF. A host that screens files for dumps looks nowhere else.
-    if (next == LUA_SIGNATURE[0] && source->block[source->pending_count - 1] == '\n') source->pending_count = 0;
-    return next;
+    if (!has_lf || byte != LUA_SIGNATURE[0]) keep_byte(source, has_lf ? '\n' : '\r');
+    return byte;
 }
 
 // Reads past a UTF-8 byte order mark and a first line that starts with '#'.
