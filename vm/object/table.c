@@ -110,8 +110,7 @@ void table_set_metatable(lua_State *L, Table *table, Table *metatable) {
 
 int64_t table_position_after(const Vm *vm, const Table *table, const Value *key) {
     if (value_is_nil(key)) return 0;
-    Value scratch;
-    key = normalize_key(key, &scratch);
+    // As on lua5.4, a float does not stand for an integer key here.
     if (key->tag == TAG_INTEGER && key->as.bits - 1 < table->array_capacity) return key->as.integer;
     if (table_is_hash(vm, table)) {
         const Node *node = hash_find(vm, table, key, true);

@@ -114,7 +114,7 @@ static bool insert_leaf(lua_State *L, Value *slot, uint32_t count) {
 
 static int table_library_remove(lua_State *L) {
     lua_Integer length = measure_list(L, LIST_EDITS), position = argument_integer_or(L, 2, length);
-    argument_require(L, position == length || (uint64_t)position - 1 <= (uint64_t)length, 2, "position out of bounds");
+    argument_require(L, position == length || (uint64_t)position - 1 <= (uint64_t)length, 1, "position out of bounds");
     Value *items = position <= length
                        ? find_items(L->vm, L->base, position, (uint64_t)length - (uint64_t)position + 1, META_INDEX)
                        : NULL;

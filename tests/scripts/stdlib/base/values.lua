@@ -29,3 +29,4 @@ local shown = { tostring(1), tostring("x"), ("%s %s"):format(1, "x") }
 debug.setmetatable(0, nil)
 getmetatable("").__tostring = nil
 print(table.concat(shown, ", ")) -- expect: a number, a string, a number a string
+print(pcall(next, { 1, 2 }, 1.0)) -- expect: false	invalid key to 'next'

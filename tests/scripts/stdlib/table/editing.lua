@@ -49,3 +49,4 @@ print(pcall(table.unpack, {}, 1, 1e7)) -- expect: false	too many results to unpa
 print(pcall(table.move, {}, 1, math.maxinteger, 2))
 -- expect: false	bad argument #4 to 'table.move' (destination wrap around)
 print(pcall(table.concat, "text")) -- expect: false	bad argument #1 to 'table.concat' (table expected, got string)
+print(pcall(table.remove, { 1 }, 3)) -- expect: false	bad argument #1 to 'table.remove' (position out of bounds)
