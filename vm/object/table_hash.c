@@ -66,14 +66,15 @@ ALWAYS_INLINE Node *resolve_collision(const Vm *vm, Table *table, Node *home, Ta
         table_hash(table)->has_absurd_chain = true;
         return NULL;
     }
+    Node *before = home_of(vm, table, home->value.key_tag, home->key);
     // A key that was removed gets its old node back, so that the moment of a collection has no say in when the hash
-    // fills up.
-    Value *dead = may_be_dead && tag_is_object(tag) ? hash_find_in_chain(home, TAG_DEAD_KEY, key.bits) : NULL;
+    // fills up. Not if another chain runs through its home: an eviction from there would cut the key off.
+    bool may_return = may_be_dead && tag_is_object(tag) && before == home;
+    Value *dead = may_return ? hash_find_in_chain(home, TAG_DEAD_KEY, key.bits) : NULL;
     if (dead != NULL) return (Node *)dead;
     Node *spare = take_unused_node(table);
     if (spare == NULL) return NULL;
     node_link(spare, node_next(home));
-    Node *before = home_of(vm, table, home->value.key_tag, home->key);
     if (before == home) {
         node_link(home, spare);
         return spare;
