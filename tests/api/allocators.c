@@ -96,3 +96,19 @@ Test(allocators, a_small_script_runs_within_a_small_budget) {
         cr_expect_eq(own.live_blocks, 0);
     }
 }
+
+// Each refusal costs a full collection.
+Test(allocators, filling_a_budget_with_strings_takes_few_refusals) {
+    run(state, "list = {} for i = 1, 4096 do list[i] = false end "
+               "function fill() for i = 1, #list do list[i] = 'name' .. i end end");
+    size_t most_refusals = 0;
+    for (size_t room = 40000; room < 200000; room += 20000) {
+        run(state, "for i = 1, #list do list[i] = false end for _ = 1, 8 do collectgarbage() end return fill");
+        accounts.limit_bytes = accounts.live_bytes + room;
+        accounts.refusal_count = 0;
+        lua_pcall(state, 0, 0, 0);
+        accounts.limit_bytes = 0;
+        if (accounts.refusal_count > most_refusals) most_refusals = accounts.refusal_count;
+    }
+    cr_expect(most_refusals > 0 && most_refusals < 100, "%zu refusals", most_refusals);
+}

@@ -36,6 +36,7 @@ bool pages_initialize(Vm *vm) {
     if (heap->pages == NULL) return false;
     memset(heap->pages, 0, sizeof(PageSpace));
     heap->pages->shares_eagerly = VM_IS_STRESSED(vm, STRESS_SHARE);
+    heap->pages->has_little_room = true;
     heap->is_paged = true;
     heap->max_cell_bytes = MAX_CELL_BYTES;
     heap->max_userdata_cell_bytes = is_checked ? 0 : MAX_CELL_BYTES;

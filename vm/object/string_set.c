@@ -114,9 +114,11 @@ StringSegment *string_set_grow(lua_State *L, uint32_t hash) {
     } else {
         try_split(L, segment, hash);
     }
-    // Without more memory, a segment can still be filled past its limit.
+    // Without more memory, a segment can still be filled further. Asking again for each string would collect each time.
     segment = string_set_segment(set, hash);
-    if (segment->count >= segment->mask - segment->mask / 8) vm_raise_memory_error(L);
+    uint32_t most = segment->mask - segment->mask / 8;
+    if (segment->count >= most) vm_raise_memory_error(L);
+    if (segment->count >= segment->limit) segment->limit = most;
     return segment;
 }
 
