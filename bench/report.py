@@ -6,7 +6,7 @@ Groups:
   api       the C API both ways, `load`, new states and start-up, against Debian's library and command
   memory    peak memory where it is hardest to keep low, and the smallest budget that a host can set
   shared    programs on the shared library, against the command
-  pause     the longest incremental pause with 500 MB live
+  pause     the worst frame in incremental mode, with 200 MB live of each kind; and the longest pause with 500 MB
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
   snapshot  a heap snapshot of a million objects, against Node's
@@ -167,9 +167,16 @@ def report_shared(settings: Settings, _: list[str]) -> None:
 
 
 def report_pause(settings: Settings, _: list[str]) -> None:
-    arguments = [str(BENCH / "special" / "pause.lua"), str(settings.scale)]
-    lua, tycho = (float(run([*interpreter, *arguments]).output) for interpreter in (LUA, settings.tycho))
-    Table("collector", "lua5.4 ms", "tycho ms").add("longest pause", {"lua5.4 ms": lua, "tycho ms": tycho})
+    def measure(*arguments: str) -> dict[str, float]:
+        lua, tycho = (float(run([*interpreter, *arguments, str(settings.scale)]).output)
+                      for interpreter in (LUA, settings.tycho))
+        return {"lua5.4 ms": lua, "tycho ms": tycho}
+
+    frames = str(BENCH / "special" / "frames.lua")
+    table = Table("worst frame", "lua5.4 ms", "tycho ms")
+    for name in run([*settings.tycho, frames]).output.decode().split():
+        table.add(name, measure(frames, name))
+    Table("collector", "lua5.4 ms", "tycho ms").add("longest pause", measure(str(BENCH / "special" / "pause.lua")))
 
 
 def report_accuracy(settings: Settings, _: list[str]) -> None:

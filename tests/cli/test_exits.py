@@ -24,9 +24,9 @@ class ExitInAHandler(LinkedHostTest):
         self.expect_status(self.start_host(BOTH_PROFILES, source), HANDLER_STATUS)
         self.expect_both_profiles()
 
-    def test_while_the_vm_resizes_a_table(self) -> None:
+    def test_while_the_allocator_moves_a_block(self) -> None:
         source = "local t = {} for i = 1, 1e4 do t[i] = {} end host.signal_in 'allocator' " \
-                 "while true do table.insert(t, string.rep('x', 2000)) end"
+                 "for _ = 1, 1000 do table.insert(t, string.rep('x', 2000)) collectgarbage() end"
         self.expect_status(self.start_host(BOTH_PROFILES, work("job") + source), HANDLER_STATUS)
         self.expect_both_profiles()
 

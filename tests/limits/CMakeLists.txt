@@ -21,3 +21,4 @@ add_limits_test(recursion 1024 $<TARGET_FILE:limits_host> recursion.lua)
 add_limits_test(recursion_profiled 1024 $<TARGET_FILE:limits_host> recursion.lua
     "--cpu-prof --cpu-prof-name=deep.cpuprofile --heap-prof --heap-prof-name=deep.svg --heap-prof-interval=65536 \
     --diagnostic-dir=\"${CMAKE_CURRENT_BINARY_DIR}\"")
+add_limits_test(descriptors 1024 sh -c "ulimit -n 256 && exec \"$0\" descriptors.lua" $<TARGET_FILE:tycho>)

@@ -96,6 +96,7 @@ static void replace_with_lines(lua_State *L) {
         table_set_integer(L, lines, prototype->lines[index].line, &(Value){.tag = TAG_TRUE});
     L->top--;
     value_set_table(L->top - 1, lines);
+    barrier_thread(L);
 }
 
 int lua_getinfo(lua_State *L, const char *options, lua_Debug *record) {
@@ -179,6 +180,7 @@ const char *lua_getupvalue(lua_State *L, int index, int number) {
     UpvalueReference upvalue = find_upvalue(index_to_value(L, index), number);
     CHECK_PUSH(L, upvalue.name != NULL);
     if (upvalue.name != NULL) stack_push(L, upvalue.value);
+    barrier_thread(L);
     return upvalue.name;
 }
 

@@ -30,7 +30,19 @@ static int change_mode(Vm *vm, bool is_generational, va_list *arguments) {
     return previous;
 }
 
-static int control_collector(Vm *vm, int request, va_list *arguments) {
+static void run_cleanup(lua_State *L) {
+    vm_safe_point(L->status == LUA_OK ? L : L->vm->running);
+}
+
+// A cycle has not ended until its finalizers have been called.
+static bool step(lua_State *L, int kilobytes) {
+    if (kilobytes < 0 || !collector_step_by_hand(L, (uint64_t)kilobytes * 1024)) return false;
+    run_cleanup(L);
+    return L->vm->heap.phase == PHASE_IDLE;
+}
+
+static int control_collector(lua_State *L, int request, va_list *arguments) {
+    Vm *vm = L->vm;
     Heap *heap = &vm->heap;
     switch (request) {
     case LUA_GCSTOP:
@@ -38,10 +50,7 @@ static int control_collector(Vm *vm, int request, va_list *arguments) {
     case LUA_GCCOLLECT: collector_collect(vm); return 0;
     case LUA_GCCOUNT: return (int)(heap_used_bytes(heap) / 1024);
     case LUA_GCCOUNTB: return (int)(heap_used_bytes(heap) % 1024);
-    case LUA_GCSTEP: {
-        int kilobytes = va_arg(*arguments, int);
-        return kilobytes >= 0 && collector_step_by(vm, (uint64_t)kilobytes * 1024);
-    }
+    case LUA_GCSTEP: return step(L, va_arg(*arguments, int));
     case LUA_GCSETPAUSE: return exchange_percent(&heap->pause_percent, va_arg(*arguments, int));
     case LUA_GCSETSTEPMUL: return exchange_percent(&heap->step_multiplier, va_arg(*arguments, int));
     case LUA_GCISRUNNING: return heap->paused == 0;
@@ -55,9 +64,9 @@ int lua_gc(lua_State *L, int request, ...) {
     if (L->vm->heap.paused & ~PAUSED_BY_USER) return -1;
     va_list arguments;
     va_start(arguments, request);
-    int answer = control_collector(L->vm, request, &arguments);
+    int answer = control_collector(L, request, &arguments);
     va_end(arguments);
-    if (request != LUA_GCCOUNT && request != LUA_GCCOUNTB) vm_safe_point(L->status == LUA_OK ? L : L->vm->running);
+    if (request != LUA_GCCOUNT && request != LUA_GCCOUNTB) run_cleanup(L);
     return answer;
 }
 

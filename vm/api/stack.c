@@ -62,6 +62,7 @@ void lua_pushvalue(lua_State *L, int index) {
     CHECK_ACCEPTABLE(L, index);
     CHECK_PUSH(L, 1);
     stack_push(L, index_to_value(L, index));
+    if (UNLIKELY(index < LUA_REGISTRYINDEX)) barrier_thread(L);
 }
 
 void lua_rotate(lua_State *L, int index, int count) {
@@ -94,6 +95,7 @@ void lua_copy(lua_State *L, int from, int to) {
     Value *target = index_to_value(L, to);
     value_copy(target, index_to_value(L, from));
     index_barrier(L, to, target);
+    if (UNLIKELY(from < LUA_REGISTRYINDEX)) barrier_thread(L);
 }
 
 int lua_checkstack(lua_State *L, int count) {
@@ -112,6 +114,7 @@ void lua_xmove(lua_State *from, lua_State *to, int count) {
     CHECK_PUSH(to, count);
     from->top -= count;
     for (int index = 0; index < count; index++) stack_push(to, &from->top[index]);
+    barrier_thread(to);
 }
 
 void lua_pushnil(lua_State *L) {
@@ -144,6 +147,7 @@ int lua_pushthread(lua_State *L) {
 
 ALWAYS_INLINE const char *push_string(lua_State *L, String *string) {
     stack_push_object(L, &string->header);
+    barrier_thread(L);
     vm_safe_point(L);
     return string->bytes;
 }
@@ -163,6 +167,7 @@ const char *lua_pushstring(lua_State *L, const char *text) {
 const char *lua_pushvfstring(lua_State *L, const char *format, va_list arguments) {
     CHECK_PUSH(L, 1);
     const char *text = string_push_format_list(L, format, arguments);
+    barrier_thread(L);
     vm_safe_point(L);
     return text;
 }
@@ -193,12 +198,14 @@ void lua_pushcclosure(lua_State *L, lua_CFunction function, int count) {
     L->top -= count;
     for (int index = 0; index < count; index++) value_copy(&closure->upvalues[index], &L->top[index]);
     stack_push_object(L, &closure->header);
+    barrier_thread(L);
     vm_safe_point(L);
 }
 
 void lua_createtable(lua_State *L, int item_count, int key_count) {
     CHECK_PUSH(L, 1);
     table_create(L, L->top, item_count > 0 ? (uint32_t)item_count : 0, key_count > 0 ? (uint32_t)key_count : 0);
+    barrier_thread(L);
     vm_safe_point(L);
 }
 
@@ -207,6 +214,7 @@ void *lua_newuserdatauv(lua_State *L, size_t size, int value_count) {
     CHECK_PUSH(L, 1);
     Userdata *userdata = userdata_create(L, size, value_count);
     stack_push_object(L, &userdata->header);
+    barrier_thread(L);
     vm_safe_point(L);
     return userdata_bytes(userdata);
 }

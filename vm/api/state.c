@@ -149,6 +149,7 @@ lua_State *lua_newthread(lua_State *L) {
     state->next_thread = vm->threads;
     vm->threads = thread;
     stack_push_object(L, &thread->header);
+    barrier_thread(L);
     stack_create(L, state);
     if (UNLIKELY(hooks_mask(L) != 0)) lua_sethook(state, lua_gethook(L), hooks_mask(L), lua_gethookcount(L));
     vm_safe_point(L);

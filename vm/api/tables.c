@@ -11,7 +11,9 @@
 
 ALWAYS_INLINE int push_typed(lua_State *L, const Value *value) {
     stack_push(L, value);
-    return value_type(value);
+    int type = value_type(value);
+    barrier_thread(L);
+    return type;
 }
 
 ALWAYS_INLINE Table *index_to_table(const lua_State *L, int index) {
@@ -31,6 +33,7 @@ static NEVER_INLINE int get_generally(lua_State *L, const Value *object) {
         object = --L->top;
     }
     value_copy(L->top - 1, object);
+    barrier_thread(L);
     return value_type(object);
 }
 
@@ -39,6 +42,7 @@ ALWAYS_INLINE int get(lua_State *L, const Value *object) {
     const Value *found = index_find(L->vm, object, L->top - 1);
     if (UNLIKELY(found == NULL)) return get_generally(L, object);
     value_copy(L->top - 1, found);
+    barrier_thread(L);
     return value_type(found);
 }
 
@@ -121,6 +125,7 @@ ALWAYS_INLINE void set(lua_State *L, const Value *object, const Value *key, cons
 
 ALWAYS_INLINE void set_named(lua_State *L, const Value *object, const char *name) {
     stack_push_object(L, &string_create_from_c(L, name)->header);
+    barrier_thread(L);
     set(L, object, L->top - 1, L->top - 2, KEY_FROM_CODE);
 }
 
@@ -187,6 +192,7 @@ int lua_next(lua_State *L, int index) {
     if (position == NO_POSITION) error_raise(L, "invalid key to 'next'");
     bool has_entry = table_next(L->vm, table, (uint32_t)position, L->top - 1) != 0;
     L->top += has_entry ? 1 : -1;
+    barrier_thread(L);
     return has_entry;
 }
 
@@ -195,6 +201,7 @@ int lua_getmetatable(lua_State *L, int index) {
     Table *metatable = value_metatable(L->vm, index_to_value(L, index));
     CHECK_PUSH(L, metatable != NULL);
     if (metatable != NULL) value_set_table(L->top++, metatable);
+    barrier_thread(L);
     return metatable != NULL;
 }
 
@@ -226,6 +233,7 @@ int lua_getiuservalue(lua_State *L, int index, int number) {
     CHECK_PUSH(L, 1);
     const Value *value = find_user_value(index_to_value(L, index)->as.userdata, number);
     stack_push(L, slot_or_nil(value));
+    barrier_thread(L);
     return value != NULL ? value_type(value) : LUA_TNONE;
 }
 

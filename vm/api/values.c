@@ -97,6 +97,7 @@ static NEVER_INLINE const char *convert_to_text(lua_State *L, int index, size_t 
     if (value_is_number(value)) {
         value_convert_to_string(L, value);
         index_barrier(L, index, value);
+        barrier_thread(L);
         string = value->as.string;
         vm_safe_point(L);
     }
@@ -208,6 +209,7 @@ void lua_len(lua_State *L, int index) {
 void lua_concat(lua_State *L, int count) {
     CHECK_POP(L, count);
     CHECK_PUSH(L, 1 - count);
+    barrier_thread(L);
     if (count == 0) stack_push_object(L, &string_create(L, "", 0)->header);
     while (count > 1) {
         Value *first = L->top - count;

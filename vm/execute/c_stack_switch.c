@@ -142,7 +142,9 @@ void c_stack_switch_end(lua_State *L, const CStackSwitch *stack_switch) {
     Vm *vm = L->vm;
     if (L == stack_switch->previous) return;
     L->saved_c_stack = stack_switch->saved_c_stack;
-    if (UNLIKELY(vm->out_of_order_switches != stack_switch->out_of_order_switches)) {
+    // A thread that the collector has found dead is counted as dropped only some steps later.
+    if (UNLIKELY(vm->out_of_order_switches != stack_switch->out_of_order_switches ||
+                 object_is_dead(&vm->heap, &thread_of(stack_switch->previous)->header))) {
         note_that_calls_interleave(vm);
         switch_to_saved(vm_main_thread(vm));
     } else if (UNLIKELY(stack_switch->is_profile_root || vm->calls_interleave)) {

@@ -17,11 +17,13 @@
 
 #include "vm/execute/api_check.h"
 #include "vm/execute/hooks.h"
+#include "vm/heap/barrier.h"
 #include "vm/object/thread.h"
 
 ALWAYS_INLINE void thread_set_running(lua_State *thread) {
     Vm *vm = thread->vm;
     vm->running = thread;
+    barrier_thread(thread);
     if (UNLIKELY((vm_requests(vm) & REQUEST_HOOKS) || hooks_mask(thread) != 0)) vm_select_dispatch(vm);
 }
 

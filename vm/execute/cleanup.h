@@ -4,8 +4,8 @@
 
 #include "vm/object/state.h"
 
-// Shrinks stacks and compacts code if a cycle has ended since the last call, and calls the finalizers that are due.
-// Their errors become warnings. Can move the stack.
+// Shrinks stacks and compacts code if a cycle has ended since the last call, and calls the finalizers that are due:
+// as much of that as the collector's last steps allow. Errors in finalizers become warnings. Can move the stack.
 void cleanup_run(lua_State *L);
 
 // Calls every finalizer, as the state closes. Objects that get one meanwhile are not finalized.

@@ -80,7 +80,7 @@ const char *string_push_format_list(lua_State *L, const char *format, va_list ar
     stack_push_object(L, &string->header);
     if (!fits) {
         format_into(L, &(Output){string->bytes, string->length, 0}, format, arguments);
-        heap_pace(L->vm, 0);
+        heap_pace(L, 0);
     }
     return string->bytes;
 }

@@ -71,11 +71,12 @@ ALWAYS_INLINE Object *take_object(Vm *vm, Tag tag, size_t *bytes) {
     return &cell->header;
 }
 
-void heap_pace(Vm *vm, size_t coming_bytes) {
+void heap_pace(lua_State *L, size_t coming_bytes) {
+    const Vm *vm = L->vm;
     if (VM_IS_STRESSED(vm, STRESS_COLLECT)) {
-        collector_stress(vm);
+        collector_stress(L);
     } else if (heap_used_bytes(&vm->heap) + coming_bytes > vm->heap.threshold_bytes) {
-        collector_step(vm);
+        collector_step(L);
     }
 }
 
@@ -92,14 +93,14 @@ Object *heap_new_object_unpaced(lua_State *L, Tag tag, size_t bytes) {
 
 Object *heap_new_object_slowly(lua_State *L, Tag tag, size_t bytes) {
     if (bytes > max_request_bytes) vm_raise_memory_error(L);
-    heap_pace(L->vm, is_large(&L->vm->heap, tag, bytes) ? bytes : size_class_bytes[size_class_of(bytes)]);
+    heap_pace(L, is_large(&L->vm->heap, tag, bytes) ? bytes : size_class_bytes[size_class_of(bytes)]);
     return heap_new_object_unpaced(L, tag, bytes);
 }
 
 void *heap_try_new_block(lua_State *L, size_t bytes) {
     Vm *vm = L->vm;
     if (UNLIKELY(bytes - 1 >= max_request_bytes)) return NULL;
-    if (VM_IS_STRESSED(vm, STRESS_COLLECT)) collector_stress(vm);
+    if (VM_IS_STRESSED(vm, STRESS_COLLECT)) collector_stress(L);
     BlockHeader *block = pages_new_block(vm, sizeof(BlockHeader) + bytes);
     if (UNLIKELY(block == NULL)) {
         if (collector_collect_emergency(vm)) block = pages_new_block(vm, sizeof(BlockHeader) + bytes);

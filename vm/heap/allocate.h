@@ -76,7 +76,7 @@ ALWAYS_INLINE Object *heap_new_object(lua_State *L, Tag tag, size_t bytes) {
 
 // The two halves of heap_new_object. The first does the collector's work if that is due within `coming_bytes`, and the
 // second collects only if the host refuses memory.
-void heap_pace(Vm *vm, size_t coming_bytes);
+void heap_pace(lua_State *L, size_t coming_bytes);
 Object *heap_new_object_unpaced(lua_State *L, Tag tag, size_t bytes);
 
 // Like heap_new_object, which is not for userdata.

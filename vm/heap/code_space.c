@@ -2,12 +2,16 @@
 #include "vm/heap/code_space.h"
 
 #include "vm/heap/allocate.h"
+#include "vm/heap/barrier.h"
 #include "vm/heap/collector.h"
+#include "vm/heap/object_list.h"
 #include "vm/object/frame.h"
 
 #include <string.h>
 
 enum { FIRST_SEGMENT_BYTES = 1024, MAX_SEGMENT_BYTES = 32 * 1024, MIN_WASTE_TO_COMPACT = 2 * MAX_SEGMENT_BYTES };
+
+enum { WORK_PER_VISIT = 16 }; // to a segment, a thread or a frame
 
 // The first segment in the list is the one being filled.
 struct CodeSegment {
@@ -110,18 +114,37 @@ void code_space_free(Vm *vm, Prototype *owner) {
     segment_free_if_empty(&vm->heap, segment_of(entry));
 }
 
-static void pin_frames(lua_State *thread, bool is_pinned) {
+static void pin_frames(Heap *heap, lua_State *thread) {
     if (thread->stack == NULL) return;
     Frame frame = frame_top(thread);
     do {
-        if (frame_is_lua(&frame)) block_header(frame_prototype(&frame)->code)->header.extra = is_pinned;
+        if (frame_is_lua(&frame)) block_header(frame_prototype(&frame)->code)->header.extra = heap->compaction.pin;
+        heap->work_done += WORK_PER_VISIT;
     } while (frame_step_out(&frame));
 }
 
-static void pin_running_code(Vm *vm, bool is_pinned) {
-    pin_frames(vm_main_thread(vm), is_pinned);
-    for (Thread *thread = vm->threads; thread != NULL; thread = thread->state.next_thread)
-        pin_frames(&thread->state, is_pinned);
+// A thread's `header.extra` says that it is in the list of resumed ones.
+static lua_State *take_resumed_thread(Compaction *compaction) {
+    Thread *thread = (Thread *)compaction->resumed.items[--compaction->resumed.count];
+    thread->header.extra = false;
+    return &thread->state;
+}
+
+void code_space_cancel_compaction(Vm *vm) {
+    Compaction *compaction = &vm->heap.compaction;
+    if (compaction->stage == COMPACTION_IDLE) return;
+    while (compaction->resumed.count > 0) take_resumed_thread(compaction);
+    object_list_destroy(&vm->heap, &compaction->resumed);
+    compaction->stage = COMPACTION_IDLE;
+    vm->heap.watches_threads = vm->heap.phase == PHASE_MARK;
+}
+
+void code_space_note_thread(lua_State *L) {
+    Heap *heap = &L->vm->heap;
+    Object *thread = &thread_of(L)->header;
+    if (thread->extra) return;
+    thread->extra = object_list_push(heap, &heap->compaction.resumed, thread);
+    if (!thread->extra) code_space_cancel_compaction(L->vm);
 }
 
 static bool segment_is_sparse(const Vm *vm, const CodeSegment *segment) {
@@ -133,7 +156,7 @@ static CodeSegment *evacuate(Vm *vm, CodeSegment *segment, CodeSegment *destinat
     for (size_t offset = 0; offset < segment->filled;) {
         CodeEntry *entry = (CodeEntry *)(segment->bytes + offset);
         offset += entry->bytes;
-        bool is_pinned = entry->block.header.extra;
+        bool is_pinned = entry->block.header.extra == vm->heap.compaction.pin;
         if (entry->owner == NULL || is_pinned) continue;
         CodeEntry *moved = entry_create(&vm->heap, destination, entry->owner, entry->bytes);
         if (moved == NULL) break;
@@ -148,23 +171,73 @@ static CodeSegment *evacuate(Vm *vm, CodeSegment *segment, CodeSegment *destinat
     return destination;
 }
 
-void code_space_compact(Vm *vm) {
-    size_t waste = 0;
-    CodeSegment *last = NULL;
-    size_t segment_count = 0;
-    for (CodeSegment *segment = vm->heap.code_segments; segment != NULL; segment = segment->next) {
-        if (segment_is_sparse(vm, segment)) waste += segment->filled - segment->live;
-        last = segment;
-        segment_count++;
+// Ends with `segment` at the last one.
+static void measure_segment(Vm *vm, Compaction *compaction) {
+    CodeSegment *segment = compaction->segment;
+    if (segment_is_sparse(vm, segment)) compaction->waste_bytes += segment->filled - segment->live;
+    compaction->segment_count++;
+    vm->heap.work_done += WORK_PER_VISIT;
+    if (segment->next != NULL) {
+        compaction->segment = segment->next;
+    } else if (compaction->waste_bytes < MIN_WASTE_TO_COMPACT && !VM_IS_STRESSED(vm, STRESS_CODE)) {
+        compaction->segment_count = 0;
+        compaction->stage = COMPACTION_MOVE;
+    } else {
+        // A stamp that comes round again only keeps some code where it is.
+        compaction->pin = compaction->pin % UINT8_MAX + 1;
+        compaction->stage = COMPACTION_PIN;
+        vm->heap.next_thread = &vm->threads;
+        vm->heap.watches_threads = true;
     }
-    if (waste < MIN_WASTE_TO_COMPACT && !VM_IS_STRESSED(vm, STRESS_CODE)) return;
-    pin_running_code(vm, true);
-    // New segments join at the front, so going from the back by count visits the old ones.
-    CodeSegment *destination = NULL;
-    for (CodeSegment *segment = last; segment != NULL && segment_count > 0; segment_count--) {
-        CodeSegment *previous = segment->previous;
-        if (segment != destination && segment_is_sparse(vm, segment)) destination = evacuate(vm, segment, destination);
-        segment = previous;
+}
+
+static void pin_next_thread(Heap *heap) {
+    Thread *thread = *heap->next_thread;
+    if (thread == NULL) {
+        heap->compaction.stage = COMPACTION_MOVE;
+        return;
     }
-    pin_running_code(vm, false);
+    pin_frames(heap, &thread->state);
+    heap->work_done += WORK_PER_VISIT;
+    heap->next_thread = &thread->state.next_thread;
+}
+
+// New segments join at the front, so going from the back by count visits the old ones.
+static void move_segment(Vm *vm, Compaction *compaction) {
+    CodeSegment *segment = compaction->segment;
+    compaction->segment = segment->previous;
+    compaction->segment_count = segment->previous != NULL ? compaction->segment_count - 1 : 0;
+    vm->heap.work_done += WORK_PER_VISIT;
+    if (segment == compaction->destination || !segment_is_sparse(vm, segment)) return;
+    vm->heap.work_done += segment->filled / sizeof(Value);
+    compaction->destination = evacuate(vm, segment, compaction->destination);
+}
+
+static void pin_new_frames(Vm *vm) {
+    Heap *heap = &vm->heap;
+    pin_frames(heap, vm_main_thread(vm));
+    while (heap->compaction.resumed.count > 0) pin_frames(heap, take_resumed_thread(&heap->compaction));
+}
+
+bool code_space_compact(Vm *vm, size_t work) {
+    Heap *heap = &vm->heap;
+    Compaction *compaction = &heap->compaction;
+    if (heap->code_segments == NULL) return true;
+    // Marking has the thread barrier to itself, so no new frames would be heard of.
+    if (heap->phase == PHASE_MARK) work = SIZE_MAX;
+    if (compaction->stage == COMPACTION_IDLE)
+        *compaction = (Compaction){.stage = COMPACTION_MEASURE, .pin = compaction->pin, .segment = heap->code_segments};
+    uint64_t start = heap->work_done;
+    while (compaction->stage == COMPACTION_MEASURE && heap->work_done - start < work) measure_segment(vm, compaction);
+    if (compaction->stage != COMPACTION_MEASURE && compaction->segment_count > 0) pin_new_frames(vm);
+    start = heap->work_done;
+    while (compaction->stage == COMPACTION_PIN && heap->work_done - start < work) pin_next_thread(heap);
+    while (compaction->stage == COMPACTION_MOVE && compaction->segment_count > 0 && heap->work_done - start < work)
+        move_segment(vm, compaction);
+    if (compaction->stage != COMPACTION_MOVE || compaction->segment_count > 0) {
+        barrier_thread(vm->running);
+        return false;
+    }
+    code_space_cancel_compaction(vm);
+    return true;
 }

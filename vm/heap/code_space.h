@@ -16,7 +16,12 @@ void code_space_free(Vm *vm, Prototype *owner);
 // What the collector counts for the code of `owner`.
 size_t code_space_footprint(const Prototype *owner);
 
-// Empties the sparse segments, if there are enough of them. At a safe point only.
-void code_space_compact(Vm *vm);
+// Empties the sparse segments, if there are enough of them, for about `work` slots. Returns true if it has finished. At
+// a safe point only, and nothing may be swept until it has finished or is cancelled.
+bool code_space_compact(Vm *vm, size_t work);
+void code_space_cancel_compaction(Vm *vm);
+
+// While a compaction is under way: `L` may be about to get new frames.
+void code_space_note_thread(lua_State *L);
 
 #endif

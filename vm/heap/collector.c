@@ -1,12 +1,16 @@
 // When and how much to collect. See collector.h.
 #include "vm/heap/collector.h"
 
+#include "vm/heap/code_space.h"
+#include "vm/heap/descriptors.h"
 #include "vm/heap/finalizer.h"
 #include "vm/heap/mark.h"
 #include "vm/heap/pages.h"
 #include "vm/heap/verify.h"
+#include "vm/object/function.h"
 #include "vm/object/index_cache.h"
 #include "vm/object/requests.h"
+#include "vm/object/thread.h"
 
 enum {
     // Below these sizes a collection's fixed costs would outweigh the memory that it saves.
@@ -14,17 +18,33 @@ enum {
     MIN_CYCLE_GAP_BYTES = 64 * 1024,
     // Old garbage, and its finalizers, wait for no more than this many heaps' worth of allocation.
     MAX_HEAPS_BETWEEN_MAJORS = 64,
+    // What a new object with a finalizer counts as: in a small heap, and otherwise during a cycle.
     FINALIZABLE_WEIGHT_BYTES = 2048,
+    FINALIZER_COST_BYTES = 64,
+    // Marking a heap takes about this share of it in allocation, so an incremental cycle starts that much earlier.
+    HEAD_START_DIVISOR = 8,
     MIN_PEAK_BYTES = 64 * 1024 * 1024,
     PEAK_RATIO = 4,
     POSTPONED_BYTES = 16 * 1024,
     // At a step multiplier of 100, an incremental step handles 100 slots or cells for this many bytes allocated.
-    BYTES_PER_WORK = 64,
+    BYTES_PER_WORK = 256,
     MAX_STEP_SIZE_LOG2 = 40,
+    // A large allocation is paid for over many steps, as long as what is unpaid stays under this share of the heap.
+    BACKLOG_DIVISOR = 4,
+    // A step that the program asks for is as long as this many others, and up to as many again to catch up.
+    STEPS_PER_HAND_STEP = 16,
+    HAND_STEP_WEIGHT = 4, // of the bytes that it asks for
+    WORK_PER_PRUNED_THREAD = 16,
 };
 
 static uint64_t larger(uint64_t left, uint64_t right) {
     return left > right ? left : right;
+}
+static uint64_t smaller(uint64_t left, uint64_t right) {
+    return left < right ? left : right;
+}
+static uint64_t excess(uint64_t amount, uint64_t limit) {
+    return amount > limit ? amount - limit : 0;
 }
 static uint64_t percent_of(uint64_t bytes, int percent) {
     return bytes / 100 * (uint64_t)percent;
@@ -42,14 +62,15 @@ void collector_initialize(Heap *heap) {
     heap->major_percent = 100;
 }
 
-static void set_threshold(Vm *vm, uint64_t bytes_from_now) {
-    vm->heap.threshold_bytes = heap_used_bytes(&vm->heap) + bytes_from_now;
+static void set_due_bytes(Vm *vm, uint64_t bytes) {
+    vm->heap.due_bytes = bytes;
+    vm->heap.threshold_bytes = bytes;
     heap_update_budget(vm);
 }
 
 void collector_start(Vm *vm) {
     vm->heap.paused &= (uint8_t)~PAUSED_BY_START;
-    set_threshold(vm, MIN_CYCLE_GAP_BYTES);
+    set_due_bytes(vm, heap_used_bytes(&vm->heap) + MIN_CYCLE_GAP_BYTES);
 }
 
 void collector_begin_work(Vm *vm) {
@@ -62,18 +83,66 @@ void collector_end_work(Vm *vm) {
     vm_poll_sample(vm);
     vm_trace(vm->running, OBSERVED_COLLECTOR_END);
     vm->heap.paused &= (uint8_t)~PAUSED_BY_COLLECTION;
-    if (vm->heap.wants_shrink || finalizers_are_pending(&vm->heap)) vm_request(vm, REQUEST_CLEANUP);
+    if (!collector_has_cleanup(&vm->heap)) vm->heap.cleanup_work = 0;
+    if (vm->heap.cleanup_work > 0) vm_request(vm, REQUEST_CLEANUP);
+}
+
+// Closes the upvalues of dead threads, so that the sweep may free things in any order. Returns true when it has
+// finished.
+static bool prune_threads(Vm *vm, Thread ***cursor, size_t work) {
+    Thread **link = *cursor;
+    size_t done = 0;
+    for (; *link != NULL && done < work; done += WORK_PER_PRUNED_THREAD) {
+        lua_State *thread = &(*link)->state;
+        if (object_is_dead(&vm->heap, &(*link)->header)) {
+            if (thread_is_active(thread)) vm->out_of_order_switches++; // its fiber is gone
+            upvalues_close(thread, thread->stack);
+            *link = thread->next_thread;
+        } else {
+            link = &thread->next_thread;
+        }
+    }
+    vm->heap.work_done += done;
+    *cursor = link;
+    return *link == NULL;
+}
+
+// Shrinking keeps its place among threads and code, which a sweep frees. It starts over when the cycle ends.
+static void cancel_shrinking(Vm *vm) {
+    vm->heap.shrink_stage = SHRINK_NOTHING;
+    code_space_cancel_compaction(vm);
 }
 
 static void begin_sweep(Vm *vm, bool is_minor) {
     Heap *heap = &vm->heap;
-    mark_finish(vm, is_minor);
     if (VM_IS_STRESSED(vm, STRESS_VERIFY)) heap_verify(vm);
     if (vm->strings.count > vm->strings.peak_count) vm->strings.peak_count = vm->strings.count;
     heap->allocated_at_atomic = heap_allocated_bytes(heap);
     heap->sweep_keeps_black = heap->is_generational;
-    heap->phase = PHASE_SWEEP;
+    heap->phase = PHASE_PRUNE;
     pages_begin_sweep(vm, is_minor);
+}
+
+static void finish_sweep(Vm *vm) {
+    Thread **link = &vm->threads;
+    if (vm->heap.phase == PHASE_PRUNE) prune_threads(vm, &link, SIZE_MAX);
+    vm->heap.phase = PHASE_SWEEP;
+    pages_sweep(vm, SIZE_MAX);
+}
+
+// Freeing a string or a block costs more than passing a cell. Returns true when nothing is left to sweep.
+static bool sweep_some(Vm *vm, size_t work) {
+    enum { SLICE_CELLS = 1024, WORK_PER_STRING = 4, FREED_BYTES_PER_WORK = 64 };
+    Heap *heap = &vm->heap;
+    for (uint64_t start = heap->work_done; heap->work_done - start < work;) {
+        size_t cells = smaller(SLICE_CELLS, work);
+        uint64_t string_count = vm->strings.count;
+        uint64_t freed_bytes = heap->freed_bytes;
+        if (pages_sweep(vm, cells)) return true;
+        heap->work_done += cells + WORK_PER_STRING * (string_count - vm->strings.count) +
+                           (heap->freed_bytes - freed_bytes) / FREED_BYTES_PER_WORK;
+    }
+    return false;
 }
 
 // Empty pages are kept for as much allocation as will come before the next sweep.
@@ -92,21 +161,12 @@ static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
                   percent_of(heap->bytes_after_major < live_bytes ? heap->bytes_after_major : live_bytes, percent)
             : 0;
     pages_limit_spares(vm, padded_gap + MIN_CYCLE_GAP_BYTES);
-    heap->threshold_bytes = larger(live_bytes + padded_gap, heap_used_bytes(heap) + padded_gap / 2);
-    heap_update_budget(vm);
+    heap->backlog_bytes = 0;
+    uint64_t head_start = heap->is_generational ? 0 : smaller(live_bytes / HEAD_START_DIVISOR, gap / 4);
+    set_due_bytes(vm, larger(live_bytes + padded_gap - head_start, heap_used_bytes(heap) + padded_gap / 2));
 }
 
-void collector_note_finalizable(Vm *vm) {
-    Heap *heap = &vm->heap;
-    if (heap->phase != PHASE_IDLE || heap->padding_bytes < FINALIZABLE_WEIGHT_BYTES ||
-        heap->threshold_bytes < FINALIZABLE_WEIGHT_BYTES)
-        return;
-    heap->padding_bytes -= FINALIZABLE_WEIGHT_BYTES;
-    heap->threshold_bytes -= FINALIZABLE_WEIGHT_BYTES;
-    heap_update_budget(vm);
-}
-
-static void end_whole_cycle(Vm *vm) {
+static void end_whole_sweep(Vm *vm) {
     Heap *heap = &vm->heap;
     uint64_t used = heap_used_bytes(heap);
     // Counting what is being finalized as live would lengthen each cycle by the garbage of the one before.
@@ -118,25 +178,27 @@ static void end_whole_cycle(Vm *vm) {
     enum { MAX_DISCOUNT_RATIO = 8 };
     heap->bytes_after_major = larger(used > passing ? used - passing : 0, used / MAX_DISCOUNT_RATIO);
     heap->allocated_at_major = heap_allocated_bytes(heap);
-    heap->wants_shrink = true;
-    object_list_shrink(heap, &heap->gray, 0);
-    object_list_shrink(heap, &heap->gray_again, 0);
-    object_list_shrink(heap, &heap->weak_tables, 0);
-    schedule_next_cycle(vm, heap->bytes_after_major);
+    heap->shrink_stage = SHRINK_STACKS;
+    heap->next_thread = &vm->threads;
+    mark_shrink_lists(heap);
+}
+
+static void end_whole_cycle(Vm *vm) {
+    descriptors_note_cycle(&vm->heap.descriptors);
+    schedule_next_cycle(vm, vm->heap.bytes_after_major);
 }
 
 // Gives up on the cycle in progress, or on the old generation, and leaves every object white.
 static void reset_colors(Vm *vm) {
     Heap *heap = &vm->heap;
-    if (heap->phase == PHASE_SWEEP) {
-        pages_sweep(vm, SIZE_MAX);
+    cancel_shrinking(vm);
+    mark_abandon(vm);
+    if (heap->phase > PHASE_MARK) {
+        finish_sweep(vm);
     } else if (heap->phase == PHASE_MARK || heap->sweep_keeps_black) {
         pages_whiten(vm);
     }
     heap->sweep_keeps_black = false;
-    heap->gray.count = 0;
-    heap->gray_again.count = 0;
-    heap->gray_overflowed = false;
     heap->phase = PHASE_IDLE;
 }
 
@@ -147,19 +209,26 @@ static void return_memory_after_peak(Heap *heap) {
     if (heap->return_free_memory != NULL) heap->return_free_memory();
 }
 
+static void collect_at_once(Vm *vm, bool is_minor) {
+    mark_all(vm, is_minor);
+    begin_sweep(vm, is_minor);
+    finish_sweep(vm);
+    vm->heap.cleanup_work = SIZE_MAX;
+}
+
 static void collect_everything(Vm *vm) {
     vm->heap.peak_bytes = larger(vm->heap.peak_bytes, heap_used_bytes(&vm->heap));
+    vm->heap.is_growing = false;
     reset_colors(vm);
-    begin_sweep(vm, false);
-    pages_sweep(vm, SIZE_MAX);
+    collect_at_once(vm, false);
+    end_whole_sweep(vm);
     end_whole_cycle(vm);
     pages_trim(vm, vm->heap.spare_limit_bytes);
     return_memory_after_peak(&vm->heap);
 }
 
 static void collect_young(Vm *vm) {
-    begin_sweep(vm, true);
-    pages_sweep(vm, SIZE_MAX);
+    collect_at_once(vm, true);
     schedule_next_cycle(vm, heap_used_bytes(&vm->heap));
 }
 
@@ -170,55 +239,187 @@ static bool major_is_due(const Heap *heap) {
     return allocated / MAX_HEAPS_BETWEEN_MAJORS > larger(base, MIN_NURSERY_BYTES);
 }
 
-// Returns true if the cycle ended.
-static bool advance_incrementally(Vm *vm, uint64_t overdue_bytes) {
+static void collect_generation(Vm *vm) {
     Heap *heap = &vm->heap;
-    int size_log2 = heap->step_size_log2 < MAX_STEP_SIZE_LOG2 ? heap->step_size_log2 : MAX_STEP_SIZE_LOG2;
-    uint64_t step_bytes = (uint64_t)1 << size_log2;
-    size_t work = ((step_bytes + overdue_bytes) / BYTES_PER_WORK + 1) * larger((uint64_t)heap->step_multiplier, 1);
-    if (heap->phase == PHASE_IDLE) {
-        heap->phase = PHASE_MARK;
-        mark_roots(vm);
+    if (!major_is_due(heap)) {
+        heap->is_growing = false;
+        collect_young(vm);
+        return;
     }
-    if (heap->phase == PHASE_MARK && mark_some(vm, work)) begin_sweep(vm, false);
-    if (heap->phase == PHASE_SWEEP && pages_sweep(vm, work)) {
-        end_whole_cycle(vm);
-        return true;
-    }
-    set_threshold(vm, step_bytes);
-    return false;
+    uint64_t base = heap->bytes_after_major;
+    uint64_t growth = excess(heap_used_bytes(heap), base);
+    collect_everything(vm);
+    heap->is_growing = heap->bytes_after_major > base + growth / 2;
 }
 
-static bool advance(Vm *vm, uint64_t overdue_bytes) {
-    bool ended = true;
-    collector_begin_work(vm);
-    if (!vm->heap.is_generational) {
-        ended = advance_incrementally(vm, overdue_bytes);
-    } else if (major_is_due(&vm->heap)) {
+// On lua5.4, a generational step returns true only while the heap grows: from a major collection that freed less than
+// half of the growth, for as long as the heap gains an eighth from one step to the next. Those steps are all majors.
+static bool collect_generation_by_hand(Vm *vm) {
+    enum { GROWTH_DIVISOR = 8 };
+    Heap *heap = &vm->heap;
+    uint64_t base = heap->bytes_after_major;
+    if (heap->is_growing) {
         collect_everything(vm);
+        heap->is_growing = heap->bytes_after_major > base + base / GROWTH_DIVISOR;
     } else {
+        collect_generation(vm);
+    }
+    return heap->is_growing;
+}
+
+static uint64_t step_bytes(const Heap *heap) {
+    return (uint64_t)1 << smaller((uint64_t)heap->step_size_log2, MAX_STEP_SIZE_LOG2);
+}
+
+static uint64_t backlog_limit(const Heap *heap) {
+    return heap->bytes_after_major / BACKLOG_DIVISOR;
+}
+
+static uint64_t overdue_bytes(const Heap *heap) {
+    return excess(heap_used_bytes(heap), heap->due_bytes);
+}
+
+// Adds what is overdue to the backlog, and takes out the part for this step: `usual_bytes`, or more if the backlog is
+// past its limit, but never more than `most_bytes`.
+static uint64_t take_from_backlog(Heap *heap, uint64_t usual_bytes, uint64_t most_bytes) {
+    uint64_t backlog = heap->backlog_bytes + overdue_bytes(heap);
+    uint64_t taken = larger(smaller(backlog, usual_bytes), excess(backlog, backlog_limit(heap)));
+    heap->backlog_bytes = backlog - taken;
+    return smaller(taken, most_bytes);
+}
+
+// The most that a basic step by hand, or a restart, does to catch up. One burst of allocation, such as the loading of
+// a level, does not make it long. Bursts that keep coming do, or the collector would fall ever further behind.
+static uint64_t take_catch_up_limit(Heap *heap) {
+    uint64_t overdue = overdue_bytes(heap);
+    uint64_t repeated_bytes = smaller(overdue, heap->last_overdue_bytes);
+    if (overdue > 0) heap->last_overdue_bytes = overdue;
+    return STEPS_PER_HAND_STEP * step_bytes(heap) + repeated_bytes;
+}
+
+static void begin_marking(Vm *vm) {
+    code_space_cancel_compaction(vm);
+    vm->heap.phase = PHASE_MARK;
+    vm->heap.watches_threads = true;
+    mark_begin(vm);
+}
+
+// Does the work for `bytes` of allocation. Returns true if the cycle has come to its last phase.
+static bool advance_incrementally(Vm *vm, uint64_t bytes) {
+    Heap *heap = &vm->heap;
+    size_t work = (bytes / BYTES_PER_WORK + 1) * larger((uint64_t)heap->step_multiplier, 1);
+    // C code can allocate a lot without coming to a safe point.
+    if (heap->phase == PHASE_CLEAN_UP && heap->cleanup_work > 0 &&
+        heap_allocated_bytes(heap) - heap->allocated_at_major > heap->bytes_after_major)
+        heap->phase = PHASE_IDLE;
+    if (heap->phase == PHASE_IDLE) begin_marking(vm);
+    if (heap->phase == PHASE_MARK && mark_step(vm, work)) {
+        cancel_shrinking(vm);
+        begin_sweep(vm, false);
+        heap->next_thread = &vm->threads;
+    }
+    if (heap->phase == PHASE_PRUNE && prune_threads(vm, &heap->next_thread, work)) heap->phase = PHASE_SWEEP;
+    if (heap->phase == PHASE_SWEEP && sweep_some(vm, work)) {
+        end_whole_sweep(vm);
+        heap->phase = PHASE_CLEAN_UP;
+    }
+    heap->cleanup_work += smaller(work, SIZE_MAX - heap->cleanup_work);
+    set_due_bytes(vm, heap_used_bytes(heap) + step_bytes(heap));
+    return heap->phase == PHASE_CLEAN_UP;
+}
+
+void collector_note_cleanup_done(Vm *vm) {
+    if (vm->heap.phase == PHASE_CLEAN_UP) end_whole_cycle(vm);
+}
+
+// `L` may be in the middle of an API call that has put, or will put, objects on its stack.
+static void begin_step(lua_State *L) {
+    collector_begin_work(L->vm);
+    barrier_thread(L);
+}
+
+static void end_step(lua_State *L) {
+    barrier_thread(L);
+    barrier_thread(L->vm->running);
+    collector_end_work(L->vm);
+}
+
+void collector_step(lua_State *L) {
+    Vm *vm = L->vm;
+    Heap *heap = &vm->heap;
+    if (heap->paused != 0) {
+        heap->threshold_bytes = heap_used_bytes(heap) + POSTPONED_BYTES;
+        heap_update_budget(vm);
+        return;
+    }
+    begin_step(L);
+    if (heap->is_generational) {
+        collect_generation(vm);
+    } else {
+        advance_incrementally(vm, step_bytes(heap) + take_from_backlog(heap, step_bytes(heap), UINT64_MAX));
+    }
+    end_step(L);
+}
+
+bool collector_step_by_hand(lua_State *L, uint64_t bytes) {
+    Vm *vm = L->vm;
+    Heap *heap = &vm->heap;
+    uint64_t headroom = excess(heap->due_bytes, heap_used_bytes(heap));
+    if (bytes > 0 && bytes <= headroom) {
+        set_due_bytes(vm, heap->due_bytes - bytes);
+        return false;
+    }
+    begin_step(L);
+    bool may_end_cycle = false;
+    if (heap->is_generational) {
+        bool was_growing = heap->is_growing;
+        may_end_cycle = collect_generation_by_hand(vm) && (was_growing || bytes > 0);
+        heap->is_growing = may_end_cycle;
+    } else {
+        uint64_t usual_bytes = STEPS_PER_HAND_STEP * step_bytes(heap);
+        uint64_t asked_bytes = HAND_STEP_WEIGHT * excess(bytes, headroom);
+        uint64_t most_bytes = bytes > 0 ? UINT64_MAX : take_catch_up_limit(heap);
+        uint64_t catch_up_bytes = take_from_backlog(heap, usual_bytes, most_bytes);
+        may_end_cycle = advance_incrementally(vm, usual_bytes + catch_up_bytes + asked_bytes);
+    }
+    end_step(L);
+    return may_end_cycle;
+}
+
+static void collect_for_descriptors(Vm *vm) {
+    Heap *heap = &vm->heap;
+    DescriptorLevel level = descriptors_look(&heap->descriptors);
+    if (level == DESCRIPTORS_PLENTIFUL) return;
+    bool is_affordable = heap_allocated_bytes(heap) - heap->allocated_at_major > heap->bytes_after_major / 4;
+    if (level == DESCRIPTORS_MANY && !is_affordable) return;
+    if (heap->paused != 0 || (level == DESCRIPTORS_MANY && !heap->is_generational)) {
+        // The program keeps its say over pauses, but its next steps have work to do.
+        heap->bytes_after_minor = UINT64_MAX;
+        if (level == DESCRIPTORS_SCARCE) heap->backlog_bytes += heap->bytes_after_major;
+        set_due_bytes(vm, smaller(heap->due_bytes, heap_used_bytes(heap)));
+        return;
+    }
+    collector_begin_work(vm);
+    if (heap->is_generational && !heap->descriptors.has_tried_minor) {
         collect_young(vm);
+        heap->descriptors.has_tried_minor = true;
+    } else {
+        collect_everything(vm);
     }
     collector_end_work(vm);
-    return ended;
 }
 
-void collector_step(Vm *vm) {
-    uint64_t used = heap_used_bytes(&vm->heap);
-    if (vm->heap.paused != 0) {
-        set_threshold(vm, POSTPONED_BYTES);
-    } else {
-        advance(vm, used > vm->heap.threshold_bytes ? used - vm->heap.threshold_bytes : 0);
+void collector_note_finalizable(Vm *vm) {
+    Heap *heap = &vm->heap;
+    if (descriptors_count_down(&heap->descriptors)) collect_for_descriptors(vm);
+    uint64_t weight_bytes = FINALIZABLE_WEIGHT_BYTES;
+    if (heap->phase == PHASE_IDLE) {
+        if (heap->padding_bytes < FINALIZABLE_WEIGHT_BYTES) return;
+        heap->padding_bytes -= FINALIZABLE_WEIGHT_BYTES;
+    } else if (heap->bytes_after_major >= MIN_NURSERY_BYTES) {
+        weight_bytes = FINALIZER_COST_BYTES;
     }
-}
-
-bool collector_step_by(Vm *vm, uint64_t bytes) {
-    if (bytes == 0) return advance(vm, 0);
-    uint64_t pretended = heap_used_bytes(&vm->heap) + bytes;
-    if (pretended > vm->heap.threshold_bytes) return advance(vm, pretended - vm->heap.threshold_bytes);
-    vm->heap.threshold_bytes -= bytes;
-    heap_update_budget(vm);
-    return false;
+    set_due_bytes(vm, excess(heap->due_bytes, weight_bytes));
 }
 
 void collector_collect(Vm *vm) {
@@ -239,10 +440,11 @@ bool collector_collect_emergency(Vm *vm) {
 
 // Each mode is left as the mutator could find it: with old objects, or with marking all but done. So a missing barrier
 // shows, as well as a missing root.
-void collector_stress(Vm *vm) {
+void collector_stress(lua_State *L) {
+    Vm *vm = L->vm;
     Heap *heap = &vm->heap;
     if (heap->paused != 0) return;
-    collector_begin_work(vm);
+    begin_step(L);
     if (heap->is_generational) {
         // Majors fall at sizes that do not repeat in step with a loop.
         enum { MAJOR_PERIOD = 7 };
@@ -253,11 +455,11 @@ void collector_stress(Vm *vm) {
         }
     } else {
         while (!advance_incrementally(vm, UINT32_MAX)) continue;
-        heap->phase = PHASE_MARK;
-        mark_roots(vm);
-        mark_some(vm, SIZE_MAX);
+        end_whole_cycle(vm);
+        begin_marking(vm);
+        mark_in_slices(vm, SIZE_MAX);
     }
-    collector_end_work(vm);
+    end_step(L);
 }
 
 void collector_set_generational(Vm *vm, bool is_generational) {
@@ -275,15 +477,18 @@ void collector_set_generational(Vm *vm, bool is_generational) {
 }
 
 void collector_set_stopped(Vm *vm, bool is_stopped) {
-    vm->heap.paused = (uint8_t)((vm->heap.paused & ~PAUSED_BY_USER) | (is_stopped ? PAUSED_BY_USER : 0));
+    Heap *heap = &vm->heap;
+    heap->paused = (uint8_t)((heap->paused & ~PAUSED_BY_USER) | (is_stopped ? PAUSED_BY_USER : 0));
+    if (is_stopped) return;
+    uint64_t most_bytes = backlog_limit(heap) + take_catch_up_limit(heap);
+    heap->backlog_bytes = smaller(heap->backlog_bytes + overdue_bytes(heap), most_bytes);
+    set_due_bytes(vm, larger(heap->due_bytes, heap_used_bytes(heap)));
 }
 
 void collector_destroy(Vm *vm) {
     Heap *heap = &vm->heap;
     pages_destroy(vm);
-    object_list_destroy(heap, &heap->gray);
-    object_list_destroy(heap, &heap->gray_again);
-    object_list_destroy(heap, &heap->weak_tables);
-    object_list_destroy(heap, &heap->finalizable);
-    object_list_destroy(heap, &heap->to_finalize);
+    mark_destroy_lists(heap);
+    finalizers_destroy(heap);
+    object_list_destroy(heap, &heap->compaction.resumed);
 }

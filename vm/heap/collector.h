@@ -8,7 +8,7 @@
 #ifndef TYCHO_VM_HEAP_COLLECTOR_H
 #define TYCHO_VM_HEAP_COLLECTOR_H
 
-#include "vm/object/state.h"
+#include "vm/heap/finalizer.h"
 
 void collector_initialize(Heap *heap);
 
@@ -16,11 +16,11 @@ void collector_initialize(Heap *heap);
 void collector_start(Vm *vm);
 
 // Does the work that allocation has made due, unless the collector is paused.
-void collector_step(Vm *vm);
+void collector_step(lua_State *L);
 
 // Does the work of `bytes` more allocation, or one basic step if that is 0, even if the user has stopped the collector.
-// Returns true if a cycle ended.
-bool collector_step_by(Vm *vm, uint64_t bytes);
+// Returns true if the step ends a cycle, provided that the next safe point then leaves the collector in PHASE_IDLE.
+bool collector_step_by_hand(lua_State *L, uint64_t bytes);
 
 // Collects everything, and finishes the sweep.
 void collector_collect(Vm *vm);
@@ -28,12 +28,12 @@ void collector_collect(Vm *vm);
 // An emergency collection: frees all it can after the host has refused memory. Returns false if it could not run.
 bool collector_collect_emergency(Vm *vm);
 
-// A small heap is collected less often than the settings say. Each new object with a finalizer takes back some of that
-// delay, since it may hold something scarce, such as a file descriptor.
+// A new object with a finalizer may hold something scarce. So it takes back some of the delay that a small heap is
+// given, and starts a collection if file descriptors are running short. Can collect.
 void collector_note_finalizable(Vm *vm);
 
 // For STRESS_COLLECT.
-void collector_stress(Vm *vm);
+void collector_stress(lua_State *L);
 
 void collector_set_generational(Vm *vm, bool is_generational);
 void collector_set_stopped(Vm *vm, bool is_stopped);
@@ -42,6 +42,12 @@ void collector_set_stopped(Vm *vm, bool is_stopped);
 // with its own time and no more. No collection starts in between.
 void collector_begin_work(Vm *vm);
 void collector_end_work(Vm *vm);
+
+// Whether there is anything to do at safe points, which may spend `heap.cleanup_work` on it.
+ALWAYS_INLINE bool collector_has_cleanup(const Heap *heap) {
+    return heap->shrink_stage != SHRINK_NOTHING || finalizers_are_pending(heap) || heap->phase == PHASE_CLEAN_UP;
+}
+void collector_note_cleanup_done(Vm *vm);
 
 void collector_destroy(Vm *vm);
 

@@ -52,16 +52,27 @@ static bool index_grow(Heap *heap, WaiterIndex *index) {
     return true;
 }
 
+// Returns the node of a listed entry whose table has only weak keys, or NULL.
+static const Node *ephemeron_entry_at(const Vm *vm, size_t position) {
+    const WeakEntry *entry = &vm->heap.weak_entries.items[position];
+    return entry->weakness == WEAK_KEYS ? weak_entry_node(vm, entry) : NULL;
+}
+
+static bool index_node(Heap *heap, WaiterIndex *index, const Node *node) {
+    if (!weak_value_is_unreached(&node->value)) return true;
+    if (!weak_key_is_unreached(node)) {
+        mark_value(heap, &node->value);
+        return true;
+    }
+    if (index->count == index->capacity && !index_grow(heap, index)) return false;
+    index->slots[index->count++].node = node;
+    index_link(index, index->count);
+    return true;
+}
+
 static bool index_table(Vm *vm, WaiterIndex *index, const Table *table) {
     for (const Node *node = table->nodes, *end = node + table_node_count(vm, table); node < end; node++) {
-        if (!weak_value_is_unreached(&node->value)) continue;
-        if (!weak_key_is_unreached(node)) {
-            mark_value(&vm->heap, &node->value);
-            continue;
-        }
-        if (index->count == index->capacity && !index_grow(&vm->heap, index)) return false;
-        index->slots[index->count++].node = node;
-        index_link(index, index->count);
+        if (!index_node(&vm->heap, index, node)) return false;
     }
     return true;
 }
@@ -82,6 +93,11 @@ static void scan_next(Vm *vm, const WaiterIndex *index) {
 static void mark_by_index(Vm *vm) {
     Heap *heap = &vm->heap;
     WaiterIndex index = {0};
+    for (size_t position = 0; position < heap->weak_entries.count; position++) {
+        const Node *node = ephemeron_entry_at(vm, position);
+        if (node != NULL && !index_node(heap, &index, node)) break;
+    }
+    while (heap->gray.count > 0) scan_next(vm, &index);
     for (size_t position = 0; position < heap->weak_tables.count; position++) {
         const Table *table = ephemeron_at(vm, position);
         if (table != NULL && !index_table(vm, &index, table)) break;
@@ -100,17 +116,24 @@ static void mark_chain(Vm *vm, const Table *table, const Value *value) {
     mark_drain(vm);
 }
 
-// Returns whether it marked anything.
+// These two return whether they marked anything.
+static bool mark_if_key_is_reached(Vm *vm, const Table *table, const Node *node) {
+    if (!weak_value_is_unreached(&node->value) || weak_key_is_unreached(node)) return false;
+    mark_chain(vm, table, &node->value);
+    return true;
+}
+
 static bool make_pass(Vm *vm) {
     bool has_marked = false;
+    for (size_t position = 0; position < vm->heap.weak_entries.count; position++) {
+        const Node *node = ephemeron_entry_at(vm, position);
+        if (node != NULL) has_marked |= mark_if_key_is_reached(vm, vm->heap.weak_entries.items[position].table, node);
+    }
     for (size_t position = 0; position < vm->heap.weak_tables.count; position++) {
         const Table *table = ephemeron_at(vm, position);
         if (table == NULL) continue;
-        for (const Node *node = table->nodes, *end = node + table_node_count(vm, table); node < end; node++) {
-            if (!weak_value_is_unreached(&node->value) || weak_key_is_unreached(node)) continue;
-            mark_chain(vm, table, &node->value);
-            has_marked = true;
-        }
+        for (const Node *node = table->nodes, *end = node + table_node_count(vm, table); node < end; node++)
+            has_marked |= mark_if_key_is_reached(vm, table, node);
     }
     return has_marked;
 }

@@ -4,8 +4,8 @@
 
 #include "vm/object/state.h"
 
-// Marks the values whose keys have been reached, in the listed weak tables, until that reaches nothing more. It takes
-// linear time unless the host refuses memory.
+// Marks the values whose keys have been reached, in the listed weak tables and entries, until that reaches nothing
+// more. It takes linear time unless the host refuses memory.
 void ephemerons_mark(Vm *vm);
 
 #endif

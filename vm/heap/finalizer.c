@@ -1,15 +1,23 @@
 // Objects with a __gc metamethod. See finalizer.h.
 #include "vm/heap/finalizer.h"
 
+#include "vm/heap/chunked_list.h"
 #include "vm/heap/collector.h"
 #include "vm/heap/mark.h"
 #include "vm/object/table.h"
 
+enum { SLICE_OBJECTS = 256 };
+
 // Both lists grow here, where an error can be raised, so that a collection never needs memory for them.
 static bool reserve_one_more(Heap *heap) {
-    size_t listed = heap->finalizable.count + 1;
-    return object_list_reserve(heap, &heap->finalizable, listed) &&
-           object_list_reserve(heap, &heap->to_finalize, heap->to_finalize.count + listed);
+    Finalizers *finalizers = &heap->finalizers;
+    size_t listed = finalizers->listed.count + 1;
+    return chunked_list_reserve(heap, &finalizers->listed, listed) &&
+           chunked_list_reserve(heap, &finalizers->queue, finalizers->queue.count + listed);
+}
+
+static void append(ChunkedList *list, Object *object) {
+    *chunked_list_at(list, list->count++) = object;
 }
 
 void finalizers_consider(lua_State *L, Object *object, const Table *metatable) {
@@ -17,57 +25,119 @@ void finalizers_consider(lua_State *L, Object *object, const Table *metatable) {
     Heap *heap = &vm->heap;
     if (metatable_find(vm, metatable, META_GC) == NULL) return;
     if ((object->flags & FLAG_FINALIZABLE) || (heap->paused & PAUSED_BY_CLOSE)) return;
+    collector_note_finalizable(vm);
     if (!reserve_one_more(heap) && !(collector_collect_emergency(vm) && reserve_one_more(heap)))
         vm_raise_memory_error(L);
-    heap->finalizable.items[heap->finalizable.count++] = object;
+    append(&heap->finalizers.listed, object);
     object->flags |= FLAG_FINALIZABLE | (heap->paused & PAUSED_BY_FINALIZER ? FLAG_RELISTED : 0);
-    collector_note_finalizable(vm);
-}
-
-static void reverse(Object **items, size_t count) {
-    for (size_t index = 0; index < count / 2; index++) {
-        Object *item = items[index];
-        items[index] = items[count - 1 - index];
-        items[count - 1 - index] = item;
-    }
-}
-
-static bool queue_from(Heap *heap, size_t first, bool takes_all) {
-    ObjectList *listed = &heap->finalizable;
-    ObjectList *queue = &heap->to_finalize;
-    size_t queued_before = queue->count;
-    size_t kept = first;
-    for (size_t index = first; index < listed->count; index++) {
-        Object *object = listed->items[index];
-        if (takes_all || object_is_white(object)) {
-            queue->items[queue->count++] = object;
-        } else {
-            listed->items[kept++] = object;
-        }
-    }
-    listed->count = kept;
-    heap->old_finalizable_count = kept;
-    if (queue->count == queued_before) return false;
-    reverse(queue->items + queued_before, queue->count - queued_before);
-    return true;
-}
-
-bool finalizers_separate(Heap *heap, bool is_minor) {
-    return queue_from(heap, is_minor ? heap->old_finalizable_count : 0, false);
-}
-
-void finalizers_queue_all(Heap *heap) {
-    queue_from(heap, 0, true);
+    // It is too late for this cycle to find it unreached.
+    if (heap->finalizers.stage != QUEUE_NOT_STARTED) mark_object(heap, object);
 }
 
 void finalizers_mark_pending(Heap *heap) {
-    for (size_t index = heap->next_to_finalize; index < heap->to_finalize.count; index++)
-        mark_object(heap, heap->to_finalize.items[index]);
+    const Finalizers *finalizers = &heap->finalizers;
+    for (size_t index = finalizers->next_to_call; index < finalizers->ready_count; index++)
+        mark_object(heap, *chunked_list_at(&finalizers->queue, index));
+    heap->work_done += finalizers->ready_count - finalizers->next_to_call;
 }
 
-void finalizers_mark_relisted(Heap *heap) {
-    for (size_t index = heap->next_to_finalize; index < heap->to_finalize.count; index++) {
-        Object *object = heap->to_finalize.items[index];
-        if (object->flags & FLAG_RELISTED) mark_object(heap, object);
+void finalizers_begin_queuing(Heap *heap, bool is_minor) {
+    Finalizers *finalizers = &heap->finalizers;
+    finalizers->stage = QUEUE_SEPARATE;
+    finalizers->cursor = is_minor ? finalizers->old_count : 0;
+    finalizers->kept_count = finalizers->cursor;
+}
+
+// These handle the items from `first` up to `end` of their passes.
+
+static void separate(Finalizers *finalizers, size_t first, size_t end) {
+    for (size_t index = first; index < end; index++) {
+        Object *object = *chunked_list_at(&finalizers->listed, index);
+        if (object_is_white(object)) {
+            append(&finalizers->queue, object);
+        } else {
+            *chunked_list_at(&finalizers->listed, finalizers->kept_count++) = object;
+        }
     }
+}
+
+static void reverse(Heap *heap, size_t first, size_t end) {
+    const ChunkedList *queue = &heap->finalizers.queue;
+    for (size_t index = first; index < end; index++) {
+        Object **early = chunked_list_at(queue, heap->finalizers.ready_count + index);
+        Object **late = chunked_list_at(queue, queue->count - 1 - index);
+        Object *object = *early;
+        *early = *late;
+        *late = object;
+        if ((*early)->flags & FLAG_RELISTED) mark_object(heap, *early);
+        if ((*late)->flags & FLAG_RELISTED) mark_object(heap, *late);
+    }
+}
+
+static void mark_queued(Heap *heap, size_t first, size_t end) {
+    Finalizers *finalizers = &heap->finalizers;
+    if (first == 0) finalizers->lasting_bytes = heap->marked_bytes;
+    for (size_t index = first; index < end; index++)
+        mark_object(heap, *chunked_list_at(&finalizers->queue, finalizers->ready_count + index));
+}
+
+static size_t pass_length(const Finalizers *finalizers) {
+    size_t queued_count = finalizers->queue.count - finalizers->ready_count;
+    if (finalizers->stage == QUEUE_SEPARATE) return finalizers->listed.count;
+    return finalizers->stage == QUEUE_REVERSE ? (queued_count + 1) / 2 : queued_count;
+}
+
+void finalizers_queue_slice(Heap *heap) {
+    Finalizers *finalizers = &heap->finalizers;
+    size_t length = pass_length(finalizers);
+    size_t first = finalizers->cursor;
+    size_t end = length - first > SLICE_OBJECTS ? first + SLICE_OBJECTS : length;
+    if (finalizers->stage == QUEUE_SEPARATE) {
+        separate(finalizers, first, end);
+        if (end == length) finalizers->listed.count = finalizers->old_count = finalizers->kept_count;
+    } else if (finalizers->stage == QUEUE_REVERSE) {
+        reverse(heap, first, end);
+    } else {
+        mark_queued(heap, first, end);
+    }
+    heap->work_done += 2 * (end - first);
+    finalizers->cursor = end < length ? end : 0;
+    if (end == length) finalizers->stage++;
+}
+
+void finalizers_end_queuing(Heap *heap) {
+    Finalizers *finalizers = &heap->finalizers;
+    while (finalizers_are_being_queued(heap)) finalizers_queue_slice(heap);
+    heap->queued_bytes = finalizers_have_queued(heap) ? heap->marked_bytes - finalizers->lasting_bytes : 0;
+    finalizers->ready_count = finalizers->queue.count;
+    finalizers->stage = QUEUE_NOT_STARTED;
+}
+
+void finalizers_queue_all(Heap *heap) {
+    Finalizers *finalizers = &heap->finalizers;
+    finalizers_end_queuing(heap);
+    ChunkedList *listed = &finalizers->listed;
+    while (listed->count > 0) append(&finalizers->queue, *chunked_list_at(listed, --listed->count));
+    finalizers->old_count = 0;
+    finalizers->ready_count = finalizers->queue.count;
+}
+
+Object *finalizers_take_next(Heap *heap) {
+    Finalizers *finalizers = &heap->finalizers;
+    Object *object = *chunked_list_at(&finalizers->queue, finalizers->next_to_call++);
+    object->flags &= (uint8_t) ~(FLAG_FINALIZABLE | FLAG_RELISTED);
+    if (finalizers->next_to_call == finalizers->queue.count)
+        finalizers->queue.count = finalizers->ready_count = finalizers->next_to_call = 0;
+    return object;
+}
+
+bool finalizers_shrink(Heap *heap) {
+    Finalizers *finalizers = &heap->finalizers;
+    return chunked_list_shrink(heap, &finalizers->listed, finalizers->listed.count) ||
+           chunked_list_shrink(heap, &finalizers->queue, finalizers->queue.count + finalizers->listed.count);
+}
+
+void finalizers_destroy(Heap *heap) {
+    chunked_list_destroy(heap, &heap->finalizers.listed);
+    chunked_list_destroy(heap, &heap->finalizers.queue);
 }

@@ -46,7 +46,79 @@ typedef struct ObjectList {
     size_t capacity;
 } ObjectList;
 
-typedef enum { PHASE_IDLE, PHASE_MARK, PHASE_SWEEP } CollectorPhase;
+// Like an ObjectList, but in chunks, so that growing never copies much. See chunked_list.h.
+typedef struct ChunkedList {
+    Object ***chunks;
+    size_t chunk_capacity;
+    size_t count;
+    size_t capacity;
+} ChunkedList;
+
+// The program runs in the middle of these only in incremental mode.
+typedef enum ONE_BYTE_ENUM {
+    PHASE_IDLE,
+    PHASE_CLEAN_UP, // the last phase of a cycle: waiting for safe points, to call finalizers and to shrink
+    PHASE_MARK,
+    PHASE_PRUNE, // taking dead threads off the VM's list, before the sweep may free them
+    PHASE_SWEEP,
+} CollectorPhase;
+
+// How far a cycle has got with the objects that have finalizers. See finalizer.h.
+typedef enum { QUEUE_NOT_STARTED, QUEUE_SEPARATE, QUEUE_REVERSE, QUEUE_MARK, QUEUE_DONE } QueueStage;
+
+typedef struct Finalizers {
+    ChunkedList listed; // in the order in which they got their metatables
+    ChunkedList queue;  // always has room for all of `listed`
+    size_t old_count;   // of `listed`, after the last cycle
+    size_t next_to_call;
+    size_t ready_count; // the part of the queue after it is this cycle's, and is not to be called yet
+    QueueStage stage;
+    size_t cursor;          // in `listed` while separating, and then in this cycle's part of the queue
+    size_t kept_count;      // while separating
+    uint64_t lasting_bytes; // what had been marked before the queue was
+} Finalizers;
+
+// The large table that is being scanned a slice at a time. See large_table.h.
+typedef struct TableScan {
+    Table *table; // or NULL
+    unsigned weakness;
+    bool has_scanned_nodes;
+    uint32_t next_node;
+    uint32_t free_cursor; // the hash's, as far as the scan has followed it
+    uint64_t items_left;  // the array is scanned downwards
+    uint64_t shift;       // how far its items have been moved up meanwhile
+    size_t first_weak_entry;
+} TableScan;
+
+// An entry of a large weak table that may have to be cleared. It is known by its key, since it may move.
+typedef struct WeakEntry {
+    Table *table;
+    Payload key;
+    Tag key_tag;
+    uint8_t weakness;
+} WeakEntry;
+
+typedef struct WeakEntryList {
+    WeakEntry *items;
+    size_t count;
+    size_t capacity;
+} WeakEntryList;
+
+// What is left to do at safe points after a whole cycle, in order.
+typedef enum { SHRINK_NOTHING, SHRINK_STACKS, SHRINK_STRINGS, SHRINK_CODE } ShrinkStage;
+
+// See descriptors.h.
+typedef struct DescriptorGauge {
+    uint8_t mark;        // how many of the sampled descriptors are open when it is time to collect
+    bool needs_new_mark; // a whole cycle has ended since that was set
+} DescriptorGauge;
+
+typedef struct DescriptorWatch {
+    uint32_t countdown; // of new objects with finalizers until the next look; 0 if there is no watch
+    bool has_tried_minor;
+    DescriptorGauge of_limit;
+    DescriptorGauge of_select;
+} DescriptorWatch;
 
 // Why allocation does not start the collector. An emergency collection heeds only the last two.
 enum {
@@ -59,18 +131,35 @@ enum {
 
 typedef struct CodeSegment CodeSegment;
 
+typedef enum { COMPACTION_IDLE, COMPACTION_MEASURE, COMPACTION_PIN, COMPACTION_MOVE } CompactionStage;
+
+// How far the compaction of the code space has got.
+typedef struct Compaction {
+    CompactionStage stage;
+    uint8_t pin; // what code with a frame is stamped with; each compaction has another
+    CodeSegment *segment;
+    CodeSegment *destination;
+    size_t segment_count;
+    size_t waste_bytes;
+    ObjectList resumed; // threads that may have new frames
+} Compaction;
+
 typedef struct Heap {
     // Allocation subtracts from this one counter. Below zero, it is time to collect or to sample.
     int64_t budget;
     FreeCell *free_cells[SIZE_CLASS_COUNT];
-    uint8_t white; // the color of new objects
+    uint8_t white;        // the color of new objects
+    bool watches_threads; // barrier_thread has something to do
 
     uint64_t budget_end;      // the total allocated at which the budget is zero
     uint64_t freed_bytes;     // in total
     uint64_t next_sample;     // the total allocated past which the inspector is called, or UINT64_MAX
-    uint64_t threshold_bytes; // the heap size at which the collector takes its next step
+    uint64_t threshold_bytes; // the heap size at which allocation calls the collector
 
+    uint64_t due_bytes;     // the heap size at which the next step is due: the same, unless the collector is paused
     uint64_t padding_bytes; // how much later that is than the settings say, because the heap is small
+    uint64_t backlog_bytes; // allocation that this cycle's steps have not done the work for yet
+    uint64_t last_overdue_bytes; // when the program last asked for a step, or restarted the collector
 
     lua_Alloc allocate;
     void *allocator_data;
@@ -91,7 +180,7 @@ typedef struct Heap {
     bool sweep_keeps_black; // survivors of this sweep become old, rather than white
     bool is_atomic;
     bool gray_overflowed; // some gray object is in no list, for want of memory
-    bool wants_shrink;    // stacks and code are due for shrinking at the next safe point
+    bool is_growing;      // the last major collection freed little
     uint8_t paused;
     int pause_percent;
     int step_multiplier;
@@ -103,17 +192,26 @@ typedef struct Heap {
     uint64_t allocated_at_atomic;
     uint64_t bytes_after_minor;
 
+    uint64_t work_done;   // in total: about one for each slot or cell that has been looked at
+    size_t cleanup_work;  // how much the next safe point may do
+    uint32_t mark_round;  // how often this cycle has run out of gray objects
+    Thread **next_thread; // the place of a walk through the VM's threads: to prune them, shrink them or pin their code
+    ShrinkStage shrink_stage;
+    Compaction compaction;
+    DescriptorWatch descriptors;
+
     uint64_t marked_bytes; // a rough running total, which only matters for the next field
     uint64_t queued_bytes; // of what this cycle kept only for the sake of finalizers
     uint64_t vacant_bytes; // of the empty nodes in the weak tables that it met
 
     ObjectList gray;
-    ObjectList gray_again;  // written to since they were scanned: the remembered set
-    ObjectList weak_tables; // met in this cycle
-    ObjectList finalizable; // in the order in which they got their metatables
-    size_t old_finalizable_count;
-    ObjectList to_finalize; // always has room for all of `finalizable`
-    size_t next_to_finalize;
+    ObjectList gray_again;    // written to since they were scanned: the remembered set
+    ObjectList large_tables;  // gray, and waiting for their turn in `table_scan`
+    ObjectList deferred_weak; // gray weak tables, to be scanned again when more has been marked
+    ObjectList weak_tables;   // those that the atomic phase has to clear
+    WeakEntryList weak_entries;
+    TableScan table_scan;
+    Finalizers finalizers;
 } Heap;
 
 #endif

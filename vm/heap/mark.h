@@ -4,6 +4,7 @@
 
 #include "vm/heap/barrier.h"
 #include "vm/heap/object_list.h"
+#include "vm/object/table.h"
 
 // Makes `object` gray and lists it. If the list cannot grow, the end of marking searches the heap for it instead.
 ALWAYS_INLINE void mark_defer(Heap *heap, ObjectList *list, Object *object) {
@@ -25,17 +26,45 @@ ALWAYS_INLINE void mark_value(Heap *heap, const Value *value) {
     if (value_is_object(value)) mark_object(heap, value->as.object);
 }
 
-// Begins a cycle.
-void mark_roots(Vm *vm);
+// These two return the work done.
+ALWAYS_INLINE size_t mark_values(Heap *heap, const Value *values, size_t count) {
+    for (size_t index = 0; index < count; index++) mark_value(heap, &values[index]);
+    return count;
+}
 
-// Scans gray objects for about `work` slots. Returns true if none is left.
-bool mark_some(Vm *vm, size_t work);
+ALWAYS_INLINE size_t mark_nodes(Heap *heap, Node *nodes, size_t count) {
+    for (Node *node = nodes, *end = node + count; node < end; node++) {
+        if (value_is_nil(&node->value)) {
+            node_forget_key(node);
+            continue;
+        }
+        if (tag_is_object(node->value.key_tag)) mark_object(heap, node->key.object);
+        mark_value(heap, &node->value);
+    }
+    return 2 * count;
+}
 
-// Scans until no object is gray.
+// Marks in one go, settles weak tables and finalizers, and swaps the whites. In a minor collection, the black objects
+// are the old ones; otherwise there are none.
+void mark_all(Vm *vm, bool is_minor);
+
+// The same in steps of about `work` slots, or a small multiple. The step that ends marking returns true.
+void mark_begin(Vm *vm);
+bool mark_step(Vm *vm, size_t work);
+
+// The part of a step that never ends marking. Returns true if it has run out of things to do.
+bool mark_in_slices(Vm *vm, size_t work);
+
+// Forgets the cycle in progress, and the remembered set. The caller then makes every object white.
+void mark_abandon(Vm *vm);
+
+// For the atomic phase. The first scans gray objects for about `work` slots, and returns the work done. The second
+// scans until no object is gray.
+size_t mark_some(Vm *vm, size_t work);
 void mark_drain(Vm *vm);
 
-// Ends marking in one go: rescans what may have changed, settles weak tables and finalizers, and swaps the whites.
-// In a minor collection, the black objects are the old ones.
-void mark_finish(Vm *vm, bool is_minor);
+// These give back the room of the work lists: most of it between cycles, or all.
+void mark_shrink_lists(Heap *heap);
+void mark_destroy_lists(Heap *heap);
 
 #endif

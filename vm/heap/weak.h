@@ -16,11 +16,30 @@ ALWAYS_INLINE bool weak_key_is_unreached(const Node *node) {
 // Returns the WEAK_* bits that the table's `__mode` asks for.
 unsigned table_weakness(const Vm *vm, const Table *table);
 
-// Marks the strong parts of a weak table, and lists it for clearing. Returns false if it is to be scanned as an
-// ordinary table instead.
+// These mark the strong parts of some entries, and return whether any of the entries may have to be cleared.
+bool weak_scan_values(Heap *heap, const Value *values, size_t count, unsigned weakness);
+bool weak_scan_node(Heap *heap, Node *node, unsigned weakness);
+
+// Marks the strong parts of a weak table, and lists it if it may need clearing. Returns false if it is to be scanned as
+// an ordinary table instead.
 bool weak_scan_table(Vm *vm, Table *table);
 
-// These remove entries that marking did not reach, from the listed tables; the first, from the one at `first` on.
+// Lists one entry for clearing, in place of its whole table. Fails if the host has no memory.
+bool weak_entries_add(Heap *heap, WeakEntry entry);
+void weak_entries_destroy(Heap *heap);
+
+// Makes gray the tables of listed entries whose `__mode` has changed since.
+void weak_entries_check_modes(Vm *vm);
+
+// Returns the entry's node, or NULL if it has none or its key is not an object.
+Node *weak_entry_node(const Vm *vm, const WeakEntry *entry);
+
+// Whether a traversal could still find an unreached key that is not about to be finalized, and through it an object
+// that is.
+bool weak_keys_expose_garbage(Vm *vm);
+
+// These remove what marking did not reach from the listed entries and tables. The first starts with the table at
+// `first`, and the second empties the lists.
 void weak_clear_values(Vm *vm, size_t first);
 void weak_clear_keys(Vm *vm);
 

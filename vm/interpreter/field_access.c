@@ -88,7 +88,7 @@ ALWAYS_INLINE Value *try_add_key(Vm *vm, Table *table, const Value *key) {
     Shape *shape = shape_find_child(vm, table->shape, key->as.string);
     if (shape == NULL || !budget_try_append(table, table->shape->count, key->as.string)) return NULL;
     table->shape = shape;
-    barrier_any(vm, &table->header);
+    barrier_layout(vm, table);
     table->fields[shape->count - 1].key_tag = TAG_SHORT_STRING;
     return &table->fields[shape->count - 1];
 }

@@ -52,6 +52,7 @@ static bool try_add_field(lua_State *L, Table *table, String *key, const Value *
     if (!value_is_nil(value) && !budget_try_add(table, key)) return false;
     index_cache_note_change(vm, &table->header);
     field_initialize(table_add_field(L, table, shape), value);
+    barrier_value(vm, &table->header, value);
     return true;
 }
 
@@ -133,7 +134,7 @@ static void set_list(lua_State *L, Value *slot, uint32_t count) {
     table_reserve_array(L, table, count > 0 && end > table->array_capacity ? end + end / 2 : end);
     results_move(table->array + before, slot + 1, (int32_t)(end - before), LUA_MULTRET);
     table->length_hint = (uint32_t)end;
-    barrier_any(L->vm, &table->header);
+    barrier_items(L->vm, table, before, end - before);
 }
 
 Step operation_construct(lua_State *L) {

@@ -43,7 +43,7 @@ ALWAYS_INLINE uint32_t hash_bytes_of(uint64_t seed, const char *bytes, size_t le
 // from bytes takes its copy first, and lets the collector work afterwards.
 static String *pace_keeping(lua_State *L, String *string) {
     stack_push_object(L, &string->header);
-    heap_pace(L->vm, 0);
+    heap_pace(L, 0);
     L->top--;
     return string;
 }

@@ -123,7 +123,7 @@ static void grow_fields(lua_State *L, Table *table, const Shape *shape) {
 Value *table_add_field(lua_State *L, Table *table, Shape *shape) {
     if (shape->count > table->field_capacity) grow_fields(L, table, shape);
     table->shape = shape;
-    barrier_any(L->vm, &table->header);
+    barrier_layout(L->vm, table);
     return &table->fields[shape->count - 1];
 }
 
@@ -180,7 +180,7 @@ static void rebuild_hash(lua_State *L, Table *table, TablePlan plan, Scrambling 
     hash->costly_rebuilds = plan.costly_rebuilds;
     if (moves_array) release_array(vm, &old);
     if (frees_fields) release_fields(vm, &old);
-    barrier_any(vm, &table->header);
+    barrier_layout(vm, table);
 }
 
 // Rebuilds with no change in size.
@@ -197,7 +197,7 @@ static void release_empty_hash(Vm *vm, Table *table) {
     table->shape = vm->empty_shape;
     table->fields = table->inline_slots;
     table->field_capacity = table->node_budget = 0;
-    barrier_any(vm, &table->header);
+    barrier_layout(vm, table);
 }
 
 // ---- All together ----

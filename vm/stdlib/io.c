@@ -4,6 +4,7 @@
 // Invariant: a handle is made, closed, before its FILE is opened, so running out of memory cannot leak a FILE.
 #include <errno.h>
 
+#include "vm/heap/descriptors.h"
 #include "vm/stdlib/io_transfer.h"
 #include "vm/stdlib/made_functions.h"
 
@@ -303,6 +304,7 @@ static void add_standard_file(lua_State *L, const char *name, FILE *file, const 
 }
 
 int luaopen_io(lua_State *L) {
+    descriptors_start_watch(&L->vm->heap.descriptors);
     luaL_newmetatable(L, LUA_FILEHANDLE);
     luaL_newlib(L, methods);
     lua_setfield(L, -2, "__index");

@@ -69,7 +69,11 @@ static void move_items(lua_State *L, int64_t from, int64_t count, int target, in
             table_reach_item(source, (uint64_t)(from + run - 2));
             table_reach_item(destination, (uint64_t)(to + run - 2));
             memmove(&destination->array[to - 1], &source->array[from - 1], (size_t)run * sizeof(Value));
-            barrier_any(L->vm, &destination->header);
+            if (source == destination) {
+                barrier_move(L->vm, destination, (uint64_t)from - 1, (uint64_t)to - 1, (uint64_t)run);
+            } else {
+                barrier_items(L->vm, destination, (uint64_t)to - 1, (uint64_t)run);
+            }
         } else {
             run = 1;
             int64_t offset = is_backward ? count - 1 : 0;
@@ -124,7 +128,7 @@ static int table_library_remove(lua_State *L) {
         memmove(items, items + 1, (size_t)(length - position) * sizeof(Value));
         value_set_nil(&table->array[length - 1]);
         table_reach_item(table, (uint64_t)length - 1);
-        if (position < length) barrier_any(L->vm, &table->header);
+        barrier_move(L->vm, table, (uint64_t)position, (uint64_t)position - 1, (uint64_t)(length - position));
         return 1;
     }
     lua_geti(L, 1, position);

@@ -23,7 +23,7 @@ Test(collector, an_incremental_cycle_takes_steps_in_proportion_to_the_heap) {
     lua_gc(L, LUA_GCCOLLECT);
     int steps = 1;
     while (!lua_gc(L, LUA_GCSTEP, 0)) steps++;
-    cr_expect_gt(steps, 50);
+    cr_expect_gt(steps, 20);
     lua_close(L);
 }
 

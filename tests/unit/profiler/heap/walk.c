@@ -70,7 +70,7 @@ Test(heap_walk, finds_the_same_at_every_step_of_a_collection) {
     run(every_kind_of_reference);
     collect_fully();
     lua_gc(L, LUA_GCSTOP);
-    lua_gc(L, LUA_GCINC, 0, 0, 8);
+    lua_gc(L, LUA_GCINC, 0, 0, 4);
     run(garbage);
     size_t live_bytes = measure_live_bytes();
     cr_assert_gt(count_heap_bytes(), live_bytes + 200000);

@@ -1,0 +1,78 @@
+// The slow paths of the write barriers. See barrier.h.
+#include "vm/heap/barrier.h"
+
+#include "vm/heap/code_space.h"
+#include "vm/heap/large_table.h"
+#include "vm/heap/mark.h"
+#include "vm/heap/weak.h"
+
+void barrier_rescan(Vm *vm, Object *owner) {
+    Heap *heap = &vm->heap;
+    if (heap->phase > PHASE_MARK) {
+        owner->color = heap->white; // as the sweep was about to do
+        return;
+    }
+    if (UNLIKELY(owner == (Object *)heap->table_scan.table)) large_tables_drop_scan(heap);
+    mark_defer(heap, &heap->gray_again, owner);
+}
+
+void barrier_mark(Vm *vm, Object *owner, Object *target) {
+    if (vm->heap.phase > PHASE_MARK) {
+        owner->color = vm->heap.white;
+    } else {
+        mark_object(&vm->heap, target);
+    }
+}
+
+// Marking the target costs the same whatever the owner's size. But between generational collections it would make old
+// every object that an old one ever held.
+void barrier_store(Vm *vm, Object *owner, Object *target) {
+    if (vm->heap.phase == PHASE_MARK) {
+        mark_object(&vm->heap, target);
+    } else {
+        barrier_rescan(vm, owner);
+    }
+}
+
+static bool is_scanned_in_slices(const Vm *vm, const Table *table) {
+    return vm->heap.phase == PHASE_MARK && table_is_large(vm, table);
+}
+
+void barrier_note_layout(Vm *vm, Table *table) {
+    if (is_scanned_in_slices(vm, table) && large_tables_allow_new_layout(&vm->heap, table)) {
+        mark_object(&vm->heap, &table->shape->header);
+    } else {
+        barrier_rescan(vm, &table->header);
+    }
+}
+
+void barrier_note_items(Vm *vm, Table *table, uint64_t first, uint64_t count) {
+    if (is_scanned_in_slices(vm, table) && count <= SLICE_SLOTS) {
+        mark_values(&vm->heap, table->array + first, count);
+    } else {
+        barrier_rescan(vm, &table->header);
+    }
+}
+
+// Weak entries are listed by their keys, which a move changes.
+void barrier_note_move(Vm *vm, Table *table, uint64_t from, uint64_t to, uint64_t count) {
+    Heap *heap = &vm->heap;
+    bool may_hold_weak_entries = heap->weak_entries.count > 0 && table->metatable != NULL;
+    if (count <= SLICE_SLOTS) {
+        mark_values(heap, table->array + to, count);
+    } else if (may_hold_weak_entries || !large_tables_follow_move(heap, table, from, to)) {
+        barrier_rescan(vm, &table->header);
+    }
+}
+
+// A white thread is marked too, since it may write to an open upvalue that has been scanned, and then be dropped.
+void barrier_note_thread(lua_State *L) {
+    Vm *vm = L->vm;
+    Object *thread = &thread_of(L)->header;
+    if (L == vm_main_thread(vm)) return;
+    if (vm->heap.phase != PHASE_MARK) {
+        code_space_note_thread(L);
+    } else if (thread->color != COLOR_GRAY) {
+        mark_defer(&vm->heap, &vm->heap.gray_again, thread);
+    }
+}
