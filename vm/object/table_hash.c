@@ -60,6 +60,18 @@ ALWAYS_INLINE bool chain_is_absurd(const Table *table, const Node *node) {
     return length > MAX_CHAIN_LENGTH;
 }
 
+// A key that was removed gets its old node back, so that the moment of a collection has no say in when the hash fills
+// up. The address may be another string's by now. So the node must not be the home of a key after it, which an eviction
+// from there would cut off.
+ALWAYS_INLINE Node *find_old_node(const Vm *vm, const Table *table, Node *home, Payload key) {
+    Node *old = (Node *)hash_find_in_chain(home, TAG_DEAD_KEY, key.bits);
+    for (const Node *node = old; node != NULL; node = node_next(node)) {
+        if (node->value.key_tag != TAG_DEAD_KEY && home_of(vm, table, node->value.key_tag, node->key) == old)
+            return NULL;
+    }
+    return old;
+}
+
 // Returns the node for a key whose home is in use, or NULL.
 ALWAYS_INLINE Node *resolve_collision(const Vm *vm, Table *table, Node *home, Tag tag, Payload key, bool may_be_dead) {
     if (!tag_is_object(tag) && UNLIKELY(chain_is_absurd(table, home))) {
@@ -67,11 +79,8 @@ ALWAYS_INLINE Node *resolve_collision(const Vm *vm, Table *table, Node *home, Ta
         return NULL;
     }
     Node *before = home_of(vm, table, home->value.key_tag, home->key);
-    // A key that was removed gets its old node back, so that the moment of a collection has no say in when the hash
-    // fills up. Not if another chain runs through its home: an eviction from there would cut the key off.
-    bool may_return = may_be_dead && tag_is_object(tag) && before == home;
-    Value *dead = may_return ? hash_find_in_chain(home, TAG_DEAD_KEY, key.bits) : NULL;
-    if (dead != NULL) return (Node *)dead;
+    Node *dead = may_be_dead && tag_is_object(tag) && before == home ? find_old_node(vm, table, home, key) : NULL;
+    if (dead != NULL) return dead;
     Node *spare = take_unused_node(table);
     if (spare == NULL) return NULL;
     node_link(spare, node_next(home));
