@@ -97,14 +97,20 @@ local STEPS = {
    function() return ("see((pcall(table.remove, t, %d)))"):format(pick { 1, index() }) end,
    function() return ("table.move(t, %d, %d, %d)"):format(index() - 1, index(), index() - 1) end,
    function() return ("table.move({%s}, 1, %d, %d, t)"):format(values(), index(), index()) end,
-   function() return ("t = table.move(t, %d, %d, %d, {})"):format(pick { 1, index() }, index(), pick { 1, index() }) end,
+   function()
+      return ("t = table.move(t, %d, %d, %d, {})"):format(pick { 1, index() }, index(), pick { 1, index() })
+   end,
    function() return "see(select('#', table.unpack(t)))" end,
    function() return ("table.unpack(t, %d, %d)"):format(index(), index()) end,
    function() return ("see((pcall(table.concat, t, '', %s)))"):format(pick { "1", index() .. ", " .. index() }) end,
    function() return "pcall(table.sort, t" .. pick { "", ", never" } .. ")" end,
    function() return "for _ in ipairs(t) do end" end,
-   function() return ("for k in pairs(t) do if math.type(k) and k %% %d == 0 then t[k] = nil end end"):format(random(3)) end,
-   function() return random(4) == 1 and "setmetatable(t, " .. pick { "{}", "{__index = {}}", "{__newindex = rawset}" } .. ")" or "" end,
+   function()
+      return ("for k in pairs(t) do if math.type(k) and k %% %d == 0 then t[k] = nil end end"):format(random(3))
+   end,
+   function()
+      return random(4) == 1 and "setmetatable(t, {" .. pick { "", "__index = {}", "__newindex = rawset" } .. "})" or ""
+   end,
    function() return random(30) == 1 and "collectgarbage()" or "" end,
 }
 
@@ -112,7 +118,8 @@ local function make_source(seed)
    math.randomseed(seed)
    span = random(50) == 1 and 600 or pick { 3, 4, 6, 8, 10, 12, 17, 20, 34, 70 }
    key_kinds, nil_share = pick(KEY_KINDS), pick { 0, 0.1, 0.3, 0.5 }
-   local lines = { "local see, see_order, pass, collect, get, set, never, v, o, _ = ...", "local t = " .. pick(BEGINNINGS)() }
+   local lines = { "local see, see_order, pass, collect, get, set, never, v, o, _ = ..." }
+   lines[2] = "local t = " .. pick(BEGINNINGS)()
    -- Each history favours a few steps, so that it can go far in one direction.
    local favourites = { store, pick(STEPS), pick(STEPS), pick(STEPS) }
    for _ = 1, random(pick { 4, 12, 40 }) do lines[#lines + 1] = pick(pick { STEPS, favourites })() end
@@ -130,7 +137,7 @@ end
 local function see_order(t)
    local keys = {}
    for k in next, t do
-      if math.type(k) then keys[#keys + 1] = ("%q"):format(k) elseif k == true or k == false then keys[#keys + 1] = tostring(k) end
+      if type(k) == "number" or type(k) == "boolean" then keys[#keys + 1] = ("%q"):format(k) end
    end
    see("<" .. table.concat(keys, ",") .. ">")
 end

@@ -231,12 +231,10 @@ static void resize_for_key(lua_State *L, Table *table, const Value *key) {
 
 // Returns the slot of a short string in a shaped table whose budget has room, or NULL if no shape is to be had.
 static Value *place_field(lua_State *L, Table *table, String *key, KeyOrigin origin) {
-    Value *slot = table_find_string(L->vm, table, key);
-    if (slot == NULL) {
-        Shape *shape = shape_add_key(L, table->shape, key, origin);
-        if (shape == NULL) return NULL;
-        slot = table_add_field(L, table, shape);
-    }
+    uint32_t index = shape_find(table->shape, key);
+    Shape *shape = index == NO_SLOT ? shape_add_key(L, table->shape, key, origin) : table->shape;
+    if (shape == NULL) return NULL;
+    Value *slot = index == NO_SLOT ? table_add_field(L, table, shape) : &table->fields[index];
     slot->key_tag = TAG_SHORT_STRING;
     return slot;
 }

@@ -6,7 +6,14 @@
 ALWAYS_INLINE uint32_t bisect_array(const Value *array, uint32_t present, uint32_t absent) {
     while (absent - present > 1) {
         uint32_t middle = present + (absent - present) / 2;
-        *(value_is_nil(&array[middle - 1]) ? &absent : &present) = middle;
+        // Lengths change little between searches, so a branch predicts well, where a select would wait for each load.
+        // The empty statement keeps the compiler from making one.
+        if (value_is_nil(&array[middle - 1])) {
+            __asm__ volatile("");
+            absent = middle;
+        } else {
+            present = middle;
+        }
     }
     return present;
 }
