@@ -99,10 +99,11 @@ ALWAYS_INLINE void return_plainly(lua_State *thread, const Value *values, int32_
     thread->base = (Value *)((char *)origin - instruction_a(*pc));
     thread->pc = pc + 1;
     thread->vm->running = thread;
-    barrier_thread(thread);
-    if (wanted == 0) return;
-    if (has_flag) value_set_boolean(origin, true);
-    thread->top = results_move(origin + has_flag, values, count, wanted - has_flag);
+    if (wanted != 0) {
+        if (has_flag) value_set_boolean(origin, true);
+        thread->top = results_move(origin + has_flag, values, count, wanted - has_flag);
+    }
+    barrier_thread(thread); // last, so that no register has to be saved around it
 }
 
 ALWAYS_INLINE bool can_wait_in(const lua_State *L, const Value *slot, int32_t count) {
