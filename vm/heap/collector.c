@@ -132,7 +132,7 @@ static void finish_sweep(Vm *vm) {
 
 // Freeing a string or a block costs more than passing a cell. Returns true when nothing is left to sweep.
 static bool sweep_some(Vm *vm, size_t work) {
-    enum { SLICE_CELLS = 1024, WORK_PER_STRING = 4, FREED_BYTES_PER_WORK = 64 };
+    enum { SLICE_CELLS = 256, WORK_PER_STRING = 8, FREED_BYTES_PER_WORK = 64 };
     Heap *heap = &vm->heap;
     for (uint64_t start = heap->work_done; heap->work_done - start < work;) {
         size_t cells = smaller(SLICE_CELLS, work);

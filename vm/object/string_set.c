@@ -15,12 +15,10 @@ enum {
 static StringSegment *segment_try_create(lua_State *L, uint32_t slot_count, uint32_t depth) {
     StringSegment *segment = heap_try_new_block(L, string_segment_bytes(slot_count));
     if (segment == NULL) return NULL;
-    *segment = (StringSegment){.strings = (String **)(segment->hashes + slot_count),
-                               .mask = slot_count - 1,
-                               .limit = slot_count / 2 + slot_count / 8,
-                               .depth = depth};
+    *segment = (StringSegment){.mask = slot_count - 1, .limit = slot_count / 2 + slot_count / 8, .depth = depth};
     memset(segment->hashes, 0, slot_count * sizeof(uint32_t));
     L->vm->strings.slot_count += slot_count;
+    L->vm->strings.slot_mask = segment->mask;
     return segment;
 }
 
@@ -31,8 +29,9 @@ static void segment_free(Vm *vm, StringSegment *segment) {
 
 // Moves the strings of `from` into `to`, and frees it.
 static void segment_merge(Vm *vm, StringSegment *to, StringSegment *from) {
+    String **strings = string_segment_strings(from, from->mask);
     for (uint32_t slot = 0; slot <= from->mask; slot++) {
-        if (from->hashes[slot] != 0) string_segment_insert(to, from->strings[slot], from->hashes[slot]);
+        if (from->hashes[slot] != 0) string_segment_insert(to, strings[slot], from->hashes[slot]);
     }
     segment_free(vm, from);
 }
@@ -74,6 +73,7 @@ static bool try_split(lua_State *L, StringSegment *segment, uint32_t hash) {
     for (uint32_t index = (hash >> SEGMENT_SLOT_BITS & (bit - 1)) | bit; index <= set->mask; index += 2 * bit)
         set->directory[index] = sibling;
     // From an empty slot on, each run is met from its start, so a string that stays lands at or before its old slot.
+    String **strings = string_segment_strings(segment, segment->mask);
     uint32_t empty = 0;
     while (segment->hashes[empty] != 0) empty++;
     for (uint32_t offset = 1; offset < FULL_SLOT_COUNT; offset++) {
@@ -82,7 +82,7 @@ static bool try_split(lua_State *L, StringSegment *segment, uint32_t hash) {
         if (moved_hash == 0) continue;
         segment->hashes[slot] = 0;
         segment->count--;
-        string_segment_insert(string_set_segment(set, moved_hash), segment->strings[slot], moved_hash);
+        string_segment_insert(string_set_segment(set, moved_hash), strings[slot], moved_hash);
     }
     return true;
 }
@@ -128,9 +128,10 @@ void string_set_remove(Vm *vm, const String *string) {
     if (set->directory == NULL) return; // the state is closing
     StringSegment *segment = string_set_segment(set, string->hash);
     uint32_t *hashes = segment->hashes;
-    String **strings = segment->strings;
-    uint32_t mask = segment->mask;
+    uint32_t mask = set->slot_mask;
+    String **strings = string_segment_strings(segment, mask);
     uint32_t hole = string->hash & mask;
+    __builtin_prefetch(&hashes[hole]);
     while (strings[hole] != string) hole = (hole + 1) & mask;
     for (uint32_t slot = (hole + 1) & mask; hashes[slot] != 0; slot = (slot + 1) & mask) {
         if (((slot - hashes[slot]) & mask) < ((slot - hole) & mask)) continue;

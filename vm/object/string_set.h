@@ -12,17 +12,17 @@ enum { SEGMENT_SLOT_BITS = 12 };
 
 // The hashes stand apart, so that a probe touches no string that it does not want.
 typedef struct StringSegment {
-    String **strings; // after the hashes
     uint32_t mask;
     uint32_t count;
     uint32_t limit; // the count at which it must grow or split
     uint32_t depth;
-    uint32_t hashes[]; // 0 marks an empty slot
+    uint32_t hashes[]; // 0 marks an empty slot; the strings follow
 } StringSegment;
 
 typedef struct StringSet {
     StringSegment **directory;
     uint32_t mask;       // of the directory
+    uint32_t slot_mask;  // of every segment; a probe that reads it here need not wait for the segment's header
     uint32_t count;      // of strings
     uint32_t peak_count; // the most it has held when a sweep began, since it was last considered for shrinking
     size_t slot_count;   // of all segments
@@ -30,6 +30,10 @@ typedef struct StringSet {
 
 ALWAYS_INLINE StringSegment *string_set_segment(const StringSet *set, uint32_t hash) {
     return set->directory[hash >> SEGMENT_SLOT_BITS & set->mask];
+}
+
+ALWAYS_INLINE String **string_segment_strings(StringSegment *segment, uint32_t mask) {
+    return (String **)(segment->hashes + mask + 1);
 }
 
 ALWAYS_INLINE size_t string_segment_bytes(size_t slot_count) {
@@ -40,7 +44,7 @@ ALWAYS_INLINE void string_segment_insert(StringSegment *segment, String *string,
     uint32_t slot = hash & segment->mask;
     while (segment->hashes[slot] != 0) slot = (slot + 1) & segment->mask;
     segment->hashes[slot] = hash;
-    segment->strings[slot] = string;
+    string_segment_strings(segment, segment->mask)[slot] = string;
     segment->count++;
 }
 

@@ -53,9 +53,10 @@ static String *intern(lua_State *L, const char *bytes, size_t length) {
     StringSet *set = &vm->strings;
     uint32_t hash = hash_bytes_of(vm->seed, bytes, length);
     StringSegment *segment = string_set_segment(set, hash);
-    for (uint32_t slot = hash & segment->mask; segment->hashes[slot] != 0; slot = (slot + 1) & segment->mask) {
+    uint32_t mask = set->slot_mask;
+    for (uint32_t slot = hash & mask; segment->hashes[slot] != 0; slot = (slot + 1) & mask) {
         if (segment->hashes[slot] != hash) continue;
-        String *string = segment->strings[slot];
+        String *string = string_segment_strings(segment, mask)[slot];
         if (string->length != length || !bytes_equal_short(string->bytes, bytes, length)) continue;
         // It may be dead and waiting for the sweep.
         if (UNLIKELY(string->header.color == (vm->heap.white ^ COLOR_WHITES))) string->header.color = vm->heap.white;
