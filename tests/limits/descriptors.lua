@@ -21,6 +21,7 @@ local function serve(open, count, overlap, ages)
         in_use[index % overlap] = open()
         if ages and index % overlap == 0 then collectgarbage("step") end
     end
+    return in_use
 end
 
 for _, mode in ipairs { "generational", "incremental" } do
@@ -32,3 +33,4 @@ for _, mode in ipairs { "generational", "incremental" } do
     end
     serve(openers.file, 1000, 200, true)
 end
+assert(#heap == 50000)
