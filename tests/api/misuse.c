@@ -92,6 +92,8 @@ MISUSE(top_too_high, "lua_settop: stack overflow (needs 21 free slots, has 20); 
 MISUSE(results_do_not_fit, "lua_callk: stack overflow (needs 20 free slots, has 19); call lua_checkstack first",
        luaL_loadstring(L, ""), lua_call(L, 0, 21))
 
+OUTCOME(error_from_a_full_frame, "too deep", push_integers(L, 20), luaL_error(L, "too %s", "deep"))
+
 // ---- Too few values ----
 
 MISUSE(pop, "lua_settop: not enough values on the stack (needs 2, has 1)", lua_pushnil(L), lua_pop(L, 2))
@@ -180,6 +182,9 @@ Test(misuse, values_stay_in_their_state) {
 
 MISUSE(unbalanced_buffer, "luaL_pushresult: the stack is not at the level where the buffer left it", luaL_Buffer buffer;
        luaL_buffinit(L, &buffer), lua_pushnil(L), luaL_pushresult(&buffer))
+MISUSE(growing_unbalanced, "luaL_prepbuffsize: the stack is not at the level where the buffer left it",
+       luaL_Buffer buffer;
+       luaL_buffinit(L, &buffer), lua_pushnil(L), luaL_addstring(&buffer, "fits"), luaL_prepbuffer(&buffer))
 MISUSE(unknown_reference, "luaL_unref: 77 is not a reference", luaL_unref(L, LUA_REGISTRYINDEX, 77))
 
 #endif

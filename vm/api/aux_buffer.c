@@ -104,6 +104,11 @@ static void check_balance(lua_State *L, const char *function, const luaL_Buffer 
     if (!is_in_place) api_fail(L, function, "the stack is not at the level where the buffer left it");
 }
 
+// Adding uses the slot only to grow. Working modules, such as luv, add to a small buffer from under another value.
+static void check_adding(lua_State *L, const char *function, const luaL_Buffer *buffer, size_t length) {
+    if (length > buffer->size - buffer->n) check_balance(L, function, buffer, -1);
+}
+
 void luaL_buffinit(lua_State *L, luaL_Buffer *buffer) {
     CHECK_PUSH(L, 1);
     buffer->b = buffer->init.b;
@@ -119,18 +124,18 @@ char *luaL_buffinitsize(lua_State *L, luaL_Buffer *buffer, size_t size) {
 }
 
 char *luaL_prepbuffsize(luaL_Buffer *buffer, size_t size) {
-    CHECK_WITH(check_balance, buffer->L, buffer, -1);
+    CHECK_WITH(check_adding, buffer->L, buffer, size);
     if (size > buffer->size - buffer->n) grow(buffer, size, -1);
     return buffer->b + buffer->n;
 }
 
 void luaL_addlstring(luaL_Buffer *buffer, const char *bytes, size_t length) {
-    CHECK_WITH(check_balance, buffer->L, buffer, -1);
+    CHECK_WITH(check_adding, buffer->L, buffer, length);
     append(buffer, bytes, length, -1);
 }
 
 void luaL_addstring(luaL_Buffer *buffer, const char *text) {
-    CHECK_WITH(check_balance, buffer->L, buffer, -1);
+    CHECK_WITH(check_adding, buffer->L, buffer, strlen(text));
     append(buffer, text, strlen(text), -1);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "lauxlib.h"
+#include "vm/execute/api_check.h"
 
 // A long traceback shows this many frames from each end.
 enum { INNERMOST_FRAMES = 10, OUTERMOST_FRAMES = 11 };
@@ -57,7 +58,14 @@ void luaL_where(lua_State *L, int level) {
     }
 }
 
+// Modules raise errors from a full frame, and the stack's slack lets that work. The checks must not hide their message.
+static void allow_message(lua_State *L) {
+    enum { MESSAGE_SLOTS = 4 };
+    if (API_IS_CHECKED) lua_checkstack(L, MESSAGE_SLOTS);
+}
+
 int luaL_error(lua_State *L, const char *format, ...) {
+    allow_message(L);
     luaL_where(L, 1);
     va_list arguments;
     va_start(arguments, format);
@@ -81,6 +89,7 @@ int luaL_argerror(lua_State *L, int argument, const char *reason) {
 }
 
 int luaL_typeerror(lua_State *L, int argument, const char *expected) {
+    allow_message(L);
     const char *actual = lua_islightuserdata(L, argument) ? "light userdata" : luaL_typename(L, argument);
     if (luaL_getmetafield(L, argument, "__name") == LUA_TSTRING) actual = lua_tostring(L, -1);
     return luaL_argerror(L, argument, lua_pushfstring(L, "%s expected, got %s", expected, actual));
