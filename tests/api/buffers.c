@@ -112,3 +112,19 @@ Test(buffers, gsub_replaces_plain_text) {
     luaL_gsub(L, "xx", "x", "");
     EXPECT_STACK(L, "'a%1b%1c' 'aa' 'none' ''");
 }
+
+#ifndef LUA_USE_APICHECK
+// As luv does, to pass a function to another thread.
+Test(buffers, a_buffer_may_grow_under_one_value) {
+    WRONG_IN_5_4_4("popping the value frees the bytes");
+    luaL_Buffer buffer;
+    luaL_buffinit(state, &buffer);
+    lua_pushinteger(state, 7);
+    for (int count = 0; count < 5000; count++) luaL_addstring(&buffer, "ten bytes ");
+    cr_assert_eq(lua_tointeger(state, -1), 7);
+    lua_pop(state, 1);
+    luaL_pushresult(&buffer);
+    lua_setglobal(state, "text");
+    EXPECT_RESULTS(state, "return text == ('ten bytes '):rep(5000)", "true");
+}
+#endif

@@ -11,7 +11,6 @@
 #include "lauxlib.h"
 
 #include "vm/api/checks.h"
-#include "vm/execute/closing.h"
 #include "vm/execute/error.h"
 #include "vm/heap/collector.h"
 
@@ -70,12 +69,27 @@ static char *grow_large(luaL_Buffer *buffer, int slot, size_t capacity) {
     return block->bytes;
 }
 
+static bool is_slot_of(const luaL_Buffer *buffer, int slot) {
+    const void *held = lua_touserdata(buffer->L, slot);
+    if (buffer->size <= COLLECTED_CAPACITY)
+        return held == (buffer->b == buffer->init.b ? (const void *)buffer : buffer->b);
+    return held != NULL && lua_rawlen(buffer->L, slot) == sizeof(LargeBlock) &&
+           ((const LargeBlock *)held)->bytes == buffer->b;
+}
+
+// The slot belongs at `relative_slot`. But luv dumps a function into a buffer from above it, and then pops the
+// function, which would free the bytes if they had taken its place.
+static int find_slot(const luaL_Buffer *buffer, int relative_slot) {
+    int expected = lua_absindex(buffer->L, relative_slot);
+    return !is_slot_of(buffer, expected) && expected > 1 && is_slot_of(buffer, expected - 1) ? expected - 1 : expected;
+}
+
 // Makes room for `extra` more bytes. The buffer's slot is at `relative_slot`.
 static void grow(luaL_Buffer *buffer, size_t extra, int relative_slot) {
     lua_State *L = buffer->L;
     if (extra > SIZE_MAX - buffer->n) luaL_error(L, "buffer too large");
     luaL_checkstack(L, 4, "not enough stack");
-    int slot = lua_absindex(L, relative_slot);
+    int slot = find_slot(buffer, relative_slot);
     size_t capacity = buffer->size + (buffer->size < COLLECTED_CAPACITY ? buffer->size : buffer->size / 2);
     if (capacity < buffer->n + extra) capacity = buffer->n + extra;
 
@@ -97,11 +111,8 @@ static void append(luaL_Buffer *buffer, const char *bytes, size_t length, int re
 
 // The buffer's slot is to be at `relative_slot`.
 static void check_balance(lua_State *L, const char *function, const luaL_Buffer *buffer, int relative_slot) {
-    const void *held = lua_gettop(L) >= -relative_slot ? lua_touserdata(L, relative_slot) : NULL;
-    bool is_in_place = buffer->size > COLLECTED_CAPACITY ? held != NULL && closing_is_pending(L, L->top + relative_slot)
-                       : buffer->b == buffer->init.b     ? held == buffer
-                                                         : held == buffer->b;
-    if (!is_in_place) api_fail(L, function, "the stack is not at the level where the buffer left it");
+    if (lua_gettop(L) < -relative_slot || !is_slot_of(buffer, relative_slot))
+        api_fail(L, function, "the stack is not at the level where the buffer left it");
 }
 
 // Adding uses the slot only to grow. Working modules, such as luv, add to a small buffer from under another value.
