@@ -12,7 +12,7 @@
 #include "vm/heap/finalizer.h"
 #include "vm/object/table.h"
 
-enum { WORK_PER_FINALIZER = 16, WORK_PER_STACK = 32, WORK_PER_CHUNK = 256 };
+enum { WORK_PER_FINALIZER = 20, WORK_PER_STACK = 32, WORK_PER_CHUNK = 256 };
 
 static void call_finalizer(lua_State *L, void *context) {
     stack_push_object(L, context);

@@ -319,7 +319,8 @@ static bool advance_incrementally(Vm *vm, uint64_t bytes) {
         heap->next_thread = &vm->threads;
     }
     if (heap->phase == PHASE_PRUNE && prune_threads(vm, &heap->next_thread, work)) heap->phase = PHASE_SWEEP;
-    if (heap->phase == PHASE_SWEEP && sweep_some(vm, work)) {
+    // Finalizers are called in the same steps, and the two together should not take much longer than one.
+    if (heap->phase == PHASE_SWEEP && sweep_some(vm, finalizers_are_pending(heap) ? work / 4 + 1 : work)) {
         end_whole_sweep(vm);
         heap->phase = PHASE_CLEAN_UP;
     }
