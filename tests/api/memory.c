@@ -203,7 +203,7 @@ Test(memory, a_finalizer_cannot_start_a_collection) {
 
 Test(memory, a_host_that_only_uses_the_api_still_collects) {
     lua_State *L = state;
-    for (int kind = 0; kind < 7; kind++) {
+    for (int kind = 0; kind < 8; kind++) {
         for (int round = loop_count(200000); round > 0; round--) {
             char text[32];
             switch (kind) {
@@ -213,10 +213,11 @@ Test(memory, a_host_that_only_uses_the_api_still_collects) {
             case 3: lua_pushnumber(L, round + 0.5), lua_tostring(L, -1); break;
             case 4: lua_pushinteger(L, round), lua_pushinteger(L, round), lua_concat(L, 2); break;
             case 5: lua_pushnil(L), lua_pushcclosure(L, rethrow, 1); break;
+            case 6: lua_pushlstring(L, (const char *)&round, 3); break;
             default: lua_newthread(L);
             }
             lua_pop(L, 1);
         }
-        cr_expect_lt(counted_bytes(L), 4000000, "kind %d", kind);
+        cr_expect_lt(counted_bytes(L), 1000000, "kind %d", kind);
     }
 }

@@ -171,9 +171,9 @@ static void end_whole_sweep(Vm *vm) {
     uint64_t used = heap_used_bytes(heap);
     // Counting what is being finalized as live would lengthen each cycle by the garbage of the one before.
     uint64_t passing = heap_allocated_bytes(heap) - heap->allocated_at_atomic + heap->queued_bytes;
-    // So would the room that garbage left in weak tables and the string set. Half still counts, since scanning it takes
-    // time.
-    passing += (heap->vacant_bytes + string_set_vacant_bytes(vm)) / 2;
+    // So would the room that garbage left in the string set and in weak tables. Half of theirs still counts, since
+    // scanning it takes time.
+    passing += string_set_vacant_bytes(vm) + heap->vacant_bytes / 2;
     // These are estimates. Were the result far too low, cycles would follow one another with no gain.
     enum { MAX_DISCOUNT_RATIO = 8 };
     heap->bytes_after_major = larger(used > passing ? used - passing : 0, used / MAX_DISCOUNT_RATIO);
@@ -304,6 +304,15 @@ static void begin_marking(Vm *vm) {
     mark_begin(vm);
 }
 
+// Freeing the smallest objects can take more work than allocating them pays for. So a sweep speeds up once the heap is
+// well past the size at which its cycle was due, or each cycle would leave more garbage to the next.
+static size_t sweep_speed(const Heap *heap) {
+    enum { MAX_SPEED = 8, ALLOWED_PERCENT = 150 };
+    uint64_t due_bytes = heap->bytes_after_major + MIN_CYCLE_GAP_BYTES;
+    if (heap->pause_percent > 100) due_bytes += percent_of(heap->bytes_after_major, heap->pause_percent - 100);
+    return smaller(1 + heap_used_bytes(heap) / percent_of(due_bytes, ALLOWED_PERCENT), MAX_SPEED);
+}
+
 // Does the work for `bytes` of allocation. Returns true if the cycle has come to its last phase.
 static bool advance_incrementally(Vm *vm, uint64_t bytes) {
     Heap *heap = &vm->heap;
@@ -320,7 +329,8 @@ static bool advance_incrementally(Vm *vm, uint64_t bytes) {
     }
     if (heap->phase == PHASE_PRUNE && prune_threads(vm, &heap->next_thread, work)) heap->phase = PHASE_SWEEP;
     // Finalizers are called in the same steps, and the two together should not take much longer than one.
-    if (heap->phase == PHASE_SWEEP && sweep_some(vm, finalizers_are_pending(heap) ? work / 4 + 1 : work)) {
+    size_t sweep_work = finalizers_are_pending(heap) ? work / 4 + 1 : work;
+    if (heap->phase == PHASE_SWEEP && sweep_some(vm, smaller(sweep_work, SIZE_MAX / 16) * sweep_speed(heap))) {
         end_whole_sweep(vm);
         heap->phase = PHASE_CLEAN_UP;
     }
