@@ -5,7 +5,7 @@
 bool serve_briefly(void) {
     lua_State *L = luaL_newstate();
     TychoStatus status =
-        Tycho_StartInspector(L, &(TychoInspectorOptions){sizeof(TychoInspectorOptions), .address = "0"});
+        Tycho_StartInspector(L, &(TychoInspectorOptions){.size = sizeof(TychoInspectorOptions), .address = "0"});
     lua_close(L);
     return status == TYCHO_OK;
 }

@@ -192,7 +192,9 @@ static int open_loop(Server *server, const LoopHandlers *handlers, int listener,
     int error = reserve_descriptors(&reserve);
     Loop *loop = error == 0 ? reserve_allocate(sizeof *loop) : NULL;
     if (loop != NULL) {
-        *loop = (Loop){.sockets = {server, handlers}, .listening_socket = listener, .is_socket_file = is_socket_file};
+        *loop = (Loop){.sockets = {.server = server, .handlers = handlers},
+                       .listening_socket = listener,
+                       .is_socket_file = is_socket_file};
         error = -start(loop, reserve.highest); // libuv's errors are negated errno values
         if (error == 0) *out = loop;
     } else if (error == 0) {
