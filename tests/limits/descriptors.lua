@@ -34,3 +34,7 @@ for _, mode in ipairs { "generational", "incremental" } do
     serve(openers.file, 1000, 200, true)
 end
 assert(#heap == 50000)
+
+-- Each minor collection leaves the file that is being opened in the old generation.
+collectgarbage("generational")
+for _ = 1, 40000 do assert(io.open(arg[0])) end

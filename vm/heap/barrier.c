@@ -47,7 +47,7 @@ void barrier_note_layout(Vm *vm, Table *table) {
 }
 
 void barrier_note_items(Vm *vm, Table *table, uint64_t first, uint64_t count) {
-    if (is_scanned_in_slices(vm, table) && count <= SLICE_SLOTS) {
+    if (is_scanned_in_slices(vm, table)) {
         mark_values(&vm->heap, table->array + first, count);
     } else {
         barrier_rescan(vm, &table->header);

@@ -47,13 +47,21 @@ static bool gauge_is_at_mark(DescriptorGauge *gauge, uint64_t range) {
     return false;
 }
 
+// A minor collection makes the newest files old, and those have the highest descriptors. They pile up above the mark.
+static bool gauge_is_filling_from_above(const DescriptorGauge *gauge, uint64_t range) {
+    uint32_t open = 0;
+    for (uint32_t sample = gauge->mark + 1U; sample <= SAMPLE_COUNT; sample++) open += sample_is_open(range, sample);
+    return open > 0 && 2 * open >= SAMPLE_COUNT - (uint32_t)gauge->mark;
+}
+
 DescriptorLevel descriptors_look(DescriptorWatch *watch) {
     int saved_errno = errno;
     struct rlimit limit;
     bool has_limit = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur > 0 && limit.rlim_cur < INT_MAX;
     uint64_t range = has_limit ? limit.rlim_cur : INT_MAX;
     DescriptorLevel level = DESCRIPTORS_PLENTIFUL;
-    if (gauge_is_at_mark(&watch->of_limit, range)) {
+    if (gauge_is_at_mark(&watch->of_limit, range) ||
+        (watch->has_tried_minor && gauge_is_filling_from_above(&watch->of_limit, range))) {
         level = DESCRIPTORS_SCARCE;
     } else if (range > FD_SETSIZE && gauge_is_at_mark(&watch->of_select, FD_SETSIZE)) {
         level = DESCRIPTORS_MANY;

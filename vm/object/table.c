@@ -104,6 +104,7 @@ void table_set_integer(lua_State *L, Table *table, int64_t key, const Value *val
 void table_set_metatable(lua_State *L, Table *table, Table *metatable) {
     if (metatable != NULL) finalizers_consider(L, &table->header, metatable);
     index_cache_note_change(L->vm, &table->header);
+    if (table->metatable == metatable) return;
     table->metatable = metatable;
     barrier_any(L->vm, &table->header);
 }
