@@ -587,7 +587,9 @@ ALWAYS_INLINE bool try_buffer_output(FILE *file, const char *bytes, size_t lengt
 #endif
 }
 
-static NEVER_INLINE bool write_locked(FILE *file, const char *bytes, size_t length) {
+// ThreadSanitizer does not see flockfile, and would take the buffer for unguarded.
+__attribute__((no_sanitize("thread"))) static NEVER_INLINE bool write_locked(FILE *file, const char *bytes,
+                                                                             size_t length) {
     flockfile(file);
     bool is_written = try_buffer_output(file, bytes, length) || fwrite_unlocked(bytes, 1, length, file) == length;
     funlockfile(file);

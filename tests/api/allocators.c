@@ -52,6 +52,9 @@ Test(allocators, a_dead_userdata_goes_back_to_the_allocator) {
 }
 
 Test(allocators, a_few_survivors_hold_no_memory_but_their_own) {
+    const char *modes = getenv("TYCHO_STRESS");
+    if (modes != NULL && strstr(modes, "code") != NULL)
+        cr_skip_test("that mode keeps bytecode in segments, to move it");
     static const char *const makers[] = {"{id = i}", "('x'):rep(100) .. i", "function() return i end",
                                          "{table.unpack(_G, 1, 20)}", "load('return ' .. i)"};
     for (size_t index = 0; index < sizeof makers / sizeof *makers; index++) {
