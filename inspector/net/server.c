@@ -24,6 +24,7 @@ static const LoopLibrary *loops(void) {
 static void release(Server *server) {
     if (--server->holder_count > 0) return;
     free(server->allowed_hosts);
+    free(server->socket_file);
     free(server);
 }
 
@@ -131,10 +132,11 @@ static int listen_and_start(Server *server, const char *allowed_hosts) {
     return 0;
 }
 
+// It frees nothing, so that it can be called as the process ends.
 static void remove_socket_file(Server *server) {
-    if (server->socket_file != NULL && server->socket_file[0] != '\0') unlink(server->socket_file);
-    free(server->socket_file);
-    server->socket_file = NULL;
+    if (server->socket_file == NULL || server->socket_file[0] == '\0') return;
+    unlink(server->socket_file);
+    server->socket_file[0] = '\0';
 }
 
 int server_open(Router router, const Address *address, const char *allowed_hosts, Server **out) {
@@ -155,13 +157,13 @@ int server_open(Router router, const Address *address, const char *allowed_hosts
 
 // ---- Waking and waiting ----
 
-void server_wake(Server *server) {
-    bool is_waking = server->wakes_asked++ > server->wakes_seen;
-    if (!is_waking && !server->has_loop_ended && !is_lost(server)) loops()->wake(server->loop);
-}
-
 static bool is_gone(Server *server) {
     return server->has_loop_ended || is_lost(server);
+}
+
+void server_wake(Server *server) {
+    bool is_waking = server->wakes_asked++ > server->wakes_seen;
+    if (!is_waking && !is_gone(server)) loops()->wake(server->loop);
 }
 
 void server_await_start(Server *server) {
@@ -223,9 +225,7 @@ void server_end_all(void) {
         for (Server *server = first_server; server != NULL; server = server->next) {
             if (is_first_check) server->last_wake = server->wakes_asked;
             are_flushed &= is_flushed(server, server->last_wake, 0);
-            if (server->socket_file == NULL || server->socket_file[0] == '\0') continue;
-            unlink(server->socket_file);
-            server->socket_file[0] = '\0';
+            remove_socket_file(server);
         }
         inspector_unlock();
         if (are_flushed) return;

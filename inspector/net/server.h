@@ -27,7 +27,7 @@ struct Server {
 
     // The rest is for server.c.
     AddressText wanted; // as it was asked for, perhaps with port 0
-    char *socket_file;  // its absolute path, while there is one to remove
+    char *socket_file;  // its absolute path, or NULL; "" once it has been removed
     Descriptor listener;
     Loop *loop;
     bool has_slept;  // its thread has come out of libuv for the first time
