@@ -6,7 +6,7 @@ import subprocess
 import time
 import unittest
 
-from command import HAS_TSAN, needs_profiler
+from command import HAS_TSAN, needs_profiler, wait_until
 from linked_host import BOTH_PROFILES, SPIN, LinkedHostTest
 from profiles import READY, work
 
@@ -101,8 +101,9 @@ class OrdinaryEndings(LinkedHostTest):
                                           f"--{kind}-prof-name={kind}.txt", source)
                 self.signal_until_source_is_wanted(process)
                 self.expect_line(process, "closed")
+                # The host exits once its input ends, without waiting for a writer that has been given up on.
+                wait_until(lambda: any(path.stat().st_size > 0 for path in self.folder.glob(f"{kind}*.txt")))
                 self.expect_status(process, 0)
-                self.assertTrue(any(path.stat().st_size > 0 for path in self.folder.glob(f"{kind}*.txt")))
 
     def test_nothing_is_written_to_a_data_file_that_took_a_standard_descriptor(self) -> None:
         for number, flags in ((2, "--cpu-top --heap-top"), (2, "--cpu-prof --cpu-prof-name=/dev/full"),
