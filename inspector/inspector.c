@@ -5,7 +5,7 @@
 #include "inspector/devtools/routes.h"
 #include "inspector/devtools/service.h"
 #include "inspector/pprof/routes.h"
-#include "inspector/pprof/scrape.h"
+#include "inspector/pprof/service.h"
 #include "inspector/target/life.h"
 #include "inspector/target/membership.h"
 #include "inspector/target/message.h"
@@ -60,7 +60,7 @@ static TychoStatus start(lua_State *L, ServerKind kind, const TychoInspectorOpti
     Target *target = target_open(L);
     if (target != NULL && target->memberships[kind].address != NULL) return TYCHO_ERROR_ALREADY_LISTENING;
     bool is_devtools = kind == SERVER_DEVTOOLS;
-    if (target == NULL || (is_devtools && !devtools_prepare(target, options.waits)) || !scrape_prepare(target, L)) {
+    if (target == NULL || (is_devtools && !devtools_prepare(target, options.waits)) || !pprof_prepare(target, L)) {
         return inspector_report_failure(NULL, ENOMEM);
     }
     TychoStatus status =

@@ -1,7 +1,8 @@
 // See routes.h.
 #include "inspector/pprof/routes.h"
 
-#include "inspector/pprof/scrape.h"
+#include "inspector/pprof/cpu_scrape.h"
+#include "inspector/pprof/heap_scrape.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@ static void scrape_cpu(Connection *connection, const char *seconds_text) {
         snprintf(reason, sizeof reason, "seconds must be a whole number from 1 to %d.", MAX_SCRAPE_SECONDS);
         connection_refuse(connection, HTTP_BAD_REQUEST, reason);
     } else {
-        scrape_start(connection, SCRAPE_CPU, seconds);
+        cpu_scrape_start(connection, seconds);
     }
 }
 
@@ -38,7 +39,7 @@ bool pprof_routes_answer(Connection *connection, const HttpRequest *request) {
             connection_refuse(connection, HTTP_BAD_REQUEST,
                               "This route takes no seconds; compare two with -diff_base.");
         } else {
-            scrape_start(connection, is_heap ? SCRAPE_LIVE_HEAP : SCRAPE_ALLOCATED_HEAP, 0);
+            heap_scrape_start(connection, is_heap ? VIEW_LIVE_HEAP : VIEW_ALLOCATED_HEAP);
         }
     } else if (http_is_route(request, "/debug/pprof")) {
         static const char list[] = "/debug/pprof/profile?seconds=30\n/debug/pprof/heap\n/debug/pprof/allocs\n";

@@ -1,20 +1,17 @@
-// One request to a pprof route, which gathers a profile from each of the server's states and merges them.
+// What the two kinds of scrape share: how a request for a profile begins and is answered.
 //
-// Thread: any that holds the lock, except where a function says otherwise.
-// Invariant: a scrape holds nothing of a state that has left its server.
+// Thread: any that holds the lock.
 #ifndef TYCHO_INSPECTOR_PPROF_SCRAPE_H
 #define TYCHO_INSPECTOR_PPROF_SCRAPE_H
 
 #include "inspector/net/connection.h"
-#include "inspector/target/target.h"
+#include "profiler/formats/formats.h"
 
-typedef enum { SCRAPE_CPU, SCRAPE_LIVE_HEAP, SCRAPE_ALLOCATED_HEAP } ScrapeKind;
+// Answers a HEAD request, which needs no profile. Returns false for any other.
+bool scrape_answer_head(Connection *connection);
 
-// On the VM thread, without the lock, before the target joins any server: starts the heap recording that the routes
-// read, unless it runs. Returns false if there is no memory.
-bool scrape_prepare(Target *target, lua_State *L);
-
-// Gives the connection a scrape, or refuses the request. `seconds` is for SCRAPE_CPU.
-void scrape_start(Connection *connection, ScrapeKind kind, uint32_t seconds);
+// Each of these answers the request, which detaches its handler. The parts are not read after that.
+void scrape_send(Connection *connection, const PprofPart *parts, size_t part_count);
+void scrape_fail(Connection *connection);
 
 #endif

@@ -1,0 +1,21 @@
+// One request for a heap profile, which gathers one from each of the server's states and merges them.
+//
+// Thread: any that holds the lock.
+// Invariant: a scrape holds nothing of a state that has left its server.
+#ifndef TYCHO_INSPECTOR_PPROF_HEAP_SCRAPE_H
+#define TYCHO_INSPECTOR_PPROF_HEAP_SCRAPE_H
+
+#include "inspector/net/connection.h"
+#include "inspector/target/target.h"
+#include "profiler/formats/view.h"
+
+// Gives the connection a scrape, or refuses the request. `kind` is what pprof will show first.
+void heap_scrape_start(Connection *connection, ViewKind kind);
+
+// On the VM thread. It lets go of the lock meanwhile.
+void heap_scrapes_serve(Target *target, lua_State *L);
+
+// The target is leaving a server.
+void heap_scrapes_remove_target(Server *server, Target *target);
+
+#endif
