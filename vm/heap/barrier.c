@@ -6,7 +6,17 @@
 #include "vm/heap/mark.h"
 #include "vm/heap/weak.h"
 
-void barrier_rescan(Vm *vm, Object *owner) {
+void barrier_set_surveyor(Vm *vm, const Surveyor *surveyor) {
+    vm->callbacks.surveyor = surveyor;
+    vm->heap.is_surveyed = surveyor != NULL;
+    vm->heap.barrier_color = surveyor != NULL ? COLOR_GRAY : COLOR_BLACK;
+}
+
+// Tells the survey, if there is one. Evaluates to whether the collector needs no barrier.
+#define ONLY_SURVEY_CARES(vm, collector_cares, event, ...) \
+    (UNLIKELY((vm)->heap.is_surveyed) && ((vm)->callbacks.surveyor->event(__VA_ARGS__), !(collector_cares)))
+
+static void barrier_rescan(Vm *vm, Object *owner) {
     Heap *heap = &vm->heap;
     if (heap->phase > PHASE_MARK) {
         owner->color = heap->white; // as the sweep was about to do
@@ -16,7 +26,13 @@ void barrier_rescan(Vm *vm, Object *owner) {
     mark_defer(heap, &heap->gray_again, owner);
 }
 
+void barrier_note_any(Vm *vm, Object *owner) {
+    if (ONLY_SURVEY_CARES(vm, object_is_black(owner), on_change, vm, owner)) return;
+    barrier_rescan(vm, owner);
+}
+
 void barrier_mark(Vm *vm, Object *owner, Object *target) {
+    if (ONLY_SURVEY_CARES(vm, object_is_black(owner) && object_is_white(target), on_store, vm, owner, target)) return;
     if (vm->heap.phase > PHASE_MARK) {
         owner->color = vm->heap.white;
     } else {
@@ -27,6 +43,7 @@ void barrier_mark(Vm *vm, Object *owner, Object *target) {
 // Marking the target costs the same whatever the owner's size. But between generational collections it would make old
 // every object that an old one ever held.
 void barrier_store(Vm *vm, Object *owner, Object *target) {
+    if (ONLY_SURVEY_CARES(vm, object_is_black(owner) && object_is_white(target), on_store, vm, owner, target)) return;
     if (vm->heap.phase == PHASE_MARK) {
         mark_object(&vm->heap, target);
     } else {
@@ -39,6 +56,7 @@ static bool is_scanned_in_slices(const Vm *vm, const Table *table) {
 }
 
 void barrier_note_layout(Vm *vm, Table *table) {
+    if (ONLY_SURVEY_CARES(vm, object_is_black(&table->header), on_layout, vm, table)) return;
     if (is_scanned_in_slices(vm, table) && large_tables_allow_new_layout(&vm->heap, table)) {
         mark_object(&vm->heap, &table->shape->header);
     } else {
@@ -47,6 +65,7 @@ void barrier_note_layout(Vm *vm, Table *table) {
 }
 
 void barrier_note_items(Vm *vm, Table *table, uint64_t first, uint64_t count) {
+    if (ONLY_SURVEY_CARES(vm, object_is_black(&table->header), on_items, vm, table, first, count)) return;
     if (is_scanned_in_slices(vm, table)) {
         mark_values(&vm->heap, table->array + first, count);
     } else {
@@ -57,6 +76,8 @@ void barrier_note_items(Vm *vm, Table *table, uint64_t first, uint64_t count) {
 // Weak entries are listed by their keys, which a move changes.
 void barrier_note_move(Vm *vm, Table *table, uint64_t from, uint64_t to, uint64_t count) {
     Heap *heap = &vm->heap;
+    bool is_scanned = heap->phase == PHASE_MARK && object_is_black(&table->header);
+    if (ONLY_SURVEY_CARES(vm, is_scanned, on_move, vm, table, from, to, count)) return;
     bool may_hold_weak_entries = heap->weak_entries.count > 0 && table->metatable != NULL;
     if (count <= SLICE_SLOTS) {
         mark_values(heap, table->array + to, count);
@@ -69,7 +90,7 @@ void barrier_note_move(Vm *vm, Table *table, uint64_t from, uint64_t to, uint64_
 void barrier_note_thread(lua_State *L) {
     Vm *vm = L->vm;
     Object *thread = &thread_of(L)->header;
-    if (L == vm_main_thread(vm)) return;
+    if (L == vm_main_thread(vm) || ONLY_SURVEY_CARES(vm, vm->heap.watches_threads, on_thread, L)) return;
     if (vm->heap.phase != PHASE_MARK) {
         code_space_note_thread(L);
     } else if (thread->color != COLOR_GRAY) {

@@ -52,6 +52,7 @@ static uint64_t percent_of(uint64_t bytes, int percent) {
 
 void collector_initialize(Heap *heap) {
     heap->white = COLOR_WHITE_A;
+    heap->barrier_color = COLOR_BLACK;
     heap->paused = PAUSED_BY_START;
     heap->next_sample = UINT64_MAX;
     heap->spare_limit_bytes = MIN_CYCLE_GAP_BYTES;
@@ -121,6 +122,7 @@ static void begin_sweep(Vm *vm, bool is_minor) {
     heap->sweep_keeps_black = heap->is_generational;
     heap->phase = PHASE_PRUNE;
     pages_begin_sweep(vm, is_minor);
+    VM_NOTIFY(vm, on_marked, vm, is_minor);
 }
 
 static void finish_sweep(Vm *vm) {
@@ -128,6 +130,7 @@ static void finish_sweep(Vm *vm) {
     if (vm->heap.phase == PHASE_PRUNE) prune_threads(vm, &link, SIZE_MAX);
     vm->heap.phase = PHASE_SWEEP;
     pages_sweep(vm, SIZE_MAX);
+    VM_NOTIFY(vm, on_swept, vm);
 }
 
 // Freeing a string or a block costs more than passing a cell. Returns true when nothing is left to sweep.
@@ -138,7 +141,10 @@ static bool sweep_some(Vm *vm, size_t work) {
         size_t cells = smaller(SLICE_CELLS, work);
         uint64_t string_count = vm->strings.count;
         uint64_t freed_bytes = heap->freed_bytes;
-        if (pages_sweep(vm, cells)) return true;
+        if (pages_sweep(vm, cells)) {
+            VM_NOTIFY(vm, on_swept, vm);
+            return true;
+        }
         heap->work_done += cells + WORK_PER_STRING * (string_count - vm->strings.count) +
                            (heap->freed_bytes - freed_bytes) / FREED_BYTES_PER_WORK;
     }

@@ -148,8 +148,10 @@ typedef struct Heap {
     // Allocation subtracts from this one counter. Below zero, it is time to collect or to sample.
     int64_t budget;
     FreeCell *free_cells[SIZE_CLASS_COUNT];
-    uint8_t white;        // the color of new objects
-    bool watches_threads; // barrier_thread has something to do
+    uint8_t white;            // the color of new objects
+    uint8_t barrier_color;    // barriers apply to owners of at least this color: black ones, or all while surveyed
+    bool watches_threads : 1; // barrier_thread has something to do for the collector
+    bool is_surveyed : 1;     // the barriers report to `callbacks.surveyor`
 
     uint64_t budget_end;      // the total allocated at which the budget is zero
     uint64_t freed_bytes;     // in total

@@ -19,7 +19,10 @@ void prototype_release(Vm *vm, Prototype *prototype);
 
 // Frees what a dead object owns. It must not look at other objects, which may have gone first.
 ALWAYS_INLINE void object_release(Vm *vm, Object *object) {
-    if (UNLIKELY(object->flags & FLAG_SAMPLED) && vm->callbacks.on_free != NULL) vm->callbacks.on_free(vm, object);
+    if (UNLIKELY(object->flags & (FLAG_SAMPLED | FLAG_SURVEYED))) {
+        if (object->flags & FLAG_SAMPLED) VM_NOTIFY(vm, on_free, vm, object);
+        if (vm->heap.is_surveyed) vm->callbacks.surveyor->on_free(vm, object);
+    }
     if (object->tag == TAG_TABLE) {
         Table *table = (Table *)object;
         bool owns_array = table->array != NULL && table->array != table->inline_slots;

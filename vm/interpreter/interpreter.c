@@ -118,7 +118,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
         }                                                                                                            \
         Shape *next = instruction_shape(pc, WORD_NEXT_SHAPE);                                                        \
         if (next != NULL && next->parent == table->shape) {                                                          \
-            if (UNLIKELY(next->count > table->field_capacity || object_is_black(&table->header) ||                   \
+            if (UNLIKELY(next->count > table->field_capacity || barrier_guards(vm, &table->header) ||                \
                          !table_takes_new_field(vm, table)))                                                         \
                 goto otherwise;                                                                                      \
             if (!value_is_nil(RA) && UNLIKELY(!budget_try_append(table, next->count - 1U, INLINE(WORD_KEY).string))) \

@@ -8,6 +8,17 @@
 #include "vm/events/observed_event.h"
 #include "vm/object/value.h"
 
+// What the barriers and the sweep tell a survey: a mark of the heap that is spread over time, apart from the collector.
+typedef struct Surveyor {
+    void (*on_store)(Vm *vm, Object *owner, Object *target);
+    void (*on_change)(Vm *vm, Object *owner); // of any of its references
+    void (*on_layout)(Vm *vm, Table *table);
+    void (*on_items)(Vm *vm, Table *table, uint64_t first, uint64_t count);
+    void (*on_move)(Vm *vm, Table *table, uint64_t from, uint64_t to, uint64_t count);
+    void (*on_thread)(lua_State *L);
+    void (*on_free)(Vm *vm, Object *object);
+} Surveyor;
+
 typedef struct VmCallbacks {
     // Answers REQUEST_SAMPLE. The frames of L and its resumers are whole, though the collector may be in mid-step.
     // `leaf` is a builtin that ran just now without a frame of its own, or NULL.
@@ -31,6 +42,12 @@ typedef struct VmCallbacks {
     // in; setting FLAG_SAMPLED there asks for `on_free`. `bytes` is what the collector counts for the cell.
     void (*on_allocation)(lua_State *L, Object *cell, size_t bytes);
     void (*on_free)(Vm *vm, Object *cell);
+
+    // A collection has decided what is garbage, and later has freed all of that.
+    void (*on_marked)(Vm *vm, bool is_minor);
+    void (*on_swept)(Vm *vm);
+
+    const Surveyor *surveyor; // see barrier_set_surveyor
 
     // Called only while REQUEST_TRACE is set.
     void (*on_trace)(lua_State *L, ObservedEvent event);

@@ -117,7 +117,7 @@ static int base_getmetatable(lua_State *L) {
 static bool setmetatable_leaf(lua_State *L, Value *slot, uint32_t count) {
     if (count != 2 || slot[1].tag != TAG_TABLE || slot[2].tag != TAG_TABLE) return false;
     Table *table = slot[1].as.table, *metatable = slot[2].as.table;
-    if (UNLIKELY((table->header.flags & FLAG_IN_INDEX_CACHE) || object_is_black(&table->header))) return false;
+    if (UNLIKELY((table->header.flags & FLAG_IN_INDEX_CACHE) || barrier_guards(L->vm, &table->header))) return false;
     if (metatable_find(L->vm, table->metatable, META_METATABLE) || metatable_find(L->vm, metatable, META_GC))
         return false;
     table->metatable = metatable;
