@@ -26,6 +26,7 @@ static TychoStatus begin_recording(const Session *session, lua_State *L, bool is
         .size = sizeof options,
         .interval_microseconds = (uint32_t)session->options.cpu.interval,
         .max_samples = is_saved ? 0 : 1, // --cpu-top reads only the tree, so its memory stays flat
+        .split_by_calling_line = session->options.cpu_splits_lines,
     };
     return cpu_profiler_start(session->cpu->profiler, L, &options, &run->recording);
 }

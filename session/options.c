@@ -36,6 +36,8 @@ typedef struct Flag {
 static const Flag flags[] = {
     {"--cpu-prof", "", VALUE_NONE, FIELD(cpu.is_enabled), "write a CPU profile at exit", 0},
     {"--cpu-prof-interval", "=US", VALUE_COUNT, FIELD(cpu.interval), "microseconds between samples (1000)", UINT32_MAX},
+    {"--cpu-prof-lines", "", VALUE_NONE, FIELD(cpu_splits_lines), "give a function a node for each line that calls it",
+     0},
     {"--cpu-prof-dir", "=DIR", VALUE_TEXT, FIELD(cpu.folder), "where to write it", 0},
     {"--cpu-prof-name", "=FILE", VALUE_TEXT, FIELD(cpu.name), "its name; .pprof, .folded, .svg or .txt pick a format",
      0},
@@ -52,7 +54,7 @@ static const Flag flags[] = {
     {"--heap-prof-signal", "=SIG", VALUE_SIGNAL, FIELD(heap.signal), "one signal starts a profile, the next writes it",
      0},
     {"--heap-top", "[=N]", VALUE_OPTIONAL_COUNT, FIELD(heap.top_count),
-     "print the stacks that hold most memory at exit", INT32_MAX},
+     "print the lines and stacks that hold most memory at exit", INT32_MAX},
     {"--heapsnapshot-signal", "=SIG", VALUE_SIGNAL, FIELD(snapshot_signal), "write a heap snapshot on this signal", 0},
     {"--diagnostic-dir", "=DIR", VALUE_TEXT, FIELD(diagnostic_folder), "where to write files that have no other folder",
      0},
@@ -327,6 +329,9 @@ static bool asks_for_server(const ServerOptions *servers) {
 bool options_check(const Options *options, OptionsError *error) {
     if (options->servers.allowed_hosts != NULL && !asks_for_server(&options->servers)) {
         return refuse(error, "--inspect-allow-host must be used with --inspect or --pprof");
+    }
+    if (options->cpu_splits_lines && !options_write_files(&options->cpu) && options->cpu.top_count == 0) {
+        return refuse(error, "--cpu-prof-lines must be used with --cpu-prof");
     }
     if (options->heap_counts_allocated && !options_write_files(&options->heap) && options->heap.top_count == 0) {
         return refuse(error, "--heap-prof-allocated must be used with --heap-prof");

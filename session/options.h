@@ -32,6 +32,7 @@ typedef struct ServerOptions {
 typedef struct Options {
     ProfileOptions cpu;
     ProfileOptions heap;
+    bool cpu_splits_lines;
     bool heap_counts_allocated;
     int snapshot_signal;
     char *diagnostic_folder;

@@ -134,7 +134,12 @@ static void export_lines(const CallTree *tree, TychoCpuNode *nodes, TychoLineTic
         lines[node->lines - lines + node->line_count++] = tree->lines[index].counts;
     }
     for (uint32_t index = 0; index < tree->node_count; index++) {
-        qsort(lines + (nodes[index].lines - lines), nodes[index].line_count, sizeof *lines, compare_lines);
+        TychoCpuNode *node = &nodes[index];
+        qsort(lines + (node->lines - lines), node->line_count, sizeof *lines, compare_lines);
+        node->caller_lines = node->lines;
+        if (node->frame->kind != TYCHO_FRAME_NATIVE) continue;
+        node->caller_line_count = node->line_count;
+        node->line_count = 0;
     }
 }
 

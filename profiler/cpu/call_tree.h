@@ -29,8 +29,8 @@ NodeId call_tree_descend(CallTree *tree, NodeId parent, FrameId frame, int32_t c
 // The root's (dropped) child, for which there is always room.
 NodeId call_tree_find_dropped(CallTree *tree);
 
-// Adds to a node. `ticks.line` is 0 if the ticks belong to no line. Returns false, having counted nothing, if there is
-// no room for the line, or if `node` is NO_NODE.
+// Adds to a node. `ticks.line` is 0 if the ticks belong to no line; for a C function it is a line of the nearest Lua
+// caller. Returns false, having counted nothing, if there is no room for the line, or if `node` is NO_NODE.
 bool call_tree_add_ticks(CallTree *tree, NodeId node, TychoLineTicks ticks);
 
 // Fills in the profile's nodes, line ticks and their counts. Returns false if there is no memory.

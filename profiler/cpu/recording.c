@@ -92,17 +92,20 @@ bool recording_has_waiting_ticks(const CpuRecording *recording) {
 typedef struct TreePosition {
     NodeId node;
     int32_t line;
+    int32_t lua_line; // the same, except in a C function, where it is that of the nearest Lua caller
 } TreePosition;
 
 static TreePosition descend(CpuRecording *recording, TreePosition from, FrameId frame, int32_t line) {
     int32_t calling_line = recording->options.split_by_calling_line ? from.line : 0;
-    return (TreePosition){call_tree_descend(recording->tree, from.node, frame, calling_line), line};
+    bool is_native = line == 0 && frame_table_get(recording->frames, frame)->kind == TYCHO_FRAME_NATIVE;
+    NodeId node = call_tree_descend(recording->tree, from.node, frame, calling_line);
+    return (TreePosition){node, line, is_native ? from.lua_line : line};
 }
 
 // The stack was read for the recording with the greatest depth, and may have to be cut again for this one.
 static TreePosition descend_stack(CpuRecording *recording, const Record *stack) {
     uint32_t count = stack->header.frame_count, max_depth = recording->options.max_depth;
-    TreePosition position = {ROOT_NODE, 0};
+    TreePosition position = {.node = ROOT_NODE};
     for (uint32_t index = 0; index < count; index++) {
         if (count > max_depth && index == stack_root_frame_count(max_depth)) {
             position = descend(recording, position, FRAME_TRUNCATED, 0);
@@ -125,7 +128,7 @@ static bool is_idle(const CpuRecording *recording, const Record *stack, TickKind
 static TreePosition find_position(CpuRecording *recording, const Record *stack, bool is_waiting) {
     const RecordHeader *header = &stack->header;
     const lua_State *wanted = recording->options.coroutine;
-    TreePosition position = {ROOT_NODE, 0};
+    TreePosition position = {.node = ROOT_NODE};
     if (header->frame_count > 0 && wanted != NULL && wanted != header->coroutine) {
         position = descend(recording, position, FRAME_OTHER_COROUTINES, 0);
     } else {
@@ -144,9 +147,9 @@ static void assign_waiting_ticks(CpuRecording *recording, const Record *stack) {
         bool is_waiting = is_idle(recording, stack, (TickKind)kind);
         TreePosition position = find_position(recording, stack, is_waiting);
         int64_t cpu_time = is_waiting || kind == TICK_STOPPED || kind == TICK_RUNNABLE ? 0 : waiting->microseconds;
-        TychoLineTicks ticks = {position.line, waiting->count, waiting->microseconds, cpu_time};
+        TychoLineTicks ticks = {position.lua_line, waiting->count, waiting->microseconds, cpu_time};
         if (!call_tree_add_ticks(recording->tree, position.node, ticks)) {
-            position = (TreePosition){call_tree_find_dropped(recording->tree), 0};
+            position = (TreePosition){.node = call_tree_find_dropped(recording->tree)};
             ticks.line = 0;
             call_tree_add_ticks(recording->tree, position.node, ticks);
         }

@@ -1,12 +1,11 @@
-// Writes the allocation report: the stacks that hold or allocated the most, each under its tag, and a total.
+// Writes the allocation report: the lines that hold or allocated the most, then the stacks, each under its tag, and a
+// total.
 //
 // Thread: any.
 #include "profiler/formats/formats.h"
 #include "profiler/formats/source_excerpt.h"
-#include "profiler/heap/heap_profile.h"
 #include "profiler/output/source_location.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -27,14 +26,21 @@ static void write_host_text(Sink *sink, const char text[static HOST_TEXT_BYTES])
     text_write_printable(sink, text, strnlen(text, HOST_TEXT_BYTES));
 }
 
-static void write_size(const Report *report, uint64_t bytes) {
-    if (report->options->format_size == NULL) {
-        sink_text(report->sink, text_bytes((double)bytes).text);
-        return;
+void allocation_report_write_size(Sink *sink, const TychoAllocationReportOptions *options, uint64_t bytes,
+                                  size_t width) {
+    char text[HOST_TEXT_BYTES + 1] = "";
+    if (options->format_size != NULL) {
+        options->format_size(options->data, bytes, text, HOST_TEXT_BYTES);
+    } else {
+        snprintf(text, sizeof text, "%s", text_bytes((double)bytes).text);
     }
-    char text[HOST_TEXT_BYTES] = "";
-    report->options->format_size(report->options->data, bytes, text, sizeof text);
-    write_host_text(report->sink, text);
+    size_t used = text_count_characters(text);
+    sink_repeat(sink, ' ', used < width ? width - used : 0);
+    write_host_text(sink, text);
+}
+
+static void write_size(const Report *report, uint64_t bytes) {
+    allocation_report_write_size(report->sink, report->options, bytes, 0);
 }
 
 static void write_tag(const Report *report, const char *tag) {
@@ -86,19 +92,15 @@ static void write_stack(Report *report, const TychoStack *stack) {
     if (rest > 0) sink_format(report->sink, "%*s... and %zu more\n", INDENT, "", rest);
 }
 
-void allocation_report_write(Sink *sink, const TychoHeapProfile *profile, const TychoAllocationReportOptions *options) {
-    View view;
-    if (view_of_heap_profile(&view, profile)) {
-        view_write_summary(sink, &view);
-    } else {
-        sink_fail(sink, ENOMEM);
-    }
-    view_release(&view);
-    sink_text(sink, "\n\n");
-
+void allocation_report_write(Sink *sink, const View *view, const TychoHeapProfile *profile,
+                             const TychoAllocationReportOptions *options) {
     const TychoHeapSummary *summary = Tycho_GetHeapSummary(profile);
-    Report report = {.sink = sink, .options = options, .summary = summary};
-    if (profile->owner != NULL) report.sources.frames = profile->owner->frames;
+    view_write_summary(sink, view);
+    sink_byte(sink, '\n');
+    top_write_heap_lines(sink, view, options);
+    if (summary->site_count > 0) sink_text(sink, "\nLargest stacks\n");
+
+    Report report = {.sink = sink, .options = options, .summary = summary, .sources.frames = view->frames};
     working_folder_read(&report.folder);
     for (size_t i = 0; i < summary->site_count && i < options->top; i++) {
         const TychoAllocationSite *site = Tycho_GetAllocationSite(profile, i);
@@ -109,7 +111,7 @@ void allocation_report_write(Sink *sink, const TychoHeapProfile *profile, const 
         write_stack(&report, site->stack);
     }
     source_cache_release(&report.sources);
-    sink_text(sink, summary->site_count > 0 ? "\nTotal: " : "Total: ");
+    sink_text(sink, "\nTotal: ");
     write_counts(&report, &summary->total);
     sink_format(sink, "; %" PRIu32 " unique stack%s, %" PRIu64 " dropped\n", summary->unique_stack_count,
                 summary->unique_stack_count == 1 ? "" : "s", summary->dropped_stack_count);

@@ -20,12 +20,13 @@ static void write_call_frame(Json *json, const TychoFrame *frame) {
     json_end_object(json);
 }
 
-static void write_line_ticks(Json *json, const TychoCpuNode *node) {
-    json_begin_array(json_key(json, "positionTicks"));
-    for (uint32_t i = 0; i < node->line_count; i++) {
+static void write_line_ticks(Json *json, const char *key, const TychoLineTicks *lines, uint32_t count) {
+    if (count == 0) return;
+    json_begin_array(json_key(json, key));
+    for (uint32_t i = 0; i < count; i++) {
         json_begin_object(json);
-        json_integer(json_key(json, "line"), node->lines[i].line);
-        json_unsigned(json_key(json, "ticks"), node->lines[i].ticks);
+        json_integer(json_key(json, "line"), lines[i].line);
+        json_unsigned(json_key(json, "ticks"), lines[i].ticks);
         json_end_object(json);
     }
     json_end_array(json);
@@ -43,7 +44,8 @@ static void write_cpu_node(Json *json, const TychoCpuProfile *profile, const Tyc
         }
         json_end_array(json);
     }
-    if (node->line_count > 0) write_line_ticks(json, node);
+    write_line_ticks(json, "positionTicks", node->lines, node->line_count);
+    write_line_ticks(json, "callerTicks", node->caller_lines, node->caller_line_count);
     if (node->deoptimize_reason != NULL) json_string(json_key(json, "deoptReason"), node->deoptimize_reason);
     if (node->calling_line > 0) json_integer(json_key(json, "callingLine"), node->calling_line);
     json_end_object(json);

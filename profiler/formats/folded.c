@@ -26,7 +26,8 @@ static void write_stack(Sink *sink, FoldedWriter *writer, const View *view, uint
         node = view->nodes[node].parent;
     } while (node != 0);
     while (depth-- > 0) {
-        source_location_write_frame(&writer->label, &writer->folder, view_frame(view, writer->path[depth]), 0);
+        int32_t line = depth > 0 ? view->nodes[writer->path[depth - 1]].calling_line : 0;
+        source_location_write_frame(&writer->label, &writer->folder, view_frame(view, writer->path[depth]), line);
         sink_flush(&writer->label);
         sink_byte(sink, depth > 0 ? ';' : ' ');
     }

@@ -25,17 +25,20 @@ typedef struct WriteRequest {
     const TychoCpuProfile *cpu; // one of these two
     const TychoHeapProfile *heap;
     ViewWriter write_view; // NULL for the text report
+    bool has_tree;         // the text report goes on, as in a .txt file
     size_t count;
     TychoAllocationReportOptions report;
 } WriteRequest;
 
-static void write_report(Sink *sink, const void *content) {
-    const WriteRequest *request = content;
+static void write_report(Sink *sink, const View *view, const WriteRequest *request) {
     if (request->cpu != NULL) {
-        top_write_cpu(sink, request->cpu, request->count);
+        top_write_cpu(sink, view, request->count);
     } else {
-        allocation_report_write(sink, request->heap, &request->report);
+        allocation_report_write(sink, view, request->heap, &request->report);
     }
+    if (!request->has_tree) return;
+    if (request->heap != NULL) top_write_functions(sink, view, request->count);
+    top_write_tree(sink, view);
 }
 
 static void write_from_view(Sink *sink, const void *content) {
@@ -47,9 +50,7 @@ static void write_from_view(Sink *sink, const void *content) {
     } else if (request->write_view != NULL) {
         request->write_view(sink, &view);
     } else {
-        write_report(sink, request);
-        if (request->heap != NULL) top_write_functions(sink, &view, request->count);
-        top_write_tree(sink, &view);
+        write_report(sink, &view, request);
     }
     view_release(&view);
 }
@@ -66,7 +67,8 @@ static void write_for_devtools(Sink *sink, const void *content) {
 
 static TychoStatus save_profile(const TychoCpuProfile *cpu, const TychoHeapProfile *heap, const char *path) {
     if ((cpu == NULL && heap == NULL) || path == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
-    WriteRequest request = {.cpu = cpu, .heap = heap, .count = FILE_ROWS, .report = {.top = FILE_ROWS}};
+    WriteRequest request = {
+        .cpu = cpu, .heap = heap, .has_tree = true, .count = FILE_ROWS, .report = {.top = FILE_ROWS}};
     for (size_t index = 0; index < sizeof view_formats / sizeof *view_formats; index++) {
         if (save_has_extension(path, view_formats[index].extension)) request.write_view = view_formats[index].write;
     }
@@ -85,7 +87,7 @@ TychoStatus Tycho_SaveHeapProfile(const TychoHeapProfile *profile, const char *p
 TychoStatus Tycho_DumpCpuReport(const TychoCpuProfile *profile, uint32_t top, TychoWriter dumper, void *data) {
     if (profile == NULL) return TYCHO_ERROR_INVALID_ARGUMENT;
     WriteRequest request = {.cpu = profile, .count = top == 0 ? DEFAULT_REPORT_ROWS : top};
-    return stream_to_writer(dumper, data, write_report, &request);
+    return stream_to_writer(dumper, data, write_from_view, &request);
 }
 
 TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile, const TychoAllocationReportOptions *options) {
@@ -94,5 +96,5 @@ TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile, const Ty
         return TYCHO_ERROR_INVALID_ARGUMENT;
     }
     if (request.report.top == 0) request.report.top = DEFAULT_REPORT_ROWS;
-    return stream_to_writer(request.report.dumper, request.report.data, write_report, &request);
+    return stream_to_writer(request.report.dumper, request.report.data, write_from_view, &request);
 }

@@ -34,11 +34,19 @@ void folded_write(Sink *sink, const View *view);
 
 void flame_graph_write(Sink *sink, const View *view);
 
-// The text of --cpu-top: the `count` hottest functions and lines, and the lines whose inline caches missed.
-void top_write_cpu(Sink *sink, const TychoCpuProfile *profile, size_t count);
+// The text of --cpu-top: the `count` hottest functions and lines, and the hot lines whose inline caches gave up.
+void top_write_cpu(Sink *sink, const View *view, size_t count);
 
-// The text of --heap-top. `options` has its defaults filled in, and its dumper is not used.
-void allocation_report_write(Sink *sink, const TychoHeapProfile *profile, const TychoAllocationReportOptions *options);
+// The text of --heap-top, from the view of `profile`. `options` has its defaults filled in, and its dumper is not used.
+void allocation_report_write(Sink *sink, const View *view, const TychoHeapProfile *profile,
+                             const TychoAllocationReportOptions *options);
+
+// The part of it that ranks lines, each with the C functions that it calls. It starts with a blank line.
+void top_write_heap_lines(Sink *sink, const View *view, const TychoAllocationReportOptions *options);
+
+// Writes a size as `options` has it shown, right-aligned in `width` characters.
+void allocation_report_write_size(Sink *sink, const TychoAllocationReportOptions *options, uint64_t bytes,
+                                  size_t width);
 
 // Further parts of a .txt file. Each starts with a blank line.
 void top_write_functions(Sink *sink, const View *view, size_t count);

@@ -172,11 +172,13 @@ static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
 static size_t find_stack(Encoder *encoder, const ViewCost *cost) {
     const ViewNode *nodes = encoder->view->nodes;
     const TychoStack *stack = cost->site == NULL ? NULL : cost->site->stack;
+    uint32_t lua_caller = cost->caller_line > 0 ? view_find_lua_caller(encoder->view, cost->node) : 0;
     size_t depth = 0;
     encoder->stack[depth++] = find_location(encoder, cost->node, cost->line);
     for (uint32_t node = cost->node; nodes[node].parent != 0; node = nodes[node].parent) {
         if (stack != NULL) stack = stack->caller;
         int32_t line = stack != NULL ? stack->line : nodes[node].calling_line;
+        if (nodes[node].parent == lua_caller) line = cost->caller_line;
         encoder->stack[depth++] = find_location(encoder, nodes[node].parent, line);
     }
     return depth;

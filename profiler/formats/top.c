@@ -1,7 +1,6 @@
-// Writes the tables of --cpu-top and of .txt files: functions, lines, cache sites and the call tree.
+// Writes the tables of --cpu-top, --heap-top and .txt files: functions, lines, cache sites and the call tree.
 //
 // Thread: any.
-#include "profiler/cpu/cpu_profile.h"
 #include "profiler/formats/formats.h"
 #include "profiler/formats/source_excerpt.h"
 #include "profiler/output/source_location.h"
@@ -13,16 +12,19 @@
 
 // A longer name or location overflows in its own row, and does not widen the column.
 enum { WIDEST_COLUMN = 44 };
+enum { WEIGHT_WIDTH = 10 };
 
 // The call tree leaves out what is under this share.
 static const double smallest_branch = 0.005;
+
+// A cache is not worth fixing on a line whose own instructions have less than this share of the time spent in lines.
+static const double smallest_cache_line = 0.01;
 
 typedef struct Row {
     const TychoFrame *frame;
     int32_t line;
     int64_t weight;
-    int64_t total;              // breaks ties
-    const TychoCacheSite *site; // NULL except in the table of cache sites
+    int64_t total; // breaks ties
 } Row;
 
 typedef struct Table {
@@ -78,7 +80,7 @@ static void pad(Sink *sink, size_t used, size_t width) {
 }
 
 static void write_share(Sink *sink, const View *view, int64_t weight) {
-    sink_format(sink, "%7s %10s", text_percent((double)weight, (double)view->nodes[0].total).text,
+    sink_format(sink, "%7s %*s", text_percent((double)weight, (double)view->nodes[0].total).text, WEIGHT_WIDTH,
                 view_format_weight(view, weight).text);
 }
 
@@ -106,7 +108,7 @@ void top_write_functions(Sink *sink, const View *view, size_t count) {
     for (const ViewFunction *function = view->functions; function < view->functions + view->function_count;
          function++) {
         if (function->total == 0 || (function->frame->id == FRAME_ROOT && function->self == 0)) continue;
-        table->rows[table->count++] = (Row){function->frame, 0, function->self, function->total, NULL};
+        table->rows[table->count++] = (Row){function->frame, 0, function->self, function->total};
     }
     table_keep_heaviest(table, count);
     if (table->count > 0) {
@@ -122,12 +124,16 @@ void top_write_functions(Sink *sink, const View *view, size_t count) {
     free(table);
 }
 
-// Gives `table` one row for each line with ticks, in the order of compare_by_location.
-static void sum_lines(Table *table, const View *view) {
+// Gives `table` one row for each line with a cost, summed over its callers, in the order of compare_by_location.
+static void sum_lines(Table *table, const View *view, bool counts_c_calls) {
     size_t count = 0;
     for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
-        if (cost->line <= 0) continue;
-        table->rows[count++] = (Row){view_frame(view, cost->node), cost->line, view_weight(view, cost), 0, NULL};
+        Row row = {view_frame(view, cost->node), cost->line, view_weight(view, cost), 0};
+        if (cost->caller_line > 0 && counts_c_calls) {
+            row.frame = view_frame(view, view_find_lua_caller(view, cost->node));
+            row.line = cost->caller_line;
+        }
+        if (row.line > 0 && row.weight > 0) table->rows[count++] = row;
     }
     qsort(table->rows, count, sizeof table->rows[0], compare_by_location);
     for (size_t i = 0; i < count; i++) {
@@ -139,62 +145,81 @@ static void sum_lines(Table *table, const View *view) {
     }
 }
 
-// Ranks the cache sites by their lines' time, since a miss on a cold line is not worth fixing.
-static void add_cache_sites(Table *sites, const Table *lines, const TychoCpuProfile *profile) {
-    for (size_t i = 0; i < profile->summary.cache_site_count; i++) {
-        const TychoCacheSite *site = &profile->cache_sites[i];
-        Row row = {site->frame, site->line, 0, site->gave_up ? INT64_MAX : (int64_t)site->count, site};
-        const Row *line = bsearch(&row, lines->rows, lines->count, sizeof row, compare_by_location);
-        if (line != NULL) row.weight = line->weight;
-        sites->rows[sites->count++] = row;
-    }
-}
-
-static void write_lines(Sink *sink, const View *view, const Table *table, const char *heading, SourceCache *sources) {
+// `sizes` is NULL in a CPU profile.
+static void write_lines(Sink *sink, const View *view, const Table *table, const char *heading,
+                        const TychoAllocationReportOptions *sizes) {
     if (table->count > 0) sink_format(sink, "\n%s\n", heading);
+    SourceCache sources = {.frames = view->frames};
     for (const Row *row = table->rows; row < table->rows + table->count; row++) {
-        if (row->site == NULL || row == table->rows || compare_by_location(row, row - 1) != 0) {
+        if (sizes == NULL) {
             write_share(sink, view, row->weight);
-            write_name_and_location(sink, table, row);
-            write_excerpt(sink, table, row, sources);
+        } else {
+            sink_format(sink, "%7s ", text_percent((double)row->weight, (double)view->nodes[0].total).text);
+            allocation_report_write_size(sink, sizes, (uint64_t)row->weight, WEIGHT_WIDTH);
         }
-        if (row->site == NULL) continue;
-        sink_format(sink, "%22s%s: %s", "", row->site->gave_up ? "gave up" : "missed", row->site->reason);
-        if (row->site->count > 1) sink_format(sink, " (%" PRIu64 " times)", row->site->count);
-        sink_byte(sink, '\n');
+        write_name_and_location(sink, table, row);
+        write_excerpt(sink, table, row, &sources);
     }
+    source_cache_release(&sources);
 }
 
-static void write_line_tables(Sink *sink, const View *view, const TychoCpuProfile *profile, size_t count) {
+static void write_heaviest_lines(Sink *sink, const View *view, size_t count,
+                                 const TychoAllocationReportOptions *sizes) {
     Table *lines = table_create(sink, view->cost_count);
-    Table *sites = table_create(sink, profile->summary.cache_site_count);
-    if (lines != NULL && sites != NULL) {
-        sum_lines(lines, view);
-        add_cache_sites(sites, lines, profile);
-        table_keep_heaviest(lines, count);
-        table_keep_heaviest(sites, count);
-        SourceCache sources = {.frames = profile->frames};
-        write_lines(sink, view, lines, "Hottest lines", &sources);
-        write_lines(sink, view, sites, "Lines that defeated the inline caches", &sources);
-        source_cache_release(&sources);
+    if (lines == NULL) return;
+    sum_lines(lines, view, true);
+    table_keep_heaviest(lines, count);
+    write_lines(sink, view, lines, view->kind == VIEW_CPU ? "Hottest lines" : "Largest lines", sizes);
+    free(lines);
+}
+
+void top_write_heap_lines(Sink *sink, const View *view, const TychoAllocationReportOptions *options) {
+    write_heaviest_lines(sink, view, options->top, options);
+}
+
+// A cache that has missed a few times and settled costs nothing, and a cache does not slow what its line calls.
+static void keep_costly_cache_lines(Table *lines, const View *view) {
+    int64_t whole = 0;
+    for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
+        if (cost->line > 0 || cost->caller_line > 0) whole += view_weight(view, cost);
+    }
+    for (const TychoCacheSite *site = view->cache_sites; site < view->cache_sites + view->cache_site_count; site++) {
+        Row wanted = {.frame = site->frame, .line = site->line};
+        Row *line = bsearch(&wanted, lines->rows, lines->count, sizeof wanted, compare_by_location);
+        if (line != NULL && site->gave_up) line->total = line->weight;
+    }
+    size_t count = 0;
+    for (const Row *row = lines->rows; row < lines->rows + lines->count; row++) {
+        if ((double)row->total >= smallest_cache_line * (double)whole) lines->rows[count++] = *row;
+    }
+    lines->count = count;
+}
+
+static void write_cache_lines(Sink *sink, const View *view, size_t count) {
+    Table *lines = view->cache_site_count > 0 ? table_create(sink, view->cost_count) : NULL;
+    if (lines == NULL) return;
+    sum_lines(lines, view, false);
+    keep_costly_cache_lines(lines, view);
+    table_keep_heaviest(lines, count);
+    write_lines(sink, view, lines, "Lines that defeated the inline caches", NULL);
+    if (lines->count > 0) {
+        sink_text(
+            sink,
+            "  Each met too many table shapes, which slows its field accesses. To fix that, give the tables that\n"
+            "  reach it the same keys in the same order: list every field in one constructor, even if it is nil.\n");
     }
     free(lines);
-    free(sites);
-    uint64_t dropped = profile->summary.dropped_event_count;
-    if (dropped > 0) sink_format(sink, "\n%" PRIu64 " reports from inline caches were dropped.\n", dropped);
 }
 
-void top_write_cpu(Sink *sink, const TychoCpuProfile *profile, size_t count) {
-    View view;
-    if (view_of_cpu_profile(&view, profile)) {
-        view_write_summary(sink, &view);
-        sink_byte(sink, '\n');
-        top_write_functions(sink, &view, count);
-        write_line_tables(sink, &view, profile, count);
-    } else {
-        sink_fail(sink, ENOMEM);
+void top_write_cpu(Sink *sink, const View *view, size_t count) {
+    view_write_summary(sink, view);
+    sink_byte(sink, '\n');
+    top_write_functions(sink, view, count);
+    write_heaviest_lines(sink, view, count, NULL);
+    write_cache_lines(sink, view, count);
+    if (view->dropped_event_count > 0) {
+        sink_format(sink, "\n%" PRIu64 " reports from inline caches were dropped.\n", view->dropped_event_count);
     }
-    view_release(&view);
 }
 
 static bool is_in_tree(const View *view, uint32_t node) {

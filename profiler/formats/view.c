@@ -26,6 +26,11 @@ void view_add_node(View *view, ViewNode node, const TychoFrame *frame) {
     view->nodes[view->node_count++] = node;
 }
 
+uint32_t view_find_lua_caller(const View *view, uint32_t node) {
+    while (node != 0 && view_frame(view, node)->kind == TYCHO_FRAME_NATIVE) node = view->nodes[node].parent;
+    return view_frame(view, node)->kind == TYCHO_FRAME_LUA ? node : 0;
+}
+
 int64_t view_weight(const View *view, const ViewCost *cost) {
     if (view->kind == VIEW_CPU) return cost->values[VALUE_WALL_NANOSECONDS];
     return cost->values[view->kind == VIEW_LIVE_HEAP ? VALUE_LIVE_BYTES : VALUE_ALLOCATED_BYTES];

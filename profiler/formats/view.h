@@ -11,6 +11,7 @@
 #include "tycho.h"
 
 #include "profiler/output/text.h"
+#include "profiler/stacks/frame_table.h"
 
 typedef enum { VIEW_CPU, VIEW_LIVE_HEAP, VIEW_ALLOCATED_HEAP } ViewKind;
 
@@ -40,6 +41,7 @@ typedef struct ViewNode {
 typedef struct ViewCost {
     uint32_t node;
     int32_t line;
+    int32_t caller_line; // of a C function's cost: the line that its nearest Lua caller was at; else 0
     int64_t values[VALUE_COUNT];
     const TychoAllocationSite *site; // with its tag and its callers' lines; NULL in a CPU profile
 } ViewCost;
@@ -54,6 +56,11 @@ typedef struct View {
     uint64_t dropped_count; // samples whose stack was lost
     uint64_t lost_count;    // heap samples that count as freed for lack of memory
     bool may_include_garbage;
+    FrameTable *frames; // for source text, and the scripts that were not sampled; may be NULL
+
+    const TychoCacheSite *cache_sites;
+    size_t cache_site_count;
+    uint64_t dropped_event_count; // reports from inline caches
 
     ViewNode *nodes;
     ViewFunction *functions;
@@ -79,6 +86,9 @@ bool view_finish(View *view);
 static inline const TychoFrame *view_frame(const View *view, uint32_t node) {
     return view->functions[view->nodes[node].function].frame;
 }
+
+// The node of the Lua function that called a C function's node, perhaps through other C functions; or 0.
+uint32_t view_find_lua_caller(const View *view, uint32_t node);
 
 int64_t view_weight(const View *view, const ViewCost *cost);
 Quantity view_format_weight(const View *view, int64_t weight);

@@ -3,6 +3,7 @@
 #include "profiler/formats/view.h"
 
 #include "profiler/cpu/cpu_profile.h"
+#include "profiler/heap/heap_profile.h"
 
 #include <stdlib.h>
 
@@ -10,12 +11,24 @@ static uint32_t index_of(uint32_t node_id) {
     return node_id == 0 ? 0 : node_id - 1;
 }
 
-static void add_ticks(View *view, TychoLineTicks ticks) {
-    ViewCost cost = {.line = ticks.line};
+static void add_ticks(View *view, ViewCost cost, TychoLineTicks ticks) {
     cost.values[VALUE_TICKS] = (int64_t)ticks.ticks;
     cost.values[VALUE_CPU_NANOSECONDS] = ticks.cpu_microseconds * 1000;
     cost.values[VALUE_WALL_NANOSECONDS] = ticks.microseconds * 1000;
     view_add_cost(view, cost);
+}
+
+static void add_cpu_costs(View *view, const TychoCpuNode *node) {
+    TychoLineTicks rest = {0, node->self_ticks, node->self_microseconds, node->self_cpu_microseconds};
+    for (uint32_t i = 0; i < node->line_count + node->caller_line_count; i++) {
+        bool is_own = i < node->line_count;
+        TychoLineTicks ticks = is_own ? node->lines[i] : node->caller_lines[i - node->line_count];
+        add_ticks(view, is_own ? (ViewCost){.line = ticks.line} : (ViewCost){.caller_line = ticks.line}, ticks);
+        rest.ticks -= ticks.ticks;
+        rest.microseconds -= ticks.microseconds;
+        rest.cpu_microseconds -= ticks.cpu_microseconds;
+    }
+    add_ticks(view, (ViewCost){0}, rest);
 }
 
 bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
@@ -28,12 +41,16 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
         .duration_nanoseconds = (summary->end_microseconds - summary->start_microseconds) * 1000,
         .sample_count = summary->tick_count,
         .dropped_count = summary->dropped_tick_count,
+        .frames = profile->frames,
+        .cache_sites = profile->cache_sites,
+        .cache_site_count = summary->cache_site_count,
+        .dropped_event_count = summary->dropped_event_count,
     };
     const TychoCpuNode *end = profile->nodes + summary->node_count;
     size_t cost_count = 0;
     uint32_t highest_frame_id = 0;
     for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
-        cost_count += node->line_count + 1;
+        cost_count += node->line_count + node->caller_line_count + 1;
         if (node->frame->id > highest_frame_id) highest_frame_id = node->frame->id;
     }
     if (!view_reserve(view, summary->node_count, cost_count, highest_frame_id)) return false;
@@ -41,14 +58,7 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
     for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
         ViewNode added = {.id = node->id, .parent = index_of(node->parent_id), .calling_line = node->calling_line};
         view_add_node(view, added, node->frame);
-        TychoLineTicks rest = {0, node->self_ticks, node->self_microseconds, node->self_cpu_microseconds};
-        for (uint32_t i = 0; i < node->line_count; i++) {
-            add_ticks(view, node->lines[i]);
-            rest.ticks -= node->lines[i].ticks;
-            rest.microseconds -= node->lines[i].microseconds;
-            rest.cpu_microseconds -= node->lines[i].cpu_microseconds;
-        }
-        add_ticks(view, rest);
+        add_cpu_costs(view, node);
     }
     return view_finish(view);
 }
@@ -59,6 +69,9 @@ static int64_t find_unix_nanoseconds(int64_t monotonic_microseconds) {
 
 static void add_site(View *view, const TychoAllocationSite *site) {
     ViewCost cost = {.line = site->stack->line, .site = site};
+    const TychoStack *caller = site->stack;
+    while (caller != NULL && caller->frame->kind == TYCHO_FRAME_NATIVE) caller = caller->caller;
+    if (caller != NULL && caller != site->stack) cost.caller_line = caller->line;
     cost.values[VALUE_ALLOCATED_OBJECTS] = (int64_t)site->counts.allocations;
     cost.values[VALUE_ALLOCATED_BYTES] = (int64_t)site->counts.allocated_bytes;
     cost.values[VALUE_LIVE_OBJECTS] = (int64_t)(site->counts.allocations - site->counts.frees);
@@ -77,6 +90,7 @@ bool view_of_heap_profile(View *view, const TychoHeapProfile *profile) {
         .dropped_count = summary->dropped_stack_count,
         .lost_count = summary->lost_sample_count,
         .may_include_garbage = summary->may_include_garbage && !summary->shows_allocated,
+        .frames = profile->owner != NULL ? profile->owner->frames : NULL,
     };
     uint32_t highest_frame_id = 0;
     for (uint32_t id = 1; id <= summary->node_count; id++) {

@@ -185,7 +185,7 @@ TYCHO_API void Tycho_DeleteAllCpuProfiles(lua_State *L);
 /// Returns TYCHO_OK, TYCHO_ERROR_IO, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SaveCpuProfile(const TychoCpuProfile *profile, const char *path);
 
-/// Writes the `top` hottest functions and lines, and the lines whose inline caches missed, as --cpu-top prints
+/// Writes the `top` hottest functions and lines, and the hot lines whose inline caches gave up, as --cpu-top prints
 /// them. A `top` of 0 means 10, and a NULL `dumper` means stderr. Any thread may call it.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_OUT_OF_MEMORY, or TYCHO_ERROR_IO if writing failed.
@@ -228,6 +228,9 @@ typedef struct TychoCpuNode {
     int64_t total_microseconds;
     int64_t self_cpu_microseconds; ///< as for a line
     const char *deoptimize_reason; ///< from one of the function's cache sites, or NULL
+    /// A C function's own ticks, by rising line of the nearest Lua function above it. A Lua function has none.
+    const TychoLineTicks *caller_lines;
+    uint32_t caller_line_count;
 } TychoCpuNode;
 
 typedef struct TychoCpuSample {
@@ -384,7 +387,7 @@ TYCHO_API const TychoAllocationSite *Tycho_GetAllocationSite(const TychoHeapProf
 
 typedef struct TychoAllocationReportOptions {
     size_t size;
-    /// How many rows to show before the total. The default is 10.
+    /// How many lines, and how many stacks, to show before the total. The default is 10.
     uint32_t top;
     /// Takes the report instead of stderr.
     TychoWriter dumper;

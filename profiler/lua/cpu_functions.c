@@ -33,9 +33,9 @@ static void push_summary(lua_State *L, const void *profile) {
     results_set_count(L, "dropped_events", summary->dropped_event_count);
 }
 
-static void push_lines(lua_State *L, const TychoCpuNode *node) {
+static void push_lines(lua_State *L, const TychoLineTicks *lines, uint32_t count) {
     lua_newtable(L);
-    for (const TychoLineTicks *line = node->lines; line < node->lines + node->line_count; line++) {
+    for (const TychoLineTicks *line = lines; line < lines + count; line++) {
         lua_newtable(L);
         results_set_integer(L, "line", line->line);
         results_set_count(L, "ticks", line->ticks);
@@ -55,8 +55,10 @@ static void push_nodes(lua_State *L, const void *profile) {
         results_set_integer(L, "self_us", node->self_microseconds);
         results_set_integer(L, "total_us", node->total_microseconds);
         results_set_text(L, "deoptimize_reason", node->deoptimize_reason);
-        push_lines(L, node);
+        push_lines(L, node->lines, node->line_count);
         lua_setfield(L, -2, "lines");
+        push_lines(L, node->caller_lines, node->caller_line_count);
+        lua_setfield(L, -2, "caller_lines");
         results_append_node(L, id, node->parent_id);
     }
 }

@@ -109,6 +109,7 @@ function CpuProfile:summary() end
 ---@field self_us integer
 ---@field total_us integer
 ---@field lines { line: integer, ticks: integer, us: integer }[]
+---@field caller_lines { line: integer, ticks: integer, us: integer }[]  of a C function, in its nearest Lua caller
 ---@field deoptimize_reason? string
 
 ---@return tycho.CpuNode[] # by id; the root is first

@@ -145,6 +145,7 @@ static void serve_with_everything_on(void) {
            "  end "
            "end "
            "serve(17000)");
+    run(L, "serve(1)"); // this caller is past the limit, as the next is
     size_t held_before = refusals_held_bytes();
     run(L, "serve(10000) assert(profiler.tag() == '(other tags)')");
     REQUIRE(refusals_held_bytes() < held_before + 10000, "it grew by %zu bytes", refusals_held_bytes() - held_before);

@@ -81,6 +81,7 @@ Test(options, each_mistake_gets_one_line_that_names_it) {
         {"--cpu-prof-signal=11", "--cpu-prof-signal needs a signal that can be caught, such as SIGUSR2, not '11'"},
         {"--cpu-prof-name=a", "--cpu-prof-name must be used with --cpu-prof"},
         {"--cpu-prof --heap-prof-interval=9", "--heap-prof-interval must be used with --heap-prof"},
+        {"--cpu-prof-lines", "--cpu-prof-lines must be used with --cpu-prof"},
         {"--heap-prof-allocated", "--heap-prof-allocated must be used with --heap-prof"},
         {"--diagnostic-dir=\"a b", "a double quote is not closed"},
     };

@@ -67,7 +67,7 @@ local heap <close> = profiler.read_heap("heap")
 local site = heap:sites()[1]
 print(site.tag, site.live_bytes // 10000, site.stack[1].name, site.stack[2].line) -- expect: ui	10	string.rep	61
 print(heap:nodes()[site.node_id].is_builtin, heap:samples()[1].ordinal > 0) -- expect: true	true
-print(heap:report(1):match("fill [^\n]*"))
+print(heap:report(1):match("#1 .-(fill [^\n]*)"))
 -- expect: fill profiles.lua:61   local function fill() kept[1] = string.rep("x", 100000) end
 profiler.clear_heap()
 print(profiler.stop_heap():summary().live_bytes < 10000) -- expect: true

@@ -14,11 +14,13 @@ static const TychoFrame rep = {31, TYCHO_FRAME_NATIVE, "string.rep", "", 0, 0, 0
 
 // walk takes 1 ms and waits for 2; it calls itself, which takes 3 and calls string.rep for 4.
 static TychoCpuNode nodes[] = {
-    {1, 0, 2, 0, &root, 0, 0, NULL, 0, 10, 0, 10000, 0, NULL},
-    {2, 1, 3, 0, &walk, 0, 1, (TychoLineTicks[]){{4, 1, 1000, 1000}}, 1, 10, 1000, 10000, 1000, NULL},
-    {3, 2, 0, 4, &idle, 0, 0, NULL, 2, 2, 2000, 2000, 0, NULL},
-    {4, 2, 5, 0, &walk, 0, 2, (TychoLineTicks[]){{4, 2, 2000, 2000}, {5, 1, 1000, 1000}}, 3, 7, 3000, 7000, 3000, NULL},
-    {5, 4, 0, 0, &rep, 0, 0, NULL, 4, 4, 4000, 4000, 4000, NULL},
+    {1, 0, 2, 0, &root, 0, 0, NULL, 0, 10, 0, 10000, 0, NULL, NULL, 0},
+    {2, 1, 3, 0, &walk, 0, 1, (TychoLineTicks[]){{4, 1, 1000, 1000}}, 1, 10, 1000, 10000, 1000, NULL, NULL, 0},
+    {3, 2, 0, 4, &idle, 0, 0, NULL, 2, 2, 2000, 2000, 0, NULL, NULL, 0},
+    {4, 2, 5, 0, &walk, 0, 2, (TychoLineTicks[]){{4, 2, 2000, 2000}, {5, 1, 1000, 1000}}, 3, 7, 3000, 7000, 3000, NULL,
+     NULL, 0},
+    {5, 4, 0, 0, &rep, 0, 0, NULL, 4, 4, 4000, 4000, 4000, NULL,
+     (TychoLineTicks[]){{5, 3, 3000, 3000}, {6, 1, 1000, 1000}}, 2},
 };
 static const TychoCpuProfile profile = {
     .summary = {"test", 9007199254740993, 9007199254750993, 1000, 5, 2, 2, 10, 0, 0},
@@ -48,24 +50,35 @@ static const char *written(void) {
 
 TestSuite(formats, .init = set_up, .fini = tear_down);
 
-Test(formats, top_counts_a_recursive_function_once_and_sums_its_lines) {
-    top_write_cpu(&sink, &profile, 3);
-    cr_expect_str_eq(written(), "CPU profile \"test\": 10.0 ms, 10 samples, one every 1.00 ms\n"
-                                "\n"
-                                "Hottest functions\n"
-                                "              self             total\n"
-                                "  40.0%    4.00 ms 100.0%    10.0 ms  walk        tree.lua:3\n"
-                                "  40.0%    4.00 ms  40.0%    4.00 ms  string.rep\n"
-                                "  20.0%    2.00 ms  20.0%    2.00 ms  (idle)\n"
-                                "\n"
-                                "Hottest lines\n"
-                                "  30.0%    3.00 ms  walk  tree.lua:4\n"
-                                "  10.0%    1.00 ms  walk  tree.lua:5\n"
-                                "\n"
-                                "Lines that defeated the inline caches\n"
-                                "  10.0%    1.00 ms  walk  tree.lua:5\n"
-                                "                      gave up: many shapes\n"
-                                "                      missed: a second shape (2 times)\n");
+Test(formats, top_counts_a_recursive_function_once_and_sums_its_lines_with_their_c_calls) {
+    top_write_cpu(&sink, &view, 3);
+    cr_expect_str_eq(
+        written(),
+        "CPU profile \"test\": 10.0 ms, 10 samples, one every 1.00 ms\n"
+        "\n"
+        "Hottest functions\n"
+        "              self             total\n"
+        "  40.0%    4.00 ms 100.0%    10.0 ms  walk        tree.lua:3\n"
+        "  40.0%    4.00 ms  40.0%    4.00 ms  string.rep\n"
+        "  20.0%    2.00 ms  20.0%    2.00 ms  (idle)\n"
+        "\n"
+        "Hottest lines\n"
+        "  40.0%    4.00 ms  walk  tree.lua:5\n"
+        "  30.0%    3.00 ms  walk  tree.lua:4\n"
+        "  10.0%    1.00 ms  walk  tree.lua:6\n"
+        "\n"
+        "Lines that defeated the inline caches\n"
+        "  10.0%    1.00 ms  walk  tree.lua:5\n"
+        "  Each met too many table shapes, which slows its field accesses. To fix that, give the tables that\n"
+        "  reach it the same keys in the same order: list every field in one constructor, even if it is nil.\n");
+}
+
+Test(formats, the_cache_section_leaves_out_lines_that_cost_nothing) {
+    // Line 4 is hot but its cache has settled, line 6 is slow only in what it calls, and line 7 has no ticks.
+    view.cache_sites = (TychoCacheSite[]){{&walk, 4, false, "", 1}, {&walk, 6, true, "", 1}, {&walk, 7, true, "", 1}};
+    view.cache_site_count = 3;
+    top_write_cpu(&sink, &view, 3);
+    cr_expect_null(strstr(written(), "cache"), "%s", written());
 }
 
 Test(formats, the_tree_puts_the_heaviest_child_first) {
@@ -102,6 +115,8 @@ Test(formats, devtools_gets_exact_times_and_lines_from_zero) {
     cr_expect_not_null(strstr(text, "{\"id\":2,\"callFrame\":{\"functionName\":\"walk\",\"scriptId\":\"1\","
                                     "\"url\":\"tree.lua\",\"lineNumber\":2,\"columnNumber\":6},\"hitCount\":1,"
                                     "\"children\":[3,4],\"positionTicks\":[{\"line\":4,\"ticks\":1}]}"));
+    cr_expect_not_null(
+        strstr(text, "\"hitCount\":4,\"callerTicks\":[{\"line\":5,\"ticks\":3},{\"line\":6,\"ticks\":1}]}"));
     cr_expect_not_null(strstr(text, "\"scriptId\":\"0\",\"url\":\"\",\"lineNumber\":-1,\"columnNumber\":-1"));
 }
 
@@ -161,6 +176,6 @@ Test(formats, pprof_merges_states_under_labels) {
     pprof_write(&sink, (PprofPart[]){{&view, "first"}, {&view, "second"}}, 2, PPROF_WITHOUT_WAITING);
     Totals totals = sum_pprof_samples();
     cr_expect_arr_eq(totals.values, ((uint64_t[]){16, 16000000, 0}), sizeof totals.values);
-    cr_expect_eq(totals.labelled_count, 8);
+    cr_expect_eq(totals.labelled_count, 10);
     cr_expect_not_null(memmem(memory.bytes, memory.length, "second", 6));
 }
