@@ -3,6 +3,7 @@
 
 #include "inspector/pprof/cpu_scrape.h"
 #include "inspector/pprof/heap_scrape.h"
+#include "inspector/pprof/scrape.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,11 @@ bool pprof_routes_answer(Connection *connection, const HttpRequest *request) {
         } else {
             heap_scrape_start(connection, is_heap ? VIEW_LIVE_HEAP : VIEW_ALLOCATED_HEAP);
         }
+    } else if (http_is_route(request, "/debug/pprof/goroutine")) {
+        // Collectors ask every target for these three, and report it as failing unless they get a profile.
+        scrape_send_empty(connection, PPROF_GOROUTINES);
+    } else if (http_is_route(request, "/debug/pprof/block") || http_is_route(request, "/debug/pprof/mutex")) {
+        scrape_send_empty(connection, PPROF_CONTENTION);
     } else if (http_is_route(request, "/debug/pprof")) {
         static const char list[] = "/debug/pprof/profile?seconds=30\n/debug/pprof/heap\n/debug/pprof/allocs\n";
         connection_respond(connection, HTTP_OK, "text/plain; charset=utf-8", list, strlen(list));

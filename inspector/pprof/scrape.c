@@ -15,6 +15,15 @@ void scrape_fail(Connection *connection) {
     connection_refuse(connection, HTTP_UNAVAILABLE, "There is not enough memory, or no thread to be had.");
 }
 
+void scrape_send_written(Connection *connection, Sink *sink, SinkMemory *memory) {
+    if (sink_flush(sink) == 0) {
+        connection_respond(connection, HTTP_OK, PROFILE_TYPE, memory->bytes, memory->length);
+    } else {
+        scrape_fail(connection);
+    }
+    free(memory->bytes);
+}
+
 void scrape_send(Connection *connection, const PprofPart *parts, size_t part_count) {
     if (part_count == 0) {
         connection_refuse(connection, HTTP_UNAVAILABLE, "No Lua state is open.");
@@ -24,10 +33,13 @@ void scrape_send(Connection *connection, const PprofPart *parts, size_t part_cou
     Sink sink;
     sink_to_memory(&sink, &memory);
     pprof_write(&sink, parts, part_count, PPROF_WITHOUT_WAITING);
-    if (sink_flush(&sink) == 0) {
-        connection_respond(connection, HTTP_OK, PROFILE_TYPE, memory.bytes, memory.length);
-    } else {
-        scrape_fail(connection);
-    }
-    free(memory.bytes);
+    scrape_send_written(connection, &sink, &memory);
+}
+
+void scrape_send_empty(Connection *connection, PprofEmptyKind kind) {
+    SinkMemory memory = {0};
+    Sink sink;
+    sink_to_memory(&sink, &memory);
+    pprof_write_empty(&sink, kind);
+    scrape_send_written(connection, &sink, &memory);
 }

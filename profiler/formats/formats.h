@@ -29,6 +29,10 @@ typedef enum {
 // Merges at least one part, all of one kind. `waiting` matters only to CPU profiles.
 void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWaiting waiting);
 
+// A profile with no samples, in the types of Go's goroutine profile or of its block and mutex profiles.
+typedef enum { PPROF_GOROUTINES, PPROF_CONTENTION } PprofEmptyKind;
+void pprof_write_empty(Sink *sink, PprofEmptyKind kind);
+
 // One line for each stack, with its samples or bytes, as flame graph tools read them.
 void folded_write(Sink *sink, const View *view);
 

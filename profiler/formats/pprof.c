@@ -1,8 +1,15 @@
 // Writes views as one uncompressed pprof profile. Repeated fields may come in any order, so it streams.
 //
 // Thread: any.
-// Invariant: nothing that pprof compares depends on where a checkout is, and a named function's name does not depend
-// on its line either. That is what lets -diff_base match the functions of two checkouts.
+// Invariants:
+//   - No name or path depends on where a checkout is, and a named function's name does not depend on its line either.
+//     That is what lets -diff_base match the functions of two checkouts.
+//   - The ids of each table run 1, 2, 3 and so on, in the order of writing. Parca refuses any others.
+//   - Each line of each function has an address of its own, which is the same in every profile. Grafana Alloy knows a
+//     stack by nothing else.
+#include "base/address_map.h"
+#include "base/clock.h"
+#include "base/hash.h"
 #include "profiler/formats/formats.h"
 #include "profiler/formats/protobuf.h"
 #include "profiler/output/source_location.h"
@@ -30,18 +37,21 @@ enum {
 enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
 enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
-enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES = 8, MAPPING_HAS_LINES = 9 };
-enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
+enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5 };
+enum { MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES = 8, MAPPING_HAS_LINES = 9 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
 enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4, FUNCTION_START_LINE = 5 };
 
-enum { ONLY_MAPPING = 1, CACHED_LOCATIONS = 4093 };
+enum { ONLY_MAPPING = 1 };
+#define ADDRESS_LIMIT (UINT64_C(1) << 62)
 
-typedef struct Location {
-    uint64_t id;
-    uint64_t function_id;
+// One of a view's functions, as it was written.
+typedef struct Function {
+    uint32_t id;
     int32_t line;
-} Location;
+    uint64_t hash; // of what it is
+} Function;
 
 typedef struct Encoder {
     Sink *sink;
@@ -50,16 +60,14 @@ typedef struct Encoder {
     uint64_t string_count;
     uint64_t state_key; // the indexes of the labels' names
     uint64_t tag_key;
-    uint64_t last_id; // functions and locations are numbered together, and a function's first location has its id
+    AddressMap function_ids; // these let the states of a process share their rows
+    AddressMap location_ids;
 
     // The part in progress.
     const View *view;
-    uint64_t first_function_id;
+    Function *functions;
     uint64_t state_label; // the index of its string, or 0
     uint64_t *stack;
-
-    // Writing a location twice is harmless, so a cache will do.
-    Location locations[CACHED_LOCATIONS];
 
     WorkingFolder folder;
     SinkMemory memory;
@@ -127,18 +135,21 @@ static const char *find_portable_path(const WorkingFolder *folder, const char *u
     return source_location_shorten(folder, url);
 }
 
-static void write_location(Encoder *encoder, uint64_t id, uint64_t function_id, int32_t line) {
-    NumberField head[] = {{LOCATION_ID, id}, {LOCATION_MAPPING, ONLY_MAPPING}, {0}};
-    NumberField place[] = {{LINE_FUNCTION, function_id}, {LINE_NUMBER, (uint64_t)line}, {0}};
-    size_t size = protobuf_numbers_size(head) + protobuf_bytes_size(protobuf_numbers_size(place));
-    protobuf_begin_bytes(encoder->sink, PROFILE_LOCATION, size);
-    protobuf_write_numbers(encoder->sink, head);
-    protobuf_write_message(encoder->sink, LOCATION_LINE, place);
+static uint64_t hash_number(uint64_t hash, uint32_t number) {
+    return hash_mix(hash ^ number, HASH_MULTIPLIER);
+}
+
+// Gives `key` the next id of a table, unless it has one. Returns true if it is new, and so must be written.
+static bool find_id(Encoder *encoder, AddressMap *ids, uint64_t key, uint32_t *out_id) {
+    const uint32_t *known = address_map_find(ids, key | 1);
+    *out_id = known != NULL ? *known : (uint32_t)ids->count + 1;
+    if (known == NULL && !address_map_put(ids, key | 1, *out_id)) sink_fail(encoder->sink, ENOMEM);
+    return known == NULL;
 }
 
 // pprof merges functions by name alone, and every Lua module has its `M.new`. So the name carries the file's, and the
 // line too where there is nothing else to tell functions apart by.
-static void write_function(Encoder *encoder, const TychoFrame *frame) {
+static void append_name(Encoder *encoder, const TychoFrame *frame) {
     bool is_lua = frame->kind == TYCHO_FRAME_LUA;
     append_text(encoder, frame->name);
     if (is_lua) {
@@ -146,26 +157,50 @@ static void write_function(Encoder *encoder, const TychoFrame *frame) {
         append_text(encoder, source_location_file_name(frame->url));
         if (strcmp(frame->name, "(anonymous)") == 0) sink_format(&encoder->text, ":%d", (int)frame->line);
     }
-    uint64_t name = finish_string(encoder);
-    uint64_t file = is_lua ? add_string(encoder, find_portable_path(&encoder->folder, frame->url)) : 0;
-    int32_t line = is_lua && frame->line > 0 ? frame->line : 0;
-    uint64_t id = ++encoder->last_id;
-    NumberField fields[] = {
-        {FUNCTION_ID, id}, {FUNCTION_NAME, name}, {FUNCTION_FILE, file}, {FUNCTION_START_LINE, (uint64_t)line}, {0}};
-    protobuf_write_message(encoder->sink, PROFILE_FUNCTION, fields);
-    write_location(encoder, id, id, line);
 }
 
-// Returns the location for a line of a node's function, writing it unless it is in the cache.
-static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
-    uint64_t function_id = encoder->first_function_id + encoder->view->nodes[node].function;
-    if (line <= 0) return function_id;
-    Location *location = &encoder->locations[(function_id * 613 + (uint32_t)line) % CACHED_LOCATIONS];
-    if (location->function_id != function_id || location->line != line) {
-        *location = (Location){++encoder->last_id, function_id, line};
-        write_location(encoder, location->id, function_id, line);
+// What a Lua function is shown as may depend on which others the profile has, so its addresses do not come from that.
+static Function write_function(Encoder *encoder, const TychoFrame *frame) {
+    bool is_lua = frame->kind == TYCHO_FRAME_LUA;
+    append_name(encoder, frame);
+    if (sink_flush(&encoder->text) != 0) sink_fail(encoder->sink, ENOMEM);
+    uint64_t name_hash = hash_fnv(HASH_MULTIPLIER, encoder->memory.bytes, encoder->memory.length);
+    Function function = {.line = is_lua && frame->line > 0 ? frame->line : 0, .hash = name_hash};
+    if (is_lua) {
+        uint64_t hash = hash_fnv(HASH_MULTIPLIER, frame->name, strlen(frame->name) + 1);
+        hash = hash_fnv(hash, frame->url, strlen(frame->url));
+        function.hash = hash_number(hash_number(hash, (uint32_t)frame->line), (uint32_t)frame->column);
     }
-    return location->id;
+    uint64_t key = hash_mix(function.hash, HASH_MULTIPLIER) ^ name_hash;
+    if (!find_id(encoder, &encoder->function_ids, key, &function.id)) {
+        encoder->memory.length = 0;
+        return function;
+    }
+    uint64_t name = finish_string(encoder);
+    uint64_t file = is_lua ? add_string(encoder, find_portable_path(&encoder->folder, frame->url)) : 0;
+    NumberField fields[] = {{FUNCTION_ID, function.id},
+                            {FUNCTION_NAME, name},
+                            {FUNCTION_FILE, file},
+                            {FUNCTION_START_LINE, (uint64_t)function.line},
+                            {0}};
+    protobuf_write_message(encoder->sink, PROFILE_FUNCTION, fields);
+    return function;
+}
+
+// Returns the location for a line of a node's function, and writes it if it is new.
+static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
+    const Function *function = &encoder->functions[encoder->view->nodes[node].function];
+    if (line <= 0) line = function->line;
+    uint32_t id = 0;
+    if (!find_id(encoder, &encoder->location_ids, (uint64_t)function->id << 32 | (uint32_t)line << 1, &id)) return id;
+    uint64_t address = 1 + hash_number(function->hash, (uint32_t)line) % (ADDRESS_LIMIT - 1);
+    NumberField head[] = {{LOCATION_ID, id}, {LOCATION_MAPPING, ONLY_MAPPING}, {LOCATION_ADDRESS, address}, {0}};
+    NumberField place[] = {{LINE_FUNCTION, function->id}, {LINE_NUMBER, (uint64_t)line}, {0}};
+    size_t size = protobuf_numbers_size(head) + protobuf_bytes_size(protobuf_numbers_size(place));
+    protobuf_begin_bytes(encoder->sink, PROFILE_LOCATION, size);
+    protobuf_write_numbers(encoder->sink, head);
+    protobuf_write_message(encoder->sink, LOCATION_LINE, place);
+    return id;
 }
 
 // Fills in `encoder->stack`, leaf first, and returns its depth. The root is left out unless it is the leaf.
@@ -208,63 +243,104 @@ static void write_sample(Encoder *encoder, const ViewCost *cost) {
     for (size_t i = 0; i < label_count; i++) protobuf_write_message(encoder->sink, SAMPLE_LABEL, labels[i]);
 }
 
-static void write_part(Encoder *encoder, const PprofPart *part) {
-    const View *view = part->view;
-    encoder->view = view;
-    encoder->stack = calloc(view->max_depth + 1, sizeof *encoder->stack);
-    if (encoder->stack == NULL) {
-        sink_fail(encoder->sink, ENOMEM);
-        return;
-    }
+static void write_view(Encoder *encoder, const PprofPart *part) {
+    const View *view = encoder->view = part->view;
     encoder->state_label = part->label == NULL ? 0 : add_string(encoder, part->label);
     if (view->dropped_count > 0 || view->lost_count > 0 || view->may_include_garbage) {
         view_write_summary(&encoder->text, view);
         protobuf_write_number(encoder->sink, PROFILE_COMMENT, finish_string(encoder));
     }
 
-    encoder->first_function_id = encoder->last_id + 1;
-    for (uint32_t i = 0; i < view->function_count; i++) write_function(encoder, view->functions[i].frame);
+    for (uint32_t i = 0; i < view->function_count; i++)
+        encoder->functions[i] = write_function(encoder, view->functions[i].frame);
     for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
         bool is_dropped = encoder->drops_waiting && cost->values[VALUE_CPU_NANOSECONDS] == 0;
         if (!is_dropped) write_sample(encoder, cost);
     }
-    free(encoder->stack);
 }
 
-void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWaiting waiting) {
-    Encoder *encoder = calloc(1, sizeof *encoder);
-    if (encoder == NULL) {
-        sink_fail(sink, ENOMEM);
-        return;
+static void write_part(Encoder *encoder, const PprofPart *part) {
+    encoder->stack = calloc(part->view->max_depth + 1, sizeof *encoder->stack);
+    encoder->functions = calloc(part->view->function_count + 1, sizeof *encoder->functions);
+    if (encoder->stack != NULL && encoder->functions != NULL) {
+        write_view(encoder, part);
+    } else {
+        sink_fail(encoder->sink, ENOMEM);
     }
-    const View *first = parts[0].view;
-    encoder->sink = sink;
-    encoder->drops_waiting = first->kind == VIEW_CPU && waiting == PPROF_WITHOUT_WAITING;
-    working_folder_read(&encoder->folder);
-    sink_to_memory(&encoder->text, &encoder->memory);
+    free(encoder->stack);
+    free(encoder->functions);
+}
 
-    add_string(encoder, "");
-    encoder->state_key = add_string(encoder, "state");
-    encoder->tag_key = add_string(encoder, "tag");
-    write_types(encoder, first->kind);
-    // A mapping that says it has its symbols keeps pprof from looking for a binary.
-    NumberField mapping[] = {{MAPPING_ID, ONLY_MAPPING}, {MAPPING_FILE, add_string(encoder, "tycho")},
-                             {MAPPING_HAS_FUNCTIONS, 1}, {MAPPING_HAS_FILES, 1},
-                             {MAPPING_HAS_LINES, 1},     {0}};
-    protobuf_write_message(sink, PROFILE_MAPPING, mapping);
-
-    int64_t start = first->start_unix_nanoseconds;
+// Collectors take a profile with a duration for the change over that time, and refuse one that is old. So a heap
+// profile is of one moment, the one at which it was read.
+static void write_times(Sink *sink, const PprofPart *parts, size_t part_count) {
+    int64_t start = parts[0].view->start_unix_nanoseconds;
     int64_t end = start;
     for (size_t i = 0; i < part_count; i++) {
         const View *view = parts[i].view;
         int64_t part_end = view->start_unix_nanoseconds + view->duration_nanoseconds;
         if (view->start_unix_nanoseconds < start) start = view->start_unix_nanoseconds;
         if (part_end > end) end = part_end;
-        write_part(encoder, &parts[i]);
     }
-    protobuf_write_number(sink, PROFILE_TIME, (uint64_t)start);
-    protobuf_write_number(sink, PROFILE_DURATION, (uint64_t)(end - start));
-    protobuf_write_number(sink, PROFILE_PERIOD, (uint64_t)first->interval);
+    bool is_cpu = parts[0].view->kind == VIEW_CPU;
+    protobuf_write_number(sink, PROFILE_TIME, (uint64_t)(is_cpu ? start : end));
+    if (is_cpu) protobuf_write_number(sink, PROFILE_DURATION, (uint64_t)(end - start));
+}
+
+// Returns NULL, having failed the sink, if there is no memory.
+static Encoder *begin_profile(Sink *sink) {
+    Encoder *encoder = calloc(1, sizeof *encoder);
+    if (encoder == NULL) {
+        sink_fail(sink, ENOMEM);
+        return NULL;
+    }
+    encoder->sink = sink;
+    sink_to_memory(&encoder->text, &encoder->memory);
+    add_string(encoder, "");
+    return encoder;
+}
+
+static void end_profile(Encoder *encoder) {
+    address_map_clear(&encoder->function_ids);
+    address_map_clear(&encoder->location_ids);
     free(encoder->memory.bytes);
     free(encoder);
+}
+
+void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWaiting waiting) {
+    Encoder *encoder = begin_profile(sink);
+    if (encoder == NULL) return;
+    const View *first = parts[0].view;
+    encoder->drops_waiting = first->kind == VIEW_CPU && waiting == PPROF_WITHOUT_WAITING;
+    working_folder_read(&encoder->folder);
+    encoder->state_key = add_string(encoder, "state");
+    encoder->tag_key = add_string(encoder, "tag");
+    write_types(encoder, first->kind);
+    // A mapping that says it has its symbols keeps pprof from looking for a binary.
+    NumberField mapping[] = {{MAPPING_ID, ONLY_MAPPING},
+                             {MAPPING_LIMIT, ADDRESS_LIMIT},
+                             {MAPPING_FILE, add_string(encoder, "tycho")},
+                             {MAPPING_HAS_FUNCTIONS, 1},
+                             {MAPPING_HAS_FILES, 1},
+                             {MAPPING_HAS_LINES, 1},
+                             {0}};
+    protobuf_write_message(sink, PROFILE_MAPPING, mapping);
+
+    for (size_t i = 0; i < part_count; i++) write_part(encoder, &parts[i]);
+    write_times(sink, parts, part_count);
+    protobuf_write_number(sink, PROFILE_PERIOD, (uint64_t)first->interval);
+    end_profile(encoder);
+}
+
+void pprof_write_empty(Sink *sink, PprofEmptyKind kind) {
+    Encoder *encoder = begin_profile(sink);
+    if (encoder == NULL) return;
+    const char *counted = kind == PPROF_GOROUTINES ? "goroutine" : "contentions";
+    write_type(encoder, PROFILE_SAMPLE_TYPE, counted, "count");
+    if (kind == PPROF_CONTENTION) write_type(encoder, PROFILE_SAMPLE_TYPE, "delay", "nanoseconds");
+    write_type(encoder, PROFILE_PERIOD_TYPE, counted, "count");
+    protobuf_write_number(sink, PROFILE_PERIOD, 1);
+    protobuf_write_number(sink, PROFILE_TIME, (uint64_t)clock_unix_nanoseconds());
+    protobuf_write_number(sink, PROFILE_COMMENT, add_string(encoder, "Always empty: Lua has no goroutines or locks."));
+    end_profile(encoder);
 }

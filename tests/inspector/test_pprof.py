@@ -1,4 +1,4 @@
-"""The pprof routes, as `go tool pprof` reads them. `tests/run --all` installs it."""
+"""The pprof routes, as collectors and `go tool pprof` read them. `tests/run --all` installs the latter."""
 import re
 import shutil
 import subprocess
@@ -6,6 +6,7 @@ import time
 import unittest
 
 from client import BUSY, HOST, TIMEOUT_SECONDS, UPGRADE, ServerTest, ask, get, head, port_of, read_response
+from pprof_reader import Profile
 
 APP = """local function keep() return ("k"):rep(8 << 20) end
 local function waste() return #("w"):rep(16 << 20) end
@@ -30,6 +31,61 @@ class Routes(ServerTest):
         self.assertGreater(time.monotonic() - started, 0.5)
         program.type("")
         self.assertEqual(read_response(long)[0], 200)
+
+
+class Collectors(ServerTest):
+    """Reading a Profile checks its ids and addresses."""
+
+    def scrape(self, url: str, route: str) -> Profile:
+        status, body = get(port_of(url), "/debug/pprof/" + route)
+        self.assertEqual(status, 200)
+        return Profile(body)
+
+    def test_a_line_has_one_address_in_all_profiles_and_processes(self) -> None:
+        first, second = (self.serve(APP + BUSY, "--pprof=0")[1] for _ in range(2))
+        profiles = [self.scrape(first, "heap"), self.scrape(first, "allocs"), self.scrape(second, "heap")]
+        for place in (("keep app.lua", 1), ("waste app.lua", 2), ("(main chunk) app.lua", 4)):
+            self.assertEqual(len({profile.addresses[place] for profile in profiles}), 1)
+
+    def test_a_heap_profile_is_of_the_moment_of_its_scrape(self) -> None:
+        url = self.serve(APP + BUSY, "--pprof=0")[1]
+        before = time.time()
+        cpu = self.scrape(url, "profile?seconds=1")
+        between = time.time()
+        self.assertTrue(before - 0.1 < cpu.seconds < between - 0.9 and cpu.duration_seconds > 0.9)
+        for route in ("heap", "allocs"):
+            heap = self.scrape(url, route)
+            self.assertTrue(between - 0.1 < heap.seconds < time.time() + 0.1)
+            self.assertEqual(heap.duration_seconds, 0)
+
+    def test_files_are_written_in_the_same_way(self) -> None:
+        program = self.serve(APP + "print 'ready' io.read()", "--pprof=0", "--cpu-prof", "--cpu-prof-name=cpu.pprof",
+                             "--heap-prof", "--heap-prof-name=heap.pprof")[0]
+        time.sleep(0.3)
+        before = time.time()
+        program.type("")
+        program.process.wait(TIMEOUT_SECONDS)
+        cpu, heap = (Profile((self.folder / name).read_bytes()) for name in ("cpu.pprof", "heap.pprof"))
+        self.assertTrue(cpu.seconds < before - 0.1 < heap.seconds)
+        self.assertEqual((cpu.duration_seconds > 0.2, heap.duration_seconds), (True, 0))
+
+    def test_states_share_one_table_of_functions_and_lines(self) -> None:
+        program = self.start(HOST)
+        url = program.read_url()
+        for name in ("one", "two", "three"):
+            program.type(f"open_state('{name}', [[local function keep() return ('k'):rep(8 << 20) .. '' end "
+                         "kept = keep() print() repeat until done]])")
+            program.read_line()
+        self.assertGreater(self.scrape(url, "allocs").totals("alloc_space")["keep"], 24 << 20)
+        self.assertTrue(self.scrape(url, "profile?seconds=1").samples)
+
+    def test_the_profiles_that_only_go_has_are_empty(self) -> None:
+        url = self.serve(BUSY, "--pprof=0")[1]
+        contention = ["contentions/count", "delay/nanoseconds"]
+        for route, types in (("goroutine", ["goroutine/count"]), ("block", contention), ("mutex", contention)):
+            profile = self.scrape(url, route)
+            self.assertEqual((profile.types, profile.samples), (types, []))
+            self.assertAlmostEqual(profile.seconds, time.time(), delta=TIMEOUT_SECONDS)
 
 
 @unittest.skipUnless(shutil.which("go"), "needs Go")
