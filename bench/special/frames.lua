@@ -76,18 +76,11 @@ repeat
     collectgarbage()
 until collectgarbage("count") >= LIVE_KILOBYTES
 
-local cycles = 0
-local function watch_cycle()
-    setmetatable({}, { __gc = function()
-        cycles = cycles + 1
-        watch_cycle()
-    end })
-end
-watch_cycle()
+local cycles = dofile((arg[0]:gsub("[^/]*$", "_cycles.lua", 1)))
 
 -- A cycle calls its first finalizer before it sweeps, so the third call shows that two have ended.
 local worst, id, play = 0, 0, kind.play
-while cycles < 3 do
+while cycles.count < 3 do
     local start = os.clock()
     for _ = 1, OBJECTS_PER_FRAME do
         id = id + 1

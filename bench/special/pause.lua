@@ -11,17 +11,10 @@ for shelf = 1, math.ceil(1750 * scale) do
     for slot = 1, 1000 do shelves[shelf][slot] = make_object(shelf * 1000 + slot) end
 end
 
-local cycles = 0
-local function watch_cycle()
-    setmetatable({}, { __gc = function()
-        cycles = cycles + 1
-        watch_cycle()
-    end })
-end
-watch_cycle()
+local cycles = dofile((arg[0]:gsub("[^/]*$", "_cycles.lua", 1)))
 
 local longest, id, before = 0, 0, os.clock()
-while cycles < 2 do
+while cycles.count < 2 do
     local shelf = shelves[id // 50 % #shelves + 1]
     for _ = 1, 50 do
         id = id + 1
