@@ -12,7 +12,7 @@
 #include "vm/heap/finalizer.h"
 #include "vm/object/table.h"
 
-enum { WORK_PER_FINALIZER = 20, WORK_PER_STACK = 32, WORK_PER_CHUNK = 256 };
+enum { WORK_PER_FINALIZER = 20, WORK_PER_STACK = 64, WORK_PER_CHUNK = 256 };
 
 static void call_finalizer(lua_State *L, void *context) {
     stack_push_object(L, context);
@@ -38,14 +38,15 @@ static bool finalizers_run(lua_State *L, size_t work) {
     hidden_frame_push(L, LINK_HIDDEN_FINALIZER);
     bool was_in_hook = L->is_in_hook;
     hooks_set_running(L, true);
-    heap->paused |= PAUSED_BY_FINALIZER;
+    int64_t headroom_bytes = collector_begin_finalizers(L->vm);
     for (size_t done = 0; finalizers_are_pending(heap) && done < work; done += WORK_PER_FINALIZER) {
         Object *object = finalizers_take_next(heap);
         heap->work_done += WORK_PER_FINALIZER;
         if (protect_run(L, call_finalizer, object, stack_offset(L, L->base), 0) != LUA_OK) warn_of_error(L);
         L->top = L->base;
+        if (collector_interrupts_finalizers(L->vm, headroom_bytes)) break;
     }
-    heap->paused &= (uint8_t)~PAUSED_BY_FINALIZER;
+    collector_end_finalizers(L->vm, headroom_bytes);
     hooks_set_running(L, was_in_hook);
     hidden_frame_pop(L);
     return !finalizers_are_pending(heap);

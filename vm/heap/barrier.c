@@ -64,6 +64,20 @@ void barrier_note_layout(Vm *vm, Table *table) {
     }
 }
 
+// A large table that has just become weak stays strong for this cycle. If it was weak, weak_entries_check_modes
+// notices.
+void barrier_note_metatable(Vm *vm, Table *table, Table *metatable) {
+    Heap *heap = &vm->heap;
+    // barrier_note_move takes a table with no metatable to have no listed entries.
+    bool may_be_listed =
+        heap->weak_entries.count > 0 || (heap->table_scan.table == table && heap->table_scan.weakness != 0);
+    if (!is_scanned_in_slices(vm, table) || (metatable == NULL && may_be_listed)) {
+        barrier_rescan(vm, &table->header);
+    } else if (metatable != NULL) {
+        mark_object(heap, &metatable->header);
+    }
+}
+
 void barrier_note_items(Vm *vm, Table *table, uint64_t first, uint64_t count) {
     if (ONLY_SURVEY_CARES(vm, object_is_black(&table->header), on_items, vm, table, first, count)) return;
     if (is_scanned_in_slices(vm, table)) {

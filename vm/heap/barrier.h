@@ -39,6 +39,7 @@ void barrier_note_any(Vm *vm, Object *owner);
 void barrier_mark(Vm *vm, Object *owner, Object *target);
 void barrier_store(Vm *vm, Object *owner, Object *target);
 void barrier_note_layout(Vm *vm, Table *table);
+void barrier_note_metatable(Vm *vm, Table *table, Table *metatable);
 void barrier_note_items(Vm *vm, Table *table, uint64_t first, uint64_t count);
 void barrier_note_move(Vm *vm, Table *table, uint64_t from, uint64_t to, uint64_t count);
 void barrier_note_thread(lua_State *L);
@@ -62,6 +63,11 @@ ALWAYS_INLINE void barrier_value(Vm *vm, Object *owner, const Value *value) {
 // After a table has got another shape, or its hash has been rebuilt.
 ALWAYS_INLINE void barrier_layout(Vm *vm, Table *table) {
     if (UNLIKELY(barrier_guards(vm, (Object *)table))) barrier_note_layout(vm, table);
+}
+
+// After a table has got another metatable, or has lost it.
+ALWAYS_INLINE void barrier_metatable(Vm *vm, Table *table, Table *metatable) {
+    if (UNLIKELY(object_is_black((Object *)table))) barrier_note_metatable(vm, table, metatable);
 }
 
 // After `count` values have been stored in a table's array, from the index `first`, which counts from 0.

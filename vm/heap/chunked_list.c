@@ -3,6 +3,8 @@
 
 #include "vm/heap/allocate.h"
 
+#include <string.h>
+
 enum { FIRST_CAPACITY = 16 };
 
 static bool grow_directory(Heap *heap, ChunkedList *list) {
@@ -38,6 +40,17 @@ bool chunked_list_shrink(Heap *heap, ChunkedList *list, size_t needed) {
     if (list->capacity < 2 * (needed + CHUNK_ITEMS)) return false;
     free_last_chunk(heap, list);
     return true;
+}
+
+size_t chunked_list_drop_front(Heap *heap, ChunkedList *list, size_t count) {
+    size_t chunk_count = count / CHUNK_ITEMS;
+    if (chunk_count == 0) return 0;
+    for (size_t index = 0; index < chunk_count; index++)
+        heap_host_resize(heap, list->chunks[index], CHUNK_ITEMS * sizeof(Object *), 0);
+    list->count -= chunk_count * CHUNK_ITEMS;
+    list->capacity -= chunk_count * CHUNK_ITEMS;
+    memmove(list->chunks, list->chunks + chunk_count, list->capacity / CHUNK_ITEMS * sizeof *list->chunks);
+    return chunk_count * CHUNK_ITEMS;
 }
 
 void chunked_list_destroy(Heap *heap, ChunkedList *list) {

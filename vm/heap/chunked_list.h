@@ -24,6 +24,9 @@ ALWAYS_INLINE bool chunked_list_reserve(Heap *heap, ChunkedList *list, size_t ca
 // Frees the last chunk if the list is far larger than `needed`, which is at least its count. Returns whether it did.
 bool chunked_list_shrink(Heap *heap, ChunkedList *list, size_t needed);
 
+// Frees the chunks that hold none but the first `count` items. Returns how many items have gone.
+size_t chunked_list_drop_front(Heap *heap, ChunkedList *list, size_t count);
+
 void chunked_list_destroy(Heap *heap, ChunkedList *list);
 
 #endif

@@ -23,6 +23,10 @@ enum {
     FINALIZER_COST_BYTES = 64,
     // Marking a heap takes about this share of it in allocation, so an incremental cycle starts that much earlier.
     HEAD_START_DIVISOR = 8,
+    // A heap this large outgrows the processor's caches. Its steps do that much less, and its cycles start earlier
+    // still.
+    LARGE_HEAP_BYTES = 32 * 1024 * 1024,
+    LARGE_HEAP_SLOWDOWN = 2,
     MIN_PEAK_BYTES = 64 * 1024 * 1024,
     PEAK_RATIO = 4,
     POSTPONED_BYTES = 16 * 1024,
@@ -34,7 +38,7 @@ enum {
     // A step that the program asks for is as long as this many others, and up to as many again to catch up.
     STEPS_PER_HAND_STEP = 16,
     HAND_STEP_WEIGHT = 4, // of the bytes that it asks for
-    WORK_PER_PRUNED_THREAD = 16,
+    WORK_PER_PRUNED_THREAD = 24,
 };
 
 static uint64_t larger(uint64_t left, uint64_t right) {
@@ -48,6 +52,10 @@ static uint64_t excess(uint64_t amount, uint64_t limit) {
 }
 static uint64_t percent_of(uint64_t bytes, int percent) {
     return bytes / 100 * (uint64_t)percent;
+}
+
+static uint64_t slowdown(uint64_t live_bytes) {
+    return live_bytes >= LARGE_HEAP_BYTES ? LARGE_HEAP_SLOWDOWN : 1;
 }
 
 void collector_initialize(Heap *heap) {
@@ -90,8 +98,8 @@ void collector_end_work(Vm *vm) {
 
 // Closes the upvalues of dead threads, so that the sweep may free things in any order. Returns true when it has
 // finished.
-static bool prune_threads(Vm *vm, Thread ***cursor, size_t work) {
-    Thread **link = *cursor;
+static bool prune_threads(Vm *vm, size_t work) {
+    Thread **link = vm->heap.next_thread;
     size_t done = 0;
     for (; *link != NULL && done < work; done += WORK_PER_PRUNED_THREAD) {
         lua_State *thread = &(*link)->state;
@@ -104,7 +112,7 @@ static bool prune_threads(Vm *vm, Thread ***cursor, size_t work) {
         }
     }
     vm->heap.work_done += done;
-    *cursor = link;
+    vm->heap.next_thread = link;
     return *link == NULL;
 }
 
@@ -121,21 +129,25 @@ static void begin_sweep(Vm *vm, bool is_minor) {
     heap->allocated_at_atomic = heap_allocated_bytes(heap);
     heap->sweep_keeps_black = heap->is_generational;
     heap->phase = PHASE_PRUNE;
+    heap->next_thread = &vm->threads;
+    shapes_begin_pruning(vm, is_minor);
     pages_begin_sweep(vm, is_minor);
     VM_NOTIFY(vm, on_marked, vm, is_minor);
 }
 
+static void prune(Vm *vm, size_t work) {
+    if (shapes_prune(vm, work) && prune_threads(vm, work)) vm->heap.phase = PHASE_SWEEP;
+}
+
 static void finish_sweep(Vm *vm) {
-    Thread **link = &vm->threads;
-    if (vm->heap.phase == PHASE_PRUNE) prune_threads(vm, &link, SIZE_MAX);
-    vm->heap.phase = PHASE_SWEEP;
+    if (vm->heap.phase == PHASE_PRUNE) prune(vm, SIZE_MAX);
     pages_sweep(vm, SIZE_MAX);
     VM_NOTIFY(vm, on_swept, vm);
 }
 
 // Freeing a string or a block costs more than passing a cell. Returns true when nothing is left to sweep.
 static bool sweep_some(Vm *vm, size_t work) {
-    enum { SLICE_CELLS = 256, WORK_PER_STRING = 8, FREED_BYTES_PER_WORK = 64 };
+    enum { SLICE_CELLS = 256, WORK_PER_STRING = 3, FREED_BYTES_PER_WORK = 64 };
     Heap *heap = &vm->heap;
     for (uint64_t start = heap->work_done; heap->work_done - start < work;) {
         size_t cells = smaller(SLICE_CELLS, work);
@@ -167,9 +179,12 @@ static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
                   percent_of(heap->bytes_after_major < live_bytes ? heap->bytes_after_major : live_bytes, percent)
             : 0;
     pages_limit_spares(vm, padded_gap + MIN_CYCLE_GAP_BYTES);
-    heap->backlog_bytes = 0;
-    uint64_t head_start = heap->is_generational ? 0 : smaller(live_bytes / HEAD_START_DIVISOR, gap / 4);
-    set_due_bytes(vm, larger(live_bytes + padded_gap - head_start, heap_used_bytes(heap) + padded_gap / 2));
+    heap->backlog_bytes = heap->finalizer_bytes = 0;
+    uint64_t head_start =
+        heap->is_generational ? 0 : smaller(live_bytes / HEAD_START_DIVISOR, gap / 4) * slowdown(live_bytes);
+    // What was allocated during a long sweep is garbage for the next one, so it must not delay that by much.
+    uint64_t least_gap = padded_gap / (heap->is_generational ? 2 : 8);
+    set_due_bytes(vm, larger(live_bytes + padded_gap - head_start, heap_used_bytes(heap) + least_gap));
 }
 
 static void end_whole_sweep(Vm *vm) {
@@ -319,28 +334,36 @@ static size_t sweep_speed(const Heap *heap) {
     return smaller(1 + heap_used_bytes(heap) / percent_of(due_bytes, ALLOWED_PERCENT), MAX_SPEED);
 }
 
-// Does the work for `bytes` of allocation. Returns true if the cycle has come to its last phase.
-static bool advance_incrementally(Vm *vm, uint64_t bytes) {
+static size_t work_for(const Heap *heap, uint64_t bytes) {
+    return (bytes / BYTES_PER_WORK + 1) * larger((uint64_t)heap->step_multiplier, 1);
+}
+
+// Finalizers can allocate a lot, and so can C code without coming to a safe point. The next cycle does not wait for
+// them.
+static bool cleanup_is_overdue(const Heap *heap) {
+    uint64_t allocated = heap_allocated_bytes(heap) - heap->allocated_at_major;
+    return heap->phase == PHASE_CLEAN_UP && allocated > heap->bytes_after_major;
+}
+
+// Does the work for `bytes` of allocation, of which it marks and sweeps only a share of one in `divisor`. Returns true
+// if the cycle has come to its last phase.
+static bool advance_incrementally(Vm *vm, uint64_t bytes, uint64_t divisor) {
     Heap *heap = &vm->heap;
-    size_t work = (bytes / BYTES_PER_WORK + 1) * larger((uint64_t)heap->step_multiplier, 1);
-    // C code can allocate a lot without coming to a safe point.
-    if (heap->phase == PHASE_CLEAN_UP && heap->cleanup_work > 0 &&
-        heap_allocated_bytes(heap) - heap->allocated_at_major > heap->bytes_after_major)
-        heap->phase = PHASE_IDLE;
+    size_t work = work_for(heap, (bytes + heap->finalizer_bytes) / divisor);
+    heap->finalizer_bytes = 0;
     if (heap->phase == PHASE_IDLE) begin_marking(vm);
     if (heap->phase == PHASE_MARK && mark_step(vm, work)) {
         cancel_shrinking(vm);
         begin_sweep(vm, false);
-        heap->next_thread = &vm->threads;
     }
-    if (heap->phase == PHASE_PRUNE && prune_threads(vm, &heap->next_thread, work)) heap->phase = PHASE_SWEEP;
+    if (heap->phase == PHASE_PRUNE) prune(vm, work);
     // Finalizers are called in the same steps, and the two together should not take much longer than one.
-    size_t sweep_work = finalizers_are_pending(heap) ? work / 4 + 1 : work;
+    size_t sweep_work = finalizers_are_pending(heap) ? work / 2 + 1 : work;
     if (heap->phase == PHASE_SWEEP && sweep_some(vm, smaller(sweep_work, SIZE_MAX / 16) * sweep_speed(heap))) {
         end_whole_sweep(vm);
         heap->phase = PHASE_CLEAN_UP;
     }
-    heap->cleanup_work += smaller(work, SIZE_MAX - heap->cleanup_work);
+    heap->cleanup_work += smaller(work_for(heap, bytes), SIZE_MAX - heap->cleanup_work);
     set_due_bytes(vm, heap_used_bytes(heap) + step_bytes(heap));
     return heap->phase == PHASE_CLEAN_UP;
 }
@@ -373,7 +396,9 @@ void collector_step(lua_State *L) {
     if (heap->is_generational) {
         collect_generation(vm);
     } else {
-        advance_incrementally(vm, step_bytes(heap) + take_from_backlog(heap, step_bytes(heap), UINT64_MAX));
+        if (cleanup_is_overdue(heap)) heap->phase = PHASE_IDLE;
+        uint64_t bytes = step_bytes(heap) + take_from_backlog(heap, step_bytes(heap), UINT64_MAX);
+        advance_incrementally(vm, bytes, slowdown(heap->bytes_after_major));
     }
     end_step(L);
 }
@@ -397,7 +422,7 @@ bool collector_step_by_hand(lua_State *L, uint64_t bytes) {
         uint64_t asked_bytes = HAND_STEP_WEIGHT * excess(bytes, headroom);
         uint64_t most_bytes = bytes > 0 ? UINT64_MAX : take_catch_up_limit(heap);
         uint64_t catch_up_bytes = take_from_backlog(heap, usual_bytes, most_bytes);
-        may_end_cycle = advance_incrementally(vm, usual_bytes + catch_up_bytes + asked_bytes);
+        may_end_cycle = advance_incrementally(vm, usual_bytes + catch_up_bytes + asked_bytes, 1);
     }
     end_step(L);
     return may_end_cycle;
@@ -439,6 +464,36 @@ void collector_note_finalizable(Vm *vm) {
     set_due_bytes(vm, excess(heap->due_bytes, weight_bytes));
 }
 
+static int64_t bytes_until_due(const Heap *heap) {
+    return (int64_t)(heap->due_bytes - heap_used_bytes(heap));
+}
+
+int64_t collector_begin_finalizers(Vm *vm) {
+    vm->heap.paused |= PAUSED_BY_FINALIZER;
+    return bytes_until_due(&vm->heap);
+}
+
+bool collector_interrupts_finalizers(const Vm *vm, int64_t headroom_bytes) {
+    const Heap *heap = &vm->heap;
+    return heap->phase != PHASE_IDLE && heap->paused == PAUSED_BY_FINALIZER &&
+           headroom_bytes - bytes_until_due(heap) > (int64_t)(backlog_limit(heap) + MIN_NURSERY_BYTES);
+}
+
+void collector_end_finalizers(Vm *vm, int64_t headroom_bytes) {
+    Heap *heap = &vm->heap;
+    bool is_interrupted = collector_interrupts_finalizers(vm, headroom_bytes);
+    heap->paused &= (uint8_t)~PAUSED_BY_FINALIZER;
+    int64_t spent_bytes = headroom_bytes - bytes_until_due(heap);
+    if (heap->phase == PHASE_IDLE || spent_bytes <= 0) return;
+    heap->finalizer_bytes += (uint64_t)spent_bytes;
+    set_due_bytes(vm, is_interrupted ? heap_used_bytes(heap) : heap->due_bytes + (uint64_t)spent_bytes);
+}
+
+void collector_note_early_sweep(Vm *vm, uint64_t bytes) {
+    vm->heap.due_bytes = excess(vm->heap.due_bytes, bytes);
+    vm->heap.threshold_bytes = excess(vm->heap.threshold_bytes, bytes);
+}
+
 void collector_collect(Vm *vm) {
     collector_begin_work(vm);
     collect_everything(vm);
@@ -471,7 +526,7 @@ void collector_stress(lua_State *L) {
             collect_young(vm);
         }
     } else {
-        while (!advance_incrementally(vm, UINT32_MAX)) continue;
+        while (!advance_incrementally(vm, UINT32_MAX, 1)) continue;
         end_whole_cycle(vm);
         begin_marking(vm);
         mark_in_slices(vm, SIZE_MAX);

@@ -32,6 +32,17 @@ bool collector_collect_emergency(Vm *vm);
 // given, and starts a collection if file descriptors are running short. Can collect.
 void collector_note_finalizable(Vm *vm);
 
+// These go around calls of finalizers, and the second takes what the first returned. The next step marks and sweeps for
+// what they allocate. But it comes no sooner and calls no more of them, or they would pay for one another without end.
+int64_t collector_begin_finalizers(Vm *vm);
+void collector_end_finalizers(Vm *vm, int64_t headroom_bytes);
+
+// Whether they have allocated so much that the rest should wait for a step, which then comes at the next allocation.
+bool collector_interrupts_finalizers(const Vm *vm, int64_t headroom_bytes);
+
+// Call it when allocation has swept a page and so freed `bytes`. That must not put off the next step.
+void collector_note_early_sweep(Vm *vm, uint64_t bytes);
+
 // For STRESS_COLLECT.
 void collector_stress(lua_State *L);
 

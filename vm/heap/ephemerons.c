@@ -52,10 +52,10 @@ static bool index_grow(Heap *heap, WaiterIndex *index) {
     return true;
 }
 
-// Returns the node of a listed entry whose table has only weak keys, or NULL.
+// Returns the node of a listed entry whose value waits for its key, or NULL.
 static const Node *ephemeron_entry_at(const Vm *vm, size_t position) {
-    const WeakEntry *entry = &vm->heap.weak_entries.items[position];
-    return entry->weakness == WEAK_KEYS ? weak_entry_node(vm, entry) : NULL;
+    if (!vm->heap.weak_entries.items[position].waits_for_key) return NULL;
+    return weak_entry_node(vm, weak_entry_at(&vm->heap, position));
 }
 
 static bool index_node(Heap *heap, WaiterIndex *index, const Node *node) {

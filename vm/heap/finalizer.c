@@ -6,7 +6,7 @@
 #include "vm/heap/mark.h"
 #include "vm/object/table.h"
 
-enum { SLICE_OBJECTS = 256 };
+enum { SLICE_OBJECTS = 256, WORK_PER_OBJECT = 2 };
 
 // Both lists grow here, where an error can be raised, so that a collection never needs memory for them.
 static bool reserve_one_more(Heap *heap) {
@@ -34,16 +34,39 @@ void finalizers_consider(lua_State *L, Object *object, const Table *metatable) {
     if (heap->finalizers.stage != QUEUE_NOT_STARTED) mark_object(heap, object);
 }
 
-void finalizers_mark_pending(Heap *heap) {
-    const Finalizers *finalizers = &heap->finalizers;
-    for (size_t index = finalizers->next_to_call; index < finalizers->ready_count; index++)
-        mark_object(heap, *chunked_list_at(&finalizers->queue, index));
-    heap->work_done += finalizers->ready_count - finalizers->next_to_call;
+// Returns the object at `index`, and starts to load one further on.
+ALWAYS_INLINE Object *read_ahead(const ChunkedList *list, size_t index) {
+    if (index + PREFETCH_DISTANCE < list->count) __builtin_prefetch(*chunked_list_at(list, index + PREFETCH_DISTANCE));
+    return *chunked_list_at(list, index);
+}
+
+static size_t slice_end(size_t first, size_t length) {
+    return length - first > SLICE_OBJECTS ? first + SLICE_OBJECTS : length;
+}
+
+// The queue may never run empty, so the part that has been called is dropped here.
+void finalizers_begin_marking(Heap *heap) {
+    Finalizers *finalizers = &heap->finalizers;
+    size_t dropped_count = chunked_list_drop_front(heap, &finalizers->queue, finalizers->next_to_call);
+    finalizers->ready_count -= dropped_count;
+    finalizers->next_to_call -= dropped_count;
+    finalizers->next_to_mark = finalizers->next_to_call;
+}
+
+void finalizers_mark_slice(Heap *heap) {
+    Finalizers *finalizers = &heap->finalizers;
+    size_t first =
+        finalizers->next_to_mark > finalizers->next_to_call ? finalizers->next_to_mark : finalizers->next_to_call;
+    size_t end = slice_end(first, finalizers->ready_count);
+    for (size_t index = first; index < end; index++) mark_object(heap, read_ahead(&finalizers->queue, index));
+    heap->work_done += WORK_PER_OBJECT * (end - first);
+    finalizers->next_to_mark = end;
 }
 
 void finalizers_begin_queuing(Heap *heap, bool is_minor) {
     Finalizers *finalizers = &heap->finalizers;
     finalizers->stage = QUEUE_SEPARATE;
+    finalizers->has_relisted = false;
     finalizers->cursor = is_minor ? finalizers->old_count : 0;
     finalizers->kept_count = finalizers->cursor;
 }
@@ -52,8 +75,9 @@ void finalizers_begin_queuing(Heap *heap, bool is_minor) {
 
 static void separate(Finalizers *finalizers, size_t first, size_t end) {
     for (size_t index = first; index < end; index++) {
-        Object *object = *chunked_list_at(&finalizers->listed, index);
+        Object *object = read_ahead(&finalizers->listed, index);
         if (object_is_white(object)) {
+            finalizers->has_relisted |= (object->flags & FLAG_RELISTED) != 0;
             append(&finalizers->queue, object);
         } else {
             *chunked_list_at(&finalizers->listed, finalizers->kept_count++) = object;
@@ -69,6 +93,7 @@ static void reverse(Heap *heap, size_t first, size_t end) {
         Object *object = *early;
         *early = *late;
         *late = object;
+        if (!heap->finalizers.has_relisted) continue;
         if ((*early)->flags & FLAG_RELISTED) mark_object(heap, *early);
         if ((*late)->flags & FLAG_RELISTED) mark_object(heap, *late);
     }
@@ -78,7 +103,7 @@ static void mark_queued(Heap *heap, size_t first, size_t end) {
     Finalizers *finalizers = &heap->finalizers;
     if (first == 0) finalizers->lasting_bytes = heap->marked_bytes;
     for (size_t index = first; index < end; index++)
-        mark_object(heap, *chunked_list_at(&finalizers->queue, finalizers->ready_count + index));
+        mark_object(heap, read_ahead(&finalizers->queue, finalizers->ready_count + index));
 }
 
 static size_t pass_length(const Finalizers *finalizers) {
@@ -91,7 +116,7 @@ void finalizers_queue_slice(Heap *heap) {
     Finalizers *finalizers = &heap->finalizers;
     size_t length = pass_length(finalizers);
     size_t first = finalizers->cursor;
-    size_t end = length - first > SLICE_OBJECTS ? first + SLICE_OBJECTS : length;
+    size_t end = slice_end(first, length);
     if (finalizers->stage == QUEUE_SEPARATE) {
         separate(finalizers, first, end);
         if (end == length) finalizers->listed.count = finalizers->old_count = finalizers->kept_count;
@@ -100,7 +125,7 @@ void finalizers_queue_slice(Heap *heap) {
     } else {
         mark_queued(heap, first, end);
     }
-    heap->work_done += 2 * (end - first);
+    heap->work_done += WORK_PER_OBJECT * (end - first);
     finalizers->cursor = end < length ? end : 0;
     if (end == length) finalizers->stage++;
 }
@@ -124,7 +149,7 @@ void finalizers_queue_all(Heap *heap) {
 
 Object *finalizers_take_next(Heap *heap) {
     Finalizers *finalizers = &heap->finalizers;
-    Object *object = *chunked_list_at(&finalizers->queue, finalizers->next_to_call++);
+    Object *object = read_ahead(&finalizers->queue, finalizers->next_to_call++);
     object->flags &= (uint8_t) ~(FLAG_FINALIZABLE | FLAG_RELISTED);
     if (finalizers->next_to_call == finalizers->queue.count)
         finalizers->queue.count = finalizers->ready_count = finalizers->next_to_call = 0;

@@ -13,8 +13,9 @@
 // Lists a rooted table or userdata that is being given `metatable`, if that has a __gc. Can collect and raise.
 void finalizers_consider(lua_State *L, Object *object, const Table *metatable);
 
-// Marks what earlier cycles have queued.
-void finalizers_mark_pending(Heap *heap);
+// These mark what earlier cycles have queued, a slice at a time.
+void finalizers_begin_marking(Heap *heap);
+void finalizers_mark_slice(Heap *heap);
 
 // The caller scans what each slice has marked before it asks for the next.
 void finalizers_begin_queuing(Heap *heap, bool is_minor);
@@ -34,6 +35,9 @@ bool finalizers_shrink(Heap *heap);
 
 void finalizers_destroy(Heap *heap);
 
+ALWAYS_INLINE bool finalizers_wait_for_marking(const Heap *heap) {
+    return heap->finalizers.next_to_mark < heap->finalizers.ready_count;
+}
 ALWAYS_INLINE bool finalizers_are_being_queued(const Heap *heap) {
     return heap->finalizers.stage != QUEUE_NOT_STARTED && heap->finalizers.stage != QUEUE_DONE;
 }

@@ -11,6 +11,7 @@ enum {
     MAX_CELL_BYTES = 1040,
     FINE_CELL_BYTES = 128, // up to here there is a size class for every multiple of 8
     SIZE_CLASS_COUNT = 32,
+    PREFETCH_DISTANCE = 16, // how many objects ahead a walk asks for what it will need
     LOOSE_CLASS_COUNT = 20, // the classes that are fine enough to use without pages
 };
 
@@ -59,7 +60,7 @@ typedef enum ONE_BYTE_ENUM {
     PHASE_IDLE,
     PHASE_CLEAN_UP, // the last phase of a cycle: waiting for safe points, to call finalizers and to shrink
     PHASE_MARK,
-    PHASE_PRUNE, // taking dead threads off the VM's list, before the sweep may free them
+    PHASE_PRUNE, // taking dead threads and shapes off the VM's lists, before the sweep may free them
     PHASE_SWEEP,
 } CollectorPhase;
 
@@ -71,8 +72,10 @@ typedef struct Finalizers {
     ChunkedList queue;  // always has room for all of `listed`
     size_t old_count;   // of `listed`, after the last cycle
     size_t next_to_call;
-    size_t ready_count; // the part of the queue after it is this cycle's, and is not to be called yet
+    size_t next_to_mark; // of those that earlier cycles queued, while marking
+    size_t ready_count;  // the part of the queue after it is this cycle's, and is not to be called yet
     QueueStage stage;
+    bool has_relisted;      // this cycle has queued an object that a finalizer listed
     size_t cursor;          // in `listed` while separating, and then in this cycle's part of the queue
     size_t kept_count;      // while separating
     uint64_t lasting_bytes; // what had been marked before the queue was
@@ -96,6 +99,8 @@ typedef struct WeakEntry {
     Payload key;
     Tag key_tag;
     uint8_t weakness;
+    bool waits_for_key; // its value is to be marked if its key is
+    uint32_t node;      // where it was, if that was in a hash
 } WeakEntry;
 
 typedef struct WeakEntryList {
@@ -158,9 +163,10 @@ typedef struct Heap {
     uint64_t next_sample;     // the total allocated past which the inspector is called, or UINT64_MAX
     uint64_t threshold_bytes; // the heap size at which allocation calls the collector
 
-    uint64_t due_bytes;     // the heap size at which the next step is due: the same, unless the collector is paused
-    uint64_t padding_bytes; // how much later that is than the settings say, because the heap is small
-    uint64_t backlog_bytes; // allocation that this cycle's steps have not done the work for yet
+    uint64_t due_bytes;       // the heap size at which the next step is due: the same, unless the collector is paused
+    uint64_t padding_bytes;   // how much later that is than the settings say, because the heap is small
+    uint64_t backlog_bytes;   // allocation that this cycle's steps have not done the work for yet
+    uint64_t finalizer_bytes; // what finalizers have allocated since the last step
     uint64_t last_overdue_bytes; // when the program last asked for a step, or restarted the collector
 
     lua_Alloc allocate;

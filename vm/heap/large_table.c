@@ -7,7 +7,7 @@
 enum {
     SLICE_NODES = SLICE_SLOTS / 2,
     // If more than this share of a weak table's slots is unreached, reading it all is quicker than looking those up.
-    MAX_UNREACHED_DIVISOR = 16,
+    MAX_UNREACHED_DIVISOR = 8,
 };
 
 static uint64_t smaller(uint64_t left, uint64_t right) {
@@ -20,12 +20,13 @@ void large_tables_drop_scan(Heap *heap) {
 }
 
 // If the entry cannot be listed, the whole table is deferred. Returns whether the scan goes on.
-static bool list_weak_entry(Vm *vm, Tag key_tag, Payload key) {
+static bool list_weak_entry(Vm *vm, WeakEntry entry) {
     Heap *heap = &vm->heap;
     const TableScan *scan = &heap->table_scan;
-    Table *table = scan->table;
+    Table *table = entry.table = scan->table;
+    entry.weakness = (uint8_t)scan->weakness;
     if (heap->weak_entries.count - scan->first_weak_entry < table_slot_count(vm, table) / MAX_UNREACHED_DIVISOR &&
-        weak_entries_add(heap, (WeakEntry){table, key, key_tag, (uint8_t)scan->weakness}))
+        weak_entries_add(heap, entry))
         return true;
     large_tables_drop_scan(heap);
     mark_defer(heap, &heap->deferred_weak, &table->header);
@@ -35,7 +36,8 @@ static bool list_weak_entry(Vm *vm, Tag key_tag, Payload key) {
 static void scan_fields(Vm *vm, const Table *table, unsigned weakness) {
     for (uint32_t slot = 0; slot < table->shape->count; slot++) {
         if (weak_scan_values(&vm->heap, &table->fields[slot], 1, weakness) &&
-            !list_weak_entry(vm, TAG_SHORT_STRING, (Payload){.string = table->shape->list->keys[slot]}))
+            !list_weak_entry(vm,
+                             (WeakEntry){.key.string = table->shape->list->keys[slot], .key_tag = TAG_SHORT_STRING}))
             return;
     }
 }
@@ -62,7 +64,12 @@ static size_t scan_nodes(Vm *vm, Node *nodes, size_t count, unsigned weakness) {
     if (weakness == 0) return mark_nodes(&vm->heap, nodes, count);
     for (Node *node = nodes; node < nodes + count; node++) {
         if (value_is_nil(&node->value)) vm->heap.vacant_bytes += sizeof(Node);
-        if (weak_scan_node(&vm->heap, node, weakness) && !list_weak_entry(vm, node->value.key_tag, node->key)) break;
+        if (!weak_scan_node(&vm->heap, node, weakness)) continue;
+        WeakEntry entry = {.key = node->key,
+                           .key_tag = node->value.key_tag,
+                           .waits_for_key = weakness == WEAK_KEYS && weak_value_is_unreached(&node->value),
+                           .node = (uint32_t)(node - vm->heap.table_scan.table->nodes)};
+        if (!list_weak_entry(vm, entry)) break;
     }
     return 2 * count;
 }
@@ -93,7 +100,7 @@ static size_t scan_array_slice(Vm *vm, TableScan *scan) {
     if (scan->weakness & WEAK_VALUES) {
         for (uint64_t index = first; index < end; index++) {
             if (weak_scan_values(&vm->heap, &array[index], 1, scan->weakness) &&
-                !list_weak_entry(vm, TAG_INTEGER, (Payload){.bits = index + 1}))
+                !list_weak_entry(vm, (WeakEntry){.key.bits = index + 1, .key_tag = TAG_INTEGER}))
                 break;
         }
     } else if (end > 0) {

@@ -185,12 +185,16 @@ bool mark_in_slices(Vm *vm, size_t work) {
     Heap *heap = &vm->heap;
     for (uint64_t start = heap->work_done;;) {
         uint64_t done = heap->work_done - start;
-        if (heap->gray.count == 0 && !large_tables_are_waiting(heap) && !finalizers_are_being_queued(heap)) return true;
+        if (heap->gray.count == 0 && !large_tables_are_waiting(heap) && !finalizers_wait_for_marking(heap) &&
+            !finalizers_are_being_queued(heap))
+            return true;
         if (done >= work) return false;
         if (heap->gray.count > 0) {
             mark_some(vm, work - done);
         } else if (large_tables_are_waiting(heap)) {
             count_work(heap, large_tables_scan_slice(vm));
+        } else if (finalizers_wait_for_marking(heap)) {
+            finalizers_mark_slice(heap);
         } else {
             finalizers_queue_slice(heap);
         }
@@ -213,11 +217,10 @@ static void settle_what_is_reachable(Vm *vm) {
     weak_clear_values(vm, 0);
 }
 
-static void end_marking(Vm *vm, bool is_minor) {
+static void end_marking(Vm *vm) {
     Heap *heap = &vm->heap;
     finalizers_end_queuing(heap);
     weak_clear_keys(vm);
-    shapes_remove_dead(vm, is_minor);
     index_cache_clear(vm);
     memset(vm->site_probes, 0, sizeof vm->site_probes);
     memset(vm->c_strings, 0, sizeof vm->c_strings);
@@ -227,7 +230,7 @@ static void end_marking(Vm *vm, bool is_minor) {
 }
 
 // The first `cleared_count` of the listed weak tables have had their values cleared.
-static void finish_queuing_and_end(Vm *vm, size_t cleared_count, bool is_minor) {
+static void finish_queuing_and_end(Vm *vm, size_t cleared_count) {
     Heap *heap = &vm->heap;
     heap->is_atomic = true;
     while (finalizers_are_being_queued(heap)) {
@@ -238,23 +241,24 @@ static void finish_queuing_and_end(Vm *vm, size_t cleared_count, bool is_minor) 
         mark_atomically(vm);
         weak_clear_values(vm, cleared_count);
     }
-    end_marking(vm, is_minor);
+    end_marking(vm);
 }
 
 void mark_begin(Vm *vm) {
     Heap *heap = &vm->heap;
     heap->mark_round = 0;
     heap->vacant_bytes = 0;
-    finalizers_mark_pending(heap);
+    finalizers_begin_marking(heap);
     mark_roots(vm);
 }
 
 void mark_all(Vm *vm, bool is_minor) {
     mark_begin(vm);
+    while (finalizers_wait_for_marking(&vm->heap)) finalizers_mark_slice(&vm->heap);
     if (is_minor) rescan_old_threads(vm);
     settle_what_is_reachable(vm);
     finalizers_begin_queuing(&vm->heap, is_minor);
-    finish_queuing_and_end(vm, vm->heap.weak_tables.count, is_minor);
+    finish_queuing_and_end(vm, vm->heap.weak_tables.count);
 }
 
 // The objects to finalize, and all that they hold, may be too many for one step. They are unreachable, so the program
@@ -263,7 +267,7 @@ static bool run_atomic_phase(Vm *vm, size_t work) {
     Heap *heap = &vm->heap;
     settle_what_is_reachable(vm);
     if (heap->finalizers.stage == QUEUE_DONE) {
-        end_marking(vm, false);
+        end_marking(vm);
         return true;
     }
     size_t cleared_count = heap->weak_tables.count;
@@ -271,7 +275,7 @@ static bool run_atomic_phase(Vm *vm, size_t work) {
     heap->is_atomic = false;
     if (mark_in_slices(vm, work) || weak_keys_expose_garbage(vm)) {
         mark_in_slices(vm, SIZE_MAX);
-        finish_queuing_and_end(vm, cleared_count, false);
+        finish_queuing_and_end(vm, cleared_count);
         return true;
     }
     while (heap->weak_tables.count > 0)

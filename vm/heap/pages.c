@@ -4,6 +4,7 @@
 #include "vm/heap/pages.h"
 
 #include "base/os.h"
+#include "vm/heap/collector.h"
 #include "vm/heap/loose.h"
 #include "vm/heap/page_supply.h"
 #include "vm/heap/release.h"
@@ -64,6 +65,8 @@ static void sweep_page(Vm *vm, SizeClass *owner, Page *page) {
     for (char *at = page->cells, *end = page_cells_end(page); at < end; at += cell_bytes) {
         FreeCell *cell = (FreeCell *)at;
         if (cell->header.color & dead) {
+            if (cell->header.tag == TAG_SHORT_STRING && (size_t)(end - at) > PREFETCH_DISTANCE * cell_bytes)
+                object_prefetch_release(vm, (Object *)(at + PREFETCH_DISTANCE * cell_bytes));
             object_release(vm, &cell->header);
             cell->header = (Object){.tag = TAG_FREE_CELL};
             HEAP_POISON(at + sizeof(FreeCell), cell_bytes - sizeof(FreeCell));
@@ -108,7 +111,9 @@ bool pages_refill(Vm *vm, uint32_t size_class, Tag tag) {
         if (owner->pages[PAGES_AVAILABLE] != NULL || owner->pages[PAGES_EMPTY] != NULL) break;
         Page *unswept = pop_unswept(owner);
         if (unswept == NULL) break;
+        uint64_t freed_bytes = heap->freed_bytes;
         sweep_page(vm, owner, unswept);
+        collector_note_early_sweep(vm, heap->freed_bytes - freed_bytes);
     }
     Page *page = size_class_take_available(owner);
     if (page == NULL) page = page_supply_reuse(heap, owner, FOR_OBJECTS);

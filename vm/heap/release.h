@@ -17,6 +17,12 @@ ALWAYS_INLINE uint8_t survivor_color(const Heap *heap) {
 
 void prototype_release(Vm *vm, Prototype *prototype);
 
+// Starts to load what object_release will need, if `object` turns out to be dead.
+ALWAYS_INLINE void object_prefetch_release(const Vm *vm, const Object *object) {
+    if (object->tag == TAG_SHORT_STRING && object->color == dead_white(&vm->heap))
+        string_set_prefetch(&vm->strings, ((const String *)object)->hash);
+}
+
 // Frees what a dead object owns. It must not look at other objects, which may have gone first.
 ALWAYS_INLINE void object_release(Vm *vm, Object *object) {
     if (UNLIKELY(object->flags & (FLAG_SAMPLED | FLAG_SURVEYED))) {

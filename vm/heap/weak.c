@@ -92,16 +92,22 @@ void weak_entries_destroy(Heap *heap) {
 
 void weak_entries_check_modes(Vm *vm) {
     Heap *heap = &vm->heap;
+    unsigned weakness = 0;
     for (size_t position = 0; position < heap->weak_entries.count; position++) {
         WeakEntry *entry = &heap->weak_entries.items[position];
-        unsigned weakness = table_weakness(vm, entry->table);
+        if (position == 0 || entry->table != entry[-1].table) weakness = table_weakness(vm, entry->table);
         if (weakness == entry->weakness) continue;
         entry->weakness = (uint8_t)weakness;
+        entry->waits_for_key = false; // the whole table is looked at instead
         if (object_is_black(&entry->table->header)) mark_defer(heap, &heap->gray, &entry->table->header);
     }
 }
 
 static Value *entry_slot(const Vm *vm, const WeakEntry *entry) {
+    if (entry->node < table_node_count(vm, entry->table) && entry->key_tag > TAG_LONG_STRING) {
+        Node *node = &entry->table->nodes[entry->node];
+        if (node->value.key_tag == entry->key_tag && node->key.object == entry->key.object) return &node->value;
+    }
     return table_find(vm, entry->table, &(Value){.as = entry->key, .tag = entry->key_tag});
 }
 
@@ -116,7 +122,7 @@ static bool node_exposes_garbage(const Node *node) {
 bool weak_keys_expose_garbage(Vm *vm) {
     Heap *heap = &vm->heap;
     for (size_t position = 0; position < heap->weak_entries.count; position++) {
-        const WeakEntry *entry = &heap->weak_entries.items[position];
+        const WeakEntry *entry = weak_entry_at(heap, position);
         const Node *node = entry->weakness & WEAK_KEYS ? weak_entry_node(vm, entry) : NULL;
         if (node != NULL && node_exposes_garbage(node)) return true;
     }
@@ -138,8 +144,8 @@ static void clear_if_unreached(Value *value) {
 void weak_clear_values(Vm *vm, size_t first) {
     Heap *heap = &vm->heap;
     for (size_t position = 0; position < heap->weak_entries.count; position++) {
-        const WeakEntry *entry = &heap->weak_entries.items[position];
-        Value *slot = entry->weakness & WEAK_VALUES ? entry_slot(vm, entry) : NULL;
+        if (!(heap->weak_entries.items[position].weakness & WEAK_VALUES)) continue;
+        Value *slot = entry_slot(vm, weak_entry_at(heap, position));
         if (slot != NULL) clear_if_unreached(slot);
     }
     for (size_t position = first; position < heap->weak_tables.count; position++) {
@@ -158,13 +164,14 @@ static void clear_key(Heap *heap, Node *node) {
 }
 
 void weak_clear_keys(Vm *vm) {
-    enum { WORK_PER_ENTRY = 8 }; // it has been looked up a few times
+    enum { WORK_PER_ENTRY = 4 };
     Heap *heap = &vm->heap;
     heap->work_done += WORK_PER_ENTRY * heap->weak_entries.count;
-    while (heap->weak_entries.count > 0) {
-        Node *node = weak_entry_node(vm, &heap->weak_entries.items[--heap->weak_entries.count]);
+    for (size_t position = 0; position < heap->weak_entries.count; position++) {
+        Node *node = weak_entry_node(vm, weak_entry_at(heap, position));
         if (node != NULL) clear_key(heap, node);
     }
+    heap->weak_entries.count = 0;
     while (heap->weak_tables.count > 0) {
         Table *table = (Table *)heap->weak_tables.items[--heap->weak_tables.count];
         for (size_t index = 0; index < table_node_count(vm, table); index++) clear_key(heap, &table->nodes[index]);

@@ -28,6 +28,17 @@ bool weak_scan_table(Vm *vm, Table *table);
 bool weak_entries_add(Heap *heap, WeakEntry entry);
 void weak_entries_destroy(Heap *heap);
 
+// Returns a listed entry, and starts to load the key and the node of one further on.
+ALWAYS_INLINE const WeakEntry *weak_entry_at(const Heap *heap, size_t position) {
+    const WeakEntry *entry = &heap->weak_entries.items[position];
+    if (position + PREFETCH_DISTANCE < heap->weak_entries.count) {
+        const WeakEntry *later = entry + PREFETCH_DISTANCE;
+        if (tag_is_object(later->key_tag)) __builtin_prefetch(later->key.object);
+        if (later->node <= later->table->node_mask) __builtin_prefetch(&later->table->nodes[later->node]);
+    }
+    return entry;
+}
+
 // Makes gray the tables of listed entries whose `__mode` has changed since.
 void weak_entries_check_modes(Vm *vm);
 

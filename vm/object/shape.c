@@ -89,7 +89,9 @@ static Shape *shape_create(lua_State *L, KeyList *list) {
 
 Shape *shape_find_child(const Vm *vm, const Shape *parent, const String *key) {
     Shape *shape = *bucket_of(&vm->transitions, parent, key);
-    while (shape != NULL && (shape->parent != parent || last_key(shape) != key)) shape = shape->next_in_bucket;
+    while (shape != NULL &&
+           (shape->parent != parent || last_key(shape) != key || object_is_dead(&vm->heap, &shape->header)))
+        shape = shape->next_in_bucket;
     return shape;
 }
 
@@ -152,15 +154,23 @@ void shapes_destroy(Vm *vm) {
     heap_free_block(vm, vm->transitions.buckets, ((size_t)vm->transitions.mask + 1) * sizeof(Shape *));
 }
 
-void shapes_remove_dead(Vm *vm, bool young_only) {
+void shapes_begin_pruning(Vm *vm, bool young_only) {
     TransitionSet *set = &vm->transitions;
     if (set->data_allowance < MAX_DATA_ALLOWANCE) set->data_allowance += DATA_ALLOWANCE_REFILL;
-    if (young_only && !set->has_young) return;
+    set->next_to_prune = young_only && !set->has_young ? UINT32_MAX : 0;
     set->has_young = false;
-    for (uint32_t index = 0; index <= set->mask; index++) {
-        for (Shape **link = &set->buckets[index]; *link != NULL;) {
+}
+
+// If the set doubles meanwhile, no shape moves to a lower bucket.
+bool shapes_prune(Vm *vm, size_t work) {
+    enum { WORK_PER_SHAPE = 8 };
+    TransitionSet *set = &vm->transitions;
+    uint32_t index = set->next_to_prune;
+    size_t done = 0;
+    for (; index <= set->mask && done < work; index++, done++) {
+        for (Shape **link = &set->buckets[index]; *link != NULL; done += WORK_PER_SHAPE) {
             Shape *shape = *link;
-            if (!object_is_white(&shape->header)) {
+            if (!object_is_dead(&vm->heap, &shape->header)) {
                 link = &shape->next_in_bucket;
                 continue;
             }
@@ -169,4 +179,7 @@ void shapes_remove_dead(Vm *vm, bool young_only) {
             set->count--;
         }
     }
+    vm->heap.work_done += done;
+    set->next_to_prune = index <= set->mask ? index : UINT32_MAX;
+    return index > set->mask;
 }

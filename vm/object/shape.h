@@ -37,6 +37,7 @@ typedef struct TransitionSet {
     uint32_t mask;
     uint32_t count;
     uint32_t data_allowance; // how many more shapes KEY_FROM_DATA may make; each collection adds a few
+    uint32_t next_to_prune;  // the first bucket that may hold dead shapes, or UINT32_MAX
     bool has_young;          // one was added since the last collection
 } TransitionSet;
 
@@ -69,7 +70,9 @@ Shape *shape_find_child(const Vm *vm, const Shape *parent, const String *key);
 void shapes_create(lua_State *L);
 void shapes_destroy(Vm *vm);
 
-// Forgets the transitions to shapes that marking left white.
-void shapes_remove_dead(Vm *vm, bool young_only);
+// These forget the transitions to dead shapes, between marking and the sweep. The second does about `work`, and returns
+// true when it has finished.
+void shapes_begin_pruning(Vm *vm, bool young_only);
+bool shapes_prune(Vm *vm, size_t work);
 
 #endif

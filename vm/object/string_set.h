@@ -48,6 +48,15 @@ ALWAYS_INLINE void string_segment_insert(StringSegment *segment, String *string,
     segment->count++;
 }
 
+// Starts to load what adding or removing a string with that hash will touch.
+ALWAYS_INLINE void string_set_prefetch(const StringSet *set, uint32_t hash) {
+    if (set->directory == NULL) return; // the state is closing
+    StringSegment *segment = string_set_segment(set, hash);
+    __builtin_prefetch(segment);
+    __builtin_prefetch(&segment->hashes[hash & set->slot_mask]);
+    __builtin_prefetch(&string_segment_strings(segment, set->slot_mask)[hash & set->slot_mask]);
+}
+
 // Can raise.
 void string_set_create(lua_State *L);
 void string_set_destroy(Vm *vm);

@@ -106,7 +106,7 @@ void table_set_metatable(lua_State *L, Table *table, Table *metatable) {
     index_cache_note_change(L->vm, &table->header);
     if (table->metatable == metatable) return;
     table->metatable = metatable;
-    barrier_any(L->vm, &table->header);
+    barrier_metatable(L->vm, table, metatable);
 }
 
 int64_t table_position_after(const Vm *vm, const Table *table, const Value *key) {

@@ -3,6 +3,7 @@
 #include "vm/heap/allocate.h"
 #include "vm/object/function.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 // Each heap below has a part that is several times this much work.
@@ -56,6 +57,31 @@ Test(steps, a_huge_array_that_is_shifted_and_gains_fields) {
                    "if n % 500 == 0 then table.insert(t, #t - 3000, made) table.remove(t, #t - 5000) end end"));
 }
 
+Test(steps, a_huge_array_that_is_written_to_in_bulk) {
+    lua_close(play("local t, batch = {}, {} for i = 1, 260000 do t[i] = {} end for i = 1, 1000 do batch[i] = {} end "
+                   "return function(n) batch[n % 1000 + 1] = {n} "
+                   "if n % 200 == 0 then table.move(batch, 1, 1000, n % 250000 + 1, t) end end"));
+}
+
+Test(steps, a_huge_array_that_gets_the_same_metatable_again_and_again) {
+    lua_close(play("local t, class = {}, {} for i = 1, 260000 do t[i] = {} end "
+                   "return function(n) setmetatable(t, class) return {n} end"));
+}
+
+Test(steps, a_huge_array_that_keeps_getting_new_metatables) {
+    lua_close(play("local t = {} for i = 1, 260000 do t[i] = {} end "
+                   "return function(n) assert(n % 3 == 1 or getmetatable(t)[1] == n - 1) "
+                   "setmetatable(t, n % 3 > 0 and {n} or nil) end"));
+}
+
+Test(steps, many_shapes_that_live_and_die) {
+    lua_close(play("local function record(n) "
+                   "  return load('return {a' .. n % 2000 .. ' = 1, b' .. n .. ' = 2, c = 3, d = ' .. n .. '}')() end "
+                   "local t = {} for i = 1, 20000 do t[i] = record(i) end "
+                   "return function(n) local i = n % 5000 + 1 t[i] = nil "
+                   "local again = (i + 2500) % 5000 + 1 assert(record(again).d == again) end"));
+}
+
 Test(steps, a_huge_hash_whose_keys_come_and_go) {
     lua_close(play("local t = {} for i = 1, 100000 do t[i + 0.5] = {} end "
                    "return function(n) t[n + 0.5] = nil t[n + 100000.5] = {n, n, n, n} end"));
@@ -97,6 +123,51 @@ Test(steps, one_finalizer_that_holds_much) {
     lua_close(
         play("local held = setmetatable({}, {__gc = function() end}) for i = 1, 30000 do held[i] = {{}, {}, {}} end "
              "return function(n) held = nil return {n, n, n, n, n, n, n, n} end"));
+}
+
+// Calls the function that `source` returns, and gives the heap's peak as a multiple of its size at the start.
+static double measure_peak_ratio(const char *source, int call_count) {
+    lua_State *L = open_state();
+    run_chunk(L, source);
+    lua_gc(L, LUA_GCCOLLECT);
+    uint64_t live_bytes = heap_used_bytes(&L->vm->heap);
+    uint64_t peak_bytes = 0;
+    for (int call = 1; call <= call_count; call++) {
+        lua_pushvalue(L, 1);
+        lua_pushinteger(L, call);
+        lua_call(L, 1, 0);
+        if (heap_used_bytes(&L->vm->heap) > peak_bytes) peak_bytes = heap_used_bytes(&L->vm->heap);
+    }
+    lua_close(L);
+    return (double)peak_bytes / (double)live_bytes;
+}
+
+// The garbage is in a size class that the sweep comes to late, so allocation can sweep for itself until it is used up.
+Test(steps, a_sweep_goes_on_while_allocation_sweeps_ahead_of_it) {
+    double ratio = measure_peak_ratio("local t = {} for i = 1, 50000 do t[i] = {} end "
+                                      "return function(n) return t, {n, n, n, n} end",
+                                      1000000);
+    cr_expect_lt(ratio, 2.3);
+}
+
+Test(steps, finalizers_that_allocate_do_not_inflate_the_heap) {
+    static const int sizes[] = {300, 3000, 20000};
+    for (size_t index = 0; index < sizeof sizes / sizeof *sizes; index++) {
+        char source[256];
+        snprintf(source, sizeof source,
+                 "local t = {} for i = 1, 20000 do t[i] = {} end local text = ('x'):rep(%d) "
+                 "local class = {__gc = function() return text .. '!' end} "
+                 "return function() return t, setmetatable({}, class) end",
+                 sizes[index]);
+        cr_expect_lt(measure_peak_ratio(source, 20000 + 30000000 / sizes[index]), 6, "%d bytes", sizes[index]);
+    }
+}
+
+// Their garbage starts new cycles while most of them are still queued.
+Test(steps, many_finalizers_that_allocate) {
+    lua_close(play("local t = {} for i = 1, 100000 do t[i] = {} end "
+                   "local class = {__gc = function(self) return {self[1][1], 2, 3, 4} end} "
+                   "return function() setmetatable({t}, class) end"));
 }
 
 static int moves;
