@@ -89,6 +89,20 @@ local function run(seed, step_count)
             table.insert(keys, SIZE, table.remove(keys, index))
             table.insert(weak_ids, SIZE, table.remove(weak_ids, index))
         end,
+        function(index) -- for one step, a weak table is strong
+            if random(40) > 1 then return end
+            local weak = index % 2 == 0 and by_key or by_value
+            local mode = getmetatable(weak).__mode
+            setmetatable(weak, random(2) == 1 and {} or nil)
+            collectgarbage("step")
+            setmetatable(weak, { __mode = mode })
+        end,
+        function() -- an old value is held only by a new metatable
+            local class, index = getmetatable(map), random(SIZE)
+            if class then check(class.value, class.id) end
+            setmetatable(map, { value = list[index], id = list_ids[index] })
+            list[index], list_ids[index] = new_value()
+        end,
         function(index) -- an old value goes to a coroutine, and the one that it held comes back
             local number = random(THREAD_COUNT)
             if not threads[number] then return start_thread(number) end
