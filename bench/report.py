@@ -10,14 +10,18 @@ Groups:
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
   snapshot  a heap snapshot of a million objects, against Node's
+  scrape    the longest pause that a heap scrape causes, for each kind of large heap
   scaling   time and memory for ten times the work
   growth    likewise for huge expressions and data files, colliding keys and long chains, up to a million
 """
 import argparse
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
@@ -222,6 +226,30 @@ def report_snapshot(settings: Settings, _: list[str]) -> None:
                              "heap MB": heap_megabytes, "added MB": added, "vs heap": added / heap_megabytes})
 
 
+def report_scrape(settings: Settings, names: list[str]) -> None:
+    """Beside each longest pause is that of a full collection of the same heap."""
+    table = Table("heap scrape", "heap MB", "scrape ms", "pause ms", "vs collect")
+    for name in names:
+        for mode in ("incremental", "generational"):
+            command = [*settings.tycho, "--pprof=0", str(BENCH / "special" / "scrape.lua"), str(settings.scale), name, mode]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+                assert process.stdout is not None and process.stderr is not None
+                url = process.stderr.readline().split()[-1] + "heap"
+                stop_file = Path(process.stdout.readline().strip())
+                started = time.monotonic()
+                try:
+                    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60) as reply:
+                        was_marked = b"Heap profile: " not in reply.read()  # which begins the comment that says so
+                    seconds = time.monotonic() - started
+                finally:
+                    stop_file.unlink()
+                megabytes, pause, collection = map(float, process.stdout.readline().split())
+            if not was_marked:
+                raise SystemExit(f"the scrape of {name} gave up")
+            table.add(f"{name.split('-')[1]} {mode[:3]}", {"heap MB": megabytes, "scrape ms": seconds * 1000, "pause ms": pause * 1000,
+                                             "vs collect": pause / collection})
+
+
 def report_scaling(settings: Settings, _: list[str]) -> None:
     table = Table("10x the work", "vs 1x time", "vs 1x memory")
     with tempfile.TemporaryDirectory() as folder:
@@ -270,6 +298,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "accuracy": (report_accuracy, []),
     "overhead": (report_overhead, []),
     "snapshot": (report_snapshot, []),
+    "scrape": (report_scrape, ["scrape-" + kind for kind in "records array hash weak threads stack code sites".split()]),
     "scaling": (report_scaling, []),
     "growth": (report_growth, []),
 }

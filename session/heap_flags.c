@@ -1,10 +1,13 @@
 // Carries out --heap-prof, --heap-top, --heap-prof-signal and --heapsnapshot-signal. See recorder.h.
 //
-// Only the VM thread can mark the heap to tell what is live, so a signal leaves it a request. An idle server may not
-// reach a safe point for hours. Its profile is then saved unmarked, and saved again when it next runs Lua. A snapshot
-// has to wait.
+// Only the VM thread can mark the heap to tell what is live, so a signal leaves it a request, which wakes luv's loop. A
+// program that is blocked elsewhere may not reach a safe point for hours. Its profile is then saved unmarked, and saved
+// again when it next runs Lua. A snapshot has to wait.
+#include "base/clock.h"
+#include "profiler/formats/view.h"
 #include "profiler/heap/heap_profile.h"
 #include "profiler/heap/recorder.h"
+#include "profiler/wake/luv_wake.h"
 #include "session/file_names.h"
 #include "session/messages.h"
 #include "session/recorder.h"
@@ -18,6 +21,7 @@ enum { PAUSES_FOR_THE_VM = 200 };
 typedef struct HeapSession {
     Interrupt interrupt; // first, so that it can be cast to the HeapSession
     Session *session;
+    ModuleWatch luv_watch;
     HeapRecording *whole_run;
     HeapRecording *since_signal; // it lags behind `is_switched_on` until the next safe point
 
@@ -25,6 +29,7 @@ typedef struct HeapSession {
     char *profile_path; // to save `since_signal` to
     char *snapshot_path;
     uint32_t snapshot_count;
+    atomic_bool is_serving;  // the VM thread is at work on these
     bool is_saving_unmarked; // to `profile_path`, so the VM thread must leave that request for later
 
     // These are read-only once the session has stopped.
@@ -67,6 +72,18 @@ static TychoHeapProfile *read_unmarked(const Session *session, HeapRecording *re
 static bool check_profile(const TychoHeapProfile *profile) {
     if (profile == NULL) session_complain("cannot finish the heap profile: not enough memory");
     return profile != NULL;
+}
+
+// DevTools would show an unmarked profile without a warning.
+static void warn_if_unmarked(const TychoHeapProfile *profile, const char *path, const char *reason) {
+    const TychoHeapSummary *summary = Tycho_GetHeapSummary(profile);
+    if (summary == NULL || !summary->may_include_garbage || summary->shows_allocated) return;
+    SinkMemory note = {0};
+    Sink sink;
+    sink_to_memory(&sink, &note);
+    view_write_unmarked_note(&sink, summary);
+    session_complain("'%s': %s: %s", path, sink_flush(&sink) == 0 ? note.bytes : "it may count garbage", reason);
+    free(note.bytes);
 }
 
 static void save_and_delete(TychoHeapProfile *profile, const char *path) {
@@ -123,8 +140,10 @@ static void serve_requests(Interrupt *interrupt, lua_State *L) {
     HeapSession *heap = (HeapSession *)interrupt;
     Task task;
     task_begin(&task);
+    heap->is_serving = true;
     update_signal_recording(heap, L);
     save_requested_snapshot(heap, L);
+    heap->is_serving = false;
     task_end(&task);
 }
 
@@ -136,6 +155,15 @@ static bool lock_if_recording(Session *session) {
     if (!session->has_stopped && !session->is_closed) return true;
     mutex_unlock(&session->lock);
     return false;
+}
+
+// With the session's lock, which it lets go of meanwhile: gives the VM thread some time to take a request.
+static void await_vm(Session *session, char *const *request) {
+    for (int pause = 0; pause < PAUSES_FOR_THE_VM && *request != NULL; pause++) {
+        mutex_unlock(&session->lock);
+        task_pause();
+        mutex_lock(&session->lock);
+    }
 }
 
 static void request_snapshot(Session *session, HeapSession *heap) {
@@ -153,21 +181,32 @@ static void request_snapshot(Session *session, HeapSession *heap) {
     free(path);
 }
 
-// Gives the VM thread some time to take the request for a profile, and otherwise saves that unmarked.
+// One line serves for all the states of a process, or waiting for each would hold up the signal for the next.
+static void report_waiting_snapshot(Session *session, const HeapSession *heap) {
+    static _Atomic int64_t silent_until;
+    if (clock_now_nanoseconds() < silent_until) return;
+    mutex_lock(&session->lock);
+    await_vm(session, &heap->snapshot_path);
+    bool waits = heap->snapshot_path != NULL && !session->is_closed && !heap->is_serving;
+    mutex_unlock(&session->lock);
+    if (!waits) return;
+    session_complain("the heap snapshot waits until the program next runs Lua");
+    silent_until = clock_now_nanoseconds() + NANOSECONDS_PER_SECOND;
+}
+
+// Unless the VM thread takes the request for a profile in time, saves that unmarked.
 static void save_unless_vm_does(Session *session, HeapSession *heap) {
     mutex_lock(&session->lock);
-    for (int pause = 0; pause < PAUSES_FOR_THE_VM && heap->profile_path != NULL; pause++) {
-        mutex_unlock(&session->lock);
-        task_pause();
-        mutex_lock(&session->lock);
-    }
+    await_vm(session, &heap->profile_path);
     const char *path = session->is_closed ? NULL : heap->profile_path;
     TychoHeapProfile *profile = path != NULL ? read_unmarked(session, heap->since_signal) : NULL;
     heap->is_saving_unmarked = path != NULL;
     mutex_unlock(&session->lock);
     if (path == NULL) return;
 
-    save_and_delete(profile, path);
+    if (check_profile(profile)) session_check_save(Tycho_SaveHeapProfile(profile, path), path);
+    warn_if_unmarked(profile, path, "the program is blocked, and will write it again when it next runs Lua");
+    Tycho_DeleteHeapProfile(profile);
     mutex_lock(&session->lock);
     heap->is_saving_unmarked = false;
     if (!session->is_closed) observe_request_interrupt(&heap->interrupt);
@@ -194,10 +233,7 @@ static void switch_off(Session *session, HeapSession *heap) {
     }
 }
 
-static void handle_signal(Session *session, int signal_number) {
-    HeapSession *heap = session->heap;
-    if (signal_number == session->options.snapshot_signal) request_snapshot(session, heap);
-    if (signal_number != session->options.heap.signal) return;
+static void switch_recording(Session *session, HeapSession *heap) {
     if (heap->is_switched_on) {
         switch_off(session, heap);
     } else if (lock_if_recording(session)) {
@@ -205,6 +241,13 @@ static void handle_signal(Session *session, int signal_number) {
         observe_request_interrupt(&heap->interrupt);
         mutex_unlock(&session->lock);
     }
+}
+
+static void handle_signal(Session *session, int signal_number) {
+    bool wants_snapshot = signal_number == session->options.snapshot_signal;
+    if (wants_snapshot) request_snapshot(session, session->heap);
+    if (signal_number == session->options.heap.signal) switch_recording(session, session->heap);
+    if (wants_snapshot) report_waiting_snapshot(session, session->heap);
 }
 
 // ---- Starting and ending ----
@@ -218,6 +261,7 @@ static TychoStatus start(Session *session, lua_State *L) {
     heap->session = session;
     heap->interrupt.run = serve_requests;
     observe_add_interrupt(session->profiler->observation, &heap->interrupt);
+    luv_wake_watch(session->profiler->observation, &heap->luv_watch);
     return options->is_enabled || options->top_count > 0 ? begin_recording(session, L, &heap->whole_run) : TYCHO_OK;
 }
 
@@ -260,10 +304,7 @@ static void save_at_end(const Session *session, const TychoHeapProfile *profile,
     char *path = check_profile(profile) ? file_names_make_path(session, FILE_HEAP_PROFILE, ordinal) : NULL;
     if (path == NULL) return;
     session_check_save(Tycho_SaveHeapProfile(profile, path), path);
-    // No later file corrects an unmarked one, and DevTools would show it without a warning.
-    if (Tycho_GetHeapSummary(profile)->may_include_garbage && !session->options.heap_counts_allocated) {
-        session_complain("'%s' counts uncollected garbage as live: the state could not be reached at the end", path);
-    }
+    warn_if_unmarked(profile, path, "the state could not be reached at the end");
     free(path);
 }
 
@@ -301,6 +342,7 @@ static void detach(Session *session) {
     HeapSession *heap = session->heap;
     if (heap == NULL) return;
     observe_remove_interrupt(&heap->interrupt);
+    observe_remove_module_watch(session->profiler->observation, &heap->luv_watch);
     if (heap->whole_run != NULL) heap_recorder_stop(session->profiler, heap->whole_run);
     if (heap->since_signal != NULL) heap_recorder_stop(session->profiler, heap->since_signal);
 }

@@ -30,10 +30,12 @@ ALLOWED: Table = {
     "vm/api": "vm/events vm/object vm/heap vm/text vm/bytecode vm/execute vm/interpreter vm/chunk vm/compiler",
     "vm/stdlib": "vm/events vm/object vm/heap vm/text vm/execute",
     "vm/observe": "vm/events vm/object vm/heap vm/bytecode vm/execute vm/api vm/stdlib",
+    "vm/survey": "vm/object vm/heap vm/observe",
 
     "profiler/include": "",
     "profiler/output": "profiler/include",
     "profiler/stacks": "profiler/include vm/observe",
+    "profiler/wake": "vm/observe",
     "profiler/state": "profiler/include vm/observe profiler/stacks",
     "profiler/cpu": "profiler/include vm/observe profiler/stacks profiler/state",
     "profiler/heap": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
@@ -45,7 +47,7 @@ ALLOWED: Table = {
     "inspector/net": "profiler/output",
     "inspector/net/libuv": "inspector/net",
     "inspector/target": "profiler/include vm/observe profiler/output profiler/cpu inspector/net",
-    "inspector/pprof": "profiler/heap profiler/formats inspector/net inspector/target",
+    "inspector/pprof": "profiler/wake profiler/heap profiler/formats inspector/net inspector/target",
     "inspector/devtools": "vm/observe profiler/output profiler/heap inspector/net inspector/target",
     "inspector/devtools/cjson": "inspector/net inspector/devtools",
     "inspector/devtools/domains": "profiler/stacks profiler/heap profiler/formats inspector/devtools",
@@ -53,7 +55,7 @@ ALLOWED: Table = {
                     inspector/devtools/domains""",
 
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
-                  profiler/heap inspector""",
+                  profiler/heap profiler/wake profiler/formats inspector""",
     "cli/command": "vm/observe session",
     "cli/entry": "vm/events profiler/output session",
 }

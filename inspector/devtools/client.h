@@ -14,7 +14,6 @@
 #include "inspector/net/connection.h"
 #include "inspector/target/target.h"
 #include "profiler/heap/recorder.h"
-#include "vm/observe/modules.h"
 
 typedef struct Evaluation Evaluation;
 typedef struct Job Job;
@@ -28,7 +27,6 @@ struct DevTools {
     size_t heap_bytes; // when the VM thread last looked
     bool is_held;      // until a client lets it run
     bool waits_for_clients;
-    ModuleWatch luv_watch;
 };
 
 // Returns NULL if the target has never been on a DevTools server.

@@ -2,7 +2,6 @@
 #include "inspector/devtools/service.h"
 
 #include "inspector/devtools/evaluation.h"
-#include "inspector/devtools/luv_wake.h"
 #include "inspector/target/life.h"
 #include "inspector/target/message.h"
 #include "vm/observe/program_events.h"
@@ -36,9 +35,7 @@ static void leave(Service *service, Server *server) {
 }
 
 static void stop(Service *service) {
-    Observation *observation = service->target->profiler->observation;
-    observe_set_print_listener(observation, NULL, NULL);
-    observe_remove_module_watch(observation, &((DevTools *)service)->luv_watch);
+    observe_set_print_listener(service->target->profiler->observation, NULL, NULL);
 }
 
 static void destroy(Service *service) {
@@ -91,7 +88,6 @@ void devtools_start(Target *target, lua_State *L) {
     DevTools *devtools = devtools_of(target);
     code_map_keep_sources(target->profiler->code_map);
     observe_set_print_listener(target->profiler->observation, on_print, devtools);
-    luv_wake_watch(target->profiler->observation, &devtools->luv_watch);
     inspector_lock();
     target_ask(target); // to learn the heap's size
     inspector_unlock();

@@ -1,51 +1,60 @@
 // Only the VM thread can tell live blocks from garbage. A collector cannot wait for a state that is at rest, so after a
-// while that state's heap is read without the mark, and the profile says so. See heap_scrape.h.
+// while that state's heap is given as of its last collection, and the profile says so. See heap_scrape.h.
 #include "inspector/pprof/heap_scrape.h"
 
 #include "inspector/pprof/scrape.h"
 #include "inspector/pprof/service.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { PATIENCE_MILLISECONDS = 1000 };
-
-typedef struct HeapScrape HeapScrape;
+enum {
+    PATIENCE_MILLISECONDS = 1000, // for a state to come to its next slice
+    MAX_MILLISECONDS = 8000,      // for all of them; collectors give up after ten seconds
+};
 
 // One state's part in a scrape.
 typedef struct Share Share;
 struct Share {
     Share *next;
-    HeapScrape *scrape;
     Target *target;
+    SharedReading *shared;
+
+    // For responding.
+    const HeapReading *reading; // NULL unless it has found what is live
+    char *label;
     TychoHeapProfile *profile;
     View view;
 };
 
-struct HeapScrape {
+typedef struct HeapScrape {
     ConnectionHandler handler;
     Connection *connection;
     ViewKind kind;
-    int64_t deadline;
+    int64_t started_at;
     bool has_failed;
+    bool is_writing; // without the lock, so its states must stay
     Share *shares;
-};
+} HeapScrape;
 
 static void add_share(HeapScrape *scrape, Target *target) {
     Share *share = malloc(sizeof *share);
-    if (share == NULL) {
+    SharedReading *shared = share != NULL ? heap_reader_join(pprof_heap_of(target), target) : NULL;
+    if (shared == NULL) {
+        free(share);
         scrape->has_failed = true;
         return;
     }
-    *share = (Share){.next = scrape->shares, .scrape = scrape, .target = target};
+    *share = (Share){.next = scrape->shares, .target = target, .shared = shared};
     scrape->shares = share;
-    target_ask(target);
 }
 
 static void remove_share(Share **link) {
     Share *share = *link;
     *link = share->next;
-    view_release(&share->view);
-    Tycho_DeleteHeapProfile(share->profile);
+    heap_reader_leave(pprof_heap_of(share->target), share->target, share->shared);
+    free(share->label);
     free(share);
 }
 
@@ -59,49 +68,82 @@ static void destroy(ConnectionHandler *handler) {
 
 static bool make_view(Share *share, ViewKind kind) {
     const Target *target = share->target;
-    if (share->profile == NULL) share->profile = heap_recorder_read_unmarked(target->profiler, pprof_heap_of(target));
+    share->profile = heap_reading_make_profile(target->profiler, pprof_heap_of(target)->recording, share->reading);
     if (share->profile == NULL || !view_of_heap_profile(&share->view, share->profile)) return false;
+    // Both routes carry all four values, and differ in which one pprof shows first.
     share->view.kind = kind;
     return true;
 }
 
-static void respond(HeapScrape *scrape) {
-    size_t count = 0;
-    for (Share *share = scrape->shares; share != NULL && !scrape->has_failed; share = share->next) {
-        scrape->has_failed = !make_view(share, scrape->kind);
-        count++;
+// It needs no lock.
+static void write_profile(const HeapScrape *scrape, size_t count, Sink *sink) {
+    PprofPart *parts = calloc(count, sizeof *parts);
+    size_t made = 0;
+    for (Share *share = scrape->shares; parts != NULL && share != NULL && make_view(share, scrape->kind);
+         share = share->next) {
+        parts[made++] = (PprofPart){&share->view, share->label};
     }
-    PprofPart *parts = scrape->has_failed ? NULL : calloc(count + 1, sizeof *parts);
-    if (parts == NULL) {
+    if (made == count) {
+        pprof_write(sink, parts, count, PPROF_WITHOUT_WAITING);
+    } else {
+        sink_fail(sink, ENOMEM);
+    }
+    for (Share *share = scrape->shares; share != NULL; share = share->next) {
+        view_release(&share->view);
+        Tycho_DeleteHeapProfile(share->profile);
+    }
+    free(parts);
+}
+
+// A large profile takes long to write, and the VM thread needs the lock. On the server's thread it can be let go of,
+// since only that thread ends a connection.
+static void respond(HeapScrape *scrape, bool is_on_server_thread) {
+    size_t count = 0;
+    for (Share *share = scrape->shares; share != NULL; share = share->next, count++) {
+        share->reading = share->shared->status == SURVEY_FINISHED ? share->shared->reading : NULL;
+        share->label = strdup(target_label(share->target));
+        scrape->has_failed |= share->label == NULL || share->shared->status == SURVEY_OUT_OF_MEMORY;
+    }
+    if (scrape->has_failed) {
         scrape_fail(scrape->connection);
         return;
     }
-    PprofPart *part = parts;
-    for (const Share *share = scrape->shares; share != NULL; share = share->next) {
-        *part++ = (PprofPart){&share->view, target_label(share->target)};
+    if (count == 0) {
+        scrape_send(scrape->connection, NULL, 0);
+        return;
     }
-    scrape_send(scrape->connection, parts, count);
-    free(parts);
+    SinkMemory memory = {0};
+    Sink sink;
+    sink_to_memory(&sink, &memory);
+    scrape->is_writing = true;
+    if (is_on_server_thread) inspector_unlock();
+    write_profile(scrape, count, &sink);
+    if (is_on_server_thread) inspector_lock();
+    scrape_send_written(scrape->connection, &sink, &memory);
+    inspector_announce_progress();
+}
+
+// Returns when to look at the share again, or NEVER if it is not to be waited for.
+static int64_t pace(const HeapScrape *scrape, const Share *share) {
+    if (share->shared->status != SURVEY_UNFINISHED) return NEVER;
+    HeapReader *reader = pprof_heap_of(share->target);
+    int64_t next_slice = heap_reader_pace(reader, share->target);
+    if (next_slice != NEVER) return next_slice;
+    int64_t since = reader->asked_at > scrape->started_at ? reader->asked_at : scrape->started_at;
+    return deadline_has_passed(since + PATIENCE_MILLISECONDS) ? NEVER : since + PATIENCE_MILLISECONDS;
 }
 
 static int64_t advance(ConnectionHandler *handler) {
     HeapScrape *scrape = (HeapScrape *)handler;
-    bool is_ready = true;
-    for (const Share *share = scrape->shares; share != NULL; share = share->next) {
-        if (share->profile == NULL) is_ready = false;
-    }
-    if (!is_ready && !scrape->has_failed && !deadline_has_passed(scrape->deadline)) return scrape->deadline;
-    respond(scrape);
+    int64_t next = NEVER, last = scrape->started_at + MAX_MILLISECONDS;
+    for (const Share *share = scrape->shares; share != NULL; share = share->next)
+        next = deadline_earlier(next, pace(scrape, share));
+    if (next != NEVER && !scrape->has_failed && !deadline_has_passed(last)) return deadline_earlier(next, last);
+    respond(scrape, true);
     return NEVER;
 }
 
 // ---- Starting ----
-
-// Returns NULL if the connection has none.
-static HeapScrape *scrape_of(const Connection *connection) {
-    bool has_one = connection->handler != NULL && connection->handler->advance == advance;
-    return has_one ? (HeapScrape *)connection->handler : NULL;
-}
 
 void heap_scrape_start(Connection *connection, ViewKind kind) {
     if (scrape_answer_head(connection)) return;
@@ -113,63 +155,38 @@ void heap_scrape_start(Connection *connection, ViewKind kind) {
     *scrape = (HeapScrape){.handler = {.advance = advance, .detach = destroy},
                            .connection = connection,
                            .kind = kind,
-                           .deadline = deadline_after(PATIENCE_MILLISECONDS)};
+                           .started_at = deadline_after(0)};
     connection_respond_later(connection, &scrape->handler);
     for (Target *target = target_first(); target != NULL; target = target->next) {
         if (target_is_on(target, connection->server)) add_share(scrape, target);
     }
 }
 
-// ---- For each target ----
+// ---- States that leave ----
 
-static Share **find_share(HeapScrape *scrape, const Target *target) {
-    Share **link = &scrape->shares;
-    while (*link != NULL && (*link)->target != target) link = &(*link)->next;
-    return link;
-}
-
-// A scrape that loses its last state responds with what it has.
-void heap_scrapes_remove_target(Server *server, Target *target) {
-    for (Connection *connection = server->connections; connection != NULL; connection = connection->next) {
-        HeapScrape *scrape = scrape_of(connection);
-        Share **link = scrape != NULL ? find_share(scrape, target) : NULL;
-        if (link == NULL || *link == NULL) continue;
-        if (scrape->shares->next == NULL) {
-            respond(scrape);
-        } else {
-            remove_share(link);
-        }
-    }
-}
-
-static Share *find_waiting_share(const Target *target) {
-    for (int kind = 0; kind < SERVER_KIND_COUNT; kind++) {
-        const Server *server = target->memberships[kind].server;
-        if (server == NULL) continue;
-        for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
-            HeapScrape *scrape = scrape_of(connection);
-            if (scrape == NULL || scrape->has_failed) continue;
-            Share *share = *find_share(scrape, target);
-            if (share != NULL && share->profile == NULL) return share;
+// Returns NULL if no scrape of the server has a share for the target.
+static Share **find_share(const Server *server, const Target *target, HeapScrape **out_scrape) {
+    for (const Connection *connection = server->connections; connection != NULL; connection = connection->next) {
+        if (connection->handler == NULL || connection->handler->advance != advance) continue;
+        *out_scrape = (HeapScrape *)connection->handler;
+        for (Share **link = &(*out_scrape)->shares; *link != NULL; link = &(*link)->next) {
+            if ((*link)->target == target) return link;
         }
     }
     return NULL;
 }
 
-void heap_scrapes_serve(Target *target, lua_State *L) {
-    if (find_waiting_share(target) == NULL) return;
-    inspector_unlock();
-    TychoHeapProfile *profile = heap_recorder_read(L, pprof_heap_of(target));
-    inspector_lock();
-
-    // The scrape that asked may have ended meanwhile.
-    Share *share = find_waiting_share(target);
-    if (share == NULL) {
-        Tycho_DeleteHeapProfile(profile);
-        return;
+// A scrape that loses its last state responds with what it has.
+void heap_scrapes_remove_target(Server *server, Target *target) {
+    HeapScrape *scrape = NULL;
+    for (Share **link; (link = find_share(server, target, &scrape)) != NULL;) {
+        if (scrape->is_writing) {
+            inspector_await_progress(NEVER);
+        } else if (scrape->shares->next == NULL) {
+            respond(scrape, false);
+        } else {
+            remove_share(link);
+            server_wake(server);
+        }
     }
-    share->profile = profile;
-    if (profile == NULL) share->scrape->has_failed = true;
-    target_wake_servers(target);
-    if (find_waiting_share(target) != NULL) target_ask(target);
 }

@@ -12,10 +12,7 @@
 // Gives the connection a scrape, or refuses the request. `kind` is what pprof will show first.
 void heap_scrape_start(Connection *connection, ViewKind kind);
 
-// On the VM thread. It lets go of the lock meanwhile.
-void heap_scrapes_serve(Target *target, lua_State *L);
-
-// The target is leaving a server.
+// The target is leaving a server. This waits, without the lock, for a scrape that is writing its profile.
 void heap_scrapes_remove_target(Server *server, Target *target);
 
 #endif

@@ -3,20 +3,22 @@
 
 #include "inspector/pprof/cpu_scrape.h"
 #include "inspector/pprof/heap_scrape.h"
+#include "profiler/wake/luv_wake.h"
 
 #include <stdlib.h>
 
 typedef struct PprofService {
     Service service;
-    HeapRecording *heap; // while the target is on a server
+    HeapReader heap;
+    ModuleWatch luv_watch;
 } PprofService;
 
-HeapRecording *pprof_heap_of(const Target *target) {
-    return ((const PprofService *)target->services[SERVER_PPROF])->heap;
+HeapReader *pprof_heap_of(const Target *target) {
+    return &((PprofService *)target->services[SERVER_PPROF])->heap;
 }
 
 static void serve(Service *service, lua_State *L) {
-    heap_scrapes_serve(service->target, L);
+    heap_reader_serve(&((PprofService *)service)->heap, service->target, L);
 }
 
 static void join(Service *service, Server *server) {
@@ -30,8 +32,17 @@ static void leave(Service *service, Server *server) {
 
 static void stop(Service *service) {
     PprofService *pprof = (PprofService *)service;
-    if (pprof->heap != NULL) heap_recorder_stop(service->target->profiler, pprof->heap);
-    pprof->heap = NULL;
+    Profiler *profiler = service->target->profiler;
+    observe_remove_module_watch(profiler->observation, &pprof->luv_watch);
+    inspector_lock();
+    heap_reader_stop(&pprof->heap);
+    inspector_unlock();
+    if (pprof->heap.recording != NULL) heap_recorder_stop(profiler, pprof->heap.recording);
+    pprof->heap.recording = NULL;
+}
+
+static void reset_in_child(Service *service) {
+    heap_reader_forget_scrapes(&((PprofService *)service)->heap);
 }
 
 static void destroy(Service *service) {
@@ -39,7 +50,12 @@ static void destroy(Service *service) {
 }
 
 bool pprof_prepare(Target *target, lua_State *L) {
-    static const ServiceType type = {.serve = serve, .join = join, .leave = leave, .stop = stop, .destroy = destroy};
+    static const ServiceType type = {.serve = serve,
+                                     .join = join,
+                                     .leave = leave,
+                                     .stop = stop,
+                                     .destroy = destroy,
+                                     .reset_in_child = reset_in_child};
     PprofService *pprof = (PprofService *)target->services[SERVER_PPROF];
     if (pprof == NULL) {
         if ((pprof = malloc(sizeof *pprof)) == NULL) return false;
@@ -48,5 +64,8 @@ bool pprof_prepare(Target *target, lua_State *L) {
         target->services[SERVER_PPROF] = &pprof->service;
         inspector_unlock();
     }
-    return pprof->heap != NULL || heap_recorder_start(L, NULL, NULL, &pprof->heap) == TYCHO_OK;
+    if (pprof->heap.recording == NULL && heap_recorder_start(L, NULL, NULL, &pprof->heap.recording) != TYCHO_OK)
+        return false;
+    luv_wake_watch(target->profiler->observation, &pprof->luv_watch);
+    return true;
 }

@@ -4,14 +4,13 @@
 #ifndef TYCHO_INSPECTOR_PPROF_SERVICE_H
 #define TYCHO_INSPECTOR_PPROF_SERVICE_H
 
-#include "inspector/target/target.h"
-#include "profiler/heap/recorder.h"
+#include "inspector/pprof/heap_reader.h"
 
 // On the VM thread, without the lock, before the target joins any server: starts the heap recording that the routes
-// read, unless it runs. Returns false if there is no memory.
+// read, unless it runs, and has luv's loop wake for either server. Returns false if there is no memory.
 bool pprof_prepare(Target *target, lua_State *L);
 
-// That recording, while the target is on a server.
-HeapRecording *pprof_heap_of(const Target *target);
+// For a target that has been prepared.
+HeapReader *pprof_heap_of(const Target *target);
 
 #endif

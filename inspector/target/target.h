@@ -5,8 +5,8 @@
 #ifndef TYCHO_INSPECTOR_TARGET_TARGET_H
 #define TYCHO_INSPECTOR_TARGET_TARGET_H
 
+#include "base/wakeup.h"
 #include "inspector/net/server.h"
-#include "inspector/target/wakeup.h"
 #include "profiler/cpu/cpu_profiler.h"
 #include "vm/observe/interrupts.h"
 

@@ -137,5 +137,10 @@ void devtools_write_heap_profile(Json *json, const TychoHeapProfile *profile) {
     if (summary->dropped_stack_count > 0) json_unsigned(json_key(json, "droppedStacks"), summary->dropped_stack_count);
     if (summary->lost_sample_count > 0) json_unsigned(json_key(json, "lostSamples"), summary->lost_sample_count);
     if (summary->may_include_garbage) json_boolean(json_key(json, "mayIncludeGarbage"), true);
+    if (summary->collected_microseconds != 0) {
+        json_integer(json_key(json, "collectedMicrosecondsAgo"),
+                     summary->end_microseconds - summary->collected_microseconds);
+        json_unsigned(json_key(json, "uncollectedBytes"), summary->uncollected_bytes);
+    }
     json_end_object(json);
 }

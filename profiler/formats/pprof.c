@@ -246,7 +246,7 @@ static void write_sample(Encoder *encoder, const ViewCost *cost) {
 static void write_view(Encoder *encoder, const PprofPart *part) {
     const View *view = encoder->view = part->view;
     encoder->state_label = part->label == NULL ? 0 : add_string(encoder, part->label);
-    if (view->dropped_count > 0 || view->lost_count > 0 || view->may_include_garbage) {
+    if (view->dropped_count > 0 || view->lost_count > 0 || view->unmarked != NULL) {
         view_write_summary(&encoder->text, view);
         protobuf_write_number(encoder->sink, PROFILE_COMMENT, finish_string(encoder));
     }

@@ -147,7 +147,10 @@ void view_write_summary(Sink *sink, const View *view) {
     // On a busy machine the sampler misses ticks, and each one that it gets stands for more time.
     double mean = view->sample_count == 0 ? 0 : (double)view->nodes[0].total / (double)view->sample_count;
     if (mean > 1.25 * (double)view->interval) sink_format(sink, " (in practice %s)", text_duration(mean).text);
-    if (view->may_include_garbage) sink_text(sink, "; garbage not yet collected counts as live");
+    if (view->unmarked != NULL) {
+        sink_text(sink, "; ");
+        view_write_unmarked_note(sink, view->unmarked);
+    }
     if (view->dropped_count > 0) sink_format(sink, "; %" PRIu64 " samples lost their stacks", view->dropped_count);
     if (view->lost_count > 0)
         sink_format(sink, "; %" PRIu64 " samples count as freed for lack of memory", view->lost_count);

@@ -52,11 +52,11 @@ typedef struct View {
     int64_t interval; // nanoseconds, or bytes
     int64_t start_unix_nanoseconds;
     int64_t duration_nanoseconds;
-    uint64_t sample_count;  // of a CPU profile
-    uint64_t dropped_count; // samples whose stack was lost
-    uint64_t lost_count;    // heap samples that count as freed for lack of memory
-    bool may_include_garbage;
-    FrameTable *frames; // for source text, and the scripts that were not sampled; may be NULL
+    uint64_t sample_count;            // of a CPU profile
+    uint64_t dropped_count;           // samples whose stack was lost
+    uint64_t lost_count;              // heap samples that count as freed for lack of memory
+    const TychoHeapSummary *unmarked; // of a live heap that may include garbage; else NULL
+    FrameTable *frames;               // for source text, and the scripts that were not sampled; may be NULL
 
     const TychoCacheSite *cache_sites;
     size_t cache_site_count;
@@ -101,6 +101,9 @@ typedef struct ViewWalk {
 
 // Moves to the next node, past the present one's children unless `descends`. Returns false at the end.
 bool view_walk_next(const View *view, ViewWalk *walk, bool descends);
+
+// Says, without a line's end, what stands in for the mark in a profile with `may_include_garbage`.
+void view_write_unmarked_note(Sink *sink, const TychoHeapSummary *summary);
 
 // Writes one line, without its end, on what was recorded: "CPU profile: 1.52 s, 1520 samples, one every 1.00 ms".
 void view_write_summary(Sink *sink, const View *view);

@@ -6,6 +6,7 @@
 #include "profiler/heap/heap_profile.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 static uint32_t index_of(uint32_t node_id) {
     return node_id == 0 ? 0 : node_id - 1;
@@ -67,6 +68,21 @@ static int64_t find_unix_nanoseconds(int64_t monotonic_microseconds) {
     return clock_unix_nanoseconds() - (clock_now_microseconds() - monotonic_microseconds) * 1000;
 }
 
+void view_write_unmarked_note(Sink *sink, const TychoHeapSummary *summary) {
+    time_t seconds = (time_t)(find_unix_nanoseconds(summary->collected_microseconds) / NANOSECONDS_PER_SECOND);
+    struct tm date;
+    if (summary->collected_microseconds == 0 || gmtime_r(&seconds, &date) == NULL) {
+        sink_text(sink, "garbage not yet collected counts as live");
+        return;
+    }
+    sink_format(sink, "as of the last completed collection, %sat %04d-%02d-%02d %02d:%02d:%02d UTC, %s earlier",
+                summary->collection_was_minor ? "a minor one " : "", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday,
+                date.tm_hour, date.tm_min, date.tm_sec,
+                text_duration(1000.0 * (double)(summary->end_microseconds - summary->collected_microseconds)).text);
+    if (summary->uncollected_bytes > 0)
+        sink_format(sink, ", without %s allocated since", text_bytes((double)summary->uncollected_bytes).text);
+}
+
 static void add_site(View *view, const TychoAllocationSite *site) {
     ViewCost cost = {.line = site->stack->line, .site = site};
     const TychoStack *caller = site->stack;
@@ -89,7 +105,7 @@ bool view_of_heap_profile(View *view, const TychoHeapProfile *profile) {
         .duration_nanoseconds = (summary->end_microseconds - summary->start_microseconds) * 1000,
         .dropped_count = summary->dropped_stack_count,
         .lost_count = summary->lost_sample_count,
-        .may_include_garbage = summary->may_include_garbage && !summary->shows_allocated,
+        .unmarked = summary->may_include_garbage && !summary->shows_allocated ? summary : NULL,
         .frames = profile->owner != NULL ? profile->owner->frames : NULL,
     };
     uint32_t highest_frame_id = 0;

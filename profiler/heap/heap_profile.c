@@ -90,6 +90,10 @@ static void copy_live_samples(const Builder *builder) {
         if (sample->ordinal == 0 || (builder->was_marked && !sample->is_marked)) continue;
         double weight = heap_recording_sample_weight(recording, sample->bytes);
         double scaled_bytes = weight * (double)sample->bytes;
+        if (profile->summary.collected_microseconds != 0 && !heap_recording_found_live(recording, sample)) {
+            profile->summary.uncollected_bytes += round_estimate(scaled_bytes);
+            continue;
+        }
         builder->live[sample->site].blocks += weight;
         builder->live[sample->site].bytes += scaled_bytes;
         uint32_t node_id = builder->node_ids[recording->sites[sample->site].stack];
@@ -157,7 +161,7 @@ static bool build(Builder *builder) {
     profile->title = strdup(recording->title != NULL ? recording->title : "");
     profile->stacks = calloc(stack_count, sizeof *profile->stacks);
     profile->sites = calloc(recording->site_count, sizeof *profile->sites);
-    profile->samples = calloc(recording->sample_slots.count + 1, sizeof *profile->samples);
+    profile->samples = calloc((size_t)recording->slot_count + 1, sizeof *profile->samples);
     if (builder->node_ids == NULL || builder->live == NULL || profile->title == NULL || profile->stacks == NULL ||
         profile->sites == NULL || profile->samples == NULL) {
         return false;
@@ -168,13 +172,16 @@ static bool build(Builder *builder) {
         .end_microseconds = clock_now_microseconds(),
         .interval_bytes = recording->options.interval_bytes,
         .shows_allocated = recording->options.shows_allocated,
-        .may_include_garbage = !builder->was_marked && recording->sample_slots.count > 0,
         .unique_stack_count = stack_table_count_unique(recording->stacks),
         .dropped_stack_count = stack_table_count_dropped(recording->stacks) + recording->dropped_count,
         .lost_sample_count = recording->lost_count,
+        .collected_microseconds = builder->was_marked ? 0 : atomic_load(&recording->collected_microseconds),
+        .collection_was_minor = !builder->was_marked && recording->collected.is_minor,
     };
     if (!build_tree(builder)) return false;
     copy_live_samples(builder);
+    profile->summary.may_include_garbage =
+        !builder->was_marked && (profile->summary.sample_count > 0 || profile->summary.uncollected_bytes > 0);
     copy_sites(builder);
     sum_descendants(profile);
     return true;

@@ -22,7 +22,8 @@ struct TychoHeapProfile {
     TychoHeapProfile **link; // what points at it
 };
 
-// With `was_marked`, only marked samples are live. Returns NULL if there is no memory.
+// With `was_marked`, only marked samples are live. Otherwise those are that the last completed collection left, or if
+// there has been none, all that have not been freed. Returns NULL if there is no memory.
 TychoHeapProfile *heap_profile_create(const HeapRecording *recording, const FrameTable *frames, bool was_marked);
 
 // Frees a profile that is in no list.

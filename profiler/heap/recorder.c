@@ -72,8 +72,13 @@ static bool on_sample(void *context, lua_State *L, const HeapCell *cell, size_t 
     HeapRecorder *recorder = recorder_of(profiler);
     int host_error = errno;
     uint64_t total_bytes = observe_allocated_bytes(profiler->observation);
-    HeapAllocation allocation = {(uintptr_t)cell,     bytes, recorder->frames, recorder->lines, 0, recorder->tag,
-                                 recorder->tag_number};
+    HeapAllocation allocation = {.cell = (uintptr_t)cell,
+                                 .bytes = bytes,
+                                 .is_block = heap_cell_is_block(cell),
+                                 .frames = recorder->frames,
+                                 .lines = recorder->lines,
+                                 .tag = recorder->tag,
+                                 .tag_number = recorder->tag_number};
     uint32_t captured_depth = 0;
     for (HeapRecording *recording = recorder->recordings; recording != NULL; recording = recording->next) {
         if (total_bytes <= recording->next_sample) continue;
@@ -115,6 +120,22 @@ static void on_move(void *context, const HeapCell *from, const HeapCell *to) {
     errno = host_error;
 }
 
+static void on_marked(void *profiler, bool is_minor) {
+    for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
+        heap_recording_note_marked(recording, is_minor);
+    }
+}
+
+static void on_swept(void *profiler) {
+    for (HeapRecording *recording = recorder_of(profiler)->recordings; recording != NULL; recording = recording->next) {
+        if (!heap_recording_note_swept(recording)) continue;
+        SampleLock lock;
+        lock_for_sample(profiler, &lock);
+        heap_recording_update_collected(recording);
+        unlock_after_sample(profiler, &lock);
+    }
+}
+
 static void recorder_destroy(ProfilerPart *part) {
     HeapRecorder *recorder = (HeapRecorder *)part;
     observe_set_allocation_inspector(recorder->profiler->observation, NULL, NULL);
@@ -146,7 +167,7 @@ static const PartType part_type = {
 
 // Returns NULL if there is no memory.
 static HeapRecorder *recorder_open(lua_State *L) {
-    static const AllocationInspector inspector = {on_sample, on_free, on_move};
+    static const AllocationInspector inspector = {on_sample, on_free, on_move, on_marked, on_swept};
     Profiler *profiler = profiler_open(L);
     if (profiler == NULL || recorder_of(profiler) != NULL) return recorder_of(profiler);
     HeapRecorder *recorder = calloc(1, sizeof *recorder);

@@ -19,7 +19,7 @@ TychoStatus heap_recorder_start(lua_State *L, const char *title, const TychoHeap
 // Makes a profile, for Tycho_DeleteHeapProfile. Returns NULL if there is no memory.
 TychoHeapProfile *heap_recorder_read(lua_State *L, HeapRecording *recording);
 
-// Likewise on any thread, without the VM's help, so that garbage which has not been collected yet counts as live.
+// Likewise on any thread, without the VM's help, and so as of the last completed collection.
 TychoHeapProfile *heap_recorder_read_unmarked(Profiler *profiler, HeapRecording *recording);
 
 // Ends the recording and frees it.

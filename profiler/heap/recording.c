@@ -66,7 +66,10 @@ void heap_recording_clear(HeapRecording *recording) {
     address_map_clear(&recording->site_numbers);
 
     recording->slot_count = 0;
-    recording->first_unused_slot = NO_SLOT;
+    recording->first_unused_slot = recording->first_freed_slot = NO_SLOT;
+    recording->collected = (Collection){0};
+    recording->collected_microseconds = 0;
+    recording->is_sweeping = false;
     address_map_clear(&recording->sample_slots);
 }
 
@@ -118,7 +121,7 @@ static uint32_t find_site(HeapRecording *recording, const HeapAllocation *alloca
 static uint32_t take_slot(HeapRecording *recording) {
     uint32_t slot = recording->first_unused_slot;
     if (slot != NO_SLOT) {
-        recording->first_unused_slot = recording->samples[slot].site;
+        recording->first_unused_slot = recording->samples[slot].next_slot;
         return slot;
     }
     HeapSample *samples =
@@ -129,7 +132,7 @@ static uint32_t take_slot(HeapRecording *recording) {
 }
 
 static void release_slot(HeapRecording *recording, uint32_t slot) {
-    recording->samples[slot] = (HeapSample){.site = recording->first_unused_slot};
+    recording->samples[slot] = (HeapSample){.next_slot = recording->first_unused_slot};
     recording->first_unused_slot = slot;
 }
 
@@ -151,13 +154,24 @@ void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocati
         recording->lost_count++;
         return;
     }
-    recording->samples[slot] = (HeapSample){++recording->last_ordinal, allocation->bytes, site, false};
+    recording->samples[slot] = (HeapSample){.ordinal = ++recording->last_ordinal,
+                                            .bytes = allocation->bytes,
+                                            .is_block = allocation->is_block,
+                                            .site = site};
     track_sample(recording, allocation->cell, slot);
 }
 
+// One that the last collection found live is kept until the next, for profiles that are as of then.
 void heap_recording_remove(HeapRecording *recording, uintptr_t cell) {
     uint32_t slot = NO_SLOT;
-    if (address_map_take(&recording->sample_slots, cell, &slot)) release_slot(recording, slot);
+    if (!address_map_take(&recording->sample_slots, cell, &slot)) return;
+    HeapSample *sample = &recording->samples[slot];
+    if (heap_recording_found_live(recording, sample)) {
+        sample->next_slot = recording->first_freed_slot;
+        recording->first_freed_slot = slot;
+    } else {
+        release_slot(recording, slot);
+    }
 }
 
 void heap_recording_move(HeapRecording *recording, uintptr_t from, uintptr_t to) {
@@ -168,4 +182,36 @@ void heap_recording_move(HeapRecording *recording, uintptr_t from, uintptr_t to)
 void heap_recording_mark(HeapRecording *recording, uintptr_t cell) {
     const uint32_t *slot = address_map_find(&recording->sample_slots, cell);
     if (slot != NULL) recording->samples[*slot].is_marked = true;
+}
+
+const HeapSample *heap_recording_find(const HeapRecording *recording, uintptr_t cell) {
+    const uint32_t *slot = address_map_find(&recording->sample_slots, cell);
+    return slot != NULL ? &recording->samples[*slot] : NULL;
+}
+
+void heap_recording_note_marked(HeapRecording *recording, bool is_minor) {
+    recording->marked = (Collection){.last_ordinal = recording->last_ordinal, .is_minor = is_minor};
+    recording->is_sweeping = true;
+}
+
+// A small heap is collected far more often than it is sampled, and then only the time changes.
+bool heap_recording_note_swept(HeapRecording *recording) {
+    if (!recording->is_sweeping) return false;
+    recording->is_sweeping = false;
+    if (recording->first_freed_slot != NO_SLOT || recording->collected.last_ordinal != recording->last_ordinal ||
+        recording->collected.is_minor != recording->marked.is_minor)
+        return true;
+    atomic_store_explicit(&recording->collected_microseconds, clock_now_microseconds(), memory_order_relaxed);
+    return false;
+}
+
+void heap_recording_update_collected(HeapRecording *recording) {
+    while (recording->first_freed_slot != NO_SLOT) {
+        uint32_t slot = recording->first_freed_slot;
+        recording->first_freed_slot = recording->samples[slot].next_slot;
+        release_slot(recording, slot);
+    }
+    recording->collected = recording->marked;
+    recording->collected.last_block_ordinal = recording->last_ordinal;
+    recording->collected_microseconds = clock_now_microseconds();
 }

@@ -10,6 +10,8 @@
 #include "base/address_map.h"
 #include "profiler/stacks/stack_table.h"
 
+#include <stdatomic.h>
+
 // The totals for one stack and one tag.
 typedef struct HeapSite {
     StackId stack;
@@ -21,9 +23,19 @@ typedef struct HeapSite {
 typedef struct HeapSample {
     uint64_t ordinal; // 0 in an unused slot
     uint64_t bytes;
-    uint32_t site;  // in an unused slot, the next unused slot
+    uint32_t site;
+    uint32_t next_slot; // among the unused slots, or among the samples that have been freed since the last collection
+    bool is_block;
     bool is_marked; // the VM thread's scratch, while it makes a profile
 } HeapSample;
+
+// Which samples a completed collection found live, unless it freed them.
+typedef struct Collection {
+    uint64_t last_ordinal; // when it had marked
+    // When it had swept. A block that is newer than the mark may have replaced one that was live.
+    uint64_t last_block_ordinal;
+    bool is_minor;
+} Collection;
 
 typedef struct HeapRecording HeapRecording;
 struct HeapRecording {
@@ -47,12 +59,19 @@ struct HeapRecording {
     uint32_t slot_count;
     uint32_t slot_capacity;
     uint32_t first_unused_slot;
-    AddressMap sample_slots; // by cell
+    uint32_t first_freed_slot;
+    AddressMap sample_slots; // by cell; not the freed ones
+
+    Collection collected;
+    _Atomic int64_t collected_microseconds; // 0 until a collection has completed; it may be set without the lock
+    Collection marked;                      // the one that is sweeping; the VM thread's own
+    bool is_sweeping;                       // likewise
 };
 
 typedef struct HeapAllocation {
     uintptr_t cell;
     size_t bytes;
+    bool is_block;
     const FrameId *frames; // as stack_capture gives them
     const int32_t *lines;
     uint32_t frame_count;
@@ -78,5 +97,19 @@ void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocati
 void heap_recording_remove(HeapRecording *recording, uintptr_t cell);
 void heap_recording_move(HeapRecording *recording, uintptr_t from, uintptr_t to);
 void heap_recording_mark(HeapRecording *recording, uintptr_t cell);
+
+// Returns NULL for such a cell.
+const HeapSample *heap_recording_find(const HeapRecording *recording, uintptr_t cell);
+
+// These follow a collection. Only the last needs the lock, and only if the second returns true.
+void heap_recording_note_marked(HeapRecording *recording, bool is_minor);
+bool heap_recording_note_swept(HeapRecording *recording);
+void heap_recording_update_collected(HeapRecording *recording);
+
+// Whether the sample was live at the end of the last completed collection, of which there has been one.
+static inline bool heap_recording_found_live(const HeapRecording *recording, const HeapSample *sample) {
+    const Collection *collected = &recording->collected;
+    return sample->ordinal <= (sample->is_block ? collected->last_block_ordinal : collected->last_ordinal);
+}
 
 #endif

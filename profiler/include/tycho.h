@@ -330,7 +330,7 @@ typedef struct TychoHeapSummary {
     int64_t end_microseconds;
     uint64_t interval_bytes;
     bool shows_allocated;
-    /// The process was ending and the state's thread was busy elsewhere, so garbage not yet collected counts as live.
+    /// The state's thread was busy elsewhere and could not mark the heap, so garbage not yet collected counts as live.
     bool may_include_garbage;
     uint32_t node_count;
     size_t sample_count;
@@ -339,6 +339,11 @@ typedef struct TychoHeapSummary {
     uint64_t dropped_stack_count; ///< samples whose stack did not fit; they are under (dropped)
     uint64_t lost_sample_count;   ///< samples that there was no memory to track; they count as freed
     TychoHeapCounts total;
+    /// If the heap was not marked: when the last collection ended, or 0 if none has during the recording. What is live
+    /// is then as of that time, and what has been allocated since counts as freed.
+    int64_t collected_microseconds;
+    uint64_t uncollected_bytes; ///< how much of the latter has not really been freed
+    bool collection_was_minor;  ///< so it has left older garbage
 } TychoHeapSummary;
 
 /// A function, as reached by one path of calls. Ids run from 1, the root, and a parent's is lower than its children's.

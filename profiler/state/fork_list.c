@@ -2,6 +2,7 @@
 #include "profiler/state/fork_list.h"
 
 #include "base/fork.h"
+#include "vm/observe/interrupts.h"
 
 // The only state that the profilers of a process share. The lock is taken before any profiler's own.
 static Mutex list_lock;
@@ -18,6 +19,7 @@ static void lock_all(void) {
 static void reset_in_child(void) {
     for (Profiler *profiler = first_profiler; profiler != NULL; profiler = profiler->next) {
         frame_table_unlock(profiler->frames);
+        observe_renew_wakeup(profiler->observation);
         for (ProfilerPart *part = profiler->parts; part != NULL; part = part->next) {
             if (part->type->reset_in_child != NULL) part->type->reset_in_child(part);
         }

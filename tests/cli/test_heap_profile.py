@@ -33,6 +33,10 @@ def bytes_by_function(path: Path) -> "Counter[str]":
     return totals
 
 
+def is_asleep(process: "subprocess.Popen[str]") -> bool:
+    return Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0] == "S"
+
+
 @needs_profiler
 class HeapProfile(CommandTest):
     def megabytes(self, name: str = "out.heapprofile") -> tuple[int, int]:
@@ -83,12 +87,36 @@ class HeapProfile(CommandTest):
     @signals_a_blocked_call
     def test_a_fatal_signal_warns_if_a_blocked_program_cannot_be_marked(self) -> None:
         process = self.start_script(PROGRAM + "io.read()", "--heap-prof")
-        wait_until(lambda: Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0] == "S")
+        wait_until(lambda: is_asleep(process))
         process.terminate()
         self.assertEqual(process.wait(TIMEOUT_SECONDS), -signal.SIGTERM)
         assert process.stderr is not None
-        self.assertIn("out.heapprofile' counts uncollected garbage as live", process.stderr.read())
+        self.assertIn("out.heapprofile': garbage not yet collected counts as live", process.stderr.read())
         self.assertEqual(self.megabytes(), (1, 3))
+
+    @signals_a_blocked_call
+    def test_a_blocked_program_is_reported_as_of_its_last_collection(self) -> None:
+        process = self.start_script(FUNCTIONS + "leak() churn() collectgarbage() churn() say 'ready' io.read()",
+                                    "--heap-prof")
+        wait_until(lambda: is_asleep(process))
+        process.terminate()
+        self.assertEqual(process.wait(TIMEOUT_SECONDS), -signal.SIGTERM)
+        assert process.stderr is not None
+        self.assertRegex(process.stderr.read(), r"as of the last completed collection, at \d{4}-\d\d-\d\d [\d:]{8} UTC, "
+                                                r"[\d.]+ \w?s earlier, without 2\.9 MiB allocated since")
+        self.assertEqual(self.megabytes(), (1, 0))
+
+    @signals_a_blocked_call
+    def test_a_snapshot_that_must_wait_says_so(self) -> None:
+        self.write("app.lua", PROGRAM + "io.read()")
+        process = self.start("--heapsnapshot-signal=USR2", "app.lua")
+        self.expect_line(process, "ready")
+        wait_until(lambda: is_asleep(process))
+        process.send_signal(signal.SIGUSR2)
+        assert process.stderr is not None
+        self.assertEqual(process.stderr.readline(), "tycho: the heap snapshot waits until the program next runs Lua\n")
+        process.communicate(timeout=TIMEOUT_SECONDS)
+        self.assertEqual(len(list(self.folder.glob("*.heapsnapshot"))), 1)
 
     def test_allocated_counts_garbage_too(self) -> None:
         self.write("app.lua", PROGRAM + "collectgarbage()")
@@ -145,5 +173,7 @@ class HeapProfile(CommandTest):
 
         switch()
         request("work")
-        self.assertEqual(process.communicate(timeout=TIMEOUT_SECONDS), ("", ""))
+        output, errors = process.communicate(timeout=TIMEOUT_SECONDS)
+        self.assertEqual(output, "")
+        self.assertRegex(errors, r"\A[^\n]*the program is blocked, and will write it again when it next runs Lua\n\Z")
         self.assertEqual(self.megabytes("out.3.heapprofile"), (1, 0))

@@ -163,6 +163,9 @@ class Program:
     def resident_bytes(self) -> int:
         return 1024 * int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
 
+    def is_asleep(self) -> bool:
+        return Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2][0] == "S"
+
     def count_descriptors(self) -> int:
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 

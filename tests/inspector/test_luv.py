@@ -1,8 +1,53 @@
-"""Programs on Debian's luv, whose loop the server wakes without their noticing."""
-from client import TIMEOUT_SECONDS, TYCHO, ServerTest
+"""Programs on Debian's luv, whose loop the servers and the heap's signals wake without their noticing."""
+import signal
+
+from client import MEGABYTE, TIMEOUT_SECONDS, TYCHO, Program, ServerTest, get, port_of
+from pprof_reader import Profile
+
+# It sleeps until it is killed, but for a line on stdin.
+IDLE = """local uv = require "luv"
+local function keep() return ("k"):rep(8 << 20) end
+local function waste() return #("w"):rep(16 << 20) end
+collectgarbage "stop"
+function work() kept = keep() waste() print "ready" io.stdout:flush() end
+local input = uv.new_pipe()
+input:open(0)
+input:read_start(function() work() end)
+work() uv.run()
+"""
 
 
 class Luv(ServerTest):
+    def start_idle(self, *flags: str) -> Program:
+        (self.folder / "app.lua").write_text(IDLE)
+        program = self.start(TYCHO, *flags, "app.lua")
+        self.assertEqual(program.read_line(), "ready")
+        return program
+
+    def expect_marked(self, data: bytes) -> None:
+        profile = Profile(data)
+        live = profile.totals("inuse_space")
+        self.assertEqual((round(live["keep"] / MEGABYTE), live["waste"], profile.comments), (8, 0, ""))
+
+    def test_a_heap_scrape_wakes_the_loop(self) -> None:
+        self.expect_marked(get(port_of(self.start_idle("--pprof=0").read_url()), "/debug/pprof/heap")[1])
+
+    def test_the_snapshot_signal_wakes_the_loop(self) -> None:
+        self.start_idle("--heapsnapshot-signal=USR2").process.send_signal(signal.SIGUSR2)
+        self.eventually(lambda: list(self.folder.glob("*.heapsnapshot")))
+
+    def test_the_profile_signal_wakes_the_loop(self) -> None:
+        program = self.start_idle("--heap-prof-signal=USR2", "--heap-prof-name=a.pprof", "--heapsnapshot-signal=USR2")
+        program.process.send_signal(signal.SIGUSR2)
+        self.eventually(lambda: list(self.folder.glob("*.heapsnapshot")))
+        for _ in range(2):  # the recording begins at the safe point after the snapshot's, at the latest
+            program.type("")
+            self.assertEqual(program.read_line(), "ready")
+        program.process.send_signal(signal.SIGUSR2)
+        path = self.folder / "a.pprof"
+        self.eventually(lambda: path.exists() and not Profile(path.read_bytes()).comments)
+        self.expect_marked(path.read_bytes())
+
     def test_a_sleeping_loop_is_served_and_its_signals_work(self) -> None:
         program, url = self.serve("""
             local uv = require "luv"
@@ -28,8 +73,9 @@ class Luv(ServerTest):
             print(loop_close())
             uv.run()
             print(count(), loop_close())"""
-        plain, served = (self.start(TYCHO, flag, "-e", code).output.read() for flag in ("-E", "--inspect=0"))
-        self.assertEqual(served, plain)
+        plain = self.start(TYCHO, "-e", code).output.read()
+        for flags in (["--inspect=0"], ["--pprof=0"], ["--heap-prof"], ["--heap-prof", "--pprof=0", "--inspect=0"]):
+            self.assertEqual(self.start(TYCHO, *flags, "-e", code).output.read(), plain)
         self.assertTrue(plain.endswith("EBUSY\n0\t0\n"), plain)
 
     def test_the_loop_closes_after_a_stop_outside_it(self) -> None:

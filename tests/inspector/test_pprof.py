@@ -1,11 +1,13 @@
 """The pprof routes, as collectors and `go tool pprof` read them. `tests/run --all` installs the latter."""
 import re
 import shutil
+import socket
+import struct
 import subprocess
 import time
 import unittest
 
-from client import BUSY, HOST, TIMEOUT_SECONDS, UPGRADE, ServerTest, ask, get, head, port_of, read_response
+from client import BUSY, HOST, MEGABYTE, TIMEOUT_SECONDS, UPGRADE, ServerTest, ask, get, head, port_of, read_response
 from pprof_reader import Profile
 
 APP = """local function keep() return ("k"):rep(8 << 20) end
@@ -33,13 +35,50 @@ class Routes(ServerTest):
         self.assertEqual(read_response(long)[0], 200)
 
 
-class Collectors(ServerTest):
-    """Reading a Profile checks its ids and addresses."""
-
+class ScrapeTest(ServerTest):
     def scrape(self, url: str, route: str) -> Profile:
         status, body = get(port_of(url), "/debug/pprof/" + route)
         self.assertEqual(status, 200)
         return Profile(body)
+
+
+class LiveHeap(ScrapeTest):
+    def test_a_scrape_changes_nothing_that_the_program_can_see(self) -> None:
+        for mode in ("incremental", "generational"):
+            program, url = self.serve(f"collectgarbage '{mode}' " + APP + """
+                local weak = setmetatable({ {} }, { __mode = "v" })
+                setmetatable({}, { __gc = function() finalized = true end })
+                local many = {} for i = 1, 2e5 do many[i] = {} end
+                print "ready"
+                repeat until os.remove "scraped"
+                print(finalized, #weak, collectgarbage "isrunning", collectgarbage "incremental")""", "--pprof=0")
+            links = [ask(port_of(url), head("/debug/pprof/heap")) for _ in range(4)]
+            for profile in (Profile(read_response(link)[1]) for link in links):
+                live = profile.totals("inuse_space")
+                self.assertEqual((round(live["keep"] / MEGABYTE), live["waste"], profile.comments), (8, 0, ""))
+            (self.folder / "scraped").touch()
+            self.assertEqual(program.read_line(), f"nil\t1\tfalse\t{mode}")
+
+    def test_a_client_may_leave_in_the_middle(self) -> None:
+        url = self.serve(APP + "many = {} for i = 1, 2e5 do many[i] = {} end " + BUSY, "--pprof=0")[1]
+        for _ in range(20):
+            with ask(port_of(url), head("/debug/pprof/heap")) as link:
+                link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                get(port_of(url), "/debug/pprof/")
+        self.assertEqual(round(self.scrape(url, "heap").totals("inuse_space")["keep"] / MEGABYTE), 8)
+
+    def test_a_blocked_program_is_reported_as_of_its_last_collection(self) -> None:
+        program, url = self.serve(APP + "collectgarbage() waste() print 'ready' io.read()", "--pprof=0")
+        self.eventually(program.is_asleep)
+        profile = self.scrape(url, "heap")
+        live = profile.totals("inuse_space")
+        self.assertEqual((round(live["keep"] / MEGABYTE), live["waste"]), (8, 0))
+        self.assertGreaterEqual(profile.totals("alloc_space")["waste"], 32 * MEGABYTE)
+        self.assertRegex(profile.comments, "as of the last completed collection, at .* UTC, .* earlier, without 16")
+
+
+class Collectors(ScrapeTest):
+    """Reading a Profile checks its ids and addresses."""
 
     def test_a_line_has_one_address_in_all_profiles_and_processes(self) -> None:
         first, second = (self.serve(APP + BUSY, "--pprof=0")[1] for _ in range(2))

@@ -90,7 +90,8 @@ static void fill_heap_recording(void) {
     REQUIRE(heap_recording_create(NULL, NULL, &recording) == TYCHO_OK, "cannot start");
     FrameId frame = FRAME_PROGRAM;
     int32_t line = 0;
-    HeapAllocation allocation = {.cell = 8, .bytes = 64, &frame, &line, 1, "tag"};
+    HeapAllocation allocation = {
+        .cell = 8, .bytes = 64, .frames = &frame, .lines = &line, .frame_count = 1, .tag = "tag"};
     for (; line < STACKS; line++) {
         for (allocation.tag_number = 0; allocation.tag_number < 2; allocation.tag_number++) {
             heap_recording_add(recording, &allocation);

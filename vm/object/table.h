@@ -66,6 +66,10 @@ ALWAYS_INLINE size_t table_node_count(const Vm *vm, const Table *table) {
     return table_is_hash(vm, table) ? (size_t)table->node_mask + 1 : 0;
 }
 
+ALWAYS_INLINE bool table_may_own_blocks(const Table *table) {
+    return table->fields != table->inline_slots || (table->array != NULL && table->array != table->inline_slots);
+}
+
 ALWAYS_INLINE Hash *table_hash(const Table *table) {
     return (Hash *)((char *)table->nodes - offsetof(Hash, nodes));
 }

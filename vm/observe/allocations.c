@@ -17,6 +17,16 @@ static void report_free(Vm *vm, Object *cell) {
     observation->inspector->on_free(observation->inspector_context, cell);
 }
 
+// A host that sets the collector's mode collects before there is a program, which says nothing about that.
+static void report_marked(Vm *vm, bool is_minor) {
+    if (vm->last_prototype_id == 0) return;
+    observation_of(vm)->inspector->on_marked(observation_of(vm)->inspector_context, is_minor);
+}
+
+static void report_swept(Vm *vm) {
+    observation_of(vm)->inspector->on_swept(observation_of(vm)->inspector_context);
+}
+
 void allocations_report_move(const Observation *observation, const Prototype *prototype, const Instruction *old_code) {
     const Object *moved = &block_header(prototype->code)->header;
     if (observation->inspector == NULL || !(moved->flags & FLAG_SAMPLED)) return;
@@ -28,6 +38,8 @@ void observe_set_allocation_inspector(Observation *observation, const Allocation
     observation->inspector = inspector;
     observation->vm->callbacks.on_allocation = inspector != NULL ? report_allocation : NULL;
     observation->vm->callbacks.on_free = inspector != NULL ? report_free : NULL;
+    observation->vm->callbacks.on_marked = inspector != NULL ? report_marked : NULL;
+    observation->vm->callbacks.on_swept = inspector != NULL ? report_swept : NULL;
     observe_sample_after(observation, NO_MORE_SAMPLES);
 }
 

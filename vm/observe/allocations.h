@@ -16,6 +16,9 @@ typedef struct AllocationInspector {
     bool (*on_sample)(void *context, lua_State *L, const HeapCell *cell, size_t bytes);
     void (*on_free)(void *context, const HeapCell *cell);
     void (*on_move)(void *context, const HeapCell *from, const HeapCell *to); // only bytecode moves
+    // A collection has decided what is garbage, and later has freed all of that. The first may be left out.
+    void (*on_marked)(void *context, bool is_minor);
+    void (*on_swept)(void *context);
 } AllocationInspector;
 
 // `inspector` must last until it is replaced. NULL removes it.

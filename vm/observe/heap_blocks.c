@@ -51,6 +51,10 @@ static void walk_vm(BlockWalk walk, const Vm *vm) {
     emit(walk, (const void *)vm->transitions.buckets, ((size_t)vm->transitions.mask + 1) * sizeof(Shape *));
 }
 
+bool heap_cell_is_block(const HeapCell *cell) {
+    return cell->tag == TAG_BLOCK;
+}
+
 void heap_walk_blocks(lua_State *L, const HeapCell *cell, CellVisitor visit, void *context) {
     BlockWalk walk = {visit, context};
     if (cell == NULL) {

@@ -68,18 +68,25 @@ static void emit_entry(const EdgeWalk *walk, unsigned weakness, const Value *key
     walk->visit(&edge, walk->context);
 }
 
+static void emit_node(const EdgeWalk *walk, unsigned weakness, const Value *key, const Value *value) {
+    emit_entry(walk, weakness, key, value);
+    if (!value_is_object(key)) return;
+    bool is_weak = (weakness & WEAK_KEYS) && can_be_weak(key);
+    HeapEdge edge = {.target = key->as.object, .kind = EDGE_INTERNAL, .is_weak = is_weak, .label = "(key)"};
+    if ((weakness & WEAK_VALUES) && can_be_weak(value) && value_is_string(key)) edge.condition = value->as.object;
+    walk->visit(&edge, walk->context);
+}
+
+void heap_walk_node(unsigned weakness, const Value *key, const Value *value, EdgeVisitor visit, void *context) {
+    emit_node(&(EdgeWalk){NULL, visit, context}, weakness, key, value);
+}
+
 static void walk_table(const EdgeWalk *walk, const Table *table) {
     unsigned weakness = table_weakness(walk->vm, table);
     bool holds_keys = table_is_hash(walk->vm, table); // else its shape does
     Value entry[2];
     for (uint32_t position = 0; (position = table_next(walk->vm, table, position, entry)) != 0;) {
-        emit_entry(walk, weakness, &entry[0], &entry[1]);
-        if (!holds_keys || !value_is_object(&entry[0])) continue;
-        bool is_weak = (weakness & WEAK_KEYS) && can_be_weak(&entry[0]);
-        HeapEdge edge = {.target = entry[0].as.object, .kind = EDGE_INTERNAL, .is_weak = is_weak, .label = "(key)"};
-        if ((weakness & WEAK_VALUES) && can_be_weak(&entry[1]) && value_is_string(&entry[0]))
-            edge.condition = entry[1].as.object;
-        walk->visit(&edge, walk->context);
+        (holds_keys ? emit_node : emit_entry)(walk, weakness, &entry[0], &entry[1]);
     }
     emit_internal(walk, "(metatable)", table->metatable);
     if (table->shape->count > 0) emit_internal(walk, "(shape)", table->shape);
@@ -117,29 +124,41 @@ static void walk_userdata(const EdgeWalk *walk, const Userdata *userdata) {
     emit_internal(walk, "(metatable)", userdata->metatable);
 }
 
-static void walk_constants(const EdgeWalk *walk, const Prototype *prototype) {
-    const Instruction *end = prototype->code + prototype->code_length;
-    for (const Instruction *pc = prototype->code; pc < end; pc += instruction_length(*pc)) {
-        for (int index = 1; index <= instruction_object_count(*pc); index++) {
-            const Object *object = instruction_word(pc, index).object;
-            if (object != NULL) emit_internal(walk, object->tag == TAG_SHAPE ? "(shape)" : "(constant)", object);
-        }
+// Returns the instruction's length.
+static uint32_t walk_constants(const EdgeWalk *walk, const Instruction *pc) {
+    for (int index = 1; index <= instruction_object_count(*pc); index++) {
+        const Object *object = instruction_word(pc, index).object;
+        if (object != NULL) emit_internal(walk, object->tag == TAG_SHAPE ? "(shape)" : "(constant)", object);
     }
+    return instruction_length(*pc);
 }
 
-static void walk_prototype(const EdgeWalk *walk, const Prototype *prototype) {
-    emit_internal(walk, "(name)", prototype->name);
-    emit_internal(walk, "(chunk name)", prototype->source);
-    if (prototype->code != NULL) walk_constants(walk, prototype);
-    for (uint32_t index = 0; prototype->children != NULL && index < prototype->child_count; index++) {
-        emit_internal(walk, "(inner function)", prototype->children[index]);
+// A position counts through the words of the code, the inner functions, the upvalues and the locals.
+bool heap_walk_code_piece(const HeapCell *code, uint64_t *position, uint32_t count, EdgeVisitor visit, void *context) {
+    const Prototype *prototype = (const Prototype *)code;
+    const EdgeWalk *walk = &(EdgeWalk){NULL, visit, context};
+    uint64_t children = prototype->code != NULL ? prototype->code_length : 0;
+    uint64_t upvalues = children + (prototype->children != NULL ? prototype->child_count : 0);
+    uint64_t locals = upvalues + (prototype->upvalues != NULL ? prototype->upvalue_count : 0);
+    uint64_t end = locals + (prototype->locals != NULL ? prototype->local_count : 0);
+    uint64_t at = *position;
+    if (at == 0) {
+        emit_internal(walk, "(name)", prototype->name);
+        emit_internal(walk, "(chunk name)", prototype->source);
     }
-    for (uint32_t index = 0; prototype->upvalues != NULL && index < prototype->upvalue_count; index++) {
-        emit_internal(walk, "(name)", prototype->upvalues[index].name);
+    while (at < end && at - *position < count) {
+        if (at < children) {
+            at += walk_constants(walk, prototype->code + at);
+        } else if (at < upvalues) {
+            emit_internal(walk, "(inner function)", prototype->children[at++ - children]);
+        } else if (at < locals) {
+            emit_internal(walk, "(name)", prototype->upvalues[at++ - upvalues].name);
+        } else {
+            emit_internal(walk, "(name)", prototype->locals[at++ - locals].name);
+        }
     }
-    for (uint32_t index = 0; prototype->locals != NULL && index < prototype->local_count; index++) {
-        emit_internal(walk, "(name)", prototype->locals[index].name);
-    }
+    *position = at;
+    return at >= end;
 }
 
 // Emits the named locals of a Lua frame, and returns the first slot after them.
@@ -179,7 +198,7 @@ void heap_walk_edges(lua_State *L, const HeapCell *cell, EdgeVisitor visit, void
     case TAG_C_CLOSURE: walk_c_closure(&walk, (const CClosure *)cell); break;
     case TAG_USERDATA: walk_userdata(&walk, (const Userdata *)cell); break;
     case TAG_THREAD: walk_thread(&walk, &((const Thread *)cell)->state); break;
-    case TAG_PROTOTYPE: walk_prototype(&walk, (const Prototype *)cell); break;
+    case TAG_PROTOTYPE: heap_walk_code_piece(cell, &(uint64_t){0}, UINT32_MAX, visit, context); break;
     case TAG_SHAPE: walk_shape(&walk, (const Shape *)cell); break;
     case TAG_KEY_LIST: walk_key_list(&walk, (const KeyList *)cell); break;
     default: break;

@@ -114,8 +114,7 @@ ALWAYS_INLINE void scan(Marker *marker, const HeapCell *cell) {
     bool may_own_blocks = true;
     if (cell->tag == TAG_TABLE && metatable_find(marker->L->vm, table->metatable, META_MODE) == NULL) {
         scan_strong_table(marker, table);
-        may_own_blocks =
-            table->fields != table->inline_slots || (table->array != NULL && table->array != table->inline_slots);
+        may_own_blocks = table_may_own_blocks(table);
     } else {
         heap_walk_edges(marker->L, cell, follow_edge, marker);
     }

@@ -79,6 +79,13 @@ void heap_walk_internal_roots(lua_State *L, EdgeVisitor visit, void *context);
 // Visits the edges of the live object `cell`, in the same order each time.
 void heap_walk_edges(lua_State *L, const HeapCell *cell, EdgeVisitor visit, void *context);
 
+// For a walk in pieces, inside the VM. The first visits the edges of one entry of a hash, given its table's weakness.
+// The second visits about `count` of a CELL_CODE's from `*position`, which starts at 0, and returns true at their end.
+struct Value;
+void heap_walk_node(unsigned weakness, const struct Value *key, const struct Value *value, EdgeVisitor visit,
+                    void *context);
+bool heap_walk_code_piece(const HeapCell *code, uint64_t *position, uint32_t count, EdgeVisitor visit, void *context);
+
 // Visits the blocks that the live object `cell` owns, or with NULL, that the VM itself does.
 void heap_walk_blocks(lua_State *L, const HeapCell *cell, CellVisitor visit, void *context);
 
@@ -97,6 +104,7 @@ bool heap_cell_is_live(const HeapCell *cell);
 bool heap_cell_is_known(const HeapCell *cell);
 void heap_cell_set_known(const HeapCell *cell);
 
+bool heap_cell_is_block(const HeapCell *cell);
 CellKind heap_cell_kind(const HeapCell *cell);
 CellText heap_string_text(const HeapCell *string);
 

@@ -18,6 +18,7 @@ struct Interrupt {
     Observation *observation;
     Interrupt *next;
     atomic_bool is_pending;
+    bool is_due; // at this safe point
 };
 
 void observe_add_interrupt(Observation *observation, Interrupt *interrupt);
@@ -26,5 +27,13 @@ void observe_remove_interrupt(Interrupt *interrupt);
 // Has `interrupt` run once at the next safe point, however often it is asked for until then. Safe on any thread and in
 // a signal handler.
 void observe_request_interrupt(Interrupt *interrupt);
+
+// For an event loop: opens a descriptor that is readable while interrupts wait, and returns its number; or -1. When it
+// is readable, call observe_serve_interrupts from a C function.
+int observe_open_wakeup(Observation *observation);
+void observe_serve_interrupts(lua_State *L);
+
+// In a forked child: stops sharing that descriptor with the parent.
+void observe_renew_wakeup(Observation *observation);
 
 #endif

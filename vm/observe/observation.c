@@ -22,6 +22,7 @@ void observe_release(lua_State *L) {
     if (observation == NULL) return;
     vm_withdraw_request(vm, REQUEST_TRACE);
     atomic_fetch_and(&vm->requests, ~(uint32_t)(REQUEST_SAMPLE | REQUEST_INTERRUPT));
+    wakeup_close(&observation->wakeup);
     library_names_release(observation);
     free(observation);
     vm->observation = NULL;

@@ -4,6 +4,7 @@
 #ifndef TYCHO_VM_OBSERVE_OBSERVATION_STATE_H
 #define TYCHO_VM_OBSERVE_OBSERVATION_STATE_H
 
+#include "base/wakeup.h"
 #include "vm/object/state.h"
 #include "vm/observe/allocations.h"
 #include "vm/observe/code_events.h"
@@ -22,6 +23,9 @@ struct Observation {
     void *attached;
 
     Interrupt *interrupts;
+    Wakeup wakeup;
+    atomic_bool has_wakeup; // so other threads may set it
+    atomic_bool is_wakeup_set;
 
     SampleCallback on_sample;
     void *sample_context;
@@ -34,6 +38,7 @@ struct Observation {
     void *listener_context;
     const AllocationInspector *inspector;
     void *inspector_context;
+    struct HeapSurvey *survey;
     CodeCallback on_code;
     void *code_context;
 

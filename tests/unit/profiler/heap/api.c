@@ -207,3 +207,17 @@ Test(heap_api, a_snapshot_stops_when_its_writer_does_and_leaves_no_trace) {
     free(first.bytes);
     free(second.bytes);
 }
+
+Test(heap_api, without_the_mark_an_array_that_has_grown_since_the_collection_has_its_size_of_then) {
+    HeapRecording *recording = NULL;
+    run("kept = {} collectgarbage 'stop'");
+    cr_assert_eq(heap_recorder_start(L, NULL, &exact, &recording), TYCHO_OK);
+    run("for i = 1, 65536 do kept[i] = i end collectgarbage() kept[65537] = 0");
+    const TychoHeapSummary *summary = Tycho_GetHeapSummary(heap_recorder_read_unmarked(profiler_find(L), recording));
+    cr_expect(summary->total.live_bytes >> 20 == 1 && summary->uncollected_bytes >> 20 == 2);
+    cr_expect(summary->start_microseconds <= summary->collected_microseconds &&
+              summary->collected_microseconds <= summary->end_microseconds);
+    run("collectgarbage()");
+    summary = Tycho_GetHeapSummary(heap_recorder_read_unmarked(profiler_find(L), recording));
+    cr_expect(summary->total.live_bytes >> 20 == 2 && summary->uncollected_bytes == 0);
+}

@@ -1,9 +1,9 @@
 // The descriptor by which a host's event loop learns that work waits for its state. It is one end of a pair of sockets,
 // which unlike an eventfd can be told from whatever else the host may have put at its number.
 //
-// Thread: any that holds the lock.
-#ifndef TYCHO_INSPECTOR_TARGET_WAKEUP_H
-#define TYCHO_INSPECTOR_TARGET_WAKEUP_H
+// Thread: any, or a signal handler, may set and clear it. The rest is for one thread, while no other uses it.
+#ifndef TYCHO_BASE_WAKEUP_H
+#define TYCHO_BASE_WAKEUP_H
 
 #include "base/descriptor.h"
 

@@ -1,12 +1,10 @@
 // This goes through luv's Lua functions, so it works with whichever libuv that module has. See luv_wake.h.
-#include "inspector/devtools/luv_wake.h"
-
-#include "inspector/target/life.h"
+#include "profiler/wake/luv_wake.h"
 
 #include "lauxlib.h"
 
 // In the registry: true while the handle is open.
-#define HANDLE_KEY "tycho.inspector.wake"
+#define HANDLE_KEY "tycho.wake"
 
 // The upvalues of the wrappers.
 #define LUV lua_upvalueindex(2)
@@ -87,7 +85,7 @@ static void wrap(lua_State *L, int luv, int handle, const char *name, lua_CFunct
 // ---- Adding the handle ----
 
 static int serve(lua_State *L) {
-    if (target_find(L) != NULL) target_serve(target_find(L), L);
+    observe_serve_interrupts(L);
     return 0;
 }
 
@@ -102,7 +100,9 @@ static bool has_open_loop(lua_State *L) {
 
 static int install(lua_State *L) {
     enum { MODULE = 1, NEW_HANDLE };
-    int descriptor = has_open_loop(L) ? target_open_wakeup(target_find(L)) : -1;
+    bool has_handle = lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY) != LUA_TNIL;
+    lua_pop(L, 1);
+    int descriptor = !has_handle && has_open_loop(L) ? observe_open_wakeup(observe_open(L)) : -1;
     if (descriptor < 0) return 0;
 
     lua_pushinteger(L, descriptor);

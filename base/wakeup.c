@@ -1,5 +1,5 @@
 // See wakeup.h.
-#include "inspector/target/wakeup.h"
+#include "base/wakeup.h"
 
 #include "base/os.h"
 

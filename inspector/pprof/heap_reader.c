@@ -1,0 +1,105 @@
+// See heap_reader.h. The server's thread times the rests, so a program that sleeps in a loop is woken for each slice.
+#include "inspector/pprof/heap_reader.h"
+
+#include <stdlib.h>
+
+enum {
+    SLICE_NANOSECONDS = 2 * NANOSECONDS_PER_MILLISECOND,
+    REST_MILLISECONDS = 2, // less what rounding to whole ones takes
+    MIN_REST_NANOSECONDS = NANOSECONDS_PER_MILLISECOND,
+};
+
+// The states of one thread share its slices, or their pauses would add up.
+static _Thread_local struct {
+    int64_t spent_nanoseconds; // since its last rest
+    int64_t rested_at;         // unless it works again before then
+} this_thread;
+
+static void free_if_unused(SharedReading *shared) {
+    if (shared->reference_count > 0 || shared->is_held_by_reader) return;
+    heap_reading_destroy(shared->reading);
+    free(shared);
+}
+
+static void drop(SharedReading **held) {
+    if (*held == NULL) return;
+    (*held)->is_held_by_reader = false;
+    free_if_unused(*held);
+    *held = NULL;
+}
+
+SharedReading *heap_reader_join(HeapReader *reader, Target *target) {
+    if (reader->next == NULL) {
+        if ((reader->next = malloc(sizeof *reader->next)) == NULL) return NULL;
+        *reader->next = (SharedReading){.is_held_by_reader = true, .status = SURVEY_UNFINISHED};
+    }
+    reader->next->reference_count++;
+    heap_reader_pace(reader, target);
+    return reader->next;
+}
+
+// Only the VM thread can end a reading that has begun.
+void heap_reader_leave(HeapReader *reader, Target *target, SharedReading *shared) {
+    if (--shared->reference_count > 0) return;
+    if (shared == reader->next) {
+        drop(&reader->next);
+    } else if (shared == reader->current) {
+        target_ask(target);
+    } else {
+        free_if_unused(shared);
+    }
+}
+
+int64_t heap_reader_pace(HeapReader *reader, Target *target) {
+    if (deadline_has_passed(reader->next_slice)) {
+        reader->next_slice = NEVER;
+        reader->asked_at = deadline_after(0);
+        target_ask(target);
+    }
+    return reader->next_slice;
+}
+
+static SurveyStatus run_slice(HeapReading **reading, HeapRecording *recording, lua_State *L) {
+    int64_t start = clock_now_nanoseconds();
+    if (start >= this_thread.rested_at) this_thread.spent_nanoseconds = 0;
+    if (this_thread.spent_nanoseconds >= SLICE_NANOSECONDS) return SURVEY_UNFINISHED;
+    if (*reading == NULL && (*reading = heap_reading_begin(L, recording)) == NULL) return SURVEY_OUT_OF_MEMORY;
+    SurveyStatus status = heap_reading_advance(*reading, L, start + SLICE_NANOSECONDS - this_thread.spent_nanoseconds);
+    int64_t end = clock_now_nanoseconds();
+    this_thread.spent_nanoseconds += end - start;
+    this_thread.rested_at = end + MIN_REST_NANOSECONDS;
+    return status;
+}
+
+void heap_reader_serve(HeapReader *reader, Target *target, lua_State *L) {
+    if (reader->current != NULL && reader->current->reference_count == 0) drop(&reader->current);
+    if (reader->next_slice != NEVER) return;
+    if (reader->current == NULL) {
+        reader->current = reader->next;
+        reader->next = NULL;
+    }
+    SharedReading *shared = reader->current;
+    if (shared != NULL) {
+        HeapReading *reading = shared->reading;
+        inspector_unlock();
+        SurveyStatus status = run_slice(&reading, reader->recording, L);
+        inspector_lock();
+        shared->reading = reading;
+        shared->status = status;
+        if (status != SURVEY_UNFINISHED || shared->reference_count == 0) drop(&reader->current);
+        target_wake_servers(target);
+    }
+    reader->next_slice = deadline_after(REST_MILLISECONDS);
+}
+
+void heap_reader_forget_scrapes(HeapReader *reader) {
+    if (reader->current != NULL) reader->current->reference_count = 0;
+    if (reader->next != NULL) reader->next->reference_count = 0;
+    drop(&reader->next);
+    reader->next_slice = 0;
+}
+
+void heap_reader_stop(HeapReader *reader) {
+    heap_reader_forget_scrapes(reader);
+    drop(&reader->current);
+}
