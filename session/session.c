@@ -23,6 +23,7 @@ TychoStatus session_create(lua_State *L, const Options *options, Session **out_s
         return TYCHO_ERROR_OUT_OF_MEMORY;
     }
     session->profiler = profiler;
+    atomic_store(&frame_table_state(profiler->frames)->has_flags, true);
     session->reference_count = 1;
     atomic_store(&session->thread, os_thread_current());
     session->start_unix_nanoseconds = clock_unix_nanoseconds();

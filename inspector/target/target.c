@@ -6,8 +6,6 @@
 
 #include <unistd.h>
 
-enum { SCRIPTS_TO_SEARCH = 16 };
-
 static Target *first_target;
 static uint32_t target_count;
 
@@ -51,12 +49,8 @@ void target_wake_servers(const Target *target) {
 // ---- Names ----
 
 const char *target_script(const Target *target) {
-    const FrameTable *frames = target->profiler->frames;
-    for (ScriptId script = 1; script <= frame_table_count_scripts(frames) && script <= SCRIPTS_TO_SEARCH; script++) {
-        const char *url = frame_table_script_url(frames, script);
-        if (url[0] == '/') return url;
-    }
-    return "";
+    const char *path = frame_table_find_first_file(target->profiler->frames);
+    return path != NULL ? path : "";
 }
 
 TargetTitle target_title(const Target *target) {

@@ -11,13 +11,13 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "profiler/formats/formats.h"
+#include "profiler/formats/function_labels.h"
 #include "profiler/formats/protobuf.h"
 #include "profiler/output/source_location.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // Field numbers, from pprof's profile.proto.
 enum {
@@ -70,6 +70,7 @@ typedef struct Encoder {
     uint64_t *stack;
 
     WorkingFolder folder;
+    FunctionLabels labels;
     SinkMemory memory;
     Sink text; // the string in progress
 } Encoder;
@@ -121,20 +122,6 @@ static void write_types(Encoder *encoder, ViewKind kind) {
     protobuf_write_number(encoder->sink, PROFILE_DEFAULT_SAMPLE_TYPE, shown);
 }
 
-// Returns the end of `url` that leads to it from the top of its Git checkout, or else from the working folder.
-static const char *find_portable_path(const WorkingFolder *folder, const char *url) {
-    char marker[SAVE_PATH_BYTES];
-    size_t length = strlen(url);
-    if (url[0] != '/' || length + sizeof ".git" > sizeof marker) return url;
-    memcpy(marker, url, length + 1);
-    while (--length > 0) {
-        if (url[length] != '/') continue;
-        memcpy(marker + length + 1, ".git", sizeof ".git");
-        if (access(marker, F_OK) == 0) return url + length + 1;
-    }
-    return source_location_shorten(folder, url);
-}
-
 static uint64_t hash_number(uint64_t hash, uint32_t number) {
     return hash_mix(hash ^ number, HASH_MULTIPLIER);
 }
@@ -147,22 +134,10 @@ static bool find_id(Encoder *encoder, AddressMap *ids, uint64_t key, uint32_t *o
     return known == NULL;
 }
 
-// pprof merges functions by name alone, and every Lua module has its `M.new`. So the name carries the file's, and the
-// line too where there is nothing else to tell functions apart by.
-static void append_name(Encoder *encoder, const TychoFrame *frame) {
-    bool is_lua = frame->kind == TYCHO_FRAME_LUA;
-    append_text(encoder, frame->name);
-    if (is_lua) {
-        sink_byte(&encoder->text, ' ');
-        append_text(encoder, source_location_file_name(frame->url));
-        if (strcmp(frame->name, "(anonymous)") == 0) sink_format(&encoder->text, ":%d", (int)frame->line);
-    }
-}
-
 // What a Lua function is shown as may depend on which others the profile has, so its addresses do not come from that.
 static Function write_function(Encoder *encoder, const TychoFrame *frame) {
     bool is_lua = frame->kind == TYCHO_FRAME_LUA;
-    append_name(encoder, frame);
+    function_labels_write(&encoder->labels, &encoder->text, frame);
     if (sink_flush(&encoder->text) != 0) sink_fail(encoder->sink, ENOMEM);
     uint64_t name_hash = hash_fnv(HASH_MULTIPLIER, encoder->memory.bytes, encoder->memory.length);
     Function function = {.line = is_lua && frame->line > 0 ? frame->line : 0, .hash = name_hash};
@@ -177,7 +152,7 @@ static Function write_function(Encoder *encoder, const TychoFrame *frame) {
         return function;
     }
     uint64_t name = finish_string(encoder);
-    uint64_t file = is_lua ? add_string(encoder, find_portable_path(&encoder->folder, frame->url)) : 0;
+    uint64_t file = is_lua ? add_string(encoder, source_location_find_portable(&encoder->folder, frame->url)) : 0;
     NumberField fields[] = {{FUNCTION_ID, function.id},
                             {FUNCTION_NAME, name},
                             {FUNCTION_FILE, file},
@@ -304,6 +279,7 @@ static void end_profile(Encoder *encoder) {
     address_map_clear(&encoder->function_ids);
     address_map_clear(&encoder->location_ids);
     free(encoder->memory.bytes);
+    function_labels_release(&encoder->labels);
     free(encoder);
 }
 
@@ -313,6 +289,8 @@ void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWai
     const View *first = parts[0].view;
     encoder->drops_waiting = first->kind == VIEW_CPU && waiting == PPROF_WITHOUT_WAITING;
     working_folder_read(&encoder->folder);
+    for (size_t i = 0; i < part_count; i++) function_labels_add_view(&encoder->labels, parts[i].view);
+    function_labels_shorten_paths(&encoder->labels, &encoder->folder);
     encoder->state_key = add_string(encoder, "state");
     encoder->tag_key = add_string(encoder, "tag");
     write_types(encoder, first->kind);

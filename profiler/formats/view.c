@@ -154,4 +154,6 @@ void view_write_summary(Sink *sink, const View *view) {
     if (view->dropped_count > 0) sink_format(sink, "; %" PRIu64 " samples lost their stacks", view->dropped_count);
     if (view->lost_count > 0)
         sink_format(sink, "; %" PRIu64 " samples count as freed for lack of memory", view->lost_count);
+    if (view->state.text[0] != '\0') sink_text(sink, "; from ");
+    text_write_printable(sink, view->state.text, strlen(view->state.text));
 }

@@ -49,6 +49,7 @@ typedef struct ViewCost {
 typedef struct View {
     ViewKind kind;
     const char *title;
+    StateTitle state; // whose it is, or empty
     int64_t interval; // nanoseconds, or bytes
     int64_t start_unix_nanoseconds;
     int64_t duration_nanoseconds;

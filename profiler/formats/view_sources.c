@@ -47,6 +47,7 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
         .cache_site_count = summary->cache_site_count,
         .dropped_event_count = summary->dropped_event_count,
     };
+    if (view->frames != NULL) view->state = frame_table_state_title(view->frames);
     const TychoCpuNode *end = profile->nodes + summary->node_count;
     size_t cost_count = 0;
     uint32_t highest_frame_id = 0;
@@ -108,6 +109,7 @@ bool view_of_heap_profile(View *view, const TychoHeapProfile *profile) {
         .unmarked = summary->may_include_garbage && !summary->shows_allocated ? summary : NULL,
         .frames = profile->owner != NULL ? profile->owner->frames : NULL,
     };
+    if (view->frames != NULL) view->state = frame_table_state_title(view->frames);
     uint32_t highest_frame_id = 0;
     for (uint32_t id = 1; id <= summary->node_count; id++) {
         const TychoFrame *frame = Tycho_GetHeapNode(profile, id)->frame;

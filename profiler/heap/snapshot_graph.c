@@ -50,12 +50,15 @@ static const TychoFrame *find_frame(const Graph *graph, const HeapCell *function
     return frame_table_get(graph->profiler->frames, id);
 }
 
-// A file that is opened on its own shows no links to source, so a function without a name gets its file and line.
+// A file that is opened on its own shows no links to source, so a function without a name of its own gets its file and
+// line.
 static uint32_t name_function(Graph *graph, const HeapCell *function) {
     const TychoFrame *frame = find_frame(graph, function);
-    if (frame->name[0] != '(' || frame->kind != TYCHO_FRAME_LUA) return add_label(graph, frame->name);
+    bool is_vague = strchr(frame->name, '(') != NULL || frame->qualifier != NULL;
+    if (!is_vague || frame->kind != TYCHO_FRAME_LUA) return add_label(graph, frame->name);
     char name[MAX_NAME_BYTES];
-    snprintf(name, sizeof name, "%s %s:%" PRId32, frame->name, source_location_file_name(frame->url), frame->line);
+    snprintf(name, sizeof name, "%s %s%s", frame->name, source_location_file_name(frame->url),
+             source_location_format_line(frame, 0).text);
     return add_label(graph, name);
 }
 

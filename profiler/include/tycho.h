@@ -93,6 +93,9 @@ typedef struct TychoFrame {
     uint32_t script_id; ///< one for each chunk, from 1; 0 unless it is a Lua function
     int32_t line;       ///< where it is defined; 1 for a main chunk
     int32_t column;     ///< from 0
+    bool shares_line;   ///< another function of its chunk, with the same name, begins on that line
+    /// Tells it from the chunk's other functions of that name, however lines move: "(in visitors)", "#2"; or NULL.
+    const char *qualifier;
 } TychoFrame;
 
 /// Returns the text of the chunk at `url` in memory from malloc, which Tycho frees, or NULL if it is not known. It is

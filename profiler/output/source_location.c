@@ -1,8 +1,6 @@
 // Shortens and writes source locations. See source_location.h.
 #include "profiler/output/source_location.h"
 
-#include "profiler/output/text.h"
-
 #include <string.h>
 #include <unistd.h>
 
@@ -17,14 +15,31 @@ const char *source_location_shorten(const WorkingFolder *folder, const char *url
     return is_inside ? url + length + 1 : url;
 }
 
+const char *source_location_find_portable(const WorkingFolder *folder, const char *url) {
+    char marker[SAVE_PATH_BYTES];
+    size_t length = strlen(url);
+    if (url[0] != '/' || length + sizeof ".git" > sizeof marker) return url;
+    memcpy(marker, url, length + 1);
+    while (--length > 0) {
+        if (url[length] != '/') continue;
+        memcpy(marker + length + 1, ".git", sizeof ".git");
+        if (access(marker, F_OK) == 0) return url + length + 1;
+    }
+    return source_location_shorten(folder, url);
+}
+
 const char *source_location_file_name(const char *url) {
     return url[0] == '/' ? strrchr(url, '/') + 1 : url;
 }
 
-static Quantity line_suffix(const TychoFrame *frame, int32_t line) {
+Quantity source_location_format_line(const TychoFrame *frame, int32_t line) {
     Quantity suffix = {""};
     int32_t shown = line > 0 ? line : frame->line;
-    if (shown > 0) snprintf(suffix.text, sizeof suffix.text, ":%d", (int)shown);
+    if (frame->shares_line && shown == frame->line) {
+        snprintf(suffix.text, sizeof suffix.text, ":%d:%d", (int)shown, (int)frame->column + 1);
+    } else if (shown > 0) {
+        snprintf(suffix.text, sizeof suffix.text, ":%d", (int)shown);
+    }
     return suffix;
 }
 
@@ -32,12 +47,13 @@ void source_location_write(Sink *sink, const WorkingFolder *folder, const TychoF
     if (frame->kind != TYCHO_FRAME_LUA) return;
     const char *path = source_location_shorten(folder, frame->url);
     text_write_printable(sink, path, strlen(path));
-    sink_text(sink, line_suffix(frame, line).text);
+    sink_text(sink, source_location_format_line(frame, line).text);
 }
 
 size_t source_location_measure(const WorkingFolder *folder, const TychoFrame *frame, int32_t line) {
     if (frame->kind != TYCHO_FRAME_LUA) return 0;
-    return text_count_characters(source_location_shorten(folder, frame->url)) + strlen(line_suffix(frame, line).text);
+    return text_count_characters(source_location_shorten(folder, frame->url)) +
+           strlen(source_location_format_line(frame, line).text);
 }
 
 void source_location_write_frame(Sink *sink, const WorkingFolder *folder, const TychoFrame *frame, int32_t line) {

@@ -7,6 +7,7 @@
 #include "tycho.h"
 
 #include "profiler/output/save.h"
+#include "profiler/output/text.h"
 
 // The working folder, read once for a whole report.
 typedef struct WorkingFolder {
@@ -19,10 +20,17 @@ void working_folder_read(WorkingFolder *folder);
 // Returns the end of `url` that leads to it from the working folder, or all of it.
 const char *source_location_shorten(const WorkingFolder *folder, const char *url);
 
+// Returns the end of `url` that leads to it from the top of its Git checkout, or else from the working folder.
+const char *source_location_find_portable(const WorkingFolder *folder, const char *url);
+
 // Returns what follows the last slash of a path. Other urls are returned whole.
 const char *source_location_file_name(const char *url);
 
-// Writes "file:line", or nothing for a frame without source. A `line` of 0 means where the function is defined.
+// ":12", or ":12:5" with the column, from 1, if a namesake begins on that line too. A `line` of 0 means where the
+// function is defined.
+Quantity source_location_format_line(const TychoFrame *frame, int32_t line);
+
+// Writes "file:line" in that way, or nothing for a frame without source.
 void source_location_write(Sink *sink, const WorkingFolder *folder, const TychoFrame *frame, int32_t line);
 
 // How many characters that takes.

@@ -89,8 +89,12 @@ static void write_heading(Sink *sink, const WorkingFolder *folder, const FrameTa
     } else {
         source_location_write_frame(sink, folder, frame_table_get(frames, site->key.frame), 0);
     }
-    sink_format(sink, ": %" PRIu64 " hit%s from %zu stack%s\n", site->hit_count, site->hit_count == 1 ? "" : "s", count,
+    sink_format(sink, ": %" PRIu64 " hit%s from %zu stack%s", site->hit_count, site->hit_count == 1 ? "" : "s", count,
                 count == 1 ? "" : "s");
+    StateTitle state = frame_table_state_title(frames);
+    if (state.text[0] != '\0') sink_text(sink, "; in ");
+    text_write_printable(sink, state.text, strlen(state.text));
+    sink_byte(sink, '\n');
 }
 
 static void write_site(Sink *sink, const WorkingFolder *folder, const FrameTable *frames, ShotSite *site) {

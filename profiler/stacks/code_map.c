@@ -14,6 +14,8 @@ _Static_assert((int)TYCHO_CODE_CREATE == CODE_CREATE && (int)TYCHO_CODE_MOVE == 
                    (int)TYCHO_CODE_REPORT_BUILTIN == CODE_REPORT_BUILTIN,
                "code events are passed up by a cast");
 
+enum { MAX_UNSAMPLED_FILES = 4096 };
+
 // The values of every map are frame ids.
 struct CodeMap {
     Observation *observation;
@@ -89,7 +91,7 @@ FrameId code_map_find_function_from_outside(CodeMap *map, lua_CFunction function
 }
 
 static FrameId handle_creation(CodeMap *map, const CodeEvent *event) {
-    if (event->source != NULL || map->lists_scripts) {
+    if (event->is_main_of_file || event->source != NULL || map->lists_scripts) {
         FunctionDescription function;
         observe_describe_function(map->observation, event->prototype, &function);
         // Some programs load millions of chunks that are named by their own text. That text need not be kept here,
@@ -97,7 +99,10 @@ static FrameId handle_creation(CodeMap *map, const CodeEvent *event) {
         bool is_source_same_as_name =
             script_is_named_by_text(&function) && function.chunk_name_length == event->source_length;
         bool keeps_source = event->source != NULL && !is_source_same_as_name;
-        ScriptId script = keeps_source || map->lists_scripts ? frame_table_add_script(map->frames, &function) : 0;
+        // Labels tell a file from the others of its name, sampled or not.
+        bool is_noted = event->is_main_of_file && frame_table_count_scripts(map->frames) < MAX_UNSAMPLED_FILES;
+        ScriptId script =
+            keeps_source || map->lists_scripts || is_noted ? frame_table_add_script(map->frames, &function) : 0;
         if (keeps_source) frame_table_keep_source(map->frames, script, event->source, event->source_length);
     }
     return map->is_eager || map->subscriber != NULL ? code_map_find_prototype(map, event->prototype) : FRAME_DROPPED;

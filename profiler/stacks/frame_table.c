@@ -9,16 +9,20 @@
 #include "profiler/stacks/script_text.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    BLOCK_ENTRIES = 1024,
-    MAX_BLOCKS = MAX_FRAMES / BLOCK_ENTRIES,
-    MAX_SCRIPT_BLOCKS = (MAX_TEXT_SCRIPTS + MAX_NAMED_SCRIPTS) / BLOCK_ENTRIES + 1,
+    FIRST_BLOCK_BITS = 4, // each later block is as large as all before it, so that a small state has a small table
+    MAX_BLOCKS = 17,
+    MAX_OWNER_BYTES = 80,
+    SCRIPTS_TO_SEARCH = 16,
     MAX_NAME_BYTES = 32 << 20,   // for all names and urls together
     MAX_SOURCE_BYTES = 64 << 20, // for all scripts together
 };
+
+_Static_assert(MAX_FRAMES == 1 << (FIRST_BLOCK_BITS + MAX_BLOCKS - 1), "the blocks must hold every frame");
 
 static const char other_chunks_url[] = "(other chunks)";
 
@@ -32,6 +36,7 @@ typedef struct Script {
 
 typedef struct Entry {
     TychoFrame frame;
+    uint64_t identity; // tells apart functions with the same name and position
     int64_t added_unix_nanoseconds;
 } Entry;
 
@@ -43,6 +48,8 @@ struct FrameTable {
     _Atomic uint32_t script_count;
     AddressMap frames_by_hash; // on a collision, the next key up is used
     AddressMap scripts_by_hash;
+    AddressMap lookalike_counts; // by the hash of a name or a url that may be given a number
+    StateIdentity state;
     uint32_t text_script_count;
     uint32_t named_script_count;
     ScriptId other_chunks; // 0 until it is needed
@@ -51,7 +58,7 @@ struct FrameTable {
     TychoSourceCallback source_callback;
     void *source_callback_data;
     Entry *frame_blocks[MAX_BLOCKS];
-    Script *script_blocks[MAX_SCRIPT_BLOCKS];
+    Script *script_blocks[MAX_BLOCKS];
 };
 
 // An AddressMap key must not be 0. This one cannot wrap around to it, even after being incremented for collisions.
@@ -59,8 +66,21 @@ static uintptr_t key_of(uint64_t hash) {
     return hash >> 2 | (uint64_t)1 << 62;
 }
 
+typedef struct Slot {
+    uint32_t block;
+    uint32_t index;
+    uint32_t block_size;
+} Slot;
+
+static Slot slot_of(uint32_t position) {
+    if (position < 1U << FIRST_BLOCK_BITS) return (Slot){0, position, 1U << FIRST_BLOCK_BITS};
+    uint32_t top_bit = 31 - (uint32_t)__builtin_clz(position);
+    return (Slot){top_bit - FIRST_BLOCK_BITS + 1, position - (1U << top_bit), 1U << top_bit};
+}
+
 static Script *script_at(const FrameTable *table, ScriptId script) {
-    return &table->script_blocks[(script - 1) / BLOCK_ENTRIES][(script - 1) % BLOCK_ENTRIES];
+    Slot slot = slot_of(script - 1);
+    return &table->script_blocks[slot.block][slot.index];
 }
 
 uint32_t frame_table_count(const FrameTable *table) {
@@ -68,76 +88,136 @@ uint32_t frame_table_count(const FrameTable *table) {
 }
 
 static const Entry *entry_at(const FrameTable *table, FrameId id) {
-    return &table->frame_blocks[id / BLOCK_ENTRIES][id % BLOCK_ENTRIES];
+    Slot slot = slot_of(id);
+    return &table->frame_blocks[slot.block][slot.index];
 }
 
 const TychoFrame *frame_table_get(const FrameTable *table, FrameId id) {
     return &entry_at(table, id)->frame;
 }
 
-static bool has_room_for_name(const FrameTable *table, const char *name) {
-    return strlen(name) < MAX_NAME_BYTES - table->name_bytes;
+// Returns NULL if there is no room. `number` goes after the text unless it is 1, and `extra` after the zero.
+static char *copy_name(const FrameTable *table, const char *text, uint32_t number, const char *extra,
+                       size_t *out_bytes) {
+    char suffix[16] = "";
+    if (number > 1) snprintf(suffix, sizeof suffix, " #%u", number);
+    *out_bytes = strlen(text) + strlen(suffix) + 1 + (extra != NULL ? strlen(extra) + 1 : 0);
+    char *copy = *out_bytes <= MAX_NAME_BYTES - table->name_bytes ? malloc(*out_bytes) : NULL;
+    if (copy == NULL) return NULL;
+    char *end = stpcpy(stpcpy(copy, text), suffix);
+    if (extra != NULL) stpcpy(end + 1, extra);
+    return copy;
 }
 
-static FrameId append_frame(FrameTable *table, TychoFrame frame, uintptr_t key) {
+// Whether copy_name could have made `stored` from `text`.
+static bool is_copy_of(const char *stored, const char *text) {
+    size_t length = strlen(text);
+    return strncmp(stored, text, length) == 0 && (stored[length] == '\0' || strncmp(stored + length, " #", 2) == 0);
+}
+
+// Returns how many have been added under `hash`, for the caller to raise; or NULL if there is no memory.
+static uint32_t *find_lookalike_count(FrameTable *table, uint64_t hash) {
+    uint32_t *count = address_map_find(&table->lookalike_counts, key_of(hash));
+    if (count != NULL || !address_map_put(&table->lookalike_counts, key_of(hash), 0)) return count;
+    return address_map_find(&table->lookalike_counts, key_of(hash));
+}
+
+// `hash` covers what a report shows of the frame.
+static FrameId append_frame(FrameTable *table, TychoFrame frame, uint64_t identity, uint64_t hash, uintptr_t key) {
     frame.id = table->frame_count;
-    if (frame.id == MAX_FRAMES || !has_room_for_name(table, frame.name)) return FRAME_DROPPED;
-    Entry **block = &table->frame_blocks[frame.id / BLOCK_ENTRIES];
-    if (*block == NULL) *block = malloc(BLOCK_ENTRIES * sizeof **block);
-    char *name = *block != NULL ? strdup(frame.name) : NULL;
+    if (frame.id == MAX_FRAMES) return FRAME_DROPPED;
+    Slot slot = slot_of(frame.id);
+    Entry **block = &table->frame_blocks[slot.block];
+    if (*block == NULL) *block = malloc(slot.block_size * sizeof **block);
+    bool is_counted = identity != 0 || (frame.kind == TYCHO_FRAME_NATIVE && frame.id >= FIXED_FRAME_COUNT);
+    uint32_t uncounted = 0, *count = is_counted ? find_lookalike_count(table, hash) : &uncounted;
+    size_t bytes;
+    char *name =
+        *block != NULL && count != NULL ? copy_name(table, frame.name, *count + 1, frame.qualifier, &bytes) : NULL;
     if (name == NULL || !address_map_put(&table->frames_by_hash, key, frame.id)) {
         free(name);
         return FRAME_DROPPED;
     }
+    ++*count;
     frame.name = name;
-    table->name_bytes += strlen(name) + 1;
-    (*block)[frame.id % BLOCK_ENTRIES] = (Entry){frame, clock_unix_nanoseconds()};
+    if (frame.qualifier != NULL) frame.qualifier = name + strlen(name) + 1;
+    table->name_bytes += bytes;
+    (*block)[slot.index] = (Entry){frame, identity, clock_unix_nanoseconds()};
     table->frame_count++;
     return frame.id;
 }
 
-static bool frames_are_equal(const TychoFrame *left, const TychoFrame *right) {
-    return left->kind == right->kind && left->script_id == right->script_id && left->line == right->line &&
-           left->column == right->column && strcmp(left->name, right->name) == 0;
+static bool entry_matches(const Entry *entry, const TychoFrame *frame, uint64_t identity) {
+    const TychoFrame *stored = &entry->frame;
+    return entry->identity == identity && stored->kind == frame->kind && stored->script_id == frame->script_id &&
+           stored->line == frame->line && stored->column == frame->column && is_copy_of(stored->name, frame->name);
 }
 
-static FrameId add_frame(FrameTable *table, TychoFrame frame) {
+static FrameId add_frame(FrameTable *table, TychoFrame frame, uint64_t identity) {
     uint64_t position = ((uint64_t)frame.script_id << 40) + ((uint64_t)frame.line << 12) + (uint64_t)frame.column;
-    uintptr_t key = key_of(hash_fnv(position * HASH_MULTIPLIER + frame.kind, frame.name, strlen(frame.name)));
+    uint64_t hash = hash_fnv(position * HASH_MULTIPLIER + frame.kind, frame.name, strlen(frame.name));
+    uintptr_t key = key_of(hash + identity * HASH_MULTIPLIER);
     mutex_lock(&table->lock);
     const uint32_t *known;
     while ((known = address_map_find(&table->frames_by_hash, key)) != NULL &&
-           !frames_are_equal(frame_table_get(table, *known), &frame)) {
+           !entry_matches(entry_at(table, *known), &frame, identity)) {
         key++;
     }
-    FrameId id = known != NULL ? *known : append_frame(table, frame, key);
+    FrameId id = known != NULL ? *known : append_frame(table, frame, identity, hash, key);
     mutex_unlock(&table->lock);
     return id;
+}
+
+typedef struct Qualifier {
+    char text[MAX_OWNER_BYTES + 24];
+} Qualifier;
+
+// Returns NULL if the function needs none. The first of its name and owner has no number, so that its label survives
+// the arrival of a second.
+static const char *make_qualifier(const FunctionDescription *function, Qualifier *buffer) {
+    if (function->namesake_number == 0 || (function->namesake_number == 1 && function->owner == NULL)) return NULL;
+    char *end = buffer->text;
+    if (function->owner != NULL) {
+        end += snprintf(end, sizeof buffer->text, "(in %.*s)", MAX_OWNER_BYTES, function->owner);
+    }
+    if (function->namesake_number > 1) {
+        size_t room = sizeof buffer->text - (size_t)(end - buffer->text);
+        snprintf(end, room, "%s#%u", end > buffer->text ? " " : "", function->namesake_number);
+    }
+    return buffer->text;
 }
 
 FrameId frame_table_add_lua(FrameTable *table, const FunctionDescription *function) {
     ScriptId script = frame_table_add_script(table, function);
     if (script == 0) return FRAME_DROPPED;
-    TychoFrame frame = {0, TYCHO_FRAME_LUA, "(main chunk)", script_at(table, script)->url, script, 1, 0};
+    const char *url = script_at(table, script)->url;
+    TychoFrame frame = {.kind = TYCHO_FRAME_LUA, .name = "(main chunk)", .url = url, .script_id = script, .line = 1};
+    Qualifier qualifier;
     if (function->line != 0) {
         frame.name = function->name != NULL && function->name[0] != '\0' ? function->name : "(anonymous)";
         frame.line = function->line;
         frame.column = function->column;
+        frame.shares_line = function->shares_line;
+        frame.qualifier = make_qualifier(function, &qualifier);
     }
-    return add_frame(table, frame);
+    return add_frame(table, frame, function->outline);
+}
+
+FrameId frame_table_add_distinct_native(FrameTable *table, const char *name, uint64_t identity) {
+    return add_frame(table, (TychoFrame){.kind = TYCHO_FRAME_NATIVE, .name = name, .url = ""}, identity);
 }
 
 FrameId frame_table_add_native(FrameTable *table, const char *name) {
-    return add_frame(table, (TychoFrame){.kind = TYCHO_FRAME_NATIVE, .name = name, .url = ""});
+    return frame_table_add_distinct_native(table, name, 0);
 }
 
 FrameId frame_table_find_with_plain_name(FrameTable *table, FrameId id) {
     TychoFrame frame = *frame_table_get(table, id);
-    if (frame.kind != TYCHO_FRAME_LUA) return id;
+    if (frame.kind != TYCHO_FRAME_LUA || strchr(frame.name, '(') != NULL) return id;
     for (const char *byte = frame.name; *byte != '\0'; byte++) {
         if ((*byte == '.' || *byte == ':') && byte[1] != '\0') frame.name = byte + 1;
     }
-    FrameId plain = add_frame(table, frame);
+    FrameId plain = add_frame(table, frame, 0);
     return plain != FRAME_DROPPED ? plain : id;
 }
 
@@ -156,8 +236,9 @@ FrameTable *frame_table_create(void) {
     if (table == NULL) return NULL;
     for (FrameId id = 0; id < FIXED_FRAME_COUNT; id++) {
         TychoFrameKind kind = id == FRAME_UNNAMED_NATIVE ? TYCHO_FRAME_NATIVE : TYCHO_FRAME_SPECIAL;
-        add_frame(table, (TychoFrame){.kind = kind, .name = names[id], .url = ""});
+        add_frame(table, (TychoFrame){.kind = kind, .name = names[id], .url = ""}, 0);
     }
+    state_identity_begin(&table->state);
     if (table->frame_count == FIXED_FRAME_COUNT) return table;
     frame_table_release(table);
     return NULL;
@@ -176,9 +257,10 @@ void frame_table_release(FrameTable *table) {
         free(script_at(table, id)->source);
     }
     for (size_t block = 0; block < MAX_BLOCKS; block++) free(table->frame_blocks[block]);
-    for (size_t block = 0; block < MAX_SCRIPT_BLOCKS; block++) free(table->script_blocks[block]);
+    for (size_t block = 0; block < MAX_BLOCKS; block++) free(table->script_blocks[block]);
     address_map_clear(&table->frames_by_hash);
     address_map_clear(&table->scripts_by_hash);
+    address_map_clear(&table->lookalike_counts);
     free(table);
 }
 
@@ -193,16 +275,21 @@ static void replace_source(FrameTable *table, Script *script, const char *text, 
 // Copies the script's url.
 static ScriptId append_script(FrameTable *table, Script script, uintptr_t key) {
     uint32_t position = table->script_count;
-    Script **block = &table->script_blocks[position / BLOCK_ENTRIES];
-    if (*block == NULL) *block = malloc(BLOCK_ENTRIES * sizeof **block);
-    char *url = *block != NULL && has_room_for_name(table, script.url) ? strdup(script.url) : NULL;
+    Slot slot = slot_of(position);
+    Script **block = &table->script_blocks[slot.block];
+    if (*block == NULL) *block = malloc(slot.block_size * sizeof **block);
+    uint32_t uncounted = 0, *count = &uncounted;
+    if (script.text_hash != 0) count = find_lookalike_count(table, hash_fnv(1, script.url, strlen(script.url)));
+    size_t bytes;
+    char *url = *block != NULL && count != NULL ? copy_name(table, script.url, *count + 1, NULL, &bytes) : NULL;
     if (url == NULL || !address_map_put(&table->scripts_by_hash, key, position + 1)) {
         free(url);
         return 0;
     }
+    ++*count;
     script.url = url;
-    table->name_bytes += strlen(url) + 1;
-    (*block)[position % BLOCK_ENTRIES] = script;
+    table->name_bytes += bytes;
+    (*block)[slot.index] = script;
     return ++table->script_count;
 }
 
@@ -238,7 +325,7 @@ ScriptId frame_table_add_script(FrameTable *table, const FunctionDescription *fu
     const uint32_t *known;
     for (; (known = address_map_find(&table->scripts_by_hash, key)) != NULL; key++) {
         const Script *other = script_at(table, *known);
-        if (other->text_hash == script.text_hash && strcmp(other->url, url) == 0) break;
+        if (other->text_hash == script.text_hash && is_copy_of(other->url, url)) break;
     }
     ScriptId id = known != NULL ? *known : add_new_script(table, script, key, function);
     mutex_unlock(&table->lock);
@@ -294,6 +381,21 @@ bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame) {
     if (frame->script_id == 0 || !script_at(table, frame->script_id)->is_file) return false;
     int64_t written = file_time_written(frame->url);
     return written > entry_at(table, frame->id)->added_unix_nanoseconds && written <= clock_unix_nanoseconds();
+}
+
+StateIdentity *frame_table_state(FrameTable *table) {
+    return &table->state;
+}
+
+StateTitle frame_table_state_title(const FrameTable *table) {
+    return state_title(&table->state, frame_table_find_first_file(table));
+}
+
+const char *frame_table_find_first_file(const FrameTable *table) {
+    for (ScriptId script = 1; script <= frame_table_count_scripts(table) && script <= SCRIPTS_TO_SEARCH; script++) {
+        if (script_at(table, script)->url[0] == '/') return script_at(table, script)->url;
+    }
+    return NULL;
 }
 
 void frame_table_lock(FrameTable *table) {

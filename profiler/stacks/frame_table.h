@@ -2,7 +2,9 @@
 //
 // Thread: any. Adding takes the table's own lock; reading by id takes none.
 // Invariants:
-//   - A Lua function is its script, name, line and column, and a native one its name, so reloaded code stays one frame.
+//   - A Lua function is its script, name, line and column, so reloaded code stays one frame.
+//   - Different C functions, stripped functions or scripts that would look the same get " #2", " #3" and so on after
+//     their name or url, in the order that they are added.
 //   - Entries never change, move or go away before the state closes, and hold no pointer into the VM.
 //   - Its size is bounded. Chunks past the limits share one script, "(other chunks)", so their stacks stay whole.
 #ifndef TYCHO_PROFILER_STACKS_FRAME_TABLE_H
@@ -10,6 +12,7 @@
 
 #include "tycho.h"
 
+#include "profiler/stacks/state_title.h"
 #include "vm/observe/code_events.h"
 
 typedef uint32_t FrameId;
@@ -50,6 +53,9 @@ const TychoFrame *frame_table_get(const FrameTable *table, FrameId id);
 FrameId frame_table_add_lua(FrameTable *table, const FunctionDescription *function);
 FrameId frame_table_add_native(FrameTable *table, const char *name);
 
+// For a C function whose name others may have. `identity` tells them apart; frame_table_add_native uses 0.
+FrameId frame_table_add_distinct_native(FrameTable *table, const char *name, uint64_t identity);
+
 // Returns a frame for the same Lua function that is named "deposit" instead of "Account:deposit". Returns `id` for
 // other kinds of frame, or if the table is full.
 FrameId frame_table_find_with_plain_name(FrameTable *table, FrameId id);
@@ -69,6 +75,13 @@ char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_le
 
 // Whether the frame's file has been written since the frame was added, so that its lines may have moved.
 bool frame_table_is_outdated(const FrameTable *table, const TychoFrame *frame);
+
+// Whose frames these are.
+StateIdentity *frame_table_state(FrameTable *table);
+StateTitle frame_table_state_title(const FrameTable *table);
+
+// The path of the first file among the first few scripts, or NULL.
+const char *frame_table_find_first_file(const FrameTable *table);
 
 // For fork(), and for data of the code map that other threads read.
 void frame_table_lock(FrameTable *table);

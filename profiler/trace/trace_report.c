@@ -1,21 +1,26 @@
 // Writes a tracer's frames as a text report or as a Chrome trace.
 //
 // Thread: the tracer's.
+#include "base/address_map.h"
+#include "base/hash.h"
 #include "profiler/output/json.h"
 #include "profiler/output/source_location.h"
 #include "profiler/output/stream.h"
 #include "profiler/output/text.h"
 #include "profiler/state/options_struct.h"
+#include "profiler/trace/tracer.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct WriteRequest {
     const TychoTracer *tracer;
     TychoTraceReportOptions options;
     WorkingFolder folder;
+    StateTitle state;
 } WriteRequest;
 
 // Steps through a frame's entries together with their annotations.
@@ -128,6 +133,11 @@ static void write_text_report(Sink *sink, const void *content) {
         return;
     }
     for (size_t i = 0; i < count; i++) frames[i] = Tycho_GetTracedFrame(request->tracer, i);
+    if (request->state.text[0] != '\0') {
+        sink_text(sink, "Traced in ");
+        text_write_printable(sink, request->state.text, strlen(request->state.text));
+        sink_text(sink, "\n\n");
+    }
     write_table(sink, "Frames in order", frames, count);
     qsort(frames, count, sizeof(const TychoTracedFrame *), compare_slowest_first);
     write_table(sink, "\nMost expensive first", frames, count);
@@ -135,13 +145,24 @@ static void write_text_report(Sink *sink, const void *content) {
     free(frames);
 }
 
-static void begin_event(Json *json, const char *phase, const char *category, const char *name) {
+typedef struct TraceWriter {
+    Json json;
+    const WriteRequest *request;
+    pid_t process;
+    uint32_t track;            // one for each state
+    AddressMap frames_by_name; // by a name's hash: the one frame that has it, or SEVERAL_FRAMES
+} TraceWriter;
+
+enum { SEVERAL_FRAMES = MAX_FRAMES };
+
+static void begin_event(TraceWriter *writer, const char *phase, const char *category, const char *name) {
+    Json *json = &writer->json;
     json_begin_object(json);
     json_string(json_key(json, "ph"), phase);
     json_string(json_key(json, "cat"), category);
     json_string(json_key(json, "name"), name);
-    json_integer(json_key(json, "pid"), 1);
-    json_integer(json_key(json, "tid"), 1);
+    json_integer(json_key(json, "pid"), writer->process);
+    json_unsigned(json_key(json, "tid"), writer->track);
 }
 
 static void write_microseconds(Json *json, const char *key, int64_t nanoseconds) {
@@ -165,19 +186,21 @@ static void end_event(Json *json, const Cursor *cursor) {
     json_end_object(json);
 }
 
-static void write_track_name(Json *json, const char *kind, const char *name) {
-    begin_event(json, "M", "__metadata", kind);
+static void write_track_name(TraceWriter *writer, const char *kind, const char *name) {
+    Json *json = &writer->json;
+    begin_event(writer, "M", "__metadata", kind);
     json_integer(json_key(json, "ts"), 0);
     json_begin_object(json_key(json, "args"));
     json_string(json_key(json, "name"), name);
     end_event(json, NULL);
 }
 
-static void write_frame_event(Json *json, const Cursor *cursor) {
+static void write_frame_event(TraceWriter *writer, const Cursor *cursor) {
+    Json *json = &writer->json;
     const TychoTracedFrame *frame = cursor->frame;
     char name[32];
     snprintf(name, sizeof name, "frame %" PRIu64, frame->number);
-    begin_event(json, "X", "frame", frame->label[0] != '\0' ? frame->label : name);
+    begin_event(writer, "X", "frame", frame->label[0] != '\0' ? frame->label : name);
     begin_arguments(json, frame->start_nanoseconds, frame->duration_nanoseconds);
     json_unsigned(json_key(json, "frame_number"), frame->number);
     if (frame->dropped_entry_count > 0 || frame->dropped_annotation_count > 0) {
@@ -188,12 +211,45 @@ static void write_frame_event(Json *json, const Cursor *cursor) {
     end_event(json, cursor);
 }
 
-static void write_call_event(Json *json, const Cursor *cursor) {
+static uintptr_t hash_name(const TychoFrame *function) {
+    return hash_fnv(1, function->name, strlen(function->name)) | (uint64_t)1 << 63;
+}
+
+static void find_shared_names(TraceWriter *writer) {
+    const TychoTracedFrame *frame;
+    for (size_t i = 0; (frame = Tycho_GetTracedFrame(writer->request->tracer, i)) != NULL; i++) {
+        for (const TychoTraceEntry *entry = frame->entries; entry < frame->entries + frame->entry_count; entry++) {
+            uintptr_t key = hash_name(entry->function);
+            uint32_t *known = address_map_find(&writer->frames_by_name, key);
+            if (known != NULL && *known != entry->function->id) *known = SEVERAL_FRAMES;
+            if (known != NULL || address_map_put(&writer->frames_by_name, key, entry->function->id)) continue;
+            sink_fail(writer->json.sink, ENOMEM);
+            return;
+        }
+    }
+}
+
+// Viewers sum events by name, so a name that several functions have is followed by the location.
+static void begin_call_event(TraceWriter *writer, const TychoFrame *function) {
     static const char *const categories[] = {
         [TYCHO_FRAME_LUA] = "lua", [TYCHO_FRAME_NATIVE] = "native", [TYCHO_FRAME_SPECIAL] = "vm"};
+    const char *name = function->name;
+    char located[SAVE_PATH_BYTES];
+    const uint32_t *known = address_map_find(&writer->frames_by_name, hash_name(function));
+    if (function->kind == TYCHO_FRAME_LUA && known != NULL && *known == SEVERAL_FRAMES) {
+        snprintf(located, sizeof located, "%.200s %.3000s%s", name,
+                 source_location_shorten(&writer->request->folder, function->url),
+                 source_location_format_line(function, 0).text);
+        name = located;
+    }
+    begin_event(writer, "X", categories[function->kind], name);
+}
+
+static void write_call_event(TraceWriter *writer, const Cursor *cursor) {
+    Json *json = &writer->json;
     const TychoTraceEntry *entry = cursor->entry;
     const TychoFrame *function = entry->function;
-    begin_event(json, "X", categories[function->kind], function->name);
+    begin_call_event(writer, function);
     begin_arguments(json, cursor->frame->start_nanoseconds + entry->start_nanoseconds, entry->duration_nanoseconds);
     if (function->kind == TYCHO_FRAME_LUA) {
         json_string(json_key(json, "url"), function->url);
@@ -204,25 +260,32 @@ static void write_call_event(Json *json, const Cursor *cursor) {
 
 static void write_chrome_trace(Sink *sink, const void *content) {
     const WriteRequest *request = content;
-    Json json = {.sink = sink};
-    json_begin_object(&json);
-    json_begin_array(json_key(&json, "traceEvents"));
-    write_track_name(&json, "process_name", "Tycho");
-    write_track_name(&json, "thread_name", "Lua");
+    TraceWriter writer = {.json.sink = sink,
+                          .request = request,
+                          .process = getpid(),
+                          .track = frame_table_state(tracer_frame_table(request->tracer))->number + 1};
+    find_shared_names(&writer);
+    json_begin_object(&writer.json);
+    json_begin_array(json_key(&writer.json, "traceEvents"));
+    write_track_name(&writer, "process_name", "Tycho");
+    write_track_name(&writer, "thread_name", request->state.text[0] != '\0' ? request->state.text : "Lua");
     const TychoTracedFrame *frame;
     for (size_t i = 0; (frame = Tycho_GetTracedFrame(request->tracer, i)) != NULL; i++) {
         Cursor cursor = cursor_start(request, frame);
-        write_frame_event(&json, &cursor);
-        while (cursor_next(&cursor)) write_call_event(&json, &cursor);
+        write_frame_event(&writer, &cursor);
+        while (cursor_next(&cursor)) write_call_event(&writer, &cursor);
     }
-    json_end_array(&json);
-    json_end_object(&json);
+    json_end_array(&writer.json);
+    json_end_object(&writer.json);
+    address_map_clear(&writer.frames_by_name);
 }
 
 static bool prepare(WriteRequest *request, const TychoTracer *tracer, const TychoTraceReportOptions *options) {
+    if (tracer == NULL) return false;
     request->tracer = tracer;
+    request->state = frame_table_state_title(tracer_frame_table(tracer));
     working_folder_read(&request->folder);
-    return tracer != NULL && options_struct_read(&request->options, sizeof request->options, options) &&
+    return options_struct_read(&request->options, sizeof request->options, options) &&
            request->options.percent_cutoff >= 0 && request->options.percent_cutoff <= 100 &&
            request->options.time_cutoff_microseconds >= 0;
 }

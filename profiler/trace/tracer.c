@@ -34,6 +34,10 @@ static Tracers *find_tracers(const Profiler *profiler) {
     return (Tracers *)profiler_find_part(profiler, &part_type);
 }
 
+FrameTable *tracer_frame_table(const TychoTracer *tracer) {
+    return tracer->owner->profiler->frames;
+}
+
 static void on_trace(void *context, lua_State *L, ObservedEvent event) {
     Profiler *profiler = context;
     for (TychoTracer *tracer = find_tracers(profiler)->open; tracer != NULL; tracer = tracer->next_open) {

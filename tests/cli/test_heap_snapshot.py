@@ -78,7 +78,7 @@ class HeapSnapshot(CommandTest):
         task = world["task"]
         self.assertEqual((task.name, task["job"].name, task["step"].name, task["..."][1].name),
                          ("coroutine", "a job", "table", "extra"))
-        self.assertIn("(anonymous) app.lua:5", [target.name for _, _, target in task.edges])
+        self.assertIn("create() callback app.lua:5", [target.name for _, _, target in task.edges])
         self.assertEqual(world["file"].name, "FILE*")
 
     def test_any_key_and_any_bytes(self) -> None:

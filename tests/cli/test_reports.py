@@ -88,3 +88,28 @@ class Rankings(CommandTest):
         self.assertIn("the same keys in the same order", report)
         advised = "('return { a = %s, b = %s, x = 1 }'):format(i % 2 == 0 or nil, i % 2 == 1 or nil)"
         self.assertNotIn("caches", self.report("--cpu-top", script.replace("CONSTRUCTOR", advised)))
+
+
+@needs_profiler
+class Owners(CommandTest):
+    def test_each_state_says_which_it_is(self) -> None:
+        shot = "require 'tycho.profiler'.stackshot()"
+        self.write("first.lua", shot)
+        self.write("second.lua", shot)
+        errors = self.host("--cpu-top --heap-top --preload-modules", "dofile 'first.lua'", "dofile 'second.lua'").errors
+        for start in ("CPU profile", "Heap profile", "Stack shot"):
+            self.assertEqual(set(re.findall(rf"(?m)^{start}.* (\w+.lua), process \d+, state (\d+)$", errors)),
+                             {("first.lua", "0"), ("second.lua", "1")}, errors)
+
+    def test_each_process_says_which_it_is(self) -> None:
+        self.write("app.lua", "")
+        process = self.start("--cpu-top", "app.lua")
+        self.assertIn(f"; from app.lua, process {process.pid}, state 0\n", process.communicate()[1])
+
+    def test_traces_of_two_states_have_their_own_tracks(self) -> None:
+        trace = "local t = require 'tycho.profiler'.tracer() t:begin_frame() t:end_frame() t:save '%s' t:save '%s'"
+        self.host("--preload-modules", trace % ("a.json", "a.txt"), trace % ("b.json", "b.txt"))
+        tracks = [{event["tid"] for event in json.loads((self.folder / name).read_text())["traceEvents"]}
+                  for name in ("a.json", "b.json")]
+        self.assertEqual(tracks, [{1}, {2}])
+        self.assertRegex((self.folder / "b.txt").read_text(), r"\ATraced in \w+, process \d+, state 1\n")

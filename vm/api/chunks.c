@@ -35,11 +35,11 @@ static void check_mode(lua_State *L, const Load *load) {
     error_throw(L, LUA_ERRSYNTAX);
 }
 
-static void label_functions(Prototype *prototype, uint32_t script_id, uint8_t origin) {
+static void label_functions(Prototype *prototype, uint8_t origin) {
     prototype->header.extra = origin;
-    prototype->script_id = script_id;
+    prototype->is_complete = true;
     for (uint32_t index = 0; index < prototype->child_count; index++)
-        label_functions(prototype->children[index], script_id, origin);
+        label_functions(prototype->children[index], origin);
 }
 
 static void load_chunk(lua_State *L, void *context) {
@@ -63,8 +63,7 @@ static void load_chunk(lua_State *L, void *context) {
         value_copy(environment->location, table_get_integer(vm, vm->registry.as.table, LUA_RIDX_GLOBALS));
         barrier_value(vm, &environment->header, environment->location);
     }
-    label_functions(closure->prototype, ++vm->last_script_id,
-                    chunk_origin_find(&vm->chunk_origins, closure->prototype));
+    label_functions(closure->prototype, chunk_origin_find(&vm->chunk_origins, closure->prototype));
     if (vm->callbacks.on_chunk == NULL) return;
     bool gives_text = vm->callbacks.wants_source && !is_binary(load);
     vm->callbacks.on_chunk(L, closure->prototype, gives_text ? input->bytes : NULL, gives_text ? input->length : 0);

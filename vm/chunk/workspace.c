@@ -1,6 +1,7 @@
 // The memory and the roots that compiling or loading one chunk needs.
 #include "vm/chunk/workspace.h"
 
+#include "vm/chunk/namesakes.h"
 #include "vm/execute/protect.h"
 #include "vm/execute/stack.h"
 #include "vm/object/function.h"
@@ -130,7 +131,9 @@ static void run_job(lua_State *L, void *context) {
     workspace->long_strings = stack_offset(L, L->top);
     value_set_nil(L->top++);
 
-    LuaClosure *closure = lua_closure_create(L, job->build(workspace, job->context));
+    Prototype *main = job->build(workspace, job->context);
+    namesakes_number(L, main);
+    LuaClosure *closure = lua_closure_create(L, main);
     L->top = L->stack + result;
     stack_push_object(L, &closure->header);
     lua_closure_create_upvalues(L, closure);

@@ -67,13 +67,6 @@ Expression *parser_settle(const Parser *parser, Expression *expression) {
     return expression;
 }
 
-void parser_name_function(Parser *parser, const Expression *value, String *name) {
-    if (value->kind != EXPRESSION_FUNCTION) return;
-    Prototype *prototype = parser->function->children.items[value->index];
-    prototype->name = name;
-    barrier_any(parser->workspace.L->vm, &prototype->header);
-}
-
 static Expression *new_step(Parser *parser, ExpressionKind kind, Expression *left) {
     Expression *step = parser_new_expression(parser, kind, sizeof(Expression));
     step->left = left;
@@ -182,6 +175,7 @@ static Expression *parse_call(Parser *parser, Expression *callee) {
     uint32_t held_count = parser->held_count;
     parser->held_count += callee->kind == EXPRESSION_METHOD;
     parser_hold_register(parser);
+    uint32_t child_count = parser->function->children.count;
     switch (lexer->token.kind) {
     case TOKEN_OPEN_PAREN: call->right = parse_parenthesized_arguments(parser); break;
     case TOKEN_OPEN_BRACE: call->right = parse_table(parser); break;
@@ -189,6 +183,7 @@ static Expression *parse_call(Parser *parser, Expression *callee) {
     default: lexer_fail_near(lexer, "function arguments expected");
     }
     parser->held_count = held_count;
+    if (parser->function->children.count != child_count) parser_name_callbacks(parser, call);
     return call;
 }
 

@@ -8,7 +8,6 @@
 
 enum {
     MAX_REPEATED_TEST_WORDS = 32,
-    MAX_NAME_PARTS = 8,
     NUMERIC_LOOP_STATE_COUNT = 3,
     GENERIC_LOOP_STATE_COUNT = 4,
 };
@@ -296,32 +295,6 @@ Expression *parse_function_body(Parser *parser, int32_t first_line, int32_t colu
     return closure;
 }
 
-// Names a function after the variable or field that it is assigned to, with as much of the path as is plain names.
-static void name_after_target(Parser *parser, const Expression *value, const Expression *target, bool is_method) {
-    if (value->kind != EXPRESSION_FUNCTION) return;
-    String *parts[MAX_NAME_PARTS];
-    uint32_t count = 0;
-    for (; count < MAX_NAME_PARTS; target = target->left) {
-        if (target->kind == EXPRESSION_REGISTER || target->kind == EXPRESSION_UPVALUE)
-            parts[count++] = parser->variables.items[target->variable].name;
-        if (target->kind != EXPRESSION_FIELD) break;
-        parts[count++] = target->key;
-        if (target->is_global) break;
-    }
-    if (count == 0) return;
-    Workspace *workspace = &parser->workspace;
-    workspace->text.count = 0;
-    for (uint32_t index = count - 1; index > 0; index--) {
-        workspace_append_text(workspace, parts[index]->bytes, parts[index]->length);
-        workspace_append_text(workspace, index == 1 && is_method ? ":" : ".", 1);
-    }
-    if (count > 1) {
-        workspace_append_text(workspace, parts[0]->bytes, parts[0]->length);
-        parts[0] = workspace_string(workspace, workspace->text.items, workspace->text.count);
-    }
-    parser_name_function(parser, value, parts[0]);
-}
-
 // Assignments and declarations.
 
 // `first_name` is the name that `target` starts with, or NULL.
@@ -347,7 +320,7 @@ static void parse_function_statement(Parser *parser, int32_t line) {
     if (is_method) target = parse_named_step(parser, EXPRESSION_FIELD, target);
     Expression *closure = parse_function_body(parser, line, column, is_method);
     check_assignable(parser, target, first_name);
-    name_after_target(parser, closure, target, is_method);
+    parser_name_after_target(parser, closure, target, is_method);
     closure->line = line;
     generate_assignment(current_emitter(parser), target, closure, first_scratch(parser), line);
 }
@@ -374,7 +347,7 @@ static void parse_assignment_or_call(Parser *parser) {
     parser->depth = depth;
     const Expression *target = targets;
     for (const Expression *value = values; value != NULL && target != NULL; value = value->next, target = target->next)
-        name_after_target(parser, value, target, false);
+        parser_name_after_target(parser, value, target, false);
     generate_assignment(current_emitter(parser), targets, values, first_scratch(parser), lexer->previous_line);
 }
 

@@ -199,8 +199,16 @@ Expression *parse_named_step(Parser *parser, ExpressionKind kind, Expression *le
 // Notes that the value is put to use now. Returns `expression`.
 Expression *parser_settle(const Parser *parser, Expression *expression);
 
-// If `value` is a function without a name, gives it this one.
+// function_names.c
+
+// If `value` is a function, gives it this name. If it is a constructor, the name becomes the owner of its functions.
 void parser_name_function(Parser *parser, const Expression *value, String *name);
+
+// Likewise, after the variable or field that `value` is assigned to, with as much of the path as is plain names.
+void parser_name_after_target(Parser *parser, const Expression *value, const Expression *target, bool is_method);
+
+// Names the functions among a call's arguments after its callee and its first string: `get("/user") callback`.
+void parser_name_callbacks(Parser *parser, const Expression *call);
 
 // parse_table.c
 

@@ -56,6 +56,7 @@ static size_t scan_prototype(Vm *vm, const Prototype *prototype) {
     Heap *heap = &vm->heap;
     MARK_OPTIONAL(heap, prototype->source);
     MARK_OPTIONAL(heap, prototype->name);
+    MARK_OPTIONAL(heap, prototype->owner);
     if (prototype->code != NULL) vm->upcalls.visit_unmarked_in_code(prototype, mark_reference, heap);
     for (uint32_t index = 0; prototype->children != NULL && index < prototype->child_count; index++)
         MARK_OPTIONAL(heap, prototype->children[index]);

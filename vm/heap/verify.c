@@ -49,6 +49,7 @@ static void check_reference(Object *object, void *context) {
 static void check_prototype(const Vm *vm, const Prototype *prototype) {
     check_object((const Object *)prototype->source);
     check_object((const Object *)prototype->name);
+    check_object((const Object *)prototype->owner);
     for (uint32_t index = 0; prototype->children != NULL && index < prototype->child_count; index++)
         check_object((const Object *)prototype->children[index]);
     if (prototype->code != NULL) vm->upcalls.visit_unmarked_in_code(prototype, check_reference, NULL);

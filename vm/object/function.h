@@ -38,6 +38,7 @@ struct Prototype {
     LocalInfo *locals;
     String *source;       // the chunk's name; NULL when stripped
     String *name;         // from where it is defined, such as "Account:deposit"; NULL if anonymous or stripped
+    String *owner;        // the name of the table or function that it is defined in, or NULL; not dumped
     uint64_t id;          // rises from 1 within a VM, and is never reused
     uint32_t code_length; // in words
     uint32_t child_count;
@@ -45,8 +46,11 @@ struct Prototype {
     uint32_t local_count;
     int32_t first_line; // 0 for a main chunk
     int32_t last_line;
-    int32_t column;     // of the definition, from 0
-    uint32_t script_id; // shared by the functions of one load; 0 until the chunk is complete
+    int32_t column; // of the definition, from 0
+    // 0 if no other function of its chunk has its name. Else it counts from 1 among those with its name and owner.
+    uint32_t namesake_number : 30;
+    uint32_t shares_line : 1; // with the start of a namesake
+    uint32_t is_complete : 1; // its whole chunk has loaded
 };
 
 struct Upvalue {

@@ -193,7 +193,6 @@ struct Vm {
     String *handler_error_message;
     Thread *threads; // all but the main one
     uint64_t last_prototype_id;
-    uint32_t last_script_id;
     uint8_t stress;
 
     lua_CFunction panic;

@@ -1,6 +1,7 @@
 // Turns what the VM says about its code into code events. See code_events.h.
 #include "vm/observe/code_events.h"
 
+#include "base/hash.h"
 #include "vm/api/chunk_origin.h"
 #include "vm/bytecode/names.h"
 #include "vm/heap/pages.h"
@@ -8,20 +9,33 @@
 
 #include <string.h>
 
-void observe_describe_function(const Observation *observation, const Prototype *prototype, FunctionDescription *out) {
-    const String *source = prototype->source;
-    uint8_t origin = prototype->header.extra;
-    *out = (FunctionDescription){
+FunctionDescription code_events_describe_numbers(const Prototype *prototype) {
+    uint32_t sizes[] = {prototype->code_length,     (uint32_t)prototype->last_line, prototype->register_count,
+                        prototype->parameter_count, prototype->upvalue_count,       prototype->child_count};
+    return (FunctionDescription){
         .id = prototype->id,
-        .name = prototype->name != NULL && prototype->first_line != 0 ? prototype->name->bytes : NULL,
-        .chunk_name = source != NULL ? source->bytes : STRIPPED_CHUNK_NAME,
-        .chunk_name_length = source != NULL ? source->length : strlen(STRIPPED_CHUNK_NAME),
-        .folder =
-            origin >= ORIGIN_FIRST_FOLDER ? observation->vm->chunk_origins.folders[origin - ORIGIN_FIRST_FOLDER] : NULL,
-        .is_from_file = origin != ORIGIN_NOT_A_FILE,
+        .chunk_name = STRIPPED_CHUNK_NAME,
+        .chunk_name_length = strlen(STRIPPED_CHUNK_NAME),
+        .is_from_file = prototype->header.extra != ORIGIN_NOT_A_FILE,
         .line = prototype->first_line,
         .column = prototype->column,
+        .namesake_number = prototype->namesake_number,
+        .shares_line = prototype->shares_line,
+        .outline = prototype->source == NULL ? (uint32_t)hash_fnv(1, (const char *)sizes, sizeof sizes) | 1 : 0,
     };
+}
+
+void observe_describe_function(const Observation *observation, const Prototype *prototype, FunctionDescription *out) {
+    *out = code_events_describe_numbers(prototype);
+    if (prototype->name != NULL && prototype->first_line != 0) out->name = prototype->name->bytes;
+    if (prototype->owner != NULL) out->owner = prototype->owner->bytes;
+    if (prototype->source != NULL) {
+        out->chunk_name = prototype->source->bytes;
+        out->chunk_name_length = prototype->source->length;
+    }
+    uint8_t origin = prototype->header.extra;
+    if (origin >= ORIGIN_FIRST_FOLDER)
+        out->folder = observation->vm->chunk_origins.folders[origin - ORIGIN_FIRST_FOLDER];
 }
 
 uint64_t observe_function_id(const Prototype *prototype) {
@@ -55,13 +69,14 @@ static CodeEvent event_about(const Prototype *prototype, CodeEventKind kind) {
 
 // A function is announced once its whole chunk has loaded. Nothing is said of one that never was.
 static bool is_announced(const Prototype *prototype) {
-    return prototype->script_id != 0;
+    return prototype->is_complete;
 }
 
 // The compiler and the loader bound how deeply functions nest.
 static void announce_tree(Observation *observation, const Prototype *prototype, const char *source,
                           size_t source_length) {
     CodeEvent event = event_about(prototype, CODE_CREATE);
+    event.is_main_of_file = prototype->first_line == 0 && prototype->header.extra != ORIGIN_NOT_A_FILE;
     event.source = source;
     event.source_length = source_length;
     code_events_send(observation, &event);

@@ -21,6 +21,12 @@ typedef struct FunctionDescription {
     bool is_from_file;  // luaL_loadfilex read it
     int line;           // where it is defined, from 1; 0 for a main chunk
     int column;         // from 0
+
+    // What tells it from the chunk's other functions of that name.
+    uint32_t namesake_number; // 0 if there are none; else from 1, among those with the same owner
+    const char *owner;        // the name of the table or function that it is defined in; may be NULL
+    bool shares_line;         // with one of them
+    uint32_t outline;         // of stripped code, which has no names at all: a hash of its sizes; else 0
 } FunctionDescription;
 
 void observe_describe_function(const Observation *observation, const Prototype *prototype, FunctionDescription *out);
@@ -54,6 +60,7 @@ typedef struct CodeEvent {
     const char *reason;         // why the cache missed; static text
     const char *name;           // CODE_REPORT_BUILTIN
     bool is_shared;             // CODE_REPORT_BUILTIN: other closures of this C function have other names
+    bool is_main_of_file;       // CODE_CREATE of a main chunk that luaL_loadfilex has just read
     const char *source;         // CODE_CREATE of a main chunk: its text, if sources are wanted and it had one
     size_t source_length;
 } CodeEvent;

@@ -144,6 +144,7 @@ bool heap_walk_code_piece(const HeapCell *code, uint64_t *position, uint32_t cou
     uint64_t at = *position;
     if (at == 0) {
         emit_internal(walk, "(name)", prototype->name);
+        emit_internal(walk, "(name)", prototype->owner);
         emit_internal(walk, "(chunk name)", prototype->source);
     }
     while (at < end && at - *position < count) {

@@ -71,6 +71,7 @@ static void note_method(NameCandidates *candidates, const Prototype *method) {
     if (method->name == NULL || method->id < candidates->method_id) return;
     const char *name = method->name->bytes;
     size_t length = method->name->length;
+    if (strchr(name, '(') != NULL) return; // a callback
     while (length > 0 && name[length] != '.' && name[length] != ':') length--;
     if (length == 0) return;
     candidates->method_owner = (CellText){name, length};

@@ -50,6 +50,9 @@ static inline Observation *observation_of(const Vm *vm) {
     return vm->observation;
 }
 
+// Fills in what needs no pointer followed, so `prototype` may be a copy.
+FunctionDescription code_events_describe_numbers(const Prototype *prototype);
+
 // Gives the event its id and sends it, if anyone listens.
 void code_events_send(Observation *observation, CodeEvent *event);
 

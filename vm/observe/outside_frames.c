@@ -81,22 +81,20 @@ static bool visit_lua_frame(OutsideWalk *walk, const LuaClosure *address) {
         if (!peek_folder(walk, origin, walk->folder)) return false;
         walk->folder_origin = origin;
     }
-    size_t name_length, source_length = strlen(STRIPPED_CHUNK_NAME);
-    char *name = prototype.first_line != 0 ? peek_string(walk, prototype.name, &name_length) : NULL;
-    char *source = peek_string(walk, prototype.source, &source_length);
-    FunctionDescription function = {
-        .id = prototype.id,
-        .name = name,
-        .chunk_name = source != NULL ? source : STRIPPED_CHUNK_NAME,
-        .chunk_name_length = source_length,
-        .folder = origin >= ORIGIN_FIRST_FOLDER ? walk->folder : NULL,
-        .is_from_file = origin != ORIGIN_NOT_A_FILE && source != NULL,
-        .line = prototype.first_line,
-        .column = prototype.column,
-    };
+    FunctionDescription function = code_events_describe_numbers(&prototype);
+    size_t length;
+    char *name = prototype.first_line != 0 ? peek_string(walk, prototype.name, &length) : NULL;
+    char *owner = prototype.namesake_number != 0 ? peek_string(walk, prototype.owner, &length) : NULL;
+    char *source = peek_string(walk, prototype.source, &function.chunk_name_length);
+    function.name = name;
+    function.owner = owner;
+    if (source != NULL) function.chunk_name = source;
+    if (origin >= ORIGIN_FIRST_FOLDER) function.folder = walk->folder;
+    function.is_from_file = function.is_from_file && source != NULL;
     bool goes_on = walk->visit(walk->context,
                                &(OutsideFrame){walk->thread, NULL, function, peek_line(walk, &prototype, walk->pc)});
     free(name);
+    free(owner);
     free(source);
     return goes_on;
 }

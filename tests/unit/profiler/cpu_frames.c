@@ -180,7 +180,7 @@ Test(cpu_frames, a_searcher_is_named_by_its_place) {
 Test(cpu_frames, a_library_name_wins_over_an_alias) {
     const TychoCpuProfile *profile = record("package.loaded.a = {g = string.gsub, p = pcall} gs = string.gsub "
                                             "package.loaded.a.p(gs, 'x', 'x', function() sample() end)");
-    support_expect_sample(profile, 0, "(main chunk);pcall;string.gsub;(anonymous);sample");
+    support_expect_sample(profile, 0, "(main chunk);pcall;string.gsub;p(\"x\") callback;sample");
 }
 
 __attribute__((visibility("default"))) int exported_for_naming(lua_State *state);

@@ -1,6 +1,7 @@
 // What the compiler makes, seen through the disassembler, and what it leaves behind when memory runs out.
 #include "lauxlib.h"
 #include "vm/object/function.h"
+#include "vm/object/strings.h"
 #include "vm/observe/listing.h"
 
 #include <criterion/criterion.h>
@@ -27,6 +28,27 @@ Test(compiler, a_function_is_named_after_where_it_is_defined) {
     expect_listing("return { ['on-key'] = function() end }", "function on-key <", true);
     expect_listing("list[1].run = function() end", "function run <", true);
     expect_listing("list[1] = function() end", "function (anonymous) <", true);
+}
+
+static void expect_name(const char *source, const char *expected) {
+    lua_State *L = luaL_newstate();
+    cr_assert_eq(luaL_loadstring(L, source), LUA_OK);
+    const String *name = ((const LuaClosure *)lua_topointer(L, -1))->prototype->children[0]->name;
+    cr_expect_str_eq(name != NULL ? name->bytes : "", expected);
+    lua_close(L);
+}
+
+Test(compiler, a_callback_is_named_after_its_call) {
+    expect_name("app:get('/user', function() end)", "get(\"/user\") callback");
+    expect_name("local on = ... on(1, function() end, 'key')", "on(\"key\") callback");
+    expect_name("table.sort({}, function() end)", "sort() callback");
+    expect_name("describe 'list' (function() end)", "describe(\"list\") callback");
+    expect_name("f('a\\0b', function() end)", "f(\"a...\") callback");
+    expect_name("f('-éééééééééééééééééééééééééééééé', function() end)", "f(\"-ééééééééééééééééééééééé...\") callback");
+    expect_name("f(g(function() end))", "g() callback");
+    expect_name("f { run = function() end }", "run");
+    expect_name("list[1](function() end)", "");
+    expect_name("(function() end)()", "");
 }
 
 Test(compiler, a_function_knows_the_column_of_its_keyword) {
