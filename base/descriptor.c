@@ -53,10 +53,11 @@ int descriptor_close(Descriptor *descriptor) {
     return error;
 }
 
-int descriptor_read(const Descriptor *descriptor, char *out, size_t capacity, size_t *out_length) {
+int descriptor_read(const Descriptor *descriptor, uint64_t offset, char *out, size_t capacity, size_t *out_length) {
     for (*out_length = 0; *out_length < capacity;) {
         if (!descriptor_is_still_ours(descriptor)) return EBADF;
-        ssize_t count = pread(descriptor->number, out + *out_length, capacity - *out_length, (off_t)*out_length);
+        ssize_t count =
+            pread(descriptor->number, out + *out_length, capacity - *out_length, (off_t)(offset + *out_length));
         if (count == 0) break;
         if (count < 0 && errno != EINTR) return errno;
         if (count > 0) *out_length += (size_t)count;

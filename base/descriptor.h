@@ -32,8 +32,8 @@ bool descriptor_is_still_ours(const Descriptor *descriptor);
 // Forgets it, and closes it only if it is still ours. It keeps errno.
 int descriptor_close(Descriptor *descriptor);
 
-// Reads from the start of a regular file, until its end or until `capacity` bytes.
-int descriptor_read(const Descriptor *descriptor, char *out, size_t capacity, size_t *out_length);
+// Reads from an offset in a regular file, until its end or until `capacity` bytes.
+int descriptor_read(const Descriptor *descriptor, uint64_t offset, char *out, size_t capacity, size_t *out_length);
 
 enum { DESCRIPTOR_NO_TIMEOUT = -1 };
 

@@ -2,10 +2,11 @@
 #include "inspector/devtools/client.h"
 
 #include "inspector/devtools/remote_objects.h"
+#include "inspector/target/message.h"
 
 #include <stdlib.h>
 
-enum { PATIENCE_MILLISECONDS = 200 };
+enum { PATIENCE_MILLISECONDS = 200, REPORTED_WAIT_MILLISECONDS = 1000 };
 
 struct Job {
     Job *next;
@@ -58,20 +59,6 @@ static void send_reply(const Call *call, Message *reply) {
     } else if (!try_to_send(call->client, reply)) {
         send_error(call->client, call->request, ERROR_FAILED, NO_MEMORY, NULL);
     }
-}
-
-bool client_await_room(Client *client) {
-    if (client_has_room(client)) return true;
-    int64_t deadline = deadline_after(STALL_MILLISECONDS);
-    for (bool has_time = true; client->connection != NULL && !client->connection->is_broken;) {
-        if (connection_backlog(client->connection) <= MAX_BACKLOG_BYTES / 2) return true;
-        if (!has_time) {
-            connection_drop(client->connection);
-            break;
-        }
-        has_time = inspector_await_progress(deadline);
-    }
-    return false;
 }
 
 // ---- The queue ----
@@ -166,6 +153,7 @@ static int64_t find_end_of_patience(const Client *client) {
 
 // Returns a job that the server's thread may carry out now, or NULL. It asks for the VM thread if the first needs that.
 static Job *take_server_job(Client *client, int64_t now) {
+    if (client->is_sending_snapshot) return NULL;
     bool is_out_of_patience = now >= find_end_of_patience(client);
     for (Job **link = &client->jobs; *link != NULL && client_has_room(client); link = &(*link)->next) {
         const Method *method = (*link)->method;
@@ -182,6 +170,28 @@ static Job *take_server_job(Client *client, int64_t now) {
     return NULL;
 }
 
+// Says once, in the client's console or else on stderr, that the program keeps a request waiting. Returns when to call
+// it again at the latest. It may let go of the lock.
+static int64_t report_wait(Client *client, int64_t now) {
+    const Job *job = client->jobs;
+    if (job == NULL || client->waiting_since == NEVER || client->reported_wait == client->waiting_since ||
+        client->vm_job != NULL || !client_has_room(client))
+        return NEVER;
+    int64_t due = client->waiting_since + REPORTED_WAIT_MILLISECONDS;
+    if (now < due) return due;
+    client->reported_wait = client->waiting_since;
+    char text[128];
+    snprintf(text, sizeof text, "%.60s waits until the program next runs Lua", job->request.method);
+    if (client->shows_console) {
+        console_log_warn(client, text);
+    } else {
+        inspector_unlock();
+        inspector_print("tycho: %s", text);
+        inspector_lock();
+    }
+    return NEVER;
+}
+
 static int64_t advance(ConnectionHandler *handler) {
     Client *client = (Client *)handler;
     client->is_in_use_by_server = true;
@@ -192,6 +202,7 @@ static int64_t advance(ConnectionHandler *handler) {
     if (client->jobs != NULL && client_has_room(client) && end_of_patience > now) {
         next_deadline = deadline_earlier(next_deadline, end_of_patience);
     }
+    next_deadline = deadline_earlier(next_deadline, report_wait(client, now));
     client->is_in_use_by_server = false;
     if (client->target == NULL) free(client);
     return next_deadline;
@@ -258,6 +269,10 @@ static bool release_from_state(Client *client, lua_State *L) {
     bool is_released = remote_objects_release_all(client, L);
     inspector_lock();
     return is_released;
+}
+
+bool client_awaits_server(const Client *client) {
+    return client->jobs != NULL && client->jobs->reply.bytes != NULL;
 }
 
 static bool has_job_for_vm(const Client *client) {

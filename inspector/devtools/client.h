@@ -11,6 +11,7 @@
 #include "base/thread.h"
 #include "inspector/devtools/console_log.h"
 #include "inspector/devtools/protocol.h"
+#include "inspector/devtools/spool.h"
 #include "inspector/net/connection.h"
 #include "inspector/target/target.h"
 #include "profiler/heap/recorder.h"
@@ -46,6 +47,7 @@ struct Client {
     Job *vm_job;           // that the VM thread is carrying out, or NULL
     bool has_server_job;   // the server's thread is carrying one out
     int64_t waiting_since; // for the VM thread; NEVER if it is not
+    int64_t reported_wait; // the `waiting_since` that the user has been told about
 
     // A thread that lets go of the lock while it works on the client sets its flag, which keeps it from being freed.
     bool is_in_use_by_vm;
@@ -60,6 +62,8 @@ struct Client {
     TychoHeapOptions heap_options; // what it has asked for; `size` is 0 if that is no recording
     HeapRecording *heap_recording; // what it has; only the VM thread changes this
     bool has_stale_recording;      // that is one which it has ended
+    Spool spool;                   // see snapshot_output.h
+    bool is_sending_snapshot;      // so its reply waits, and every later one
 
     // Debugger
     bool shows_sources;
@@ -81,6 +85,9 @@ void client_destroy(Client *client);
 // On the VM thread: carries out one request of each client, letting go of the lock meanwhile.
 void client_serve_all(DevTools *devtools, lua_State *L);
 
+// Whether the VM thread has left a reply for the server's thread to send.
+bool client_awaits_server(const Client *client);
+
 // Finishes, sends and releases a message. If there was no memory for it, the client is dropped: it might wait for ever.
 void client_send(Client *client, Message *message);
 
@@ -88,9 +95,5 @@ static inline bool client_has_room(const Client *client) {
     return client->connection != NULL && !client->connection->is_broken &&
            !connection_is_backlogged(client->connection);
 }
-
-// On the VM thread: waits until there is room for more. Returns false if the client has left, or is too slow and has
-// been dropped.
-bool client_await_room(Client *client);
 
 #endif

@@ -31,6 +31,10 @@ static void send_line(Client *client, const char *type, const char *bytes, size_
     client_send(client, &message);
 }
 
+void console_log_warn(Client *client, const char *text) {
+    send_line(client, "warning", text, strlen(text), clock_unix_nanoseconds() / 1000);
+}
+
 void console_log_send_pending(Client *client) {
     const ConsoleLog *log = &devtools_of(client->target)->log;
     while (client->shows_console && client->next_line < log->end && client_has_room(client)) {

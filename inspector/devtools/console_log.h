@@ -33,6 +33,9 @@ void console_log_print(DevTools *devtools, const char *bytes, size_t length, boo
 // Sends the lines that the client has not had, as far as its backlog allows.
 void console_log_send_pending(Client *client);
 
+// Shows one client a line of our own.
+void console_log_warn(Client *client, const char *text);
+
 void console_log_release(ConsoleLog *log);
 
 #endif

@@ -26,7 +26,20 @@ static void serve(Service *service, lua_State *L) {
     inspector_lock();
 }
 
+static bool owes_reply(const DevTools *devtools, const Server *server) {
+    for (const Client *client = devtools->clients; client != NULL; client = client->next) {
+        if (client->connection != NULL && client->connection->server == server && client_awaits_server(client))
+            return true;
+    }
+    return false;
+}
+
+// A snapshot or a profile that has been taken gets a little time to go out.
 static void leave(Service *service, Server *server) {
+    enum { PATIENCE_MILLISECONDS = 2000, CHECK_MILLISECONDS = 10 };
+    int64_t deadline = deadline_after(PATIENCE_MILLISECONDS);
+    while (owes_reply((DevTools *)service, server) && !deadline_has_passed(deadline))
+        inspector_await_progress(deadline_after(CHECK_MILLISECONDS));
     for (Client *client = ((DevTools *)service)->clients, *next; client != NULL; client = next) {
         next = client->next;
         Connection *connection = client->connection;
@@ -48,7 +61,9 @@ static void destroy(Service *service) {
 }
 
 static void reset_in_child(Service *service) {
-    ((DevTools *)service)->is_held = false;
+    DevTools *devtools = (DevTools *)service;
+    devtools->is_held = false;
+    for (Client *client = devtools->clients; client != NULL; client = client->next) spool_close(&client->spool);
 }
 
 bool devtools_prepare(Target *target, bool waits) {

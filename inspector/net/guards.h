@@ -19,12 +19,12 @@ enum {
 
     // While this much is unsent, a client's requests are not read, and no event is added.
     MAX_BACKLOG_BYTES = 1 << 20,
+    // Of a snapshot, where no temporary file can be made.
+    MAX_UNSPOOLED_BYTES = 64 << 20,
 
     // To finish an HTTP request or a WebSocket message.
     REQUEST_MILLISECONDS = 10000,
-    // That the program waits, during a snapshot, for the client to take half of the backlog.
-    STALL_MILLISECONDS = 10000,
-    // That a client may read nothing, when nobody is waiting for it.
+    // That a client may read nothing.
     SILENCE_MILLISECONDS = 60000,
 };
 

@@ -54,7 +54,7 @@ char *script_read_file(const char *path, size_t max_length, size_t *out_length) 
         fstat(file.number, &status) == 0 && S_ISREG(status.st_mode) && (size_t)status.st_size <= max_length;
     char *text = is_usable ? malloc((size_t)status.st_size + 1) : NULL;
     size_t length = 0;
-    bool was_read = text != NULL && descriptor_read(&file, text, (size_t)status.st_size, &length) == 0;
+    bool was_read = text != NULL && descriptor_read(&file, 0, text, (size_t)status.st_size, &length) == 0;
     descriptor_close(&file);
     if (!was_read) {
         free(text);

@@ -20,7 +20,7 @@ target_include_directories(own_copies PRIVATE ${TYCHO_PUBLIC_INCLUDE_DIRS})
 set_target_properties(plugin own_copies PROPERTIES PREFIX "")
 
 tycho_add_python_tests(inspector "TYCHO_HOST=$<TARGET_FILE:inspector_host>" "TYCHO_SANITIZE=${TYCHO_SANITIZE}")
-foreach(name IN ITEMS churn clients console guest pprof recordings starting)
+foreach(name IN ITEMS churn clients console guest pprof recordings snapshots starting)
     set_property(TEST inspector/${name} APPEND PROPERTY LABELS threads)
 endforeach()
 set_property(TEST inspector/luv APPEND PROPERTY LABELS peers)

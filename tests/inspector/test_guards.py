@@ -102,14 +102,10 @@ class Guards(ServerTest):
 
     def test_slow_clients_are_dropped_and_the_program_runs_on(self) -> None:
         silent, half_request = dial(self.port), ask(self.port, b"GET /json HTTP/1.1\r\n")
-        half_message, deaf = self.connect(self.url), self.connect(self.url)
+        half_message = self.connect(self.url)
         half_message.link.sendall(frame(TEXT, b"{", False))
-        deaf.evaluate("kept = {} for i = 1, 400000 do kept[i] = { {} } end")
-        deaf.send("HeapProfiler.takeHeapSnapshot")
-        deaf.read_frame()
         self.program.type("print 'runs'")
         self.assertEqual(self.program.read_line(), "runs")
-        self.assertNotIn(b'"result"', deaf.stream.read())
         self.assertEqual((read_response(silent)[0], read_response(half_request)[0]), (408, 408))
         self.assertEqual(half_message.read_close_code(), 1008)
 

@@ -67,6 +67,7 @@ void barrier_note_layout(Vm *vm, Table *table) {
 // A large table that has just become weak stays strong for this cycle. If it was weak, weak_entries_check_modes
 // notices.
 void barrier_note_metatable(Vm *vm, Table *table, Table *metatable) {
+    if (ONLY_SURVEY_CARES(vm, object_is_black(&table->header), on_metatable, vm, table)) return;
     Heap *heap = &vm->heap;
     // barrier_note_move takes a table with no metatable to have no listed entries.
     bool may_be_listed =

@@ -67,7 +67,7 @@ ALWAYS_INLINE void barrier_layout(Vm *vm, Table *table) {
 
 // After a table has got another metatable, or has lost it.
 ALWAYS_INLINE void barrier_metatable(Vm *vm, Table *table, Table *metatable) {
-    if (UNLIKELY(object_is_black((Object *)table))) barrier_note_metatable(vm, table, metatable);
+    if (UNLIKELY(barrier_guards(vm, (Object *)table))) barrier_note_metatable(vm, table, metatable);
 }
 
 // After `count` values have been stored in a table's array, from the index `first`, which counts from 0.

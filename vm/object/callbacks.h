@@ -13,6 +13,7 @@ typedef struct Surveyor {
     void (*on_store)(Vm *vm, Object *owner, Object *target);
     void (*on_change)(Vm *vm, Object *owner); // of any of its references
     void (*on_layout)(Vm *vm, Table *table);
+    void (*on_metatable)(Vm *vm, Table *table);
     void (*on_items)(Vm *vm, Table *table, uint64_t first, uint64_t count);
     void (*on_move)(Vm *vm, Table *table, uint64_t from, uint64_t to, uint64_t count);
     void (*on_thread)(lua_State *L);

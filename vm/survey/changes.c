@@ -43,6 +43,11 @@ static void on_layout(Vm *vm, Table *table) {
     if (!restart_scan(survey_of(vm), &table->header)) on_store(vm, &table->header, &table->shape->header);
 }
 
+// A table counts as weak, or not, as it was when it was read.
+static void on_metatable(Vm *vm, Table *table) {
+    if (table->metatable != NULL) on_store(vm, &table->header, &table->metatable->header);
+}
+
 static void on_items(Vm *vm, Table *table, uint64_t first, uint64_t count) {
     enum { MAX_NOTED_ITEMS = 4096 };
     if (count > MAX_NOTED_ITEMS) {
@@ -74,7 +79,7 @@ static void on_free(Vm *vm, Object *object) {
     marks_forget(&survey->marks, object);
 }
 
-const Surveyor survey_barriers = {on_store, on_change, on_layout, on_items, on_move, on_thread, on_free};
+const Surveyor survey_barriers = {on_store, on_change, on_layout, on_metatable, on_items, on_move, on_thread, on_free};
 
 static void note_root(const HeapEdge *edge, void *survey) {
     Object *root = (Object *)edge->target;

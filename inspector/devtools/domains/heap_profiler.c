@@ -6,10 +6,11 @@
 // Thread: as protocol.h says for each kind of function.
 #include "inspector/devtools/client.h"
 #include "inspector/devtools/domains/domains.h"
+#include "inspector/devtools/snapshot_output.h"
 #include "profiler/formats/formats.h"
-#include "profiler/heap/snapshot.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum { NODE_DEFAULT_INTERVAL_BYTES = 32768 };
 
@@ -36,6 +37,7 @@ static void update_recording(Client *client, lua_State *L) {
 
 static void leave(Client *client) {
     client->heap_options.size = 0;
+    snapshot_output_discard(client);
 }
 
 static void do_nothing(Call *call) {
@@ -113,26 +115,6 @@ static void collect_garbage(Call *call) {
     lua_gc(call->L, LUA_GCCOLLECT);
 }
 
-// The heap must stand still while it is written, so the program waits for a client that reads slowly.
-static int send_when_there_is_room(Client *client, Message *message) {
-    inspector_lock();
-    bool has_room = client_await_room(client);
-    if (has_room) {
-        client_send(client, message);
-    } else {
-        message_release(message);
-    }
-    inspector_unlock();
-    return has_room ? 0 : EPIPE;
-}
-
-static int send_chunk(void *client, const char *bytes, size_t length) {
-    Message message;
-    Json *json = message_begin_event(&message, "HeapProfiler.addHeapSnapshotChunk");
-    json_bytes(json_key(json, "chunk"), bytes, length);
-    return send_when_there_is_room(client, &message);
-}
-
 static void take_heap_snapshot(Call *call) {
     bool reports_progress = call_read_flag(call, "reportProgress");
     if (call->error != ERROR_NONE) return;
@@ -143,13 +125,23 @@ static void take_heap_snapshot(Call *call) {
         json_integer(json_key(json, "done"), 1);
         json_integer(json_key(json, "total"), 1);
         json_boolean(json_key(json, "finished"), true);
-        send_when_there_is_room(call->client, &message);
+        inspector_lock();
+        client_send(call->client, &message);
+        inspector_unlock();
     }
-    Sink sink;
-    sink_to_callback(&sink, send_chunk, call->client);
-    snapshot_write(call->L, &sink);
-    // The other failure is a client that has gone, and gets no reply.
-    if (sink_flush(&sink) != 0) call_fail(call, "Failed to take heap snapshot: " NO_MEMORY);
+    int error = snapshot_output_write(call->client, call->L);
+    if (error == ENOMEM) {
+        call_fail(call, "Failed to take heap snapshot: " NO_MEMORY);
+    } else if (error != 0) {
+        // The other failure is a client that has gone, and gets no reply.
+        call_fail(call, "Failed to take heap snapshot: cannot write a temporary file (see TMPDIR): %s",
+                  strerror(error));
+    }
+}
+
+static int64_t send_pending(Client *client) {
+    snapshot_output_send_pending(client);
+    return NEVER;
 }
 
 static void find_no_object(Call *call) {
@@ -163,11 +155,12 @@ static const Method methods[] = {
     {"getSamplingProfile", .with_vm = get_sampling_profile, .replies_after_events = true},
     {"stopSampling", .with_vm = stop_sampling, .replies_after_events = true},
     {"collectGarbage", .with_vm = collect_garbage},
-    {"takeHeapSnapshot", .with_vm = take_heap_snapshot},
+    {"takeHeapSnapshot", .with_vm = take_heap_snapshot, .replies_after_events = true},
     {"getObjectByHeapObjectId", .without_vm = find_no_object},
     {0},
 };
 
 static const char *const events[] = {"addHeapSnapshotChunk", "reportHeapSnapshotProgress", NULL};
 
-const Domain heap_profiler_domain = {"HeapProfiler", methods, events, .serve = update_recording, .leave = leave};
+const Domain heap_profiler_domain = {
+    "HeapProfiler", methods, events, .send_pending = send_pending, .serve = update_recording, .leave = leave};
