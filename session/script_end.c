@@ -21,7 +21,7 @@ void script_end_watch_next_call(lua_State *L) {
     Session *session = session_find(L);
     if (session == NULL || session->heap == NULL) return;
     session->watches_script = true;
-    observe_watch_next_call(session->profiler->observation, on_script_return, NULL);
+    observe_watch_next_call(L, on_script_return, NULL);
 }
 
 void script_end_note_failure(lua_State *L) {

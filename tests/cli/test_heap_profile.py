@@ -66,10 +66,43 @@ class HeapProfile(CommandTest):
         self.tycho("--heap-prof", *EXACT, "app.lua")
         self.assertEqual(self.megabytes(), (1, 0))
 
-    def test_the_locals_of_a_file_that_has_returned_are_not_live(self) -> None:
-        self.write("app.lua", PROGRAM)
-        self.tycho("--heap-prof", *EXACT, "-e", "dofile 'app.lua'")
-        self.assertEqual(self.megabytes(), (0, 0))
+    def profile_launcher(self, launcher: str, program: str = PROGRAM) -> tuple[int, int]:
+        self.write("app.lua", program)
+        self.write("launcher.lua", launcher)
+        self.assertEqual(self.tycho("--heap-prof", *EXACT, "launcher.lua").errors, "")
+        return self.megabytes()
+
+    def test_a_program_that_is_a_launchers_last_act_shows_its_leak(self) -> None:
+        self.write("middle.lua", "local name = 'app' return require(name)")
+        launchers = ["require 'app'", "dofile 'app.lua'", "return require 'app'", "return dofile 'app.lua'",
+                     "App = require 'app'", "local app = require 'app' return app", "assert(loadfile 'app.lua')(...)",
+                     "return loadfile 'app.lua'()", "dofile 'middle.lua'", "assert(pcall(require, 'app'))",
+                     "xpcall(loadfile 'app.lua', debug.traceback)", "os.exit(dofile 'app.lua')",
+                     "local ok, why = pcall(dofile, 'app.lua') if not ok then print(why) os.exit(1) end",
+                     "local function main() if arg then dofile 'app.lua' else print 'usage' end end main()"]
+        for launcher in launchers:
+            for ending in ("", "return 0", "return say 'bye'"):
+                with self.subTest(launcher=launcher, ending=ending):
+                    self.assertEqual(self.profile_launcher(launcher, PROGRAM + ending), (1, 0))
+        for launcher in ("dofile 'app.lua' os.exit(0, true)", "coroutine.wrap(loadfile 'app.lua')()"):
+            with self.subTest(launcher):
+                self.assertEqual(self.profile_launcher(launcher), (1, 0))
+
+    def test_a_launched_program_shows_a_string_that_it_kept_while_the_collector_runs(self) -> None:
+        program = "local function leak() return ('x'):rep(1000000) end local kept = leak() local guard <close> = nil"
+        launcher = "collectgarbage('incremental', 1, 1000) require 'app'"
+        self.assertEqual(self.profile_launcher(launcher, program), (1, 0))
+
+    def test_the_locals_of_a_file_are_not_live_if_the_script_went_on(self) -> None:
+        for rest in ("print 'done'", "local t = {}", "if arg then os.time() end", "for _ = 1, 3 do end"):
+            for ending in ("", "return say 'bye'") if "if" not in rest else ("",):
+                with self.subTest(rest=rest, ending=ending):
+                    self.assertEqual(self.profile_launcher("require 'app' " + rest, PROGRAM + ending), (0, 0))
+
+    def test_the_locals_of_a_file_are_collected_as_without_the_profiler(self) -> None:
+        self.write("app.lua", "local guard = setmetatable({}, { __gc = function() print 'finalized' end })")
+        result = self.tycho("--heap-prof", *EXACT, "-e", "dofile 'app.lua' collectgarbage() print 'after'")
+        self.assertEqual(result.output, "finalized\nafter\n")
 
     def test_locals_that_a_tail_call_dropped_are_still_collected(self) -> None:
         self.write("app.lua", PROGRAM + "return (function() collectgarbage() end)()")
@@ -154,6 +187,7 @@ class HeapProfile(CommandTest):
             self.expect_line(process, "done")
 
         def switch() -> None:
+            wait_until(lambda: is_asleep(process))
             process.send_signal(signal.SIGUSR2)
             time.sleep(0.5)  # nothing shows that a recording has begun
 

@@ -101,7 +101,8 @@ static NEVER_INLINE Value *report_watched_tail_call(lua_State *L, Value *slot) {
 Step call_begin_tail(lua_State *L, Value *slot) {
     slot = resolve_callable(L, slot);
     if (slot->tag != TAG_LUA_CLOSURE) return enter_c(L, slot, link_from_pc(L->pc));
-    if (UNLIKELY(frame_is_watched(frame_origin(L->base)))) slot = report_watched_tail_call(L, slot);
+    if (UNLIKELY(frame_is_watched(frame_origin(L->base)) || frame_is_watched_chunk(L->vm, L->base)))
+        slot = report_watched_tail_call(L, slot);
     slot = ensure_keeping(L, slot, lua_frame_room(slot));
     vm_poll_sample(L->vm);
     upvalues_close(L, L->base);
@@ -168,6 +169,7 @@ Step call_return(lua_State *L, int32_t count) {
     Link link = origin->link;
     const Value *results = L->top - count;
     LinkKind kind = link_kind(link);
+    if (frame_is_watched_chunk(L->vm, L->base) && kind != LINK_WATCHED) L->vm->callbacks.on_chunk_return(L);
     if (kind == LINK_INSTRUCTION) {
         Instruction *pc = link_pc(link);
         L->base = (Value *)((char *)origin - instruction_a(*pc));

@@ -899,7 +899,7 @@ tail_call: {
         goto call_generally;
     if (UNLIKELY(instruction_x(word) != 0)) upvalues_close(L, base);
     if (UNLIKELY(base[-1].link & LINK_IS_SPECIAL)) {
-        if (UNLIKELY(frame_is_watched(frame_origin(base)))) goto call_generally;
+        if (UNLIKELY(frame_is_watched(frame_origin(base)) || frame_is_watched_chunk(vm, base))) goto call_generally;
         L->base = base = frame_origin(base) + 1;
     }
     base[-1].as.lua_closure = closure;
@@ -983,6 +983,10 @@ close_and_return:
         if (has_open_upvalues(L, base)) upvalues_close(L, base);
     }
 return_specially: {
+    if (frame_is_watched_chunk(vm, base)) {
+        L->top = slot + count;
+        DO_GENERALLY(call_return(L, count));
+    }
     Value *origin = frame_origin(base);
     Link link = origin->link;
     if (link & LINK_IS_SPECIAL) {

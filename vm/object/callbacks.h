@@ -57,8 +57,10 @@ typedef struct VmCallbacks {
     // `on_watched_return` is called as that function returns, while its locals are still on the stack.
     bool watch_next_call;
     void (*on_watched_return)(lua_State *L);
-    // That function is about to give up its frame to a tail call. This runs in a hidden frame, and may raise a memory
-    // error. The locals are the `count` slots from the stack offset `first`.
+    // Any other main chunk is returning, and is the top frame. While this is set, they all count as watched below.
+    void (*on_chunk_return)(lua_State *L);
+    // A watched function is about to give up its frame to a tail call. This runs in a hidden frame, and may raise a
+    // memory error. The locals are the `count` slots from the stack offset `first`.
     void (*on_watched_tail_call)(lua_State *L, uint32_t first, uint32_t count);
 
     // `print` has written these bytes, and perhaps then the end of its line.

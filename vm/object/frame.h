@@ -112,6 +112,12 @@ ALWAYS_INLINE bool frame_is_watched(const Value *origin) {
     return link_kind(origin->link) == LINK_WATCHED && !(origin->link & LINK_IS_TAIL);
 }
 
+// Whether the frame at `base` is that of a main chunk, while `on_chunk_return` is set.
+ALWAYS_INLINE bool frame_is_watched_chunk(const Vm *vm, const Value *base) {
+    return link_kind(base[-1].link) == LINK_VARARG && UNLIKELY(vm->callbacks.on_chunk_return != NULL) &&
+           base[-1].as.lua_closure->prototype->first_line == 0;
+}
+
 // Moves `frame` to its caller. Returns false at the bottom frame.
 ALWAYS_INLINE bool frame_step_out(Frame *frame) {
     Value *origin = frame_origin(frame->base);

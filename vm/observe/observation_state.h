@@ -18,6 +18,15 @@
 
 typedef struct LibraryNames LibraryNames;
 
+// For last_act.c.
+enum { LAUNCHER_COUNT = 6 };
+typedef struct LastAct {
+    Interrupt step;
+    uint32_t step_count;
+    uint32_t held_count;
+    lua_CFunction launchers[LAUNCHER_COUNT];
+} LastAct;
+
 struct Observation {
     Vm *vm;
     void *attached;
@@ -33,6 +42,7 @@ struct Observation {
     void *trace_context;
     ReturnCallback on_return;
     void *return_context;
+    LastAct last_act;
     struct ModuleWatch *module_watches;
     PrintListener listener;
     void *listener_context;
@@ -58,6 +68,12 @@ void code_events_send(Observation *observation, CodeEvent *event);
 
 // Tells the allocation inspector, if it sampled the bytecode.
 void allocations_report_move(const Observation *observation, const Prototype *prototype, const Instruction *old_code);
+
+// Keeps the locals of a chunk whose return is the watched script's last act, until that script has ended.
+void last_act_watch(lua_State *L);
+
+// In `on_watched_tail_call`: whether the watched script may end as soon as that call has.
+bool last_act_is_likely(lua_State *L);
 
 // Searches the libraries, and reports every name, new or not.
 void library_names_report_all(Observation *observation);

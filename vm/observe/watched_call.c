@@ -17,23 +17,29 @@ static void pass_return(lua_State *L) {
     observation->on_return(observation->return_context, L);
 }
 
+// The table is keyed by stack slot, so the chunks of a chain of launchers share it.
 static void note_locals(lua_State *L, uint32_t first, uint32_t count) {
-    lua_newtable(L);
-    lua_createtable(L, 0, 1);
-    lua_pushliteral(L, "v");
-    lua_setfield(L, -2, "__mode");
-    lua_setmetatable(L, -2);
+    if (!last_act_is_likely(L)) return;
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &locals_key) != LUA_TTABLE) {
+        lua_newtable(L);
+        lua_createtable(L, 0, 1);
+        lua_pushliteral(L, "v");
+        lua_setfield(L, -2, "__mode");
+        lua_setmetatable(L, -2);
+    }
     for (uint32_t index = 0; index < count; index++) {
         const Value *local = &L->stack[first + index];
         // Even a weak table would keep a string alive.
         if (!value_is_object(local) || value_is_string(local)) continue;
         value_copy(L->top++, local);
-        lua_rawseti(L, -2, index + 1);
+        lua_rawseti(L, -2, (lua_Integer)first + index);
     }
     lua_rawsetp(L, LUA_REGISTRYINDEX, &locals_key);
 }
 
-void observe_watch_next_call(Observation *observation, ReturnCallback callback, void *context) {
+void observe_watch_next_call(lua_State *L, ReturnCallback callback, void *context) {
+    Observation *observation = observation_of(L->vm);
+    last_act_watch(L);
     observation->on_return = callback;
     observation->return_context = context;
     observation->vm->callbacks.on_watched_return = pass_return;

@@ -9,10 +9,11 @@
 typedef void (*ReturnCallback)(void *context, lua_State *L);
 
 // When the function that C next calls with lua_call or lua_pcall returns, `callback` runs while that function's locals
-// are still on the stack. It does not run if the function fails.
-void observe_watch_next_call(Observation *observation, ReturnCallback callback, void *context);
+// are still on the stack. It does not run if the function fails. If the function's last act was to run another chunk,
+// the locals of that are still reachable too. `L` is being observed. This can collect, but does not raise.
+void observe_watch_next_call(lua_State *L, ReturnCallback callback, void *context);
 
-// If that function made a tail call, its locals are gone. While `callback` runs, those of their values that have not
+// If one of those made a tail call, its locals are gone. While `callback` runs, those of their values that have not
 // been collected count as live. It must not allocate from the state.
 void observe_with_dropped_locals(lua_State *L, ReturnCallback callback, void *context);
 
