@@ -9,6 +9,8 @@
 #include "vm/api/checks.h"
 #include "vm/api/chunk_origin.h"
 #include "vm/api/chunks.h"
+#include "vm/object/state.h"
+#include "vm/object/strings.h"
 
 typedef struct {
     FILE *file;
@@ -105,8 +107,15 @@ static const char *read_memory(lua_State *L, void *user_data, size_t *size) {
     return *size > 0 ? source->bytes : NULL;
 }
 
+static bool is_string_of(const Value *value, const char *bytes, size_t size) {
+    return value_is_string(value) && value->as.string->bytes == bytes && value->as.string->length == size;
+}
+
 int luaL_loadbufferx(lua_State *L, const char *bytes, size_t size, const char *name, const char *mode) {
     CHECK_PUSH(L, 1);
+    // Any other buffer may lack the zero after it. `load` has its string at the bottom, and hosts often at the top.
+    if (L->top > L->base && (is_string_of(L->base, bytes, size) || is_string_of(L->top - 1, bytes, size)))
+        return chunk_load_in_place(L, bytes, size, name, mode);
     return chunk_load_whole(L, read_memory, &(MemorySource){bytes, size}, name, mode);
 }
 

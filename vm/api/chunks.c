@@ -86,6 +86,10 @@ int chunk_load_whole(lua_State *L, lua_Reader reader, void *reader_data, const c
     return load_protected(L, (Load){{.reader = reader, .reader_data = reader_data}, name, mode, true});
 }
 
+int chunk_load_in_place(lua_State *L, const char *bytes, size_t length, const char *name, const char *mode) {
+    return load_protected(L, (Load){{.bytes = bytes, .length = length, .has_ended = true}, name, mode, true});
+}
+
 int lua_dump(lua_State *L, lua_Writer writer, void *writer_data, int strips) {
     CHECK_VALUES(L, 1);
     const Value *function = L->top - 1;

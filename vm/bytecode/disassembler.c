@@ -83,8 +83,9 @@ static void print_instruction(FILE *out, const Prototype *prototype, uint32_t of
         print_operand(out, info->c, instruction_c(*pc), offset);
         print_operand(out, info->x, instruction_x(*pc), offset);
     }
-    Tag tag = instruction_constant_tag(*pc);
-    if (tag > TAG_TRUE) print_constant(out, tag, instruction_word(pc, 1));
+    const Instruction *holder = instruction_constant_holder(pc);
+    Tag tag = instruction_constant_tag(*holder);
+    if (tag > TAG_TRUE) print_constant(out, tag, instruction_word(holder, 1));
     if (operand_is_j(info->c)) print_operand(out, info->c, instruction_j(*pc), offset);
     fputc('\n', out);
 }

@@ -72,8 +72,9 @@ static ValueName name_plain_value(const Prototype *prototype, uint32_t offset, u
         if (pc == NULL) return unknown;
         Opcode opcode = instruction_opcode(*pc);
         if (opcode == OP_GET_UPVALUE) return (ValueName){"upvalue", upvalue_name(prototype, instruction_b(*pc))};
-        if (opcode == OP_LOAD_CONSTANT && tag_is_object((Tag)instruction_x(*pc)))
-            return (ValueName){"constant", key_text(pc)};
+        const Instruction *holder = instruction_constant_holder(pc);
+        if (instruction_opcode(*holder) == OP_LOAD_CONSTANT && tag_is_object((Tag)instruction_x(*holder)))
+            return (ValueName){"constant", key_text(holder)};
         if (opcode != OP_MOVE || register_b(*pc) >= index) return unknown;
         offset = offset_of(prototype, pc);
         index = register_b(*pc);

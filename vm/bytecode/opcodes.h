@@ -44,6 +44,7 @@ typedef enum ONE_BYTE_ENUM {
     X(LOAD_PRIMITIVE,    OUT,  NONE,    NONE,      TAG,    NONE)     /* R[A] = nil, false or true */                   \
     X(LOAD_INTEGER,      OUT,  NONE,    IMMEDIATE, NONE,   NONE)     /* R[A] = J */                                    \
     X(LOAD_CONSTANT,     OUT,  NONE,    NONE,      TAG,    CONSTANT) /* R[A] = K */                                    \
+    X(LOAD_CONSTANT_AGAIN, OUT, NONE,   NUMBER,    NONE,   NONE)     /* the K of the LOAD_CONSTANT C words back */     \
     X(LOAD_FALSE_JUMP,   OUT,  NONE,    JUMP,      NONE,   NONE)     /* R[A] = false; jump */                          \
     X(GET_UPVALUE,       OUT,  UPVALUE, NONE,      NONE,   NONE)     /* R[A] = U[B] */                                 \
     X(SET_UPVALUE,       IN,   UPVALUE, NONE,      NONE,   NONE)     /* U[B] = R[A] */                                 \
@@ -70,6 +71,8 @@ typedef enum ONE_BYTE_ENUM {
     X(NEW_ARRAY,         BASE, NUMBER,  NONE,      NONE,   NONE)     /* R[A] = {B >= 1 items from R[A]..}, likewise */ \
     X(INIT_FIELD,        IN,   IN,      NONE,      NONE,   KEY)      /* R[B][K] = R[A], raw, uncached */               \
     X(INIT_FIELD_CONSTANT, IN, NUMBER,  NONE,      TAG,    KEY)      /* R[A][K] = nil, a boolean or the integer B */   \
+    X(INIT_FIELD_AGAIN,  IN,   IN,      NUMBER,    NONE,   NONE)     /* those two, with the K of whichever of them */  \
+    X(INIT_FIELD_CONSTANT_AGAIN, IN, NUMBER, NUMBER, TAG,  NONE)     /* is C words back */                             \
     X(SET_LIST,          BASE, NUMBER,  NONE,      NONE,   INTEGER)  /* R[A][K+i] = R[A+i] for i in 1..B; B = 0: */    \
                                                                      /* to top */                                      \
     X(CLOSURE,           OUT,  NONE,    CHILD,     NONE,   NONE)     /* R[A] = a closure of child J; A is live */      \
@@ -281,6 +284,30 @@ ALWAYS_INLINE uint32_t instruction_write(Instruction *pc, Instruction word, Payl
 // Reads inline word `index`, counting from 1, of the instruction at `pc`.
 ALWAYS_INLINE Payload instruction_word(const Instruction *pc, int index) {
     return (Payload){.bits = pc[index]};
+}
+
+// Returns the form of `opcode` that takes its K from an earlier instruction, or OP_MOVE if there is none.
+ALWAYS_INLINE Opcode opcode_again(Opcode opcode) {
+    return opcode == OP_LOAD_CONSTANT         ? OP_LOAD_CONSTANT_AGAIN
+           : opcode == OP_INIT_FIELD          ? OP_INIT_FIELD_AGAIN
+           : opcode == OP_INIT_FIELD_CONSTANT ? OP_INIT_FIELD_CONSTANT_AGAIN
+                                              : OP_MOVE;
+}
+
+ALWAYS_INLINE bool opcode_borrows_constant(Opcode opcode) {
+    return opcode == OP_LOAD_CONSTANT_AGAIN || opcode == OP_INIT_FIELD_AGAIN || opcode == OP_INIT_FIELD_CONSTANT_AGAIN;
+}
+
+// Says whether an instruction with the opcode `again` may take its K from `earlier`.
+ALWAYS_INLINE bool instruction_lends_constant(Instruction earlier, Opcode again) {
+    Opcode opcode = instruction_opcode(earlier);
+    if (again == OP_LOAD_CONSTANT_AGAIN) return opcode == OP_LOAD_CONSTANT;
+    return opcode == OP_INIT_FIELD || opcode == OP_INIT_FIELD_CONSTANT;
+}
+
+// Returns the instruction that holds the K of the one at `pc`.
+ALWAYS_INLINE const Instruction *instruction_constant_holder(const Instruction *pc) {
+    return opcode_borrows_constant(instruction_opcode(*pc)) ? pc - instruction_c(*pc) : pc;
 }
 
 // Says whether the instruction can jump, and if so how far.

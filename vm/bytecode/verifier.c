@@ -36,7 +36,8 @@ ALWAYS_INLINE bool follows_own_rules(const Prototype *prototype, Opcode opcode, 
     case OP_UNLESS_PRIMITIVE: return b <= TAG_TRUE;
     case OP_GET_METHOD: return room >= 2;
     case OP_SET_INDEX_CONSTANT: return !tag_is_object((Tag)x);
-    case OP_INIT_FIELD_CONSTANT: return x <= TAG_INTEGER;
+    case OP_INIT_FIELD_CONSTANT:
+    case OP_INIT_FIELD_CONSTANT_AGAIN: return x <= TAG_INTEGER;
     case OP_GET_ITEM:
     case OP_SET_ITEM: return instruction_j(word) >= 1;
     case OP_NEW_RECORD: return b >= 1 && b <= room && b <= MAX_SHAPE_FIELDS;
@@ -117,13 +118,22 @@ static bool is_jump_valid(const Instruction *code, uint32_t length, uint32_t off
     }
 }
 
+// `may_land` is filled in as far as `offset`.
+static bool has_its_constant(const Instruction *code, uint32_t offset, const char *may_land) {
+    Opcode opcode = instruction_opcode(code[offset]);
+    uint32_t distance = instruction_c(code[offset]);
+    return !opcode_borrows_constant(opcode) || (distance <= offset && may_land[offset - distance] &&
+                                                instruction_lends_constant(code[offset - distance], opcode));
+}
+
 static const char *verify_code(const Prototype *prototype, const Instruction *code, uint32_t length, char *may_land) {
     if (length == 0) return "no code";
     memset(may_land, false, length);
     Instruction previous = OP_MOVE;
     for (uint32_t offset = 0; offset < length; offset += instruction_length(previous)) {
         Instruction word = code[offset];
-        if (!is_instruction_valid(prototype, code + offset)) return "bad operand";
+        if (!is_instruction_valid(prototype, code + offset) || !has_its_constant(code, offset, may_land))
+            return "bad operand";
         bool is_second = is_second_half(word);
         if (is_first_half(previous) ? !completes(previous, word) : is_second) return "instruction out of place";
         may_land[offset] = (char)!is_second;

@@ -3,32 +3,29 @@
 // A program can see how often its reader is called. So, as on Lua 5.4, it is not called past a syntax error or past the
 // end of a binary chunk.
 //
-// Invariants:
-//   - A zero follows the bytes.
-//   - Once the chunk is being built, a block that the bytes have outgrown is kept, so no pointer into it dangles.
+// Invariant: a zero follows the bytes.
 #ifndef TYCHO_VM_CHUNK_INPUT_H
 #define TYCHO_VM_CHUNK_INPUT_H
 
 #include "vm/object/state.h"
 
-typedef struct InputBlock InputBlock;
-
-// The first two fields are set, and the rest start as zeros.
+// Starts as zeros but for a reader and its data, or else for all of the bytes and `has_ended`.
 typedef struct ChunkInput {
     lua_Reader reader;
     void *reader_data;
-    char *bytes;
+    const char *bytes;
     size_t length;
     bool has_ended;
-    InputBlock *block; // holds `bytes`
+    char *block; // holds the bytes that came from the reader
+    size_t capacity;
 } ChunkInput;
 
-// These two call the reader, which may run any code. So they can collect, raise and move the stack.
+// These two call the reader, which may run any code. So they can collect, raise, and move the stack and the bytes.
 
 // Appends one piece, or returns false at the end. `depth` is how many levels the caller has recursed on the C stack.
 bool input_read_piece(lua_State *L, ChunkInput *input, uint32_t depth);
 
-// Reads to the end, for a reader that nobody can watch. Nothing may point into the bytes yet.
+// Reads to the end, for a reader that nobody can watch.
 void input_read_rest(lua_State *L, ChunkInput *input);
 
 void input_free(Vm *vm, ChunkInput *input);

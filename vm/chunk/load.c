@@ -23,7 +23,7 @@ typedef struct Loader {
     uint32_t opcode_count;
     uint8_t opcodes[OPCODE_COUNT]; // in the order of their definitions
     String *strings[CHUNK_STRING_SLOTS];
-    VECTOR(Instruction) code;
+    CodeVector code;
     Workspace workspace;
 } Loader;
 
@@ -149,7 +149,8 @@ static Shape *read_shape(Loader *loader, uint32_t count) {
 
 static NEVER_INLINE Opcode read_opcode_definition(Loader *loader) {
     uint32_t name_length = read_at_most(loader, UINT8_MAX);
-    const char *name = read_bytes(loader, name_length);
+    char name[UINT8_MAX] = ""; // a copy, since reading on may move the input
+    memcpy(name, read_bytes(loader, name_length), name_length);
     uint64_t word_count = read_unsigned(loader);
     for (uint32_t opcode = 0; opcode < OPCODE_COUNT && loader->opcode_count < OPCODE_COUNT; opcode++) {
         const OpcodeInfo *info = &opcode_info[opcode];
@@ -269,7 +270,7 @@ static Prototype *read_function(Loader *loader) {
     const char *fault =
         verify_function(prototype, loader->code.items, loader->code.count, loader->workspace.text.items);
     if (fault != NULL) fail_damaged(loader, fault);
-    prototype_set_code(L, prototype, loader->code.items, loader->code.count);
+    code_vector_give(L, &loader->code, prototype);
     barrier_any(L->vm, &prototype->header);
     loader->depth--;
     return prototype;

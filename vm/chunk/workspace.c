@@ -4,6 +4,7 @@
 #include "vm/chunk/namesakes.h"
 #include "vm/execute/protect.h"
 #include "vm/execute/stack.h"
+#include "vm/heap/code_space.h"
 #include "vm/object/function.h"
 
 #include <string.h>
@@ -28,6 +29,18 @@ void *vector_grow(lua_State *L, void *items, uint32_t *capacity, size_t needed, 
     items = heap_resize_block(L, items, *capacity * item_bytes, grown * item_bytes);
     *capacity = (uint32_t)grown;
     return items;
+}
+
+void code_vector_give(lua_State *L, CodeVector *code, Prototype *prototype) {
+    size_t bytes = code->count * sizeof(Instruction);
+    if (bytes < MIN_CODE_BLOCK_BYTES) {
+        prototype_set_code(L, prototype, code->items, code->count);
+        return;
+    }
+    prototype->code = heap_resize_block(L, code->items, code->capacity * sizeof(Instruction), bytes);
+    prototype->code_length = code->count;
+    *code = (CodeVector){0};
+    barrier_any(L->vm, &prototype->header);
 }
 
 void workspace_append_text(Workspace *workspace, const char *bytes, size_t length) {

@@ -28,6 +28,12 @@
 
 void *vector_grow(lua_State *L, void *items, uint32_t *capacity, size_t needed, size_t item_bytes);
 
+typedef VECTOR(Instruction) CodeVector;
+
+// Makes `code` that of `prototype`. A large function takes the vector's block, and leaves it empty. Can collect and
+// raise, so the constants must be rooted.
+void code_vector_give(lua_State *L, CodeVector *code, Prototype *prototype);
+
 enum { RECENT_STRING_COUNT = 128, RECENT_SHAPE_COUNT = 7, FIRST_ARENA_BYTES = 2048 };
 
 typedef struct ArenaChunk ArenaChunk;

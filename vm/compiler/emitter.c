@@ -1,11 +1,20 @@
 // Collects the instructions of one function, with their lines and jumps.
 #include "vm/compiler/emitter.h"
 
+#include "base/hash.h"
 #include "vm/bytecode/opcodes.h"
 
 #include <string.h>
 
 enum { MIN_REGISTER_COUNT = 2, MAX_JUMP_HOPS = 64 };
+
+// Data files repeat their keys and values. Shorter functions have too little to gain from sharing them.
+enum { MIN_WORDS_TO_SHARE_CONSTANTS = 16 * 1024, SHARED_CONSTANT_COUNT = 4096 };
+
+static void forget_constants(Emitter *emitter, Vm *vm) {
+    heap_free_block(vm, emitter->constant_ends, SHARED_CONSTANT_COUNT * sizeof(uint32_t));
+    emitter->constant_ends = NULL;
+}
 
 void emitter_reset(Emitter *emitter, const Lexer *lexer, JumpReach *reach) {
     emitter_restore(emitter, &(Checkpoint){.register_need = MIN_REGISTER_COUNT});
@@ -16,6 +25,7 @@ void emitter_reset(Emitter *emitter, const Lexer *lexer, JumpReach *reach) {
 }
 
 void emitter_free(Emitter *emitter, Vm *vm) {
+    forget_constants(emitter, vm);
     VECTOR_FREE(vm, emitter->code);
     VECTOR_FREE(vm, emitter->lines);
     VECTOR_FREE(vm, emitter->jumps);
@@ -27,6 +37,7 @@ Checkpoint emitter_save(const Emitter *emitter) {
 }
 
 void emitter_restore(Emitter *emitter, const Checkpoint *checkpoint) {
+    if (UNLIKELY(emitter->constant_ends != NULL)) forget_constants(emitter, emitter->workspace->L->vm);
     emitter->code.count = checkpoint->code_count;
     emitter->lines.count = checkpoint->line_count;
     emitter->jumps.count = checkpoint->jump_count;
@@ -65,6 +76,42 @@ void emit_with_constant(Emitter *emitter, int32_t line, Instruction word, Payloa
         prepare_to_emit(emitter, line);
     emitter->last_offset = emitter->code.count;
     emitter->code.count += instruction_write(emitter->code.items + emitter->code.count, word, constant);
+}
+
+// The same in every run, so that equal sources give equal code.
+static uint64_t hash_constant(Tag tag, Payload constant) {
+    if (!tag_is_object(tag)) return hash_mix(constant.bits, HASH_MULTIPLIER);
+    size_t length = constant.string->length;
+    size_t hashed = length < MAX_SHORT_STRING_LENGTH ? length : MAX_SHORT_STRING_LENGTH;
+    return hash_mix(hash_fnv(length, constant.string->bytes, hashed), HASH_MULTIPLIER);
+}
+
+// Shortens the latest instruction to its AGAIN form, if one within reach has the same K.
+static NEVER_INLINE void share_constant(Emitter *emitter) {
+    if (emitter->constant_ends == NULL) {
+        size_t bytes = SHARED_CONSTANT_COUNT * sizeof(uint32_t);
+        emitter->constant_ends = memset(heap_new_block(emitter->workspace->L, bytes), 0, bytes);
+    }
+    Instruction *latest = emitter->code.items + emitter->last_offset;
+    Opcode again = opcode_again(instruction_opcode(*latest));
+    Tag tag = instruction_constant_tag(*latest);
+    uint64_t hash = hash_constant(tag, instruction_word(latest, 1)) + (again == OP_LOAD_CONSTANT_AGAIN);
+    uint32_t *end = &emitter->constant_ends[hash % SHARED_CONSTANT_COUNT];
+    uint32_t distance = emitter->code.count - *end;
+    const Instruction *earlier = *end != 0 && distance <= UINT16_MAX ? latest - distance : NULL;
+    if (earlier == NULL || !instruction_lends_constant(*earlier, again) || earlier[1] != latest[1] ||
+        instruction_constant_tag(*earlier) != tag) {
+        *end = emitter->code.count;
+        return;
+    }
+    uint32_t x = again == OP_INIT_FIELD_CONSTANT_AGAIN ? instruction_x(*latest) : 0;
+    *latest = instruction_make(again, instruction_a(*latest), instruction_b(*latest), distance, x);
+    emitter->code.count = emitter->last_offset + 1;
+}
+
+void emit_with_shared_constant(Emitter *emitter, int32_t line, Instruction word, Payload constant) {
+    emit_with_constant(emitter, line, word, constant);
+    if (UNLIKELY(emitter->code.count >= MIN_WORDS_TO_SHARE_CONSTANTS)) share_constant(emitter);
 }
 
 // Returns how many registers from A the instruction sets to nil.
@@ -178,5 +225,5 @@ void emitter_finish(Emitter *emitter, Prototype *prototype) {
     size_t line_bytes = emitter->lines.count * sizeof(LineRun);
     prototype->lines = memcpy(heap_new_block(L, line_bytes), emitter->lines.items, line_bytes);
     prototype->line_count = emitter->lines.count;
-    prototype_set_code(L, prototype, emitter->code.items, emitter->code.count);
+    code_vector_give(L, &emitter->code, prototype);
 }

@@ -18,7 +18,7 @@ enum { NO_JUMPS = 0 };
 typedef enum ONE_BYTE_ENUM { JUMPS_NEAR, JUMPS_DID_NOT_REACH, JUMPS_FAR } JumpReach;
 
 typedef struct Emitter {
-    VECTOR(Instruction) code;
+    CodeVector code;
     int32_t open_line;      // an instruction of this line needs no bookkeeping; 0 if all do
     int32_t marked_line;    // still needs an instruction, unless it is the line of the next; or 0
     uint32_t last_offset;   // of the latest instruction
@@ -27,6 +27,7 @@ typedef struct Emitter {
     bool saves_registers;   // constructors are to use no more registers than they must
     bool is_in_record;
     uint32_t new_shape_count; // made for its records
+    uint32_t *constant_ends;  // by hash, where an instruction with that K ends, or 0; NULL until the code is long
     VECTOR(LineRun) lines;
     VECTOR(uint32_t) jumps; // the offsets of those that may be sent straight on when they lead to a JUMP
     JumpReach *reach;       // the chunk's
@@ -57,6 +58,9 @@ void emitter_restore(Emitter *emitter, const Checkpoint *checkpoint);
 
 // Appends an instruction, with `constant` as its first inline word if it has any, and with empty caches.
 void emit_with_constant(Emitter *emitter, int32_t line, Instruction word, Payload constant);
+
+// The same for an opcode that has an AGAIN form, which a long function uses where it can.
+void emit_with_shared_constant(Emitter *emitter, int32_t line, Instruction word, Payload constant);
 
 // Sets the registers from `first` up to `end` to nil, by widening the latest instruction if that did the same nearby.
 void emit_nils(Emitter *emitter, int32_t line, uint32_t first, uint32_t end);

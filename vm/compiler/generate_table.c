@@ -32,7 +32,7 @@ static void generate_dictionary_field(Emitter *emitter, const Expression *field,
     Instruction word = is_small_constant
                            ? with_x(make_rnn(OP_INIT_FIELD_CONSTANT, table, (uint32_t)value->as.bits, 0), value->tag)
                            : make_rr(OP_INIT_FIELD, generate_operand(emitter, value, &scratch), table);
-    emit_with_constant(emitter, field->line, word, (Payload){.string = field->field_name});
+    emit_with_shared_constant(emitter, field->line, word, (Payload){.string = field->field_name});
 }
 
 static void generate_keyed_field(Emitter *emitter, const Expression *field, uint32_t table, uint32_t scratch) {

@@ -6,18 +6,15 @@ static void generate_move(Emitter *emitter, uint32_t target, uint32_t source, in
 }
 
 static void generate_constant(Emitter *emitter, const Expression *constant, uint32_t target) {
-    if (constant->tag == TAG_NIL) {
-        emit_nils(emitter, constant->line, target, target + 1);
-        return;
-    }
-    Instruction word;
-    if (constant->tag <= TAG_TRUE)
-        word = with_x(make_r(OP_LOAD_PRIMITIVE, target), constant->tag);
+    int32_t line = constant->line;
+    if (constant->tag == TAG_NIL)
+        emit_nils(emitter, line, target, target + 1);
+    else if (constant->tag <= TAG_TRUE)
+        emit(emitter, line, with_x(make_r(OP_LOAD_PRIMITIVE, target), constant->tag));
     else if (expression_is_immediate(constant))
-        word = instruction_with_j(make_r(OP_LOAD_INTEGER, target), (int32_t)constant->as.integer);
+        emit(emitter, line, instruction_with_j(make_r(OP_LOAD_INTEGER, target), (int32_t)constant->as.integer));
     else
-        word = with_x(make_r(OP_LOAD_CONSTANT, target), constant->tag);
-    emit_with_constant(emitter, constant->line, word, constant->as);
+        emit_with_shared_constant(emitter, line, with_x(make_r(OP_LOAD_CONSTANT, target), constant->tag), constant->as);
 }
 
 // The forms of an operator that have a constant inline. OP_MOVE, which is zero, means that there is none.

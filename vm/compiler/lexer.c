@@ -39,6 +39,17 @@ static bool is_newline(char byte) {
     return byte == '\n' || byte == '\r';
 }
 
+// Points the lexer at the place where the input's bytes now lie.
+static void follow_input(Lexer *lexer) {
+    const ChunkInput *input = lexer->input;
+    uintptr_t old_start = (uintptr_t)lexer->start;
+    lexer->token.start = input->bytes + ((uintptr_t)lexer->token.start - old_start);
+    lexer->cursor = input->bytes + ((uintptr_t)lexer->cursor - old_start);
+    lexer->line_start = input->bytes + ((uintptr_t)lexer->line_start - old_start);
+    lexer->start = input->bytes;
+    lexer->end = input->bytes + input->length;
+}
+
 // Errors.
 
 static NO_RETURN void throw_at_line(const Lexer *lexer, const char *message, const char *near) {
@@ -95,7 +106,9 @@ void lexer_fail_near(const Lexer *lexer, const char *format, ...) {
     va_start(arguments, format);
     const char *message = string_push_format_list(lexer->workspace->L, format, arguments);
     va_end(arguments);
-    throw_at_line(lexer, message, quote_token(lexer));
+    Lexer current = *lexer;
+    if (current.input != NULL) follow_input(&current);
+    throw_at_line(lexer, message, quote_token(&current));
 }
 
 void lexer_fail_expecting(const Lexer *lexer, TokenKind kind) {
@@ -402,15 +415,12 @@ ALWAYS_INLINE const char *scan_token(Lexer *lexer, const char *start) {
     }
 }
 
-// Reads the next token's text, and goes on in the block that now holds the input.
+// Reads the next token's text.
 static NEVER_INLINE void read_ahead(Lexer *lexer) {
     lua_State *L = lexer->workspace->L;
     ChunkInput *input = lexer->input;
     read_ahead_token(L, input, (size_t)lexer_offset(lexer), *lexer->depth - L->vm->c_depth + 1);
-    lexer->cursor = input->bytes + lexer_offset(lexer);
-    lexer->line_start = input->bytes + (lexer->line_start - lexer->start);
-    lexer->start = input->bytes;
-    lexer->end = input->bytes + input->length;
+    follow_input(lexer);
     if (input->has_ended) lexer->input = NULL;
 }
 
@@ -429,7 +439,8 @@ bool lexer_precedes_assignment(const Lexer *lexer) {
 }
 
 void lexer_start(Lexer *lexer, Workspace *workspace, ChunkInput *input, String *chunk_name, const uint32_t *depth) {
-    *lexer = (Lexer){.line = 1,
+    *lexer = (Lexer){.token.start = input->bytes,
+                     .line = 1,
                      .cursor = input->bytes,
                      .start = input->bytes,
                      .end = input->bytes + input->length,

@@ -1,7 +1,10 @@
 // Splits source text into tokens, and reports syntax errors.
 //
-// Invariant: a zero follows the text, so the scanner compares with its end only where it meets a zero. While
-// the reader has more to give, the whole of each token is read before it is scanned.
+// Invariants:
+//   - A zero follows the text, so the scanner compares with its end only where it meets a zero. While the reader has
+//     more to give, the whole of each token is read before it is scanned.
+//   - Reading may move the text, under every copy of a lexer. So while `input` is set, the pointers count only as
+//     distances from `start`, and are brought up to date before any text is read through them.
 #ifndef TYCHO_VM_COMPILER_LEXER_H
 #define TYCHO_VM_COMPILER_LEXER_H
 

@@ -1,5 +1,5 @@
 // Where bytecode lives: segments that are filled in order, and compacted once enough of their functions have died.
-// In a heap without pages, each function's code is an ordinary block instead, and never moves.
+// The code of a large function, and all code in a heap without pages, is an ordinary block instead, and never moves.
 //
 // Only a function with no frame in any thread is moved, so no pc needs fixing. C code must not keep a pointer into
 // bytecode across a safe point.
@@ -7,6 +7,9 @@
 #define TYCHO_VM_HEAP_CODE_SPACE_H
 
 #include "vm/object/state.h"
+
+// A block of this size is loose in any heap, so it can serve as a function's code just as it is.
+enum { MIN_CODE_BLOCK_BYTES = 64 * 1024 };
 
 // Returns room for `length` words of `owner`, with a BlockHeader in front. Can collect and raise.
 Instruction *code_space_allocate(lua_State *L, Prototype *owner, uint32_t length);

@@ -415,6 +415,13 @@ on_LOAD_CONSTANT:
     RA->tag = (Tag)instruction_x(word);
     NEXT(2);
 
+on_LOAD_CONSTANT_AGAIN: {
+    const Instruction *holder = pc - instruction_c(word);
+    RA->as = instruction_word(holder, 1);
+    RA->tag = (Tag)instruction_x(*holder);
+    NEXT(1);
+}
+
 on_LOAD_FALSE_JUMP: SET_AND_NEXT(value_set_boolean, false, instruction_j(word));
 
 on_SET_UPVALUE: {
@@ -579,6 +586,8 @@ on_CLOSURE:
 on_NEW_LARGE_TABLE:
 on_INIT_FIELD:
 on_INIT_FIELD_CONSTANT:
+on_INIT_FIELD_AGAIN:
+on_INIT_FIELD_CONSTANT_AGAIN:
 on_SET_LIST:
 on_MARK_TO_CLOSE:
     goto general;

@@ -120,8 +120,8 @@ static Table *table_under_construction(lua_State *L, const Value *slot) {
 
 static void init_field(lua_State *L, const Value *slot, const Value *value) {
     L->top = frame_end(L->base);
-    table_set_string(L, table_under_construction(L, slot), instruction_word(L->pc, WORD_KEY).string, value,
-                     KEY_FROM_DATA);
+    String *key = instruction_word(instruction_constant_holder(L->pc), WORD_KEY).string;
+    table_set_string(L, table_under_construction(L, slot), key, value, KEY_FROM_DATA);
 }
 
 static void set_list(lua_State *L, Value *slot, uint32_t count) {
@@ -145,8 +145,10 @@ Step operation_construct(lua_State *L) {
     case OP_NEW_LARGE_TABLE: new_large_table(L, slot); break;
     case OP_NEW_RECORD: new_record(L, slot, instruction_b(word)); break;
     case OP_NEW_ARRAY: new_array(L, slot, instruction_b(word)); break;
-    case OP_INIT_FIELD: init_field(L, register_at(L->base, instruction_b(word)), slot); break;
+    case OP_INIT_FIELD:
+    case OP_INIT_FIELD_AGAIN: init_field(L, register_at(L->base, instruction_b(word)), slot); break;
     case OP_INIT_FIELD_CONSTANT:
+    case OP_INIT_FIELD_CONSTANT_AGAIN:
         init_field(L, slot, &(Value){.as.integer = instruction_b(word), .tag = (Tag)instruction_x(word)});
         break;
     case OP_SET_LIST: set_list(L, slot, instruction_b(word)); break;
