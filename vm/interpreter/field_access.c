@@ -86,7 +86,7 @@ ALWAYS_INLINE Value *try_add_key(Vm *vm, Table *table, const Value *key) {
     if (key->tag == TAG_INTEGER) return key->as.bits - 1 == table->array_capacity ? table_try_append(vm, table) : NULL;
     if (key->tag != TAG_SHORT_STRING || table->shape->count == table->field_capacity) return NULL;
     Shape *shape = shape_find_child(vm, table->shape, key->as.string);
-    if (shape == NULL || !budget_try_append(table, table->shape->count, key->as.string)) return NULL;
+    if (shape == NULL || !budget_try_append(table, shape, key->as.string)) return NULL;
     table->shape = shape;
     barrier_layout(vm, table);
     table->fields[shape->count - 1].key_tag = TAG_SHORT_STRING;

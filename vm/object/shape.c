@@ -117,6 +117,7 @@ static Shape *create_child(lua_State *L, Shape *parent, String *key) {
     shape->parent = parent;
     shape->count = (uint8_t)(parent->count + 1);
     shape->node_budget = (uint16_t)round_up_to_power_of_two(shape->count);
+    shape->sure_budget = SURE_BUDGET_UNKNOWN;
     shape->metamethods = parent->metamethods | (key->header.extra != 0 ? 1U << (key->header.extra - 1) : 0);
     shape->index_slot = key == vm->metamethod_keys[META_INDEX] ? parent->count : parent->index_slot;
     if (parent->child_count < UINT16_MAX) parent->child_count++;

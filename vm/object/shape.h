@@ -11,6 +11,9 @@
 
 enum { MAX_SHAPES = 1 << 16, MAX_SHAPE_FIELDS = 32, KEY_INDEX_SIZE = 64, NO_SLOT = 0xFF };
 
+// Values of `sure_budget` that no table has.
+enum { SURE_BUDGET_NONE = UINT16_MAX - 1, SURE_BUDGET_UNKNOWN = UINT16_MAX };
+
 typedef struct KeyList {
     Object header;
     uint8_t count;
@@ -26,6 +29,7 @@ struct Shape {
     uint16_t child_count;
     uint32_t metamethods; // bit n is clear if Metamethod n is surely not a key
     uint16_t node_budget; // of a table that a constructor makes with these keys
+    uint16_t sure_budget; // any table with this many nodes has one for each key; see table_budget.h
     KeyList *list;
     Shape *parent;
     Shape *next_in_bucket;

@@ -28,10 +28,10 @@ typedef enum ONE_BYTE_ENUM {
 
 typedef struct Hash {
     uint32_t free_cursor; // no unused node lies at or past it
-    Scrambling scrambling;
-    bool has_absurd_chain;
-    bool has_integer_keys;   // or has had
-    uint8_t costly_rebuilds; // how many in a row took much work and made little room
+    uint32_t scrambling : 2;
+    uint32_t has_absurd_chain : 1;
+    uint32_t has_integer_keys : 1; // or has had
+    uint32_t wasted_work : 28;     // on resizes that made little room and on long chains; see table_hash.h
     Node nodes[];
 } Hash;
 

@@ -69,3 +69,24 @@ bool budget_try_add(Table *table, const String *key) {
     table->node_budget = (uint16_t)round_up_to_power_of_two(budget_drop_removed_fields(table) + UINT64_C(1));
     return true;
 }
+
+static bool always_share_a_home(const String *left, const String *right, uint32_t node_count) {
+    return left->length == right->length && left->length > 0 && (left->hash - right->hash) % node_count == 0 &&
+           memcmp(left->bytes + 1, right->bytes + 1, left->length - 1) == 0;
+}
+
+// Keys that share a home in a larger hash do so in the smallest one too.
+static void find_sure_budget(Shape *shape) {
+    if (shape->sure_budget != SURE_BUDGET_UNKNOWN) return;
+    find_sure_budget(shape->parent);
+    String *const *keys = shape->list->keys;
+    bool has_shared_home = shape->parent->sure_budget == SURE_BUDGET_NONE;
+    for (uint32_t slot = 0, last = shape->count - 1U; slot < last && !has_shared_home; slot++)
+        has_shared_home = always_share_a_home(keys[slot], keys[last], shape->node_budget);
+    shape->sure_budget = has_shared_home ? SURE_BUDGET_NONE : shape->count;
+}
+
+bool budget_try_add_in_shape(Table *table, Shape *shape, const String *key) {
+    find_sure_budget(shape);
+    return budget_try_add(table, key);
+}

@@ -17,10 +17,16 @@ uint32_t budget_drop_removed_fields(Table *table);
 // Finds a node for `key`, or else grows the budget. Returns false if the array may have to be resized with it.
 bool budget_try_add(Table *table, const String *key);
 
-// The same, and quicker, for a key that is to follow the `count` fields that the table has.
-ALWAYS_INLINE bool budget_try_append(Table *table, uint32_t count, const String *key) {
-    if (count < table->node_budget) return true;
-    if (UNLIKELY(table->array_capacity > 0)) return budget_try_add(table, key);
+// The same, for a table that has or is about to get `shape`. Also works out the shape's `sure_budget`. That is its count
+// of keys, unless two of them share a home in every run of lua5.4: then one may take over the node of the other.
+bool budget_try_add_in_shape(Table *table, Shape *shape, const String *key);
+
+// The same, and quicker, for the key that `next` adds to the table's shape.
+ALWAYS_INLINE bool budget_try_append(Table *table, Shape *next, const String *key) {
+    if (next->sure_budget <= table->node_budget) return true;
+    uint32_t count = next->count - 1U;
+    if (UNLIKELY(table->array_capacity > 0 || count < table->node_budget))
+        return budget_try_add_in_shape(table, next, key);
     for (uint32_t slot = 0; slot < count; slot++)
         if (UNLIKELY(value_is_nil(&table->fields[slot]))) return budget_try_add(table, key);
     table->node_budget = (uint16_t)(count == 0 ? 1 : 2 * count);
@@ -30,7 +36,8 @@ ALWAYS_INLINE bool budget_try_append(Table *table, uint32_t count, const String 
 // Prepares for storing `value` in the slot of `key`, which holds nil. Returns false if that takes table_insert.
 ALWAYS_INLINE bool budget_try_refill(Table *table, Value *slot, const String *key, const Value *value) {
     if (field_has_node(slot) || value_is_nil(value)) return true;
-    if (table->shape->count > table->node_budget && !budget_try_add(table, key)) return false;
+    if (table->shape->sure_budget > table->node_budget && !budget_try_add_in_shape(table, table->shape, key))
+        return false;
     slot->key_tag = TAG_SHORT_STRING;
     return true;
 }

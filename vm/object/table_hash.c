@@ -1,9 +1,9 @@
 // The hash part of a table. See table_hash.h.
 #include "vm/object/table_hash.h"
 
-// Scrambling costs a table the order of lua5.4, so it waits for a chain that ordinary keys do not make, such as the
-// cells of a grid. A small hash cannot have a chain much longer than that.
-enum { MAX_CHAIN_LENGTH = 256, MAX_NEVER_SCRAMBLED_NODES = 1024 };
+// Scrambling costs a table the order of lua5.4. Ordinary keys make long chains too, such as the cells of a grid or the
+// milliseconds of one second, so those only count as wasted work. A small hash cannot have much longer ones.
+enum { MAX_CHEAP_CHAIN_LENGTH = 256, MAX_CHAIN_LENGTH = 2048, MAX_NEVER_SCRAMBLED_NODES = 1024 };
 
 Node *hash_scrambled_home(const Vm *vm, const Table *table, uint64_t bits) {
     uint64_t seed = table_hash(table)->scrambling == SCRAMBLING_SEEDED ? vm->seed : 0;
@@ -52,12 +52,14 @@ ALWAYS_INLINE Node *take_unused_node(Table *table) {
     return NULL;
 }
 
-ALWAYS_INLINE bool chain_is_absurd(const Table *table, const Node *node) {
-    if (table->node_mask < MAX_NEVER_SCRAMBLED_NODES || table_hash(table)->scrambling == SCRAMBLING_SEEDED)
-        return false;
+ALWAYS_INLINE bool chain_is_absurd(Table *table, const Node *node) {
+    Hash *hash = table_hash(table);
+    if (table->node_mask < MAX_NEVER_SCRAMBLED_NODES || hash->scrambling == SCRAMBLING_SEEDED) return false;
     uint32_t length = 0;
-    for (; node != NULL && length <= MAX_CHAIN_LENGTH; node = node_next(node)) length++;
-    return length > MAX_CHAIN_LENGTH;
+    for (; node != NULL; node = node_next(node)) length++;
+    if (LIKELY(length <= MAX_CHEAP_CHAIN_LENGTH)) return false;
+    hash->wasted_work = wasted_work_clamp(length > MAX_CHAIN_LENGTH ? INT64_MAX : (int64_t)hash->wasted_work + length);
+    return hash->wasted_work >= MAX_WASTED_WORK;
 }
 
 // A key that was removed gets its old node back, so that the moment of a collection has no say in when the hash fills
@@ -122,11 +124,74 @@ bool hash_try_insert_nodes(const Vm *vm, Table *table, const Node *nodes, size_t
     return true;
 }
 
-void hash_clear(Table *table, Scrambling scrambling) {
-    uint32_t count = table->node_mask + 1;
-    *table_hash(table) = (Hash){.free_cursor = count, .scrambling = scrambling};
-    for (Node *node = table->nodes, *end = node + count; node < end; node++) {
-        node->value.link = 0;
-        node->key.bits = 0;
+enum { MAX_UNSETTLED_NODES = 4 };
+
+// The nodes that are empty or have a link. Every key that is not at its home comes after one of them.
+typedef struct UnsettledNodes {
+    Node *nodes[MAX_UNSETTLED_NODES];
+    uint32_t count;
+    uint32_t empty_count;
+} UnsettledNodes;
+
+ALWAYS_INLINE bool is_past_any_array(const Table *table, uint64_t key) {
+    return key - 1 > 2 * (uint64_t)table->node_mask + 1;
+}
+
+// Returns false if there are too many, or if any key is not an integer or could move to an array.
+static bool find_unsettled_nodes(const Table *table, UnsettledNodes *found) {
+    for (Node *node = table->nodes, *end = node + table->node_mask + 1; node < end; node++) {
+        bool is_empty = value_is_nil(&node->value);
+        if (!is_empty && (node->value.key_tag != TAG_INTEGER || !is_past_any_array(table, node->key.bits)))
+            return false;
+        if (LIKELY(!is_empty && node->value.aux == 0)) continue;
+        if (found->count == MAX_UNSETTLED_NODES) return false;
+        found->nodes[found->count++] = node;
+        found->empty_count += is_empty;
     }
+    return true;
+}
+
+ALWAYS_INLINE void node_clear(Node *node) {
+    node->value.link = 0;
+    node->key.bits = 0;
+}
+
+// If no two keys share a home, a rebuild puts each at its own, in whatever order it takes them.
+bool hash_try_rebuild_in_place(const Vm *vm, Table *table, int64_t key) {
+    UnsettledNodes unsettled = {0};
+    if (!is_past_any_array(table, (uint64_t)key) || table_hash(table)->scrambling != SCRAMBLING_NONE ||
+        !find_unsettled_nodes(table, &unsettled))
+        return false;
+    // With the new key, the hash must be neither too small nor twice what is needed.
+    if (unsettled.empty_count == 0 || unsettled.empty_count > (table->node_mask + 1) / 2) return false;
+    Node *stray = NULL;
+    Node *stray_home = NULL;
+    for (uint32_t index = 0; index < unsettled.count; index++) {
+        Node *next = node_next(unsettled.nodes[index]);
+        if (next == NULL || value_is_nil(&next->value)) continue;
+        Node *home = home_of(vm, table, TAG_INTEGER, next->key);
+        if (home == next) continue;
+        if (stray != NULL || !value_is_nil(&home->value)) return false;
+        stray = next;
+        stray_home = home;
+    }
+    for (uint32_t index = 0; index < unsettled.count; index++) {
+        Node *node = unsettled.nodes[index];
+        if (value_is_nil(&node->value)) node_clear(node);
+        node_link(node, NULL);
+    }
+    if (stray != NULL) {
+        *stray_home = *stray;
+        node_clear(stray);
+    }
+    Hash *hash = table_hash(table);
+    hash->free_cursor = table->node_mask + 1;
+    hash->wasted_work = wasted_work_after_resize(hash, hash->free_cursor, unsettled.empty_count);
+    return true;
+}
+
+void hash_clear(Table *table, Scrambling scrambling, uint32_t wasted_work) {
+    uint32_t count = table->node_mask + 1;
+    *table_hash(table) = (Hash){.free_cursor = count, .scrambling = scrambling, .wasted_work = wasted_work};
+    for (Node *node = table->nodes, *end = node + count; node < end; node++) node_clear(node);
 }

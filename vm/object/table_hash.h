@@ -12,6 +12,20 @@
 
 enum { MAX_NODE_COUNT = 1 << 29 };
 
+// A table keeps the order of lua5.4 until it has wasted this much work, which takes lua5.4 a second or so. The unit is
+// one node that a resize moves or a search passes. The count goes on to twice this, and useful work takes from it.
+enum { MAX_WASTED_WORK = 1 << 27 };
+
+ALWAYS_INLINE uint32_t wasted_work_clamp(int64_t work) {
+    return work < 0 ? 0 : work < 2 * MAX_WASTED_WORK ? (uint32_t)work : 2 * MAX_WASTED_WORK - 1;
+}
+
+// The count after a resize that takes `work`, and makes room for `room` keys.
+ALWAYS_INLINE uint32_t wasted_work_after_resize(const Hash *hash, uint64_t work, uint64_t room) {
+    enum { USEFUL_WORK_PER_KEY = 128 };
+    return wasted_work_clamp((int64_t)hash->wasted_work + (int64_t)work - (int64_t)room * USEFUL_WORK_PER_KEY);
+}
+
 Node *hash_scrambled_home(const Vm *vm, const Table *table, uint64_t bits);
 
 // `bits` is the whole key, and `digest` is the number that decides its home in a hash that is not scrambled.
@@ -83,7 +97,11 @@ Value *hash_try_insert(const Vm *vm, Table *table, const Value *key);
 // Returns false if a chain grows absurdly long.
 bool hash_try_insert_nodes(const Vm *vm, Table *table, const Node *nodes, size_t count);
 
+// Does what a resize for the integer `key` would, if that is only to free a few nodes and send a few integers home, as
+// it is for a queue that fills its hash. Otherwise returns false. The table has no array.
+bool hash_try_rebuild_in_place(const Vm *vm, Table *table, int64_t key);
+
 // Makes every node unused.
-void hash_clear(Table *table, Scrambling scrambling);
+void hash_clear(Table *table, Scrambling scrambling, uint32_t wasted_work);
 
 #endif

@@ -175,9 +175,8 @@ static void rebuild_hash(lua_State *L, Table *table, TablePlan plan, Scrambling 
     table->shape = vm->hash_shape;
     table->nodes = hash->nodes;
     table->node_mask = (uint32_t)plan.node_count - 1;
-    hash_clear(table, scrambling);
-    while (!try_place_entries(vm, table, &old)) hash_clear(table, (Scrambling)(hash->scrambling + 1));
-    hash->costly_rebuilds = plan.costly_rebuilds;
+    hash_clear(table, scrambling, plan.wasted_work);
+    while (!try_place_entries(vm, table, &old)) hash_clear(table, (Scrambling)(hash->scrambling + 1), hash->wasted_work);
     if (moves_array) release_array(vm, &old);
     if (frees_fields) release_fields(vm, &old);
     barrier_layout(vm, table);
@@ -185,7 +184,9 @@ static void rebuild_hash(lua_State *L, Table *table, TablePlan plan, Scrambling 
 
 // Rebuilds with no change in size.
 static void rebuild_as_hash(lua_State *L, Table *table, uint64_t node_count, Scrambling scrambling) {
-    rebuild_hash(L, table, (TablePlan){.array_capacity = table->array_capacity, .node_count = node_count}, scrambling);
+    TablePlan plan = {.array_capacity = table->array_capacity, .node_count = node_count};
+    if (table_is_hash(L->vm, table)) plan.wasted_work = table_hash(table)->wasted_work;
+    rebuild_hash(L, table, plan, scrambling);
 }
 
 void table_reserve_hash(lua_State *L, Table *table, uint32_t key_count) {
@@ -215,6 +216,11 @@ void table_reserve_array(lua_State *L, Table *table, uint64_t capacity) {
 
 static void resize_for_key(lua_State *L, Table *table, const Value *key) {
     Vm *vm = L->vm;
+    if (key->tag == TAG_INTEGER && table->array_capacity == 0 && table_has_hashed_integers(vm, table) &&
+        table_hash(table)->wasted_work < MAX_WASTED_WORK && hash_try_rebuild_in_place(vm, table, key->as.integer)) {
+        barrier_layout(vm, table);
+        return;
+    }
     TablePlan plan = table_plan(vm, table, key);
     bool has_hash = plan.node_count > 0 && (plan.needs_hash || table_is_hash(vm, table));
     if (!has_hash || plan.array_capacity > table->array_capacity) resize_array(L, table, plan.array_capacity);
@@ -253,7 +259,8 @@ static Value *place_key(lua_State *L, Table *table, const Value *key, KeyOrigin 
                 rebuild_as_hash(L, table, table_node_count(vm, table), (Scrambling)(hash->scrambling + 1));
             else
                 resize_for_key(L, table, key);
-        } else if (budget_try_find_node(table, key->tag == TAG_SHORT_STRING ? key->as.string : NULL)) {
+        } else if (key->tag == TAG_SHORT_STRING ? budget_try_add(table, key->as.string)
+                                                : budget_try_find_node(table, NULL)) {
             Value *slot = key->tag == TAG_SHORT_STRING ? place_field(L, table, key->as.string, origin) : NULL;
             if (slot != NULL) return slot;
             rebuild_as_hash(L, table, table->node_budget, SCRAMBLING_NONE);

@@ -1,6 +1,8 @@
 // Chooses the sizes of a table's array and hash. See table_plan.h.
 #include "vm/object/table_plan.h"
 
+#include "vm/object/table_hash.h"
+
 // A count of integer keys by size: bin n has those above 2^(n-1) and up to 2^n.
 typedef struct KeyHistogram {
     uint32_t bins[MAX_ARRAY_LOG2 + 1];
@@ -61,21 +63,27 @@ static uint64_t plan_array(const Vm *vm, const Table *table, const Value *new_ke
     return key_count - held;
 }
 
-// A table whose keys come and go may be rebuilt at nearly every insertion, if its hash stays full or is tiny beside its
-// array. Spare nodes end that, but they change the order of numbers, so a table that has those must do far worse first.
-static void add_spare_nodes_if_costly(const Table *table, uint64_t key_count, const Value *new_key, TablePlan *plan) {
-    enum { MIN_UNORDERED_NODES = 64, SLOTS_PER_SPARE_NODE = 32 };
-    static const struct {
-        uint32_t work_per_insertion;
-        uint8_t rebuilds;
-    } limits[] = {{4096, 64}, {16, 2}};
-    const Hash *hash = table_hash(table);
-    bool is_unordered = value_is_object(new_key) && !hash->has_integer_keys && plan->node_count >= MIN_UNORDERED_NODES;
-    uint64_t work = plan->array_capacity + plan->node_count;
-    if (work <= limits[is_unordered].work_per_insertion * (plan->node_count - key_count + 1)) return;
-    plan->costly_rebuilds = (uint8_t)(hash->costly_rebuilds + (hash->costly_rebuilds < UINT8_MAX));
-    if (plan->costly_rebuilds > limits[is_unordered].rebuilds)
-        plan->node_count = round_up_to_power_of_two(plan->node_count + work / SLOTS_PER_SPARE_NODE);
+// Strings and objects lie elsewhere in each run of lua5.4, and where they are many, so do the keys that they displace.
+static bool has_no_lasting_order(const Table *table) {
+    enum { MIN_OBJECT_KEYS = 32 };
+    uint32_t count = 0;
+    for (const Node *node = table->nodes, *end = node + table->node_mask + 1; node < end; node++)
+        count += !value_is_nil(&node->value) && tag_is_object(node->value.key_tag);
+    return count >= MIN_OBJECT_KEYS && count > table->node_mask / 2;
+}
+
+// A table whose keys come and go may be resized at nearly every insertion, if its hash stays full or is tiny beside its
+// array. Spare nodes end that, but they change the order of numbers, so a table that has one must do far worse first.
+static void add_spare_nodes_if_costly(const Table *table, uint64_t key_count, TablePlan *plan) {
+    enum { ITEMS_COUNTED_PER_WORK = 16, CHEAP_WORK_PER_KEY = 16, UNORDERED_RESIZES = 16, WORK_PER_SPARE_NODE = 4 };
+    uint64_t work = plan->node_count + plan->array_capacity / ITEMS_COUNTED_PER_WORK;
+    uint64_t room = plan->node_count - key_count + 1;
+    plan->wasted_work = wasted_work_after_resize(table_hash(table), work, room);
+    if (work <= CHEAP_WORK_PER_KEY * room) return;
+    if (has_no_lasting_order(table))
+        plan->wasted_work = wasted_work_clamp(plan->wasted_work + MAX_WASTED_WORK / UNORDERED_RESIZES);
+    if (plan->wasted_work >= MAX_WASTED_WORK)
+        plan->node_count = round_up_to_power_of_two(plan->node_count + work / WORK_PER_SPARE_NODE);
 }
 
 TablePlan table_plan(const Vm *vm, const Table *table, const Value *new_key) {
@@ -91,7 +99,7 @@ TablePlan table_plan(const Vm *vm, const Table *table, const Value *new_key) {
     if (table->array_capacity > 0 || could_be_item(new_key->tag, new_key->as) || table_has_hashed_integers(vm, table))
         key_count = plan_array(vm, table, new_key, key_count, &plan);
     plan.node_count = round_up_to_power_of_two(key_count);
-    if (key_count > 0 && table_is_hash(vm, table)) add_spare_nodes_if_costly(table, key_count, new_key, &plan);
+    if (key_count > 0 && table_is_hash(vm, table)) add_spare_nodes_if_costly(table, key_count, &plan);
     // Fields that come and go would have a long array counted again and again, which only a hash keeps track of.
     plan.needs_hash |=
         has_removed_fields && value_is_string(new_key) && plan.array_capacity > MAX_CHEAPLY_COUNTED_ITEMS;
