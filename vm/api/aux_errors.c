@@ -7,17 +7,25 @@
 #include <sys/wait.h>
 
 #include "lauxlib.h"
+#include "vm/api/index.h"
 #include "vm/execute/api_check.h"
+#include "vm/object/table.h"
+#include "vm/object/thread.h"
 
 // A long traceback shows this many frames from each end.
 enum { INNERMOST_FRAMES = 10, OUTERMOST_FRAMES = 11 };
 
-// Pushes a string key under which the table on top holds the value at `value_index`, if there is one.
-static bool push_key_of(lua_State *L, int value_index) {
-    for (lua_pushnil(L); lua_next(L, -2);) {
-        bool found = lua_rawequal(L, -1, value_index) && lua_type(L, -2) == LUA_TSTRING;
-        lua_pop(L, 1);
-        if (found) return true;
+// Pushes a string key under which the table on top holds the function at `function_index`, if there is one. A traceback
+// does this for every frame and every module, so it reads the table directly.
+static bool push_key_of(lua_State *L, int function_index) {
+    const Table *table = L->top[-1].as.table;
+    const Value *function = index_to_slot(L, function_index);
+    Value entry[2];
+    for (uint32_t position = table->array_capacity; (position = table_next(L->vm, table, position, entry)) != 0;) {
+        if (entry[1].tag != function->tag || entry[1].as.bits != function->as.bits || !value_is_string(entry)) continue;
+        stack_push(L, entry);
+        barrier_thread(L);
+        return true;
     }
     return false;
 }

@@ -8,6 +8,7 @@
 #include "vm/execute/stack.h"
 #include "vm/heap/finalizer.h"
 #include "vm/interpreter/field_access.h"
+#include "vm/object/table_hash.h"
 
 ALWAYS_INLINE int push_typed(lua_State *L, const Value *value) {
     stack_push(L, value);
@@ -71,16 +72,28 @@ int lua_getfield(lua_State *L, int index, const char *name) {
     return get_named(L, index_to_value(L, index), name);
 }
 
-int lua_geti(lua_State *L, int index, lua_Integer key) {
-    CHECK_ACCEPTABLE(L, index);
-    CHECK_PUSH(L, 1);
-    const Value *object = index_to_value(L, index);
+static NEVER_INLINE int push_integer_entry(lua_State *L, Table *table, lua_Integer key) {
+    return push_typed(L, table_get_integer(L->vm, table, key));
+}
+
+static NEVER_INLINE int get_item_generally(lua_State *L, const Value *object, lua_Integer key) {
     if (LIKELY(object->tag == TAG_TABLE)) {
         const Value *item = table_get_integer(L->vm, object->as.table, key);
         if (LIKELY(!value_is_nil(item)) || object->as.table->metatable == NULL) return push_typed(L, item);
     }
     value_set_integer(L->top++, key);
     return get_generally(L, object);
+}
+
+int lua_geti(lua_State *L, int index, lua_Integer key) {
+    CHECK_ACCEPTABLE(L, index);
+    CHECK_PUSH(L, 1);
+    const Value *object = index_to_value(L, index);
+    if (LIKELY(object->tag == TAG_TABLE && table_reach_item(object->as.table, (uint64_t)key - 1))) {
+        const Value *item = &object->as.table->array[key - 1];
+        if (LIKELY(!value_is_nil(item))) return push_typed(L, item);
+    }
+    return get_item_generally(L, object, key);
 }
 
 int lua_rawget(lua_State *L, int index) {
@@ -94,7 +107,13 @@ int lua_rawget(lua_State *L, int index) {
 int lua_rawgeti(lua_State *L, int index, lua_Integer key) {
     CHECK_TYPE(L, index, LUA_TTABLE);
     CHECK_PUSH(L, 1);
-    return push_typed(L, table_get_integer(L->vm, index_to_table(L, index), key));
+    Table *table = index_to_table(L, index);
+    if (LIKELY(table_reach_item(table, (uint64_t)key - 1))) return push_typed(L, &table->array[key - 1]);
+    // The first references of luaL_ref lie in the hash, where a small key's home takes no division.
+    if (table_is_hash(L->vm, table) && (uint64_t)key < table->node_mask &&
+        table_hash(table)->scrambling == SCRAMBLING_NONE)
+        return push_typed(L, slot_or_nil(hash_find_in_chain(&table->nodes[key], TAG_INTEGER, (uint64_t)key)));
+    return push_integer_entry(L, table, key);
 }
 
 int lua_rawgetp(lua_State *L, int index, const void *pointer) {
@@ -106,6 +125,10 @@ int lua_rawgetp(lua_State *L, int index, const void *pointer) {
 
 static NEVER_INLINE void set_generally(lua_State *L, const Value *object, const Value *key, const Value *value,
                                        KeyOrigin origin) {
+    if (object->tag == TAG_TABLE && object->as.table->metatable == NULL && key->tag == TAG_SHORT_STRING) {
+        table_set_string(L, object->as.table, key->as.string, value, origin);
+        return;
+    }
     const Value *handler = semantics_assign(L, &object, key, value, origin);
     if (handler == NULL) return;
     call_metamethod_from_c(L, handler, object, key, value);
@@ -183,17 +206,29 @@ void lua_rawsetp(lua_State *L, int index, const void *pointer) {
     L->top--;
 }
 
-int lua_next(lua_State *L, int index) {
-    CHECK_POP(L, 1);
-    CHECK_TYPE(L, index, LUA_TTABLE);
-    CHECK_PUSH(L, 1);
-    const Table *table = index_to_table(L, index);
+static NEVER_INLINE int next_generally(lua_State *L, const Table *table) {
     int64_t position = table_position_after(L->vm, table, L->top - 1);
     if (position == NO_POSITION) error_raise(L, "invalid key to 'next'");
     bool has_entry = table_next(L->vm, table, (uint32_t)position, L->top - 1) != 0;
     L->top += has_entry ? 1 : -1;
     barrier_thread(L);
     return has_entry;
+}
+
+int lua_next(lua_State *L, int index) {
+    CHECK_POP(L, 1);
+    CHECK_TYPE(L, index, LUA_TTABLE);
+    CHECK_PUSH(L, 1);
+    const Table *table = index_to_table(L, index);
+    Value *key = L->top - 1;
+    uint64_t position = key->as.bits;
+    if (key->tag != TAG_INTEGER || position == 0 || position >= table->array_capacity ||
+        value_is_nil(&table->array[position]))
+        return next_generally(L, table);
+    key->as.bits = position + 1;
+    stack_push(L, &table->array[position]);
+    barrier_thread(L);
+    return true;
 }
 
 int lua_getmetatable(lua_State *L, int index) {

@@ -1,6 +1,7 @@
 // Splits source text into tokens, and reports syntax errors.
 #include "vm/compiler/lexer.h"
 
+#include "base/bytes.h"
 #include "vm/bytecode/names.h"
 #include "vm/compiler/read_ahead.h"
 #include "vm/execute/string_format.h"
@@ -352,12 +353,21 @@ static TokenKind classify_word(const char *word, size_t length) {
     return candidate;
 }
 
+// Source repeats its names, and a few bytes of one find it sooner than its hash would.
+ALWAYS_INLINE String *create_name(Workspace *workspace, const char *word, size_t length) {
+    size_t digest = 31U * (uint8_t)word[0] + 5U * (uint8_t)word[length / 2] + 11U * (uint8_t)word[length - 1] + length;
+    String **known = &workspace->recent_names[digest % RECENT_NAME_COUNT];
+    if (*known == NULL || (*known)->length != length || !bytes_equal_short((*known)->bytes, word, length))
+        *known = workspace_string(workspace, word, length);
+    return *known;
+}
+
 static const char *scan_word(Lexer *lexer, const char *start) {
     const char *cursor = start + 1;
     while (is_word_byte(*cursor)) cursor++;
     size_t length = (size_t)(cursor - start);
     lexer->token.kind = classify_word(start, length);
-    if (lexer->token.kind == TOKEN_NAME) lexer->token.as.string = workspace_string(lexer->workspace, start, length);
+    if (lexer->token.kind == TOKEN_NAME) lexer->token.as.string = create_name(lexer->workspace, start, length);
     return cursor;
 }
 

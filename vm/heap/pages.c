@@ -159,6 +159,7 @@ ALWAYS_INLINE BlockHeader *take_block_cell(SizeClass *owner, Page *page, size_t 
     HEAP_UNPOISON(cell, bytes);
     (void)bytes;
     page->free_cells = cell->next;
+    __builtin_prefetch(cell->next, 1); // blocks are freed in any order, so the next one is seldom in the cache
     page->used_count++;
     owner->free_block_count--;
     if (UNLIKELY(cell->next == NULL)) page_unlink(&owner->block_pages, page);
@@ -309,10 +310,23 @@ void pages_whiten(Vm *vm) {
     visit_objects(vm, 0, set_color, &white);
 }
 
+// One pass over each page, where whitening and sweeping it would take two.
+static void destroy_object_pages(Vm *vm, SizeClass *owner) {
+    for (PageList list = PAGES_YOUNG; list <= PAGES_FULL; list++) {
+        for (Page *page; (page = page_pop(&owner->pages[list])) != NULL; page_free(&vm->heap, page)) {
+            const size_t cell_bytes = page->cell_bytes;
+            for (char *at = page->cells, *end = page_cells_end(page); at < end; at += cell_bytes)
+                if (((Object *)at)->tag != TAG_FREE_CELL) object_release(vm, (Object *)at);
+        }
+    }
+}
+
 void pages_destroy(Vm *vm) {
     Heap *heap = &vm->heap;
     heap->spare_limit_bytes = 0;
     pages_sweep(vm, SIZE_MAX);
+    for (uint32_t index = 0; heap->pages != NULL && index < SIZE_CLASS_COUNT; index++)
+        destroy_object_pages(vm, &heap->pages->classes[index]);
     pages_whiten(vm);
     heap->white = dead_white(heap);
     pages_begin_sweep(vm, false);

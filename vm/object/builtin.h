@@ -5,6 +5,7 @@
 #ifndef TYCHO_VM_OBJECT_BUILTIN_H
 #define TYCHO_VM_OBJECT_BUILTIN_H
 
+#include "base/hash.h"
 #include "vm/object/function.h"
 #include "vm/object/state.h"
 
@@ -39,7 +40,7 @@ ALWAYS_INLINE void value_set_builtin(Value *value, const Builtin *builtin) {
 
 // The slot of the VM's `builtins` that holds the one for `function`, or else the empty slot where it belongs.
 ALWAYS_INLINE const Builtin **builtin_find_slot(Vm *vm, lua_CFunction function) {
-    size_t slot = (uintptr_t)function / 16 % BUILTIN_SLOT_COUNT;
+    size_t slot = ((uintptr_t)function * HASH_MULTIPLIER >> 32) % BUILTIN_SLOT_COUNT;
     while (vm->builtins[slot] != NULL && vm->builtins[slot]->function != function)
         slot = (slot + 1) % BUILTIN_SLOT_COUNT;
     return &vm->builtins[slot];

@@ -52,7 +52,9 @@ static String *intern(lua_State *L, const char *bytes, size_t length) {
     Vm *vm = L->vm;
     StringSet *set = &vm->strings;
     uint32_t hash = hash_bytes_of(vm->seed, bytes, length);
-    StringSegment *segment = string_set_segment(set, hash);
+    // Most sets are one segment, which can then be found without waiting for the hash.
+    StringSegment *segment = set->directory[0];
+    if (set->mask != 0) segment = string_set_segment(set, hash);
     uint32_t mask = set->slot_mask;
     for (uint32_t slot = hash & mask; segment->hashes[slot] != 0; slot = (slot + 1) & mask) {
         if (segment->hashes[slot] != hash) continue;
@@ -112,7 +114,7 @@ String *string_create(lua_State *L, const char *bytes, size_t length) {
 // Hosts pass the same literals again and again, so the address is a good guess at the string.
 String *string_create_from_c(lua_State *L, const char *text) {
     String **guess = &L->vm->c_strings[((uintptr_t)text * HASH_MULTIPLIER >> 32) % C_STRING_CACHE_SIZE];
-    if (*guess != NULL && strcmp((*guess)->bytes, text) == 0) return *guess;
+    if (*guess != NULL && (*guess)->bytes[0] == text[0] && strcmp((*guess)->bytes, text) == 0) return *guess;
     String *string = string_create(L, text, strlen(text));
     *guess = string;
     return string;

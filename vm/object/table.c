@@ -25,7 +25,7 @@ Table *table_create(lua_State *L, Value *slot, uint32_t item_count, uint32_t key
         for (uint32_t index = 0; index < item_count; index++) value_set_nil(&table->array[index]);
         return table;
     }
-    table_reserve_array(L, table, item_count);
+    if (item_count > 0) table_reserve_array(L, table, item_count);
     if (key_count > MAX_SHAPE_FIELDS) table_reserve_hash(L, table, key_count);
     return table;
 }
@@ -114,7 +114,8 @@ int64_t table_position_after(const Vm *vm, const Table *table, const Value *key)
     // As on lua5.4, a float does not stand for an integer key here.
     if (key->tag == TAG_INTEGER && key->as.bits - 1 < table->array_capacity) return key->as.integer;
     if (table_is_hash(vm, table)) {
-        const Node *node = hash_find(vm, table, key, true);
+        const Node *node = key->tag == TAG_SHORT_STRING ? (Node *)table_find_hashed_string(table, key->as.string) : NULL;
+        if (node == NULL) node = hash_find(vm, table, key, true);
         return node == NULL ? NO_POSITION : table->array_capacity + (node - table->nodes) + 1;
     }
     uint32_t slot = key->tag == TAG_SHORT_STRING ? shape_find(table->shape, key->as.string) : NO_SLOT;

@@ -69,10 +69,9 @@ static void move_keys_into_array(Table *table) {
 }
 
 // There are no items past `capacity`.
-static void resize_array(lua_State *L, Table *table, uint64_t capacity) {
+ALWAYS_INLINE void move_array(lua_State *L, Table *table, uint64_t capacity) {
     enum { MAX_COPIED_BY_LOOP = 32 };
     uint32_t old_capacity = table->array_capacity;
-    if (capacity > (uint64_t)1 << MAX_ARRAY_LOG2) vm_raise_error(L, "table overflow");
     Value *array = NULL;
     if (capacity == old_capacity || try_resize_in_place(L->vm, table, capacity)) {
         array = table->array;
@@ -84,6 +83,13 @@ static void resize_array(lua_State *L, Table *table, uint64_t capacity) {
         release_array(L->vm, table);
     }
     set_array(table, array, capacity);
+}
+
+// The same, and keys of the hash move into the new slots.
+static void resize_array(lua_State *L, Table *table, uint64_t capacity) {
+    uint32_t old_capacity = table->array_capacity;
+    if (capacity > (uint64_t)1 << MAX_ARRAY_LOG2) vm_raise_error(L, "table overflow");
+    move_array(L, table, capacity);
     if (capacity > old_capacity && table_has_hashed_integers(L->vm, table)) move_keys_into_array(table);
 }
 
@@ -270,24 +276,34 @@ static Value *place_key(lua_State *L, Table *table, const Value *key, KeyOrigin 
     }
 }
 
-void table_insert(lua_State *L, Table *table, const Value *key, const Value *value, KeyOrigin origin) {
+static NEVER_INLINE void insert_generally(lua_State *L, Table *table, const Value *key, const Value *value,
+                                          KeyOrigin origin) {
     Vm *vm = L->vm;
     // Either may lie in this table, and so be about to move.
     Value new_key;
     Value new_value;
     value_copy(&new_key, key);
     value_copy(&new_value, value);
+    index_cache_note_change(vm, &table->header);
+    Value *slot = place_key(L, table, &new_key, origin);
+    barrier_value(vm, &table->header, &new_key);
+    table_store(vm, table, slot, &new_value);
+}
+
+// Grows a full array to the next power of two, and stores `value` after its items.
+static NEVER_INLINE void append(lua_State *L, Table *table, const Value *value) {
+    Value item;
+    value_copy(&item, value);
     uint32_t count = table->array_capacity;
-    Value *slot = NULL;
-    if (new_key.tag == TAG_INTEGER && new_key.as.bits - 1 == count && count < (uint64_t)1 << MAX_ARRAY_LOG2 &&
-        is_full(vm, table)) {
-        resize_array(L, table, round_up_to_power_of_two(count + UINT64_C(1)));
-        slot = &table->array[count];
-    } else {
-        index_cache_note_change(vm, &table->header);
-        slot = place_key(L, table, &new_key, origin);
-        barrier_value(vm, &table->header, &new_key);
-    }
-    value_copy(slot, &new_value);
-    barrier_value(vm, &table->header, &new_value);
+    move_array(L, table, round_up_to_power_of_two(count + UINT64_C(1)));
+    table_store(L->vm, table, &table->array[count], &item);
+}
+
+void table_insert(lua_State *L, Table *table, const Value *key, const Value *value, KeyOrigin origin) {
+    uint32_t count = table->array_capacity;
+    if (key->tag == TAG_INTEGER && key->as.bits - 1 == count && count < (uint64_t)1 << MAX_ARRAY_LOG2 &&
+        is_full(L->vm, table))
+        append(L, table, value);
+    else
+        insert_generally(L, table, key, value, origin);
 }
