@@ -56,7 +56,7 @@ typedef struct Workspace {
     const String **recent; // short strings known to be rooted, by hash
     uint32_t recent_mask;
     const String *first_recent[RECENT_STRING_COUNT]; // where `recent` points until the chunk proves large
-    String *recent_names[RECENT_NAME_COUNT]; // rooted too, for the lexer
+    String *recent_names[RECENT_NAME_COUNT];         // rooted too, for the lexer
     const Shape *recent_shapes[RECENT_SHAPE_COUNT];  // shapes known to be rooted
     _Alignas(8) char first_arena[FIRST_ARENA_BYTES];
 } Workspace;

@@ -121,7 +121,7 @@ ALWAYS_INLINE double charge_here(lua_State *L, Instruction *pc, double result) {
             if (UNLIKELY(next->count > table->field_capacity || barrier_guards(vm, &table->header) ||                \
                          !table_takes_new_field(vm, table)))                                                         \
                 goto otherwise;                                                                                      \
-            if (!value_is_nil(RA) && UNLIKELY(!budget_try_append(table, next, INLINE(WORD_KEY).string))) \
+            if (!value_is_nil(RA) && UNLIKELY(!budget_try_append(table, next, INLINE(WORD_KEY).string)))             \
                 goto otherwise;                                                                                      \
             table->shape = next;                                                                                     \
             field_initialize(&table->fields[next->count - 1], RA);                                                   \

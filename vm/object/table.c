@@ -114,7 +114,8 @@ int64_t table_position_after(const Vm *vm, const Table *table, const Value *key)
     // As on lua5.4, a float does not stand for an integer key here.
     if (key->tag == TAG_INTEGER && key->as.bits - 1 < table->array_capacity) return key->as.integer;
     if (table_is_hash(vm, table)) {
-        const Node *node = key->tag == TAG_SHORT_STRING ? (Node *)table_find_hashed_string(table, key->as.string) : NULL;
+        const Node *node =
+            key->tag == TAG_SHORT_STRING ? (Node *)table_find_hashed_string(table, key->as.string) : NULL;
         if (node == NULL) node = hash_find(vm, table, key, true);
         return node == NULL ? NO_POSITION : table->array_capacity + (node - table->nodes) + 1;
     }

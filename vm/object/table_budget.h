@@ -17,8 +17,8 @@ uint32_t budget_drop_removed_fields(Table *table);
 // Finds a node for `key`, or else grows the budget. Returns false if the array may have to be resized with it.
 bool budget_try_add(Table *table, const String *key);
 
-// The same, for a table that has or is about to get `shape`. Also works out the shape's `sure_budget`. That is its count
-// of keys, unless two of them share a home in every run of lua5.4: then one may take over the node of the other.
+// The same, for a table that has or is about to get `shape`. Also works out the shape's `sure_budget`. That is its
+// count of keys, unless two of them share a home in every run of lua5.4: then one may take over the node of the other.
 bool budget_try_add_in_shape(Table *table, Shape *shape, const String *key);
 
 // The same, and quicker, for the key that `next` adds to the table's shape.

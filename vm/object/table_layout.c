@@ -182,7 +182,8 @@ static void rebuild_hash(lua_State *L, Table *table, TablePlan plan, Scrambling 
     table->nodes = hash->nodes;
     table->node_mask = (uint32_t)plan.node_count - 1;
     hash_clear(table, scrambling, plan.wasted_work);
-    while (!try_place_entries(vm, table, &old)) hash_clear(table, (Scrambling)(hash->scrambling + 1), hash->wasted_work);
+    while (!try_place_entries(vm, table, &old))
+        hash_clear(table, (Scrambling)(hash->scrambling + 1), hash->wasted_work);
     if (moves_array) release_array(vm, &old);
     if (frees_fields) release_fields(vm, &old);
     barrier_layout(vm, table);

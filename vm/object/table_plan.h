@@ -10,9 +10,9 @@ enum { MAX_ARRAY_LOG2 = 31, MAX_CHEAPLY_COUNTED_ITEMS = 64 };
 
 typedef struct TablePlan {
     uint64_t array_capacity;
-    uint64_t node_count;     // 0 or a power of two
+    uint64_t node_count;  // 0 or a power of two
     uint32_t wasted_work; // for the new hash to remember
-    bool needs_hash;         // a table that has a shape cannot keep it
+    bool needs_hash;      // a table that has a shape cannot keep it
 } TablePlan;
 
 // Plans for the table's entries and `new_key`, which is normalized.

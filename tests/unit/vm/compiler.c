@@ -1,5 +1,6 @@
 // What the compiler makes, seen through the disassembler, and what it leaves behind when memory runs out.
 #include "lauxlib.h"
+#include "lualib.h"
 #include "vm/object/function.h"
 #include "vm/object/strings.h"
 #include "vm/observe/listing.h"
@@ -74,6 +75,7 @@ Test(compiler, common_code_gets_the_quick_instructions) {
 typedef struct Budget {
     size_t allocations_left;
     size_t live_bytes;
+    size_t peak_bytes;
 } Budget;
 
 static void *allocate_within_budget(void *context, void *memory, size_t old_bytes, size_t new_bytes) {
@@ -84,6 +86,7 @@ static void *allocate_within_budget(void *context, void *memory, size_t old_byte
         budget->allocations_left--;
     }
     budget->live_bytes += new_bytes - old_bytes;
+    if (budget->live_bytes > budget->peak_bytes) budget->peak_bytes = budget->live_bytes;
     if (new_bytes > 0) return realloc(memory, new_bytes);
     free(memory);
     return NULL;
@@ -99,7 +102,7 @@ Test(compiler, running_out_of_memory_at_any_point_leaks_nothing) {
     int status = LUA_ERRMEM;
     size_t allowed = 0;
     for (; status == LUA_ERRMEM; allowed++) {
-        Budget budget = {SIZE_MAX, 0};
+        Budget budget = {.allocations_left = SIZE_MAX};
         lua_State *L = lua_newstate(allocate_within_budget, &budget);
         budget.allocations_left = allowed;
         status = luaL_loadbuffer(L, source, length, "=test");
@@ -109,4 +112,23 @@ Test(compiler, running_out_of_memory_at_any_point_leaks_nothing) {
     }
     cr_expect_eq(status, LUA_OK);
     cr_expect_gt(allowed, 10);
+}
+
+// Returns the most that `loading` held at once, in copies of a source of long comments.
+static double measure_source_copies(const char *loading) {
+    Budget budget = {.allocations_left = SIZE_MAX};
+    lua_State *L = lua_newstate(allocate_within_budget, &budget);
+    luaL_openlibs(L);
+    cr_assert_eq(luaL_dostring(L, "LINE = ('-'):rep(999) .. '\\n' SOURCE = LINE:rep(1100) collectgarbage()"), LUA_OK);
+    size_t before = budget.peak_bytes = budget.live_bytes;
+    cr_assert_eq(luaL_dostring(L, loading), LUA_OK, "%s", lua_tostring(L, -1));
+    lua_close(L);
+    return (double)(budget.peak_bytes - before) / 1100e3;
+}
+
+Test(compiler, source_is_held_at_most_once) {
+    cr_expect_lt(measure_source_copies("assert(load(SOURCE, '=test'))"), 0.1);
+    cr_expect_lt(
+        measure_source_copies("local n = 0 assert(load(function() n = n + 1 return n <= 1100 and LINE or nil end))"),
+        1.6);
 }

@@ -119,7 +119,7 @@ Test(table, dictionaries_soon_stop_making_shapes) {
 }
 
 Test(table, a_data_file_of_dictionaries_makes_few_shapes_and_little_code) {
-    enum { ROWS = 20000, FIELDS = 5, BYTES_PER_FIELD = 50 };
+    enum { ROWS = 20000, FIELDS = 5, BYTES_PER_FIELD = 26 };
     lua_State *L = open_state();
     run_chunk(L, "local rows = {} for i = 1, 20000 do local row = {} "
                  "for j = 1, 5 do row[j] = ('k%d_%d = %d'):format(j, (i * j * 7919) % (300 + j), j) end "
@@ -176,7 +176,7 @@ Test(table, keys_chosen_to_collide_do_not) {
 }
 
 Test(table, keys_chosen_to_collide_even_when_scrambled_do_not) {
-    enum { NODE_COUNT = 2048, COUNT = 400 };
+    enum { NODE_COUNT = 4096, COUNT = 2100 };
     lua_State *L = open_state();
     lua_createtable(L, 0, NODE_COUNT);
     const Table *table = table_at(L, 1);
@@ -196,19 +196,47 @@ Test(table, keys_chosen_to_collide_even_when_scrambled_do_not) {
 }
 
 // Each rebuild allocates a hash, so the bytes allocated measure the work.
-Test(table, keys_that_come_and_go_do_not_rebuild_a_large_table_for_ever) {
-    static const char *const loops[] = {
-        "for i = 1, 8192 + N do t[-3 * (i - 8192)] = nil t[-3 * i] = true end",
-        "for i = 1, 1024 + N do t[keys[i - 1024] or 0] = nil t[keys[i]] = true end",
-        "for i = 1, 100000 do t[i] = i end t.n = 0 for i = 1, N do t[keys[i]] = true t[keys[i]] = nil end",
+static uint64_t measure_churn_bytes(lua_State *L, const char *step) {
+    uint64_t before = heap_allocated_bytes(&L->vm->heap);
+    run_chunk(L, lua_pushfstring(L, "for _ = 1, 200 do i = i + 1 %s end", step));
+    return heap_allocated_bytes(&L->vm->heap) - before;
+}
+
+Test(table, a_queue_that_fills_its_hash_is_resized_in_place) {
+    lua_State *L = open_state();
+    run_chunk(L, "t, i = {}, 10000 for n = i - 1022, i do t[n] = true end return t");
+    cr_expect_lt(measure_churn_bytes(L, "t[i] = true t[i - 1023] = nil"), 2 * hash_bytes(1024));
+    cr_expect_eq(table_node_count(L->vm, table_at(L, 1)), 1024);
+    lua_close(L);
+}
+
+Test(table, strings_that_come_and_go_soon_get_spare_nodes) {
+    lua_State *L = open_state();
+    run_chunk(L, "t, i = {[0] = true}, 1023 for n = 1, i do t['k' .. n] = true end return t");
+    measure_churn_bytes(L, "t['k' .. i - 1023] = nil t['k' .. i] = true");
+    cr_expect_eq(table_node_count(L->vm, table_at(L, 1)), 2048);
+    lua_close(L);
+}
+
+Test(table, numbers_that_come_and_go_get_spare_nodes_once_much_work_is_wasted) {
+    static const struct {
+        const char *filling, *step;
+    } cases[] = {
+        {"for n = i - 1022, i do t[n] = true end", "t[i] = true t[i - 1023] = nil"},
+        {"for n = i - 1023, i do t[-3 * n] = true end", "t[-3 * (i - 1024)] = nil t[-3 * i] = true"},
+        {"for n = 1, 100000 do t[n] = n end t[0] = 0", "t[-i] = true t[-i] = nil"},
     };
-    for (size_t index = 0; index < sizeof loops / sizeof *loops; index++) {
+    for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
         lua_State *L = open_state();
-        run_chunk(L, "t, N, keys = {}, 20000, {} for i = 1, 2 * N do keys[i] = 'k' .. i end");
-        uint64_t before = heap_allocated_bytes(&L->vm->heap);
-        run_chunk(L, lua_pushfstring(L, "%s return t", loops[index]));
-        cr_expect_lt(heap_allocated_bytes(&L->vm->heap) - before, 40 << 20, "%s", loops[index]);
-        cr_expect_geq(table_node_count(L->vm, table_at(L, -1)), 2048, "%s", loops[index]);
+        run_chunk(L, lua_pushfstring(L, "t, i = {}, 10000 %s return t", cases[index].filling));
+        const Table *table = table_at(L, -1);
+        measure_churn_bytes(L, cases[index].step);
+        cr_expect_leq(table_node_count(L->vm, table), 1024, "%s", cases[index].step);
+        cr_assert_gt(table_hash(table)->wasted_work, 0, "%s", cases[index].step);
+        // Going on would get there, but takes a second.
+        table_hash(table)->wasted_work = MAX_WASTED_WORK - table_hash(table)->wasted_work / 2;
+        measure_churn_bytes(L, cases[index].step);
+        cr_expect_geq(table_node_count(L->vm, table), 2048, "%s", cases[index].step);
         lua_close(L);
     }
 }

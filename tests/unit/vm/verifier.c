@@ -24,6 +24,15 @@ Test(verifier, operands_stay_inside_the_function) {
     cr_expect_str_eq(VERDICT(OP_MODULO_INTEGER, 0, OP_RETURN_NONE), "bad operand");
 }
 
+Test(verifier, a_borrowed_constant_comes_from_an_instruction_of_its_kind) {
+    const Instruction load = with_x(OP_LOAD_CONSTANT, TAG_INTEGER);
+    cr_expect_str_eq(VERDICT(load, 5, make_rnn(OP_LOAD_CONSTANT_AGAIN, 0, 0, 2), OP_RETURN_NONE), "accepted");
+    cr_expect_str_eq(VERDICT(load, 5, make_rnn(OP_LOAD_CONSTANT_AGAIN, 0, 0, 3), OP_RETURN_NONE), "bad operand");
+    cr_expect_str_eq(VERDICT(load, 5, make_rnn(OP_LOAD_CONSTANT_AGAIN, 0, 0, 0), OP_RETURN_NONE), "bad operand");
+    cr_expect_str_eq(VERDICT(load, load, make_rnn(OP_LOAD_CONSTANT_AGAIN, 0, 0, 1), OP_RETURN_NONE), "bad operand");
+    cr_expect_str_eq(VERDICT(load, 5, make_rnn(OP_INIT_FIELD_AGAIN, 0, 0, 2), OP_RETURN_NONE), "bad operand");
+}
+
 Test(verifier, control_stays_on_instructions) {
     cr_expect_str_eq(VERDICT(instruction_with_j(OP_JUMP, 3), OP_ADD_INTEGER, 1, OP_RETURN_NONE), "accepted");
     cr_expect_str_eq(VERDICT(instruction_with_j(OP_JUMP, 2), OP_ADD_INTEGER, 1, OP_RETURN_NONE), "bad jump");

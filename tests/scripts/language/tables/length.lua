@@ -35,3 +35,13 @@ local appended = {}
 for i = 1, 6 do appended[#appended + 1] = i end
 appended[5] = nil
 print(#appended) -- expect: 6
+
+-- `ax` and `Ax` always share a home, so one takes over the node of the other, and the array keeps its size.
+local function replace_field()
+    local record = { 1, nil, nil, 4, ax = 1, ax = 2 }
+    record.ax = nil
+    record.Ax = 1
+    record.bx = 1
+    return #record
+end
+print(replace_field(), replace_field(), replace_field()) -- expect: 4	4	4

@@ -38,3 +38,29 @@ for _, assign in ipairs {
     end
     assert(table.concat(visited, " ") == before)
 end
+
+-- Work that a program hardly notices is no reason to leave that order: a few hundred resizes, or chains of a thousand.
+local flags, stamps, grid = {}, {}, {}
+for i = 1, 10000 do flags[i] = 0 end
+for i = 1, 500 do
+    flags[20000 + i] = i
+    flags[20000 + i - 3] = nil
+end
+for i = 1, 1500 do stamps[1.7e9 + i / 1000] = i end
+for i = 0, 1499 do grid[i % 5 + (i // 5 + 1) * 2047] = i end
+print(checksum(flags), checksum(stamps), checksum(grid)) -- expect: 495477	65556	637061
+
+-- Queues that fill their hash, and so are resized at nearly every step.
+local sum = 0
+for _, size in ipairs { 2, 3, 4, 16, 63, 64 } do
+    for _, step in ipairs { 1, -1, 3 } do
+        local queue = {}
+        for i = 1, 200 do
+            queue[step * i] = i
+            queue[step * (i - size + 1)] = nil
+            if i % 37 == 0 then queue[step * (i - 2)] = nil end
+            sum = (sum * 31 + checksum(queue) + #queue) % 1000003
+        end
+    end
+end
+print(sum) -- expect: 811201

@@ -52,3 +52,12 @@ for _, size in ipairs({ 1, 7, 100 }) do
   assert(string.dump(load((reader(dump, size, disturb)))) == dump)
 end
 print(load(dump)()[1]) -- expect: abA
+
+-- An error names its token even if much has been read since.
+local function ahead(text)
+  return select(2, load(reader(text, 64), "=ahead"))
+end
+print(ahead("if x then goto " .. (" "):rep(5000) .. "1 end")) -- expect: ahead:1: <name> expected near '1'
+print(ahead("return { a " .. (" "):rep(5000) .. "b }")) -- expect: ahead:1: '}' expected near 'b'
+local crowded = "f(" .. ("1,"):rep(300) .. (" "):rep(5000) .. "2)"
+print(ahead(crowded) == select(2, load(crowded, "=ahead"))) -- expect: true
