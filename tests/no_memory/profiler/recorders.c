@@ -1,4 +1,5 @@
 // Each recorder, through tycho.h. What a recording lost must be counted, and what it kept must be true.
+#include "profiler/heap/reading.h"
 #include "tests/no_memory/profiler/trials.h"
 
 #include <stdlib.h>
@@ -141,6 +142,39 @@ static void record_heap(void) {
     lua_close(L);
 }
 
+static TychoStatus read_in_slices(lua_State *L, HeapRecording *recording, uint64_t *out_live_bytes) {
+    HeapReading *reading = heap_reading_begin(L, recording);
+    SurveyStatus status = reading != NULL ? SURVEY_UNFINISHED : SURVEY_OUT_OF_MEMORY;
+    while (status == SURVEY_UNFINISHED) {
+        status = heap_reading_advance(reading, L, 0);
+        lua_getglobal(L, "rotate");
+        lua_call(L, 0, 0);
+    }
+    TychoHeapProfile *marked = NULL, *unmarked = heap_reading_make_profile(profiler_find(L), recording, NULL);
+    if (status == SURVEY_FINISHED) marked = heap_reading_make_profile(profiler_find(L), recording, reading);
+    if (marked != NULL) *out_live_bytes = Tycho_GetHeapSummary(marked)->total.live_bytes;
+    TychoStatus result = marked != NULL && unmarked != NULL ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
+    Tycho_DeleteHeapProfile(marked);
+    Tycho_DeleteHeapProfile(unmarked);
+    heap_reading_destroy(reading);
+    return result;
+}
+
+static void survey_heap(void) {
+    lua_State *L = refusals_new_small_state();
+    run_chunk(L, "function rotate() for i = 2, #list do list[i - 1], list[i] = list[i], list[i - 1] end end");
+    HeapRecording *recording = NULL;
+    TychoHeapOptions options = {sizeof options, .interval_bytes = 1};
+    REQUIRE(heap_recorder_start(L, NULL, &options, &recording) == TYCHO_OK, "cannot start");
+    run_chunk(L, "list, cache = {}, setmetatable({}, {__mode = 'k'}) "
+                 "for i = 1, 300 do list[i] = {} cache[list[i]] = {} end rotate() collectgarbage()");
+    uint64_t whole = Tycho_GetHeapSummary(heap_recorder_read(L, recording))->total.live_bytes, found = 0;
+    refusals_begin();
+    REQUIRE_RETRY_WORKS(read_in_slices(L, recording, &found));
+    REQUIRE(found == whole, "a reading lost live bytes without a word");
+    lua_close(L);
+}
+
 static TychoStatus write_snapshot(lua_State *L, Text *text) {
     text->length = 0;
     return Tycho_WriteHeapSnapshot(L, text_append, text);
@@ -221,6 +255,7 @@ void try_recorders(void) {
     refusals_try_each("code events", REFUSE_MALLOC, follow_code);
     record_in_a_child_without_threads();
     refusals_try_each("heap recording", REFUSE_MALLOC, record_heap);
+    refusals_try_each("heap reading", REFUSE_MALLOC, survey_heap);
     refusals_try_each("snapshots", REFUSE_MALLOC, take_snapshots);
     refusals_try_each("stack shots", REFUSE_MALLOC | REFUSE_THREAD, take_shots);
     refusals_try_each("tracer", REFUSE_MALLOC, trace_frames);
