@@ -84,7 +84,7 @@ static void fill_cpu_recording(void) {
 }
 
 static void fill_heap_recording(void) {
-    enum { STACKS = 600000, LIVE_SAMPLES = (3 << 17) + 1, BYTES_PER_LIVE_SAMPLE = 80 }; // just past a doubling
+    enum { STACKS = 600000, LIVE_SAMPLES = (1 << 19) + 1, BYTES_PER_LIVE_SAMPLE = 90 }; // just past a doubling
     size_t held_before = refusals_held_bytes();
     HeapRecording *recording;
     REQUIRE(heap_recording_create(NULL, NULL, &recording) == TYCHO_OK, "cannot start");

@@ -67,10 +67,15 @@ void survey_reach_roots(HeapSurvey *survey, lua_State *L) {
 
 // ---- The parts of objects ----
 
+// Nearly all that catching up meets has been reached, and its mark is likelier to be in the cache than its header.
 static void scan_values(HeapSurvey *survey, const Value *values, size_t count, unsigned weakness) {
-    for (const Value *value = values; count > 0 && value < values + count; value++) {
-        if (value_is_object(value) && (!(weakness & WEAK_VALUES) || value_is_string(value)))
-            reach_inline(survey, value->as.object);
+    for (size_t index = 0; index < count; index++) {
+        const Value *value = &values[index];
+        if (!value_is_object(value)) continue;
+        bool is_passed_by = !value_is_string(value) &&
+                            ((weakness & WEAK_VALUES) ||
+                             (survey->is_catching_up && marks_get(&survey->marks, value->as.object) >= MARK_QUEUED));
+        if (!is_passed_by) reach_inline(survey, value->as.object);
     }
     survey->work += count;
 }
