@@ -29,7 +29,8 @@ ALLOWED: Table = {
     "vm/compiler": "vm/object vm/heap vm/text vm/bytecode vm/execute vm/chunk",
     "vm/api": "vm/events vm/object vm/heap vm/text vm/bytecode vm/execute vm/interpreter vm/chunk vm/compiler",
     "vm/stdlib": "vm/events vm/object vm/heap vm/text vm/execute",
-    "vm/observe": "vm/events vm/object vm/heap vm/bytecode vm/execute vm/api vm/stdlib",
+    "vm/names": "vm/object vm/bytecode vm/stdlib",
+    "vm/observe": "vm/events vm/object vm/heap vm/bytecode vm/execute vm/api vm/stdlib vm/names",
     "vm/survey": "vm/object vm/heap vm/observe",
 
     "profiler/include": "",

@@ -322,7 +322,6 @@ void sampler_attach(CpuProfiler *cpu) {
     observe_add_interrupt(profiler->observation, &cpu->restart_on_new_thread);
     observe_set_sample_callback(profiler->observation, on_sample_request, profiler);
     profiler->on_cache_miss = send_cache_miss;
-    observe_search_libraries(profiler->observation);
 }
 
 void sampler_detach(CpuProfiler *cpu) {

@@ -66,6 +66,8 @@ static uint32_t name_function(Graph *graph, const HeapCell *function) {
 static uint32_t name_object(Graph *graph, const HeapCell *cell) {
     const uint32_t *root_name = address_map_find(&graph->root_names, (uintptr_t)cell);
     if (root_name != NULL) return *root_name;
+    const char *given_name = heap_given_name(graph->L, cell);
+    if (given_name != NULL) return add_label(graph, given_name);
     switch (heap_cell_kind(cell)) {
     case CELL_TABLE: return name_instance(graph, cell, "table");
     case CELL_USERDATA: return name_instance(graph, cell, "userdata");

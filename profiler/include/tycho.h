@@ -109,6 +109,18 @@ typedef char *(*TychoSourceCallback)(void *data, const char *url, size_t *out_le
 /// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SetSourceCallback(lua_State *L, TychoSourceCallback callback, void *data);
 
+/// Names the C function at `index` in profiles, as in "World:update". Each closure has a name of its own. A binding
+/// library needs this only where Tycho cannot find a name. It starts no profiler, and the program sees no change, not
+/// even in error messages. Up to 159 bytes of `name` are copied, and each different name is kept until lua_close.
+///
+/// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT for another kind of value or an empty name; or
+/// TYCHO_ERROR_OUT_OF_MEMORY, also past a million names.
+TYCHO_API TychoStatus Tycho_NameFunction(lua_State *L, int index, const char *name);
+
+/// Likewise names a class, for heap snapshots and for its methods in profiles. The value at `index` is a metatable, for
+/// all the objects that have it; or a full userdata, for that one alone. Name a metatable before its methods run.
+TYCHO_API TychoStatus Tycho_NameUserdata(lua_State *L, int index, const char *name);
+
 // ---- Recording CPU profiles -----------------------------------------------------------------------------------------
 
 enum { TYCHO_MAX_RECORDINGS = 100, TYCHO_MAX_DEPTH = 4096 };

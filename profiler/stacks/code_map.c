@@ -2,11 +2,12 @@
 #include "profiler/stacks/code_map.h"
 
 #include "base/address_map.h"
+#include "base/hash.h"
 #include "base/os.h"
 #include "profiler/stacks/script_text.h"
-#include "vm/observe/native_names.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 _Static_assert((int)TYCHO_CODE_CREATE == CODE_CREATE && (int)TYCHO_CODE_MOVE == CODE_MOVE &&
                    (int)TYCHO_CODE_DELETE == CODE_DELETE && (int)TYCHO_CODE_DEOPTIMIZE == CODE_DEOPTIMIZE &&
@@ -14,16 +15,18 @@ _Static_assert((int)TYCHO_CODE_CREATE == CODE_CREATE && (int)TYCHO_CODE_MOVE == 
                    (int)TYCHO_CODE_REPORT_BUILTIN == CODE_REPORT_BUILTIN,
                "code events are passed up by a cast");
 
-enum { MAX_UNSAMPLED_FILES = 4096 };
+enum { MAX_UNSAMPLED_FILES = 4096, MAX_MODULES = 4096 };
 
 // The values of every map are frame ids.
 struct CodeMap {
     Observation *observation;
     FrameTable *frames;
     AddressMap by_function_id;
-    AddressMap by_library_name; // by the address of the text, which vm/observe/ keeps
-    AddressMap by_symbol;       // C functions that no library holds
-    AddressMap reported;        // C functions in libraries; guarded by the frame table's lock, for other threads
+    AddressMap by_kept_name; // by the address of the text, which vm/observe/ keeps
+    AddressMap by_module;    // by the hash of the name
+    AddressMap by_identity;  // C functions that have at most a symbol
+    lua_CFunction last_root;
+    bool has_last_root_symbol;
     bool is_eager;
     bool lists_scripts;
     TychoCodeCallback subscriber;
@@ -46,23 +49,37 @@ FrameId code_map_find_prototype(CodeMap *map, const Prototype *prototype) {
     return known != NULL ? *known : add_prototype(map, prototype);
 }
 
-static FrameId find_library_frame(CodeMap *map, const char *name) {
-    const uint32_t *known = address_map_find(&map->by_library_name, (uintptr_t)name);
-    if (known != NULL) return *known;
-    return cache_frame(&map->by_library_name, (uintptr_t)name, frame_table_add_native(map->frames, name));
+static FrameId add_symbol(FrameTable *frames, lua_CFunction function, uint64_t identity) {
+    const char *symbol = os_find_symbol((uintptr_t)function);
+    const char *name = symbol != NULL ? symbol : frame_table_get(frames, FRAME_UNNAMED_NATIVE)->name;
+    return frame_table_add_distinct_native(frames, name, identity);
 }
 
-static FrameId look_up_symbol(FrameTable *frames, lua_CFunction function) {
-    const char *name = observe_find_made_name(function);
-    if (name == NULL) name = os_find_symbol((uintptr_t)function);
-    return name != NULL ? frame_table_add_native(frames, name) : FRAME_UNNAMED_NATIVE;
-}
-
-static FrameId find_symbol_frame(CodeMap *map, lua_CFunction function) {
+static FrameId find_native(CodeMap *map, lua_CFunction function, NativeName name) {
     if (function == NULL) return FRAME_UNNAMED_NATIVE;
-    const uint32_t *known = address_map_find(&map->by_symbol, (uintptr_t)function);
+    if (name.text == NULL) {
+        const uint32_t *known = address_map_find(&map->by_identity, name.identity | 1);
+        return known != NULL ? *known
+                             : cache_frame(&map->by_identity, name.identity | 1,
+                                           add_symbol(map->frames, function, name.identity));
+    }
+    if (!name.is_kept && !name.is_of_module)
+        return frame_table_add_distinct_native(map->frames, name.text, name.identity);
+    AddressMap *cache = name.is_kept ? &map->by_kept_name : &map->by_module;
+    uintptr_t key = name.is_kept ? (uintptr_t)name.text : hash_fnv(1, name.text, strlen(name.text)) | 1;
+    const uint32_t *known = address_map_find(cache, key);
     if (known != NULL) return *known;
-    return cache_frame(&map->by_symbol, (uintptr_t)function, look_up_symbol(map->frames, function));
+    // A program may ask for any number of modules, which must leave room for its functions.
+    if (name.is_of_module && cache->count >= MAX_MODULES) return frame_table_add_native(map->frames, "require");
+    return cache_frame(cache, key, frame_table_add_distinct_native(map->frames, name.text, name.identity));
+}
+
+// The host's own function at the root gets no frame, which would take the first number among those without a name.
+static bool is_nameless_root(CodeMap *map, const ObservedFrame *frame) {
+    if (frame->native == NULL || !observe_is_root_frame(frame)) return false;
+    if (frame->native != map->last_root) map->has_last_root_symbol = os_find_symbol((uintptr_t)frame->native) != NULL;
+    map->last_root = frame->native;
+    return !map->has_last_root_symbol;
 }
 
 FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame) {
@@ -70,24 +87,20 @@ FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame) {
         const uint32_t *known = address_map_find(&map->by_function_id, frame->function_id);
         return known != NULL ? *known : add_prototype(map, frame->prototype);
     }
-    const char *name = observe_find_library_name(map->observation, frame);
-    if (name != NULL) return find_library_frame(map, name);
-    CallName buffer;
-    name = observe_find_call_name(frame, &buffer);
-    return name != NULL ? frame_table_add_native(map->frames, name) : find_symbol_frame(map, frame->native);
+    NameBuffer buffer;
+    NativeName name = observe_name_native(map->observation, frame, &buffer);
+    return name.text == NULL && is_nameless_root(map, frame) ? FRAME_UNNAMED_NATIVE
+                                                             : find_native(map, frame->native, name);
 }
 
 FrameId code_map_find_function(CodeMap *map, lua_CFunction function) {
-    const char *name = observe_find_function_name(map->observation, function);
-    return name != NULL ? find_library_frame(map, name) : find_symbol_frame(map, function);
+    return find_native(map, function, observe_name_function(map->observation, function));
 }
 
-FrameId code_map_find_function_from_outside(CodeMap *map, lua_CFunction function) {
-    frame_table_lock(map->frames);
-    const uint32_t *known = address_map_find(&map->reported, (uintptr_t)function);
-    FrameId frame = known != NULL ? *known : FRAME_UNNAMED_NATIVE;
-    frame_table_unlock(map->frames);
-    return frame != FRAME_UNNAMED_NATIVE ? frame : look_up_symbol(map->frames, function);
+FrameId code_map_find_function_from_outside(CodeMap *map, lua_CFunction function, NativeName name) {
+    if (name.text != NULL) return frame_table_add_distinct_native(map->frames, name.text, name.identity);
+    return os_find_symbol((uintptr_t)function) != NULL ? add_symbol(map->frames, function, name.identity)
+                                                       : FRAME_UNNAMED_NATIVE;
 }
 
 static FrameId handle_creation(CodeMap *map, const CodeEvent *event) {
@@ -109,11 +122,8 @@ static FrameId handle_creation(CodeMap *map, const CodeEvent *event) {
 }
 
 static FrameId handle_builtin(CodeMap *map, const CodeEvent *event) {
-    FrameId frame = find_library_frame(map, event->name);
-    frame_table_lock(map->frames);
-    address_map_put(&map->reported, event->address, event->is_shared ? FRAME_UNNAMED_NATIVE : frame);
-    frame_table_unlock(map->frames);
-    return frame;
+    bool is_needed = map->is_eager || map->subscriber != NULL;
+    return is_needed ? frame_table_add_distinct_native(map->frames, event->name, event->name_identity) : FRAME_DROPPED;
 }
 
 void code_map_handle_event(CodeMap *map, const CodeEvent *event) {
@@ -161,9 +171,9 @@ CodeMap *code_map_create(Observation *observation, FrameTable *frames) {
 void code_map_destroy(CodeMap *map) {
     if (map == NULL) return;
     address_map_clear(&map->by_function_id);
-    address_map_clear(&map->by_library_name);
-    address_map_clear(&map->by_symbol);
-    address_map_clear(&map->reported);
+    address_map_clear(&map->by_kept_name);
+    address_map_clear(&map->by_module);
+    address_map_clear(&map->by_identity);
     free(map);
 }
 

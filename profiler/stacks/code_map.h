@@ -6,7 +6,7 @@
 #define TYCHO_PROFILER_STACKS_CODE_MAP_H
 
 #include "profiler/stacks/frame_table.h"
-#include "vm/observe/frames.h"
+#include "vm/observe/native_names.h"
 
 typedef struct CodeMap CodeMap;
 
@@ -26,8 +26,8 @@ FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame);
 FrameId code_map_find_prototype(CodeMap *map, const Prototype *prototype);
 FrameId code_map_find_function(CodeMap *map, lua_CFunction function);
 
-// Like code_map_find_function, but does not search the state's libraries, so any thread may call it.
-FrameId code_map_find_function_from_outside(CodeMap *map, lua_CFunction function);
+// For a function that has been named already. Any thread may call it.
+FrameId code_map_find_function_from_outside(CodeMap *map, lua_CFunction function, NativeName name);
 
 // Keeps the text of chunks loaded from now on, for frame_table_copy_source.
 void code_map_keep_sources(CodeMap *map);

@@ -83,7 +83,7 @@ StateTitle frame_table_state_title(const FrameTable *table);
 // The path of the first file among the first few scripts, or NULL.
 const char *frame_table_find_first_file(const FrameTable *table);
 
-// For fork(), and for data of the code map that other threads read.
+// For fork().
 void frame_table_lock(FrameTable *table);
 void frame_table_unlock(FrameTable *table);
 

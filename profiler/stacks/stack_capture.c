@@ -20,6 +20,8 @@ static void capture_add(Capture *capture, FrameId frame, int32_t line) {
 static void capture_read(Capture *capture, FrameWalk *walk, uint32_t count) {
     ObservedFrame frame;
     for (; count > 0 && observe_next_frame(walk, &frame); count--) {
+        // Finding and compiling a module then count for its `require`, which has its name.
+        if (frame.native != NULL && observe_is_part_of_require(&frame)) continue;
         bool has_line = capture->lines != NULL && frame.prototype != NULL;
         capture_add(capture, code_map_find_frame(capture->code_map, &frame),
                     has_line ? observe_find_line(frame.prototype, frame.offset) : 0);
@@ -101,8 +103,9 @@ static bool add_outside_frame(void *context, const OutsideFrame *frame) {
     Capture *capture = &outside->capture;
     if (capture->count == outside->max_depth) return false;
     if (capture->count == 0) outside->coroutine = frame->thread;
-    FrameId id = frame->native != NULL ? code_map_find_function_from_outside(capture->code_map, frame->native)
-                                       : frame_table_add_lua(outside->frame_table, &frame->function);
+    FrameId id = frame->native != NULL
+                     ? code_map_find_function_from_outside(capture->code_map, frame->native, frame->name)
+                     : frame_table_add_lua(outside->frame_table, &frame->function);
     capture_add(capture, id, frame->line);
     return true;
 }
@@ -117,7 +120,9 @@ uint32_t stack_capture_from_outside(CodeMap *code_map, uint32_t max_depth, Frame
     } else {
         lua_CFunction entered = observe_entered_function(observation);
         if (capture->count == 0 && entered != NULL) {
-            capture_add(capture, code_map_find_function_from_outside(code_map, entered), 0);
+            NameBuffer buffer;
+            NativeName name = observe_name_address(entered, &buffer);
+            capture_add(capture, code_map_find_function_from_outside(code_map, entered, name), 0);
         }
         if (capture->count > 0) capture_add(capture, FRAME_TRUNCATED, 0);
     }

@@ -1,4 +1,4 @@
-// The functions of tycho.h that configure a state's frame table and code map.
+// The functions of tycho.h that configure a state's frame table and code map, and give names.
 //
 // Thread: the VM thread.
 #include "profiler/state/profiler.h"
@@ -8,6 +8,19 @@ TychoStatus Tycho_SetSourceCallback(lua_State *L, TychoSourceCallback callback, 
     if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     frame_table_set_source_callback(profiler->frames, callback, data);
     return TYCHO_OK;
+}
+
+static TychoStatus give_name(lua_State *L, int index, const char *name, bool is_right_type) {
+    if (!is_right_type || name == NULL || name[0] == '\0') return TYCHO_ERROR_INVALID_ARGUMENT;
+    return observe_give_name(L, index, name) ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
+}
+
+TychoStatus Tycho_NameFunction(lua_State *L, int index, const char *name) {
+    return give_name(L, index, name, lua_tocfunction(L, index) != NULL);
+}
+
+TychoStatus Tycho_NameUserdata(lua_State *L, int index, const char *name) {
+    return give_name(L, index, name, lua_type(L, index) == LUA_TUSERDATA || lua_istable(L, index));
 }
 
 TychoStatus Tycho_SetCodeLogging(lua_State *L, TychoCodeLogging logging) {

@@ -72,8 +72,9 @@ class Rankings(CommandTest):
         callers = "".join(f"kept[{index}] = make()\n" for index in range(12))
         report = self.report("--heap-top=2", "local function make() local s = ('x'):rep(1 << 18) return s end\n"
                              "kept = { whole = ('y'):rep(1 << 20) }\n" + callers, "--heap-prof-interval=1")
-        self.assertEqual([(line, round(share)) for line, share in read_lines(report, "Largest lines")],
-                         [(1, 75), (2, 25)], report)
+        [(first, larger), (second, smaller)] = read_lines(report, "Largest lines")
+        self.assertEqual((first, second), (1, 2), report)
+        self.assertAlmostEqual(larger / smaller, 3, delta=0.1)
         self.assertRegex(report, r"(?s)\nLargest lines\n.*\nLargest stacks\n  #1  1.0 MiB live .*? app.lua:2 ")
 
     def test_the_cache_section_lists_hot_lines_and_says_what_to_change(self) -> None:
@@ -97,9 +98,10 @@ class Owners(CommandTest):
         self.write("first.lua", shot)
         self.write("second.lua", shot)
         errors = self.host("--cpu-top --heap-top --preload-modules", "dofile 'first.lua'", "dofile 'second.lua'").errors
-        for start in ("CPU profile", "Heap profile", "Stack shot"):
-            self.assertEqual(set(re.findall(rf"(?m)^{start}.* (\w+.lua), process \d+, state (\d+)$", errors)),
-                             {("first.lua", "0"), ("second.lua", "1")}, errors)
+        owners = [sorted(set(re.findall(rf"{start}.* (\w+.lua), process \d+, state (\d+)\n", errors)))
+                  for start in ("CPU profile", "Heap profile", "Stack shot")]
+        # The states start on two threads, in either order.
+        self.assertIn(owners, [[[("first.lua", a), ("second.lua", b)]] * 3 for a, b in zip("01", "10")], errors)
 
     def test_each_process_says_which_it_is(self) -> None:
         self.write("app.lua", "")
@@ -109,7 +111,8 @@ class Owners(CommandTest):
     def test_traces_of_two_states_have_their_own_tracks(self) -> None:
         trace = "local t = require 'tycho.profiler'.tracer() t:begin_frame() t:end_frame() t:save '%s' t:save '%s'"
         self.host("--preload-modules", trace % ("a.json", "a.txt"), trace % ("b.json", "b.txt"))
-        tracks = [{event["tid"] for event in json.loads((self.folder / name).read_text())["traceEvents"]}
-                  for name in ("a.json", "b.json")]
-        self.assertEqual(tracks, [{1}, {2}])
-        self.assertRegex((self.folder / "b.txt").read_text(), r"\ATraced in \w+, process \d+, state 1\n")
+        traces = {name: json.loads((self.folder / f"{name}.json").read_text()) for name in "ab"}
+        tracks = {name: {event["tid"] for event in traces[name]["traceEvents"]} for name in traces}
+        self.assertCountEqual(tracks.values(), [{1}, {2}])
+        later = "a" if tracks["a"] == {2} else "b"
+        self.assertRegex((self.folder / f"{later}.txt").read_text(), r"\ATraced in \w+, process \d+, state 1\n")

@@ -34,8 +34,7 @@ static bool writes_register(Instruction word, uint32_t index) {
     }
 }
 
-// Returns the instruction that surely gave register `index` the value that it has at `offset`, or NULL.
-static const Instruction *find_writer(const Prototype *prototype, uint32_t offset, uint32_t index) {
+const Instruction *name_find_writer(const Prototype *prototype, uint32_t offset, uint32_t index) {
     const Instruction *writer = NULL;
     int64_t skippable_until = 0;
     for (uint32_t at = 0; at < offset; at += instruction_length(prototype->code[at])) {
@@ -68,7 +67,7 @@ static ValueName name_plain_value(const Prototype *prototype, uint32_t offset, u
     for (;;) {
         const char *local = prototype_find_local(prototype, index, offset);
         if (local != NULL) return (ValueName){"local", local};
-        const Instruction *pc = *writer = find_writer(prototype, offset, index);
+        const Instruction *pc = *writer = name_find_writer(prototype, offset, index);
         if (pc == NULL) return unknown;
         Opcode opcode = instruction_opcode(*pc);
         if (opcode == OP_GET_UPVALUE) return (ValueName){"upvalue", upvalue_name(prototype, instruction_b(*pc))};
@@ -185,7 +184,7 @@ ValueName name_iterator(const Prototype *prototype, uint32_t offset) {
         Instruction word = prototype->code[at];
         if (instruction_opcode(word) != OP_ITERATE_PREPARE || (int64_t)at + instruction_j(word) != offset) continue;
         uint32_t index = instruction_register_a(word);
-        const Instruction *writer = find_writer(prototype, at, index);
+        const Instruction *writer = name_find_writer(prototype, at, index);
         if (writer == NULL) break;
         bool is_call = instruction_opcode(*writer) == OP_CALL || instruction_opcode(*writer) == OP_CALL_OPEN;
         return name_register(prototype, offset_of(prototype, writer) + (is_call ? 0 : instruction_length(*writer)),

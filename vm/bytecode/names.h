@@ -9,6 +9,9 @@ typedef struct ValueName {
     const char *name;
 } ValueName;
 
+// Returns the instruction that surely gave register `index` the value that it has at `offset`, or NULL.
+const Instruction *name_find_writer(const Prototype *prototype, uint32_t offset, uint32_t index);
+
 // Names what register `index` holds as the instruction at `offset` begins.
 ValueName name_register(const Prototype *prototype, uint32_t offset, uint32_t index);
 

@@ -47,7 +47,7 @@ enum {
     FLAG_VISITED = 8,        // scratch bit for heap walks; clear between them
     FLAG_LOOSE = 16,         // a block with an allocation of its own instead of a cell in a page
     FLAG_SURVEYED = 16,      // an object that some survey has met; one that is under way is told when it is freed
-    FLAG_NAMED = 32,         // a C closure that vm/observe/ found in a library
+    FLAG_NAMED = 32,         // a C closure, a metatable or a userdata that vm/names/ has a name for
     FLAG_KNOWN = 64,         // a heap snapshot has given it an id
     FLAG_RELISTED = 128,     // it was a finalizer that listed it for a __gc call
 };

@@ -118,6 +118,7 @@ void observe_set_code_callback(Observation *observation, CodeCallback callback, 
     callbacks->on_code_move = callback != NULL ? on_code_move : NULL;
     callbacks->on_code_delete = callback != NULL ? on_code_delete : NULL;
     callbacks->on_cache_miss = callback != NULL ? on_cache_miss : NULL;
+    callbacks->on_module_loaded = callback != NULL ? native_names_note_module : NULL;
 }
 
 void observe_want_sources(Observation *observation, bool wants) {
@@ -134,5 +135,5 @@ static void announce_if_prototype(Object *object, size_t bytes, void *observatio
 
 void observe_log_existing_code(Observation *observation) {
     heap_for_each_object(observation->vm, announce_if_prototype, observation);
-    library_names_report_all(observation);
+    native_names_report_all(observation);
 }

@@ -59,7 +59,7 @@ typedef struct CodeEvent {
     uint32_t offset;            // of the instruction whose cache it is about
     const char *reason;         // why the cache missed; static text
     const char *name;           // CODE_REPORT_BUILTIN
-    bool is_shared;             // CODE_REPORT_BUILTIN: other closures of this C function have other names
+    uint64_t name_identity;     // CODE_REPORT_BUILTIN: as in a NativeName
     bool is_main_of_file;       // CODE_CREATE of a main chunk that luaL_loadfilex has just read
     const char *source;         // CODE_CREATE of a main chunk: its text, if sources are wanted and it had one
     size_t source_length;
@@ -74,8 +74,5 @@ void observe_want_sources(Observation *observation, bool wants);
 
 // Sends CODE_CREATE for every function that exists, and CODE_REPORT_BUILTIN for every C function of a library.
 void observe_log_existing_code(Observation *observation);
-
-// Sends CODE_REPORT_BUILTIN for the C functions that have had none, and from now on as modules are loaded.
-void observe_search_libraries(Observation *observation);
 
 #endif

@@ -11,13 +11,13 @@ ALWAYS_INLINE Frame frame_at(const FrameWalk *walk) {
 }
 
 ALWAYS_INLINE FrameWalk walk_from_top(lua_State *thread) {
-    return thread != NULL ? (FrameWalk){thread, thread->base, thread->pc} : (FrameWalk){0};
+    return thread != NULL ? (FrameWalk){thread, thread->base, thread->pc, thread->top} : (FrameWalk){0};
 }
 
 ALWAYS_INLINE void step_out(FrameWalk *walk) {
     Frame frame = frame_at(walk);
-    *walk =
-        frame_step_out(&frame) ? (FrameWalk){walk->thread, frame.base, frame.pc} : walk_from_top(walk->thread->resumer);
+    *walk = frame_step_out(&frame) ? (FrameWalk){walk->thread, frame.base, frame.pc, frame.limit}
+                                   : walk_from_top(walk->thread->resumer);
 }
 
 ALWAYS_INLINE void pass_hidden_frames(FrameWalk *walk) {
@@ -44,6 +44,12 @@ bool observe_next_frame(FrameWalk *walk, ObservedFrame *out) {
     step_out(walk);
     pass_hidden_frames(walk);
     return true;
+}
+
+bool observe_is_root_frame(const ObservedFrame *frame) {
+    FrameWalk walk = frame->position;
+    observe_skip_frames(&walk, 1);
+    return walk.thread == NULL;
 }
 
 size_t observe_skip_frames(FrameWalk *walk, size_t count) {

@@ -12,6 +12,7 @@ typedef struct FrameWalk {
     lua_State *thread; // NULL past the root
     struct Value *base;
     uint64_t *pc;
+    struct Value *limit;
 } FrameWalk;
 
 typedef struct ObservedFrame {
@@ -30,5 +31,8 @@ bool observe_next_frame(FrameWalk *walk, ObservedFrame *out);
 
 // Passes up to `count` frames, faster than reading them, and returns how many there were.
 size_t observe_skip_frames(FrameWalk *walk, size_t count);
+
+// Whether no other frame follows this one.
+bool observe_is_root_frame(const ObservedFrame *frame);
 
 #endif

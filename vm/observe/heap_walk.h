@@ -117,4 +117,7 @@ const HeapCell *heap_cell_metatable(const HeapCell *cell);
 // What the objects with this metatable are called, if it says or its methods' names do.
 CellText heap_class_name(lua_State *L, const HeapCell *metatable);
 
+// The name that the host has given to this very userdata or C closure, or NULL.
+const char *heap_given_name(lua_State *L, const HeapCell *cell);
+
 #endif

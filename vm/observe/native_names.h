@@ -6,23 +6,31 @@
 
 #include "vm/observe/frames.h"
 
-// The name under which a library, a global or a registered metatable holds the frame's C function, such as
-// "string.format", or NULL. Closures that share a C function are told apart. The text lives as long as the observation.
-// The first meeting with a function searches the libraries, and takes memory from malloc.
-const char *observe_find_library_name(Observation *observation, const ObservedFrame *frame);
+typedef struct NativeName {
+    const char *text;  // NULL if there is none
+    uint64_t identity; // tells apart different functions with one text
+    bool is_kept;      // the text lives as long as the observation, and its address stands for this name alone
+    bool is_of_module; // `require "pl.lexer"`
+} NativeName;
 
-// Likewise for a function that is not a closure.
-const char *observe_find_function_name(Observation *observation, lua_CFunction function);
+typedef struct NameBuffer {
+    char text[176];
+} NameBuffer;
 
-// The name of a function that a standard library makes, such as "string.gmatch iterator", or NULL. Any thread may ask.
-const char *observe_find_made_name(lua_CFunction function);
+// Names the C function of a frame, by the rules in docs/reference.md as far as its symbol. The text may lie in
+// `buffer`. The first meeting with a function may search the state's tables, and take memory from malloc.
+NativeName observe_name_native(Observation *observation, const ObservedFrame *frame, NameBuffer *buffer);
 
-typedef struct CallName {
-    char text[72];
-} CallName;
+// Likewise for a function that has no frame, and is not a closure.
+NativeName observe_name_function(Observation *observation, lua_CFunction function);
 
-// The name by which Lua code called the frame's function, or NULL. It may lie in `buffer`. A loop over `lfs.dir(path)`
-// calls its function "dir iterator", and gives no name to one that has the above.
-const char *observe_find_call_name(const ObservedFrame *frame, CallName *buffer);
+// Likewise from its address alone, which serves for the standard libraries. Any thread may ask.
+NativeName observe_name_address(lua_CFunction function, NameBuffer *buffer);
+
+// Whether it is one of the standard searchers, at work for `require`.
+bool observe_is_part_of_require(const ObservedFrame *frame);
+
+// Names the C function, the metatable or the userdata at `index`. Returns false if there is no room.
+bool observe_give_name(lua_State *L, int index, const char *name);
 
 #endif

@@ -23,7 +23,7 @@ void observe_release(lua_State *L) {
     vm_withdraw_request(vm, REQUEST_TRACE);
     atomic_fetch_and(&vm->requests, ~(uint32_t)(REQUEST_SAMPLE | REQUEST_INTERRUPT));
     wakeup_close(&observation->wakeup);
-    library_names_release(observation);
+    native_names_release(&observation->names);
     free(observation);
     vm->observation = NULL;
     vm->callbacks = (VmCallbacks){0};

@@ -4,11 +4,13 @@
 #ifndef TYCHO_VM_OBSERVE_OBSERVATION_STATE_H
 #define TYCHO_VM_OBSERVE_OBSERVATION_STATE_H
 
+#include "base/address_map.h"
 #include "base/wakeup.h"
 #include "vm/object/state.h"
 #include "vm/observe/allocations.h"
 #include "vm/observe/code_events.h"
 #include "vm/observe/interrupts.h"
+#include "vm/observe/native_names.h"
 #include "vm/observe/program_events.h"
 #include "vm/observe/samples.h"
 #include "vm/observe/trace_events.h"
@@ -16,7 +18,16 @@
 
 #define STRIPPED_CHUNK_NAME "=?"
 
-typedef struct LibraryNames LibraryNames;
+// What native_names.c keeps. All zeros is how it starts.
+typedef struct NativeNames {
+    struct NameIndex *index; // NULL until a name is needed
+    AddressMap searched_functions;
+    AddressMap searched_calls;
+    uint32_t single_search_count;
+    uint32_t fruitless_search_count;
+    uint64_t miss_count; // since the last search
+    bool is_listed;      // someone wants to hear of every name
+} NativeNames;
 
 // For last_act.c.
 enum { LAUNCHER_COUNT = 6 };
@@ -53,7 +64,7 @@ struct Observation {
     void *code_context;
 
     uint64_t last_event_id;
-    LibraryNames *library_names;
+    NativeNames names;
 };
 
 static inline Observation *observation_of(const Vm *vm) {
@@ -76,7 +87,9 @@ void last_act_watch(lua_State *L);
 bool last_act_is_likely(lua_State *L);
 
 // Searches the libraries, and reports every name, new or not.
-void library_names_report_all(Observation *observation);
-void library_names_release(Observation *observation);
+void native_names_report_all(Observation *observation);
+void native_names_note_module(lua_State *L, const char *name); // for `on_module_loaded`
+NativeName native_names_of_module(const char *module, NameBuffer *buffer);
+void native_names_release(NativeNames *names);
 
 #endif

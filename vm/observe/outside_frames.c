@@ -3,7 +3,7 @@
 
 #include "base/os.h"
 #include "vm/api/chunk_origin.h"
-#include "vm/object/builtin.h"
+#include "vm/names/outside_names.h"
 #include "vm/object/frame.h"
 #include "vm/observe/observation_state.h"
 
@@ -91,12 +91,29 @@ static bool visit_lua_frame(OutsideWalk *walk, const LuaClosure *address) {
     if (source != NULL) function.chunk_name = source;
     if (origin >= ORIGIN_FIRST_FOLDER) function.folder = walk->folder;
     function.is_from_file = function.is_from_file && source != NULL;
-    bool goes_on = walk->visit(walk->context,
-                               &(OutsideFrame){walk->thread, NULL, function, peek_line(walk, &prototype, walk->pc)});
+    bool goes_on = walk->visit(
+        walk->context,
+        &(OutsideFrame){.thread = walk->thread, .function = function, .line = peek_line(walk, &prototype, walk->pc)});
     free(name);
     free(owner);
     free(source);
     return goes_on;
+}
+
+// The name that the VM thread would give, as far as the frame's caller does not matter.
+static NativeName peek_name(const OutsideWalk *walk, OutsideFunction function, NameBuffer *buffer, OutsideName *found) {
+    Value argument;
+    if (function.address == package_require && PEEK(argument, walk->base) && value_is_string(&argument) &&
+        outside_names_read_string(&walk->reader, argument.as.string, found->text))
+        return native_names_of_module(found->text, buffer);
+    const NameIndex *index;
+    bool is_found = memory_reader_copy(&walk->reader, (void *)&index, (const void *)&walk->observation->names.index,
+                                       sizeof(NameIndex *)) &&
+                    outside_names_find_known(&walk->reader, index, function, found);
+    NativeName standard = observe_name_address(function.address, buffer);
+    if (!is_found && standard.text == NULL)
+        is_found = outside_names_search(&walk->reader, walk->observation->vm, function, found);
+    return is_found ? (NativeName){.text = found->text, .identity = found->identity} : standard;
 }
 
 static bool visit_frame(OutsideWalk *walk, const Value *function) {
@@ -109,7 +126,12 @@ static bool visit_frame(OutsideWalk *walk, const Value *function) {
     case TAG_C_CLOSURE: PEEK(frame.native, (const char *)function->as.c_closure + offsetof(CClosure, function)); break;
     default: break;
     }
-    return frame.native != NULL && walk->visit(walk->context, &frame);
+    if (frame.native == NULL) return false;
+    if (package_is_searcher(frame.native)) return true;
+    NameBuffer buffer;
+    OutsideName found;
+    frame.name = peek_name(walk, (OutsideFunction){*function, frame.native}, &buffer, &found);
+    return walk->visit(walk->context, &frame);
 }
 
 static bool enter_thread(OutsideWalk *walk, lua_State *const *reference) {

@@ -8,11 +8,12 @@
 #ifndef TYCHO_VM_OBSERVE_OUTSIDE_FRAMES_H
 #define TYCHO_VM_OBSERVE_OUTSIDE_FRAMES_H
 
-#include "vm/observe/code_events.h"
+#include "vm/observe/native_names.h"
 
 typedef struct OutsideFrame {
     const lua_State *thread;      // only to compare
     lua_CFunction native;         // NULL in a Lua frame
+    NativeName name;              // of a native frame; valid during the visit
     FunctionDescription function; // of a Lua frame; valid during the visit
     int line;
 } OutsideFrame;

@@ -4,7 +4,7 @@
 // The interpreter has its own form of each builtin with a kind; the ones here are for callers that it does not see.
 #include "vm/execute/error.h"
 #include "vm/stdlib/base_values.h"
-#include "vm/stdlib/made_functions.h"
+#include "vm/stdlib/standard_names.h"
 
 // ---- Selecting and iterating ----
 
@@ -279,6 +279,9 @@ static const LibraryFunction functions[] = {
     {"xpcall", {.function = base_xpcall, .kind = BUILTIN_XPCALL}},
     {0},
 };
+
+const StandardNames base_names = {"", .builtins = functions};
+const StandardNames base_next_names = {"", .builtins = next_function};
 
 int luaopen_base(lua_State *L) {
     lua_pushglobaltable(L);

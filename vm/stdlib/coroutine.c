@@ -4,7 +4,7 @@
 // not see.
 #include "vm/execute/coroutine.h"
 #include "vm/stdlib/library.h"
-#include "vm/stdlib/made_functions.h"
+#include "vm/stdlib/standard_names.h"
 
 typedef enum { COROUTINE_RUNNING, COROUTINE_NORMAL, COROUTINE_SUSPENDED, COROUTINE_DEAD } CoroutineStatus;
 
@@ -117,6 +117,8 @@ static const LibraryFunction functions[] = {
     {"yield", {.function = coroutine_yield, .kind = BUILTIN_YIELD}},
     {0},
 };
+
+const StandardNames coroutine_names = {"coroutine.", .builtins = functions};
 
 int luaopen_coroutine(lua_State *L) {
     library_create(L, functions, 0);

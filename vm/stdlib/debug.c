@@ -2,6 +2,7 @@
 //
 // Thread: the state's own.
 #include "vm/stdlib/library.h"
+#include "vm/stdlib/standard_names.h"
 
 // The registry's table from threads to their Lua hooks. Tools know it by this name.
 #define HOOK_TABLE "_HOOKKEY"
@@ -344,6 +345,8 @@ static const luaL_Reg functions[] = {
     {"setupvalue", debug_setupvalue}, {"setuservalue", debug_setuservalue}, {"traceback", debug_traceback},
     {"upvalueid", debug_upvalueid},   {"upvaluejoin", debug_upvaluejoin},   {NULL, NULL},
 };
+
+const StandardNames debug_names = {"debug.", .functions = functions};
 
 int luaopen_debug(lua_State *L) {
     luaL_newlib(L, functions);

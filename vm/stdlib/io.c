@@ -6,7 +6,7 @@
 
 #include "vm/heap/descriptors.h"
 #include "vm/stdlib/io_transfer.h"
-#include "vm/stdlib/made_functions.h"
+#include "vm/stdlib/standard_names.h"
 
 enum { MAX_LINE_FORMATS = 250 }; // they become upvalues
 
@@ -302,6 +302,9 @@ static void add_standard_file(lua_State *L, const char *name, FILE *file, const 
     }
     lua_setfield(L, -2, name);
 }
+
+const StandardNames io_names = {"io.", .functions = functions};
+const StandardNames file_names = {LUA_FILEHANDLE ":", .functions = methods};
 
 int luaopen_io(lua_State *L) {
     descriptors_start_watch(&L->vm->heap.descriptors);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "vm/stdlib/library.h"
+#include "vm/stdlib/standard_names.h"
 #include "vm/text/number.h"
 
 // ---- For leaves. The setters give true, so that a leaf can be one expression. ----
@@ -370,6 +371,8 @@ static const LibraryFunction functions[] = {
     {"ult", {.function = math_ult}},
     FLOAT_FUNCTIONS(AS_ENTRY){0},
 };
+
+const StandardNames math_names = {"math.", .builtins = functions};
 
 int luaopen_math(lua_State *L) {
     static const luaL_Reg random_functions[] = {{"random", math_random}, {"randomseed", math_randomseed}, {0}};

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "vm/stdlib/library.h"
+#include "vm/stdlib/standard_names.h"
 
 enum { MAX_DATE_PIECE = 250, REQUIRED = -1 };
 
@@ -179,6 +180,8 @@ static const luaL_Reg functions[] = {
     {"exit", os_exit},           {"getenv", os_getenv}, {"remove", os_remove},     {"rename", os_rename},
     {"setlocale", os_setlocale}, {"time", os_time},     {"tmpname", os_tmpname},   {NULL, NULL},
 };
+
+const StandardNames os_names = {"os.", .functions = functions};
 
 int luaopen_os(lua_State *L) {
     luaL_newlib(L, functions);

@@ -6,6 +6,7 @@
 
 #include "vm/object/state.h"
 #include "vm/stdlib/library.h"
+#include "vm/stdlib/standard_names.h"
 
 #define PACKAGE_TABLE lua_upvalueindex(1)
 
@@ -189,7 +190,12 @@ static void ask_searchers(lua_State *L, const char *module) {
     library_fail(L, "module '%s' not found:%s", module, lua_tostring(L, COMPLAINTS));
 }
 
-static int package_require(lua_State *L) {
+bool package_is_searcher(lua_CFunction function) {
+    return function == search_preload || function == search_script || function == search_library ||
+           function == search_parent_library;
+}
+
+int package_require(lua_State *L) {
     const char *module = argument_text(L, MODULE_NAME).bytes;
     lua_settop(L, MODULE_NAME);
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
@@ -253,6 +259,8 @@ static const luaL_Reg functions[] = {
     {"searchers", NULL},
     {NULL, NULL},
 };
+
+const StandardNames package_names = {"package.", .functions = functions};
 
 int luaopen_package(lua_State *L) {
     static const lua_CFunction searchers[] = {search_preload, search_script, search_library, search_parent_library};

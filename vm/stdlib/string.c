@@ -3,6 +3,7 @@
 // Thread: the state's own.
 #include <ctype.h>
 
+#include "vm/stdlib/standard_names.h"
 #include "vm/stdlib/string_library.h"
 #include "vm/text/number.h"
 
@@ -242,6 +243,8 @@ static const LibraryFunction functions[] = {
     {"upper", {.function = string_library_upper}},
     {0},
 };
+
+const StandardNames string_names = {"string.", .builtins = functions};
 
 int luaopen_string(lua_State *L) {
     library_create(L, functions, 0);

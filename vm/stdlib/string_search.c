@@ -2,8 +2,8 @@
 //
 // Thread: the state's own. A Match holds all that its captures need, so they can be pushed after the pattern is gone.
 #include "base/os.h"
-#include "vm/stdlib/made_functions.h"
 #include "vm/stdlib/pattern.h"
+#include "vm/stdlib/standard_names.h"
 #include "vm/stdlib/string_library.h"
 
 enum { SUBJECT = 1, PATTERN = 2, REPLACEMENT = 3 };

@@ -2,6 +2,7 @@
 //
 // Thread: the state's own. A list is a table, or anything with the metamethods that a function needs of it.
 // Each function works straight on the table's array where no metamethod could notice, and otherwise item by item.
+#include "vm/stdlib/standard_names.h"
 #include "vm/stdlib/table_sort.h"
 #include "vm/text/number.h"
 
@@ -286,6 +287,8 @@ static const LibraryFunction functions[] = {
     {"unpack", {.function = table_library_unpack}},
     {0},
 };
+
+const StandardNames table_names = {"table.", .builtins = functions};
 
 int luaopen_table(lua_State *L) {
     library_create(L, functions, 0);

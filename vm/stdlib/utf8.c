@@ -3,7 +3,7 @@
 // Thread: the state's own. The zero byte after every string ends any sequence, so decoding needs no length.
 #include "vm/text/utf8.h"
 #include "vm/stdlib/library.h"
-#include "vm/stdlib/made_functions.h"
+#include "vm/stdlib/standard_names.h"
 
 enum { MAX_UNICODE = 0x10FFFF, MAX_CODE = 0x7FFFFFFF };
 
@@ -171,6 +171,8 @@ static const luaL_Reg functions[] = {
     {"offset", utf8_library_offset},
     {NULL, NULL},
 };
+
+const StandardNames utf8_names = {"utf8.", .functions = functions};
 
 int luaopen_utf8(lua_State *L) {
     static const char one_character[] = "[\0-\x7F\xC2-\xFD][\x80-\xBF]*";

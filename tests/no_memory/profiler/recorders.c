@@ -250,9 +250,41 @@ static void trace_frames(void) {
     lua_close(L);
 }
 
+static int take_sample(lua_State *L) {
+    Tycho_CollectSample(L);
+    return 0;
+}
+
+// A name that cannot be stored gives way to a poorer one, and the sample still counts.
+static void name_functions(void) {
+    lua_State *L = refusals_new_small_state();
+    REQUIRE(Tycho_StartProfiling(L, NULL, &cpu_options) == TYCHO_OK, "cannot start");
+    refusals_begin();
+    lua_pushlightuserdata(L, L);
+    lua_pushcclosure(L, take_sample, 1);
+    REQUIRE_RETRY_WORKS(Tycho_NameFunction(L, -1, "given"));
+    lua_setglobal(L, "named");
+    lua_newuserdatauv(L, 1, 0);
+    lua_newtable(L);
+    REQUIRE_RETRY_WORKS(Tycho_NameUserdata(L, -1, "World"));
+    lua_pushcfunction(L, take_sample);
+    lua_setfield(L, -2, "__call");
+    lua_setmetatable(L, -2);
+    lua_setglobal(L, "hidden");
+    run_chunk(L, "local world = hidden hidden = nil named() world()");
+    refusals_end();
+    TychoCpuProfile *profile;
+    REQUIRE(Tycho_StopProfiling(L, NULL, &profile) == TYCHO_OK && Tycho_GetCpuSummary(profile)->tick_count == 2,
+            "a sample was lost");
+    const char *name = Tycho_GetCpuNode(profile, Tycho_GetCpuSample(profile, 1)->node_id)->frame->name;
+    REQUIRE(refusals_count() > 0 || strcmp(name, "World:__call") == 0, "the method is %s", name);
+    lua_close(L);
+}
+
 void try_recorders(void) {
     refusals_try_each("CPU recording", REFUSE_MALLOC | REFUSE_THREAD, record_cpu);
     refusals_try_each("code events", REFUSE_MALLOC, follow_code);
+    refusals_try_each("names", REFUSE_MALLOC, name_functions);
     record_in_a_child_without_threads();
     refusals_try_each("heap recording", REFUSE_MALLOC, record_heap);
     refusals_try_each("heap reading", REFUSE_MALLOC, survey_heap);

@@ -171,10 +171,11 @@ Test(cpu_frames, closures_of_one_c_function_keep_their_own_names) {
     }
 }
 
-Test(cpu_frames, a_searcher_is_named_by_its_place) {
-    const TychoCpuProfile *profile =
-        record("setmetatable(package.preload, {__index = function() sample() end}) pcall(require, 'no such module')");
-    support_expect_sample(profile, 0, "(main chunk);pcall;require;package.searchers[1];__index;sample");
+Test(cpu_frames, a_searcher_is_part_of_require_or_else_named_by_its_place) {
+    const TychoCpuProfile *profile = record(
+        "setmetatable(package.preload, {__index = function() sample() end}) pcall(require, 'no such module') pcall(package.searchers[1], 'other')");
+    support_expect_sample(profile, 0, "(main chunk);pcall;require \"no such module\";__index;sample");
+    support_expect_sample(profile, 1, "(main chunk);pcall;package.searchers[1];__index;sample");
 }
 
 Test(cpu_frames, a_library_name_wins_over_an_alias) {
