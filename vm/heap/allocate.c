@@ -128,7 +128,7 @@ void heap_free_block(Vm *vm, void *block, size_t bytes) {
 // is about to be sampled: the inspector may read the heap, where the owner still points to the old block.
 static bool can_resize_in_place(const Vm *vm, const void *block, size_t new_bytes) {
     if (block == NULL || block_header(block)->header.flags != FLAG_LOOSE) return false;
-    if (new_bytes <= (vm->heap.is_paged ? MAX_CELL_BYTES : 0) || new_bytes > max_request_bytes) return false;
+    if (new_bytes <= MAX_CELL_BYTES || new_bytes > max_request_bytes) return false;
     return !VM_IS_STRESSED(vm, STRESS_COLLECT) &&
            heap_allocated_bytes(&vm->heap) + sizeof(BlockHeader) + new_bytes <= vm->heap.next_sample;
 }

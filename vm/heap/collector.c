@@ -163,6 +163,10 @@ static bool sweep_some(Vm *vm, size_t work) {
     return false;
 }
 
+static uint64_t major_gap_bytes(const Heap *heap) {
+    return larger(percent_of(heap->bytes_after_major, heap->major_percent), MIN_NURSERY_BYTES);
+}
+
 // Empty pages are kept for as much allocation as will come before the next sweep.
 static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
     Heap *heap = &vm->heap;
@@ -178,7 +182,10 @@ static void schedule_next_cycle(Vm *vm, uint64_t live_bytes) {
             ? padded_gap -
                   percent_of(heap->bytes_after_major < live_bytes ? heap->bytes_after_major : live_bytes, percent)
             : 0;
-    pages_limit_spares(vm, padded_gap + MIN_CYCLE_GAP_BYTES);
+    // Loose cells are dearer to get again than pages, so those are also kept for the growth until the next major
+    // collection.
+    uint64_t growth_bytes = heap->is_generational && !heap->is_paged ? major_gap_bytes(heap) : 0;
+    pages_limit_spares(vm, padded_gap + growth_bytes + MIN_CYCLE_GAP_BYTES);
     heap->backlog_bytes = heap->finalizer_bytes = 0;
     uint64_t head_start =
         heap->is_generational ? 0 : smaller(live_bytes / HEAD_START_DIVISOR, gap / 4) * slowdown(live_bytes);
@@ -255,7 +262,7 @@ static void collect_young(Vm *vm) {
 
 static bool major_is_due(const Heap *heap) {
     uint64_t base = heap->bytes_after_major;
-    if (heap->bytes_after_minor > base + larger(percent_of(base, heap->major_percent), MIN_NURSERY_BYTES)) return true;
+    if (heap->bytes_after_minor > base + major_gap_bytes(heap)) return true;
     uint64_t allocated = heap_allocated_bytes(heap) - heap->allocated_at_major;
     return allocated / MAX_HEAPS_BETWEEN_MAJORS > larger(base, MIN_NURSERY_BYTES);
 }
@@ -498,7 +505,7 @@ void collector_collect(Vm *vm) {
     collector_begin_work(vm);
     collect_everything(vm);
     vm->strings.peak_count = 0; // whoever asks for this wants all the memory back
-    if (!vm->heap.is_paged) pages_trim(vm, 0);
+    if (!vm->heap.is_paged) pages_release_spares(vm);
     collector_end_work(vm);
 }
 

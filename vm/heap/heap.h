@@ -12,7 +12,7 @@ enum {
     FINE_CELL_BYTES = 128, // up to here there is a size class for every multiple of 8
     SIZE_CLASS_COUNT = 32,
     PREFETCH_DISTANCE = 16, // how many objects ahead a walk asks for what it will need
-    LOOSE_CLASS_COUNT = 20, // the classes that are fine enough to use without pages
+    LOOSE_CLASS_COUNT = 22, // the classes that are fine enough to use without pages
 };
 
 typedef struct FreeCell {
@@ -26,19 +26,22 @@ typedef struct BlockHeader {
 } BlockHeader;
 
 typedef struct PageSpace PageSpace;
+typedef struct CellGroup CellGroup;
+typedef struct SpareBlock SpareBlock;
 
-// The kinds of loose object: one for each of the first size classes, then these.
-enum { LOOSE_USERDATA = LOOSE_CLASS_COUNT, LOOSE_SIZED, LOOSE_KIND_COUNT };
+// The loose objects of one size class. See loose_cells.h.
+typedef struct LooseCells {
+    CellGroup *groups; // the latest first
+    CellGroup *with_spares;
+    CellGroup *young;
+    CellGroup *last_swept; // during a sweep; NULL before the first
+} LooseCells;
 
-// Each loose object is in exactly one of these lists of its kind.
-typedef enum {
-    LOOSE_YOUNG,
-    LOOSE_SWEPT,
-    LOOSE_UNSWEPT_YOUNG,
-    LOOSE_UNSWEPT_OLD,
-    LOOSE_SPARE, // dead, and kept for reuse
-    LOOSE_LIST_COUNT
-} LooseList;
+// The kinds of loose object that have no size class.
+enum { LOOSE_USERDATA, LOOSE_SIZED, LOOSE_KIND_COUNT };
+
+// Each of them is in exactly one of these lists of its kind.
+typedef enum { LOOSE_YOUNG, LOOSE_SWEPT, LOOSE_UNSWEPT_YOUNG, LOOSE_UNSWEPT_OLD, LOOSE_LIST_COUNT } LooseList;
 
 // A growable array for the collector's own use. It is not counted as part of the heap.
 typedef struct ObjectList {
@@ -176,11 +179,15 @@ typedef struct Heap {
     bool is_paged;                    // new objects go in pages
     uint32_t max_cell_bytes;          // of a new object that gets a size class
     uint32_t max_userdata_cell_bytes;
-    uint32_t loose_sweep_kind;
-    size_t spare_limit_bytes; // for each of spare cells, empty object pages and empty block pages
+    uint32_t unswept_loose_classes; // a bit for each
+    bool sweeps_young_cells_only;
+    size_t spare_limit_bytes; // for each of spare cells, spare blocks, empty object pages and empty block pages
     size_t spare_cell_bytes;
+    size_t spare_block_bytes;
     PageSpace *pages; // NULL if it never had pages
     LooseLink *loose[LOOSE_KIND_COUNT][LOOSE_LIST_COUNT];
+    LooseCells loose_cells[LOOSE_CLASS_COUNT];
+    SpareBlock *spare_blocks[SIZE_CLASS_COUNT];
     CodeSegment *code_segments;
 
     CollectorPhase phase;

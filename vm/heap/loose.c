@@ -1,14 +1,9 @@
-// Objects with an allocation of their own. See loose.h.
+// Objects and blocks with an allocation of their own. See loose.h.
 #include "vm/heap/loose.h"
 
 #include "vm/heap/release.h"
 
-enum {
-    MAX_REFILL_CELLS = 32,
-    HEAP_BYTES_PER_NEW_CELL = 64 * 1024, // a refill asks the host for more cells at once as the heap grows
-    WORK_PER_VISIT = 4,                  // it is likely to miss the cache
-    WORK_PER_FREE = 12,
-};
+enum { WORK_PER_VISIT = 4 }; // it is likely to miss the cache
 
 // Stands in front of an object of LOOSE_SIZED.
 typedef struct SizedPrefix {
@@ -16,17 +11,23 @@ typedef struct SizedPrefix {
     LooseLink link;
 } SizedPrefix;
 
+// The spare blocks of a size class are all of one size, so that none needs rounding up.
+struct SpareBlock {
+    Object header;
+    uint32_t bytes;
+    SpareBlock *next;
+};
+
 ALWAYS_INLINE Object *object_of(uint32_t kind, LooseLink *link) {
     return kind == LOOSE_USERDATA ? (Object *)((char *)link - offsetof(Userdata, link)) : (Object *)(link + 1);
 }
 
 ALWAYS_INLINE size_t prefix_bytes(uint32_t kind) {
-    return kind == LOOSE_USERDATA ? 0 : kind == LOOSE_SIZED ? sizeof(SizedPrefix) : sizeof(LooseLink);
+    return kind == LOOSE_USERDATA ? 0 : sizeof(SizedPrefix);
 }
 
 ALWAYS_INLINE size_t object_bytes(uint32_t kind, const Object *object) {
     if (kind == LOOSE_SIZED) return ((const SizedPrefix *)object - 1)->bytes;
-    if (kind != LOOSE_USERDATA) return size_class_bytes[kind];
     const Userdata *userdata = (const Userdata *)object;
     return sizeof(Userdata) + userdata->value_count * sizeof(Value) + userdata->size;
 }
@@ -42,50 +43,9 @@ ALWAYS_INLINE LooseLink *link_pop(LooseLink **list) {
     return link;
 }
 
-// A heap that has only ever used pages has no loose cells.
-static uint32_t first_kind(const Heap *heap) {
-    return heap->is_paged ? LOOSE_CLASS_COUNT : 0;
-}
-
-// As lua_Alloc expects, the old size of a new object says what type it is.
-static size_t type_for_host(Tag tag) {
-    return tag <= TAG_THREAD ? (size_t)tag_types[tag] : 0;
-}
-
-ALWAYS_INLINE void free_object(Heap *heap, uint32_t kind, Object *object, size_t bytes) {
-    HEAP_UNPOISON(object, bytes);
-    heap_host_resize(heap, (char *)object - prefix_bytes(kind), prefix_bytes(kind) + bytes, 0);
-}
-
-bool loose_refill(Heap *heap, uint32_t size_class, Tag tag) {
-    LooseLink **lists = heap->loose[size_class];
-    const size_t bytes = size_class_bytes[size_class];
-    const bool has_spares = lists[LOOSE_SPARE] != NULL;
-    size_t wanted = has_spares ? MAX_REFILL_CELLS : 1 + heap_used_bytes(heap) / HEAP_BYTES_PER_NEW_CELL;
-    if (wanted > MAX_REFILL_CELLS) wanted = MAX_REFILL_CELLS;
-    FreeCell **tail = &heap->free_cells[size_class];
-    size_t count = 0;
-    for (; count < wanted; count++) {
-        LooseLink *link =
-            has_spares ? lists[LOOSE_SPARE]
-                       : heap_host_resize(heap, NULL, count == 0 ? type_for_host(tag) : 0, sizeof(LooseLink) + bytes);
-        if (link == NULL) break;
-        if (has_spares) lists[LOOSE_SPARE] = link->next;
-        link_push(&lists[LOOSE_YOUNG], link);
-        // If it is still unused when marking ends, its color makes the sweep take it back.
-        FreeCell *cell = (FreeCell *)(link + 1);
-        cell->header = (Object){.tag = TAG_FREE_CELL, .color = heap->white};
-        *tail = cell;
-        tail = &cell->next;
-    }
-    *tail = NULL;
-    if (has_spares) heap->spare_cell_bytes -= count * bytes;
-    return count > 0;
-}
-
 Object *loose_new_object(Heap *heap, Tag tag, size_t bytes) {
     uint32_t kind = tag == TAG_USERDATA ? LOOSE_USERDATA : LOOSE_SIZED;
-    void *memory = heap_host_resize(heap, NULL, type_for_host(tag), prefix_bytes(kind) + bytes);
+    void *memory = heap_host_resize(heap, NULL, loose_type_for_host(tag), prefix_bytes(kind) + bytes);
     if (memory == NULL) return NULL;
     LooseLink *link;
     if (kind == LOOSE_USERDATA) {
@@ -101,9 +61,52 @@ Object *loose_new_object(Heap *heap, Tag tag, size_t bytes) {
     return object_of(kind, link);
 }
 
+// Where a memory checker watches, there are no size classes and so no spares.
+static SpareBlock **find_spares(Heap *heap, size_t bytes) {
+    bool is_kept =
+        bytes >= sizeof(SpareBlock) && bytes <= MAX_CELL_BYTES && heap->max_cell_bytes > 0 && !heap->is_paged;
+    return is_kept ? &heap->spare_blocks[size_class_of(bytes)] : NULL;
+}
+
+static SpareBlock *take_spare(Heap *heap, SpareBlock **spares) {
+    SpareBlock *spare = *spares;
+    HEAP_UNPOISON(spare, spare->bytes);
+    *spares = spare->next;
+    __builtin_prefetch(spare->next);
+    heap->spare_block_bytes -= spare->bytes;
+    return spare;
+}
+
+static void free_spare(Heap *heap, SpareBlock **spares) {
+    SpareBlock *spare = take_spare(heap, spares);
+    heap_host_resize(heap, spare, spare->bytes, 0);
+}
+
+BlockHeader *loose_new_block(Heap *heap, size_t bytes) {
+    SpareBlock **spares = find_spares(heap, bytes);
+    if (spares != NULL && *spares != NULL && (*spares)->bytes == bytes) return (BlockHeader *)take_spare(heap, spares);
+    return heap_host_resize(heap, NULL, 0, bytes);
+}
+
+// A block of another size takes a spare with it, so that the commonest size of a class comes to have the list.
+void loose_free_block(Heap *heap, BlockHeader *block, size_t bytes) {
+    SpareBlock **spares = find_spares(heap, bytes);
+    if (spares != NULL && *spares != NULL && (*spares)->bytes != bytes) {
+        free_spare(heap, spares);
+    } else if (spares != NULL && heap->spare_block_bytes + bytes <= heap->spare_limit_bytes) {
+        SpareBlock *spare = (SpareBlock *)block;
+        spare->bytes = (uint32_t)bytes;
+        spare->next = *spares;
+        *spares = spare;
+        heap->spare_block_bytes += bytes;
+        HEAP_POISON(spare + 1, bytes - sizeof(SpareBlock));
+        return;
+    }
+    heap_host_resize(heap, block, bytes, 0);
+}
+
 void loose_begin_sweep(Heap *heap, bool young_only) {
-    heap->loose_sweep_kind = first_kind(heap);
-    for (uint32_t kind = first_kind(heap); kind < LOOSE_KIND_COUNT; kind++) {
+    for (uint32_t kind = 0; kind < LOOSE_KIND_COUNT; kind++) {
         LooseLink **lists = heap->loose[kind];
         lists[LOOSE_UNSWEPT_YOUNG] = lists[LOOSE_YOUNG];
         lists[LOOSE_YOUNG] = NULL;
@@ -123,32 +126,24 @@ ALWAYS_INLINE size_t sweep_list(Vm *vm, uint32_t kind, LooseList list, size_t wo
     for (; lists[list] != NULL && done < work; done += WORK_PER_VISIT) {
         LooseLink *link = link_pop(&lists[list]);
         Object *object = object_of(kind, link);
+        __builtin_prefetch(lists[list]);
         if (!(object->color & dead)) {
             object->color = survivor;
             link_push(&lists[LOOSE_SWEPT], link);
             continue;
         }
         size_t bytes = object_bytes(kind, object);
-        if (object->tag != TAG_FREE_CELL) {
-            object_release(vm, object);
-            heap->freed_bytes += bytes;
-        }
-        if (kind < LOOSE_CLASS_COUNT && heap->spare_cell_bytes + bytes <= heap->spare_limit_bytes) {
-            heap->spare_cell_bytes += bytes;
-            HEAP_POISON((FreeCell *)object + 1, bytes - sizeof(FreeCell));
-            link_push(&lists[LOOSE_SPARE], link);
-        } else {
-            free_object(heap, kind, object, bytes);
-            done += WORK_PER_FREE;
-        }
+        object_release(vm, object);
+        heap->freed_bytes += bytes;
+        heap_host_resize(heap, (char *)object - prefix_bytes(kind), prefix_bytes(kind) + bytes, 0);
+        done += WORK_PER_FREE;
     }
     return done;
 }
 
 bool loose_sweep(Vm *vm, size_t work, size_t *done) {
     Heap *heap = &vm->heap;
-    for (; heap->loose_sweep_kind < LOOSE_KIND_COUNT; heap->loose_sweep_kind++) {
-        uint32_t kind = heap->loose_sweep_kind;
+    for (uint32_t kind = 0; kind < LOOSE_KIND_COUNT; kind++) {
         for (LooseList list = LOOSE_UNSWEPT_YOUNG; list <= LOOSE_UNSWEPT_OLD; list++) {
             if (*done < work) *done += sweep_list(vm, kind, list, work - *done);
             if (heap->loose[kind][list] != NULL) return false;
@@ -158,24 +153,21 @@ bool loose_sweep(Vm *vm, size_t work, size_t *done) {
 }
 
 bool loose_trim(Heap *heap, size_t limit_bytes, size_t work, size_t *done) {
-    for (uint32_t kind = 0; kind < LOOSE_CLASS_COUNT && heap->spare_cell_bytes > limit_bytes; kind++) {
-        LooseLink **spares = &heap->loose[kind][LOOSE_SPARE];
-        for (; *spares != NULL && heap->spare_cell_bytes > limit_bytes; *done += WORK_PER_VISIT + WORK_PER_FREE) {
+    for (SpareBlock **spares = heap->spare_blocks; heap->spare_block_bytes > limit_bytes; spares++) {
+        for (; *spares != NULL && heap->spare_block_bytes > limit_bytes; *done += WORK_PER_VISIT + WORK_PER_FREE) {
             if (*done >= work) return false;
-            heap->spare_cell_bytes -= size_class_bytes[kind];
-            free_object(heap, kind, object_of(kind, link_pop(spares)), size_class_bytes[kind]);
+            free_spare(heap, spares);
         }
     }
     return true;
 }
 
 void loose_visit(Heap *heap, uint8_t skipped, ObjectVisitor visit, void *context) {
-    for (uint32_t kind = first_kind(heap); kind < LOOSE_KIND_COUNT; kind++) {
-        for (LooseList list = LOOSE_YOUNG; list < LOOSE_SPARE; list++) {
+    for (uint32_t kind = 0; kind < LOOSE_KIND_COUNT; kind++) {
+        for (LooseList list = LOOSE_YOUNG; list < LOOSE_LIST_COUNT; list++) {
             for (LooseLink *link = heap->loose[kind][list]; link != NULL; link = link->next) {
                 Object *object = object_of(kind, link);
-                if (object->tag != TAG_FREE_CELL && !(object->color & skipped))
-                    visit(object, object_bytes(kind, object), context);
+                if (!(object->color & skipped)) visit(object, object_bytes(kind, object), context);
             }
         }
     }

@@ -6,6 +6,7 @@
 #include "base/os.h"
 #include "vm/heap/collector.h"
 #include "vm/heap/loose.h"
+#include "vm/heap/loose_cells.h"
 #include "vm/heap/page_supply.h"
 #include "vm/heap/release.h"
 #include "vm/heap/shared_pages.h"
@@ -105,7 +106,7 @@ static Page *pop_unswept(SizeClass *owner) {
 bool pages_refill(Vm *vm, uint32_t size_class, Tag tag) {
     enum { SWEEP_ATTEMPTS = 4 }; // bounds the pause when a run of pages turns out to be full
     Heap *heap = &vm->heap;
-    if (!heap->is_paged) return loose_refill(heap, size_class, tag);
+    if (!heap->is_paged) return loose_cells_refill(vm, size_class, tag);
     SizeClass *owner = &heap->pages->classes[size_class];
     for (int attempt = 0; heap->phase == PHASE_SWEEP && attempt < SWEEP_ATTEMPTS; attempt++) {
         if (owner->pages[PAGES_AVAILABLE] != NULL || owner->pages[PAGES_EMPTY] != NULL) break;
@@ -169,7 +170,7 @@ ALWAYS_INLINE BlockHeader *take_block_cell(SizeClass *owner, Page *page, size_t 
 static NEVER_INLINE BlockHeader *new_block_slowly(Heap *heap, size_t bytes) {
     if (bytes > MAX_CELL_BYTES || !heap->is_paged) {
         if (find_large_room(heap, bytes)) return block_initialize(shared_pages_take_block(heap, round_up(bytes, 8)), 0);
-        return block_initialize(heap_host_resize(heap, NULL, 0, bytes), FLAG_LOOSE);
+        return block_initialize(loose_new_block(heap, bytes), FLAG_LOOSE);
     }
     uint32_t size_class = size_class_of(bytes);
     BlockHeader *spare = shared_pages_take_spare_block(&heap->pages->shared, size_class);
@@ -196,7 +197,7 @@ BlockHeader *pages_new_block(Vm *vm, size_t bytes) {
 void pages_free_block(Vm *vm, BlockHeader *block, size_t bytes) {
     Heap *heap = &vm->heap;
     if (block->header.flags & FLAG_LOOSE) {
-        heap_host_resize(heap, block, bytes, 0);
+        loose_free_block(heap, block, bytes);
         return;
     }
     Page *page = page_of(block);
@@ -226,6 +227,7 @@ void pages_begin_sweep(Vm *vm, bool young_only) {
     Heap *heap = &vm->heap;
     memset(heap->free_cells, 0, sizeof heap->free_cells);
     loose_begin_sweep(heap, young_only);
+    loose_cells_begin_sweep(heap, young_only);
     if (heap->pages == NULL) return;
     PageList last = young_only ? PAGES_YOUNG : PAGES_FULL;
     for (uint32_t index = 0; index < SIZE_CLASS_COUNT; index++) {
@@ -241,7 +243,7 @@ void pages_begin_sweep(Vm *vm, bool young_only) {
 }
 
 static bool trim_some(Heap *heap, size_t keep_bytes, size_t work, size_t *done) {
-    return loose_trim(heap, keep_bytes, work, done) &&
+    return loose_trim(heap, keep_bytes, work, done) && loose_cells_trim(heap, keep_bytes, work, done) &&
            (heap->pages == NULL || page_supply_trim(heap, keep_bytes, work, done));
 }
 
@@ -249,7 +251,9 @@ bool pages_sweep(Vm *vm, size_t work) {
     Heap *heap = &vm->heap;
     PageSpace *pages = heap->pages;
     size_t done = 0;
-    if (!trim_some(heap, heap->spare_limit_bytes, work, &done) || !loose_sweep(vm, work, &done)) return false;
+    if (!trim_some(heap, heap->spare_limit_bytes, work, &done) || !loose_sweep(vm, work, &done) ||
+        !loose_cells_sweep(vm, work, &done))
+        return false;
     if (pages == NULL) return true;
     while (pages->sweep_class < SIZE_CLASS_COUNT) {
         if (done >= work) return false;
@@ -277,10 +281,16 @@ void pages_trim(Vm *vm, size_t keep_bytes) {
     trim_some(&vm->heap, keep_bytes, SIZE_MAX, &done);
 }
 
+void pages_release_spares(Vm *vm) {
+    pages_trim(vm, 0);
+    loose_cells_shrink(&vm->heap);
+}
+
 // Visits the objects that have no color in `skipped`. The visitor must not free or allocate cells.
 ALWAYS_INLINE void visit_objects(Vm *vm, uint8_t skipped, ObjectVisitor visit, void *context) {
     Heap *heap = &vm->heap;
     loose_visit(heap, skipped, visit, context);
+    loose_cells_visit(heap, skipped, visit, context);
     if (heap->pages == NULL) return;
     shared_pages_visit(heap, skipped, visit, context);
     for (uint32_t index = 0; index < SIZE_CLASS_COUNT; index++) {

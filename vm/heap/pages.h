@@ -1,6 +1,7 @@
 // The memory of objects and blocks: getting it from the host, sweeping it, and giving it back.
 //
-// Small objects live in pages (page.h), and the rest are loose (loose.h). Nothing here collects or raises.
+// Small objects live in pages (page.h), and the rest are loose (loose.h and loose_cells.h). Nothing here collects or
+// raises.
 #ifndef TYCHO_VM_HEAP_PAGES_H
 #define TYCHO_VM_HEAP_PAGES_H
 
@@ -39,6 +40,9 @@ void pages_limit_spares(Vm *vm, size_t keep_bytes);
 
 // Gives empty pages and spare cells back to the host until at most `keep_bytes` are left.
 void pages_trim(Vm *vm, size_t keep_bytes);
+
+// Gives back all of them, and the room that they took in lists. Call it just after a full collection.
+void pages_release_spares(Vm *vm);
 
 // Gives every object the current white. No sweep may be under way.
 void pages_whiten(Vm *vm);
