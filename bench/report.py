@@ -6,6 +6,7 @@ Groups:
   api       the C API both ways, `load`, new states and start-up, against Debian's library and command
   memory    peak memory where it is hardest to keep low, and the smallest budget that a host can set
   shared    programs on the shared library, against the command
+  allocator programs in a host with its own allocator, against Debian's library
   pause     the worst frame in incremental mode, with 200 MB live of each kind; and the longest pause with 500 MB
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
@@ -36,6 +37,7 @@ REAL_PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("real/[!_]*.lua")
 MEMORY_CASES = {path.stem: path for path in sorted(BENCH.glob("memory/*.lua"))}
 HOST_WORKLOADS = ["c-to-lua", "lua-to-c", "userdata", "c-tables", "load", "new-state"]
 SHARED_LIBRARY_PROGRAMS = ["calls", "methods", "strings", "garbage", "json"]
+ALLOCATING_PROGRAMS = ["closures", "coroutines", "garbage", "json", "queries", "strings", "tables"]
 
 
 @dataclass
@@ -170,6 +172,16 @@ def report_shared(settings: Settings, _: list[str]) -> None:
     table.finish()
 
 
+def report_allocator(settings: Settings, _: list[str]) -> None:
+    check_host_libraries(settings)
+    table = start_comparison("own allocator")
+    for name in ALLOCATING_PROGRAMS:
+        commands = [settings.host("own-allocator", str(PROGRAMS[name]), str(settings.scale), on_tycho=on_tycho)
+                    for on_tycho in (False, True)]
+        table.add(name, compare(race(commands, settings.seconds)))
+    table.finish()
+
+
 def report_pause(settings: Settings, _: list[str]) -> None:
     def measure(*arguments: str) -> dict[str, float]:
         lua, tycho = (float(run([*interpreter, *arguments, str(settings.scale)]).output)
@@ -294,6 +306,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "api": (report_api, [*HOST_WORKLOADS, "start-up"]),
     "memory": (report_memory, list(MEMORY_CASES)),
     "shared": (report_shared, []),
+    "allocator": (report_allocator, []),
     "pause": (report_pause, []),
     "accuracy": (report_accuracy, []),
     "overhead": (report_overhead, []),

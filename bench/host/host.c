@@ -234,6 +234,16 @@ static void run_script(lua_State *L, const char *path, const char *argument) {
     if (luaL_dofile(L, path)) fail(L);
 }
 
+// Likewise, as an engine would: with an allocator of its own, and in incremental mode.
+static void run_script_on_own_allocator(const char *path, const char *argument) {
+    Budget budget = {.limit_bytes = SIZE_MAX};
+    lua_State *L = lua_newstate(allocate_within, &budget);
+    luaL_openlibs(L);
+    set_arguments(L, path, argument);
+    if (luaL_dofile(L, path)) fail(L);
+    lua_close(L);
+}
+
 static const struct {
     const char *name;
     lua_Integer (*run)(lua_State *L, lua_Integer rounds);
@@ -261,13 +271,18 @@ static int run_command(lua_State *L, int argc, char **argv) {
         run_script(L, argv[2], argv[3]);
         return EXIT_SUCCESS;
     }
+    if (argc == 4 && strcmp(argv[1], "own-allocator") == 0) {
+        run_script_on_own_allocator(argv[2], argv[3]);
+        return EXIT_SUCCESS;
+    }
     for (size_t i = 0; argc == 3 && i < sizeof workloads / sizeof *workloads; i++) {
         if (strcmp(argv[1], workloads[i].name) != 0) continue;
         printf("%lld\n", workloads[i].run(L, (lua_Integer)(workloads[i].rounds * strtod(argv[2], NULL))));
         return EXIT_SUCCESS;
     }
-    fputs("usage: bench_host library | state-bytes | budget FILE ARGUMENT | script FILE ARGUMENT | WORKLOAD SCALE\n",
-          stderr);
+    fputs(
+        "usage: bench_host library | state-bytes | (budget | script | own-allocator) FILE ARGUMENT | WORKLOAD SCALE\n",
+        stderr);
     return EXIT_FAILURE;
 }
 
