@@ -4,9 +4,8 @@
 #include "vm/heap/shared_pages.h"
 
 enum {
-    FIRST_PAGE_BYTES = 1024,
-    MAX_PAGE_GROWTH = 4,
-    MIN_CELLS_PER_PAGE = 2,
+    FIRST_PAGE_BYTES = 256,
+    MAX_PAGE_GROWTH = 6,
     // Shared pages are slower to sweep, so free cells may take this share of the heap, and this much more, unshared.
     UNSHARED_DIVISOR = 8,
     UNSHARED_BYTES = 256 * 1024,
@@ -78,8 +77,10 @@ Page *page_supply_create(Heap *heap, uint32_t size_class, PageUse use) {
     SizeClass *owner = &heap->pages->classes[size_class];
     uint8_t *growth = use == FOR_OBJECTS ? &owner->object_growth : &owner->block_growth;
     size_t cell_bytes = size_class_bytes[size_class];
+    while ((size_t)FIRST_PAGE_BYTES << *growth < sizeof(Page) + cell_bytes) ++*growth;
     size_t bytes = (size_t)FIRST_PAGE_BYTES << *growth;
-    if (bytes < sizeof(Page) + MIN_CELLS_PER_PAGE * cell_bytes) bytes = sizeof(Page) + MIN_CELLS_PER_PAGE * cell_bytes;
+    // Pages of the largest size are all alike, so that the host can reuse one for another.
+    if (*growth < MAX_PAGE_GROWTH) bytes -= (bytes - sizeof(Page)) % cell_bytes;
     // The host can then reuse the memory of another class's empty page.
     if (*growth == MAX_PAGE_GROWTH && free_empty_pages(heap, FOR_OBJECTS, 1) > 0) page_supply_give_up(heap, bytes);
     Page *page = heap_host_resize(heap, NULL, 0, bytes);

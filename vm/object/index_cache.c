@@ -9,6 +9,9 @@
 // A longer chain, which may be a loop, is left to the general path.
 enum { MAX_CACHED_DEPTH = 32 };
 
+// The cache is half as large as a new state, so one that seldom inherits does without.
+enum { SEARCHES_WITHOUT_CACHE = 1000 };
+
 typedef struct IndexCache {
     IndexCacheEntry entries[INDEX_CACHE_SIZE];
     uint32_t used_count;
@@ -35,6 +38,8 @@ static void store(IndexCache *cache, size_t index, IndexCacheEntry field) {
 }
 
 static bool try_create(Vm *vm) {
+    if (++vm->uncached_search_count < SEARCHES_WITHOUT_CACHE) return false;
+    vm->uncached_search_count = 0;
     IndexCache *cache = heap_host_resize(&vm->heap, NULL, 0, sizeof(IndexCache));
     if (cache == NULL) return false;
     memset(cache, 0, sizeof *cache);

@@ -29,7 +29,7 @@ ALWAYS_INLINE const Value *index_cache_find(Vm *vm, Table *metatable, const Stri
 
 void index_cache_clear(Vm *vm);
 
-// Leaves the VM with no memory for a cache, as it starts. It takes some at the next search, if the host has any.
+// Leaves the VM with no memory for a cache, as it starts. It takes some after many searches, if the host has any.
 void index_cache_release(Vm *vm);
 
 // Call it before `table` changes in a way that a search could notice.

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    FIRST_BUCKET_COUNT = 256,
+    FIRST_BUCKET_COUNT = 32,
     SMALL_LIST_CAPACITY = 8,
     MAX_ROOT_CHILDREN = 4096,
     MAX_CHILDREN = 64,
@@ -107,6 +107,14 @@ static bool admits_new_child(TransitionSet *set, const Shape *parent, KeyOrigin 
     return true;
 }
 
+// `before` may be `shape` itself.
+static void describe_added_key(const Vm *vm, Shape *shape, const Shape *before, const String *key) {
+    shape->metamethods = before->metamethods | (key->header.extra != 0 ? 1U << (key->header.extra - 1) : 0);
+    shape->index_slot = key == vm->metamethod_keys[META_INDEX] ? before->count : before->index_slot;
+    shape->count = (uint8_t)(before->count + 1);
+    shape->node_budget = (uint16_t)round_up_to_power_of_two(shape->count);
+}
+
 static Shape *create_child(lua_State *L, Shape *parent, String *key) {
     Vm *vm = L->vm;
     TransitionSet *set = &vm->transitions;
@@ -115,11 +123,8 @@ static Shape *create_child(lua_State *L, Shape *parent, String *key) {
     vm->newest_shape = &list->header;
     Shape *shape = shape_create(L, list);
     shape->parent = parent;
-    shape->count = (uint8_t)(parent->count + 1);
-    shape->node_budget = (uint16_t)round_up_to_power_of_two(shape->count);
+    describe_added_key(vm, shape, parent, key);
     shape->sure_budget = SURE_BUDGET_UNKNOWN;
-    shape->metamethods = parent->metamethods | (key->header.extra != 0 ? 1U << (key->header.extra - 1) : 0);
-    shape->index_slot = key == vm->metamethod_keys[META_INDEX] ? parent->count : parent->index_slot;
     if (parent->child_count < UINT16_MAX) parent->child_count++;
     transitions_insert(set, shape);
     set->count++;
@@ -139,6 +144,21 @@ Shape *shape_add_key(lua_State *L, Shape *parent, String *key, KeyOrigin origin)
     }
     vm->newest_shape = &shape->header;
     return shape;
+}
+
+Shape *shape_create_private(lua_State *L, uint32_t capacity) {
+    KeyList *list = key_list_create(L, capacity);
+    L->vm->newest_shape = &list->header;
+    Shape *shape = shape_create(L, list);
+    shape->sure_budget = SURE_BUDGET_NONE; // only a shape with a parent can work it out
+    L->vm->newest_shape = &shape->header;
+    return shape;
+}
+
+void shape_extend_private(Vm *vm, Shape *shape, String *key) {
+    key_list_append(shape->list, key);
+    barrier_any(vm, &shape->list->header);
+    describe_added_key(vm, shape, shape, key);
 }
 
 void shapes_create(lua_State *L) {

@@ -1,7 +1,7 @@
 // Shapes: the shared layouts of tables whose keys, outside the array, are all short strings.
 //
 // Invariants:
-//   - A shape never changes. Adding a key leads to another shape; nothing leads back.
+//   - A shape in use never changes. Adding a key leads to another shape; nothing leads back.
 //   - A shape holds its parent and its keys strongly. The transitions to its children are weak.
 //   - A shape and its ancestors share one key list, of which each shape owns a prefix.
 #ifndef TYCHO_VM_OBJECT_SHAPE_H
@@ -69,6 +69,12 @@ Shape *shape_add_key(lua_State *L, Shape *parent, String *key, KeyOrigin origin)
 
 // Returns the shape after `parent` with `key`, if there is one. It is not rooted.
 Shape *shape_find_child(const Vm *vm, const Shape *parent, const String *key);
+
+// A private shape is for a table that no other will resemble, such as a library. It has no parent, so its keys cost no
+// shapes of their own. It starts empty, with room for `capacity` keys, and is rooted like a result of shape_add_key.
+// It may be extended, with a key that it lacks, only until Lua code can see its table. The first can collect and raise.
+Shape *shape_create_private(lua_State *L, uint32_t capacity);
+void shape_extend_private(Vm *vm, Shape *shape, String *key);
 
 // Makes the empty shape and the hash shape.
 void shapes_create(lua_State *L);

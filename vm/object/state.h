@@ -205,6 +205,7 @@ struct Vm {
     // These hold objects weakly, and are emptied whenever marking ends.
     const IndexCacheEntry *index_cache; // the entries of `own_index_cache`, or empty ones if that is NULL
     struct IndexCache *own_index_cache;
+    uint32_t uncached_search_count;
     SiteProbe site_probes[SITE_PROBE_COUNT];
     int32_t site_countdown;                 // how many more tables are made before one is measured
     uint32_t site_round;                    // how often that has run out

@@ -349,6 +349,6 @@ static const luaL_Reg functions[] = {
 const StandardNames debug_names = {"debug.", .functions = functions};
 
 int luaopen_debug(lua_State *L) {
-    luaL_newlib(L, functions);
+    library_create_plain(L, functions);
     return 1;
 }

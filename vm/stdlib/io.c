@@ -309,12 +309,12 @@ const StandardNames file_names = {LUA_FILEHANDLE ":", .functions = methods};
 int luaopen_io(lua_State *L) {
     descriptors_start_watch(&L->vm->heap.descriptors);
     luaL_newmetatable(L, LUA_FILEHANDLE);
-    luaL_newlib(L, methods);
+    library_create_plain(L, methods);
     lua_setfield(L, -2, "__index");
     luaL_setfuncs(L, metamethods, 0);
     lua_pop(L, 1);
 
-    luaL_newlib(L, functions);
+    library_create_plain(L, functions);
     add_standard_file(L, "stdin", stdin, &default_input);
     add_standard_file(L, "stdout", stdout, &default_output);
     add_standard_file(L, "stderr", stderr, NULL);

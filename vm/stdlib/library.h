@@ -43,6 +43,9 @@ void library_register(lua_State *L, const LibraryFunction *functions);
 // Pushes a new table of the functions, with room for `extra_count` more fields.
 void library_create(lua_State *L, const LibraryFunction *functions, int extra_count);
 
+// Likewise, in place of luaL_newlib, whose table would make a shape for each function.
+void library_create_plain(lua_State *L, const luaL_Reg *functions);
+
 ALWAYS_INLINE Text text_of(const String *string) {
     return (Text){string->bytes, string->length};
 }

@@ -184,6 +184,6 @@ static const luaL_Reg functions[] = {
 const StandardNames os_names = {"os.", .functions = functions};
 
 int luaopen_os(lua_State *L) {
-    luaL_newlib(L, functions);
+    library_create_plain(L, functions);
     return 1;
 }

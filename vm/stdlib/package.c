@@ -272,7 +272,7 @@ int luaopen_package(lua_State *L) {
     lua_setmetatable(L, -2);
     lua_pop(L, 1);
 
-    luaL_newlib(L, functions);
+    library_create_plain(L, functions);
     int package = lua_gettop(L);
     lua_pushliteral(L, LUA_DIRSEP "\n" LUA_PATH_SEP "\n" LUA_PATH_MARK "\n" LUA_EXEC_DIR "\n" LUA_IGMARK "\n");
     lua_setfield(L, package, "config");

@@ -249,7 +249,7 @@ const StandardNames string_names = {"string.", .builtins = functions};
 int luaopen_string(lua_State *L) {
     library_create(L, functions, 0);
     lua_pushliteral(L, ""); // any string will do: they share one metatable
-    luaL_newlib(L, metamethods);
+    library_create_plain(L, metamethods);
     lua_pushvalue(L, -3);
     lua_setfield(L, -2, "__index");
     lua_setmetatable(L, -2);

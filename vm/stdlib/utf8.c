@@ -176,7 +176,7 @@ const StandardNames utf8_names = {"utf8.", .functions = functions};
 
 int luaopen_utf8(lua_State *L) {
     static const char one_character[] = "[\0-\x7F\xC2-\xFD][\x80-\xBF]*";
-    luaL_newlib(L, functions);
+    library_create_plain(L, functions);
     lua_pushlstring(L, one_character, sizeof one_character - 1);
     lua_setfield(L, -2, "charpattern");
     return 1;

@@ -10,6 +10,7 @@
 typedef struct Meter {
     int64_t held_bytes; // more than when it was attached
     int64_t peak_bytes;
+    uint64_t call_count;
     uint64_t random;
     uint32_t refusal_period; // it refuses about one request in this many, but never two in a row; 0 for none
     bool has_refused;
@@ -17,6 +18,7 @@ typedef struct Meter {
 
 static void *allocate_metered(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
     Meter *meter = data;
+    meter->call_count++;
     if (new_bytes > 0 && meter->refusal_period > 0) {
         meter->has_refused = !meter->has_refused && random_below(&meter->random, meter->refusal_period) == 0;
         if (meter->has_refused) return NULL;
@@ -120,6 +122,56 @@ Test(pages, a_new_allocator_gets_no_pages_and_frees_the_old_ones) {
     cr_expect_lt(meter.held_bytes, 1000000);
     lua_close(L);
     cr_expect_lt(meter.held_bytes, 0);
+}
+
+static lua_State *open_state_on(Meter *meter) {
+    lua_State *L = lua_newstate(allocate_metered, meter);
+    luaL_openlibs(L);
+    return L;
+}
+
+Test(pages, short_lived_objects_and_blocks_seldom_call_a_hosts_allocator) {
+    for (int mode = LUA_GCGEN; mode <= LUA_GCINC; mode++) {
+        Meter meter = {0};
+        lua_State *L = open_state_on(&meter);
+        lua_gc(L, mode, 0, 0, 0);
+        run_chunk(L, "for n = 1, 50000 do local list, set = {}, {} "
+                     "for i = 1, 20 do list[i] = n end set[list], set[set], set[n + 0.5] = 1, 2, 'name ' .. n end");
+        cr_expect_lt(meter.call_count, 20000, "%lu calls in mode %d", (unsigned long)meter.call_count, mode);
+        lua_close(L);
+        cr_expect_eq(meter.held_bytes, 0);
+    }
+}
+
+// The lists of a host's cells must shrink with them.
+Test(pages, a_host_gets_back_all_but_the_survivors) {
+    for (int mode = LUA_GCGEN; mode <= LUA_GCINC; mode++) {
+        Meter meter = {0};
+        lua_State *L = open_state_on(&meter);
+        lua_gc(L, mode, 0, 0, 0);
+        run_chunk(L, "kept = {} local all = {} for n = 1, 200000 do all[n] = {n} end "
+                     "for n = 1, 2000 do kept[n] = all[100 * n] end all = nil collectgarbage() "
+                     "for n = 1, 2000 do assert(kept[n][1] == 100 * n) end");
+        cr_expect_lt(meter.held_bytes, (int64_t)heap_used_bytes(&L->vm->heap) * 5 / 4);
+        lua_close(L);
+    }
+}
+
+Test(pages, a_state_that_does_little_stays_small) {
+    static const char script[] = "t = {} for i = 1, 10 do t[i] = tostring(i):rep(2) end";
+    Meter meter = {0};
+    lua_State *L = open_state_on(&meter);
+    run_chunk(L, script);
+    cr_expect_lt(meter.held_bytes, 42 * 1024);
+    lua_close(L);
+
+    // With pages, what it held shows as it is freed.
+    L = open_state();
+    run_chunk(L, script);
+    L->vm->heap.allocate = allocate_metered;
+    L->vm->heap.allocator_data = &meter;
+    lua_close(L);
+    cr_expect_lt(-meter.held_bytes, 60 * 1024);
 }
 
 Test(pages, empty_pages_make_way_for_large_objects) {
