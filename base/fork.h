@@ -7,7 +7,14 @@
 #define TYCHO_BASE_FORK_H
 
 // In the order of their locks: one that holds an earlier party's lock may take a later one's.
-typedef enum { FORK_SESSIONS, FORK_SERVERS, FORK_STACK_SHOTS, FORK_PROFILERS, FORK_PARTY_COUNT } ForkParty;
+typedef enum {
+    FORK_SESSIONS,
+    FORK_SERVERS,
+    FORK_STACK_SHOTS,
+    FORK_SAMPLER,
+    FORK_PROFILERS,
+    FORK_PARTY_COUNT
+} ForkParty;
 
 typedef struct ForkHandlers {
     void (*lock)(void);

@@ -30,6 +30,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 #ifdef __GLIBC__
@@ -75,10 +76,14 @@ int64_t cpu_clock_read(CpuClock clock) {
     return read_clock((clockid_t)clock);
 }
 
+// As the kernel packs it.
+static pid_t thread_id_of(CpuClock clock) {
+    return (pid_t)(~(unsigned)clock >> 3);
+}
+
 // The first thread keeps its clock for as long as any other lives, but takes the link to the program with it.
 bool cpu_clock_thread_has_ended(CpuClock clock) {
-    pid_t thread_id = (pid_t)(~(unsigned)clock >> 3); // as the kernel packs it
-    if (thread_id != getpid()) return cpu_clock_read(clock) == 0;
+    if (thread_id_of(clock) != getpid()) return cpu_clock_read(clock) == 0;
     char byte;
     return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT && access("/proc/self", F_OK) == 0;
 }
@@ -198,19 +203,188 @@ void os_thread_yield(void) {
     sched_yield();
 }
 
-void os_thread_sharpen_waits(void) {
-    prctl(PR_SET_TIMERSLACK, 1);
-}
-
 long os_thread_count_sleeps(void) {
     struct rusage usage;
     return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
 }
 
-long os_thread_count_others_sleeps(void) {
-    struct rusage usage;
-    long own = os_thread_count_sleeps();
-    return own >= 0 && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_nvcsw - own : -1;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static _Atomic(void (*)(void)) exit_callback;
+
+static void call_exit_callback(void *unused) {
+    (void)unused;
+    atomic_load (&exit_callback)();
+}
+
+static void create_exit_key(void) {
+    has_exit_key = pthread_key_create(&exit_key, call_exit_callback) == 0;
+}
+
+bool os_thread_call_at_exit(void (*on_exit)(void)) {
+    static Once once;
+    exit_callback = on_exit;
+    once_run(&once, create_exit_key);
+    return has_exit_key && pthread_setspecific(exit_key, &exit_key) == 0;
+}
+
+// The filters of systemd and of programs themselves kill on a call that they refuse, and they need the no_new_privs
+// flag unless they are root's. A container's runtime installs its filter without the flag, and that only fails the
+// call.
+static bool may_try_any_system_call(void) {
+    if (prctl(PR_GET_SECCOMP) <= 0) return true;
+    return prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0 &&
+           (access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0);
+}
+
+// Since Linux 6.6 a thread that wakes lets the running one finish its slice, which is longer than a server's burst of
+// work. Since 6.12 any thread may ask for a shorter slice than the others', and then it goes first.
+static bool ask_for_short_slice(void) {
+    enum { SHORTEST_SLICE_NANOSECONDS = 100000 };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return false;
+    if (attributes.policy != SCHED_OTHER || attributes.slice <= SHORTEST_SLICE_NANOSECONDS) return false;
+    attributes.slice = SHORTEST_SLICE_NANOSECONDS;
+    return syscall(SYS_sched_setattr, 0, &attributes, 0) == 0;
+}
+
+// With an empty table of its own, a thread can open files without taking a number that the host is about to use.
+static bool leave_shared_descriptors(void) {
+    enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 }; // the same on every processor, and absent from older headers
+#ifdef TYCHO_SANITIZE
+    unsigned first = STDERR_FILENO + 1; // for the sanitizer's reports
+#else
+    unsigned first = 0;
+#endif
+    return syscall(CLOSE_RANGE_CALL, first, ~0U, UNSHARE_FIRST) == 0;
+}
+
+// Older schedulers let a thread that mostly sleeps go first. Some of those kernels also raise a CPU timer's signal
+// inside a system call, where it can cut a wait short.
+static bool lets_slices_finish(void) {
+    struct utsname system;
+    if (uname(&system) != 0) return false;
+    char *rest = NULL;
+    long major = strtol(system.release, &rest, 10);
+    return major > 6 || (major == 6 && strtol(rest + 1, NULL, 10) >= 6);
+}
+
+static bool has_one_processor(void) {
+    cpu_set_t processors;
+    return sched_getaffinity(0, sizeof processors, &processors) == 0 && CPU_COUNT(&processors) == 1;
+}
+
+enum { THREAD_STATUS, THREAD_SCHEDULING, OWN_SCHEDULING, WATCHED_FILE_COUNT };
+
+Watcher watcher_begin(void) {
+    prctl(PR_SET_TIMERSLACK, 1);
+    bool may_try = may_try_any_system_call(), preempts = may_try && ask_for_short_slice();
+    return (Watcher){.reads_run_states = may_try && leave_shared_descriptors(),
+                     .can_starve = !preempts && lets_slices_finish() && has_one_processor(),
+                     .files = {-1, -1, -1}};
+}
+
+static void close_watched_file(Watcher *watcher, int file) {
+    if (watcher->files[file] >= 0) syscall(SYS_close, watcher->files[file]);
+    watcher->files[file] = -1;
+}
+
+// Leaves `text` as it is on failure. These are bare system calls, since a sanitizer keeps one table of descriptors.
+static void read_watched_file(Watcher *watcher, CpuClock thread, int file, char *text, size_t bytes) {
+    if (watcher->thread != thread) {
+        close_watched_file(watcher, THREAD_STATUS);
+        close_watched_file(watcher, THREAD_SCHEDULING);
+        watcher->thread = thread;
+    }
+    if (watcher->files[file] < 0) {
+        char path[48];
+        snprintf(path, sizeof path, "/proc/self/task/%d/%s",
+                 (int)thread_id_of(file == OWN_SCHEDULING ? cpu_clock_of_current_thread() : thread),
+                 file == THREAD_STATUS ? "stat" : "sched");
+        watcher->files[file] = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY);
+    }
+    if (syscall(SYS_pread64, watcher->files[file], text, bytes - 1, (off_t)0) < 0) close_watched_file(watcher, file);
+}
+
+// The line starts "4711 (name) R".
+RunState watcher_read_run_state(Watcher *watcher, CpuClock thread) {
+    char line[48] = "";
+    read_watched_file(watcher, thread, THREAD_STATUS, line, sizeof line);
+    const char *name_end = strrchr(line, ')');
+    if (name_end == NULL) return RUN_STATE_UNKNOWN;
+    return strncmp(name_end, ") R", 3) == 0 ? RUN_STATE_RUNNABLE : RUN_STATE_ASLEEP;
+}
+
+// When a thread last got or lost its processor, by that processor's clock; or -1. The file has it in milliseconds.
+static int64_t read_switch_nanoseconds(Watcher *watcher, CpuClock thread, int file) {
+    char text[256] = "", *point = NULL;
+    read_watched_file(watcher, thread, file, text, sizeof text);
+    const char *row = strstr(text, "--\nse.exec_start"), *colon = row != NULL ? strchr(row, ':') : NULL;
+    if (colon == NULL) return -1;
+    int64_t milliseconds = strtoll(colon + 1, &point, 10);
+    return *point == '.' ? milliseconds * NANOSECONDS_PER_MILLISECOND + strtoll(point + 1, NULL, 10) : -1;
+}
+
+RunState watcher_explain_wait(Watcher *watcher, CpuClock thread) {
+    enum { SAME_SWITCH_NANOSECONDS = 50000 }; // the watcher's own time is also brought up to date now and then
+    int64_t own = read_switch_nanoseconds(watcher, thread, OWN_SCHEDULING);
+    int64_t other = own >= 0 ? read_switch_nanoseconds(watcher, thread, THREAD_SCHEDULING) : -1;
+    if (other < 0) return RUN_STATE_RUNNABLE;
+    return own - other < SAME_SWITCH_NANOSECONDS && other <= own ? RUN_STATE_DISPLACED : RUN_STATE_QUEUED;
+}
+
+enum { CPU_TIMER_SIGNAL = SIGURG };
+
+static void handle_cpu_timer(int number, siginfo_t *details, void *context) {
+    (void)number, (void)context;
+    CpuTimer *timer = details->si_value.sival_ptr;
+    if (details->si_code == SI_TIMER) timer->on_tick(timer);
+}
+
+bool cpu_timer_host_has_signal(void) {
+    struct sigaction action;
+    sigaction(CPU_TIMER_SIGNAL, NULL, &action);
+    return action.sa_handler != SIG_DFL && action.sa_sigaction != handle_cpu_timer;
+}
+
+// The kernel checks such a timer only at its tick, so the shortest interval makes it fire at every one.
+bool cpu_timer_start(CpuTimer *timer, CpuClock thread) {
+    struct sigaction action = {.sa_sigaction = handle_cpu_timer, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    if (cpu_timer_host_has_signal() || sigaction(CPU_TIMER_SIGNAL, &action, NULL) != 0) return false;
+    struct {
+        union sigval value;
+        int signal_number, manner, thread_id, padding[11];
+    } event = {{.sival_ptr = timer}, CPU_TIMER_SIGNAL, SIGEV_THREAD_ID, thread_id_of(thread), {0}};
+    int handle = 0;
+    if (syscall(SYS_timer_create, (clockid_t)thread, &event, &handle) != 0) return false;
+    timer->handle = handle;
+    syscall(SYS_timer_settime, handle, 0, &(struct itimerspec){{0, 1000}, {0, 1000}}, NULL);
+    return true;
+}
+
+void cpu_timer_stop(CpuTimer *timer) {
+    syscall(SYS_timer_delete, (int)timer->handle);
+}
+
+void cpu_timer_release_signal(void) {
+    if (!cpu_timer_host_has_signal()) sigaction(CPU_TIMER_SIGNAL, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+}
+
+int64_t cpu_timer_period_nanoseconds(void) {
+    struct timespec period;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &period);
+    return from_timespec(period);
+}
+
+bool cpu_timer_is_blocked(void) {
+    return os_thread_blocks_signal(CPU_TIMER_SIGNAL);
 }
 
 void os_thread_set_name(const char *name) {

@@ -5,6 +5,8 @@
 #ifndef TYCHO_BASE_THREAD_H
 #define TYCHO_BASE_THREAD_H
 
+#include "base/clock.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,12 +23,55 @@ void os_thread_detach(OsThread thread);
 bool os_thread_is_current(OsThread thread);
 OsThread os_thread_current(void);
 
-// These five are about the calling thread.
+// These three are about the calling thread.
 void os_thread_sleep(int64_t nanoseconds); // a signal may end it early
 void os_thread_yield(void);
-void os_thread_sharpen_waits(void);       // asks that timed waits end punctually; it may do nothing
-long os_thread_count_sleeps(void);        // how often it has given up the processor by choice; -1 if that is not known
-long os_thread_count_others_sleeps(void); // the same, summed over the process's other threads
+long os_thread_count_sleeps(void); // how often it has given up the processor by choice; -1 if that is not known
+
+// Has `on_exit` called when the calling thread ends, unless the process ends first. A process has one such function.
+// Returns false if there is no memory.
+bool os_thread_call_at_exit(void (*on_exit)(void));
+
+// A thread that watches others, and what the system has granted to it.
+typedef struct Watcher {
+    bool reads_run_states;
+    bool can_starve; // it has one processor, and must wait there until a short burst of work has ended
+
+    // The system's own, for the thread that it looked at last.
+    CpuClock thread;
+    int files[3];
+} Watcher;
+
+// Makes the calling thread one that wakes on time. It may lose all its descriptors. Granting nothing will do.
+Watcher watcher_begin(void);
+
+typedef enum {
+    RUN_STATE_UNKNOWN,
+    RUN_STATE_ASLEEP,
+    RUN_STATE_RUNNABLE,  // which is one of the next two, or running
+    RUN_STATE_DISPLACED, // it was running until the watcher took its processor
+    RUN_STATE_QUEUED,    // it was waiting for a processor already
+} RunState;
+
+// These two are for a watcher that `reads_run_states`. The first gives one of the first three states. The second is
+// slower, and gives one of the last three, for a runnable thread that is not running.
+RunState watcher_read_run_state(Watcher *watcher, CpuClock thread);
+RunState watcher_explain_wait(Watcher *watcher, CpuClock thread);
+
+// Calls a function on a thread, in a signal handler, each time that the kernel's own tick finds the thread running. So
+// it interrupts no wait. The signal is one that programs ignore by default, and is used only while the host leaves it
+// alone. Only a watcher that `can_starve` needs these, and one thread at a time calls all but the last.
+typedef struct CpuTimer {
+    void (*on_tick)(struct CpuTimer *timer);
+    intptr_t handle;
+} CpuTimer;
+
+bool cpu_timer_start(CpuTimer *timer, CpuClock thread); // a forked child has none
+void cpu_timer_stop(CpuTimer *timer);
+void cpu_timer_release_signal(void);  // once all have stopped
+bool cpu_timer_host_has_signal(void); // if so, stop them all
+int64_t cpu_timer_period_nanoseconds(void);
+bool cpu_timer_is_blocked(void); // by the calling thread
 
 // Sets whether pthread_cancel may end the calling thread, and returns the setting before.
 bool os_thread_set_cancellable(bool is_cancellable);

@@ -3,3 +3,8 @@ add_executable(bench_host EXCLUDE_FROM_ALL host/host.c)
 tycho_configure_target(bench_host)
 target_link_libraries(bench_host PRIVATE tycho_compat ${CMAKE_DL_LIBS})
 set_target_properties(bench_host PROPERTIES SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+add_executable(bench_server EXCLUDE_FROM_ALL host/server.c)
+tycho_configure_target(bench_server)
+target_link_libraries(bench_server PRIVATE tycho_compat)
+set_target_properties(bench_server PROPERTIES SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -10,6 +10,7 @@ Groups:
   pause     the worst frame in incremental mode, with 200 MB live of each kind; and the longest pause with 500 MB
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
+  states    what --cpu-prof costs on one core, with one state and with a thousand
   snapshot  a heap snapshot of a million objects, against Node's
   scrape    the longest pause that a heap scrape causes, for each kind of large heap
   scaling   time and memory for ten times the work
@@ -47,11 +48,17 @@ class Settings:
     seconds: float
     scale: float
     use_luajit: bool
+    points: float
 
     def host(self, *arguments: str, on_tycho: bool) -> Command:
         folder = self.build / "compat" if on_tycho else ""
         return ["env", f"LD_LIBRARY_PATH={folder}", "TYCHO_OPTIONS=--preload-modules", str(self.build / "bench_host"),
                 *arguments]
+
+    def server(self, flags: str, state_count: int, seconds: float, script: str, argument: str) -> Command:
+        return ["env", f"LD_LIBRARY_PATH={self.build / 'compat'}", f"TYCHO_OPTIONS={flags}",
+                str(self.build / "bench_server"), str(state_count), str(seconds * self.scale),
+                str(BENCH / "special" / script), argument]
 
 
 class Table:
@@ -195,18 +202,47 @@ def report_pause(settings: Settings, _: list[str]) -> None:
     Table("collector", "lua5.4 ms", "tycho ms").add("longest pause", measure(str(BENCH / "special" / "pause.lua")))
 
 
+def on_cores(count: int, command: Command) -> Command:
+    return ["taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:])), *command]
+
+
 def report_accuracy(settings: Settings, _: list[str]) -> None:
     check_host_libraries(settings)
-    command = settings.host("script", str(BENCH / "special" / "accuracy.lua"), str(settings.scale), on_tycho=True)
-    table = Table("accuracy", "% by the clock", "% in the profile")
+    commands = {"busy": settings.host("script", str(BENCH / "special" / "accuracy.lua"), str(settings.scale),
+                                      on_tycho=True)}
+    for load, state_count in (("server", 1), ("states", 3), ("50-hertz", 1), ("60-hertz", 1)):
+        commands[load] = settings.server("--preload-modules", state_count, 8, "bursts.lua", load)
     misses = []
-    for row in run(command).output.decode().splitlines():
-        name, expected, found = row.split()
-        table.add(name, {"% by the clock": float(expected), "% in the profile": float(found)})
-        if abs(float(found) - float(expected)) > (5 if float(expected) == 100 else 2):
-            misses.append(name)
+    for load, command in commands.items():
+        for cores in (1, 2):
+            table = Table(f"{load}, {cores} core{'s' * (cores > 1)}", "% by the clock", "% in the profile")
+            rows = run(on_cores(cores, command)).output.decode().splitlines()
+            for name, expected, found in (row.split() for row in rows if not row[0].isdigit()):
+                table.add(name, {"% by the clock": float(expected), "% in the profile": float(found)})
+                if abs(float(found) - float(expected)) > settings.points * (2 if float(expected) == 100 else 1):
+                    misses.append(f"{name} ({load}, on {cores})")
     if misses:
         raise BenchmarkError(f"the profile is too far off for {', '.join(misses)}")
+
+
+def report_states(settings: Settings, _: list[str]) -> None:
+    """All on one core, so the sampler's own time counts. Runs alternate, and the median pair is shown."""
+    def measure(flags: str, state_count: int, seconds: float, size: str) -> tuple[int, float]:
+        command = settings.server(flags, state_count, seconds, "requests.lua", size)
+        calls, _, cpu = run(on_cores(1, command)).output.split()
+        return int(calls), float(cpu)
+
+    def measure_cost(flags: str, state_count: int, size: str) -> float:
+        (plain_calls, plain), (calls, profiled) = (measure(each, state_count, 0.5, size) for each in ("", flags))
+        return 100 * (profiled / calls / (plain / plain_calls) - 1)
+
+    table = Table("--cpu-prof", "% more CPU", "% of a core")
+    with tempfile.TemporaryDirectory() as folder:
+        flags = f"--cpu-prof --diagnostic-dir={folder}"
+        rows = ("1 state", 1, "1000"), ("1000 states", 1000, "1000"), ("1000, tiny calls", 1000, "10")
+        for name, count, size in rows:
+            table.add(name, {"% more CPU": statistics.median(measure_cost(flags, count, size) for _ in range(15))})
+        table.add("1000 idle", {"% of a core": 100 * measure(flags, 1000, 5, "idle")[1] / (5 * settings.scale)})
 
 
 def report_overhead(settings: Settings, _: list[str]) -> None:
@@ -310,6 +346,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "pause": (report_pause, []),
     "accuracy": (report_accuracy, []),
     "overhead": (report_overhead, []),
+    "states": (report_states, []),
     "snapshot": (report_snapshot, []),
     "scrape": (report_scrape, ["scrape-" + kind for kind in "records array hash weak threads stack code sites".split()]),
     "scaling": (report_scaling, []),
@@ -327,6 +364,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=4, help="per race; 0 runs each command once (default: 4)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the work (default: 1)")
     parser.add_argument("--no-luajit", action="store_true", help="leave LuaJIT out of the races")
+    parser.add_argument("--points", type=float, default=3, help="how far off a profile's share may be (default: 3)")
     options = parser.parse_args()
 
     known = {*GROUPS, *(row for _, rows in GROUPS.values() for row in rows)}
@@ -335,7 +373,7 @@ def main() -> int:
             parser.error(f"no group or row is called {name}; choose from {', '.join(sorted(known))}")
     build = options.build.resolve()
     settings = Settings(build, [options.tycho or str(build / "tycho")], options.seconds, options.scale,
-                        not options.no_luajit)
+                        not options.no_luajit, options.points)
 
     print("vs lua5.4, vs luajit: Tycho's speed, so higher is better. vs memory: its peak over lua5.4's.")
     try:

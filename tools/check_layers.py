@@ -48,7 +48,7 @@ ALLOWED: Table = {
     "inspector/net": "profiler/output",
     "inspector/net/libuv": "inspector/net",
     "inspector/target": "profiler/include vm/observe profiler/output profiler/cpu inspector/net",
-    "inspector/pprof": "profiler/wake profiler/heap profiler/formats inspector/net inspector/target",
+    "inspector/pprof": "profiler/wake profiler/cpu profiler/heap profiler/formats inspector/net inspector/target",
     "inspector/devtools": "vm/observe profiler/output profiler/heap inspector/net inspector/target",
     "inspector/devtools/cjson": "inspector/net inspector/devtools",
     "inspector/devtools/domains": "profiler/stacks profiler/heap profiler/formats inspector/devtools",

@@ -196,7 +196,7 @@ void server_flush(Server *server, uint64_t mark) {
 
 void server_stop(Server *server) {
     enum { CLOSING_MILLISECONDS = 500 };
-    server->is_closing = true;
+    server->is_closing = server->is_ending = true;
     remove_socket_file(server);
     int64_t deadline = deadline_after(PATIENCE_MILLISECONDS);
     if (server->connections != NULL) flush_until(server, 0, deadline);
@@ -216,6 +216,12 @@ void server_stop(Server *server) {
     inspector_lock();
 }
 
+static void begin_last_pass(Server *server) {
+    server->is_ending = true;
+    if (server->connections != NULL) server_wake(server);
+    server->last_wake = server->wakes_asked;
+}
+
 // Waiting on a condition would take the lock again with no limit. Other threads may go on printing, so it waits for no
 // pass that was asked for after its first check.
 void server_end_all(void) {
@@ -223,7 +229,7 @@ void server_end_all(void) {
     for (bool is_first_check = true; !deadline_has_passed(deadline) && inspector_lock_until(deadline);) {
         bool are_flushed = true;
         for (Server *server = first_server; server != NULL; server = server->next) {
-            if (is_first_check) server->last_wake = server->wakes_asked;
+            if (is_first_check) begin_last_pass(server);
             are_flushed &= is_flushed(server, server->last_wake, 0);
             remove_socket_file(server);
         }

@@ -23,6 +23,7 @@ struct Server {
     Connection *connections;
     uint32_t connection_count;
     bool outlives_targets;
+    bool is_ending; // it is stopping, or the process is ending, so requests get what answer there is
     uint64_t wakes_asked;
 
     // The rest is for server.c.

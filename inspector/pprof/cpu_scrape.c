@@ -1,20 +1,18 @@
 // See cpu_scrape.h.
 #include "inspector/pprof/cpu_scrape.h"
 
+#include "base/clock.h"
+#include "inspector/pprof/cpu_total.h"
 #include "inspector/pprof/scrape.h"
 
 #include <stdlib.h>
 
-enum { CPU_INTERVAL_MICROSECONDS = 10000 }; // as Go's, since a fleet is profiled all the time
-
-// One state's part in a scrape.
+// One open state's part in a scrape.
 typedef struct Share Share;
 struct Share {
     Share *next;
     Target *target;
     CpuRecording *recording;
-    TychoCpuProfile *profile;
-    View view;
 };
 
 typedef struct CpuScrape {
@@ -22,72 +20,66 @@ typedef struct CpuScrape {
     Connection *connection;
     int64_t deadline;
     bool has_failed;
+    CpuGroup *group;
     Share *shares;
+    CpuTotal total;
 } CpuScrape;
 
 static void add_share(CpuScrape *scrape, Target *target) {
     // pprof reads only the tree, so no samples need be stored.
     static const TychoCpuOptions options = {.size = sizeof options,
-                                            .interval_microseconds = CPU_INTERVAL_MICROSECONDS,
+                                            .interval_microseconds = CPU_SCRAPE_INTERVAL_MICROSECONDS,
                                             .max_samples = 1,
                                             .split_by_calling_line = true};
-    Share *share = calloc(1, sizeof *share);
-    if (share == NULL) {
+    Share *share = scrape->has_failed ? NULL : malloc(sizeof *share);
+    if (share == NULL ||
+        cpu_profiler_start_in_group(target->cpu, scrape->group, &options, &share->recording) != TYCHO_OK) {
+        free(share);
         scrape->has_failed = true;
         return;
     }
     share->target = target;
     share->next = scrape->shares;
     scrape->shares = share;
-    if (cpu_profiler_start(target->cpu, NULL, &options, &share->recording) != TYCHO_OK) scrape->has_failed = true;
 }
 
 static void remove_share(Share **link) {
     Share *share = *link;
     *link = share->next;
-    if (share->recording != NULL) cpu_profiler_discard(share->target->cpu, share->recording);
-    view_release(&share->view);
-    Tycho_DeleteCpuProfile(share->profile);
+    cpu_profiler_discard(share->target->cpu, share->recording);
     free(share);
+}
+
+static void add_share_to_total(CpuScrape *scrape, Share **link, bool is_closing) {
+    const Target *target = (*link)->target;
+    TychoCpuProfile *profile = NULL;
+    scrape->has_failed = scrape->has_failed ||
+                         cpu_profiler_finish(target->cpu, NULL, (*link)->recording, &profile) != TYCHO_OK ||
+                         !cpu_total_add(&scrape->total, profile, target_label(target), is_closing);
+    Tycho_DeleteCpuProfile(profile);
+    remove_share(link);
 }
 
 static void destroy(ConnectionHandler *handler) {
     CpuScrape *scrape = (CpuScrape *)handler;
     while (scrape->shares != NULL) remove_share(&scrape->shares);
+    cpu_group_destroy(scrape->group);
+    cpu_total_release(&scrape->total);
     free(scrape);
 }
 
-// ---- Responding ----
-
-static bool make_view(Share *share) {
-    if (cpu_profiler_stop(share->target->cpu, NULL, share->recording, &share->profile) != TYCHO_OK) return false;
-    share->recording = NULL;
-    return view_of_cpu_profile(&share->view, share->profile);
-}
-
-static void respond(CpuScrape *scrape) {
-    size_t count = 0;
-    for (Share *share = scrape->shares; share != NULL && !scrape->has_failed; share = share->next) {
-        scrape->has_failed = !make_view(share);
-        count++;
-    }
-    PprofPart *parts = scrape->has_failed ? NULL : calloc(count + 1, sizeof *parts);
-    if (parts == NULL) {
-        scrape_fail(scrape->connection);
-        return;
-    }
-    PprofPart *part = parts;
-    for (const Share *share = scrape->shares; share != NULL; share = share->next) {
-        *part++ = (PprofPart){&share->view, target_label(share->target)};
-    }
-    scrape_send(scrape->connection, parts, count);
-    free(parts);
-}
-
+// A scrape whose server is stopping, or whose process is ending, responds with what it has.
 static int64_t advance(ConnectionHandler *handler) {
     CpuScrape *scrape = (CpuScrape *)handler;
-    if (!scrape->has_failed && !deadline_has_passed(scrape->deadline)) return scrape->deadline;
-    respond(scrape);
+    bool is_over = scrape->has_failed || scrape->connection->server->is_ending || deadline_has_passed(scrape->deadline);
+    if (!is_over) return scrape->deadline;
+    CpuGroupTotals group = scrape->has_failed ? (CpuGroupTotals){0} : cpu_group_stop(scrape->group);
+    while (scrape->shares != NULL) add_share_to_total(scrape, &scrape->shares, false);
+    if (scrape->has_failed) {
+        scrape_fail(scrape->connection);
+    } else {
+        cpu_total_send(&scrape->total, group, scrape->connection);
+    }
     return NEVER;
 }
 
@@ -120,7 +112,9 @@ void cpu_scrape_start(Connection *connection, uint32_t seconds) {
     }
     *scrape = (CpuScrape){.handler = {.advance = advance, .detach = destroy},
                           .connection = connection,
-                          .deadline = deadline_after((int64_t)seconds * 1000)};
+                          .deadline = deadline_after((int64_t)seconds * 1000),
+                          .total = {clock_now_nanoseconds(), clock_unix_nanoseconds(), NULL, 0}};
+    scrape->has_failed = cpu_group_start(CPU_SCRAPE_INTERVAL_MICROSECONDS, &scrape->group) != TYCHO_OK;
     connection_respond_later(connection, &scrape->handler);
     for (Target *target = target_first(); target != NULL; target = target->next) {
         if (target_is_on(target, connection->server)) add_share(scrape, target);
@@ -135,18 +129,12 @@ void cpu_scrapes_add_target(Server *server, Target *target) {
     }
 }
 
-// A scrape that loses its last state responds with what it has.
 void cpu_scrapes_remove_target(Server *server, Target *target) {
     for (Connection *connection = server->connections; connection != NULL; connection = connection->next) {
         CpuScrape *scrape = scrape_of(connection);
         if (scrape == NULL) continue;
         Share **link = &scrape->shares;
         while (*link != NULL && (*link)->target != target) link = &(*link)->next;
-        if (*link == NULL) continue;
-        if (scrape->shares->next == NULL) {
-            respond(scrape);
-        } else {
-            remove_share(link);
-        }
+        if (*link != NULL) add_share_to_total(scrape, link, true);
     }
 }

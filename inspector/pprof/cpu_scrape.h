@@ -1,4 +1,4 @@
-// One request for a CPU profile, which records each of the server's states and merges them.
+// One request for a CPU profile, which records each of the server's states while it is open.
 //
 // Thread: any that holds the lock.
 // Invariant: a scrape holds nothing of a state that has left its server.

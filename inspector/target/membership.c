@@ -167,7 +167,7 @@ static void leave(Target *target, Membership *membership, bool is_closing) {
     }
     if (!is_in_use(server) && !(is_closing && server->outlives_targets)) {
         server_stop(server);
-    } else if (server->connections != NULL) {
+    } else if (server->wakes_asked != mark) {
         server_flush(server, mark);
     }
 }

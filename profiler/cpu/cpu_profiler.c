@@ -1,7 +1,6 @@
 // Starting and stopping CPU recordings, by handle for the layers above and by title for the host.
 #include "profiler/cpu/cpu_profiler.h"
 
-#include "base/clock.h"
 #include "profiler/cpu/sampler.h"
 #include "profiler/state/options_struct.h"
 
@@ -25,11 +24,6 @@ static void delete_profiles(CpuProfiler *cpu) {
 static void destroy_part(ProfilerPart *part) {
     CpuProfiler *cpu = (CpuProfiler *)part;
     sampler_detach(cpu);
-    while (cpu->recordings != NULL) {
-        CpuRecording *recording = cpu->recordings;
-        cpu->recordings = recording->next;
-        recording_destroy(recording);
-    }
     while (cpu->hidden_profiles != NULL) Tycho_DeleteCpuProfile(cpu->hidden_profiles);
     delete_profiles(cpu);
     free(cpu->profiles);
@@ -37,7 +31,7 @@ static void destroy_part(ProfilerPart *part) {
 }
 
 static void reset_part_in_child(ProfilerPart *part) {
-    sampler_reset_in_child((CpuProfiler *)part);
+    sampler_reset_state_in_child((CpuProfiler *)part);
 }
 
 const PartType cpu_part_type = {.destroy = destroy_part, .reset_in_child = reset_part_in_child};
@@ -50,7 +44,10 @@ CpuProfiler *cpu_profiler_open(Profiler *profiler) {
     if (cpu == NULL) return NULL;
     cpu->profiler = profiler;
     cpu->base_interval_microseconds = 1;
-    sampler_attach(cpu);
+    if (!sampler_attach(cpu)) {
+        free(cpu);
+        return NULL;
+    }
     profiler_add_part(profiler, &cpu->part, &cpu_part_type);
     return cpu;
 }
@@ -59,24 +56,25 @@ static CpuProfiler *find_cpu(lua_State *L) {
     return (CpuProfiler *)profiler_find_part(profiler_find(L), &cpu_part_type);
 }
 
-static bool complete_options(const CpuProfiler *cpu, const TychoCpuOptions *given, TychoCpuOptions *options) {
+static bool complete_options(const TychoCpuOptions *given, uint64_t base, TychoCpuOptions *options) {
     if (!options_struct_read(options, sizeof *options, given)) return false;
     if (options->max_depth == 0) options->max_depth = DEFAULT_MAX_DEPTH;
-    uint64_t base = cpu->base_interval_microseconds;
     uint64_t interval = options->interval_microseconds ? options->interval_microseconds : DEFAULT_INTERVAL_MICROSECONDS;
     interval = (interval + base - 1) / base * base;
     options->interval_microseconds = (uint32_t)interval;
     return interval <= UINT32_MAX && options->max_depth <= TYCHO_MAX_DEPTH;
 }
 
-// These three need the lock.
-
-static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, const TychoCpuOptions *given,
-                         CpuRecording **out) {
+// `title` and `group` may be NULL.
+static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, const CpuGroup *group,
+                         const TychoCpuOptions *given, CpuRecording **out) {
+    *out = NULL;
     TychoCpuOptions options;
-    if (!complete_options(cpu, given, &options)) return TYCHO_ERROR_INVALID_ARGUMENT;
+    uint32_t base = group != NULL ? 1 : atomic_load(&cpu->base_interval_microseconds);
+    if (!complete_options(given, base, &options)) return TYCHO_ERROR_INVALID_ARGUMENT;
     CpuRecording *recording = recording_create(cpu->profiler->frames, title, &options);
     if (recording == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    recording->group = group;
     TychoStatus status = sampler_add(cpu, L, recording);
     if (status == TYCHO_OK) {
         *out = recording;
@@ -86,52 +84,34 @@ static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, cons
     return status;
 }
 
-static TychoStatus finish(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
-    int64_t now = clock_now_microseconds();
-    sampler_flush(cpu, L, recording);
-    *out =
-        recording_finish(recording, now > recording->last_tick_microseconds ? now : recording->last_tick_microseconds);
-    if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
-    sampler_remove(cpu, recording);
-    return TYCHO_OK;
+TychoStatus cpu_profiler_start(CpuProfiler *cpu, lua_State *L, const TychoCpuOptions *options, CpuRecording **out) {
+    return start(cpu, L, NULL, NULL, options, out);
 }
 
-static TychoStatus stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
-    TychoStatus status = finish(cpu, L, recording, out);
+TychoStatus cpu_profiler_start_in_group(CpuProfiler *cpu, const CpuGroup *group, const TychoCpuOptions *options,
+                                        CpuRecording **out) {
+    return start(cpu, NULL, NULL, group, options, out);
+}
+
+TychoStatus cpu_profiler_finish(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
+    *out = sampler_finish(cpu, L, recording);
+    return *out != NULL ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
+}
+
+TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
+    TychoStatus status = cpu_profiler_finish(cpu, L, recording, out);
     if (status == TYCHO_OK) recording_destroy(recording);
     return status;
 }
 
-TychoStatus cpu_profiler_start(CpuProfiler *cpu, lua_State *L, const TychoCpuOptions *options, CpuRecording **out) {
-    *out = NULL;
-    lock(cpu);
-    TychoStatus status = start(cpu, L, NULL, options, out);
-    unlock(cpu);
-    return status;
-}
-
-TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
-    lock(cpu);
-    TychoStatus status = stop(cpu, L, recording, out);
-    unlock(cpu);
-    return status;
-}
-
-TychoStatus cpu_profiler_finish(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
-    lock(cpu);
-    TychoStatus status = finish(cpu, L, recording, out);
-    unlock(cpu);
-    return status;
-}
-
 void cpu_profiler_discard(CpuProfiler *cpu, CpuRecording *recording) {
-    lock(cpu);
     sampler_remove(cpu, recording);
-    unlock(cpu);
     recording_destroy(recording);
 }
 
 // ---- The host's recordings ----
+//
+// Only the VM thread starts and stops these, so what it finds under the lock stays true.
 
 static TychoStatus check_title(const CpuProfiler *cpu, const char *title) {
     size_t count = 0;
@@ -148,11 +128,10 @@ TychoStatus Tycho_StartProfiling(lua_State *L, const char *title, const TychoCpu
     if (cpu == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     if (title == NULL) title = "";
     lock(cpu);
-    CpuRecording *recording;
     TychoStatus status = check_title(cpu, title);
-    if (status == TYCHO_OK) status = start(cpu, L, title, options, &recording);
     unlock(cpu);
-    return status;
+    CpuRecording *recording;
+    return status == TYCHO_OK ? start(cpu, L, title, NULL, options, &recording) : status;
 }
 
 static CpuRecording *find_titled(const CpuProfiler *cpu, const char *title) {
@@ -173,34 +152,31 @@ static bool reserve_profile(CpuProfiler *cpu) {
     return true;
 }
 
+static TychoStatus stop_titled(CpuProfiler *cpu, lua_State *L, const char *title, TychoCpuProfile **out) {
+    lock(cpu);
+    CpuRecording *recording = find_titled(cpu, title);
+    bool has_room = recording != NULL && reserve_profile(cpu);
+    unlock(cpu);
+    if (recording == NULL) return TYCHO_ERROR_NOT_PROFILING;
+    if (!has_room || cpu_profiler_stop(cpu, L, recording, out) != TYCHO_OK) return TYCHO_ERROR_OUT_OF_MEMORY;
+    lock(cpu);
+    (*out)->owner = cpu;
+    cpu->profiles[cpu->profile_count++] = *out;
+    unlock(cpu);
+    return TYCHO_OK;
+}
+
 TychoStatus Tycho_StopProfiling(lua_State *L, const char *title, TychoCpuProfile **out_profile) {
     TychoCpuProfile *profile = NULL;
-    TychoStatus status = TYCHO_ERROR_NOT_PROFILING;
     CpuProfiler *cpu = find_cpu(L);
-    if (cpu != NULL) {
-        lock(cpu);
-        CpuRecording *recording = find_titled(cpu, title);
-        if (recording != NULL) {
-            status = reserve_profile(cpu) ? stop(cpu, L, recording, &profile) : TYCHO_ERROR_OUT_OF_MEMORY;
-        }
-        if (profile != NULL) {
-            profile->owner = cpu;
-            cpu->profiles[cpu->profile_count++] = profile;
-        }
-        unlock(cpu);
-    }
+    TychoStatus status = cpu != NULL ? stop_titled(cpu, L, title, &profile) : TYCHO_ERROR_NOT_PROFILING;
     if (out_profile != NULL) *out_profile = profile;
     return status;
 }
 
 TychoStatus Tycho_CollectSample(lua_State *L) {
     CpuProfiler *cpu = find_cpu(L);
-    if (cpu == NULL) return TYCHO_ERROR_NOT_PROFILING;
-    lock(cpu);
-    bool is_recording = cpu->recordings != NULL;
-    if (is_recording) sampler_sample_now(cpu, L);
-    unlock(cpu);
-    return is_recording ? TYCHO_OK : TYCHO_ERROR_NOT_PROFILING;
+    return cpu != NULL && sampler_sample_now(cpu, L) ? TYCHO_OK : TYCHO_ERROR_NOT_PROFILING;
 }
 
 TychoStatus Tycho_SetIdle(lua_State *L, bool is_idle) {
@@ -214,9 +190,7 @@ TychoStatus Tycho_SetBaseInterval(lua_State *L, uint32_t microseconds) {
     if (microseconds == 0) return TYCHO_ERROR_INVALID_ARGUMENT;
     CpuProfiler *cpu = cpu_profiler_open(profiler_open(L));
     if (cpu == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
-    lock(cpu);
-    cpu->base_interval_microseconds = microseconds;
-    unlock(cpu);
+    atomic_store(&cpu->base_interval_microseconds, microseconds);
     return TYCHO_OK;
 }
 

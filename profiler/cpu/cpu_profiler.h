@@ -1,4 +1,4 @@
-// The CPU recordings of one state, and the sampler thread that adds ticks to them.
+// The CPU recordings of one state, to which the sampler adds ticks.
 //
 // Thread: open it on the VM thread. After that any thread may start and stop recordings, even while the VM thread is
 // blocked; `L` is the caller's state on the VM thread, and NULL on any other. Recordings made here have no title, so
@@ -6,6 +6,7 @@
 #ifndef TYCHO_PROFILER_CPU_CPU_PROFILER_H
 #define TYCHO_PROFILER_CPU_CPU_PROFILER_H
 
+#include "profiler/cpu/cpu_group.h"
 #include "profiler/cpu/cpu_profile.h"
 
 typedef struct CpuProfiler CpuProfiler;
@@ -16,6 +17,10 @@ CpuProfiler *cpu_profiler_open(Profiler *profiler);
 
 // Returns the statuses of Tycho_StartProfiling.
 TychoStatus cpu_profiler_start(CpuProfiler *cpu, lua_State *L, const TychoCpuOptions *options, CpuRecording **out);
+
+// Likewise, from any thread, as a part of `group`. The interval is not rounded.
+TychoStatus cpu_profiler_start_in_group(CpuProfiler *cpu, const CpuGroup *group, const TychoCpuOptions *options,
+                                        CpuRecording **out);
 
 // Ends a recording. The caller frees `*out` with Tycho_DeleteCpuProfile, before the state closes. If there is no
 // memory, recording continues.

@@ -20,8 +20,9 @@ static bool grow_samples(CpuRecording *recording) {
 }
 
 CpuRecording *recording_create(FrameTable *frames, const char *title, const TychoCpuOptions *options) {
-    CpuRecording *recording = calloc(1, sizeof *recording);
+    CpuRecording *recording = malloc(sizeof *recording);
     if (recording == NULL) return NULL;
+    memset(recording, 0, offsetof(CpuRecording, stack_from_outside));
     recording->options = *options;
     recording->frames = frames;
     recording->tree = call_tree_create();
@@ -74,15 +75,47 @@ static void store_sample(CpuRecording *recording, TychoCpuSample sample) {
     recording->samples[recording->sample_count++] = sample;
 }
 
+static void add_ticks(CpuRecording *recording, int64_t end_microseconds, TickKind kind, uint64_t count) {
+    recording->waiting[kind].count += count;
+    recording->waiting[kind].microseconds += end_microseconds - recording->last_tick_microseconds;
+    recording->last_tick_microseconds = end_microseconds;
+    store_sample(recording, (TychoCpuSample){end_microseconds, kind, 0});
+}
+
 void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickKind kind) {
-    recording->waiting[kind].count++;
-    recording->waiting[kind].microseconds += now_microseconds - recording->last_tick_microseconds;
-    recording->last_tick_microseconds = now_microseconds;
-    store_sample(recording, (TychoCpuSample){now_microseconds, kind, 0});
+    if (!recording_has_waiting_ticks(recording)) recording->first_waiting_microseconds = now_microseconds;
+    add_ticks(recording, now_microseconds, kind, 1);
+}
+
+void recording_add_cpu_time(CpuRecording *recording, int64_t microseconds) {
+    int64_t interval = recording->options.interval_microseconds;
+    recording->spare_cpu_microseconds += microseconds;
+    for (; recording->spare_cpu_microseconds >= interval; recording->spare_cpu_microseconds -= interval) {
+        recording_add_tick(recording, recording->last_tick_microseconds + interval, TICK_BUSY);
+    }
+}
+
+// Only the first and the last sample of a run are stored. DevTools draws each until the next begins.
+static void add_run_of_ticks(CpuRecording *recording, int64_t end_microseconds, TickKind kind, int64_t count) {
+    int64_t start = recording->last_tick_microseconds;
+    if (count > 0) add_ticks(recording, start + (end_microseconds - start) / count, kind, 1);
+    if (count > 1) add_ticks(recording, end_microseconds, kind, (uint64_t)count - 1);
+}
+
+void recording_add_gap(CpuRecording *recording, int64_t end_microseconds, int64_t busy_microseconds, TickKind kind) {
+    int64_t start = recording->last_tick_microseconds, length = end_microseconds - start;
+    if (length <= 0) return;
+    int64_t interval = recording->options.interval_microseconds;
+    int64_t count = length < interval ? 1 : (length + interval / 2) / interval, step = length / count;
+    int64_t busy_count = busy_microseconds > 0 ? (busy_microseconds + step / 2) / step : 0;
+    if (busy_count > count) busy_count = count;
+    add_run_of_ticks(recording, busy_count == count ? end_microseconds : start + busy_count * step, TICK_OTHER_STATES,
+                     busy_count);
+    add_run_of_ticks(recording, end_microseconds, kind, count - busy_count);
 }
 
 bool recording_has_waiting_ticks(const CpuRecording *recording) {
-    for (int kind = 0; kind < TICK_KIND_COUNT; kind++) {
+    for (int kind = 0; kind < FIRST_GAP_KIND; kind++) {
         if (recording->waiting[kind].count > 0) return true;
     }
     return false;
@@ -139,13 +172,20 @@ static TreePosition find_position(CpuRecording *recording, const Record *stack, 
     return header->frame_count == 0 ? descend(recording, position, FRAME_PROGRAM, 0) : position;
 }
 
+static TreePosition find_gap_position(CpuRecording *recording, TickKind kind) {
+    FrameId frame = kind == TICK_OTHER_STATES ? FRAME_OTHER_STATES : kind == TICK_AT_REST ? FRAME_IDLE : FRAME_DROPPED;
+    return descend(recording, (TreePosition){.node = ROOT_NODE}, frame, 0);
+}
+
+// `stack` is not read if only gaps wait.
 static void assign_waiting_ticks(CpuRecording *recording, const Record *stack) {
     TreePosition positions[TICK_KIND_COUNT] = {0};
     for (int kind = 0; kind < TICK_KIND_COUNT; kind++) {
         WaitingTicks *waiting = &recording->waiting[kind];
         if (waiting->count == 0) continue;
-        bool is_waiting = is_idle(recording, stack, (TickKind)kind);
-        TreePosition position = find_position(recording, stack, is_waiting);
+        bool is_gap = kind >= FIRST_GAP_KIND, is_waiting = is_gap || is_idle(recording, stack, (TickKind)kind);
+        TreePosition position =
+            is_gap ? find_gap_position(recording, (TickKind)kind) : find_position(recording, stack, is_waiting);
         int64_t cpu_time = is_waiting || kind == TICK_STOPPED || kind == TICK_RUNNABLE ? 0 : waiting->microseconds;
         TychoLineTicks ticks = {position.lua_line, waiting->count, waiting->microseconds, cpu_time};
         if (!call_tree_add_ticks(recording->tree, position.node, ticks)) {
@@ -234,6 +274,7 @@ static bool export_sites(const CpuRecording *recording, TychoCpuProfile *profile
 TychoCpuProfile *recording_finish(CpuRecording *recording, int64_t now_microseconds) {
     TychoCpuProfile *profile = calloc(1, sizeof *profile);
     if (profile == NULL) return NULL;
+    assign_waiting_ticks(recording, &recording->stack_from_outside);
     profile->frames = recording->frames;
     profile->start_unix_microseconds = recording->start_unix_microseconds;
     profile->summary = (TychoCpuSummary){
@@ -251,5 +292,6 @@ TychoCpuProfile *recording_finish(CpuRecording *recording, int64_t now_microseco
     }
     profile->samples = recording->samples;
     recording->samples = NULL;
+    recording->sample_count = recording->assigned_count = 0;
     return profile;
 }

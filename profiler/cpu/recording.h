@@ -11,15 +11,22 @@
 #include "profiler/cpu/call_tree.h"
 #include "profiler/cpu/tick_ring.h"
 
-// What the VM thread's CPU clock said of a tick. A thread that is not running may be blocked, or may only be waiting
-// for a processor; where the sampler cannot tell which, the stack's `has_slept` decides.
+// What a thread was doing at a tick. One that is not running may be blocked, or may only be waiting for a processor;
+// where the sampler cannot tell which, the stack's `has_slept` decides.
 typedef enum {
     TICK_BUSY,
     TICK_STOPPED_AFTER_WORK, // not running, but it has used about a tick of CPU time
+    TICK_JUST_SLEPT,         // it has run and is now asleep; under Lua code, it fell asleep only after answering
     TICK_STOPPED,            // not running, and it has used less
     TICK_RUNNABLE,           // likewise, and it is known to be waiting for a processor
-    TICK_IDLE,               // from Tycho_SetIdle, or the process was suspended, or no thread ran the VM
-    TICK_KIND_COUNT
+    TICK_IDLE,               // from Tycho_SetIdle, or the process was suspended
+
+    // These make up the gaps in which the state had no ticks, and need no stack.
+    TICK_OTHER_STATES, // its thread was working for another state
+    TICK_AT_REST,      // its thread slept, or it had none
+    TICK_NO_SAMPLER,   // the system had no thread to give
+    TICK_KIND_COUNT,
+    FIRST_GAP_KIND = TICK_OTHER_STATES
 } TickKind;
 
 // The most samples that a recording without `max_samples` stores.
@@ -32,16 +39,22 @@ typedef struct WaitingTicks {
 
 typedef struct CpuRecording CpuRecording;
 struct CpuRecording {
-    CpuRecording *next; // the sampler manages these four
+    CpuRecording *next; // these are for the sampler
     char *title;        // NULL unless it came from Tycho_StartProfiling
-    int64_t due_microseconds;
-    bool is_stopping; // it takes no new ticks
+    struct Cadence *cadence;
+    const struct CpuGroup *group; // may be NULL
+    const struct HostThread *last_thread;
+    int64_t last_thread_busy_microseconds; // at the recording's last tick
+    int64_t visit_microseconds;            // of the last round that found its state, even if that added no tick
+    bool is_stopping;                      // it takes no new ticks
 
     TychoCpuOptions options; // with the defaults filled in
     FrameTable *frames;
     int64_t start_microseconds;
     int64_t start_unix_microseconds;
     int64_t last_tick_microseconds;
+    int64_t first_waiting_microseconds; // when the oldest tick that waits for a stack was added
+    int64_t spare_cpu_microseconds;     // from a CPU timer, and less than a tick
     CallTree *tree;
     WaitingTicks waiting[TICK_KIND_COUNT];
 
@@ -58,7 +71,7 @@ struct CpuRecording {
     AddressMap site_positions;
     uint64_t dropped_event_count;
 
-    Record stack_from_outside; // for the thread that stops it, if that is not the VM thread
+    Record stack_from_outside; // for the thread that stops it, if that is not the VM thread; last, and not cleared
 };
 
 // Returns NULL if there is no memory. `title` may be NULL.
@@ -68,16 +81,24 @@ void recording_destroy(CpuRecording *recording);
 // Empties the recording, and starts it at `now`.
 void recording_restart(CpuRecording *recording, int64_t now_microseconds);
 
-// Times never go back.
+// The tick counts for the time since `last_tick_microseconds`. Times never go back.
 void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickKind kind);
 
+// Adds as many busy ticks as that makes, which move `last_tick_microseconds` on by as much.
+void recording_add_cpu_time(CpuRecording *recording, int64_t microseconds);
+
+// Fills the time up to `end` with as many ticks of a gap as would have fallen in it. The first `busy` microseconds of
+// it are TICK_OTHER_STATES, and the rest are `kind`.
+void recording_add_gap(CpuRecording *recording, int64_t end_microseconds, int64_t busy_microseconds, TickKind kind);
+
+// Whether any tick waits for a stack.
 bool recording_has_waiting_ticks(const CpuRecording *recording);
 
 // A stack is assigned to every waiting tick. A cache miss is counted.
 void recording_add_record(CpuRecording *recording, const Record *record);
 
-// No tick may be waiting. Returns NULL, having changed nothing, if there is no memory; else the profile takes over the
-// samples, and the recording can only be destroyed.
+// No tick may be waiting for a stack. Returns NULL, having changed nothing, if there is no memory; else the profile
+// takes over the samples, and the recording can only be destroyed.
 TychoCpuProfile *recording_finish(CpuRecording *recording, int64_t now_microseconds);
 
 #endif

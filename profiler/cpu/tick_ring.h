@@ -12,7 +12,7 @@
 
 enum {
     MAX_SAMPLED_FRAMES = TYCHO_MAX_DEPTH + 2, // with (truncated), and a built-in function that has no frame
-    TICK_RING_BYTES = 1 << 16,
+    TICK_RING_BYTES = 1 << 13,
 };
 
 typedef enum { RECORD_STACK, RECORD_CACHE_MISS } RecordKind;
@@ -24,6 +24,7 @@ typedef struct RecordHeader {
     bool is_collecting;
     bool has_slept; // the thread has blocked since its last stack
     bool gave_up;
+    int64_t timer_microseconds; // the ticks of a CPU timer that this stack answers
     const char *reason;
 } RecordHeader;
 
@@ -33,16 +34,14 @@ typedef struct Record {
     int32_t lines[MAX_SAMPLED_FRAMES];
 } Record;
 
-_Static_assert(sizeof(Record) <= TICK_RING_BYTES, "an empty ring has room for any record");
-
-// A zeroed one is empty. The counters have the bytes between them, so that they do not share a cache line.
+// It is empty if both counters are 0. The counters have the bytes between them, so that they do not share a cache line.
 typedef struct TickRing {
     _Atomic uint64_t pushed_bytes;
     char bytes[TICK_RING_BYTES];
     _Atomic uint64_t popped_bytes;
 } TickRing;
 
-// Returns false, having done nothing, if there is no room.
+// Returns false, having done nothing, if there is no room. A very deep stack never finds any.
 bool tick_ring_push(TickRing *ring, const Record *record);
 
 // Returns false if the ring is empty.

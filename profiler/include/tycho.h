@@ -129,7 +129,7 @@ typedef struct TychoCpuProfile TychoCpuProfile;
 
 typedef struct TychoCpuOptions {
     size_t size;
-    /// The time between samples, rounded up to a multiple of the state's base interval. The default is 1000.
+    /// The mean time between samples, rounded up to a multiple of the state's base interval. The default is 1000.
     uint32_t interval_microseconds;
     /// A deeper stack keeps both its ends, with (truncated) between. The default is 256, and the most TYCHO_MAX_DEPTH.
     uint32_t max_depth;
@@ -142,13 +142,14 @@ typedef struct TychoCpuOptions {
     bool split_by_calling_line;
     /// Names a Lua function "deposit" instead of "Account:deposit".
     bool plain_names;
-    /// Has the sampler busy-wait before each tick. That keeps intervals of under 100 microseconds regular, and uses a
-    /// whole core.
+    /// Makes the gaps between samples equal, instead of random, and has the sampler busy-wait before each. That keeps
+    /// intervals of under 100 microseconds regular, and uses a whole core.
     bool precise_timing;
 } TychoCpuOptions;
 
-/// Starts a recording called `title`, beside any others. NULL is the same as "". It starts the state's sampler thread
-/// if none is running. No signal handler is installed, and the debug hook is not used.
+/// Starts a recording called `title`, beside any others. NULL is the same as "". It starts the process's sampler thread
+/// if none is running. The debug hook is not used, and no wait is interrupted. No signal is used either, except SIGURG
+/// on a single processor where the sampler cannot preempt, and then only while the host leaves that signal alone.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_PROFILING, TYCHO_ERROR_TOO_MANY_RECORDINGS, TYCHO_ERROR_INVALID_ARGUMENT,
 /// TYCHO_ERROR_NO_THREAD or TYCHO_ERROR_OUT_OF_MEMORY.
@@ -177,8 +178,7 @@ TYCHO_API TychoStatus Tycho_SetIdle(lua_State *L, bool is_idle);
 /// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT for 0, or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SetBaseInterval(lua_State *L, uint32_t microseconds);
 
-/// Returns the sampler's interval: the greatest common divisor of the running recordings' own, or 0 if there are none.
-/// The sampler sleeps through ticks that no recording wants.
+/// Returns the greatest common divisor of the intervals of the state's running recordings, or 0 if there are none.
 TYCHO_API uint32_t Tycho_GetSamplerInterval(lua_State *L);
 
 // ---- Finished CPU profiles ------------------------------------------------------------------------------------------

@@ -230,6 +230,7 @@ FrameTable *frame_table_create(void) {
         [FRAME_TRUNCATED] = "(truncated)",
         [FRAME_DROPPED] = "(dropped)",
         [FRAME_OTHER_COROUTINES] = "(other coroutines)",
+        [FRAME_OTHER_STATES] = "(other states)",
         [FRAME_UNNAMED_NATIVE] = "(C function)",
     };
     FrameTable *table = calloc(1, sizeof *table);

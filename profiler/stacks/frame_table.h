@@ -29,6 +29,7 @@ enum {
     FRAME_DROPPED, // replaces a frame that could not be added, because the table was full or memory ran out
     FRAME_OTHER_COROUTINES,
     FRAME_UNNAMED_NATIVE,
+    FRAME_OTHER_STATES,
     FIXED_FRAME_COUNT
 };
 

@@ -9,6 +9,11 @@ foreach(host IN ITEMS inspector_host script_host)
     target_link_libraries(${host} PRIVATE tycho_static pthread)
 endforeach()
 
+# The benchmarks' host with many states.
+add_executable(server_host "${PROJECT_SOURCE_DIR}/bench/host/server.c")
+tycho_configure_target(server_host)
+target_link_libraries(server_host PRIVATE tycho_compat)
+
 add_executable(plugin_host plugin_host.c)
 tycho_configure_target(plugin_host)
 target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
@@ -20,7 +25,7 @@ target_include_directories(own_copies PRIVATE ${TYCHO_PUBLIC_INCLUDE_DIRS})
 set_target_properties(plugin own_copies PROPERTIES PREFIX "")
 
 tycho_add_python_tests(inspector "TYCHO_HOST=$<TARGET_FILE:inspector_host>" "TYCHO_SANITIZE=${TYCHO_SANITIZE}")
-foreach(name IN ITEMS churn clients console guest pprof recordings snapshots starting)
+foreach(name IN ITEMS churn clients console guest cpu_scrapes pprof recordings snapshots starting)
     set_property(TEST inspector/${name} APPEND PROPERTY LABELS threads)
 endforeach()
 set_property(TEST inspector/luv APPEND PROPERTY LABELS peers)

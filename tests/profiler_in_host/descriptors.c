@@ -17,7 +17,7 @@ static void record_sleeps(void) {
     lua_close(L);
 }
 
-Test(descriptors, the_sampler_opens_none) {
+Test(descriptors, the_sampler_opens_none_of_the_hosts) {
     cr_expect_eq(host_run(record_sleeps), 0);
 }
 

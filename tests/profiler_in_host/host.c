@@ -3,12 +3,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { TIMEOUT_SECONDS = 30, FAILURE_DESCRIPTOR = 200 };
@@ -119,4 +121,47 @@ int __wrap_open(const char *path, int flags, ...) {
     mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
     return __real_open(path, flags, mode);
+}
+
+int64_t host_cpu_microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+void host_work(int64_t microseconds) {
+    for (int64_t end = host_cpu_microseconds() + microseconds; host_cpu_microseconds() < end;) continue;
+}
+
+int host_work_for_lua(lua_State *L) {
+    host_work(luaL_checkinteger(L, 1));
+    return 0;
+}
+
+void host_keep_to_one_processor(void) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
+void host_start_recording(lua_State *L) {
+    REQUIRE(Tycho_StartProfiling(L, "", NULL) == TYCHO_OK);
+}
+
+const TychoCpuProfile *host_stop_recording(lua_State *L) {
+    TychoCpuProfile *profile;
+    REQUIRE(Tycho_StopProfiling(L, "", &profile) == TYCHO_OK);
+    return profile;
+}
+
+HostTimes host_find_times(const TychoCpuProfile *profile, const char *name) {
+    HostTimes times = {0};
+    const TychoCpuNode *node;
+    for (uint32_t id = 1; (node = Tycho_GetCpuNode(profile, id)) != NULL; id++) {
+        if (name != NULL && strcmp(node->frame->name, name) != 0) continue;
+        times.wall += node->self_microseconds;
+        times.cpu += node->self_cpu_microseconds;
+    }
+    return times;
 }

@@ -29,6 +29,23 @@ void host_take_shot(lua_State *L);
 // Returns a profile that has one sample in a chunk called "chunk", so that a report asks for its source.
 TychoCpuProfile *host_record_sample(lua_State *L);
 
+// Work is measured by the thread's CPU clock, in microseconds.
+int64_t host_cpu_microseconds(void);
+void host_work(int64_t microseconds);
+int host_work_for_lua(lua_State *L);
+void host_keep_to_one_processor(void);
+
+void host_start_recording(lua_State *L);
+const TychoCpuProfile *host_stop_recording(lua_State *L); // the latest
+
+typedef struct HostTimes {
+    int64_t wall;
+    int64_t cpu;
+} HostTimes;
+
+// The own time of the nodes with this name, or of all if it is NULL.
+HostTimes host_find_times(const TychoCpuProfile *profile, const char *name);
+
 // If set, these run inside each of Tycho's calls of malloc or strdup, and of open.
 extern void (*_Atomic host_on_malloc)(void);
 extern void (*_Atomic host_on_open)(void);

@@ -200,10 +200,62 @@ static void another_thread_starts_and_stops_while_stacks_and_code_come_and_go(vo
     finish_script(thread, L);
 }
 
+enum { POOL_STATES = 12, POOL_THREADS = 4, POOL_TASKS = 1500 };
+
+static lua_State *_Atomic pool[POOL_STATES]; // NULL while a thread has it
+
+static int run_task(lua_State *L);
+
+static lua_State *new_pool_state(bool is_recorded) {
+    lua_State *L = new_state();
+    lua_register(L, "run_task", run_task);
+    TychoCpuOptions options = {.size = sizeof options, .interval_microseconds = 100};
+    CHECK(!is_recorded || Tycho_StartProfiling(L, "", &options) == TYCHO_OK);
+    return L;
+}
+
+// Takes any free state and calls it. That may do the same in turn, and now and then the state is replaced.
+static int run_task(lua_State *caller) {
+    (void)caller;
+    static _Atomic uint32_t task_count;
+    uint32_t task = task_count++, slot = task * 7 % POOL_STATES;
+    lua_State *L = atomic_exchange(&pool[slot], NULL);
+    if (L == NULL) return 0;
+    CHECK(luaL_dostring(L, task % 3 == 0 ? "run_task() for _ = 1, 500 do end" : "for _ = 1, 500 do end") == LUA_OK);
+    if (task % 47 == 0) {
+        lua_close(L);
+        L = new_pool_state(task % 2 == 0);
+    }
+    pool[slot] = L;
+    return 0;
+}
+
+static void *run_tasks(void *unused) {
+    for (int task = 0; task < POOL_TASKS; task++) run_task(NULL);
+    return unused;
+}
+
+static void states_move_nest_and_close_among_threads_that_come_and_go(void) {
+    for (int slot = 0; slot < POOL_STATES; slot++) pool[slot] = new_pool_state(true);
+    CpuGroup *group;
+    CHECK(cpu_group_start(1000, &group) == TYCHO_OK);
+    for (int round = 0; round < 4; round++) {
+        pthread_t threads[POOL_THREADS];
+        for (int index = 0; index < POOL_THREADS; index++)
+            CHECK(!pthread_create(&threads[index], NULL, run_tasks, NULL));
+        for (int index = 0; index < POOL_THREADS; index++) pthread_join(threads[index], NULL);
+    }
+    CpuGroupTotals totals = cpu_group_stop(group);
+    CHECK(totals.thread_nanoseconds > 0 && totals.foreign_microseconds + totals.host_microseconds > 0);
+    cpu_group_destroy(group);
+    for (int slot = 0; slot < POOL_STATES; slot++) lua_close(pool[slot]);
+}
+
 int main(void) {
     sixteen_states_each_record_only_their_own_work();
     another_thread_records_a_blocked_vm_with_its_callers();
     another_thread_records_and_interrupts_an_endless_loop();
     another_thread_starts_and_stops_while_stacks_and_code_come_and_go();
+    states_move_nest_and_close_among_threads_that_come_and_go();
     return EXIT_SUCCESS;
 }

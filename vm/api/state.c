@@ -18,6 +18,7 @@
 #include "vm/interpreter/interpreter.h"
 #include "vm/interpreter/operation.h"
 #include "vm/object/index_cache.h"
+#include "vm/object/requests.h"
 #include "vm/object/table.h"
 
 #include <stdlib.h>
@@ -76,6 +77,7 @@ static void vm_destroy(Vm *vm) {
     string_set_destroy(vm);
     index_cache_release(vm);
     collector_destroy(vm);
+    if (vm->tracked != NULL) atomic_load(&vm_process_callbacks)->on_destroy(vm->tracked);
     heap_host_resize(&vm->heap, vm, sizeof(Vm), 0);
 }
 

@@ -59,6 +59,7 @@ static void trace_entering(lua_State *L) {
 }
 
 static void switch_to_saved(lua_State *L) {
+    vm_report_run(L->vm);
     vm_poll_sample(L->vm);
     trace_leaving(L->vm);
     load_saved(L);
@@ -113,6 +114,7 @@ NEVER_INLINE CStackSwitch c_stack_switch_begin(lua_State *L, const lua_State *fr
     Vm *vm = L->vm;
     CStackSwitch stack_switch = {vm->running, L->saved_c_stack, vm->out_of_order_switches, thread_is_active(L), false};
     if (L == vm->running) return stack_switch;
+    vm_report_run(vm);
     vm_poll_sample(vm);
     uintptr_t here = STACK_POSITION();
     if (UNLIKELY(vm->switch_position != 0 && here >= vm->switch_position)) note_that_calls_interleave(vm);

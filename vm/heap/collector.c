@@ -83,6 +83,7 @@ void collector_start(Vm *vm) {
 }
 
 void collector_begin_work(Vm *vm) {
+    vm_report_run(vm);
     vm_poll_sample(vm);
     vm->heap.paused |= PAUSED_BY_COLLECTION;
     vm_trace(vm->running, OBSERVED_COLLECTOR_BEGIN);

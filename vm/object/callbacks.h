@@ -20,6 +20,8 @@ typedef struct Surveyor {
     void (*on_free)(Vm *vm, Object *object);
 } Surveyor;
 
+struct TrackedState;
+
 typedef struct VmCallbacks {
     // Answers REQUEST_SAMPLE. The frames of L and its resumers are whole, though the collector may be in mid-step.
     // `leaf` is a builtin that ran just now without a frame of its own, or NULL.
@@ -71,7 +73,15 @@ typedef struct VmCallbacks {
     void (*on_require)(lua_State *L, const char *name);
 } VmCallbacks;
 
-// Calls one of them, if it is set.
+// Reports from every state of the process, observed or not, so that a thread's time can go to the state that it runs.
+typedef struct ProcessCallbacks {
+    // The calling thread is about to work on the state of `main_thread`. It is told at least when the host calls into
+    // the state, and when the state answers REQUEST_SAMPLE. `*tracked` is the callback's own, and starts as NULL.
+    void (*on_run)(lua_State *main_thread, struct TrackedState **tracked);
+    void (*on_destroy)(struct TrackedState *tracked);
+} ProcessCallbacks;
+
+// Calls one of a state's callbacks, if it is set.
 #define VM_NOTIFY(vm, callback, ...) \
     ((vm)->callbacks.callback != NULL ? (vm)->callbacks.callback(__VA_ARGS__) : (void)0)
 

@@ -18,9 +18,17 @@ void vm_withdraw_request(Vm *vm, uint32_t request) {
     vm_select_dispatch(vm);
 }
 
+_Atomic(const ProcessCallbacks *) vm_process_callbacks;
+
+int vm_no_c_function(lua_State *L) {
+    (void)L;
+    return -1; // no real function does, so no linker can merge the two
+}
+
 void vm_take_sample(Vm *vm, const Builtin *leaf) {
-    if (vm_take_request(vm, REQUEST_SAMPLE) && vm->callbacks.on_sample != NULL)
-        vm->callbacks.on_sample(vm->running, leaf);
+    if (!vm_take_request(vm, REQUEST_SAMPLE)) return;
+    vm_report_run(vm);
+    VM_NOTIFY(vm, on_sample, vm->running, leaf);
 }
 
 static DispatchTable choose_table(const Vm *vm, uint32_t requests, int hook_mask) {

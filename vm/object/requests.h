@@ -23,6 +23,22 @@ ALWAYS_INLINE uint32_t vm_requests(const Vm *vm) {
     return atomic_load_explicit(&vm->requests, memory_order_relaxed);
 }
 
+// NULL until a CPU profiler is first used in the process. It is never taken back.
+extern _Atomic(const ProcessCallbacks *) vm_process_callbacks;
+
+ALWAYS_INLINE bool vm_runs_are_reported(void) {
+    return atomic_load_explicit(&vm_process_callbacks, memory_order_relaxed) != NULL;
+}
+
+// Calls `on_run`, if there is one.
+ALWAYS_INLINE void vm_report_run(Vm *vm) {
+    const ProcessCallbacks *callbacks = atomic_load_explicit(&vm_process_callbacks, memory_order_acquire);
+    if (UNLIKELY(callbacks != NULL)) callbacks->on_run(vm_main_thread(vm), &vm->tracked);
+}
+
+// Only its address is used: see `entered_function`.
+int vm_no_c_function(lua_State *L);
+
 void vm_take_sample(Vm *vm, const Builtin *leaf);
 
 // The running thread's pc must be current. Never collects, raises or moves the stack.

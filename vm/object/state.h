@@ -170,6 +170,7 @@ struct Vm {
     Shape *empty_shape;
     Shape *hash_shape; // of every table whose fields are in a hash
     // The C function entered last, or NULL once control is back with the host. If ticks wait long, they are its own.
+    // While there are ProcessCallbacks, a call that has entered none yet has vm_no_c_function here.
     _Atomic(lua_CFunction) entered_function;
     Heap heap;
 
@@ -200,6 +201,7 @@ struct Vm {
     void *warn_data;
     VmCallbacks callbacks;
     struct Observation *observation; // vm/observe/'s own state, or NULL
+    struct TrackedState *tracked;    // for ProcessCallbacks
     ChunkOrigins chunk_origins;
 
     // These hold objects weakly, and are emptied whenever marking ends.

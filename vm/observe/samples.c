@@ -26,15 +26,31 @@ void observe_request_sample(Observation *observation) {
     vm_request(observation->vm, REQUEST_SAMPLE);
 }
 
-// The dispatch table may stay swapped, which costs one trap that finds nothing to do.
-void observe_cancel_sample(Observation *observation) {
-    atomic_fetch_and(&observation->vm->requests, ~(uint32_t)REQUEST_SAMPLE);
-}
-
 bool observe_wants_every_sample(lua_State *L) {
     return VM_IS_STRESSED(L->vm, STRESS_SAMPLE);
 }
 
 lua_CFunction observe_entered_function(const Observation *observation) {
-    return atomic_load_explicit(&observation->vm->entered_function, memory_order_relaxed);
+    lua_CFunction function = atomic_load_explicit(&observation->vm->entered_function, memory_order_relaxed);
+    return function != vm_no_c_function ? function : NULL;
+}
+
+void observe_all_states(void (*on_run)(lua_State *main_thread, TrackedState **tracked),
+                        void (*on_destroy)(TrackedState *tracked)) {
+    static ProcessCallbacks callbacks;
+    callbacks = (ProcessCallbacks){on_run, on_destroy};
+    atomic_store(&vm_process_callbacks, &callbacks);
+}
+
+TrackedState *observe_report_run(lua_State *L) {
+    vm_report_run(L->vm);
+    return L->vm->tracked;
+}
+
+void observe_request_run_report(lua_State *main_thread) {
+    vm_request(main_thread->vm, REQUEST_SAMPLE);
+}
+
+bool observe_is_in_call(const lua_State *main_thread) {
+    return atomic_load_explicit(&main_thread->vm->entered_function, memory_order_relaxed) != NULL;
 }

@@ -19,13 +19,30 @@ void observe_set_sample_callback(Observation *observation, SampleCallback callba
 // Safe on any thread and in a signal handler.
 void observe_request_sample(Observation *observation);
 
-// Forgets a request that has not been answered yet.
-void observe_cancel_sample(Observation *observation);
-
 // Whether the state is in the stress mode that samples at every instruction.
 bool observe_wants_every_sample(lua_State *L);
 
-// The C function that the VM entered last, or NULL if control is with the host. Safe on any thread.
+// The C function that the VM entered last, or NULL if there is none in the present call. Safe on any thread.
 lua_CFunction observe_entered_function(const Observation *observation);
+
+// ---- Which state a thread runs ----
+
+// The caller's own record of a state.
+typedef struct TrackedState TrackedState;
+
+// From now on, and for good, every state of the process reports on itself, whether or not it is observed.
+//   - `on_run`: the calling thread is about to work on the state. That is told at least when the host calls into the
+//     state, and at the first poll after observe_request_run_report. `*tracked` starts as NULL.
+//   - `on_destroy`: the last report of a state whose `*tracked` was set.
+// Neither may raise, or use the state. Call it once.
+void observe_all_states(void (*on_run)(lua_State *main_thread, TrackedState **tracked),
+                        void (*on_destroy)(TrackedState *tracked));
+
+// Calls `on_run` now, and returns what it has left in `*tracked`.
+TrackedState *observe_report_run(lua_State *L);
+
+// These two are safe on any thread and in a signal handler. The first is also a request for a sample.
+void observe_request_run_report(lua_State *main_thread);
+bool observe_is_in_call(const lua_State *main_thread); // one that began before observe_all_states may not count
 
 #endif

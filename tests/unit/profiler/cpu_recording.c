@@ -151,6 +151,40 @@ Test(cpu_recording, lines_are_summed_and_sorted_and_counted_past_the_cap) {
     Tycho_DeleteCpuProfile(profile);
 }
 
+Test(cpu_recording, a_gap_has_the_ticks_that_would_have_fallen_in_it_and_needs_no_stack) {
+    CpuRecording *recording = begin(SIZE_MAX);
+    recording->options.interval_microseconds = 100;
+    recording_add_tick(recording, 1100, TICK_BUSY);
+    recording_add_gap(recording, 5100, 1000, TICK_AT_REST);
+    answer(recording, parse, 11, false);
+    recording_add_gap(recording, 5200, 5000, TICK_AT_REST);
+    cr_expect_not(recording_has_waiting_ticks(recording));
+    TychoCpuProfile *profile = end(recording);
+
+    const TychoCpuNode *others = support_find(profile, "(other states)"), *idle = support_find(profile, "(idle)");
+    cr_expect(others->self_ticks == 11 && others->self_microseconds == 1100 && others->self_cpu_microseconds == 0);
+    cr_expect(idle->self_ticks == 30 && idle->self_microseconds == 3000 && idle->parent_id == 1);
+    const int64_t times[] = {1100, 1200, 2100, 2200, 5100, 5200};
+    cr_assert_eq(profile->summary.sample_count, 6);
+    for (size_t index = 0; index < 6; index++) cr_expect_eq(profile->samples[index].microseconds, times[index]);
+    support_expect_sample(profile, 0, "outer;parse");
+    support_expect_sample(profile, 1, "(other states)");
+    Tycho_DeleteCpuProfile(profile);
+}
+
+Test(cpu_recording, a_timers_time_becomes_whole_ticks_and_the_rest_is_carried_over) {
+    CpuRecording *recording = begin(SIZE_MAX);
+    recording->options.interval_microseconds = 1000;
+    recording_add_cpu_time(recording, 2500);
+    answer(recording, parse, 11, false);
+    recording_add_cpu_time(recording, 2500);
+    answer(recording, render, 21, false);
+    TychoCpuProfile *profile = end(recording);
+    cr_expect_eq(support_find(profile, "parse")->self_cpu_microseconds, 2000);
+    cr_expect_eq(support_find(profile, "render")->self_ticks, 3);
+    Tycho_DeleteCpuProfile(profile);
+}
+
 Test(cpu_recording, a_stack_with_no_room_is_counted_as_dropped) {
     CpuRecording *recording = begin(SIZE_MAX);
     recording_add_tick(recording, 1100, TICK_BUSY);
@@ -165,7 +199,7 @@ Test(cpu_recording, the_ring_keeps_order_across_its_end_and_refuses_when_full) {
     static TickRing ring;
     static Record popped;
     uint32_t pushed_count = 0, popped_count = 0;
-    for (int round = 0; round < 5; round++) {
+    for (int round = 0; round < 40; round++) {
         for (;; pushed_count++) {
             record.header = (RecordHeader){.frame_count = pushed_count % 97 + 1};
             record.frames[pushed_count % 97] = pushed_count;

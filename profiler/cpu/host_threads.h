@@ -1,0 +1,97 @@
+// The host's threads that run Lua, and which state each of them is running.
+//
+// A state says so whenever the host calls into it. If that displaces a state which is in the middle of a call, as when
+// its C function calls into another, the displaced one is asked to say so again as soon as it goes on.
+//
+// Thread: any. The process's lock, which also guards the sampler, comes before a thread's own and before a profiler's.
+// Invariants:
+//   - At most one thread points at a state, so no time is counted twice.
+//   - A TrackedState is freed only under the process's lock. A HostThread is never freed, but is used again.
+#ifndef TYCHO_PROFILER_CPU_HOST_THREADS_H
+#define TYCHO_PROFILER_CPU_HOST_THREADS_H
+
+#include "base/thread.h"
+#include "profiler/cpu/thread_usage.h"
+#include "vm/observe/samples.h"
+
+typedef struct HostThread HostThread;
+
+struct TrackedState {
+    lua_State *main_thread;
+    _Atomic(struct CpuProfiler *) recorder; // NULL unless it has a recording; set under the process's lock
+    _Atomic(HostThread *) last_thread;
+
+    // Under the lock of `thread`.
+    _Atomic(HostThread *) thread; // the one that points at it, or NULL
+    TrackedState *next_caller;
+    TrackedState *previous_caller;
+    bool is_caller;
+};
+
+// Whether a thread blocks the signal of its timer, which only the thread itself can find out.
+typedef enum { MASK_NOT_WANTED, MASK_WANTED, MASK_ALLOWS, MASK_BLOCKS } TimerMask;
+
+// For thread_timers.h. What is not atomic is under the process's lock.
+typedef struct ThreadTimer {
+    CpuTimer cpu_timer; // first, so that it can be cast to the ThreadTimer
+    bool is_running;
+    uint32_t delay_count; // how often the thread has kept the sampler waiting
+    _Atomic int64_t period_microseconds;
+    _Atomic TimerMask mask;
+    _Atomic uint32_t host_ticks; // these two found no recording, and have not been given to the groups yet
+    _Atomic uint32_t foreign_ticks;
+} ThreadTimer;
+
+struct HostThread {
+    ThreadTimer timer; // first, likewise
+
+    // Changed under its own lock, which only matters when a state closes or moves on another thread.
+    Mutex lock;
+    _Atomic(TrackedState *) latest;
+    _Atomic(TrackedState *) first_caller;  // of those that were displaced in the middle of a call, the latest first
+    _Atomic(TrackedState *) last_recorded; // of those that were displaced with a recording
+
+    // Under the process's lock.
+    HostThread *next;
+    bool is_alive;
+    ThreadUsage usage;
+    int64_t first_cpu_nanoseconds;
+    int64_t busy_microseconds; // by its ticks; it only grows
+};
+
+extern Mutex process_lock;
+
+// Has every state of the process tracked from now on. `on_new_thread` is called with the process's lock. Call it once.
+void host_threads_watch(void (*on_new_thread)(void));
+
+// Tells the calling thread's signal mask to its timer, if that wants it.
+void host_threads_report_mask(void);
+
+// Between these, a signal handler may use host_thread_find_state without the lock, and the recorder that it leads to.
+void host_threads_begin_handler(void);
+void host_threads_end_handler(void);
+
+// The rest need the process's lock.
+
+// Waits until no handler can be using what has just been taken off the threads.
+void host_threads_await_handlers(void);
+
+void host_thread_stop_timer(HostThread *thread);
+
+// The list includes those that are not alive.
+HostThread *host_threads_first(void);
+uint32_t host_threads_count_alive(void);
+
+// The CPU time that threads have used since each first ran Lua, with that of those which have ended.
+int64_t host_threads_read_cpu_nanoseconds(void);
+
+// Returns the state that the thread is running. While it runs the host's code or sleeps, that is the last one that it
+// ran which has a recording, or NULL.
+TrackedState *host_thread_find_state(const HostThread *thread);
+
+// For fork().
+void host_threads_lock_each(void);
+void host_threads_unlock_each(void);
+void host_threads_reset_in_child(void);
+
+#endif

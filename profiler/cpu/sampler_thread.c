@@ -1,0 +1,136 @@
+// The life of the sampler's thread. See sampler_thread.h.
+#include "profiler/cpu/sampler_thread.h"
+
+#include "profiler/cpu/thread_timers.h"
+#include "profiler/cpu/ticks.h"
+
+enum {
+    SPIN_MICROSECONDS = 200,      // more than a timed wait is usually late by
+    CHECK_MICROSECONDS = 1000000, // between checks that the sampler is still needed
+    MICROSECONDS_PER_THREAD = 10, // an interval allows this for each further thread, and is stretched if need be
+};
+
+typedef enum {
+    SAMPLER_NOT_STARTED,
+    SAMPLER_RUNNING,
+    SAMPLER_ENDED,   // by itself, and not joined yet
+    SAMPLER_REFUSED, // the system had no thread to give
+} SamplerState;
+
+static SamplerState state;
+static OsThread thread;
+static Condition has_changed;
+static bool has_condition;
+static Cadence *cadences;
+
+// Lets go of the lock meanwhile, and may return early.
+static void wait_for_tick(int64_t latest_microseconds) {
+    const Cadence *next = cadence_find_next(cadences);
+    int64_t deadline = next != NULL ? next->due_microseconds : latest_microseconds;
+    bool is_precise = next != NULL && next->is_precise;
+    if (is_precise && deadline - clock_now_microseconds() <= SPIN_MICROSECONDS) {
+        mutex_unlock(&process_lock);
+        while (clock_now_microseconds() < deadline) continue;
+        mutex_lock(&process_lock);
+        return;
+    }
+    if (is_precise) deadline -= SPIN_MICROSECONDS;
+    if (deadline > latest_microseconds) deadline = latest_microseconds;
+    condition_wait_until(&has_changed, &process_lock, deadline * 1000);
+}
+
+static void tick_if_due(Watcher *watcher, int64_t now_nanoseconds) {
+    int64_t now = now_nanoseconds / 1000;
+    const Cadence *next = cadence_find_next(cadences);
+    if (next == NULL || next->due_microseconds > now) return;
+    int64_t late_nanoseconds = now_nanoseconds - next->due_microseconds * 1000;
+    int64_t shortest_interval = ((int64_t)host_threads_count_alive() - 1) * MICROSECONDS_PER_THREAD;
+    for (Cadence *cadence = cadences; cadence != NULL; cadence = cadence->next) {
+        cadence_advance(cadence, now, shortest_interval);
+    }
+    ticks_give_to_all((TickContext){now_nanoseconds, late_nanoseconds, watcher, false});
+}
+
+static bool is_the_sampler(void) {
+    return state == SAMPLER_RUNNING && os_thread_is_current(thread);
+}
+
+static void *run(void *unused) {
+    Watcher watcher = watcher_begin();
+    mutex_lock(&process_lock);
+    for (int64_t next_check = clock_now_microseconds() + CHECK_MICROSECONDS; is_the_sampler();) {
+        // Even a tick that is overdue goes through the wait, so that others get their turn at the lock.
+        wait_for_tick(next_check);
+        if (!is_the_sampler()) break;
+        int64_t now = clock_now_nanoseconds();
+        tick_if_due(&watcher, now);
+        if (now / 1000 < next_check) continue;
+        if (cadences == NULL || host_threads_count_alive() == 0) state = SAMPLER_ENDED;
+        next_check = now / 1000 + CHECK_MICROSECONDS;
+    }
+    mutex_unlock(&process_lock);
+    return unused;
+}
+
+// What happened since the last tick is a gap, and must not be charged to the next.
+static void skip_to_now(void) {
+    int64_t now = clock_now_microseconds();
+    for (Cadence *cadence = cadences; cadence != NULL; cadence = cadence->next) cadence_restart(cadence, now);
+    for (HostThread *host = host_threads_first(); host != NULL; host = host->next) {
+        if (host->is_alive) thread_usage_start(&host->usage, host->usage.clock);
+    }
+}
+
+static bool ensure_running(void) {
+    if (state == SAMPLER_RUNNING) return true;
+    if (!has_condition) condition_init(&has_changed);
+    has_condition = true;
+    if (state == SAMPLER_ENDED) os_thread_join(thread);
+    skip_to_now();
+    if (state == SAMPLER_REFUSED) ticks_note_refusal(clock_now_microseconds());
+    state = os_thread_start(&thread, "tycho-sampler", run, NULL) ? SAMPLER_RUNNING : SAMPLER_REFUSED;
+    if (state == SAMPLER_REFUSED) ticks_note_refusal(INT64_MAX);
+    return state == SAMPLER_RUNNING;
+}
+
+TychoStatus sampler_thread_join_cadence(uint32_t interval_microseconds, bool is_precise, Cadence **out) {
+    if (state == SAMPLER_RUNNING && cadences == NULL) skip_to_now();
+    if (!ensure_running()) return TYCHO_ERROR_NO_THREAD;
+    *out = cadence_join(&cadences, interval_microseconds, is_precise, clock_now_microseconds());
+    if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    if ((*out)->user_count == 1) condition_wake_all(&has_changed);
+    return TYCHO_OK;
+}
+
+void sampler_thread_leave_cadence(Cadence *cadence) {
+    cadence_leave(&cadences, cadence);
+    if (cadences == NULL) thread_timers_stop_all();
+}
+
+void sampler_thread_revive(void) {
+    if (cadences != NULL && state != SAMPLER_NOT_STARTED) ensure_running();
+}
+
+void sampler_thread_start_in_child(void) {
+    if (cadences != NULL && state == SAMPLER_NOT_STARTED) ensure_running();
+}
+
+void sampler_thread_end_if_unused(void) {
+    if (cadences != NULL || (state != SAMPLER_RUNNING && state != SAMPLER_ENDED)) return;
+    OsThread ending = thread;
+    state = SAMPLER_NOT_STARTED;
+    condition_wake_all(&has_changed);
+    mutex_unlock(&process_lock);
+    os_thread_join(ending);
+    mutex_lock(&process_lock);
+}
+
+int64_t sampler_thread_covered_until(const Cadence *cadence, int64_t now_microseconds) {
+    return state == SAMPLER_ENDED || state == SAMPLER_REFUSED ? now_microseconds : cadence->latest_microseconds;
+}
+
+void sampler_thread_reset_in_child(void) {
+    state = SAMPLER_NOT_STARTED;
+    ticks_note_refusal(0);
+    has_condition = false;
+}

@@ -1,0 +1,154 @@
+// One round of the sampler. See ticks.h.
+#include "profiler/cpu/ticks.h"
+
+#include "profiler/cpu/state_samples.h"
+#include "profiler/cpu/thread_timers.h"
+
+static CpuGroup *first_group;
+static int64_t refused_until_microseconds;
+
+void ticks_add_group(CpuGroup *group) {
+    group->next = first_group;
+    first_group = group;
+}
+
+void ticks_remove_group(const CpuGroup *group) {
+    CpuGroup **link = &first_group;
+    while (*link != group) link = &(*link)->next;
+    *link = group->next;
+}
+
+void ticks_note_refusal(int64_t until_microseconds) {
+    refused_until_microseconds = until_microseconds;
+}
+
+// ---- Gaps ----
+
+static void note_thread(CpuRecording *recording, const HostThread *thread) {
+    recording->last_thread = thread;
+    recording->last_thread_busy_microseconds = thread != NULL ? thread->busy_microseconds : 0;
+}
+
+void ticks_begin(CpuRecording *recording, const HostThread *thread, int64_t now_microseconds) {
+    recording_restart(recording, now_microseconds);
+    recording->visit_microseconds = now_microseconds;
+    // As good as a random start, which gives a short recording its chance of a tick.
+    recording->spare_cpu_microseconds = now_microseconds % recording->options.interval_microseconds;
+    note_thread(recording, thread);
+}
+
+// A state that has moved between threads has no one thread whose other work it could show.
+void ticks_fill_gap(CpuRecording *recording, const HostThread *thread, int64_t end_microseconds) {
+    if (recording->group != NULL || end_microseconds <= recording->visit_microseconds) return;
+    int64_t refused_until =
+        refused_until_microseconds < end_microseconds ? refused_until_microseconds : end_microseconds;
+    recording_add_gap(recording, refused_until, 0, TICK_NO_SAMPLER);
+    bool has_stayed = thread != NULL && thread == recording->last_thread;
+    int64_t busy = has_stayed ? thread->busy_microseconds - recording->last_thread_busy_microseconds : 0;
+    recording_add_gap(recording, end_microseconds, busy, TICK_AT_REST);
+    note_thread(recording, thread);
+}
+
+// ---- A round ----
+
+static bool wants_tick(const CpuRecording *recording) {
+    const Cadence *cadence = recording->cadence;
+    if (!cadence->is_ticking || recording->is_stopping) return false;
+    if (recording->group == NULL) return recording->visit_microseconds < cadence->latest_microseconds;
+    // A state that moves during a round may be met on both its threads.
+    return recording->group->cadence != NULL && recording->visit_microseconds != cadence->latest_microseconds;
+}
+
+static bool is_cpu_time(TickKind kind) {
+    return kind == TICK_BUSY || kind == TICK_STOPPED_AFTER_WORK;
+}
+
+static TickKind classify(HostThread *thread, const TickContext *context, bool is_marked_idle) {
+    int64_t elapsed = context->now_nanoseconds / 1000 - thread->usage.wall_nanoseconds / 1000;
+    TickKind kind = thread_usage_classify(&thread->usage, context);
+    if (is_marked_idle) return TICK_IDLE;
+    if (is_cpu_time(kind) || kind == TICK_RUNNABLE) thread->busy_microseconds += elapsed;
+    return kind;
+}
+
+static bool records_for(const CpuProfiler *cpu, const CpuGroup *group) {
+    for (const CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (recording->group == group) return true;
+    }
+    return false;
+}
+
+// Counts a tick of CPU time in the groups in which `state`, which may be NULL, has no recording.
+static void count_in_groups(const TrackedState *state) {
+    const CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
+    for (CpuGroup *group = first_group; group != NULL; group = group->next) {
+        if (!group->cadence->is_ticking || (cpu != NULL && records_for(cpu, group))) continue;
+        int64_t weight = group->cadence->latest_microseconds - group->cadence->previous_microseconds;
+        bool is_foreign = state != NULL && observe_is_in_call(state->main_thread);
+        *(is_foreign ? &group->totals.foreign_microseconds : &group->totals.host_microseconds) += weight;
+    }
+}
+
+static void count_timer_ticks_in_groups(ThreadTimer *timer) {
+    int64_t host_ticks = atomic_exchange(&timer->host_ticks, 0),
+            foreign_ticks = atomic_exchange(&timer->foreign_ticks, 0);
+    for (CpuGroup *group = first_group; group != NULL; group = group->next) {
+        group->totals.host_microseconds += host_ticks * timer->period_microseconds;
+        group->totals.foreign_microseconds += foreign_ticks * timer->period_microseconds;
+    }
+}
+
+// Beside a timer, a tick takes what the timer's have left, when none of that can be CPU time that they will yet claim.
+static void add_tick_beside_timer(CpuRecording *recording, const HostThread *thread, TickKind kind) {
+    int64_t now = recording->cadence->latest_microseconds, left = now - recording->last_tick_microseconds;
+    bool has_worked = thread->usage.used_nanoseconds > 0 && kind != TICK_IDLE;
+    int64_t claimable =
+        has_worked ? 2 * thread->timer.period_microseconds + recording->options.interval_microseconds : 0;
+    if (left > claimable) recording_add_tick(recording, now, kind == TICK_IDLE ? TICK_IDLE : TICK_STOPPED);
+}
+
+static void add_tick(CpuRecording *recording, const HostThread *thread, TickKind kind) {
+    const Cadence *cadence = recording->cadence;
+    if (recording->group != NULL) recording->last_tick_microseconds = cadence->previous_microseconds;
+    if (thread->timer.is_running) {
+        add_tick_beside_timer(recording, thread, kind);
+    } else if (recording->last_tick_microseconds < cadence->latest_microseconds) {
+        recording_add_tick(recording, cadence->latest_microseconds, kind);
+    }
+    recording->visit_microseconds = cadence->latest_microseconds;
+    note_thread(recording, thread);
+}
+
+// The stack is asked for first, since finding out what the thread does can take as long as a burst of its work.
+static TickKind tick_state(CpuProfiler *cpu, HostThread *thread, TickContext context) {
+    mutex_lock(&cpu->profiler->lock);
+    context.has_answered = state_samples_drain(cpu);
+    bool is_wanted = false;
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (!wants_tick(recording)) continue;
+        if (!is_wanted) state_samples_request(cpu, context.now_nanoseconds / 1000);
+        is_wanted = true;
+        ticks_fill_gap(recording, thread, recording->cadence->previous_microseconds);
+    }
+    TickKind kind = classify(thread, &context, atomic_load(&cpu->is_marked_idle));
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (wants_tick(recording)) add_tick(recording, thread, kind);
+    }
+    mutex_unlock(&cpu->profiler->lock);
+    return kind;
+}
+
+void ticks_give_to_all(TickContext context) {
+    for (HostThread *thread = host_threads_first(); thread != NULL; thread = thread->next) {
+        if (!thread->is_alive) continue;
+        const TrackedState *state = host_thread_find_state(thread);
+        CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
+        TickKind kind = cpu != NULL ? tick_state(cpu, thread, context) : classify(thread, &context, false);
+        if (thread->timer.is_running) {
+            count_timer_ticks_in_groups(&thread->timer);
+        } else if (is_cpu_time(kind)) {
+            count_in_groups(state);
+        }
+        if (context.watcher->can_starve) thread_timer_update(thread, context.late_nanoseconds);
+    }
+}
