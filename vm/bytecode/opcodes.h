@@ -73,6 +73,8 @@ typedef enum ONE_BYTE_ENUM {
     X(INIT_FIELD_CONSTANT, IN, NUMBER,  NONE,      TAG,    KEY)      /* R[A][K] = nil, a boolean or the integer B */   \
     X(INIT_FIELD_AGAIN,  IN,   IN,      NUMBER,    NONE,   NONE)     /* those two, with the K of whichever of them */  \
     X(INIT_FIELD_CONSTANT_AGAIN, IN, NUMBER, NUMBER, TAG,  NONE)     /* is C words back */                             \
+    X(INIT_FIELD_BOTH_AGAIN, IN, NUMBER, NUMBER,   NONE,   NONE)     /* likewise, R[A][K] = the K of the */            \
+                                                                     /* LOAD_CONSTANT B words back */                  \
     X(SET_LIST,          BASE, NUMBER,  NONE,      NONE,   INTEGER)  /* R[A][K+i] = R[A+i] for i in 1..B; B = 0: */    \
                                                                      /* to top */                                      \
     X(CLOSURE,           OUT,  NONE,    CHILD,     NONE,   NONE)     /* R[A] = a closure of child J; A is live */      \
@@ -295,7 +297,7 @@ ALWAYS_INLINE Opcode opcode_again(Opcode opcode) {
 }
 
 ALWAYS_INLINE bool opcode_borrows_constant(Opcode opcode) {
-    return opcode == OP_LOAD_CONSTANT_AGAIN || opcode == OP_INIT_FIELD_AGAIN || opcode == OP_INIT_FIELD_CONSTANT_AGAIN;
+    return opcode == OP_LOAD_CONSTANT_AGAIN || (opcode >= OP_INIT_FIELD_AGAIN && opcode <= OP_INIT_FIELD_BOTH_AGAIN);
 }
 
 // Says whether an instruction with the opcode `again` may take its K from `earlier`.

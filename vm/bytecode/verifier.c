@@ -118,12 +118,18 @@ static bool is_jump_valid(const Instruction *code, uint32_t length, uint32_t off
     }
 }
 
+static bool is_lender(const Instruction *code, int64_t offset, Opcode again, const char *may_land) {
+    return offset >= 0 && may_land[offset] && instruction_lends_constant(code[offset], again);
+}
+
 // `may_land` is filled in as far as `offset`.
-static bool has_its_constant(const Instruction *code, uint32_t offset, const char *may_land) {
-    Opcode opcode = instruction_opcode(code[offset]);
-    uint32_t distance = instruction_c(code[offset]);
-    return !opcode_borrows_constant(opcode) || (distance <= offset && may_land[offset - distance] &&
-                                                instruction_lends_constant(code[offset - distance], opcode));
+static bool has_its_constants(const Instruction *code, int64_t offset, const char *may_land) {
+    Instruction word = code[offset];
+    Opcode opcode = instruction_opcode(word);
+    if (!opcode_borrows_constant(opcode)) return true;
+    return is_lender(code, offset - instruction_c(word), opcode, may_land) &&
+           (opcode != OP_INIT_FIELD_BOTH_AGAIN ||
+            is_lender(code, offset - instruction_b(word), OP_LOAD_CONSTANT_AGAIN, may_land));
 }
 
 static const char *verify_code(const Prototype *prototype, const Instruction *code, uint32_t length, char *may_land) {
@@ -132,7 +138,7 @@ static const char *verify_code(const Prototype *prototype, const Instruction *co
     Instruction previous = OP_MOVE;
     for (uint32_t offset = 0; offset < length; offset += instruction_length(previous)) {
         Instruction word = code[offset];
-        if (!is_instruction_valid(prototype, code + offset) || !has_its_constant(code, offset, may_land))
+        if (!is_instruction_valid(prototype, code + offset) || !has_its_constants(code, offset, may_land))
             return "bad operand";
         bool is_second = is_second_half(word);
         if (is_first_half(previous) ? !completes(previous, word) : is_second) return "instruction out of place";

@@ -25,14 +25,26 @@ static bool ends_open(const Expression *field) {
     return field->next == NULL && expression_is_open(field);
 }
 
+// If the latest two instructions only repeat a value and then a key, on one line, makes them one.
+static void join_repeated_field(Emitter *emitter, uint32_t table) {
+    Instruction *load = emitter->code.items + emitter->last_offset - 1;
+    if (instruction_opcode(load[0]) != OP_LOAD_CONSTANT_AGAIN || instruction_opcode(load[1]) != OP_INIT_FIELD_AGAIN ||
+        emitter->lines.items[emitter->lines.count - 1].offset == emitter->last_offset)
+        return;
+    *load = make_rnn(OP_INIT_FIELD_BOTH_AGAIN, table, instruction_c(load[0]), instruction_c(load[1]) - 1);
+    emitter->code.count = emitter->last_offset--;
+}
+
 static void generate_dictionary_field(Emitter *emitter, const Expression *field, uint32_t table, uint32_t scratch) {
     const Expression *value = field->right;
+    uint32_t start = emitter->code.count;
     bool is_small_constant =
         value->kind == EXPRESSION_CONSTANT && value->tag <= TAG_INTEGER && value->as.bits <= UINT16_MAX;
     Instruction word = is_small_constant
                            ? with_x(make_rnn(OP_INIT_FIELD_CONSTANT, table, (uint32_t)value->as.bits, 0), value->tag)
                            : make_rr(OP_INIT_FIELD, generate_operand(emitter, value, &scratch), table);
     emit_with_shared_constant(emitter, field->line, word, (Payload){.string = field->field_name});
+    if (value->kind == EXPRESSION_CONSTANT && emitter->last_offset == start + 1) join_repeated_field(emitter, table);
 }
 
 static void generate_keyed_field(Emitter *emitter, const Expression *field, uint32_t table, uint32_t scratch) {

@@ -11,7 +11,7 @@ enum {
 #ifdef TYCHO_STRESS
     LARGE_STATEMENT_CHUNKS = 0,
 #else
-    LARGE_STATEMENT_CHUNKS = 256, // of the arena: 4 MiB
+    LARGE_STATEMENT_CHUNKS = 64, // of the arena: 1 MiB
 #endif
     MAX_DEFERRED_FIELD_BYTES = 64 * 1024, // of source
     WAITING_ITEM_COUNT = 50,              // lua5.4 holds this many items in registers before it stores them

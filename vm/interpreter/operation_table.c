@@ -151,6 +151,11 @@ Step operation_construct(lua_State *L) {
     case OP_INIT_FIELD_CONSTANT_AGAIN:
         init_field(L, slot, &(Value){.as.integer = instruction_b(word), .tag = (Tag)instruction_x(word)});
         break;
+    case OP_INIT_FIELD_BOTH_AGAIN: {
+        const Instruction *holder = L->pc - instruction_b(word);
+        init_field(L, slot, &(Value){.as = instruction_word(holder, 1), .tag = (Tag)instruction_x(*holder)});
+        break;
+    }
     case OP_SET_LIST: set_list(L, slot, instruction_b(word)); break;
     default: UNREACHABLE();
     }

@@ -31,6 +31,11 @@ Test(verifier, a_borrowed_constant_comes_from_an_instruction_of_its_kind) {
     cr_expect_str_eq(VERDICT(load, 5, make_rnn(OP_LOAD_CONSTANT_AGAIN, 0, 0, 0), OP_RETURN_NONE), "bad operand");
     cr_expect_str_eq(VERDICT(load, load, make_rnn(OP_LOAD_CONSTANT_AGAIN, 0, 0, 1), OP_RETURN_NONE), "bad operand");
     cr_expect_str_eq(VERDICT(load, 5, make_rnn(OP_INIT_FIELD_AGAIN, 0, 0, 2), OP_RETURN_NONE), "bad operand");
+    for (uint32_t distance = 2; distance <= 5; distance++) {
+        Instruction both = make_rnn(OP_INIT_FIELD_BOTH_AGAIN, 0, distance, 2);
+        cr_expect_str_eq(VERDICT(load, 5, OP_INIT_FIELD, 0, both, OP_RETURN_NONE),
+                         distance == 4 ? "accepted" : "bad operand");
+    }
 }
 
 Test(verifier, control_stays_on_instructions) {
