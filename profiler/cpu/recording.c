@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/grow.h"
+#include "base/portable.h"
 #include "profiler/stacks/stack_capture.h"
 
 #include <string.h>
@@ -128,7 +129,7 @@ typedef struct TreePosition {
     int32_t lua_line; // the same, except in a C function, where it is that of the nearest Lua caller
 } TreePosition;
 
-static TreePosition descend(CpuRecording *recording, TreePosition from, FrameId frame, int32_t line) {
+ALWAYS_INLINE TreePosition descend(CpuRecording *recording, TreePosition from, FrameId frame, int32_t line) {
     int32_t calling_line = recording->options.split_by_calling_line ? from.line : 0;
     bool is_native = line == 0 && frame_table_get(recording->frames, frame)->kind == TYCHO_FRAME_NATIVE;
     NodeId node = call_tree_descend(recording->tree, from.node, frame, calling_line);

@@ -89,6 +89,8 @@ FrameId code_map_find_frame(CodeMap *map, const ObservedFrame *frame) {
     }
     NameBuffer buffer;
     NativeName name = observe_name_native(map->observation, frame, &buffer);
+    const uint32_t *known = name.is_kept ? address_map_find(&map->by_kept_name, (uintptr_t)name.text) : NULL;
+    if (known != NULL) return *known;
     return name.text == NULL && is_nameless_root(map, frame) ? FRAME_UNNAMED_NATIVE
                                                              : find_native(map, frame->native, name);
 }

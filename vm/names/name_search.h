@@ -20,12 +20,12 @@ struct NameSearch {
 };
 
 // Searches package.loaded, the globals, and the classes that the registry or a global object leads to.
-void name_search_everywhere(NameSearch *search);
+void name_search_everywhere(NameSearch *request);
 
 // Searches a value that has just become package.loaded[name].
-void name_search_module(NameSearch *search, const char *name, const Value *module);
+void name_search_module(NameSearch *request, const char *name, const Value *module);
 
 // Searches for the C function of a frame, which is `wanted`, among the classes of what it and its caller have at hand.
-void name_search_near(NameSearch *search, Frame frame);
+void name_search_near(NameSearch *request, Frame frame);
 
 #endif

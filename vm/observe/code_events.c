@@ -9,9 +9,14 @@
 
 #include <string.h>
 
+static uint32_t hash_sizes(const Prototype *prototype) {
+    uint64_t lengths = (uint64_t)prototype->code_length << 32 | (uint32_t)prototype->last_line;
+    uint64_t counts = (uint64_t)prototype->child_count << 24 | (uint32_t)prototype->register_count << 16 |
+                      (uint32_t)prototype->parameter_count << 8 | prototype->upvalue_count;
+    return (uint32_t)hash_mix(hash_mix(lengths, HASH_MULTIPLIER) ^ counts, HASH_MULTIPLIER);
+}
+
 FunctionDescription code_events_describe_numbers(const Prototype *prototype) {
-    uint32_t sizes[] = {prototype->code_length,     (uint32_t)prototype->last_line, prototype->register_count,
-                        prototype->parameter_count, prototype->upvalue_count,       prototype->child_count};
     return (FunctionDescription){
         .id = prototype->id,
         .chunk_name = STRIPPED_CHUNK_NAME,
@@ -21,7 +26,7 @@ FunctionDescription code_events_describe_numbers(const Prototype *prototype) {
         .column = prototype->column,
         .namesake_number = prototype->namesake_number,
         .shares_line = prototype->shares_line,
-        .outline = prototype->source == NULL ? (uint32_t)hash_fnv(1, (const char *)sizes, sizeof sizes) | 1 : 0,
+        .outline = prototype->source == NULL ? hash_sizes(prototype) | 1 : 0,
     };
 }
 

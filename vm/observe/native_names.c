@@ -202,7 +202,7 @@ static NativeName name_at(const Observation *observation, uint32_t position) {
 
 static NativeName name_as_made(const Value *function) {
     const char *text = standard_names_find_made(value_c_function(function));
-    return (NativeName){.text = text, .identity = text != NULL ? 0 : identify(function), .is_kept = true};
+    return text != NULL ? (NativeName){.text = text, .is_kept = true} : (NativeName){.identity = identify(function)};
 }
 
 NativeName observe_name_native(Observation *observation, const ObservedFrame *observed, NameBuffer *buffer) {

@@ -19,7 +19,7 @@ typedef struct NameBuffer {
 
 // Names the C function of a frame, by the rules in docs/reference.md as far as its symbol. The text may lie in
 // `buffer`. The first meeting with a function may search the state's tables, and take memory from malloc.
-NativeName observe_name_native(Observation *observation, const ObservedFrame *frame, NameBuffer *buffer);
+NativeName observe_name_native(Observation *observation, const ObservedFrame *observed, NameBuffer *buffer);
 
 // Likewise for a function that has no frame, and is not a closure.
 NativeName observe_name_function(Observation *observation, lua_CFunction function);
