@@ -5,6 +5,8 @@
 #ifndef TYCHO_BASE_OS_H
 #define TYCHO_BASE_OS_H
 
+#include "base/descriptor.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,15 +18,13 @@
 // descriptors, so open it for one task and close it at once. If it never opens, there are no stacks of a VM that is
 // blocked in C.
 typedef struct MemoryReader {
-    int read_end;
-    int write_end;
-    uint64_t device; // these two identify the pipe
-    uint64_t inode;
+    Descriptor read_end;
+    Descriptor write_end;
 } MemoryReader;
 
 bool memory_reader_open(MemoryReader *out);
 bool memory_reader_copy(const MemoryReader *reader, void *copy, const void *address, size_t bytes);
-void memory_reader_close(const MemoryReader *reader);
+void memory_reader_close(MemoryReader *reader);
 
 // Whether the addresses from `low` to `high` lie on the stack that the system gave to the calling thread. If it always
 // says no, a call on another lua_State under large C frames is a root in profiles and has a limit on depth of its own,

@@ -475,32 +475,27 @@ void once_run(Once *once, void (*function)(void)) {
 // process_vm_readv, which would be more direct.
 bool memory_reader_open(MemoryReader *out) {
     int ends[2];
-    struct stat status;
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0 || fstat(ends[0], &status) != 0) return false;
-    *out = (MemoryReader){ends[0], ends[1], status.st_dev, status.st_ino};
-    return true;
-}
-
-// Another thread of the host may close the descriptor, and get the same number for a file of its own.
-static bool is_own_pipe(const MemoryReader *reader, int descriptor) {
-    struct stat status;
-    return fstat(descriptor, &status) == 0 && status.st_dev == reader->device && status.st_ino == reader->inode;
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) return false;
+    bool has_read_end = descriptor_adopt(&out->read_end, ends[0]);
+    if (descriptor_adopt(&out->write_end, ends[1]) && has_read_end) return true;
+    memory_reader_close(out);
+    return false;
 }
 
 bool memory_reader_copy(const MemoryReader *reader, void *copy, const void *address, size_t bytes) {
     for (size_t done = 0; done < bytes;) {
-        if (!is_own_pipe(reader, reader->read_end) || !is_own_pipe(reader, reader->write_end)) return false;
+        if (!descriptor_is_still_ours(&reader->read_end) || !descriptor_is_still_ours(&reader->write_end)) return false;
         // Not write(), whose wrappers in the sanitizers read the memory themselves.
-        long count = syscall(SYS_write, reader->write_end, (uintptr_t)address + done, bytes - done);
-        if (count <= 0 || read(reader->read_end, (char *)copy + done, (size_t)count) != count) return false;
+        long count = syscall(SYS_write, reader->write_end.number, (uintptr_t)address + done, bytes - done);
+        if (count <= 0 || read(reader->read_end.number, (char *)copy + done, (size_t)count) != count) return false;
         done += (size_t)count;
     }
     return true;
 }
 
-void memory_reader_close(const MemoryReader *reader) {
-    if (is_own_pipe(reader, reader->read_end)) close(reader->read_end);
-    if (is_own_pipe(reader, reader->write_end)) close(reader->write_end);
+void memory_reader_close(MemoryReader *reader) {
+    descriptor_close(&reader->read_end);
+    descriptor_close(&reader->write_end);
 }
 
 typedef struct StackBounds {

@@ -21,7 +21,7 @@ void inspector_await_clients(lua_State *L) {
     if (target_find(L) != NULL) devtools_await_clients(target_find(L), L);
 }
 
-void inspector_remove_socket_files(void) {
+void inspector_end_servers(void) {
     server_end_all();
 }
 

@@ -18,7 +18,8 @@ TychoStatus inspector_start_lasting(lua_State *L, bool is_for_pprof, const Tycho
 // For lifecycle_state_closing: if the state waited for a client which is still recording, serves until it leaves.
 void inspector_await_clients(lua_State *L);
 
-// For when a signal is about to end the process; exit() does it unasked. Any thread.
-void inspector_remove_socket_files(void);
+// Sends what the servers have, and removes their socket files. For when a signal is about to end the process; exit()
+// does it unasked. Any thread.
+void inspector_end_servers(void);
 
 #endif

@@ -73,7 +73,7 @@ static bool is_script_running(const Session *session) {
 void endings_finish_for_signal(void) {
     for (int pause = 0; pause < HALT_PAUSES && is_true_of_any_session(is_script_running); pause++) task_pause();
     finish_in_tasks();
-    server_flags_remove_socket_files();
+    server_flags_end_servers();
 }
 
 // ---- exit() ----

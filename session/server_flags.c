@@ -26,8 +26,8 @@ void server_flags_await_clients(lua_State *L) {
     inspector_await_clients(L);
 }
 
-void server_flags_remove_socket_files(void) {
-    inspector_remove_socket_files();
+void server_flags_end_servers(void) {
+    inspector_end_servers();
 }
 
 #else
@@ -45,7 +45,7 @@ void server_flags_await_clients(lua_State *L) {
     (void)L;
 }
 
-void server_flags_remove_socket_files(void) {}
+void server_flags_end_servers(void) {}
 
 TychoStatus Tycho_StartInspector(lua_State *L, const TychoInspectorOptions *options) {
     (void)L, (void)options;

@@ -13,6 +13,6 @@ TychoStatus server_flags_start(const Session *session, lua_State *L);
 void server_flags_await_clients(lua_State *L);
 
 // On any thread, before a signal ends the process.
-void server_flags_remove_socket_files(void);
+void server_flags_end_servers(void);
 
 #endif

@@ -6,7 +6,7 @@
 // A tick has the time at which it was due, however late the sampler is, and lateness moves no later tick. Where the two
 // share a processor, the program tends to run just after the sampler has, so it would otherwise be missed.
 //
-// Thread: any that holds the process's lock.
+// Thread: any that holds the sampler's lock.
 #ifndef TYCHO_PROFILER_CPU_CADENCE_H
 #define TYCHO_PROFILER_CPU_CADENCE_H
 

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-Mutex process_lock;
+Mutex sampler_lock;
 
 static HostThread first_thread; // so that most programs allocate none
 static uint32_t alive_count;
@@ -98,7 +98,7 @@ static void end_own_thread(void) {
     HostThread *thread = own_thread;
     if (thread == NULL) return;
     own_thread = NULL;
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
     mutex_lock(&thread->lock);
     remove_all_states(thread);
     mutex_unlock(&thread->lock);
@@ -106,12 +106,12 @@ static void end_own_thread(void) {
     ended_cpu_nanoseconds += read_used_nanoseconds(thread);
     thread->is_alive = false;
     alive_count--;
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
 }
 
 static void begin_own_thread(void) {
     if (!os_thread_call_at_exit(end_own_thread)) return;
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
     HostThread *thread = &first_thread;
     while (thread->is_alive && thread->next != NULL) thread = thread->next;
     if (thread->is_alive) thread = thread->next = calloc(1, sizeof *thread);
@@ -122,7 +122,7 @@ static void begin_own_thread(void) {
         alive_count++;
         report_new_thread();
     }
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
 }
 
 // ---- The states' reports ----
@@ -161,10 +161,10 @@ static void on_run(lua_State *main_thread, TrackedState **tracked) {
 }
 
 static void on_destroy(TrackedState *state) {
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
     leave_thread(state);
     host_threads_await_handlers();
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
     free(state);
 }
 
@@ -200,7 +200,7 @@ void host_thread_stop_timer(HostThread *thread) {
     thread->timer.is_running = false;
 }
 
-// ---- With the process's lock ----
+// ---- With the sampler's lock ----
 
 HostThread *host_threads_first(void) {
     return &first_thread;

@@ -3,10 +3,10 @@
 // A state says so whenever the host calls into it. If that displaces a state which is in the middle of a call, as when
 // its C function calls into another, the displaced one is asked to say so again as soon as it goes on.
 //
-// Thread: any. The process's lock, which also guards the sampler, comes before a thread's own and before a profiler's.
+// Thread: any. The sampler's lock comes before a thread's own and before a profiler's.
 // Invariants:
 //   - At most one thread points at a state, so no time is counted twice.
-//   - A TrackedState is freed only under the process's lock. A HostThread is never freed, but is used again.
+//   - A TrackedState is freed only under the sampler's lock. A HostThread is never freed, but is used again.
 #ifndef TYCHO_PROFILER_CPU_HOST_THREADS_H
 #define TYCHO_PROFILER_CPU_HOST_THREADS_H
 
@@ -18,7 +18,7 @@ typedef struct HostThread HostThread;
 
 struct TrackedState {
     lua_State *main_thread;
-    _Atomic(struct CpuProfiler *) recorder; // NULL unless it has a recording; set under the process's lock
+    _Atomic(struct CpuProfiler *) recorder; // NULL unless it has a recording; set under the sampler's lock
     _Atomic(HostThread *) last_thread;
 
     // Under the lock of `thread`.
@@ -31,7 +31,7 @@ struct TrackedState {
 // Whether a thread blocks the signal of its timer, which only the thread itself can find out.
 typedef enum { MASK_NOT_WANTED, MASK_WANTED, MASK_ALLOWS, MASK_BLOCKS } TimerMask;
 
-// For thread_timers.h. What is not atomic is under the process's lock.
+// For thread_timers.h. What is not atomic is under the sampler's lock.
 typedef struct ThreadTimer {
     CpuTimer cpu_timer; // first, so that it can be cast to the ThreadTimer
     bool is_running;
@@ -51,7 +51,7 @@ struct HostThread {
     _Atomic(TrackedState *) first_caller;  // of those that were displaced in the middle of a call, the latest first
     _Atomic(TrackedState *) last_recorded; // of those that were displaced with a recording
 
-    // Under the process's lock.
+    // Under the sampler's lock.
     HostThread *next;
     bool is_alive;
     ThreadUsage usage;
@@ -59,9 +59,9 @@ struct HostThread {
     int64_t busy_microseconds; // by its ticks; it only grows
 };
 
-extern Mutex process_lock;
+extern Mutex sampler_lock;
 
-// Has every state of the process tracked from now on. `on_new_thread` is called with the process's lock. Call it once.
+// Has every state of the process tracked from now on. `on_new_thread` is called with the sampler's lock. Call it once.
 void host_threads_watch(void (*on_new_thread)(void));
 
 // Tells the calling thread's signal mask to its timer, if that wants it.
@@ -71,7 +71,7 @@ void host_threads_report_mask(void);
 void host_threads_begin_handler(void);
 void host_threads_end_handler(void);
 
-// The rest need the process's lock.
+// The rest need the sampler's lock.
 
 // Waits until no handler can be using what has just been taken off the threads.
 void host_threads_await_handlers(void);

@@ -7,16 +7,16 @@
 
 #include <errno.h>
 
-static uint32_t profiler_count; // under the process's lock
+static uint32_t profiler_count; // under the sampler's lock
 
 static void lock_both(CpuProfiler *cpu) {
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
     mutex_lock(&cpu->profiler->lock);
 }
 
 static void unlock_both(CpuProfiler *cpu) {
     mutex_unlock(&cpu->profiler->lock);
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
 }
 
 // ---- With both locks ----
@@ -43,7 +43,7 @@ static void fill_gap(const CpuProfiler *cpu, CpuRecording *recording, int64_t no
 // ---- fork() ----
 
 static void lock_for_fork(void) {
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
     host_threads_lock_each();
 }
 
@@ -54,7 +54,7 @@ static void reset_in_child(void) {
 
 static void unlock_after_fork(void) {
     host_threads_unlock_each();
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
 }
 
 static void restart_recordings(CpuProfiler *cpu) {
@@ -96,9 +96,9 @@ bool sampler_attach(CpuProfiler *cpu) {
     once_run(&once, watch_process);
     cpu->tracked = observe_report_run(cpu->profiler->main_thread);
     if (cpu->tracked == NULL) return false;
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
     profiler_count++;
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
     cpu->restart_after_fork.run = restart_after_fork;
     observe_add_interrupt(cpu->profiler->observation, &cpu->restart_after_fork);
     state_samples_attach(cpu);
@@ -112,10 +112,10 @@ void sampler_detach(CpuProfiler *cpu) {
         sampler_remove(cpu, recording);
         recording_destroy(recording);
     }
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
     host_threads_await_handlers();
     if (--profiler_count == 0) sampler_thread_end_if_unused();
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
     state_samples_detach(cpu);
     observe_remove_interrupt(&cpu->restart_after_fork);
 }
@@ -147,7 +147,7 @@ TychoCpuProfile *sampler_finish(CpuProfiler *cpu, lua_State *L, CpuRecording *re
     int64_t now = clock_now_microseconds();
     fill_gap(cpu, recording, now);
     recording->is_stopping = true;
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
     state_samples_flush(cpu, L, recording);
     if (now < recording->last_tick_microseconds) now = recording->last_tick_microseconds;
     TychoCpuProfile *profile = recording_finish(recording, now);

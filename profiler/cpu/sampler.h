@@ -3,7 +3,7 @@
 // sampler_thread.h wakes when a cadence.h is due. ticks.h then gives a tick to the state that each of host_threads.h is
 // running, of the kind that thread_usage.h finds. state_samples.h gets the stack for it from the VM.
 //
-// Thread: any, with neither the process's lock nor a profiler's. `L` is the running state on the VM thread, and NULL on
+// Thread: any, with neither the sampler's lock nor a profiler's. `L` is the running state on the VM thread, and NULL on
 // any other.
 #ifndef TYCHO_PROFILER_CPU_SAMPLER_H
 #define TYCHO_PROFILER_CPU_SAMPLER_H

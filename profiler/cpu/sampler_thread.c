@@ -29,14 +29,14 @@ static void wait_for_tick(int64_t latest_microseconds) {
     int64_t deadline = next != NULL ? next->due_microseconds : latest_microseconds;
     bool is_precise = next != NULL && next->is_precise;
     if (is_precise && deadline - clock_now_microseconds() <= SPIN_MICROSECONDS) {
-        mutex_unlock(&process_lock);
+        mutex_unlock(&sampler_lock);
         while (clock_now_microseconds() < deadline) continue;
-        mutex_lock(&process_lock);
+        mutex_lock(&sampler_lock);
         return;
     }
     if (is_precise) deadline -= SPIN_MICROSECONDS;
     if (deadline > latest_microseconds) deadline = latest_microseconds;
-    condition_wait_until(&has_changed, &process_lock, deadline * 1000);
+    condition_wait_until(&has_changed, &sampler_lock, deadline * 1000);
 }
 
 static void tick_if_due(Watcher *watcher, int64_t now_nanoseconds) {
@@ -57,7 +57,7 @@ static bool is_the_sampler(void) {
 
 static void *run(void *unused) {
     Watcher watcher = watcher_begin();
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
     for (int64_t next_check = clock_now_microseconds() + CHECK_MICROSECONDS; is_the_sampler();) {
         // Even a tick that is overdue goes through the wait, so that others get their turn at the lock.
         wait_for_tick(next_check);
@@ -68,7 +68,7 @@ static void *run(void *unused) {
         if (cadences == NULL || host_threads_count_alive() == 0) state = SAMPLER_ENDED;
         next_check = now / 1000 + CHECK_MICROSECONDS;
     }
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
     return unused;
 }
 
@@ -120,9 +120,9 @@ void sampler_thread_end_if_unused(void) {
     OsThread ending = thread;
     state = SAMPLER_NOT_STARTED;
     condition_wake_all(&has_changed);
-    mutex_unlock(&process_lock);
+    mutex_unlock(&sampler_lock);
     os_thread_join(ending);
-    mutex_lock(&process_lock);
+    mutex_lock(&sampler_lock);
 }
 
 int64_t sampler_thread_covered_until(const Cadence *cadence, int64_t now_microseconds) {

@@ -3,7 +3,7 @@
 // The thread starts with the first cadence. It ends within a second of the last cadence or of the last host thread
 // that ran Lua, so it never keeps a process alive.
 //
-// Thread: any that holds the process's lock.
+// Thread: any that holds the sampler's lock.
 #ifndef TYCHO_PROFILER_CPU_SAMPLER_THREAD_H
 #define TYCHO_PROFILER_CPU_SAMPLER_THREAD_H
 

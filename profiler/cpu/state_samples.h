@@ -27,7 +27,7 @@ struct CpuProfiler {
     Interrupt restart_after_fork;
 
     // Locked.
-    CpuRecording *recordings;   // the latest first; changed under the process's lock too
+    CpuRecording *recordings;   // the latest first; changed under the sampler's lock too
     SampleBuffers *buffers;     // NULL until the first recording; the VM thread uses it while `max_depth` is not 0
     TychoCpuProfile **profiles; // those of Tycho_StopProfiling, oldest first
     size_t profile_count;

@@ -4,7 +4,7 @@
 // A thread gets a timer once it has kept the sampler waiting, unless it blocks the timer's signal. From then on the
 // timer's ticks count its CPU time, one period each, and the sampler's own take the time that is left.
 //
-// Thread: any that holds the process's lock.
+// Thread: any that holds the sampler's lock.
 #ifndef TYCHO_PROFILER_CPU_THREAD_TIMERS_H
 #define TYCHO_PROFILER_CPU_THREAD_TIMERS_H
 

@@ -2,7 +2,7 @@
 // the tick to the recordings of the state that it is running. Other states cost nothing. The gap in their recordings
 // is filled when they next get a tick, or stop.
 //
-// Thread: any that holds the process's lock.
+// Thread: any that holds the sampler's lock.
 #ifndef TYCHO_PROFILER_CPU_TICKS_H
 #define TYCHO_PROFILER_CPU_TICKS_H
 

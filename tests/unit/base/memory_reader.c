@@ -36,14 +36,15 @@ Test(memory_reader, fails_on_unreadable_memory_and_still_works_afterwards) {
 
 Test(memory_reader, leaves_alone_a_descriptor_that_the_host_has_reused) {
     FILE *file = tmpfile();
-    cr_assert_eq(dup2(fileno(file), reader.write_end), reader.write_end);
+    int read_end = reader.read_end.number, write_end = reader.write_end.number;
+    cr_assert_eq(dup2(fileno(file), write_end), write_end);
     char copy[8];
     cr_expect_not(memory_reader_copy(&reader, copy, "example", sizeof copy));
     memory_reader_close(&reader);
 
     struct stat status;
-    cr_assert_eq(fstat(reader.write_end, &status), 0, "the host's descriptor was closed");
+    cr_assert_eq(fstat(write_end, &status), 0, "the host's descriptor was closed");
     cr_expect_eq(status.st_size, 0);
-    cr_expect_eq(fcntl(reader.read_end, F_GETFD), -1, "the reader's other end was left open");
+    cr_expect_eq(fcntl(read_end, F_GETFD), -1, "the reader's other end was left open");
     fclose(file);
 }
