@@ -76,8 +76,8 @@ Test(heap_reading, data_that_moves_between_all_kinds_of_owner_is_found) {
         "    while true do local new = coroutine.yield(old) old, held = held, new end end) end } "
         "expected = 700 "
         "local places = fill(expected, function(i) local swap = kinds[i % #kinds + 1]() swap(precious()) return swap end) "
-        "local carried = {} "
-        "function change() for _ = 1, 10 do carried = places[random(#places)](carried) end end");
+        "function change() for _ = 1, 20 do local one, other = places[random(#places)], places[random(#places)] "
+        "  if one ~= other then one(other(one({}))) end end end");
 }
 
 Test(heap_reading, a_new_owner_or_field_does_not_hide_old_data) {
