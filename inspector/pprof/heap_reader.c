@@ -6,13 +6,19 @@
 enum {
     SLICE_NANOSECONDS = 2 * NANOSECONDS_PER_MILLISECOND,
     REST_MILLISECONDS = 2, // less what rounding to whole ones takes
+    MAX_PUT_OFF_MILLISECONDS = 200,
     MIN_REST_NANOSECONDS = NANOSECONDS_PER_MILLISECOND,
+    IDLE_REST_NANOSECONDS = 10 * NANOSECONDS_PER_MILLISECOND,
 };
 
 // The states of one thread share its slices, or their pauses would add up.
 static _Thread_local struct {
     int64_t spent_nanoseconds; // since its last rest
-    int64_t rested_at;         // unless it works again before then
+    uint32_t put_off_count;    // of states since then; each waits longer than the one before, so that they spread out
+    // Of its latest work.
+    const HeapRecording *recording;
+    int64_t ended_at;
+    int64_t cpu_nanoseconds;
 } this_thread;
 
 static void free_if_unused(SharedReading *shared) {
@@ -59,15 +65,27 @@ int64_t heap_reader_pace(HeapReader *reader, Target *target) {
     return reader->next_slice;
 }
 
+// A host that calls one state after another has not had its turn just because the system ran something else.
+static bool has_rested(const HeapRecording *recording, int64_t now) {
+    int64_t rest = now - this_thread.ended_at;
+    if (rest < MIN_REST_NANOSECONDS) return false;
+    return recording == this_thread.recording || rest >= IDLE_REST_NANOSECONDS ||
+           cpu_clock_read(cpu_clock_of_current_thread()) - this_thread.cpu_nanoseconds >= MIN_REST_NANOSECONDS;
+}
+
 static SurveyStatus run_slice(HeapReading **reading, HeapRecording *recording, lua_State *L) {
     int64_t start = clock_now_nanoseconds();
-    if (start >= this_thread.rested_at) this_thread.spent_nanoseconds = 0;
-    if (this_thread.spent_nanoseconds >= SLICE_NANOSECONDS) return SURVEY_UNFINISHED;
+    if (has_rested(recording, start)) this_thread.spent_nanoseconds = this_thread.put_off_count = 0;
+    if (this_thread.spent_nanoseconds >= SLICE_NANOSECONDS) {
+        this_thread.put_off_count++;
+        return SURVEY_UNFINISHED;
+    }
     if (*reading == NULL && (*reading = heap_reading_begin(L, recording)) == NULL) return SURVEY_OUT_OF_MEMORY;
     SurveyStatus status = heap_reading_advance(*reading, L, start + SLICE_NANOSECONDS - this_thread.spent_nanoseconds);
-    int64_t end = clock_now_nanoseconds();
-    this_thread.spent_nanoseconds += end - start;
-    this_thread.rested_at = end + MIN_REST_NANOSECONDS;
+    this_thread.recording = recording;
+    this_thread.ended_at = clock_now_nanoseconds();
+    this_thread.cpu_nanoseconds = cpu_clock_read(cpu_clock_of_current_thread());
+    this_thread.spent_nanoseconds += this_thread.ended_at - start;
     return status;
 }
 
@@ -89,7 +107,7 @@ void heap_reader_serve(HeapReader *reader, Target *target, lua_State *L) {
         if (status != SURVEY_UNFINISHED || shared->reference_count == 0) drop(&reader->current);
         target_wake_servers(target);
     }
-    reader->next_slice = deadline_after(REST_MILLISECONDS);
+    reader->next_slice = deadline_after(REST_MILLISECONDS + this_thread.put_off_count % MAX_PUT_OFF_MILLISECONDS);
 }
 
 void heap_reader_forget_scrapes(HeapReader *reader) {
