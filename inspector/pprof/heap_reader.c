@@ -65,17 +65,22 @@ int64_t heap_reader_pace(HeapReader *reader, Target *target) {
     return reader->next_slice;
 }
 
-// A host that calls one state after another has not had its turn just because the system ran something else.
-static bool has_rested(const HeapRecording *recording, int64_t now) {
+static bool is_running_lua(lua_State *L) {
+    lua_Debug frame;
+    return lua_getstack(L, 0, &frame) && lua_getinfo(L, "S", &frame) && frame.what[0] != 'C';
+}
+
+// A program has not had its turn just because the system ran something else. One whose loop woke up for this has.
+static bool has_rested(const HeapRecording *recording, lua_State *L, int64_t now) {
     int64_t rest = now - this_thread.ended_at;
     if (rest < MIN_REST_NANOSECONDS) return false;
-    return recording == this_thread.recording || rest >= IDLE_REST_NANOSECONDS ||
+    return rest >= IDLE_REST_NANOSECONDS || (recording == this_thread.recording && !is_running_lua(L)) ||
            cpu_clock_read(cpu_clock_of_current_thread()) - this_thread.cpu_nanoseconds >= MIN_REST_NANOSECONDS;
 }
 
 static SurveyStatus run_slice(HeapReading **reading, HeapRecording *recording, lua_State *L) {
     int64_t start = clock_now_nanoseconds();
-    if (has_rested(recording, start)) this_thread.spent_nanoseconds = this_thread.put_off_count = 0;
+    if (has_rested(recording, L, start)) this_thread.spent_nanoseconds = this_thread.put_off_count = 0;
     if (this_thread.spent_nanoseconds >= SLICE_NANOSECONDS) {
         this_thread.put_off_count++;
         return SURVEY_UNFINISHED;
