@@ -37,6 +37,7 @@ PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("programs/*.lua"))}
 REAL_PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("real/[!_]*.lua"))}
 MEMORY_CASES = {path.stem: path for path in sorted(BENCH.glob("memory/*.lua"))}
 HOST_WORKLOADS = ["c-to-lua", "lua-to-c", "userdata", "c-tables", "load", "new-state"]
+SCRAPE_KINDS = ["records", "array", "hash", "weak", "threads", "stack", "code", "sites"]
 SHARED_LIBRARY_PROGRAMS = ["calls", "methods", "strings", "garbage", "json"]
 ALLOCATING_PROGRAMS = ["closures", "coroutines", "garbage", "json", "queries", "strings", "tables"]
 
@@ -276,10 +277,11 @@ def report_snapshot(settings: Settings, _: list[str]) -> None:
 
 def report_scrape(settings: Settings, names: list[str]) -> None:
     """Beside each longest pause is that of a full collection of the same heap."""
+    script = str(BENCH / "special" / "scrape.lua")
     table = Table("heap scrape", "heap MB", "scrape ms", "pause ms", "vs collect")
     for name in names:
         for mode in ("incremental", "generational"):
-            command = [*settings.tycho, "--pprof=0", str(BENCH / "special" / "scrape.lua"), str(settings.scale), name, mode]
+            command = [*settings.tycho, "--pprof=0", script, str(settings.scale), name, mode]
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
                 assert process.stdout is not None and process.stderr is not None
                 url = process.stderr.readline().split()[-1] + "heap"
@@ -294,8 +296,9 @@ def report_scrape(settings: Settings, names: list[str]) -> None:
                 megabytes, pause, collection = map(float, process.stdout.readline().split())
             if not was_marked:
                 raise SystemExit(f"the scrape of {name} gave up")
-            table.add(f"{name.split('-')[1]} {mode[:3]}", {"heap MB": megabytes, "scrape ms": seconds * 1000, "pause ms": pause * 1000,
-                                             "vs collect": pause / collection})
+            table.add(f"{name.split('-')[1]} {mode[:3]}", {
+                "heap MB": megabytes, "scrape ms": seconds * 1000, "pause ms": pause * 1000,
+                "vs collect": pause / collection})
 
 
 def report_scaling(settings: Settings, _: list[str]) -> None:
@@ -348,7 +351,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "overhead": (report_overhead, []),
     "states": (report_states, []),
     "snapshot": (report_snapshot, []),
-    "scrape": (report_scrape, ["scrape-" + kind for kind in "records array hash weak threads stack code sites".split()]),
+    "scrape": (report_scrape, ["scrape-" + kind for kind in SCRAPE_KINDS]),
     "scaling": (report_scaling, []),
     "growth": (report_growth, []),
 }

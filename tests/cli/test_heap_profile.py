@@ -135,8 +135,9 @@ class HeapProfile(CommandTest):
         process.terminate()
         self.assertEqual(process.wait(TIMEOUT_SECONDS), -signal.SIGTERM)
         assert process.stderr is not None
-        self.assertRegex(process.stderr.read(), r"as of the last completed collection, at \d{4}-\d\d-\d\d [\d:]{8} UTC, "
-                                                r"[\d.]+ \w?s earlier, without 2\.9 MiB allocated since")
+        self.assertRegex(process.stderr.read(),
+                         r"as of the last completed collection, at \d{4}-\d\d-\d\d [\d:]{8} UTC, "
+                         r"[\d.]+ \w?s earlier, without 2\.9 MiB allocated since")
         self.assertEqual(self.megabytes(), (1, 0))
 
     @signals_a_blocked_call
