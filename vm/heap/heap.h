@@ -184,7 +184,8 @@ typedef struct Heap {
     size_t spare_limit_bytes; // for each of spare cells, spare blocks, empty object pages and empty block pages
     size_t spare_cell_bytes;
     size_t spare_block_bytes;
-    PageSpace *pages; // NULL if it never had pages
+    uint64_t most_used_bytes; // ever, as far as loose_cells_give_up has seen
+    PageSpace *pages;         // NULL if it never had pages
     LooseLink *loose[LOOSE_KIND_COUNT][LOOSE_LIST_COUNT];
     LooseCells loose_cells[LOOSE_CLASS_COUNT];
     SpareBlock *spare_blocks[SIZE_CLASS_COUNT];

@@ -13,6 +13,9 @@ enum {
     MAX_GROUP_CELLS = 64,
     HEAP_BYTES_PER_NEW_CELL = 64 * 1024, // a refill asks the host for more cells at once as the heap grows
     EARLY_SWEEP_GROUPS = 4,
+    // The mix of sizes varies from cycle to cycle, so spares may go this far past the heap's peak.
+    SPARE_SLACK_DIVISOR = 8,
+    SPARE_SLACK_BYTES = 128 * 1024,
     WORK_PER_CELL = 2,
 };
 
@@ -205,6 +208,7 @@ static uint64_t add_cells(Heap *heap, LooseCells *cells, size_t bytes, Tag tag) 
     uint32_t first = group->count;
     uint64_t wanted = 1 + heap_used_bytes(heap) / HEAP_BYTES_PER_NEW_CELL;
     if (wanted > group->capacity - first) wanted = group->capacity - first;
+    loose_cells_give_up(heap, wanted * bytes);
     for (; group->count < first + wanted; group->count++) {
         Object *cell = heap_host_resize(heap, NULL, group->count == first ? loose_type_for_host(tag) : 0, bytes);
         if (cell == NULL) break;
@@ -269,6 +273,18 @@ bool loose_cells_trim(Heap *heap, size_t limit_bytes, size_t work, size_t *done)
         }
     }
     return true;
+}
+
+void loose_cells_give_up(Heap *heap, size_t bytes) {
+    uint64_t used_bytes = heap_used_bytes(heap) + bytes;
+    if (used_bytes > heap->most_used_bytes) heap->most_used_bytes = used_bytes;
+    uint64_t allowed_bytes = heap->most_used_bytes + heap->most_used_bytes / SPARE_SLACK_DIVISOR + SPARE_SLACK_BYTES;
+    if (LIKELY(used_bytes + heap->spare_cell_bytes + heap->spare_block_bytes <= allowed_bytes)) return;
+    bool has_more_cells = heap->spare_cell_bytes > heap->spare_block_bytes;
+    size_t spare_bytes = has_more_cells ? heap->spare_cell_bytes : heap->spare_block_bytes;
+    size_t done = 0;
+    (has_more_cells ? loose_cells_trim : loose_trim)(heap, spare_bytes > bytes ? spare_bytes - bytes : 0, SIZE_MAX,
+                                                     &done);
 }
 
 void loose_cells_shrink(Heap *heap) {

@@ -19,6 +19,10 @@ bool loose_cells_sweep(Vm *vm, size_t work, size_t *done);
 // Frees spare cells over the limit until `*done` reaches `work`. Returns true when none are over it.
 bool loose_cells_trim(Heap *heap, size_t limit_bytes, size_t work, size_t *done);
 
+// Call it before asking the host for `bytes`. Frees up to as much of the spare cells and blocks, if they would take the
+// host well past the most that the heap has ever used.
+void loose_cells_give_up(Heap *heap, size_t bytes);
+
 // Gives back the room that freed cells have left in the lists. Call it just after a full collection.
 void loose_cells_shrink(Heap *heap);
 

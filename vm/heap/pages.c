@@ -135,7 +135,10 @@ static size_t round_up(size_t bytes, size_t multiple) {
 
 // Returns true if a shared page is to hold it, and otherwise gets the host ready to.
 static bool find_large_room(Heap *heap, size_t bytes) {
-    if (!heap->is_paged) return false;
+    if (!heap->is_paged) {
+        loose_cells_give_up(heap, bytes);
+        return false;
+    }
     if (bytes <= MAX_SHARED_CELL_BYTES && page_supply_find_shared_room(heap, round_up(bytes, 8))) return true;
     page_supply_give_up(heap, bytes);
     return false;
@@ -220,7 +223,7 @@ void pages_free_block(Vm *vm, BlockHeader *block, size_t bytes) {
 }
 
 void pages_prepare_growth(Vm *vm, size_t bytes) {
-    if (vm->heap.is_paged) page_supply_give_up(&vm->heap, bytes);
+    (vm->heap.is_paged ? page_supply_give_up : loose_cells_give_up)(&vm->heap, bytes);
 }
 
 void pages_begin_sweep(Vm *vm, bool young_only) {

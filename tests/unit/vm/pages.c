@@ -157,6 +157,18 @@ Test(pages, a_host_gets_back_all_but_the_survivors) {
     }
 }
 
+Test(pages, a_hosts_spare_cells_make_way_for_other_sizes) {
+    Meter meter = {0};
+    lua_State *L = open_state_on(&meter);
+    run_chunk(L, "live = ('x'):rep(10000000) local all = {} for n = 1, 100000 do all[n] = {n} end "
+                 "collectgarbage() all = nil for _ = 1, 2 do repeat until collectgarbage('step') end");
+    cr_assert_gt(L->vm->heap.spare_cell_bytes, 5000000);
+    meter.peak_bytes = 0;
+    run_chunk(L, "large = {} for n = 1, 500 do large[n] = live:sub(1, 20000) end");
+    cr_expect_lt(meter.peak_bytes, 24000000);
+    lua_close(L);
+}
+
 Test(pages, a_state_that_does_little_stays_small) {
     static const char script[] = "t = {} for i = 1, 10 do t[i] = tostring(i):rep(2) end";
     Meter meter = {0};
