@@ -54,7 +54,10 @@ static String *intern(lua_State *L, const char *bytes, size_t length) {
     uint32_t hash = hash_bytes_of(vm->seed, bytes, length);
     // Most sets are one segment, which can then be found without waiting for the hash.
     StringSegment *segment = set->directory[0];
-    if (set->mask != 0) segment = string_set_segment(set, hash);
+    if (set->mask != 0) {
+        segment = string_set_segment(set, hash);
+        string_set_prefetch(set, hash);
+    }
     uint32_t mask = set->slot_mask;
     for (uint32_t slot = hash & mask; segment->hashes[slot] != 0; slot = (slot + 1) & mask) {
         if (segment->hashes[slot] != hash) continue;
