@@ -6,7 +6,11 @@
 #include "vm/heap/mark.h"
 #include "vm/object/table.h"
 
-enum { SLICE_OBJECTS = 256, WORK_PER_OBJECT = 2 };
+enum {
+    SLICE_OBJECTS = 256,
+    WORK_PER_OBJECT = 2,
+    WORK_PER_LISTED_OBJECT = 4, // nothing has touched it for long
+};
 
 // Both lists grow here, where an error can be raised, so that a collection never needs memory for them.
 static bool reserve_one_more(Heap *heap) {
@@ -125,7 +129,7 @@ void finalizers_queue_slice(Heap *heap) {
     } else {
         mark_queued(heap, first, end);
     }
-    heap->work_done += WORK_PER_OBJECT * (end - first);
+    heap->work_done += (finalizers->stage == QUEUE_SEPARATE ? WORK_PER_LISTED_OBJECT : WORK_PER_OBJECT) * (end - first);
     finalizers->cursor = end < length ? end : 0;
     if (end == length) finalizers->stage++;
 }
