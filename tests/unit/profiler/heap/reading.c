@@ -138,8 +138,8 @@ Test(heap_reading, large_objects_are_read_in_pieces) {
     const char *makers[] = {
         "kept = fill(300000, function() return true end)",
         "kept = {} for i = 1, 150000 do kept[i + 0.5] = true end",
-        "local function descend(depth) local a, b, c, d = 1, 2, 3, 4 if depth > 0 then descend(depth - 1) end "
-        "  coroutine.yield() end kept = coroutine.wrap(descend) kept(50000)",
+        ("local function descend(depth) local a, b, c, d = 1, 2, 3, 4 if depth > 0 then descend(depth - 1) end "
+         "  coroutine.yield() end kept = coroutine.wrap(descend) kept(50000)"),
         "kept = load(('x = \"a\" '):rep(100000))",
     };
     uint32_t without = read_once("", "function change() end expected = 0");
