@@ -1,0 +1,110 @@
+"""The groups that measure the profilers: how true they are, and what they cost."""
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+from race import BenchmarkError, Command, run, run_with_memory
+from settings import BENCH, Settings, check_host_libraries
+from table import Table
+
+
+def on_cores(count: int, command: Command) -> Command:
+    return ["taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:])), *command]
+
+
+def report_accuracy(settings: Settings, _: list[str]) -> None:
+    check_host_libraries(settings)
+    commands = {"busy": settings.host("script", str(BENCH / "special" / "accuracy.lua"), str(settings.scale),
+                                      on_tycho=True)}
+    for load, state_count in (("server", 1), ("states", 3), ("50-hertz", 1), ("60-hertz", 1)):
+        commands[load] = settings.server("--preload-modules", state_count, 8, "bursts.lua", load)
+    misses = []
+    for load, command in commands.items():
+        for cores in (1, 2):
+            table = Table(f"{load}, {cores} core{'s' * (cores > 1)}", "% by the clock", "% in the profile")
+            rows = run(on_cores(cores, command)).output.decode().splitlines()
+            for name, expected, found in (row.split() for row in rows if not row[0].isdigit()):
+                table.add(name, {"% by the clock": float(expected), "% in the profile": float(found)})
+                if abs(float(found) - float(expected)) > settings.points * (2 if float(expected) == 100 else 1):
+                    misses.append(f"{name} ({load}, on {cores})")
+    if misses:
+        raise BenchmarkError(f"the profile is too far off for {', '.join(misses)}")
+
+
+def report_states(settings: Settings, _: list[str]) -> None:
+    """All on one core, so the sampler's own time counts. Runs alternate, and the median pair is shown."""
+    def measure(flags: str, state_count: int, seconds: float, size: str) -> tuple[int, float]:
+        command = settings.server(flags, state_count, seconds, "requests.lua", size)
+        calls, _, cpu = run(on_cores(1, command)).output.split()
+        return int(calls), float(cpu)
+
+    def measure_cost(flags: str, state_count: int, size: str) -> float:
+        (plain_calls, plain), (calls, profiled) = (measure(each, state_count, 0.5, size) for each in ("", flags))
+        return 100 * (profiled / calls / (plain / plain_calls) - 1)
+
+    table = Table("--cpu-prof", "% more CPU", "% of a core")
+    with tempfile.TemporaryDirectory() as folder:
+        flags = f"--cpu-prof --diagnostic-dir={folder}"
+        rows = ("1 state", 1, "1000"), ("1000 states", 1000, "1000"), ("1000, tiny calls", 1000, "10")
+        for name, count, size in rows:
+            table.add(name, {"% more CPU": statistics.median(measure_cost(flags, count, size) for _ in range(15))})
+        table.add("1000 idle", {"% of a core": 100 * measure(flags, 1000, 5, "idle")[1] / (5 * settings.scale)})
+
+
+def report_overhead(settings: Settings, _: list[str]) -> None:
+    def measure(name: str, on_tycho: bool = True) -> float:
+        return float(run(settings.host("script", str(BENCH / "special" / "overhead.lua"), name,
+                                       on_tycho=on_tycho)).output)
+
+    check_host_libraries(settings)
+    table = Table("profiler", "% more wall time")
+    for name in ("nothing", "cpu-1000us", "cpu-100us", "heap"):
+        table.add(name, {"% more wall time": measure(name)})
+    hook, tracer = measure("hook", on_tycho=False), measure("tracer")
+    Table("timing calls", "lua5.4 hook ns", "tracer ns", "vs hook").add(
+        "added per call", {"lua5.4 hook ns": hook, "tracer ns": tracer, "vs hook": tracer / hook})
+
+
+def report_snapshot(settings: Settings, _: list[str]) -> None:
+    table = Table("heap snapshot", "CPU ms", "vs node time", "heap MB", "added MB", "vs heap")
+    programs = {"node": ["node", str(BENCH / "special" / "snapshot.js"), str(settings.scale)],
+                "tycho": [*settings.tycho, str(BENCH / "special" / "snapshot.lua"), str(settings.scale)]}
+    seconds = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, command in programs.items():
+            without = run_with_memory(command)[1]
+            output, result = run_with_memory([*command, f"{folder}/{name}.heapsnapshot"])
+            heap_megabytes, seconds[name] = float(output.split()[0]) / 2**20, float(output.split()[1])
+            added = result.peak_megabytes - without.peak_megabytes
+            table.add(name, {"CPU ms": seconds[name] * 1000, "vs node time": seconds[name] / seconds["node"],
+                             "heap MB": heap_megabytes, "added MB": added, "vs heap": added / heap_megabytes})
+
+
+def report_scrape(settings: Settings, names: list[str]) -> None:
+    """Beside each longest pause is that of a full collection of the same heap."""
+    script = str(BENCH / "special" / "scrape.lua")
+    table = Table("heap scrape", "heap MB", "scrape ms", "pause ms", "vs collect")
+    for name in names:
+        for mode in ("incremental", "generational"):
+            command = [*settings.tycho, "--pprof=0", script, str(settings.scale), name, mode]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+                assert process.stdout is not None and process.stderr is not None
+                url = process.stderr.readline().split()[-1] + "heap"
+                stop_file = Path(process.stdout.readline().strip())
+                started = time.monotonic()
+                try:
+                    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60) as reply:
+                        was_marked = b"Heap profile: " not in reply.read()  # which begins the comment that says so
+                    seconds = time.monotonic() - started
+                finally:
+                    stop_file.unlink()
+                megabytes, pause, collection = map(float, process.stdout.readline().split())
+            if not was_marked:
+                raise SystemExit(f"the scrape of {name} gave up")
+            table.add(f"{name.split('-')[1]} {mode[:3]}", {
+                "heap MB": megabytes, "scrape ms": seconds * 1000, "pause ms": pause * 1000,
+                "vs collect": pause / collection})
