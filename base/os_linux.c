@@ -339,25 +339,42 @@ RunState watcher_explain_wait(Watcher *watcher, CpuClock thread) {
     return own - other < SAME_SWITCH_NANOSECONDS && other <= own ? RUN_STATE_DISPLACED : RUN_STATE_QUEUED;
 }
 
-enum { CPU_TIMER_SIGNAL = SIGURG };
+// A signal that a host could block would wait, and then cut short a ppoll() that unblocks it. glibc keeps this one for
+// passing setuid() on to each thread, so it leaves it out of every mask and refuses handlers for it. Its own handler is
+// installed once, with the process's second thread, and still gets every signal that is not a timer's.
+enum { CPU_TIMER_SIGNAL = 33 };
+
+typedef void (*SignalHandler)(int number, siginfo_t *details, void *context);
+
+static _Atomic SignalHandler c_library_handler;
 
 static void handle_cpu_timer(int number, siginfo_t *details, void *context) {
-    (void)number, (void)context;
-    CpuTimer *timer = details->si_value.sival_ptr;
-    if (details->si_code == SI_TIMER) timer->on_tick(timer);
+    if (details->si_code == SI_TIMER) {
+        CpuTimer *timer = details->si_value.sival_ptr;
+        timer->on_tick(timer);
+    } else {
+        atomic_load (&c_library_handler)(number, details, context);
+    }
 }
 
-bool cpu_timer_host_has_signal(void) {
-    struct sigaction action;
-    sigaction(CPU_TIMER_SIGNAL, NULL, &action);
-    return action.sa_handler != SIG_DFL && action.sa_sigaction != handle_cpu_timer;
+static bool share_signal_with_c_library(void) {
+    struct {
+        SignalHandler handler;
+        unsigned long flags;
+        uintptr_t rest[2];
+    } action = {0};
+    if (c_library_handler != NULL) return true;
+    if (syscall(SYS_rt_sigaction, CPU_TIMER_SIGNAL, NULL, &action, sizeof(uint64_t)) != 0) return false;
+    if (!(action.flags & SA_SIGINFO)) return false;
+    c_library_handler = action.handler;
+    action.handler = handle_cpu_timer;
+    syscall(SYS_rt_sigaction, CPU_TIMER_SIGNAL, &action, NULL, sizeof(uint64_t));
+    return true;
 }
 
 // The kernel checks such a timer only at its tick, so the shortest interval makes it fire at every one.
 bool cpu_timer_start(CpuTimer *timer, CpuClock thread) {
-    struct sigaction action = {.sa_sigaction = handle_cpu_timer, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    sigfillset(&action.sa_mask);
-    if (cpu_timer_host_has_signal() || sigaction(CPU_TIMER_SIGNAL, &action, NULL) != 0) return false;
+    if (!share_signal_with_c_library()) return false;
     struct {
         union sigval value;
         int signal_number, manner, thread_id, padding[11];
@@ -373,18 +390,10 @@ void cpu_timer_stop(CpuTimer *timer) {
     syscall(SYS_timer_delete, (int)timer->handle);
 }
 
-void cpu_timer_release_signal(void) {
-    if (!cpu_timer_host_has_signal()) sigaction(CPU_TIMER_SIGNAL, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-}
-
 int64_t cpu_timer_period_nanoseconds(void) {
     struct timespec period;
     clock_getres(CLOCK_MONOTONIC_COARSE, &period);
     return from_timespec(period);
-}
-
-bool cpu_timer_is_blocked(void) {
-    return os_thread_blocks_signal(CPU_TIMER_SIGNAL);
 }
 
 void os_thread_set_name(const char *name) {

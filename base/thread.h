@@ -59,8 +59,8 @@ RunState watcher_read_run_state(Watcher *watcher, CpuClock thread);
 RunState watcher_explain_wait(Watcher *watcher, CpuClock thread);
 
 // Calls a function on a thread, in a signal handler, each time that the kernel's own tick finds the thread running. So
-// it interrupts no wait. The signal is one that programs ignore by default, and is used only while the host leaves it
-// alone. Only a watcher that `can_starve` needs these, and one thread at a time calls all but the last.
+// it interrupts no wait. The signal is one that the host can neither block, handle nor wait for. Only a watcher that
+// `can_starve` needs these, and one thread at a time calls them.
 typedef struct CpuTimer {
     void (*on_tick)(struct CpuTimer *timer);
     intptr_t handle;
@@ -68,10 +68,7 @@ typedef struct CpuTimer {
 
 bool cpu_timer_start(CpuTimer *timer, CpuClock thread); // a forked child has none
 void cpu_timer_stop(CpuTimer *timer);
-void cpu_timer_release_signal(void);  // once all have stopped
-bool cpu_timer_host_has_signal(void); // if so, stop them all
 int64_t cpu_timer_period_nanoseconds(void);
-bool cpu_timer_is_blocked(void); // by the calling thread
 
 // Sets whether pthread_cancel may end the calling thread, and returns the setting before.
 bool os_thread_set_cancellable(bool is_cancellable);

@@ -110,10 +110,11 @@ void cpu_scrape_start(Connection *connection, uint32_t seconds) {
         connection_refuse_for_memory(connection);
         return;
     }
-    *scrape = (CpuScrape){.handler = {.advance = advance, .detach = destroy},
-                          .connection = connection,
-                          .deadline = deadline_after((int64_t)seconds * 1000),
-                          .total = {clock_now_nanoseconds(), clock_unix_nanoseconds(), NULL, 0}};
+    *scrape = (CpuScrape){
+        .handler = {.advance = advance, .detach = destroy},
+        .connection = connection,
+        .deadline = deadline_after((int64_t)seconds * 1000),
+        .total = {.start_nanoseconds = clock_now_nanoseconds(), .start_unix_nanoseconds = clock_unix_nanoseconds()}};
     scrape->has_failed = cpu_group_start(CPU_SCRAPE_INTERVAL_MICROSECONDS, &scrape->group) != TYCHO_OK;
     connection_respond_later(connection, &scrape->handler);
     for (Target *target = target_first(); target != NULL; target = target->next) {

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "inspector/pprof/scrape.h"
+#include "profiler/cpu/cpu_profile.h"
 #include "profiler/formats/view_sum.h"
 
 #include <math.h>
@@ -42,7 +43,17 @@ static ViewSum *find_sum_of_closing(CpuTotal *total, const char *label) {
     return sum != NULL ? sum : add_sum(total, label);
 }
 
+static bool add_files(CpuTotal *total, const FrameTable *frames) {
+    for (ScriptId script = 1; script <= frame_table_count_scripts(frames) && total->files.count < MAX_NAMED_SCRIPTS;
+         script++) {
+        const char *url = frame_table_script_url(frames, script);
+        if (url[0] == '/' && text_set_add(&total->files, url, strlen(url)) == NO_TEXT) return false;
+    }
+    return true;
+}
+
 bool cpu_total_add(CpuTotal *total, const TychoCpuProfile *profile, const char *label, bool is_closing) {
+    if (!add_files(total, profile->frames)) return false;
     if (Tycho_GetCpuSummary(profile)->tick_count == 0) return true;
     ViewSum *sum = is_closing ? find_sum_of_closing(total, label) : add_sum(total, label);
     if (sum == NULL) return false;
@@ -53,6 +64,7 @@ bool cpu_total_add(CpuTotal *total, const TychoCpuProfile *profile, const char *
 }
 
 void cpu_total_release(CpuTotal *total) {
+    text_set_clear(&total->files);
     for (LabelledSum *next; total->sums != NULL; total->sums = next) {
         next = total->sums->next;
         view_release(&total->sums->view);
@@ -109,6 +121,7 @@ void cpu_total_send(CpuTotal *total, CpuGroupTotals group, Connection *connectio
         scrape_fail(connection);
         return;
     }
+    total->sums->view.other_files = &total->files;
     PprofPart *part = parts;
     for (const LabelledSum *labelled = total->sums; labelled != NULL; labelled = labelled->next) {
         *part++ = (PprofPart){&labelled->view, labelled->label[0] != '\0' ? labelled->label : NULL};

@@ -4,6 +4,7 @@
 #ifndef TYCHO_INSPECTOR_PPROF_CPU_TOTAL_H
 #define TYCHO_INSPECTOR_PPROF_CPU_TOTAL_H
 
+#include "base/text_set.h"
 #include "inspector/net/connection.h"
 #include "profiler/cpu/cpu_group.h"
 
@@ -15,6 +16,7 @@ typedef struct CpuTotal {
     int64_t start_unix_nanoseconds;
     struct LabelledSum *sums; // the latest first
     uint32_t sum_count;
+    TextSet files; // all that the states have loaded, so that a name does not depend on which were sampled
 } CpuTotal;
 
 // Copies what it needs. States that close during the scrape share one label once there are many. Returns false if there

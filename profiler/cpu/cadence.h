@@ -21,12 +21,14 @@ struct Cadence {
     bool is_precise;
     bool is_ticking;               // in the present round
     int64_t previous_microseconds; // the tick before the latest
-    int64_t latest_microseconds;   // or its start
+    int64_t latest_microseconds;
     int64_t due_microseconds;
+    int64_t tick_count; // with those that would have fallen in the time that was left out
     uint64_t random_state;
 };
 
-// Finds or adds one, and counts a user. Returns NULL if there is no memory.
+// Finds or adds one, and counts a user. A new one is at a random point of its interval.
+// Returns NULL if there is no memory.
 Cadence *cadence_join(Cadence **list, uint32_t interval_microseconds, bool is_precise, int64_t now_microseconds);
 void cadence_leave(Cadence **list, Cadence *cadence);
 
@@ -34,8 +36,8 @@ void cadence_leave(Cadence **list, Cadence *cadence);
 // `shortest_interval`. Several that are overdue become one.
 void cadence_advance(Cadence *cadence, int64_t now_microseconds, int64_t shortest_interval_microseconds);
 
-// Leaves out the time until `now`.
-void cadence_restart(Cadence *cadence, int64_t now_microseconds);
+// Passes over the ticks that were due by `now`, whose time is then no later tick's.
+void cadence_skip(Cadence *cadence, int64_t now_microseconds);
 
 // Returns the one that is due first, or NULL if the list is empty.
 const Cadence *cadence_find_next(const Cadence *list);

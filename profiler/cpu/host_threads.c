@@ -12,7 +12,7 @@ Mutex sampler_lock;
 static HostThread first_thread; // so that most programs allocate none
 static uint32_t alive_count;
 static int64_t ended_cpu_nanoseconds;
-static void (*report_new_thread)(void);
+static void (*report_change)(void);
 static atomic_uint running_handler_count;
 static _Thread_local HostThread *own_thread;
 
@@ -91,7 +91,6 @@ static void begin_usage(HostThread *thread) {
     thread->first_cpu_nanoseconds = thread->usage.cpu_nanoseconds;
     thread->timer.is_running = false;
     thread->timer.delay_count = 0;
-    thread->timer.mask = MASK_NOT_WANTED;
 }
 
 static void end_own_thread(void) {
@@ -106,6 +105,7 @@ static void end_own_thread(void) {
     ended_cpu_nanoseconds += read_used_nanoseconds(thread);
     thread->is_alive = false;
     alive_count--;
+    report_change();
     mutex_unlock(&sampler_lock);
 }
 
@@ -120,7 +120,7 @@ static void begin_own_thread(void) {
         begin_usage(thread);
         thread->is_alive = true;
         alive_count++;
-        report_new_thread();
+        report_change();
     }
     mutex_unlock(&sampler_lock);
 }
@@ -168,19 +168,13 @@ static void on_destroy(TrackedState *state) {
     free(state);
 }
 
-void host_threads_watch(void (*on_new_thread)(void)) {
-    report_new_thread = on_new_thread;
+void host_threads_watch(void (*on_change)(void)) {
+    report_change = on_change;
     os_keep_own_code_loaded(); // for end_own_thread
     observe_all_states(on_run, on_destroy);
 }
 
 // ---- Timers ----
-
-void host_threads_report_mask(void) {
-    HostThread *thread = own_thread;
-    if (thread == NULL || thread->timer.mask == MASK_NOT_WANTED) return;
-    thread->timer.mask = cpu_timer_is_blocked() ? MASK_BLOCKS : MASK_ALLOWS;
-}
 
 void host_threads_begin_handler(void) {
     running_handler_count++;

@@ -28,16 +28,12 @@ struct TrackedState {
     bool is_caller;
 };
 
-// Whether a thread blocks the signal of its timer, which only the thread itself can find out.
-typedef enum { MASK_NOT_WANTED, MASK_WANTED, MASK_ALLOWS, MASK_BLOCKS } TimerMask;
-
 // For thread_timers.h. What is not atomic is under the sampler's lock.
 typedef struct ThreadTimer {
     CpuTimer cpu_timer; // first, so that it can be cast to the ThreadTimer
     bool is_running;
     uint32_t delay_count; // how often the thread has kept the sampler waiting
     _Atomic int64_t period_microseconds;
-    _Atomic TimerMask mask;
     _Atomic uint32_t host_ticks; // these two found no recording, and have not been given to the groups yet
     _Atomic uint32_t foreign_ticks;
 } ThreadTimer;
@@ -61,11 +57,9 @@ struct HostThread {
 
 extern Mutex sampler_lock;
 
-// Has every state of the process tracked from now on. `on_new_thread` is called with the sampler's lock. Call it once.
-void host_threads_watch(void (*on_new_thread)(void));
-
-// Tells the calling thread's signal mask to its timer, if that wants it.
-void host_threads_report_mask(void);
+// Has every state of the process tracked from now on. `on_change` is called with the sampler's lock, on a thread that
+// has just come or gone. Call it once.
+void host_threads_watch(void (*on_change)(void));
 
 // Between these, a signal handler may use host_thread_find_state without the lock, and the recorder that it leads to.
 void host_threads_begin_handler(void);

@@ -103,11 +103,13 @@ static void add_run_of_ticks(CpuRecording *recording, int64_t end_microseconds, 
     if (count > 1) add_ticks(recording, end_microseconds, kind, (uint64_t)count - 1);
 }
 
-void recording_add_gap(CpuRecording *recording, int64_t end_microseconds, int64_t busy_microseconds, TickKind kind) {
+void recording_add_gap(CpuRecording *recording, int64_t end_microseconds, int64_t count, int64_t busy_microseconds,
+                       TickKind kind) {
     int64_t start = recording->last_tick_microseconds, length = end_microseconds - start;
     if (length <= 0) return;
     int64_t interval = recording->options.interval_microseconds;
-    int64_t count = length < interval ? 1 : (length + interval / 2) / interval, step = length / count;
+    if (count <= 0 || count > length) count = length < interval ? 1 : (length + interval / 2) / interval;
+    int64_t step = length / count;
     int64_t busy_count = busy_microseconds > 0 ? (busy_microseconds + step / 2) / step : 0;
     if (busy_count > count) busy_count = count;
     add_run_of_ticks(recording, busy_count == count ? end_microseconds : start + busy_count * step, TICK_OTHER_STATES,

@@ -46,6 +46,7 @@ struct CpuRecording {
     const struct HostThread *last_thread;
     int64_t last_thread_busy_microseconds; // at the recording's last tick
     int64_t visit_microseconds;            // of the last round that found its state, even if that added no tick
+    int64_t visit_tick_count;              // its cadence's, by then
     bool is_stopping;                      // it takes no new ticks
 
     TychoCpuOptions options; // with the defaults filled in
@@ -87,9 +88,10 @@ void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickK
 // Adds as many busy ticks as that makes, which move `last_tick_microseconds` on by as much.
 void recording_add_cpu_time(CpuRecording *recording, int64_t microseconds);
 
-// Fills the time up to `end` with as many ticks of a gap as would have fallen in it. The first `busy` microseconds of
-// it are TICK_OTHER_STATES, and the rest are `kind`.
-void recording_add_gap(CpuRecording *recording, int64_t end_microseconds, int64_t busy_microseconds, TickKind kind);
+// Fills the time up to `end` with `count` ticks of a gap, or if that is 0 with one for each interval. The first `busy`
+// microseconds of it are TICK_OTHER_STATES, and the rest are `kind`.
+void recording_add_gap(CpuRecording *recording, int64_t end_microseconds, int64_t count, int64_t busy_microseconds,
+                       TickKind kind);
 
 // Whether any tick waits for a stack.
 bool recording_has_waiting_ticks(const CpuRecording *recording);

@@ -88,7 +88,7 @@ void sampler_reset_state_in_child(CpuProfiler *cpu) {
 static void watch_process(void) {
     static const ForkHandlers fork_handlers = {lock_for_fork, reset_in_child, unlock_after_fork};
     fork_join(FORK_SAMPLER, &fork_handlers);
-    host_threads_watch(sampler_thread_revive);
+    host_threads_watch(sampler_thread_follow_host);
 }
 
 bool sampler_attach(CpuProfiler *cpu) {

@@ -14,6 +14,7 @@ typedef enum {
     SAMPLER_NOT_STARTED,
     SAMPLER_RUNNING,
     SAMPLER_ENDED,   // by itself, and not joined yet
+    SAMPLER_PAUSED,  // until a thread runs Lua
     SAMPLER_REFUSED, // the system had no thread to give
 } SamplerState;
 
@@ -65,7 +66,7 @@ static void *run(void *unused) {
         int64_t now = clock_now_nanoseconds();
         tick_if_due(&watcher, now);
         if (now / 1000 < next_check) continue;
-        if (cadences == NULL || host_threads_count_alive() == 0) state = SAMPLER_ENDED;
+        if (cadences == NULL) state = SAMPLER_ENDED;
         next_check = now / 1000 + CHECK_MICROSECONDS;
     }
     mutex_unlock(&sampler_lock);
@@ -75,7 +76,7 @@ static void *run(void *unused) {
 // What happened since the last tick is a gap, and must not be charged to the next.
 static void skip_to_now(void) {
     int64_t now = clock_now_microseconds();
-    for (Cadence *cadence = cadences; cadence != NULL; cadence = cadence->next) cadence_restart(cadence, now);
+    for (Cadence *cadence = cadences; cadence != NULL; cadence = cadence->next) cadence_skip(cadence, now);
     for (HostThread *host = host_threads_first(); host != NULL; host = host->next) {
         if (host->is_alive) thread_usage_start(&host->usage, host->usage.clock);
     }
@@ -88,6 +89,8 @@ static bool ensure_running(void) {
     if (state == SAMPLER_ENDED) os_thread_join(thread);
     skip_to_now();
     if (state == SAMPLER_REFUSED) ticks_note_refusal(clock_now_microseconds());
+    state = SAMPLER_PAUSED;
+    if (host_threads_count_alive() == 0) return true;
     state = os_thread_start(&thread, "tycho-sampler", run, NULL) ? SAMPLER_RUNNING : SAMPLER_REFUSED;
     if (state == SAMPLER_REFUSED) ticks_note_refusal(INT64_MAX);
     return state == SAMPLER_RUNNING;
@@ -107,8 +110,23 @@ void sampler_thread_leave_cadence(Cadence *cadence) {
     if (cadences == NULL) thread_timers_stop_all();
 }
 
-void sampler_thread_revive(void) {
-    if (cadences != NULL && state != SAMPLER_NOT_STARTED) ensure_running();
+// Lets go of the lock meanwhile.
+static void end_thread(void) {
+    if (state != SAMPLER_RUNNING && state != SAMPLER_ENDED) return;
+    OsThread ending = thread;
+    state = SAMPLER_PAUSED;
+    condition_wake_all(&has_changed);
+    mutex_unlock(&sampler_lock);
+    os_thread_join(ending);
+    mutex_lock(&sampler_lock);
+}
+
+void sampler_thread_follow_host(void) {
+    if (host_threads_count_alive() == 0) {
+        end_thread();
+    } else if (cadences != NULL && state != SAMPLER_NOT_STARTED) {
+        ensure_running();
+    }
 }
 
 void sampler_thread_start_in_child(void) {
@@ -116,17 +134,11 @@ void sampler_thread_start_in_child(void) {
 }
 
 void sampler_thread_end_if_unused(void) {
-    if (cadences != NULL || (state != SAMPLER_RUNNING && state != SAMPLER_ENDED)) return;
-    OsThread ending = thread;
-    state = SAMPLER_NOT_STARTED;
-    condition_wake_all(&has_changed);
-    mutex_unlock(&sampler_lock);
-    os_thread_join(ending);
-    mutex_lock(&sampler_lock);
+    if (cadences == NULL) end_thread();
 }
 
 int64_t sampler_thread_covered_until(const Cadence *cadence, int64_t now_microseconds) {
-    return state == SAMPLER_ENDED || state == SAMPLER_REFUSED ? now_microseconds : cadence->latest_microseconds;
+    return state == SAMPLER_PAUSED || state == SAMPLER_REFUSED ? now_microseconds : cadence->latest_microseconds;
 }
 
 void sampler_thread_reset_in_child(void) {

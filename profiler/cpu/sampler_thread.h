@@ -1,9 +1,10 @@
 // The life of the sampler's thread, and its cadences.
 //
-// The thread starts with the first cadence. It ends within a second of the last cadence or of the last host thread
-// that ran Lua, so it never keeps a process alive.
+// The thread starts with the first cadence, and ends within a second of the last.
 //
 // Thread: any that holds the sampler's lock.
+// Invariant: it ends before the last host thread that ran Lua does. It lacks the host's descriptors, so it must never
+// be the one that is left to call exit().
 #ifndef TYCHO_PROFILER_CPU_SAMPLER_THREAD_H
 #define TYCHO_PROFILER_CPU_SAMPLER_THREAD_H
 
@@ -14,8 +15,10 @@
 TychoStatus sampler_thread_join_cadence(uint32_t interval_microseconds, bool is_precise, Cadence **out);
 void sampler_thread_leave_cadence(Cadence *cadence);
 
-// Starts the thread if there is a cadence and no thread. A forked child has none until the second is called.
-void sampler_thread_revive(void);
+// For when a host thread has come or gone. It may let go of the lock.
+void sampler_thread_follow_host(void);
+
+// A forked child has no thread until this is called.
 void sampler_thread_start_in_child(void);
 
 // If there is no cadence, ends the thread and waits for that. It lets go of the lock meanwhile.

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "profiler/cpu/host_threads.h"
 #include "profiler/cpu/stress.h"
 #include "profiler/stacks/code_map.h"
 
@@ -103,7 +102,6 @@ static void answer(CpuProfiler *cpu, const SamplePoint *point) {
     int64_t start = clock_now_microseconds(), timer_microseconds = atomic_exchange(&cpu->timer_microseconds, 0);
     capture(cpu, point, max_depth);
     cpu->buffers->captured.header.timer_microseconds = timer_microseconds;
-    host_threads_report_mask();
     if (cpu->buffers->captured.header.frame_count > max_depth) back_off_after_deep_stack(cpu, start);
     send_captured(cpu);
 }
@@ -190,14 +188,15 @@ static void capture_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
     bool was_asked = atomic_load(&cpu->wants_stack);
     int64_t asked_at = was_asked ? recording->first_waiting_microseconds : clock_now_microseconds();
     request_stack(cpu);
+    Record *stack = &recording->stack_from_outside;
+    stack->header = (RecordHeader){.kind = RECORD_STACK, .has_slept = true};
+    if (!observe_is_in_call(profiler->main_thread)) return;
     while (recording_has_waiting_ticks(recording) && clock_now_microseconds() < asked_at + ANSWER_MICROSECONDS) {
         mutex_unlock(&profiler->lock);
         os_thread_sleep(ANSWER_POLL_NANOSECONDS);
         mutex_lock(&profiler->lock);
         state_samples_drain(cpu);
     }
-    Record *stack = &recording->stack_from_outside;
-    stack->header = (RecordHeader){.kind = RECORD_STACK, .has_slept = true};
     if (!recording_has_waiting_ticks(recording)) return;
     mutex_unlock(&profiler->lock);
     stack->header.frame_count = stack_capture_from_outside(profiler->code_map, recording->options.max_depth,

@@ -1,7 +1,7 @@
 // Ticks from a thread's own CPU timer, for when the sampler shares the only processor and cannot take it. The sampler
 // then runs only once a short burst of work is over, and sees nothing but sleep.
 //
-// A thread gets a timer once it has kept the sampler waiting, unless it blocks the timer's signal. From then on the
+// A thread gets a timer once it has kept the sampler waiting. From then on the
 // timer's ticks count its CPU time, one period each, and the sampler's own take the time that is left.
 //
 // Thread: any that holds the sampler's lock.
@@ -10,10 +10,9 @@
 
 #include "profiler/cpu/host_threads.h"
 
-// After a thread's tick has been classified: starts or stops its timer. `late` is how long ago the tick was due.
+// After a thread's tick has been classified: starts its timer if it needs one. `late` is how long ago the tick was due.
 void thread_timer_update(HostThread *thread, int64_t late_nanoseconds);
 
-// Leaves the signal as the host had it.
 void thread_timers_stop_all(void);
 
 #endif

@@ -32,6 +32,7 @@ static void note_thread(CpuRecording *recording, const HostThread *thread) {
 void ticks_begin(CpuRecording *recording, const HostThread *thread, int64_t now_microseconds) {
     recording_restart(recording, now_microseconds);
     recording->visit_microseconds = now_microseconds;
+    recording->visit_tick_count = recording->cadence->tick_count;
     // As good as a random start, which gives a short recording its chance of a tick.
     recording->spare_cpu_microseconds = now_microseconds % recording->options.interval_microseconds;
     note_thread(recording, thread);
@@ -42,10 +43,18 @@ void ticks_fill_gap(CpuRecording *recording, const HostThread *thread, int64_t e
     if (recording->group != NULL || end_microseconds <= recording->visit_microseconds) return;
     int64_t refused_until =
         refused_until_microseconds < end_microseconds ? refused_until_microseconds : end_microseconds;
-    recording_add_gap(recording, refused_until, 0, TICK_NO_SAMPLER);
+    recording_add_gap(recording, refused_until, 0, 0, TICK_NO_SAMPLER);
     bool has_stayed = thread != NULL && thread == recording->last_thread;
     int64_t busy = has_stayed ? thread->busy_microseconds - recording->last_thread_busy_microseconds : 0;
-    recording_add_gap(recording, end_microseconds, busy, TICK_AT_REST);
+    // The sampler may have ticked less often than the interval says, and the gap must not outweigh real ticks.
+    const Cadence *cadence = recording->cadence;
+    int64_t tick_count = cadence->tick_count - (end_microseconds < cadence->latest_microseconds);
+    if (end_microseconds > cadence->latest_microseconds) {
+        tick_count += (end_microseconds - cadence->latest_microseconds) / cadence->interval_microseconds;
+    }
+    recording_add_gap(recording, end_microseconds, tick_count - recording->visit_tick_count, busy, TICK_AT_REST);
+    recording->visit_microseconds = end_microseconds;
+    recording->visit_tick_count = tick_count;
     note_thread(recording, thread);
 }
 
@@ -116,6 +125,7 @@ static void add_tick(CpuRecording *recording, const HostThread *thread, TickKind
         recording_add_tick(recording, cadence->latest_microseconds, kind);
     }
     recording->visit_microseconds = cadence->latest_microseconds;
+    recording->visit_tick_count = cadence->tick_count;
     note_thread(recording, thread);
 }
 

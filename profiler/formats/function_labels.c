@@ -35,6 +35,9 @@ void function_labels_add_view(FunctionLabels *labels, const View *view) {
     for (ScriptId script = 1; script <= script_count; script++) {
         add_path(labels, frame_table_script_url(view->frames, script));
     }
+    for (uint32_t i = 0; view->other_files != NULL && i < view->other_files->count; i++) {
+        add_path(labels, view->other_files->texts[i].bytes);
+    }
 }
 
 static size_t measure_common_end(const char *left, const char *right) {

@@ -10,6 +10,7 @@
 
 #include "tycho.h"
 
+#include "base/text_set.h"
 #include "profiler/output/text.h"
 #include "profiler/stacks/frame_table.h"
 
@@ -57,6 +58,7 @@ typedef struct View {
     uint64_t dropped_count;           // samples whose stack was lost
     uint64_t lost_count;              // heap samples that count as freed for lack of memory
     const TychoHeapSummary *unmarked; // of a live heap that may include garbage; else NULL
+    const TextSet *other_files;       // the urls of more scripts that were not sampled; may be NULL
     FrameTable *frames;               // for source text, and the scripts that were not sampled; may be NULL
 
     const TychoCacheSite *cache_sites;

@@ -148,8 +148,7 @@ typedef struct TychoCpuOptions {
 } TychoCpuOptions;
 
 /// Starts a recording called `title`, beside any others. NULL is the same as "". It starts the process's sampler thread
-/// if none is running. The debug hook is not used, and no wait is interrupted. No signal is used either, except SIGURG
-/// on a single processor where the sampler cannot preempt, and then only while the host leaves that signal alone.
+/// if none is running. The debug hook is not used, and no wait is interrupted. The host's signals stay its own.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_PROFILING, TYCHO_ERROR_TOO_MANY_RECORDINGS, TYCHO_ERROR_INVALID_ARGUMENT,
 /// TYCHO_ERROR_NO_THREAD or TYCHO_ERROR_OUT_OF_MEMORY.

@@ -6,6 +6,7 @@
 #include "base/file_time.h"
 #include "base/hash.h"
 #include "base/thread.h"
+#include "profiler/stacks/namesake_numbers.h"
 #include "profiler/stacks/script_text.h"
 
 #include <stdatomic.h>
@@ -129,8 +130,9 @@ static FrameId append_frame(FrameTable *table, TychoFrame frame, uint64_t identi
     Slot slot = slot_of(frame.id);
     Entry **block = &table->frame_blocks[slot.block];
     if (*block == NULL) *block = malloc(slot.block_size * sizeof **block);
-    bool is_counted = identity != 0 || (frame.kind == TYCHO_FRAME_NATIVE && frame.id >= FIXED_FRAME_COUNT);
-    uint32_t uncounted = 0, *count = is_counted ? find_lookalike_count(table, hash) : &uncounted;
+    uint32_t before = 0, *count = &before;
+    if (frame.kind == TYCHO_FRAME_LUA && identity != 0) count = find_lookalike_count(table, hash);
+    if (frame.kind == TYCHO_FRAME_NATIVE && frame.id >= FIXED_FRAME_COUNT) before = namesake_number(hash, identity) - 1;
     size_t bytes;
     char *name =
         *block != NULL && count != NULL ? copy_name(table, frame.name, *count + 1, frame.qualifier, &bytes) : NULL;

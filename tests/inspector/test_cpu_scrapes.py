@@ -2,7 +2,7 @@
 from collections import Counter
 from pathlib import Path
 
-from client import HOST, ServerTest, get, port_of
+from client import BUSY, HOST, ServerTest, get, port_of
 from pprof_reader import Profile
 
 HANDLER = """local function handle() local sum = 0 for i = 1, {} do sum = sum + i % 7 end end
@@ -46,3 +46,13 @@ class Totals(ServerTest):
 
     def test_bursts_between_sleeps(self) -> None:
         self.assertGreater(self.scrape(1, 50000, "wall_seconds() + 0.0003")["handle"], 25)
+
+
+class Names(ServerTest):
+    def test_a_file_is_told_from_a_namesake_that_was_not_sampled(self) -> None:
+        for folder, code in (("a", ""), ("b", BUSY)):
+            (self.folder / folder).mkdir()
+            (self.folder / folder / "util.lua").write_text(code)
+        url = self.serve("dofile 'a/util.lua' dofile 'b/util.lua'", "--pprof=0")[1]
+        profile = Profile(get(port_of(url), "/debug/pprof/profile?seconds=1")[1])
+        self.assertIn("spin b/util.lua", {name for name, _ in profile.addresses})

@@ -85,16 +85,24 @@ static void *start_profilers(void *L) {
     return NULL;
 }
 
+// Whichever thread ends last flushes this.
+static void leave_output_buffered(void) {
+    REQUIRE(fputs("kept", fopen("output", "w")) >= 0);
+}
+
 static void end_first_thread(void) {
+    leave_output_buffered();
     start_profilers(host_new_state());
     pthread_exit(NULL);
 }
 
 Test(endings, the_process_ends_with_its_first_thread) {
     cr_expect_eq(host_run(end_first_thread), 0);
+    cr_expect_str_eq(host_read_file("output"), "kept");
 }
 
 static void end_both_threads(void) {
+    leave_output_buffered();
     pthread_t worker;
     REQUIRE(pthread_create(&worker, NULL, start_profilers, host_new_state()) == 0);
     pthread_exit(NULL);
@@ -102,6 +110,7 @@ static void end_both_threads(void) {
 
 Test(endings, the_process_ends_with_its_last_thread) {
     cr_expect_eq(host_run(end_both_threads), 0);
+    cr_expect_str_eq(host_read_file("output"), "kept");
 }
 
 static void take_over_from_ended_thread(void) {

@@ -5,10 +5,12 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -17,6 +19,14 @@
 enum { BURST = 300, BURST_COUNT = 1000 };
 
 static lua_State *L;
+static uintptr_t first_handler;
+
+// The C library refuses to tell of its own signal.
+static uintptr_t read_handler(void) {
+    uintptr_t action[4] = {0};
+    REQUIRE(syscall(SYS_rt_sigaction, 33, NULL, action, sizeof(uint64_t)) == 0);
+    return action[0];
+}
 
 static bool kernel_needs_signal(void) {
     struct utsname system;
@@ -38,6 +48,7 @@ static void start_on_one_processor(bool is_filtered) {
     L = host_new_state();
     lua_register(L, "work", host_work_for_lua);
     host_start_recording(L);
+    first_handler = read_handler();
 }
 
 static void work_in_bursts(int count) {
@@ -49,16 +60,16 @@ static void work_in_bursts(int count) {
     }
 }
 
-static bool has_handler(int number) {
-    struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
-}
-
 static void work_until_signal_is_used(void) {
-    while (!has_handler(SIGURG)) work_in_bursts(10);
+    while (read_handler() == first_handler) work_in_bursts(10);
 }
 
 static void record_bursts(void) {
+    static sighandler_t handlers[NSIG];
+    for (int number = 1; number <= SIGRTMAX; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0) handlers[number] = action.sa_handler;
+    }
     start_on_one_processor(true);
     work_until_signal_is_used();
     REQUIRE(Tycho_StartProfiling(L, "bursts", NULL) == TYCHO_OK);
@@ -67,12 +78,13 @@ static void record_bursts(void) {
     int64_t found = host_find_times(profile, "work").cpu, all = host_find_times(profile, NULL).wall;
     REQUIRE(found > BURST * BURST_COUNT / 2 && found < BURST * BURST_COUNT * 2);
     REQUIRE(all <= Tycho_GetCpuSummary(profile)->end_microseconds - Tycho_GetCpuSummary(profile)->start_microseconds);
-    REQUIRE(!has_handler(SIGPROF));
-    host_stop_recording(L);
-    REQUIRE(!has_handler(SIGURG));
+    for (int number = 1; number <= SIGRTMAX; number++) {
+        struct sigaction action;
+        REQUIRE(sigaction(number, NULL, &action) != 0 || action.sa_handler == handlers[number]);
+    }
 }
 
-Test(signals, short_bursts_get_their_time_and_the_signal_is_given_back) {
+Test(signals, short_bursts_get_their_time_and_every_signal_stays_the_hosts) {
     cr_expect_eq(host_run(record_bursts), 0);
 }
 
@@ -96,7 +108,6 @@ static void wait_with_signal(void) {
     start_on_one_processor(true);
     work_until_signal_is_used();
     wait_in_every_way();
-    REQUIRE(has_handler(SIGURG));
 }
 
 static void wait_without_filter(void) {
@@ -112,54 +123,39 @@ Test(signals, no_wait_is_interrupted_without_a_filter) {
     cr_expect_eq(host_run(wait_without_filter), 0);
 }
 
-static void expect_long_work_to_be_seen(void) {
-    host_run_chunk(L, "work(200000)");
-    REQUIRE(host_find_times(host_stop_recording(L), "work").cpu > 100000);
-}
-
-static void block_all_signals(void) {
-    sigset_t signals;
-    sigfillset(&signals);
-    REQUIRE(sigprocmask(SIG_BLOCK, &signals, NULL) == 0);
-}
-
-static void block_signals_first(void) {
-    block_all_signals();
-    start_on_one_processor(true);
-    work_in_bursts(200);
-    sigset_t pending;
-    REQUIRE(sigpending(&pending) == 0 && !sigismember(&pending, SIGURG) && !has_handler(SIGURG));
-    expect_long_work_to_be_seen();
-}
-
-Test(signals, a_host_that_blocks_them_is_sent_none_and_gets_a_profile) {
-    cr_expect_eq(host_run(block_signals_first), 0);
-}
-
-static void block_signals_later(void) {
+// An event loop blocks signals while it works, and lets them in only as it waits.
+static void block_signals_between_waits(void) {
+    sigset_t all, none, pending;
+    sigfillset(&all);
+    sigemptyset(&none);
+    REQUIRE(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
     start_on_one_processor(true);
     work_until_signal_is_used();
-    block_all_signals();
-    work_in_bursts(50);
-    expect_long_work_to_be_seen();
+    for (int round = 0; round < BURST_COUNT; round++) {
+        host_run_chunk(L, "work(300)");
+        REQUIRE(sigpending(&pending) == 0 && sigisemptyset(&pending));
+        REQUIRE(ppoll(NULL, 0, &(struct timespec){.tv_nsec = rand() % 500000}, &none) == 0);
+    }
+    REQUIRE(host_find_times(host_stop_recording(L), "work").cpu > BURST * BURST_COUNT / 2);
 }
 
-Test(signals, a_host_that_blocks_them_later_gets_a_profile) {
-    cr_expect_eq(host_run(block_signals_later), 0);
+Test(signals, a_host_that_blocks_them_sees_none_and_gets_a_profile) {
+    cr_expect_eq(host_run(block_signals_between_waits), 0);
 }
 
-static void fail_on_signal(int number) {
-    REQUIRE(number != SIGURG);
+// The C library signals every other thread, and waits until each has done the same.
+static void *change_user(void *unused) {
+    REQUIRE(setuid(getuid()) == 0);
+    return unused;
 }
 
-static void handle_the_signal(void) {
-    signal(SIGURG, fail_on_signal);
+static void change_user_on_another_thread(void) {
     start_on_one_processor(true);
-    work_in_bursts(200);
-    expect_long_work_to_be_seen();
-    REQUIRE(signal(SIGURG, SIG_DFL) == fail_on_signal);
+    work_until_signal_is_used();
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, change_user, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
-Test(signals, a_host_that_handles_the_signal_keeps_it) {
-    cr_expect_eq(host_run(handle_the_signal), 0);
+Test(signals, the_c_library_still_gets_its_own) {
+    cr_expect_eq(host_run(change_user_on_another_thread), 0);
 }

@@ -59,6 +59,23 @@ Test(states, one_that_is_not_recorded_does_not_pass_for_the_host) {
     cr_expect_eq(host_run(run_a_state_that_is_not_recorded), 0);
 }
 
+static void load_and_collect_in_another(void) {
+    open_states(2, 1);
+    host_run_chunk(states[1], "kept = {} for i = 1, 1e5 do kept[i] = {} end source = ('x = y + 1 '):rep(2e4)");
+    lua_getglobal(states[1], "source");
+    REQUIRE(Tycho_StartProfiling(states[0], "later", NULL) == TYCHO_OK);
+    for (int64_t end = host_cpu_microseconds() + WORK; host_cpu_microseconds() < end;) {
+        REQUIRE(luaL_loadstring(states[1], lua_tostring(states[1], 1)) == LUA_OK);
+        lua_settop(states[1], 1);
+        lua_gc(states[1], LUA_GCCOLLECT);
+    }
+    REQUIRE(host_find_times(host_stop_recording(states[0]), "(program)").cpu < WORK / 8);
+}
+
+Test(states, nor_does_its_loading_or_collecting) {
+    cr_expect_eq(host_run(load_and_collect_in_another), 0);
+}
+
 static void sleep_after_another_state(void) {
     open_states(2, 2);
     usleep(WORK);

@@ -71,7 +71,9 @@ static void load_chunk(lua_State *L, void *context) {
 
 static int load_protected(lua_State *L, Load load) {
     if (load.name == NULL) load.name = "?";
+    bool is_for_host = vm_begin_host_call(L->vm);
     int status = protect_run(L, load_chunk, &load, stack_offset(L, L->top), OUTER_HANDLER);
+    if (is_for_host) vm_end_host_call(L->vm);
     input_free(L->vm, &load.input);
     vm_safe_point(L);
     return status;

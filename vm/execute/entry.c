@@ -108,16 +108,11 @@ static NEVER_INLINE Step begin_generally(lua_State *L, Value *slot, Link link) {
     return run(L->vm, call_begin(L, slot, link));
 }
 
-static NEVER_INLINE void report_call_from_host(Vm *vm) {
-    vm_report_run(vm);
-    vm_note_function(vm, vm_no_c_function);
-}
-
 // Returns the stack offset of `slot`, where the results now start.
 ALWAYS_INLINE uint32_t enter(lua_State *L, Value *slot, LinkKind kind) {
     Vm *vm = L->vm;
     lua_CFunction caller = vm_noted_function(vm);
-    if (UNLIKELY(vm_runs_are_reported()) && caller == NULL) report_call_from_host(vm);
+    vm_begin_host_call(vm);
     uint32_t offset = stack_offset(L, slot);
     Link link = link_special(kind, slot + 1 - L->base);
     bool is_plain = ++vm->c_depth < MAX_C_DEPTH && call_try_plain(L, slot, (int32_t)(L->top - slot) - 1, link);

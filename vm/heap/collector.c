@@ -83,7 +83,7 @@ void collector_start(Vm *vm) {
 }
 
 void collector_begin_work(Vm *vm) {
-    vm_report_run(vm);
+    vm->is_collecting_for_host = vm_begin_host_call(vm);
     vm_poll_sample(vm);
     vm->heap.paused |= PAUSED_BY_COLLECTION;
     vm_trace(vm->running, OBSERVED_COLLECTOR_BEGIN);
@@ -91,6 +91,7 @@ void collector_begin_work(Vm *vm) {
 
 void collector_end_work(Vm *vm) {
     vm_poll_sample(vm);
+    if (vm->is_collecting_for_host) vm_end_host_call(vm);
     vm_trace(vm->running, OBSERVED_COLLECTOR_END);
     vm->heap.paused &= (uint8_t)~PAUSED_BY_COLLECTION;
     if (!collector_has_cleanup(&vm->heap)) vm->heap.cleanup_work = 0;

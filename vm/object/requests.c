@@ -25,6 +25,12 @@ int vm_no_c_function(lua_State *L) {
     return -1; // no real function does, so no linker can merge the two
 }
 
+void vm_report_host_call(Vm *vm) {
+    vm_report_run(vm);
+    if (atomic_load_explicit(&vm->entered_function, memory_order_relaxed) != NULL) return;
+    atomic_store_explicit(&vm->entered_function, vm_no_c_function, memory_order_relaxed);
+}
+
 void vm_take_sample(Vm *vm, const Builtin *leaf) {
     if (!vm_take_request(vm, REQUEST_SAMPLE)) return;
     vm_report_run(vm);

@@ -26,10 +26,6 @@ ALWAYS_INLINE uint32_t vm_requests(const Vm *vm) {
 // NULL until a CPU profiler is first used in the process. It is never taken back.
 extern _Atomic(const ProcessCallbacks *) vm_process_callbacks;
 
-ALWAYS_INLINE bool vm_runs_are_reported(void) {
-    return atomic_load_explicit(&vm_process_callbacks, memory_order_relaxed) != NULL;
-}
-
 // Calls `on_run`, if there is one.
 ALWAYS_INLINE void vm_report_run(Vm *vm) {
     const ProcessCallbacks *callbacks = atomic_load_explicit(&vm_process_callbacks, memory_order_acquire);
@@ -38,6 +34,21 @@ ALWAYS_INLINE void vm_report_run(Vm *vm) {
 
 // Only its address is used: see `entered_function`.
 int vm_no_c_function(lua_State *L);
+
+void vm_report_host_call(Vm *vm);
+
+// For work that the host may have asked for directly. If this returns true, the state counts as being in a call until
+// vm_end_host_call. A state that was in a call before there were callbacks is reported here too.
+ALWAYS_INLINE bool vm_begin_host_call(Vm *vm) {
+    if (LIKELY(atomic_load_explicit(&vm_process_callbacks, memory_order_relaxed) == NULL)) return false;
+    bool is_outermost = atomic_load_explicit(&vm->entered_function, memory_order_relaxed) == NULL;
+    if (is_outermost || vm->tracked == NULL) vm_report_host_call(vm);
+    return is_outermost;
+}
+
+ALWAYS_INLINE void vm_end_host_call(Vm *vm) {
+    atomic_store_explicit(&vm->entered_function, NULL, memory_order_relaxed);
+}
 
 void vm_take_sample(Vm *vm, const Builtin *leaf);
 

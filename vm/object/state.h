@@ -179,6 +179,7 @@ struct Vm {
     Catcher *catcher;
     uintptr_t switch_position;      // where on the C stack the innermost switch began, or 0
     uint64_t out_of_order_switches; // how often a waiting thread was restored out of order, or was dropped
+    bool is_collecting_for_host;    // the collector's step is the outermost call, for `entered_function`
     bool has_called_exit;           // through os.exit, and so not from a signal handler
     bool calls_interleave;          // the host has been seen to leave a call unfinished on another C stack
     uint64_t seed;

@@ -18,6 +18,16 @@ Test(cpu_cadence, ticks_keep_their_interval_on_average_and_cover_a_loops_period_
     cadence_leave(&list, cadence);
 }
 
+Test(cpu_cadence, a_short_recording_has_its_chance_of_a_tick) {
+    int count = 0;
+    for (int64_t start = 0; start < 10000; start++) {
+        Cadence *list = NULL, *cadence = cadence_join(&list, INTERVAL, false, start);
+        count += cadence->due_microseconds <= start + INTERVAL / 4;
+        cadence_leave(&list, cadence);
+    }
+    cr_expect_float_eq(count, 2500, 200);
+}
+
 Test(cpu_cadence, lateness_moves_no_tick) {
     Cadence *lists[2] = {0};
     Cadence *punctual = cadence_join(&lists[0], INTERVAL, false, 7),

@@ -155,9 +155,9 @@ Test(cpu_recording, a_gap_has_the_ticks_that_would_have_fallen_in_it_and_needs_n
     CpuRecording *recording = begin(SIZE_MAX);
     recording->options.interval_microseconds = 100;
     recording_add_tick(recording, 1100, TICK_BUSY);
-    recording_add_gap(recording, 5100, 1000, TICK_AT_REST);
+    recording_add_gap(recording, 5100, 0, 1000, TICK_AT_REST);
     answer(recording, parse, 11, false);
-    recording_add_gap(recording, 5200, 5000, TICK_AT_REST);
+    recording_add_gap(recording, 5200, 1, 5000, TICK_AT_REST);
     cr_expect_not(recording_has_waiting_ticks(recording));
     TychoCpuProfile *profile = end(recording);
 

@@ -46,7 +46,8 @@ Test(cpu_sampler, each_recording_gets_no_more_ticks_than_its_own_interval_allows
     support_run(L, "local start = os.clock() repeat until os.clock() - start > 0.2");
     const TychoCpuSummary *fine = Tycho_GetCpuSummary(support_stop(L, "fine"));
     const TychoCpuSummary *coarse = Tycho_GetCpuSummary(support_stop(L, "coarse"));
-    cr_expect_leq(coarse->tick_count, (uint64_t)(coarse->end_microseconds - coarse->start_microseconds) / (5000 / 2));
+    cr_expect_leq(coarse->tick_count,
+                  1 + (uint64_t)(coarse->end_microseconds - coarse->start_microseconds) / (5000 / 2));
     cr_expect_gt(fine->tick_count, coarse->tick_count);
     lua_close(L);
 }
