@@ -2,7 +2,7 @@
 -- calls. The argument names a load.
 --
 -- Each kind of work times itself. Prints a row for each: its share of the clock, and its share of the profile, in
--- percent. With several states, each also prints how much of its profile is (program), which should be next to none.
+-- percent. With several states, each also prints the CPU time of its (program), which should be next to none.
 -- luacheck: read globals wall_seconds
 local profiler = require "tycho.profiler"
 local state, load_name = ...
@@ -60,7 +60,9 @@ local start = wall_seconds()
 local function finish()
     local duration = wall_seconds() - start
     local nodes, found = profiler.stop("bursts"):nodes(), {}
-    for _, node in ipairs(nodes) do found[node.name] = (found[node.name] or 0) + node.total_us end
+    for _, node in ipairs(nodes) do
+        found[node.name] = (found[node.name] or 0) + (node.name == "(program)" and node.self_cpu_us or node.total_us)
+    end
     local function print_row(name, clock_seconds, node_name)
         print(name, 100 * clock_seconds / duration, 100 * (found[node_name] or 0) / nodes[1].total_us)
     end

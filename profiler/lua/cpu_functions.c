@@ -53,6 +53,7 @@ static void push_nodes(lua_State *L, const void *profile) {
         results_set_count(L, "self_ticks", node->self_ticks);
         results_set_count(L, "total_ticks", node->total_ticks);
         results_set_integer(L, "self_us", node->self_microseconds);
+        results_set_integer(L, "self_cpu_us", node->self_cpu_microseconds);
         results_set_integer(L, "total_us", node->total_microseconds);
         results_set_text(L, "deoptimize_reason", node->deoptimize_reason);
         push_lines(L, node->lines, node->line_count);

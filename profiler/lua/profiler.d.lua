@@ -107,6 +107,7 @@ function CpuProfile:summary() end
 ---@field self_ticks integer
 ---@field total_ticks integer
 ---@field self_us integer
+---@field self_cpu_us integer  of that, the time in which the thread had a processor
 ---@field total_us integer
 ---@field lines { line: integer, ticks: integer, us: integer }[]
 ---@field caller_lines { line: integer, ticks: integer, us: integer }[]  of a C function, in its nearest Lua caller
