@@ -196,3 +196,87 @@ Test(chunks, a_file_that_cannot_be_read_has_its_own_status) {
     cr_expect_not(luaL_dostring(L, "return 1, 2"));
     cr_expect_eq(lua_gettop(L), 5);
 }
+
+// Sources that are mostly comments.
+
+enum { COMMENTED_LINE_COUNT = 2000, ROOM_BYTES = 400000 };
+
+// Leaves about 2 MB of source on the stack.
+static const char *push_commented_source(size_t *size) {
+    lua_pushinteger(state, COMMENTED_LINE_COUNT);
+    lua_setglobal(state, "count");
+    run(state, "local words = ('word '):rep(100) "
+               "local line = 'x = x + 1 -- ' .. words .. '\\n--[[' .. words .. '\\n]]' "
+               "return 'local x = 0 ' .. line:rep(count) .. ' return x, debug.getinfo(1).currentline'");
+    return lua_tolstring(state, -1, size);
+}
+
+static void limit_room(void) {
+    lua_gc(state, LUA_GCCOLLECT);
+    accounts.limit_bytes = accounts.live_bytes + ROOM_BYTES;
+}
+
+static void expect_commented_chunk(int status) {
+    accounts.limit_bytes = 0;
+    cr_assert_eq(status, LUA_OK, "%s", lua_tostring(state, -1));
+    lua_insert(state, 1);
+    lua_settop(state, 1);
+    lua_call(state, 0, LUA_MULTRET);
+    EXPECT_STACK(state, "2000 4001");
+}
+
+Test(chunks, comments_from_a_reader_take_none_of_a_budget) {
+    size_t size;
+    push_commented_source(&size);
+    lua_setglobal(state, "source");
+    run(state, "local at = 1 return load, function() at = at + 4000 return source:sub(at - 4000, at - 1) end");
+    limit_room();
+    lua_call(state, 1, 1);
+    expect_commented_chunk(lua_isnil(state, -1) ? LUA_ERRMEM : LUA_OK);
+}
+
+Test(chunks, comments_in_a_buffer_take_none_of_a_budget) {
+    size_t size;
+    const char *source = push_commented_source(&size);
+    limit_room();
+    expect_commented_chunk(luaL_loadbuffer(state, source + 6, size - 6, "=buffer"));
+}
+
+Test(chunks, comments_in_a_file_take_none_of_a_budget) {
+    size_t size;
+    const char *source = push_commented_source(&size);
+    FILE *file = tmpfile();
+    cr_assert(file != NULL && fwrite(source, 1, size, file) == size && fflush(file) == 0);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    limit_room();
+    expect_commented_chunk(luaL_loadfile(state, path));
+    fclose(file);
+}
+
+// A string is compiled where it lies, so it shows what the same text must give through a reader.
+Test(chunks, a_large_source_means_the_same_however_it_is_cut) {
+    EXPECT_RESULTS(
+        state,
+        "local parts = {'--', '--', '-', '[', '[[', '[=[', ']', ']]', ']=]', '=', '\\n', '\\n', '\\r', '\"', \"'\", "
+        "  '\\\\', '\\\\z', '\\0', ' word ', ' x = ', '1e', '0xe', ' f = function() end ', ' x = \"--a\" ', "
+        "  '--[[a b\\n c\\r d]]', ' x = [[--a\\nbc\\n]] ', '-- a\\n', '--[==[ab\\n]=]cd\\n]==]'} "
+        "local function outcome(chunk, message) return chunk and string.dump(chunk) or message end "
+        "local padding, compiled = (' '):rep(16370), 0 "
+        "math.randomseed(1) "
+        "for _ = 1, 1000 do "
+        "  local text = '' "
+        "  for _ = 1, math.random(10) do text = text .. parts[math.random(#parts)] end "
+        "  local source, at = padding .. text, 1 "
+        "  local function read() "
+        "    local from = at "
+        "    at = at + (at == 1 and #padding or math.random(12)) "
+        "    return source:sub(from, at - 1) "
+        "  end "
+        "  local chunk, message = load(source, '=source') "
+        "  if outcome(chunk, message) ~= outcome(load(read, '=source')) then return text end "
+        "  if chunk then compiled = compiled + 1 end "
+        "end "
+        "return compiled > 50",
+        "true");
+}
