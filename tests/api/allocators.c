@@ -115,3 +115,24 @@ Test(allocators, filling_a_budget_with_strings_takes_few_refusals) {
     }
     cr_expect(most_refusals > 0 && most_refusals < 100, "%zu refusals", most_refusals);
 }
+
+// The strings take 3.2 MB, and whatever finds them again has to make do with the rest.
+Test(allocators, short_strings_make_room_when_the_host_refuses_memory) {
+    const char *modes = getenv("TYCHO_STRESS");
+    if (modes != NULL && strstr(modes, "collect") != NULL) cr_skip_test("that stress mode takes quadratic time here");
+    run(state, "list = {} for i = 1, 100000 do list[i] = false end "
+               "function fill() for i = 1, #list do list[i] = 'k' .. i end end "
+               "function count_same() "
+               "  local count = 0 "
+               "  for i = 1, #list do count = count + (list[i] == 'k' .. i and 1 or 0) end "
+               "  return count "
+               "end");
+    for (int round = 0; round < 2; round++) {
+        run(state, "for i = 1, #list do list[i] = false end for _ = 1, 8 do collectgarbage() end");
+        accounts.limit_bytes = accounts.live_bytes + 6000000;
+        EXPECT_RESULTS(state, "fill() return count_same()", "100000");
+        accounts.limit_bytes = 0;
+        EXPECT_RESULTS(state, "local more = {} for i = 1, 100000 do more[i] = 'm' .. i end return count_same()",
+                       "100000");
+    }
+}

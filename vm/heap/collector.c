@@ -514,6 +514,7 @@ void collector_collect(Vm *vm) {
 bool collector_collect_emergency(Vm *vm) {
     if (vm->heap.paused & (PAUSED_BY_START | PAUSED_BY_COLLECTION)) return false;
     collector_collect(vm);
+    string_set_pack(vm);
     pages_trim(vm, 0);
     index_cache_release(vm);
     return true;

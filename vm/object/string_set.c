@@ -10,6 +10,7 @@ enum {
     FULL_SLOT_COUNT = 1 << SEGMENT_SLOT_BITS,
     MAX_DEPTH = 31 - SEGMENT_SLOT_BITS, // the top bit of a hash is always set
     SPARSE_DIVISOR = 8,
+    PACKED_COUNT = FULL_SLOT_COUNT / 16 * 13, // leaves room below `crowded_count`
 };
 
 static StringSegment *segment_try_create(lua_State *L, uint32_t slot_count, uint32_t depth) {
@@ -34,6 +35,11 @@ static void segment_merge(Vm *vm, StringSegment *to, StringSegment *from) {
         if (from->hashes[slot] != 0) string_segment_insert(to, strings[slot], from->hashes[slot]);
     }
     segment_free(vm, from);
+}
+
+// The most that a segment holds when memory is short.
+static uint32_t crowded_count(const StringSegment *segment) {
+    return segment->mask - segment->mask / 8;
 }
 
 static size_t directory_bytes(uint32_t mask) {
@@ -107,16 +113,18 @@ void string_set_destroy(Vm *vm) {
 }
 
 StringSegment *string_set_grow(lua_State *L, uint32_t hash) {
-    const StringSet *set = &L->vm->strings;
+    StringSet *set = &L->vm->strings;
     StringSegment *segment = string_set_segment(set, hash);
+    set->is_growing = true;
     if (segment->mask + 1 < FULL_SLOT_COUNT) {
         try_resize_only_segment(L, 2 * (segment->mask + 1));
     } else {
         try_split(L, segment, hash);
     }
+    set->is_growing = false;
     // Without more memory, a segment can still be filled further. Asking again for each string would collect each time.
     segment = string_set_segment(set, hash);
-    uint32_t most = segment->mask - segment->mask / 8;
+    uint32_t most = crowded_count(segment);
     if (segment->count >= most) vm_raise_memory_error(L);
     if (segment->count >= segment->limit) segment->limit = most;
     return segment;
@@ -180,4 +188,21 @@ bool string_set_shrink(Vm *vm, size_t work) {
     }
     set->peak_count = 0;
     return true;
+}
+
+// Going down, a segment that has just been joined is met again, and may be joined once more.
+void string_set_pack(Vm *vm) {
+    StringSet *set = &vm->strings;
+    if (set->directory == NULL || set->is_growing) return;
+    for (uint32_t index = set->mask; index > 0; index--) {
+        StringSegment *high = set->directory[index];
+        uint32_t bit = 1U << high->depth >> 1;
+        if (index < bit || index >= 2 * bit) continue; // not the first entry of the upper one of a pair
+        StringSegment *low = set->directory[index - bit];
+        if (low->depth != high->depth || low->count + high->count > PACKED_COUNT) continue;
+        segment_merge(vm, low, high);
+        low->depth--;
+        if (low->count >= low->limit) low->limit = crowded_count(low);
+        for (uint32_t entry = index; entry <= set->mask; entry += 2 * bit) set->directory[entry] = low;
+    }
 }

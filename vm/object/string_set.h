@@ -26,6 +26,7 @@ typedef struct StringSet {
     uint32_t count;      // of strings
     uint32_t peak_count; // the most it has held when a sweep began, since it was last considered for shrinking
     size_t slot_count;   // of all segments
+    bool is_growing;
 } StringSet;
 
 ALWAYS_INLINE StringSegment *string_set_segment(const StringSet *set, uint32_t hash) {
@@ -71,5 +72,9 @@ size_t string_set_vacant_bytes(const Vm *vm);
 // Gives back memory after many strings have died, for about `work` slots. Returns true if it has finished. The
 // collector must be paused.
 bool string_set_shrink(Vm *vm, size_t work);
+
+// Joins segments as far as they can be filled, for when the host has refused memory. Needs none itself. So a pointer to
+// a segment does not outlast an allocation, other than in string_set_grow.
+void string_set_pack(Vm *vm);
 
 #endif

@@ -70,7 +70,11 @@ static String *intern(lua_State *L, const char *bytes, size_t length) {
     if (UNLIKELY(segment->count >= segment->limit)) segment = string_set_grow(L, hash);
     size_t size = sizeof(String) + length + 1;
     Object *ready = heap_try_new_object(vm, TAG_SHORT_STRING, size);
-    String *string = (String *)(LIKELY(ready != NULL) ? ready : heap_new_object_unpaced(L, TAG_SHORT_STRING, size));
+    String *string = (String *)ready;
+    if (UNLIKELY(ready == NULL)) {
+        string = (String *)heap_new_object_unpaced(L, TAG_SHORT_STRING, size);
+        segment = string_set_segment(set, hash);
+    }
     string->hash = hash;
     string->length = length;
     bytes_copy_short(string->bytes, bytes, length);
