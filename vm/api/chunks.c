@@ -65,7 +65,7 @@ static void load_chunk(lua_State *L, void *context) {
     }
     label_functions(closure->prototype, chunk_origin_find(&vm->chunk_origins, closure->prototype));
     if (vm->callbacks.on_chunk == NULL) return;
-    bool gives_text = vm->callbacks.wants_source && !is_binary(load) && !input->comments.has_dropped;
+    bool gives_text = vm->callbacks.wants_source && !is_binary(load);
     vm->callbacks.on_chunk(L, closure->prototype, gives_text ? input->bytes : NULL, gives_text ? input->length : 0);
 }
 

@@ -7,7 +7,6 @@
 #ifndef TYCHO_VM_CHUNK_INPUT_H
 #define TYCHO_VM_CHUNK_INPUT_H
 
-#include "vm/chunk/comments.h"
 #include "vm/object/state.h"
 
 // Starts as zeros but for a reader and its data, or else for all of the bytes and `has_ended`.
@@ -19,14 +18,11 @@ typedef struct ChunkInput {
     bool has_ended;
     char *block; // holds the bytes that came from the reader
     size_t capacity;
-    bool is_filtered; // new pieces go through `comments`
-    CommentFilter comments;
 } ChunkInput;
 
 // These two call the reader, which may run any code. So they can collect, raise, and move the stack and the bytes.
 
-// Appends one piece, or returns false at the end. A piece in a comment may add no bytes. `depth` is how many levels the
-// caller has recursed on the C stack.
+// Appends one piece, or returns false at the end. `depth` is how many levels the caller has recursed on the C stack.
 bool input_read_piece(lua_State *L, ChunkInput *input, uint32_t depth);
 
 // Reads to the end, for a reader that nobody can watch.
