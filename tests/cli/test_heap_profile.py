@@ -78,6 +78,8 @@ class HeapProfile(CommandTest):
                      "App = require 'app'", "local app = require 'app' return app", "assert(loadfile 'app.lua')(...)",
                      "return loadfile 'app.lua'()", "dofile 'middle.lua'", "assert(pcall(require, 'app'))",
                      "xpcall(loadfile 'app.lua', debug.traceback)", "os.exit(dofile 'app.lua')",
+                     "local M = {} M.app = require 'app' return M", "_G.app = require 'app'",
+                     "local M, name = {}, 'app' M[name] = require(name)", "return { app = require 'app' }",
                      "local ok, why = pcall(dofile, 'app.lua') if not ok then print(why) os.exit(1) end",
                      "local function main() if arg then dofile 'app.lua' else print 'usage' end end main()"]
         for launcher in launchers:
@@ -103,6 +105,12 @@ class HeapProfile(CommandTest):
         self.write("app.lua", "local guard = setmetatable({}, { __gc = function() print 'finalized' end })")
         result = self.tycho("--heap-prof", *EXACT, "-e", "dofile 'app.lua' collectgarbage() print 'after'")
         self.assertEqual(result.output, "finalized\nafter\n")
+
+    def test_the_locals_of_a_file_are_not_held_while_other_c_code_runs(self) -> None:
+        self.write("app.lua", "local guard = setmetatable({}, { __gc = function() print 'finalized' end }) return 1")
+        # gsub calls `require` twice, which runs the file and then collects, with no Lua in between.
+        code = "package.preload.collect = collectgarbage string.gsub('app collect', '%a+', require) print 'after'"
+        self.assertEqual(self.tycho("--heap-prof", *EXACT, "-e", code).output, "finalized\nafter\n")
 
     def test_locals_that_a_tail_call_dropped_are_still_collected(self) -> None:
         self.write("app.lua", PROGRAM + "return (function() collectgarbage() end)()")

@@ -504,6 +504,7 @@ void collector_note_early_sweep(Vm *vm, uint64_t bytes) {
 }
 
 void collector_collect(Vm *vm) {
+    if (vm->callbacks.on_full_collection != NULL) vm->callbacks.on_full_collection(vm);
     collector_begin_work(vm);
     collect_everything(vm);
     vm->strings.peak_count = 0; // whoever asks for this wants all the memory back

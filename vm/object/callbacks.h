@@ -61,6 +61,8 @@ typedef struct VmCallbacks {
     void (*on_watched_return)(lua_State *L);
     // Any other main chunk is returning, and is the top frame. While this is set, they all count as watched below.
     void (*on_chunk_return)(lua_State *L);
+    // Everything is about to be collected, on request or in an emergency. This must not allocate.
+    void (*on_full_collection)(Vm *vm);
     // A watched function is about to give up its frame to a tail call. This runs in a hidden frame, and may raise a
     // memory error. The locals are the `count` slots from the stack offset `first`.
     void (*on_watched_tail_call)(lua_State *L, uint32_t first, uint32_t count);

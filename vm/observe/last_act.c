@@ -1,10 +1,11 @@
 // Finds out whether running a chunk is the watched script's last act, as it is for a launcher.
 //
-// When a chunk returns, its locals are held, and the program is followed one instruction at a time. If it only passes
-// results on until the script ends, they are still there to be counted. Anything else lets go of them before it runs,
-// so the program cannot tell.
+// When a chunk returns, its callers' code is read ahead. If they may have no work left, its locals are held, and the
+// program is followed one instruction at a time. If it only passes results on until the script ends, they are still
+// there to be counted. Anything else lets go of them before it runs, as does a full collection, so the program cannot
+// tell.
 //
-// A chunk that ends in a tail call gives no notice when that returns. There, the callers' code is read ahead instead.
+// A chunk that ends in a tail call gives no notice when that returns. There, reading ahead must settle it alone.
 //
 // Thread: the VM thread.
 #include "lauxlib.h"
@@ -37,11 +38,62 @@ static bool is_return(Opcode opcode) {
     return opcode >= OP_RETURN_NONE && opcode <= OP_RETURN_OPEN;
 }
 
-// Whether it only moves, tests or returns values.
+// Whether it only moves, stores, tests or returns values.
 static bool does_no_work(Opcode opcode) {
-    return opcode <= OP_GET_UPVALUE_FIELD || opcode == OP_GET_FIELD || opcode == OP_NOT ||
+    return opcode <= OP_SET_ITEM || (opcode >= OP_NEW_RECORD && opcode <= OP_SET_LIST) || opcode == OP_NOT ||
            (opcode >= OP_JUMP_FAR && opcode < OP_FOR_PREPARE) || opcode == OP_VARARG || is_return(opcode) ||
            opcode == OP_CLOSE;
+}
+
+// ---- Reading ahead ----
+
+typedef struct Lookahead {
+    const LastAct *act;
+    uint32_t steps_left;
+    bool will_follow; // the program, so what cannot be known yet may pass
+} Lookahead;
+
+// Whether some path from `pc` comes to a return or an exit with no work on the way. Registers below `known_end` have
+// their values already.
+static bool may_return_at_once(Lookahead *ahead, Value *base, const Value *known_end, const Instruction *pc) {
+    for (; ahead->steps_left > 0; pc += instruction_length(*pc)) {
+        ahead->steps_left--;
+        Opcode opcode = instruction_opcode(*pc);
+        if (is_return(opcode)) return true;
+        if (is_call(opcode)) {
+            if (ahead->will_follow) return true;
+            const Value *callee = register_at(base, instruction_a(*pc));
+            if (callee >= known_end || !is_launcher(ahead->act, callee, ASSERT)) return false;
+            known_end = callee;
+            continue;
+        }
+        int64_t distance;
+        if (!does_no_work(opcode)) return false;
+        if (!instruction_find_jump(pc, &distance)) continue;
+        if (may_return_at_once(ahead, base, known_end, pc + distance)) return true;
+        if (opcode == OP_JUMP || opcode == OP_JUMP_FAR || opcode == OP_LOAD_FALSE_JUMP) return false;
+    }
+    return false;
+}
+
+// Whether the watched script may end as soon as `frame` has. C code cannot be followed, so it must be a launcher's.
+static bool callers_may_end(lua_State *L, Frame frame, bool will_follow) {
+    Lookahead ahead = {&observation_of(L->vm)->last_act, MAX_STEPS, will_follow};
+    while (link_kind(frame_origin(frame.base)->link) != LINK_WATCHED) {
+        if (!frame_step_out(&frame)) return false;
+        if (link_kind(frame_origin(frame.base)->link) == LINK_BOTTOM) return will_follow && L->resumer != NULL;
+        bool ends = frame_is_lua(&frame) ? is_call(instruction_opcode(*frame.pc)) &&
+                                               may_return_at_once(&ahead, frame.base, frame.limit, frame.pc + 1)
+                                         : is_launcher(ahead.act, frame_function(&frame), XPCALL);
+        if (!ends) return false;
+    }
+    return true;
+}
+
+bool last_act_is_likely(lua_State *L) {
+    Frame frame = frame_top(L);
+    frame_step_out(&frame); // of the callback's own
+    return callers_may_end(L, frame, false);
 }
 
 // ---- After a return ----
@@ -63,7 +115,7 @@ static void ask_for_step(Observation *observation) {
 static void hold_locals(lua_State *L) {
     Observation *observation = observation_of(L->vm);
     LastAct *act = &observation->last_act;
-    Table *holder = find_holder(L->vm);
+    Table *holder = callers_may_end(L, frame_top(L), true) ? find_holder(L->vm) : NULL;
     if (holder == NULL) return;
     for (const Value *local = L->base; local < L->base + instruction_c(*L->pc); local++) {
         if (!value_is_object(local) || act->held_count == MAX_HELD_LOCALS) continue;
@@ -71,6 +123,13 @@ static void hold_locals(lua_State *L) {
         barrier_value(L->vm, &holder->header, local);
     }
     if (act->held_count > 0) ask_for_step(observation);
+}
+
+static void let_go(Vm *vm) {
+    LastAct *act = &observation_of(vm)->last_act;
+    Table *holder = act->held_count > 0 ? find_holder(vm) : NULL;
+    for (uint32_t index = 0; holder != NULL && index < act->held_count; index++) value_set_nil(&holder->array[index]);
+    act->held_count = act->step_count = 0;
 }
 
 // A Lua function is judged by its own instructions.
@@ -91,50 +150,7 @@ static void step(Interrupt *interrupt, lua_State *L) {
         ask_for_step(interrupt->observation);
         return;
     }
-    Table *holder = find_holder(L->vm);
-    for (uint32_t index = 0; holder != NULL && index < act->held_count; index++) value_set_nil(&holder->array[index]);
-    act->held_count = act->step_count = 0;
-}
-
-// ---- Before a tail call ----
-
-// Whether some path from `pc` comes to a return or an exit with no work on the way. Registers below `known_end` have
-// their values already.
-static bool may_return_at_once(const LastAct *act, Value *base, const Value *known_end, const Instruction *pc,
-                               uint32_t *steps_left) {
-    for (; *steps_left > 0; pc += instruction_length(*pc)) {
-        --*steps_left;
-        Opcode opcode = instruction_opcode(*pc);
-        if (is_return(opcode)) return true;
-        if (is_call(opcode)) {
-            const Value *callee = register_at(base, instruction_a(*pc));
-            if (callee >= known_end || !is_launcher(act, callee, ASSERT)) return false;
-            known_end = callee;
-            continue;
-        }
-        int64_t distance;
-        if (!does_no_work(opcode)) return false;
-        if (!instruction_find_jump(pc, &distance)) continue;
-        if (may_return_at_once(act, base, known_end, pc + distance, steps_left)) return true;
-        if (opcode == OP_JUMP || opcode == OP_JUMP_FAR || opcode == OP_LOAD_FALSE_JUMP) return false;
-    }
-    return false;
-}
-
-bool last_act_is_likely(lua_State *L) {
-    const LastAct *act = &observation_of(L->vm)->last_act;
-    uint32_t steps_left = MAX_STEPS;
-    Frame frame = frame_top(L);
-    frame_step_out(&frame); // of the callback's own
-    while (link_kind(frame_origin(frame.base)->link) != LINK_WATCHED) {
-        if (!frame_step_out(&frame)) return false;
-        bool ends = frame_is_lua(&frame)
-                        ? is_call(instruction_opcode(*frame.pc)) &&
-                              may_return_at_once(act, frame.base, frame.limit, frame.pc + 1, &steps_left)
-                        : is_launcher(act, frame_function(&frame), XPCALL);
-        if (!ends) return false;
-    }
-    return true;
+    let_go(L->vm);
 }
 
 // ---- Starting ----
@@ -165,4 +181,5 @@ void last_act_watch(lua_State *L) {
     observation->last_act.step.run = step;
     observe_add_interrupt(observation, &observation->last_act.step);
     L->vm->callbacks.on_chunk_return = hold_locals;
+    L->vm->callbacks.on_full_collection = let_go;
 }
