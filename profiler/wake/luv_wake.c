@@ -3,12 +3,11 @@
 
 #include "lauxlib.h"
 
-// In the registry: true while the handle is open.
+// In the registry: the handle, while it is open. Each copy of the module shares the loop, and so this.
 #define HANDLE_KEY "tycho.wake"
 
-// The upvalues of the wrappers.
+// The upvalue of the wrappers.
 #define LUV lua_upvalueindex(2)
-#define HANDLE lua_upvalueindex(3)
 
 // Calls a function of luv's with the top `count` values, which give way to its first result.
 static void call_luv(lua_State *L, int luv, const char *name, int count) {
@@ -31,7 +30,7 @@ static int visit_unless_ours(lua_State *L) {
 static int walk(lua_State *L) {
     if (lua_isfunction(L, 1)) {
         lua_pushvalue(L, 1);
-        lua_pushvalue(L, HANDLE);
+        lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
         lua_pushcclosure(L, visit_unless_ours, 2);
         lua_replace(L, 1);
     }
@@ -62,9 +61,9 @@ static int loop_close(lua_State *L) {
     int count = lua_gettop(L);
     lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
     if (lua_toboolean(L, -1) && !has_other_work(L)) {
-        lua_pushboolean(L, false);
+        lua_pushnil(L);
         lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
-        lua_pushvalue(L, HANDLE);
+        lua_pushvalue(L, count + 1);
         call_luv(L, LUV, "close", 1);
         // The first run does nothing if the program has called uv.stop().
         for (int run = 0; run < 2; run++) {
@@ -76,10 +75,9 @@ static int loop_close(lua_State *L) {
     return observe_call_wrapped(L);
 }
 
-static void wrap(lua_State *L, int luv, int handle, const char *name, lua_CFunction wrapper) {
+static void wrap(lua_State *L, int luv, const char *name, lua_CFunction wrapper) {
     lua_pushvalue(L, luv);
-    lua_pushvalue(L, handle);
-    observe_wrap_function(L, luv, name, wrapper, 2);
+    observe_wrap_function(L, luv, name, wrapper, 1);
 }
 
 // ---- Adding the handle ----
@@ -99,21 +97,21 @@ static bool has_open_loop(lua_State *L) {
 }
 
 static int install(lua_State *L) {
-    enum { MODULE = 1, NEW_HANDLE };
-    bool has_handle = lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY) != LUA_TNIL;
-    lua_pop(L, 1);
-    int descriptor = !has_handle && has_open_loop(L) ? observe_open_wakeup(observe_open(L)) : -1;
+    enum { MODULE = 1, HANDLE };
+    int descriptor = has_open_loop(L) ? observe_open_wakeup(observe_open(L)) : -1;
     if (descriptor < 0) return 0;
+    wrap(L, MODULE, "walk", walk);
+    wrap(L, MODULE, "loop_close", loop_close);
+    if (lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY) != LUA_TNIL) return 0;
 
+    lua_settop(L, MODULE);
     lua_pushinteger(L, descriptor);
     call_luv(L, MODULE, "new_poll", 1);
-    lua_pushvalue(L, NEW_HANDLE);
+    lua_pushvalue(L, HANDLE);
     call_luv(L, MODULE, "unref", 1);
-    lua_pushboolean(L, true);
+    lua_pushvalue(L, HANDLE);
     lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
-    wrap(L, MODULE, NEW_HANDLE, "walk", walk);
-    wrap(L, MODULE, NEW_HANDLE, "loop_close", loop_close);
-    lua_pushvalue(L, NEW_HANDLE);
+    lua_pushvalue(L, HANDLE);
     lua_pushliteral(L, "r");
     lua_pushcfunction(L, serve);
     call_luv(L, MODULE, "poll_start", 3);

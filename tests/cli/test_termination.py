@@ -132,7 +132,7 @@ class Termination(LinkedHostTest):
         for start, stop in (("start", "handle:close()"), ("start", "handle:stop()"), ("start", "luv.close(handle)"),
                             ("start", "luv.signal_stop(handle)"), ("start_oneshot", "")):
             with self.subTest(start=start, stop=stop):
-                process = self.start("--cpu-prof", "-lluv", "-e", f"""
+                process = self.start("--cpu-prof", "-lluv", "-e", "package.loaded.luv = nil", "-lluv", "-e", f"""
                     local handle = luv.new_signal()
                     luv.signal_{start}(handle, 'sigterm', function()
                         {stop} luv.kill(luv.os_getpid(), 'sigterm') {SPIN}

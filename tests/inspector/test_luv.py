@@ -78,6 +78,15 @@ class Luv(ServerTest):
             self.assertEqual(self.start(TYCHO, *flags, "-e", code).output.read(), plain)
         self.assertTrue(plain.endswith("EBUSY\n0\t0\n"), plain)
 
+    def test_the_module_may_be_loaded_again(self) -> None:
+        code = """
+            require "luv" package.loaded.luv = nil
+            local uv, total = require "luv", 0
+            uv.walk(function() total = total + 1 end)
+            print(total, uv.loop_close())"""
+        for flags in ([], ["--heap-prof"], ["--heap-prof", "--pprof=0"]):
+            self.assertEqual(self.start(TYCHO, *flags, "-e", code).output.read(), "0\t0\n")
+
     def test_the_loop_closes_after_a_stop_outside_it(self) -> None:
         program = self.start(TYCHO, "--inspect=0", "-lluv", "-e", "luv.stop() print(luv.loop_close())")
         self.assertEqual((program.read_line(), program.process.wait(TIMEOUT_SECONDS)), ("0", 0))

@@ -71,8 +71,8 @@ typedef struct VmCallbacks {
     void (*on_print)(lua_State *L, const char *bytes, size_t length, bool ends_line);
     // The value on top of the stack has just become package.loaded[name].
     void (*on_module_loaded)(lua_State *L, const char *name);
-    // `require` is returning this module, which it may have had already.
-    void (*on_require)(lua_State *L, const char *name);
+    // `require` is returning this module, which it has just loaded or had already.
+    void (*on_require)(lua_State *L, const char *name, bool is_new);
 } VmCallbacks;
 
 // Reports from every state of the process, observed or not, so that a thread's time can go to the state that it runs.

@@ -25,9 +25,11 @@ static void on_interrupt(Interrupt *interrupt, lua_State *L) {
 }
 
 // The state may not be used here, so the module is looked at from the next safe point.
-static void on_require(lua_State *L, const char *name) {
+static void on_require(lua_State *L, const char *name, bool is_new) {
     for (ModuleWatch *watch = observation_of(L->vm)->module_watches; watch != NULL; watch = watch->next) {
-        if (!watch->has_fired && strcmp(watch->name, name) == 0) observe_request_interrupt(&watch->interrupt);
+        if ((watch->has_fired && !is_new) || strcmp(watch->name, name) != 0) continue;
+        watch->has_fired = false;
+        observe_request_interrupt(&watch->interrupt);
     }
 }
 

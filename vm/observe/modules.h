@@ -12,10 +12,11 @@ struct ModuleWatch {
     Interrupt interrupt;
     ModuleWatch *next;
     bool is_added;
-    bool has_fired;
+    bool has_fired; // since the module was last loaded
 
     const char *name;
-    // Called once with the module's table, in protected mode, before any more of the program runs. Errors are dropped.
+    // Called with the module's table each time it is loaded, in protected mode, before any more of the program runs.
+    // Errors are dropped.
     lua_CFunction on_loaded;
 };
 

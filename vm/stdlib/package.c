@@ -201,7 +201,7 @@ int package_require(lua_State *L) {
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     lua_getfield(L, LOADED, module);
     if (lua_toboolean(L, -1)) {
-        VM_NOTIFY(L->vm, on_require, L, module);
+        VM_NOTIFY(L->vm, on_require, L, module, false);
         return 1;
     }
 
@@ -219,7 +219,7 @@ int package_require(lua_State *L) {
         result_boolean(L, true);
     }
     VM_NOTIFY(L->vm, on_module_loaded, L, module);
-    VM_NOTIFY(L->vm, on_require, L, module);
+    VM_NOTIFY(L->vm, on_require, L, module, true);
     lua_pushvalue(L, LOADER_DATA);
     return 2;
 }
