@@ -8,7 +8,7 @@
 typedef struct Writer {
     Client *client;
     Spool spool;
-    int spool_error; // of opening it
+    bool is_without_spool; // it could not be opened, or is full
 } Writer;
 
 static void write_chunk(Message *message, const char *bytes, size_t length) {
@@ -32,16 +32,42 @@ static int send_unless_behind(Client *client, const char *bytes, size_t length, 
     return error;
 }
 
+// Returns 0 or EPIPE. The wait ends, since the server drops a client that reads nothing.
+static int send_when_there_is_room(Client *client, const char *bytes, size_t length) {
+    enum { CHECK_MILLISECONDS = 10 };
+    int error;
+    while ((error = send_unless_behind(client, bytes, length, MAX_UNSPOOLED_BYTES)) == ENOBUFS) {
+        inspector_lock();
+        inspector_await_progress(deadline_after(CHECK_MILLISECONDS));
+        inspector_unlock();
+    }
+    return error;
+}
+
+// What the spool holds comes before the rest.
+static int give_up_spool(Writer *writer) {
+    writer->is_without_spool = true;
+    int error = 0;
+    while (spool_is_open(&writer->spool)) {
+        char bytes[SINK_BUFFER_BYTES];
+        size_t length = 0;
+        error = spool_read(&writer->spool, bytes, sizeof bytes, &length);
+        if (error == 0 && length > 0) error = send_when_there_is_room(writer->client, bytes, length);
+        if (error != 0 || length == 0) spool_close(&writer->spool);
+    }
+    return error;
+}
+
 static int consume(void *context, const char *bytes, size_t length) {
     Writer *writer = context;
-    if (!spool_is_open(&writer->spool) && writer->spool_error == 0) {
+    if (!spool_is_open(&writer->spool) && !writer->is_without_spool) {
         int error = send_unless_behind(writer->client, bytes, length, MAX_BACKLOG_BYTES);
         if (error != ENOBUFS) return error;
-        writer->spool_error = spool_open(&writer->spool);
+        writer->is_without_spool = spool_open(&writer->spool) != 0;
     }
-    if (writer->spool_error == 0) return spool_write(&writer->spool, bytes, length);
-    int error = send_unless_behind(writer->client, bytes, length, MAX_UNSPOOLED_BYTES);
-    return error == ENOBUFS ? writer->spool_error : error;
+    if (!writer->is_without_spool && spool_write(&writer->spool, bytes, length) == 0) return 0;
+    int error = give_up_spool(writer);
+    return error != 0 ? error : send_when_there_is_room(writer->client, bytes, length);
 }
 
 int snapshot_output_write(Client *client, lua_State *L) {

@@ -1,7 +1,7 @@
 // Gets a heap snapshot to a client without making the program wait for that client.
 //
 // Chunks go straight out for as long as the client keeps up. The rest goes to a spool, which the server's thread sends
-// once the program runs again.
+// once the program runs again. If the spool cannot take it, memory does, up to a limit; then the program waits.
 //
 // Thread: as each function says.
 #ifndef TYCHO_INSPECTOR_DEVTOOLS_SNAPSHOT_OUTPUT_H

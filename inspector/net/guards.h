@@ -19,7 +19,7 @@ enum {
 
     // While this much is unsent, a client's requests are not read, and no event is added.
     MAX_BACKLOG_BYTES = 1 << 20,
-    // Of a snapshot, where no temporary file can be made.
+    // Of a snapshot, where no temporary file can take it.
     MAX_UNSPOOLED_BYTES = 64 << 20,
 
     // To finish an HTTP request or a WebSocket message.

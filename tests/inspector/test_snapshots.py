@@ -71,12 +71,21 @@ class SlowClient(ServerTest):
         self.assertEqual(self.count_spools(program), 0)
         self.expect_whole(client, request)
 
-    def test_a_full_disk_fails_the_request(self) -> None:
+    def test_memory_serves_once_the_disk_is_full(self) -> None:
         program, client = self.start_filled()
-        resource.prlimit(program.process.pid, resource.RLIMIT_FSIZE, (MEGABYTE, MEGABYTE))
+        resource.prlimit(program.process.pid, resource.RLIMIT_FSIZE, (MEGABYTE + 99, MEGABYTE + 99))
         request = self.take_unread(program, client)
-        self.assertIn("cannot write a temporary file", client.reply(request)["error"]["message"])
         self.assertEqual(self.count_spools(program), 0)
+        self.expect_whole(client, request)
+
+    def test_the_program_waits_once_memory_is_full_too(self) -> None:
+        program, client = self.start_filled()
+        client.evaluate("texts = {} for i = 1, 100000 do texts[i] = ('x'):rep(900) .. i end")
+        resource.prlimit(program.process.pid, resource.RLIMIT_FSIZE, (MEGABYTE, MEGABYTE))
+        request = client.send("HeapProfiler.takeHeapSnapshot")
+        client.read_message()
+        self.eventually(program.is_asleep)
+        self.expect_whole(client, request)
 
 
 class BlockedProgram(ServerTest):

@@ -134,8 +134,7 @@ static void take_heap_snapshot(Call *call) {
         call_fail(call, "Failed to take heap snapshot: " NO_MEMORY);
     } else if (error != 0) {
         // The other failure is a client that has gone, and gets no reply.
-        call_fail(call, "Failed to take heap snapshot: cannot write a temporary file (see TMPDIR): %s",
-                  strerror(error));
+        call_fail(call, "Failed to take heap snapshot: cannot read its temporary file: %s", strerror(error));
     }
 }
 
