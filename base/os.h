@@ -34,6 +34,9 @@ bool os_is_on_own_stack(uintptr_t low, uintptr_t high);
 // Has malloc give its free memory back to the system. It may do nothing.
 void os_return_free_memory(void);
 
+// Gives the whole pages of a block that is about to be freed back to the system. It may do nothing.
+void os_discard_pages(void *block, size_t bytes);
+
 // Whether a memory checker, such as ASan or Valgrind's Memcheck, has replaced malloc. If it always says no, a checker
 // misses a host's use of dead objects.
 bool os_malloc_is_checked(void);

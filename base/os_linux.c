@@ -24,6 +24,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -540,6 +541,11 @@ void os_return_free_memory(void) {
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
+}
+
+void os_discard_pages(void *block, size_t bytes) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)block % page;
+    if (bytes >= skipped + page) madvise((char *)block + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
 }
 
 // A checker grants not one byte more than was asked for, where glibc, jemalloc and the like all round up. This also

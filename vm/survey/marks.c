@@ -2,6 +2,7 @@
 #include "vm/survey/marks.h"
 
 #include "base/grow.h"
+#include "base/os.h"
 
 enum { NO_WAITER = 0 };
 
@@ -58,6 +59,7 @@ void marks_forget(Marks *marks, const Object *object) {
 }
 
 // The latest goes first, so that an allocator which gives memory back to the system does that a little at a time.
+// The tables of waiters have grown in no such order, so their pages are given back here.
 bool marks_release_some(Marks *marks) {
     if (marks->region_count == 0) {
         address_map_clear(&marks->region_numbers);
@@ -66,7 +68,11 @@ bool marks_release_some(Marks *marks) {
         return false;
     }
     Region *region = marks->regions[--marks->region_count];
-    address_map_clear(&region->first_waiters);
+    AddressMap *map = &region->first_waiters;
+    os_discard_pages(map->keys, map->capacity * sizeof *map->keys);
+    os_discard_pages(map->values, map->capacity * sizeof *map->values);
+    os_discard_pages(region->waiters, region->waiter_capacity * sizeof *region->waiters);
+    address_map_clear(map);
     free(region->waiters);
     free(region);
     return true;
