@@ -26,8 +26,9 @@ static void queue_again(HeapSurvey *survey, Object *object) {
 
 // Returns false if the object is not in the middle of a scan.
 static bool restart_scan(HeapSurvey *survey, Object *object) {
-    if (survey->large_scan.object != object) return false;
-    survey->large_scan = (LargeScan){.object = object};
+    LargeScan *scan = &survey->large_scan;
+    if (scan->object != object) return false;
+    *scan = (LargeScan){.object = object, .has_moved_items = scan->has_moved_items, .read_share = scan->read_share};
     return true;
 }
 
@@ -59,12 +60,18 @@ static void on_items(Vm *vm, Table *table, uint64_t first, uint64_t count) {
     }
 }
 
-// Items that have not been read may have moved up past the scan.
+// Items that have not been read may have moved to where the scan has been.
+// Once that goes from the top down, only a move up can do so.
 static void on_move(Vm *vm, Table *table, uint64_t from, uint64_t to, uint64_t count) {
     (void)count;
     LargeScan *scan = &survey_of(vm)->large_scan;
-    if (scan->object == &table->header && scan->has_read_nodes && from < to && from < scan->position)
+    if (scan->object != &table->header || !scan->has_read_nodes) return;
+    if (!scan->has_moved_items) {
+        scan->has_moved_items = true;
+        scan->position = table->array_capacity;
+    } else if (from < to && from < scan->position) {
         scan->position += to - from;
+    }
 }
 
 // One that is not known to be live may still write to an open upvalue of a function that is.

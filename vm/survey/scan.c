@@ -20,7 +20,8 @@ static uint64_t smaller(uint64_t left, uint64_t right) {
 static void report_if_sampled(const HeapCell *cell, size_t bytes, void *context) {
     (void)bytes;
     const HeapSurvey *survey = context;
-    if (cell->flags & FLAG_SAMPLED) survey->visit(cell, survey->is_catching_up, survey->context);
+    if (cell->flags & FLAG_SAMPLED)
+        survey->visit(cell, survey->is_catching_up || survey->is_rereading, survey->context);
 }
 
 ALWAYS_INLINE void reach_inline(HeapSurvey *survey, Object *object) {
@@ -122,24 +123,58 @@ static bool scan_downwards(HeapSurvey *survey, const Value *values, uint64_t cou
     return scan->position <= scan->bottom;
 }
 
+// A queue moves through its table in order. A scan in the same order could stay with its items, or with the gap between
+// them. Steps of the golden ratio spread the pieces evenly, and an odd step meets each of a power of two once.
+static size_t scatter(uint64_t position, uint64_t span, uint64_t piece_size) {
+    uint64_t step = span / piece_size * 618 / 1000 | 1;
+    return position * step & (span - 1);
+}
+
+// A scan that has been restarted reads more than a whole table. Only that much is the first pass.
+static void count_piece(HeapSurvey *survey, const Table *table, size_t slot_count) {
+    size_t total = table->array_capacity + 2 * table_node_count(survey->vm, table);
+    survey->is_rereading = survey->large_scan.read_share >= 1;
+    if (total > 0) survey->large_scan.read_share += (double)slot_count / (double)total;
+}
+
+static bool scan_array_piece(HeapSurvey *survey, const Table *table, unsigned weakness) {
+    LargeScan *scan = &survey->large_scan;
+    if (scan->has_moved_items) {
+        count_piece(survey, table, SURVEY_SLICE_SLOTS);
+        return scan_downwards(survey, table->array, table->array_capacity, weakness);
+    }
+    scan->position -= SURVEY_SLICE_SLOTS;
+    size_t first = scatter(scan->position, scan->span, SURVEY_SLICE_SLOTS);
+    if (first < table->array_capacity) {
+        size_t count = smaller(table->array_capacity - first, SURVEY_SLICE_SLOTS);
+        count_piece(survey, table, count);
+        scan_values(survey, table->array + first, count, weakness);
+    }
+    return scan->position == 0;
+}
+
 static bool scan_large_table(HeapSurvey *survey, const Table *table) {
     LargeScan *scan = &survey->large_scan;
     size_t node_count = table_node_count(survey->vm, table);
     uint32_t free_cursor = node_count > 0 ? table_hash(table)->free_cursor : 0;
     unsigned weakness = scan->has_begun ? table_weakness(survey->vm, table) : scan_table_head(survey, table);
     if (!scan->has_begun) scan->free_cursor = free_cursor;
-    if (scan->has_read_nodes) return scan_downwards(survey, table->array, table->array_capacity, weakness);
+    if (scan->has_read_nodes) return scan_array_piece(survey, table, weakness);
     if (scan->position < node_count) {
         size_t count = smaller(node_count - scan->position, SURVEY_SLICE_SLOTS / 2);
-        scan_nodes(survey, table->nodes + scan->position, count, weakness);
+        count_piece(survey, table, 2 * count);
+        scan_nodes(survey, table->nodes + scatter(scan->position, node_count, count), count, weakness);
         scan->position += count;
     } else if (scan->free_cursor > free_cursor) {
         uint32_t count = (uint32_t)smaller(scan->free_cursor - free_cursor, SURVEY_SLICE_SLOTS / 2);
         scan->free_cursor -= count;
+        survey->is_rereading = true;
         scan_nodes(survey, table->nodes + scan->free_cursor, count, weakness);
     } else {
         scan->has_read_nodes = true;
-        scan->position = table->array_capacity;
+        scan->span = SURVEY_SLICE_SLOTS;
+        while (scan->span < table->array_capacity) scan->span *= 2;
+        scan->position = scan->span;
     }
     return false;
 }
@@ -248,6 +283,7 @@ bool survey_scan_some(HeapSurvey *survey) {
             scan->object = NULL;
         scan->has_begun = true;
     } else {
+        survey->is_rereading = false;
         survey->is_catching_up |= survey->queued_large.top == NULL;
         object = work_list_pop(survey->queued_large.top != NULL ? &survey->queued_large : &survey->changed);
         if (object == NULL) return false;

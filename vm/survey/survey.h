@@ -15,14 +15,18 @@
 
 enum { SURVEY_SLICE_SLOTS = 256 };
 
-// How far the scan of a large object has got. Tables are read as vm/heap/large_table.h describes.
+// How far the scan of a large object has got. Tables are read as vm/heap/large_table.h describes, but in scattered
+// pieces.
 typedef struct LargeScan {
     Object *object; // or NULL
     bool has_begun;
     bool has_read_nodes;
+    bool has_moved_items; // so its array is read from the top down
     uint32_t free_cursor;
-    uint64_t position; // in a hash or a prototype, upwards; in an array or a stack, downwards
+    uint64_t position; // in a hash or a prototype, how much is done; in an array or a stack, downwards
     uint64_t bottom;   // where a stack's scan ends
+    uint64_t span;     // over which an array's pieces are scattered
+    double read_share; // of a table's slots, in all its layouts; past 1, the scan is catching up
 } LargeScan;
 
 struct HeapSurvey {
@@ -32,6 +36,7 @@ struct HeapSurvey {
     SurveyStatus status;
     bool has_begun;
     bool is_catching_up;
+    bool is_rereading; // a piece of a large table, and what hangs from it
     bool is_releasing;
     uint32_t catch_up_slices;
     uint64_t work; // so far: about one for each slot

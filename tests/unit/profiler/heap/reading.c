@@ -3,6 +3,7 @@
 
 #include "tests/unit/profiler/heap/support.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 TestSuite(heap_reading, .init = open_state, .fini = close_state);
@@ -24,7 +25,8 @@ static uint64_t count_live(const TychoHeapProfile *profile, const char *function
     return count;
 }
 
-// `code` sets the globals `change`, which is called after each slice, and `expected`. Returns the number of slices.
+// `code` sets the globals `change`, which is called after each slice, `expected`, and perhaps `tolerance`. Returns the
+// number of slices.
 static uint32_t read_once(const char *mode, const char *code) {
     close_state();
     open_state();
@@ -47,8 +49,9 @@ static uint32_t read_once(const char *mode, const char *code) {
     cr_assert_eq(status, SURVEY_FINISHED, "%s", mode);
     TychoHeapProfile *profile = heap_reading_make_profile(profiler_find(L), recording, reading);
     lua_getglobal(L, "expected");
-    cr_expect_eq(count_live(profile, "precious"), (uint64_t)lua_tointeger(L, -1), "%s: %d are live", mode,
-                 (int)count_live(profile, "precious"));
+    lua_getglobal(L, "tolerance");
+    lua_Integer live = (lua_Integer)count_live(profile, "precious");
+    cr_expect_leq(llabs(live - lua_tointeger(L, -2)), lua_tointeger(L, -1), "%s: %d are live", mode, (int)live);
     cr_expect_eq(count_live(profile, "junk"), 0, "%s", mode);
     Tycho_DeleteHeapProfile(profile);
     heap_reading_destroy(reading);
@@ -131,6 +134,28 @@ Test(heap_reading, the_collector_may_free_what_is_waiting_to_be_read) {
 Test(heap_reading, what_is_stored_only_for_a_moment_does_not_add_up) {
     read_in_each_mode("expected = 1 local turn = 0 local slots = { precious() } "
                       "function change() for _ = 1, 10 do slots[1] = precious() end end");
+}
+
+Test(heap_reading, a_queue_counts_as_long_as_it_is) {
+    for (int turns = 30; turns <= 120; turns += 30) {
+        for (int age = 14000; age < 22000; age += 2000) {
+            char code[512];
+            snprintf(code, sizeof code,
+                     "expected, tolerance = 4700, 470 local queue, head = fill(expected, precious), 1 "
+                     "local function turn(count) for _ = 1, count do "
+                     "  queue[head] = nil queue[head + expected] = precious() head = head + 1 end end "
+                     "turn(%d) function change() turn(%d) end",
+                     age, turns);
+            read_once("collectgarbage 'incremental'", code);
+        }
+    }
+}
+
+Test(heap_reading, so_does_a_ring_in_an_array) {
+    read_in_each_mode("expected, tolerance = 8000, 800 local ring, head = fill(16384, function() return false end), 0 "
+                      "for i = 1, expected do ring[i] = precious() end "
+                      "function change() for _ = 1, 80 do ring[head % #ring + 1] = false "
+                      "  ring[(head + expected) % #ring + 1] = precious() head = head + 1 end end");
 }
 
 // A slice with a deadline that has passed does about a thousand slots.
