@@ -84,7 +84,7 @@ class Luv(ServerTest):
             local uv, total = require "luv", 0
             uv.walk(function() total = total + 1 end)
             print(total, uv.loop_close())"""
-        for flags in ([], ["--heap-prof"], ["--heap-prof", "--pprof=0"]):
+        for flags in (["--heap-prof"], ["--pprof=0"], ["--heap-prof", "--pprof=0"]):
             self.assertEqual(self.start(TYCHO, *flags, "-e", code).output.read(), "0\t0\n")
 
     def test_the_loop_closes_after_a_stop_outside_it(self) -> None:
