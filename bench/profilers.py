@@ -36,23 +36,29 @@ def report_accuracy(settings: Settings, _: list[str]) -> None:
 
 
 def report_states(settings: Settings, _: list[str]) -> None:
-    """All on one core, so the sampler's own time counts. Runs alternate, and the median pair is shown."""
-    def measure(flags: str, state_count: int, seconds: float, size: str) -> tuple[int, float]:
+    """Runs with and without the profiler alternate, and the median pair is shown."""
+    def measure(flags: str, cores: int, state_count: int, seconds: float, size: str) -> tuple[int, float, float]:
         command = settings.server(flags, state_count, seconds, "requests.lua", size)
-        calls, _, cpu = run(on_cores(1, command)).output.split()
-        return int(calls), float(cpu)
+        calls, thread, process = run(on_cores(cores, command)).output.split()
+        return int(calls), float(thread), float(process)
 
-    def measure_cost(flags: str, state_count: int, size: str) -> float:
-        (plain_calls, plain), (calls, profiled) = (measure(each, state_count, 0.5, size) for each in ("", flags))
-        return 100 * (profiled / calls / (plain / plain_calls) - 1)
+    # On one core, the sampler's own time is taken from the program too.
+    def measure_call(flags: str, cores: int, state_count: int, size: str) -> float:
+        calls, thread, process = measure(flags, cores, state_count, 1, size)
+        return (process if cores == 1 else thread) / calls
 
-    table = Table("--cpu-prof", "% more CPU", "% of a core")
+    def measure_cost(flags: str, cores: int, state_count: int, size: str) -> float:
+        pairs = ([measure_call(each, cores, state_count, size) for each in ("", flags)] for _ in range(9))
+        return 100 * (statistics.median(profiled / plain for plain, profiled in pairs) - 1)
+
+    table = Table("--cpu-prof", "% on 1 core", "% on 2 cores", "% of a core")
     with tempfile.TemporaryDirectory() as folder:
         flags = f"--cpu-prof --diagnostic-dir={folder}"
-        rows = ("1 state", 1, "1000"), ("1000 states", 1000, "1000"), ("1000, tiny calls", 1000, "10")
+        rows = ("1 state", 1, "10000"), ("1000 states", 1000, "10000"), ("1000, tiny calls", 1000, "10")
         for name, count, size in rows:
-            table.add(name, {"% more CPU": statistics.median(measure_cost(flags, count, size) for _ in range(15))})
-        table.add("1000 idle", {"% of a core": 100 * measure(flags, 1000, 5, "idle")[1] / (5 * settings.scale)})
+            table.add(name, {heading: measure_cost(flags, cores, count, size)
+                             for cores, heading in enumerate(table.headings[:2], 1)})
+        table.add("1000 idle", {"% of a core": 100 * measure(flags, 2, 1000, 5, "idle")[2] / (5 * settings.scale)})
 
 
 def report_overhead(settings: Settings, _: list[str]) -> None:

@@ -10,7 +10,7 @@ Groups:
   pause     the worst frame in incremental mode, with 200 MB live of each kind; and the longest pause with 500 MB
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
-  states    what --cpu-prof costs on one core, with one state and with a thousand
+  states    what --cpu-prof costs on one core and on two, with one state and with a thousand
   snapshot  a heap snapshot of a million objects, against Node's
   scrape    the longest pause that a heap scrape causes, for each kind of large heap
   scaling   time and memory for ten times the work

@@ -28,9 +28,18 @@ static int wall_seconds(lua_State *L) {
     return 1;
 }
 
+static double sleeping_cpu_seconds; // what going to sleep and waking have cost the thread
+
+static int host_seconds(lua_State *L) {
+    lua_pushnumber(L, sleeping_cpu_seconds);
+    return 1;
+}
+
 static void sleep_until(double seconds) {
+    sleeping_cpu_seconds -= read_seconds(CLOCK_THREAD_CPUTIME_ID);
     struct timespec time = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+    sleeping_cpu_seconds += read_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void check(lua_State *L, int status) {
@@ -43,6 +52,7 @@ static lua_State *open_state(const char *script, int64_t number, const char *arg
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
     lua_register(L, "wall_seconds", wall_seconds);
+    lua_register(L, "host_seconds", host_seconds);
     check(L, luaL_loadfile(L, script));
     lua_pushinteger(L, number);
     lua_pushstring(L, argument);

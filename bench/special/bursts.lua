@@ -2,8 +2,8 @@
 -- calls. The argument names a load.
 --
 -- Each kind of work times itself. Prints a row for each: its share of the clock, and its share of the profile, in
--- percent. With several states, each also prints the CPU time of its (program), which should be next to none.
--- luacheck: read globals wall_seconds
+-- percent. With several states, each also prints the CPU time of its (program), which is the last one's alone.
+-- luacheck: read globals wall_seconds host_seconds
 local profiler = require "tycho.profiler"
 local state, load_name = ...
 
@@ -69,7 +69,8 @@ local function finish()
     for _, name in ipairs { "short", "medium", "long", "builtins" } do
         if seconds[name] then print_row(name, seconds[name], "work." .. name) end
     end
-    if load_name == "states" then print_row("program_" .. state, 0, "(program)") end
+    if load_name ~= "states" then return end
+    print_row("program_" .. state, state == 3 and host_seconds() or 0, "(program)")
 end
 
 return loads[load_name], finish

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 Mutex sampler_lock;
+void (*_Atomic host_threads_on_next_run)(void);
 
 static HostThread first_thread; // so that most programs allocate none
 static uint32_t alive_count;
@@ -150,7 +151,15 @@ static NEVER_INLINE void switch_to(HostThread *thread, TrackedState *state) {
     mutex_unlock(&thread->lock);
 }
 
+static NEVER_INLINE void report_next_run(void) {
+    mutex_lock(&sampler_lock);
+    void (*callback)(void) = atomic_exchange(&host_threads_on_next_run, NULL);
+    if (callback != NULL) callback();
+    mutex_unlock(&sampler_lock);
+}
+
 static void on_run(lua_State *main_thread, TrackedState **tracked) {
+    if (UNLIKELY(host_threads_on_next_run != NULL)) report_next_run();
     HostThread *thread = own_thread;
     if (UNLIKELY(thread == NULL || *tracked == NULL)) {
         begin_tracking(main_thread, tracked);
@@ -236,5 +245,6 @@ void host_threads_reset_in_child(void) {
         (thread->is_alive ? begin_usage : remove_all_states)(thread);
     }
     running_handler_count = 0;
+    host_threads_on_next_run = NULL;
     alive_count = own_thread != NULL;
 }

@@ -8,6 +8,8 @@ enum {
     SPIN_MICROSECONDS = 200,      // more than a timed wait is usually late by
     CHECK_MICROSECONDS = 1000000, // between checks that the sampler is still needed
     MICROSECONDS_PER_THREAD = 10, // an interval allows this for each further thread, and is stretched if need be
+    IDLE_ROUNDS_BEFORE_PAUSE = 30,
+    IDLE_PAUSE_MICROSECONDS = 30000,
 };
 
 typedef enum {
@@ -23,6 +25,8 @@ static OsThread thread;
 static Condition has_changed;
 static bool has_condition;
 static Cadence *cadences;
+static uint32_t idle_round_count;
+static int64_t woken_at_microseconds;
 
 // Lets go of the lock meanwhile, and may return early.
 static void wait_for_tick(int64_t latest_microseconds) {
@@ -40,20 +44,48 @@ static void wait_for_tick(int64_t latest_microseconds) {
     condition_wait_until(&has_changed, &sampler_lock, deadline * 1000);
 }
 
+static bool is_the_sampler(void) {
+    return state == SAMPLER_RUNNING && os_thread_is_current(thread);
+}
+
+static void end_idle_pause(void) {
+    idle_round_count = 0;
+    woken_at_microseconds = clock_now_microseconds();
+    condition_wake_all(&has_changed);
+}
+
+// While every thread sleeps, ticks can be given out afterwards, and many at a time. Any Lua code ends the pause.
+static void pause_while_idle(void) {
+    int64_t deadline = clock_now_nanoseconds() + (int64_t)IDLE_PAUSE_MICROSECONDS * 1000;
+    while (idle_round_count > 0 && is_the_sampler() && condition_wait_until(&has_changed, &sampler_lock, deadline))
+        continue;
+    if (!is_the_sampler()) return;
+    int64_t until = idle_round_count > 0 ? clock_now_microseconds() : woken_at_microseconds;
+    for (Cadence *cadence = cadences; cadence != NULL; cadence = cadence->next) cadence_skip(cadence, until);
+    ticks_give_skipped(until);
+}
+
 static void tick_if_due(Watcher *watcher, int64_t now_nanoseconds) {
     int64_t now = now_nanoseconds / 1000;
     const Cadence *next = cadence_find_next(cadences);
     if (next == NULL || next->due_microseconds > now) return;
     int64_t late_nanoseconds = now_nanoseconds - next->due_microseconds * 1000;
     int64_t shortest_interval = ((int64_t)host_threads_count_alive() - 1) * MICROSECONDS_PER_THREAD;
+    bool may_pause = idle_round_count >= IDLE_ROUNDS_BEFORE_PAUSE && !watcher->can_starve;
     for (Cadence *cadence = cadences; cadence != NULL; cadence = cadence->next) {
         cadence_advance(cadence, now, shortest_interval);
+        if (cadence->is_precise) may_pause = false;
     }
-    ticks_give_to_all((TickContext){now_nanoseconds, late_nanoseconds, watcher, false});
-}
-
-static bool is_the_sampler(void) {
-    return state == SAMPLER_RUNNING && os_thread_is_current(thread);
+    // Set before the clocks are read, so that no thread wakes unnoticed in between.
+    if (may_pause) host_threads_on_next_run = end_idle_pause;
+    if (ticks_give_to_all((TickContext){now_nanoseconds, late_nanoseconds, watcher, false})) {
+        idle_round_count = 0;
+    } else if (may_pause) {
+        pause_while_idle();
+    } else {
+        idle_round_count++;
+    }
+    if (may_pause && is_the_sampler()) host_threads_on_next_run = NULL;
 }
 
 static void *run(void *unused) {
@@ -65,7 +97,7 @@ static void *run(void *unused) {
         if (!is_the_sampler()) break;
         int64_t now = clock_now_nanoseconds();
         tick_if_due(&watcher, now);
-        if (now / 1000 < next_check) continue;
+        if (now / 1000 < next_check || !is_the_sampler()) continue;
         if (cadences == NULL) state = SAMPLER_ENDED;
         next_check = now / 1000 + CHECK_MICROSECONDS;
     }
@@ -101,7 +133,7 @@ TychoStatus sampler_thread_join_cadence(uint32_t interval_microseconds, bool is_
     if (!ensure_running()) return TYCHO_ERROR_NO_THREAD;
     *out = cadence_join(&cadences, interval_microseconds, is_precise, clock_now_microseconds());
     if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
-    if ((*out)->user_count == 1) condition_wake_all(&has_changed);
+    if (idle_round_count > 0 || (*out)->user_count == 1) end_idle_pause();
     return TYCHO_OK;
 }
 

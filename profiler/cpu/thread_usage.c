@@ -60,3 +60,13 @@ TickKind thread_usage_classify(ThreadUsage *usage, const TickContext *context) {
     usage->uncounted_nanoseconds -= elapsed;
     return TICK_BUSY;
 }
+
+int64_t thread_usage_skip(ThreadUsage *usage, int64_t until_nanoseconds) {
+    int64_t used = cpu_clock_read(usage->clock) - usage->cpu_nanoseconds;
+    used -= clock_now_nanoseconds() - until_nanoseconds;
+    if (until_nanoseconds > usage->wall_nanoseconds) usage->wall_nanoseconds = until_nanoseconds;
+    if (used <= 0) return 0;
+    usage->cpu_nanoseconds += used;
+    usage->was_asleep = false;
+    return used;
+}

@@ -30,4 +30,7 @@ void thread_usage_start(ThreadUsage *usage, CpuClock clock);
 
 TickKind thread_usage_classify(ThreadUsage *usage, const TickContext *context);
 
+// Moves on to a time a moment ago, without a tick. Returns the CPU time that the thread must have used by then.
+int64_t thread_usage_skip(ThreadUsage *usage, int64_t until_nanoseconds);
+
 #endif

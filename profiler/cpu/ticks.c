@@ -87,14 +87,19 @@ static bool records_for(const CpuProfiler *cpu, const CpuGroup *group) {
     return false;
 }
 
-// Counts a tick of CPU time in the groups in which `state`, which may be NULL, has no recording.
-static void count_in_groups(const TrackedState *state) {
+// Counts CPU time in the group, unless `state`, which may be NULL, has a recording in it.
+static void count_in_group(CpuGroup *group, const TrackedState *state, int64_t microseconds) {
     const CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
+    if (cpu != NULL && records_for(cpu, group)) return;
+    bool is_foreign = state != NULL && observe_is_in_call(state->main_thread);
+    *(is_foreign ? &group->totals.foreign_microseconds : &group->totals.host_microseconds) += microseconds;
+}
+
+static void count_in_groups(const TrackedState *state) {
     for (CpuGroup *group = first_group; group != NULL; group = group->next) {
-        if (!group->cadence->is_ticking || (cpu != NULL && records_for(cpu, group))) continue;
-        int64_t weight = group->cadence->latest_microseconds - group->cadence->previous_microseconds;
-        bool is_foreign = state != NULL && observe_is_in_call(state->main_thread);
-        *(is_foreign ? &group->totals.foreign_microseconds : &group->totals.host_microseconds) += weight;
+        const Cadence *cadence = group->cadence;
+        if (cadence->is_ticking)
+            count_in_group(group, state, cadence->latest_microseconds - cadence->previous_microseconds);
     }
 }
 
@@ -116,6 +121,12 @@ static void add_tick_beside_timer(CpuRecording *recording, const HostThread *thr
     if (left > claimable) recording_add_tick(recording, now, kind == TICK_IDLE ? TICK_IDLE : TICK_STOPPED);
 }
 
+static void note_visit(CpuRecording *recording, const HostThread *thread) {
+    recording->visit_microseconds = recording->cadence->latest_microseconds;
+    recording->visit_tick_count = recording->cadence->tick_count;
+    note_thread(recording, thread);
+}
+
 static void add_tick(CpuRecording *recording, const HostThread *thread, TickKind kind) {
     const Cadence *cadence = recording->cadence;
     if (recording->group != NULL) recording->last_tick_microseconds = cadence->previous_microseconds;
@@ -124,9 +135,7 @@ static void add_tick(CpuRecording *recording, const HostThread *thread, TickKind
     } else if (recording->last_tick_microseconds < cadence->latest_microseconds) {
         recording_add_tick(recording, cadence->latest_microseconds, kind);
     }
-    recording->visit_microseconds = cadence->latest_microseconds;
-    recording->visit_tick_count = cadence->tick_count;
-    note_thread(recording, thread);
+    note_visit(recording, thread);
 }
 
 // The stack is asked for first, since finding out what the thread does can take as long as a burst of its work.
@@ -148,7 +157,8 @@ static TickKind tick_state(CpuProfiler *cpu, HostThread *thread, TickContext con
     return kind;
 }
 
-void ticks_give_to_all(TickContext context) {
+bool ticks_give_to_all(TickContext context) {
+    bool has_any_run = false;
     for (HostThread *thread = host_threads_first(); thread != NULL; thread = thread->next) {
         if (!thread->is_alive) continue;
         const TrackedState *state = host_thread_find_state(thread);
@@ -160,5 +170,45 @@ void ticks_give_to_all(TickContext context) {
             count_in_groups(state);
         }
         if (context.watcher->can_starve) thread_timer_update(thread, context.late_nanoseconds);
+        has_any_run |= thread->usage.used_nanoseconds > 0;
+    }
+    return has_any_run;
+}
+
+// ---- Ticks that were skipped ----
+
+// The stack has not changed, so they join the ticks that wait for it. If none waits any more, they are left as a gap.
+static void add_skipped(CpuRecording *recording, const HostThread *thread, int64_t cpu_microseconds) {
+    const Cadence *cadence = recording->cadence;
+    if (recording->is_stopping || !recording_has_waiting_ticks(recording)) return;
+    if (recording->group != NULL && recording->group->cadence == NULL) return;
+    recording_add_cpu_time(recording, cpu_microseconds);
+    if (recording->group != NULL || !cadence->is_ticking) return;
+    if (recording->visit_microseconds < cadence->previous_microseconds) return;
+    int64_t start = recording->last_tick_microseconds, length = cadence->latest_microseconds - start;
+    int64_t count = length > 0 ? (length + cadence->interval_microseconds / 2) / cadence->interval_microseconds : 0;
+    for (int64_t tick = 1; tick <= count; tick++) {
+        recording_add_tick(recording, cadence->latest_microseconds - (count - tick) * (length / count), TICK_STOPPED);
+    }
+    note_visit(recording, thread);
+}
+
+static void give_skipped_to_state(CpuProfiler *cpu, const HostThread *thread, int64_t cpu_microseconds) {
+    mutex_lock(&cpu->profiler->lock);
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        add_skipped(recording, thread, atomic_load(&cpu->is_marked_idle) ? 0 : cpu_microseconds);
+    }
+    mutex_unlock(&cpu->profiler->lock);
+}
+
+void ticks_give_skipped(int64_t until_microseconds) {
+    for (HostThread *thread = host_threads_first(); thread != NULL; thread = thread->next) {
+        if (!thread->is_alive) continue;
+        int64_t used = thread_usage_skip(&thread->usage, until_microseconds * 1000) / 1000;
+        thread->busy_microseconds += used;
+        const TrackedState *state = host_thread_find_state(thread);
+        CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
+        if (cpu != NULL) give_skipped_to_state(cpu, thread, used);
+        for (CpuGroup *group = first_group; group != NULL; group = group->next) count_in_group(group, state, used);
     }
 }

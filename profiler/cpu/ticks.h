@@ -16,8 +16,11 @@ struct CpuGroup {
     CpuGroupTotals totals;
 };
 
-// Ticks for the cadences that are ticking.
-void ticks_give_to_all(TickContext context);
+// Ticks for the cadences that are ticking. Returns whether any thread has run since the last round.
+bool ticks_give_to_all(TickContext context);
+
+// Gives out the ticks that the cadences have just skipped, in a time up to `until` in which no Lua code ran.
+void ticks_give_skipped(int64_t until_microseconds);
 
 void ticks_add_group(CpuGroup *group);
 void ticks_remove_group(const CpuGroup *group);
