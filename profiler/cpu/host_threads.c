@@ -152,10 +152,8 @@ static NEVER_INLINE void switch_to(HostThread *thread, TrackedState *state) {
 }
 
 static NEVER_INLINE void report_next_run(void) {
-    mutex_lock(&sampler_lock);
     void (*callback)(void) = atomic_exchange(&host_threads_on_next_run, NULL);
     if (callback != NULL) callback();
-    mutex_unlock(&sampler_lock);
 }
 
 static void on_run(lua_State *main_thread, TrackedState **tracked) {

@@ -61,7 +61,7 @@ extern Mutex sampler_lock;
 // has just come or gone. Call it once.
 void host_threads_watch(void (*on_change)(void));
 
-// While this is set, the next report of any state clears it and calls it, with the sampler's lock.
+// While this is set, the next report of any state clears it and calls it, without any lock.
 extern void (*_Atomic host_threads_on_next_run)(void);
 
 // Between these, a signal handler may use host_thread_find_state without the lock, and the recorder that it leads to.

@@ -5,10 +5,10 @@
 #include "profiler/cpu/ticks.h"
 
 enum {
-    SPIN_MICROSECONDS = 200,      // more than a timed wait is usually late by
-    CHECK_MICROSECONDS = 1000000, // between checks that the sampler is still needed
-    MICROSECONDS_PER_THREAD = 10, // an interval allows this for each further thread, and is stretched if need be
-    IDLE_ROUNDS_BEFORE_PAUSE = 30,
+    SPIN_MICROSECONDS = 200,        // more than a timed wait is usually late by
+    CHECK_MICROSECONDS = 1000000,   // between checks that the sampler is still needed
+    MICROSECONDS_PER_THREAD = 10,   // an interval allows this for each further thread, and is stretched if need be
+    IDLE_ROUNDS_BEFORE_PAUSE = 400, // many, since on one processor the 0.1 ms of work after a pause can be missed
     IDLE_PAUSE_MICROSECONDS = 30000,
 };
 
@@ -51,6 +51,13 @@ static bool is_the_sampler(void) {
 static void end_idle_pause(void) {
     idle_round_count = 0;
     woken_at_microseconds = clock_now_microseconds();
+}
+
+// A sampler that woke only to wait for the lock would have lost its right to preempt by the time that it got it.
+static void wake_for_lua(void) {
+    mutex_lock(&sampler_lock);
+    end_idle_pause();
+    mutex_unlock(&sampler_lock);
     condition_wake_all(&has_changed);
 }
 
@@ -77,7 +84,7 @@ static void tick_if_due(Watcher *watcher, int64_t now_nanoseconds) {
         if (cadence->is_precise) may_pause = false;
     }
     // Set before the clocks are read, so that no thread wakes unnoticed in between.
-    if (may_pause) host_threads_on_next_run = end_idle_pause;
+    if (may_pause) host_threads_on_next_run = wake_for_lua;
     if (ticks_give_to_all((TickContext){now_nanoseconds, late_nanoseconds, watcher, false})) {
         idle_round_count = 0;
     } else if (may_pause) {
@@ -133,7 +140,8 @@ TychoStatus sampler_thread_join_cadence(uint32_t interval_microseconds, bool is_
     if (!ensure_running()) return TYCHO_ERROR_NO_THREAD;
     *out = cadence_join(&cadences, interval_microseconds, is_precise, clock_now_microseconds());
     if (*out == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
-    if (idle_round_count > 0 || (*out)->user_count == 1) end_idle_pause();
+    if (idle_round_count > 0 || (*out)->user_count == 1) condition_wake_all(&has_changed);
+    if (idle_round_count > 0) end_idle_pause();
     return TYCHO_OK;
 }
 
