@@ -286,8 +286,10 @@ enum { THREAD_STATUS, THREAD_SCHEDULING, OWN_SCHEDULING, WATCHED_FILE_COUNT };
 Watcher watcher_begin(void) {
     prctl(PR_SET_TIMERSLACK, 1);
     bool may_try = may_try_any_system_call(), preempts = may_try && ask_for_short_slice();
+    bool has_one = has_one_processor();
     return (Watcher){.reads_run_states = may_try && leave_shared_descriptors(),
-                     .can_starve = !preempts && lets_slices_finish() && has_one_processor(),
+                     .has_one_processor = has_one,
+                     .can_starve = has_one && !preempts && lets_slices_finish(),
                      .files = {-1, -1, -1}};
 }
 

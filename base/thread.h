@@ -35,7 +35,8 @@ bool os_thread_call_at_exit(void (*on_exit)(void));
 // A thread that watches others, and what the system has granted to it.
 typedef struct Watcher {
     bool reads_run_states;
-    bool can_starve; // it has one processor, and must wait there until a short burst of work has ended
+    bool has_one_processor;
+    bool can_starve; // on that processor, it must wait until a short burst of work has ended
 
     // The system's own, for the thread that it looked at last.
     CpuClock thread;

@@ -5,10 +5,11 @@
 #include "profiler/cpu/ticks.h"
 
 enum {
-    SPIN_MICROSECONDS = 200,        // more than a timed wait is usually late by
-    CHECK_MICROSECONDS = 1000000,   // between checks that the sampler is still needed
-    MICROSECONDS_PER_THREAD = 10,   // an interval allows this for each further thread, and is stretched if need be
-    IDLE_ROUNDS_BEFORE_PAUSE = 400, // many, since on one processor the 0.1 ms of work after a pause can be missed
+    SPIN_MICROSECONDS = 200,      // more than a timed wait is usually late by
+    CHECK_MICROSECONDS = 1000000, // between checks that the sampler is still needed
+    MICROSECONDS_PER_THREAD = 10, // an interval allows this for each further thread, and is stretched if need be
+    IDLE_ROUNDS_BEFORE_PAUSE = 30,
+    IDLE_ROUNDS_ON_ONE_PROCESSOR = 200, // where the first 0.1 ms of work after a pause can be missed
     IDLE_PAUSE_MICROSECONDS = 30000,
 };
 
@@ -78,7 +79,8 @@ static void tick_if_due(Watcher *watcher, int64_t now_nanoseconds) {
     if (next == NULL || next->due_microseconds > now) return;
     int64_t late_nanoseconds = now_nanoseconds - next->due_microseconds * 1000;
     int64_t shortest_interval = ((int64_t)host_threads_count_alive() - 1) * MICROSECONDS_PER_THREAD;
-    bool may_pause = idle_round_count >= IDLE_ROUNDS_BEFORE_PAUSE && !watcher->can_starve;
+    uint32_t idle_rounds = watcher->has_one_processor ? IDLE_ROUNDS_ON_ONE_PROCESSOR : IDLE_ROUNDS_BEFORE_PAUSE;
+    bool may_pause = idle_round_count >= idle_rounds && !watcher->can_starve;
     for (Cadence *cadence = cadences; cadence != NULL; cadence = cadence->next) {
         cadence_advance(cadence, now, shortest_interval);
         if (cadence->is_precise) may_pause = false;

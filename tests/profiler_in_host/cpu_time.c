@@ -50,8 +50,7 @@ static void work_after_long_rests(void) {
     lua_State *L = host_new_state();
     lua_register(L, "rest", rest);
     lua_register(L, "work", host_work_for_lua);
-    TychoCpuOptions options = {.size = sizeof options, .interval_microseconds = 100};
-    REQUIRE(Tycho_StartProfiling(L, "", &options) == TYCHO_OK);
+    host_start_recording(L);
     for (int round = 0; round < 10; round++) {
         host_run_chunk(L, "rest() work(10000)");
         rest(L);
