@@ -2,12 +2,13 @@
 """usage: check_layers.py [ROOT]. Checks that the source folders form the stack of layers that ALLOWED describes.
 
 It also finds what belongs in base/ and stands elsewhere. The compiler refuses the C library's extensions outside
-base/os_linux.c; this finds what it lets through: a header, a path or a constant that only Linux has.
+base/*_linux.c; this finds what it lets through: a header, a path or a constant that only Linux has.
 """
 import graphlib
 import re
 import sys
 from collections import Counter
+from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import Iterator, Mapping, Optional
 
@@ -35,14 +36,20 @@ ALLOWED: Table = {
 
     "profiler/include": "",
     "profiler/output": "profiler/include",
-    "profiler/stacks": "profiler/include vm/observe",
+    "profiler/unwind": "profiler/include",
+    "profiler/symbols": "profiler/include profiler/unwind",
+    "profiler/malloc": "profiler/include vm/observe profiler/unwind",
+    "profiler/stacks": "profiler/include vm/observe profiler/unwind profiler/symbols",
     "profiler/wake": "vm/observe",
     "profiler/state": "profiler/include vm/observe profiler/stacks",
-    "profiler/cpu": "profiler/include vm/observe profiler/stacks profiler/state",
-    "profiler/heap": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
+    "profiler/cpu": "profiler/include vm/observe profiler/unwind profiler/stacks profiler/state",
+    "profiler/heap": """profiler/include vm/observe profiler/output profiler/unwind profiler/malloc profiler/stacks
+                        profiler/state""",
+    "profiler/wait": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
     "profiler/trace": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
-    "profiler/shots": "profiler/include profiler/output profiler/stacks profiler/state",
-    "profiler/formats": "profiler/include profiler/output profiler/stacks profiler/state profiler/cpu profiler/heap",
+    "profiler/shots": "profiler/include profiler/output profiler/unwind profiler/stacks profiler/state",
+    "profiler/formats": """profiler/include profiler/output profiler/stacks profiler/state profiler/cpu profiler/heap
+                           profiler/wait""",
     "profiler/lua": "profiler/include profiler/output profiler/state profiler/cpu profiler/trace profiler/shots",
 
     "inspector/net": "profiler/output",
@@ -58,6 +65,11 @@ ALLOWED: Table = {
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
                   profiler/heap profiler/wake profiler/formats inspector""",
     "cli/command": "vm/observe session",
+    "cli/report/input": "profiler/output",
+    "cli/report/readers": "profiler/include profiler/output profiler/formats cli/report/input",
+    "cli/report/snapshot": "profiler/output cli/report/input",
+    "cli/report": """profiler/include profiler/output profiler/formats cli/report/input cli/report/readers
+                     cli/report/snapshot""",
     "cli/entry": "vm/events profiler/output session",
 }
 EVERYWHERE = {"base", "vm/include"}
@@ -70,7 +82,7 @@ VM_INTERFACE = {"vm/include", "vm/events", "vm/observe"}
 PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are included by their bare names
 NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
 
-LINUX_FILE = "base/os_linux.c"
+LINUX_FILES = "base/*_linux.c"
 LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devtools/cjson"}
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
@@ -154,15 +166,15 @@ def check_include(root: Path, table: Table, file: str, delimiter: str, name: str
     elif name in LIBRARY_USERS:
         if folder != LIBRARY_USERS[name]:
             yield f"{folder}/ may not include <{name}>"
-    elif name.endswith(".h") and name not in PORTABLE_HEADERS and file != LINUX_FILE:
-        yield f"<{name}> is not in C11 or POSIX, and belongs in {LINUX_FILE}"
+    elif name.endswith(".h") and name not in PORTABLE_HEADERS and not fnmatch(file, LINUX_FILES):
+        yield f"<{name}> is not in C11 or POSIX, and belongs in {LINUX_FILES}"
 
 
 def check_line(root: Path, table: Table, file: str, code: str) -> Iterator[str]:
     if include := INCLUDE.match(code):
         yield from check_include(root, table, file, include[1], include[2])
-    if file != LINUX_FILE and (match := LINUX_ONLY.search(code)):
-        yield f"{match[0]} is not in C11 or POSIX, and belongs in {LINUX_FILE}"
+    if not fnmatch(file, LINUX_FILES) and (match := LINUX_ONLY.search(code)):
+        yield f"{match[0]} is not in C11 or POSIX, and belongs in {LINUX_FILES}"
     if folder_of(file) != "base" and (match := BASE_ONLY.search(code)):
         yield f"{match[0]} belongs in base/"
 

@@ -81,7 +81,18 @@ typedef enum TychoFrameKind {
     TYCHO_FRAME_LUA,
     TYCHO_FRAME_NATIVE,  ///< a C function, built in or not
     TYCHO_FRAME_SPECIAL, ///< (root), (program), (idle), (garbage collector), (truncated) and the like
+    TYCHO_FRAME_MACHINE, ///< a C or C++ function that was found on the C stack, by a recording with `native`
 } TychoFrameKind;
+
+/// A file of machine code: the program, or a shared library. It is valid until the process ends.
+typedef struct TychoLibrary {
+    const char *path;
+    const char *build_id;   ///< in hexadecimal, or ""
+    uintptr_t load_address; ///< what was added to the file's own addresses, when it was first seen
+    uint64_t code_start;    ///< its code lies between these two of the file's own addresses
+    uint64_t code_end;
+    uint64_t code_file_offset; ///< where `code_start` is in the file
+} TychoLibrary;
 
 /// A function as every profile shows it. Code that is loaded again has the same frame, and a frame outlives its code:
 /// it is valid until lua_close. Its texts are Lua's bytes, and need not be UTF-8.
@@ -96,6 +107,10 @@ typedef struct TychoFrame {
     bool shares_line;   ///< another function of its chunk, with the same name, begins on that line
     /// Tells it from the chunk's other functions of that name, however lines move: "(in visitors)", "#2"; or NULL.
     const char *qualifier;
+    /// These are for TYCHO_FRAME_MACHINE. Its `url` and `line` are those of its source, if the library has debug
+    /// information, and otherwise the library's path and 0. Without a symbol it is named "libexpat.so.1+0x4a30".
+    const TychoLibrary *library; ///< NULL for other frames, and for code that is in no file
+    uint64_t library_offset;     ///< of the function's machine code, or of the function that it is inlined in
 } TychoFrame;
 
 /// Returns the text of the chunk at `url` in memory from malloc, which Tycho frees, or NULL if it is not known. It is
