@@ -49,6 +49,8 @@ static const Flag flags[] = {
     {"--heap-prof-interval", "=BYTES", VALUE_COUNT, FIELD(heap.interval), "mean bytes between samples (524288)",
      UINT32_MAX},
     {"--heap-prof-allocated", "", VALUE_NONE, FIELD(heap_counts_allocated), "count what was freed too", 0},
+    {"--heap-prof-peak", "", VALUE_NONE, FIELD(heap_shows_peak), "show what was live when the heap was largest", 0},
+    {"--heap-prof-native", "", VALUE_NONE, FIELD(heap_is_native), "sample malloc too, and show C frames", 0},
     {"--heap-prof-dir", "=DIR", VALUE_TEXT, FIELD(heap.folder), "where to write it", 0},
     {"--heap-prof-name", "=FILE", VALUE_TEXT, FIELD(heap.name), "its name; the extension picks a format, as above", 0},
     {"--heap-prof-signal", "=SIG", VALUE_SIGNAL, FIELD(heap.signal), "one signal starts a profile, the next writes it",
@@ -333,9 +335,15 @@ bool options_check(const Options *options, OptionsError *error) {
     if (options->cpu_splits_lines && !options_write_files(&options->cpu) && options->cpu.top_count == 0) {
         return refuse(error, "--cpu-prof-lines must be used with --cpu-prof");
     }
-    if (options->heap_counts_allocated && !options_write_files(&options->heap) && options->heap.top_count == 0) {
+    bool records_heap = options_write_files(&options->heap) || options->heap.top_count != 0;
+    if (options->heap_counts_allocated && !records_heap)
         return refuse(error, "--heap-prof-allocated must be used with --heap-prof");
-    }
+    if (options->heap_shows_peak && !records_heap)
+        return refuse(error, "--heap-prof-peak must be used with --heap-prof");
+    if (options->heap_shows_peak && options->heap_counts_allocated)
+        return refuse(error, "--heap-prof-peak cannot be used with --heap-prof-allocated");
+    if (options->heap_is_native && !records_heap && !asks_for_server(&options->servers))
+        return refuse(error, "--heap-prof-native must be used with --heap-prof, --inspect or --pprof");
     return check_profile(&options->cpu, "cpu", error) && check_profile(&options->heap, "heap", error);
 }
 

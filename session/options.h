@@ -34,6 +34,8 @@ typedef struct Options {
     ProfileOptions heap;
     bool cpu_splits_lines;
     bool heap_counts_allocated;
+    bool heap_shows_peak;
+    bool heap_is_native;
     int snapshot_signal;
     char *diagnostic_folder;
     ServerOptions servers;

@@ -44,7 +44,7 @@ ALLOWED: Table = {
     "profiler/state": "profiler/include vm/observe profiler/stacks",
     "profiler/cpu": "profiler/include vm/observe profiler/unwind profiler/stacks profiler/state",
     "profiler/heap": """profiler/include vm/observe profiler/output profiler/unwind profiler/malloc profiler/stacks
-                        profiler/state""",
+                        profiler/state profiler/cpu""",
     "profiler/wait": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
     "profiler/trace": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
     "profiler/shots": "profiler/include profiler/output profiler/unwind profiler/stacks profiler/state",

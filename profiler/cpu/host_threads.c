@@ -181,6 +181,18 @@ void host_threads_watch(void (*on_change)(void)) {
     observe_all_states(on_run, on_destroy);
 }
 
+const lua_State *host_threads_find_own_call(bool *out_has_run_lua) {
+    HostThread *thread = own_thread;
+    *out_has_run_lua = thread != NULL;
+    if (thread == NULL) return NULL;
+    mutex_lock(&thread->lock);
+    const TrackedState *state = thread->latest;
+    if (state == NULL || !observe_is_in_call(state->main_thread)) state = thread->first_caller;
+    const lua_State *main_thread = state != NULL && observe_is_in_call(state->main_thread) ? state->main_thread : NULL;
+    mutex_unlock(&thread->lock);
+    return main_thread;
+}
+
 // ---- Timers ----
 
 void host_threads_begin_handler(void) {

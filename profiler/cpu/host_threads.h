@@ -68,6 +68,10 @@ extern void (*_Atomic host_threads_on_next_run)(void);
 void host_threads_begin_handler(void);
 void host_threads_end_handler(void);
 
+// Returns the state that is in a call on the calling thread, which may close at any time unless this thread runs it; or
+// NULL. It waits only for the thread's own lock, so it may be called inside malloc.
+const lua_State *host_threads_find_own_call(bool *out_has_run_lua);
+
 // The rest need the sampler's lock.
 
 // Waits until no handler can be using what has just been taken off the threads.

@@ -91,10 +91,14 @@ static void watch_process(void) {
     host_threads_watch(sampler_thread_follow_host);
 }
 
-bool sampler_attach(CpuProfiler *cpu) {
+TrackedState *sampler_track_state(lua_State *L) {
     static Once once;
     once_run(&once, watch_process);
-    cpu->tracked = observe_report_run(cpu->profiler->main_thread);
+    return observe_report_run(L);
+}
+
+bool sampler_attach(CpuProfiler *cpu) {
+    cpu->tracked = sampler_track_state(cpu->profiler->main_thread);
     if (cpu->tracked == NULL) return false;
     mutex_lock(&sampler_lock);
     profiler_count++;

@@ -30,4 +30,8 @@ bool sampler_sample_now(CpuProfiler *cpu, lua_State *L);
 // With the profiler's lock.
 void sampler_reset_state_in_child(CpuProfiler *cpu);
 
+// On the VM thread: has host_threads.h follow every state from now on, which starts no thread. Returns NULL if there is
+// no memory.
+TrackedState *sampler_track_state(lua_State *L);
+
 #endif

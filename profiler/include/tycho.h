@@ -300,10 +300,15 @@ typedef struct TychoHeapOptions {
     uint64_t seed;
     /// Shows all that was allocated, to find what makes garbage, instead of what is still live.
     bool shows_allocated;
+    uint8_t reserved[7]; ///< ignored
+    /// Shows what was live when the heap was largest, instead of what is live now. Not with `shows_allocated`.
+    bool shows_peak;
+    /// Also samples malloc, its relatives and operator new, on every thread, and puts C frames in the stacks.
+    bool is_native;
 } TychoHeapOptions;
 
 /// Starts a heap recording called `title`, beside any others; CPU recordings have titles of their own. NULL is the
-/// same as "". It sees what the state allocates from now on, but not what C code takes from malloc or the lua_Alloc.
+/// same as "". It sees what the state allocates from now on; and only with `is_native`, what C code takes from malloc.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_PROFILING, TYCHO_ERROR_TOO_MANY_RECORDINGS, TYCHO_ERROR_INVALID_ARGUMENT or
 /// TYCHO_ERROR_OUT_OF_MEMORY.
@@ -353,6 +358,13 @@ typedef struct TychoHeapCounts {
     uint64_t live_bytes;
 } TychoHeapCounts;
 
+/// Where a block is. Each is counted under one kind.
+typedef enum TychoMemoryKind {
+    TYCHO_MEMORY_LUA,      ///< the state's own heap. In a native recording its stacks start with (Lua heap)
+    TYCHO_MEMORY_NATIVE,   ///< from malloc; its stacks start with (native heap)
+    TYCHO_MEMORY_EXTERNAL, ///< what the host has declared for a userdata; its stacks start with (external memory)
+} TychoMemoryKind;
+
 typedef struct TychoHeapSummary {
     const char *title;
     int64_t start_microseconds;
@@ -373,6 +385,15 @@ typedef struct TychoHeapSummary {
     int64_t collected_microseconds;
     uint64_t uncollected_bytes; ///< how much of the latter has not really been freed
     bool collection_was_minor;  ///< so it has left older garbage
+    bool shows_peak;            ///< so "live" means live at the peak, throughout the profile
+    bool is_native;
+    int64_t peak_microseconds; ///< when the peak was; this and the next are 0 without `shows_peak`
+    uint64_t peak_bytes;       ///< its size. Lua's part is exact, and includes what is older than the recording
+    TychoHeapCounts lua;       ///< these three add up to `total`
+    TychoHeapCounts native;
+    TychoHeapCounts external;
+    /// If the recording is not native and the process is far larger than Lua's heap: by about how much. Otherwise 0.
+    uint64_t unseen_bytes;
 } TychoHeapSummary;
 
 /// A function, as reached by one path of calls. Ids run from 1, the root, and a parent's is lower than its children's.
@@ -395,6 +416,7 @@ typedef struct TychoHeapSample {
     uint32_t node_id;
     uint64_t bytes;        ///< the block's own size
     uint64_t scaled_bytes; ///< the estimated bytes of all the blocks that it represents
+    TychoMemoryKind memory;
 } TychoHeapSample;
 
 /// A stack, as a list from its innermost frame outwards.
@@ -411,6 +433,7 @@ typedef struct TychoAllocationSite {
     uint32_t node_id;
     uint64_t bytes; ///< live, or with `shows_allocated`, allocated
     TychoHeapCounts counts;
+    TychoMemoryKind memory;
 } TychoAllocationSite;
 
 /// Any thread may call these four. What they return lives as long as the profile, and is NULL when out of range.

@@ -234,6 +234,10 @@ FrameTable *frame_table_create(void) {
         [FRAME_OTHER_COROUTINES] = "(other coroutines)",
         [FRAME_OTHER_STATES] = "(other states)",
         [FRAME_UNNAMED_NATIVE] = "(C function)",
+        [FRAME_LUA_HEAP] = "(Lua heap)",
+        [FRAME_NATIVE_HEAP] = "(native heap)",
+        [FRAME_EXTERNAL_MEMORY] = "(external memory)",
+        [FRAME_OTHER_THREADS] = "(other threads)",
     };
     FrameTable *table = calloc(1, sizeof *table);
     if (table == NULL) return NULL;

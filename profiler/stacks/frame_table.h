@@ -30,6 +30,10 @@ enum {
     FRAME_OTHER_COROUTINES,
     FRAME_UNNAMED_NATIVE,
     FRAME_OTHER_STATES,
+    FRAME_LUA_HEAP, // these three are the roots that keep the kinds of memory apart
+    FRAME_NATIVE_HEAP,
+    FRAME_EXTERNAL_MEMORY,
+    FRAME_OTHER_THREADS, // those that run no Lua
     FIXED_FRAME_COUNT
 };
 
