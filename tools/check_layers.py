@@ -83,7 +83,7 @@ PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are include
 NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
 
 LINUX_FILES = "base/*_linux.c"
-LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devtools/cjson"}
+LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devtools/cjson", "zlib.h": "cli/report/input"}
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib stdnoreturn string time wchar wctype

@@ -46,7 +46,7 @@ install_packages() {
 
 # Installs what a full build needs, and any further packages named. Only the compiler and CMake are essential.
 install_build_tools() {
-    local packages=(libc6-dev libuv1-dev libcjson-dev libedit2)
+    local packages=(libc6-dev libuv1-dev libcjson-dev zlib1g-dev libedit2)
     have "${CC:-cc}" || packages+=(gcc)
     have cmake || packages+=(cmake)
     have ninja || have make || packages+=(ninja-build)
