@@ -60,6 +60,8 @@ static TychoStatus start(lua_State *L, ServerKind kind, const TychoInspectorOpti
     Target *target = target_open(L);
     if (target != NULL && target->memberships[kind].address != NULL) return TYCHO_ERROR_ALREADY_LISTENING;
     bool is_devtools = kind == SERVER_DEVTOOLS;
+    if (target != NULL && options.native_cpu) profiler_find(L)->prefers_native_cpu = true;
+    if (target != NULL && options.native_heap) profiler_find(L)->prefers_native_heap = true;
     if (target == NULL || (is_devtools && !devtools_prepare(target, options.waits)) || !pprof_prepare(target, L)) {
         return inspector_report_failure(NULL, ENOMEM);
     }

@@ -18,6 +18,11 @@ static const char *read_text(lua_State *L, const char *key) {
     return text;
 }
 
+static bool read_boolean(lua_State *L, const char *key) {
+    if (!lua_isboolean(L, -1)) luaL_error(L, "option '%s' must be a boolean", key);
+    return lua_toboolean(L, -1);
+}
+
 static TychoInspectorOptions read_options(lua_State *L, bool is_for_pprof) {
     TychoInspectorOptions options = {.size = sizeof options};
     if (lua_isnoneornil(L, 1)) return options;
@@ -33,8 +38,11 @@ static TychoInspectorOptions read_options(lua_State *L, bool is_for_pprof) {
         } else if (strcmp(key, "title") == 0) {
             options.title = read_text(L, key);
         } else if (strcmp(key, "wait") == 0 && !is_for_pprof) {
-            if (!lua_isboolean(L, -1)) luaL_error(L, "option 'wait' must be a boolean");
-            options.waits = lua_toboolean(L, -1);
+            options.waits = read_boolean(L, key);
+        } else if (strcmp(key, "native_cpu") == 0) {
+            options.native_cpu = read_boolean(L, key);
+        } else if (strcmp(key, "native_heap") == 0) {
+            options.native_heap = read_boolean(L, key);
         } else {
             luaL_error(L, "unknown option '%s'", key);
         }

@@ -38,6 +38,7 @@ static const Flag flags[] = {
     {"--cpu-prof-interval", "=US", VALUE_COUNT, FIELD(cpu.interval), "microseconds between samples (1000)", UINT32_MAX},
     {"--cpu-prof-lines", "", VALUE_NONE, FIELD(cpu_splits_lines), "give a function a node for each line that calls it",
      0},
+    {"--cpu-prof-native", "", VALUE_NONE, FIELD(cpu_is_native), "show C and C++ frames among Lua's", 0},
     {"--cpu-prof-dir", "=DIR", VALUE_TEXT, FIELD(cpu.folder), "where to write it", 0},
     {"--cpu-prof-name", "=FILE", VALUE_TEXT, FIELD(cpu.name), "its name; .pprof, .folded, .svg or .txt pick a format",
      0},
@@ -58,6 +59,13 @@ static const Flag flags[] = {
     {"--heap-top", "[=N]", VALUE_OPTIONAL_COUNT, FIELD(heap.top_count),
      "print the lines and stacks that hold most memory at exit", INT32_MAX},
     {"--heapsnapshot-signal", "=SIG", VALUE_SIGNAL, FIELD(snapshot_signal), "write a heap snapshot on this signal", 0},
+    {"--wait-prof", "", VALUE_NONE, FIELD(wait.is_enabled), "write a profile of where coroutines wait at exit", 0},
+    {"--wait-prof-dir", "=DIR", VALUE_TEXT, FIELD(wait.folder), "where to write it", 0},
+    {"--wait-prof-name", "=FILE", VALUE_TEXT, FIELD(wait.name), "its name; the extension picks a format, as above", 0},
+    {"--wait-prof-signal", "=SIG", VALUE_SIGNAL, FIELD(wait.signal), "one signal starts a profile, the next writes it",
+     0},
+    {"--wait-top", "[=N]", VALUE_OPTIONAL_COUNT, FIELD(wait.top_count), "print where coroutines waited longest at exit",
+     INT32_MAX},
     {"--diagnostic-dir", "=DIR", VALUE_TEXT, FIELD(diagnostic_folder), "where to write files that have no other folder",
      0},
     {"--inspect", "[=[HOST:]PORT]", VALUE_ADDRESS, FIELD(servers.inspect),
@@ -328,33 +336,36 @@ static bool asks_for_server(const ServerOptions *servers) {
     return servers->inspect != NULL || servers->inspect_wait != NULL || servers->pprof != NULL;
 }
 
-bool options_check(const Options *options, OptionsError *error) {
-    if (options->servers.allowed_hosts != NULL && !asks_for_server(&options->servers)) {
+static bool is_recorded(const ProfileOptions *profile) {
+    return options_write_files(profile) || profile->top_count != 0;
+}
+
+bool options_check(Options *options, OptionsError *error) {
+    bool has_server = asks_for_server(&options->servers);
+    if (options->servers.allowed_hosts != NULL && !has_server) {
         return refuse(error, "--inspect-allow-host must be used with --inspect or --pprof");
     }
-    if (options->cpu_splits_lines && !options_write_files(&options->cpu) && options->cpu.top_count == 0) {
+    if (!is_recorded(&options->cpu)) options->cpu.is_enabled = options->cpu_is_native && !has_server;
+    if (!is_recorded(&options->heap))
+        options->heap.is_enabled = options->heap_shows_peak || (options->heap_is_native && !has_server);
+    if (options->cpu_splits_lines && !is_recorded(&options->cpu))
         return refuse(error, "--cpu-prof-lines must be used with --cpu-prof");
-    }
-    bool records_heap = options_write_files(&options->heap) || options->heap.top_count != 0;
-    if (options->heap_counts_allocated && !records_heap)
+    if (options->heap_counts_allocated && !is_recorded(&options->heap))
         return refuse(error, "--heap-prof-allocated must be used with --heap-prof");
-    if (options->heap_shows_peak && !records_heap)
-        return refuse(error, "--heap-prof-peak must be used with --heap-prof");
     if (options->heap_shows_peak && options->heap_counts_allocated)
         return refuse(error, "--heap-prof-peak cannot be used with --heap-prof-allocated");
-    if (options->heap_is_native && !records_heap && !asks_for_server(&options->servers))
-        return refuse(error, "--heap-prof-native must be used with --heap-prof, --inspect or --pprof");
-    return check_profile(&options->cpu, "cpu", error) && check_profile(&options->heap, "heap", error);
+    return check_profile(&options->cpu, "cpu", error) && check_profile(&options->heap, "heap", error) &&
+           check_profile(&options->wait, "wait", error);
 }
 
 bool options_need_session(const Options *options) {
-    return options_write_files(&options->cpu) || options_write_files(&options->heap) || options->cpu.top_count != 0 ||
-           options->heap.top_count != 0 || options->snapshot_signal != 0 || asks_for_server(&options->servers);
+    return is_recorded(&options->cpu) || is_recorded(&options->heap) || is_recorded(&options->wait) ||
+           options->snapshot_signal != 0 || asks_for_server(&options->servers);
 }
 
 bool options_take_signal(const Options *options, int signal_number) {
     return signal_number == options->cpu.signal || signal_number == options->heap.signal ||
-           signal_number == options->snapshot_signal;
+           signal_number == options->wait.signal || signal_number == options->snapshot_signal;
 }
 
 bool options_copy(Options *copy, const Options *options) {

@@ -11,7 +11,7 @@
 
 #define OPTIONS_VARIABLE "TYCHO_OPTIONS"
 
-// The flags that --cpu-prof and --heap-prof have in common. Zero and NULL mean that a flag was not given.
+// The flags that --cpu-prof, --heap-prof and --wait-prof have in common. Zero and NULL mean that a flag was not given.
 typedef struct ProfileOptions {
     bool is_enabled;   // record the whole run, and write a file
     uint64_t interval; // microseconds, or bytes
@@ -32,7 +32,9 @@ typedef struct ServerOptions {
 typedef struct Options {
     ProfileOptions cpu;
     ProfileOptions heap;
+    ProfileOptions wait;
     bool cpu_splits_lines;
+    bool cpu_is_native;
     bool heap_counts_allocated;
     bool heap_shows_peak;
     bool heap_is_native;
@@ -61,7 +63,8 @@ int options_read_flag(Options *options, const char *word, const char *next_word,
 bool options_read_text(Options *options, const char *text, OptionsError *error);
 
 // Once all are read: refuses a flag that has no effect without another, and a profile that is named like a script.
-bool options_check(const Options *options, OptionsError *error);
+// A flag that asks for native frames or for the peak turns its profile on, unless something else would use it.
+bool options_check(Options *options, OptionsError *error);
 
 // Whether they ask for a recording or a server.
 bool options_need_session(const Options *options);

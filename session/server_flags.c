@@ -7,7 +7,10 @@
 
 TychoStatus server_flags_start(const Session *session, lua_State *L) {
     const ServerOptions *servers = &session->options.servers;
-    TychoInspectorOptions options = {.size = sizeof options, .allowed_hosts = servers->allowed_hosts};
+    TychoInspectorOptions options = {.size = sizeof options,
+                                     .allowed_hosts = servers->allowed_hosts,
+                                     .native_cpu = session->options.cpu_is_native,
+                                     .native_heap = session->options.heap_is_native};
     TychoStatus status = TYCHO_OK;
     if (servers->pprof != NULL) {
         options.address = servers->pprof;

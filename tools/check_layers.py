@@ -55,7 +55,8 @@ ALLOWED: Table = {
     "inspector/net": "profiler/output",
     "inspector/net/libuv": "inspector/net",
     "inspector/target": "profiler/include vm/observe profiler/output profiler/cpu inspector/net",
-    "inspector/pprof": "profiler/wake profiler/cpu profiler/heap profiler/formats inspector/net inspector/target",
+    "inspector/pprof": """profiler/output profiler/stacks profiler/wake profiler/cpu profiler/heap profiler/wait
+                          profiler/formats inspector/net inspector/target""",
     "inspector/devtools": "vm/observe profiler/output profiler/heap inspector/net inspector/target",
     "inspector/devtools/cjson": "inspector/net inspector/devtools",
     "inspector/devtools/domains": "profiler/stacks profiler/heap profiler/formats inspector/devtools",
@@ -63,7 +64,7 @@ ALLOWED: Table = {
                     inspector/devtools/domains""",
 
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
-                  profiler/heap profiler/wake profiler/formats inspector""",
+                  profiler/heap profiler/wait profiler/wake profiler/formats inspector""",
     "cli/command": "vm/observe session",
     "cli/report/input": "profiler/output",
     "cli/report/readers": "profiler/include profiler/output profiler/formats cli/report/input",
@@ -83,7 +84,8 @@ PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are include
 NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
 
 LINUX_FILES = "base/*_linux.c"
-LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devtools/cjson", "zlib.h": "cli/report/input"}
+LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devtools/cjson",
+                 "zlib.h": "cli/report/input"}
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib stdnoreturn string time wchar wctype

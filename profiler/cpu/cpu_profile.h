@@ -10,6 +10,13 @@
 
 #include "profiler/state/profiler.h"
 
+// The ticks of a machine frame's node at one line of its source, or at none, under one line of the nearest Lua caller.
+typedef struct MachineTicks {
+    uint32_t node_id;
+    int32_t caller_line;
+    TychoLineTicks ticks;
+} MachineTicks;
+
 struct TychoCpuProfile {
     TychoCpuSummary summary;
     int64_t start_unix_microseconds; // the start, by the calendar
@@ -18,6 +25,8 @@ struct TychoCpuProfile {
     TychoCacheSite *cache_sites; // by frame, line and reason
     TychoLineTicks *line_ticks;  // what the nodes' `lines` point into
     FrameTable *frames;          // for source text
+    MachineTicks *machine_ticks; // by node; they add up to the own ticks of each machine frame's node
+    size_t machine_tick_count;
 
     // Under the owner's lock. `owner` is NULL if it is in neither of the state's lists.
     struct CpuProfiler *owner;

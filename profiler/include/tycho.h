@@ -50,6 +50,7 @@ typedef enum TychoStatus {
     TYCHO_ERROR_CANNOT_LISTEN,       ///< a server could not be opened; errno says why
     TYCHO_ERROR_ALREADY_LISTENING,   ///< the state is on such a server
     TYCHO_ERROR_NO_INSPECTOR,        ///< libuv or cJSON was missing when Tycho was built, or is now
+    TYCHO_ERROR_NOT_SUPPORTED,       ///< this system cannot give native frames
 } TychoStatus;
 
 /// Returns a short description in static memory. Any thread may call it.
@@ -160,13 +161,17 @@ typedef struct TychoCpuOptions {
     /// Makes the gaps between samples equal, instead of random, and has the sampler busy-wait before each. That keeps
     /// intervals of under 100 microseconds regular, and uses a whole core.
     bool precise_timing;
+    uint8_t reserved[5]; ///< ignored
+    /// Puts the frames of C and C++ functions among Lua's. Samples then come from a timer on each thread's CPU clock,
+    /// so the interval is at least the kernel's tick, which is often 4000. docs/native.md has the details.
+    bool is_native;
 } TychoCpuOptions;
 
 /// Starts a recording called `title`, beside any others. NULL is the same as "". It starts the process's sampler thread
 /// if none is running. The debug hook is not used, and no wait is interrupted. The host's signals stay its own.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_PROFILING, TYCHO_ERROR_TOO_MANY_RECORDINGS, TYCHO_ERROR_INVALID_ARGUMENT,
-/// TYCHO_ERROR_NO_THREAD or TYCHO_ERROR_OUT_OF_MEMORY.
+/// TYCHO_ERROR_NO_THREAD, TYCHO_ERROR_NOT_SUPPORTED or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_StartProfiling(lua_State *L, const char *title, const TychoCpuOptions *options);
 
 /// Ends the recording called `title`, or the latest one if `title` is NULL or empty.
@@ -257,7 +262,8 @@ typedef struct TychoCpuNode {
     int64_t total_microseconds;
     int64_t self_cpu_microseconds; ///< as for a line
     const char *deoptimize_reason; ///< from one of the function's cache sites, or NULL
-    /// A C function's own ticks, by rising line of the nearest Lua function above it. A Lua function has none.
+    /// A C function's own ticks, by rising line of the nearest Lua function above it. A Lua function has none. A
+    /// machine frame has the same ticks in `lines` too, where its source is known.
     const TychoLineTicks *caller_lines;
     uint32_t caller_line_count;
 } TychoCpuNode;
@@ -473,6 +479,75 @@ TYCHO_API TychoStatus Tycho_WriteHeapSnapshot(lua_State *L, TychoWriter write, v
 /// Likewise, to a file. Missing folders are made, and no half-written file is left under that name.
 TYCHO_API TychoStatus Tycho_SaveHeapSnapshot(lua_State *L, const char *path);
 
+// ---- Wait profiles --------------------------------------------------------------------------------------------------
+
+/// The time that coroutines spend suspended, by the stack at which they yielded. A wait runs from a yield until the
+/// coroutine is resumed or closed, and a recording gets the part of it that falls in its own time. The last yield of a
+/// coroutine that the program has let go of is no wait, whether or not that has been collected.
+typedef struct TychoWaitProfile TychoWaitProfile;
+
+typedef struct TychoWaitOptions {
+    size_t size;
+    /// Leaves out the waits that are still going on when a profile is made, which spares marking the heap.
+    bool finished_only;
+} TychoWaitOptions;
+
+/// Starts a wait recording called `title`, beside any others; these have titles of their own. NULL is the same as "".
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_ALREADY_PROFILING, TYCHO_ERROR_TOO_MANY_RECORDINGS, TYCHO_ERROR_INVALID_ARGUMENT or
+/// TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_StartWaitProfiling(lua_State *L, const char *title, const TychoWaitOptions *options);
+
+/// Makes a profile of the wait recording called `title`, or of the latest one if `title` is NULL or empty. The
+/// recording continues. If any coroutine is suspended, the heap is marked as for Tycho_ReadHeapProfile.
+///
+/// `*out_profile` stays valid until Tycho_DeleteWaitProfile or lua_close, and any thread may read it. On failure it is
+/// NULL.
+///
+/// Returns TYCHO_OK, TYCHO_ERROR_NOT_PROFILING, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+TYCHO_API TychoStatus Tycho_ReadWaitProfile(lua_State *L, const char *title, TychoWaitProfile **out_profile);
+
+/// Like Tycho_ReadWaitProfile, but on success the recording ends. If `out_profile` is NULL, no profile is made.
+TYCHO_API TychoStatus Tycho_StopWaitProfiling(lua_State *L, const char *title, TychoWaitProfile **out_profile);
+
+/// Frees a profile; NULL is allowed. Any thread may call it, before lua_close, which deletes the rest.
+TYCHO_API void Tycho_DeleteWaitProfile(TychoWaitProfile *profile);
+
+/// As Tycho_SaveCpuProfile.
+TYCHO_API TychoStatus Tycho_SaveWaitProfile(const TychoWaitProfile *profile, const char *path);
+
+/// As Tycho_DumpCpuReport, but writes what --wait-top prints.
+TYCHO_API TychoStatus Tycho_DumpWaitReport(const TychoWaitProfile *profile, uint32_t top, TychoWriter dumper,
+                                           void *data);
+
+typedef struct TychoWaitSummary {
+    const char *title;
+    int64_t start_microseconds;
+    int64_t end_microseconds;
+    size_t site_count;
+    int64_t waited_nanoseconds; ///< these three are the sums over the sites
+    uint64_t wait_count;
+    uint64_t unfinished_count;
+    uint64_t dropped_count; ///< waits whose stack was lost; they are under (dropped)
+    /// Coroutines switched too often to read every stack, so short waits were shared out among the sites by sampling.
+    bool is_sampled;
+    /// The state's thread was busy elsewhere and could not mark the heap, so abandoned coroutines that have not been
+    /// collected count as waiting.
+    bool may_include_garbage;
+} TychoWaitSummary;
+
+/// The waits at one stack. Sites are sorted by falling time.
+typedef struct TychoWaitSite {
+    const TychoStack *stack; ///< never NULL; it ends at the coroutine's own function
+    int64_t waited_nanoseconds;
+    uint64_t wait_count;
+    uint64_t unfinished_count; ///< of those, the waits that are still going on
+} TychoWaitSite;
+
+/// Any thread may call these two. What they return lives as long as the profile, and is NULL when out of range.
+TYCHO_API const TychoWaitSummary *Tycho_GetWaitSummary(const TychoWaitProfile *profile);
+TYCHO_API const TychoWaitSite *Tycho_GetWaitSite(const TychoWaitProfile *profile, size_t index);
+
 // ---- Code events ----------------------------------------------------------------------------------------------------
 
 typedef enum TychoCodeLogging {
@@ -523,6 +598,9 @@ typedef struct TychoStackShotOptions {
     uint32_t skip;
     /// How many of the site's stacks to print. The default is 3.
     uint32_t top;
+    uint32_t reserved; ///< ignored
+    /// Counts the frames of C and C++ functions too, as it does anyway under --cpu-prof-native or --heap-prof-native.
+    bool is_native;
 } TychoStackShotOptions;
 
 /// Counts the present stack as a way of reaching `site`, a name of your choice, which is copied. In a C function that
@@ -652,6 +730,10 @@ typedef struct TychoInspectorOptions {
     /// Returns only when a DevTools client lets the program run. If a client is still recording at lua_close, the state
     /// stays open until that client disconnects. Not for pprof.
     bool waits;
+    uint8_t reserved[7]; ///< ignored
+    /// These give `is_native` to the CPU or the heap recordings that either server makes of the state.
+    bool native_cpu;
+    bool native_heap;
 } TychoInspectorOptions;
 
 /// Lets Chrome DevTools connect to the state, and serves the pprof routes too, from a thread of its own. Whoever

@@ -54,6 +54,8 @@ struct Profiler {
     ProfilerPart *parts;        // the latest first
     ProfilerPart *closed_parts; // destroyed, and waiting for `free_profiles`
     atomic_uint reference_count;
+    atomic_bool prefers_native_cpu; // for the recordings that the servers make, and for stack shots
+    atomic_bool prefers_native_heap;
     Profiler *next; // for fork_list.c
 };
 

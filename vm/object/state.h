@@ -81,6 +81,7 @@ struct lua_State {
     uint32_t detached_count; // at least this many of the first continuations are detached, if there are so many
     uint32_t continuation_count;
     uint32_t continuation_capacity;
+    uint32_t observer_number; // for whoever watches waits; starts as 0
     Continuation *continuations;
 
     StackReservation latest_reservation;
@@ -99,6 +100,7 @@ struct lua_State {
     const Instruction *hook_line_end; // where the code of that line ends, or NULL if not known
     uint16_t first_transfer;
     uint16_t transfer_count;
+    uint32_t epoch; // the VM's `thread_epoch` when this was made
 
     CStackState saved_c_stack;
     Thread *next_thread; // in the VM's list
@@ -176,6 +178,7 @@ struct Vm {
 
     Upcalls upcalls;
     const DispatchTables *dispatch_tables;
+    DispatchTable switch_dispatch; // `plain_dispatch`; or NULL, which no `dispatch` equals, to have switches reported
     Catcher *catcher;
     uintptr_t switch_position;      // where on the C stack the innermost switch began, or 0
     uint64_t out_of_order_switches; // how often a waiting thread was restored out of order, or was dropped
@@ -195,6 +198,7 @@ struct Vm {
     String *handler_error_message;
     Thread *threads; // all but the main one
     uint64_t last_prototype_id;
+    uint32_t thread_epoch; // rises whenever a count of the coroutines begins
     uint8_t stress;
 
     lua_CFunction panic;
