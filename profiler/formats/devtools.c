@@ -144,3 +144,8 @@ void devtools_write_heap_profile(Json *json, const TychoHeapProfile *profile) {
     }
     json_end_object(json);
 }
+
+void devtools_write(Json *json, const View *view) {
+    if (view->cpu_profile != NULL) devtools_write_cpu_profile(json, view->cpu_profile);
+    if (view->heap_profile != NULL) devtools_write_heap_profile(json, view->heap_profile);
+}

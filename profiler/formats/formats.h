@@ -1,5 +1,4 @@
-// Writes CPU and heap profiles in each of their formats. Tycho_SaveCpuProfile and Tycho_SaveHeapProfile pick among
-// these by a file's extension.
+// Writes a view in each of its formats, and as text.
 //
 // Thread: any.
 // Invariant: a writer that runs out of memory fails its sink with ENOMEM. None flushes.
@@ -10,6 +9,22 @@
 #include "profiler/output/json.h"
 #include "profiler/output/save.h"
 #include "profiler/output/stream.h"
+
+typedef enum { FORMAT_DEVTOOLS, FORMAT_PPROF, FORMAT_FOLDED, FORMAT_SVG, FORMAT_TEXT } Format;
+
+// By the path's extension. Any that is not known means DevTools' format.
+Format format_of_path(const char *path);
+
+void format_write(Sink *sink, const View *view, Format format);
+
+// Saves the view in the format of its path.
+TychoStatus format_save(const View *view, const char *path);
+
+// The text of --cpu-top, --heap-top or --wait-top, as suits the view, with `count` rows in each table.
+void format_write_report(Sink *sink, const View *view, size_t count);
+
+// A .heapprofile for a view of a heap, and else a .cpuprofile.
+void devtools_write(Json *json, const View *view);
 
 // DevTools' .cpuprofile and .heapprofile, each as one JSON value, which is also the protocol's `profile`.
 void devtools_write_cpu_profile(Json *json, const TychoCpuProfile *profile);
@@ -36,12 +51,28 @@ void pprof_write_empty(Sink *sink, PprofEmptyKind kind);
 // One line for each stack, with its samples or bytes, as flame graph tools read them.
 void folded_write(Sink *sink, const View *view);
 
+#define NO_FUNCTION UINT32_MAX
+
+// What a view is compared with.
+typedef struct Baseline {
+    const View *view;          // of the same kind
+    const uint32_t *functions; // for each of its functions, the index of the same one in the newer view, or NO_FUNCTION
+    double scale;              // its weights are multiplied by this, as when the two sides have unequal numbers of runs
+    double sample_weight;      // what one sample weighs, which tells a change from noise; 0 if all was counted
+} Baseline;
+
+typedef struct FlameGraphOptions {
+    bool is_bottom_up;        // which of its two graphs the picture opens with
+    const Baseline *baseline; // colours it by gain and loss; may be NULL
+} FlameGraphOptions;
+
 void flame_graph_write(Sink *sink, const View *view);
+void flame_graph_write_with(Sink *sink, const View *view, FlameGraphOptions options);
 
 // The text of --cpu-top: the `count` hottest functions and lines, and the hot lines whose inline caches gave up.
 void top_write_cpu(Sink *sink, const View *view, size_t count);
 
-// The text of --heap-top, from the view of `profile`. `options` has its defaults filled in, and its dumper is not used.
+// The text of --heap-top. `options` has its defaults filled in, and its dumper is not used.
 void allocation_report_write(Sink *sink, const View *view, const TychoHeapProfile *profile,
                              const TychoAllocationReportOptions *options);
 
@@ -55,5 +86,13 @@ void allocation_report_write_size(Sink *sink, const TychoAllocationReportOptions
 // Further parts of a .txt file. Each starts with a blank line.
 void top_write_functions(Sink *sink, const View *view, size_t count);
 void top_write_tree(Sink *sink, const View *view);
+
+// One function, by its index in the view, with at most `count` each of its callers, its callees and its own lines. It
+// starts with a blank line.
+void callers_write(Sink *sink, const View *view, uint32_t function, size_t count);
+
+// The `length` bytes of source in `text`, with the cost of each line, of the functions whose url is `url`. It starts
+// with a blank line.
+void annotated_source_write(Sink *sink, const View *view, const char *url, const char *text, size_t length);
 
 #endif

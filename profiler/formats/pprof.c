@@ -181,7 +181,7 @@ static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
 // Fills in `encoder->stack`, leaf first, and returns its depth. The root is left out unless it is the leaf.
 static size_t find_stack(Encoder *encoder, const ViewCost *cost) {
     const ViewNode *nodes = encoder->view->nodes;
-    const TychoStack *stack = cost->site == NULL ? NULL : cost->site->stack;
+    const TychoStack *stack = cost->stack;
     uint32_t lua_caller = cost->caller_line > 0 ? view_find_lua_caller(encoder->view, cost->node) : 0;
     size_t depth = 0;
     encoder->stack[depth++] = find_location(encoder, cost->node, cost->line);
@@ -204,9 +204,9 @@ static void write_sample(Encoder *encoder, const ViewCost *cost) {
         labels[label_count][0] = (NumberField){LABEL_KEY, encoder->state_key};
         labels[label_count++][1] = (NumberField){LABEL_TEXT, encoder->state_label};
     }
-    if (cost->site != NULL && cost->site->tag[0] != '\0') {
+    if (cost->tag != NULL && cost->tag[0] != '\0') {
         labels[label_count][0] = (NumberField){LABEL_KEY, encoder->tag_key};
-        labels[label_count++][1] = (NumberField){LABEL_TEXT, add_string(encoder, cost->site->tag)};
+        labels[label_count++][1] = (NumberField){LABEL_TEXT, add_string(encoder, cost->tag)};
     }
 
     size_t size = protobuf_bytes_size(protobuf_packed_size(encoder->stack, depth)) +

@@ -1,9 +1,24 @@
 // Links, sums and walks a view. See view.h.
 #include "profiler/formats/view.h"
 
+#include "profiler/output/source_location.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+const ViewKindInfo view_kinds[VIEW_KIND_COUNT] = {
+    [VIEW_CPU] = {"cpu", "CPU profile", UNIT_NANOSECONDS, VALUE_WALL_NANOSECONDS, 3},
+    [VIEW_LIVE_HEAP] = {"live", "Heap profile", UNIT_BYTES, VALUE_LIVE_BYTES, 4},
+    [VIEW_ALLOCATED_HEAP] = {"allocated", "Heap profile", UNIT_BYTES, VALUE_ALLOCATED_BYTES, 4},
+    [VIEW_PEAK_HEAP] = {"peak", "Heap profile", UNIT_BYTES, VALUE_LIVE_BYTES, 4},
+    [VIEW_WAIT] = {"wait", "Wait profile", UNIT_NANOSECONDS, VALUE_WAIT_NANOSECONDS, 2},
+    [VIEW_COROUTINES] = {"coroutines", "Suspended coroutines", UNIT_COUNT, VALUE_COROUTINES, 1},
+    [VIEW_SAMPLES] = {"samples", "Profile", UNIT_COUNT, VALUE_SAMPLES, 1},
+};
+
+const char *const view_memory_names[MEMORY_KIND_COUNT] = {"lua", "native", "external"};
+const char *const view_frame_kind_names[TYCHO_FRAME_MACHINE + 1] = {"lua", "c", "special", "machine"};
 
 // Until view_finish, `functions` is indexed by frame id, and has gaps.
 bool view_reserve(View *view, uint32_t node_count, size_t cost_count, uint32_t highest_frame_id) {
@@ -27,19 +42,19 @@ void view_add_node(View *view, ViewNode node, const TychoFrame *frame) {
 }
 
 uint32_t view_find_lua_caller(const View *view, uint32_t node) {
-    while (node != 0 && view_frame(view, node)->kind == TYCHO_FRAME_NATIVE) node = view->nodes[node].parent;
+    while (node != 0 && frame_is_c(view_frame(view, node))) node = view->nodes[node].parent;
     return view_frame(view, node)->kind == TYCHO_FRAME_LUA ? node : 0;
 }
 
 int64_t view_weight(const View *view, const ViewCost *cost) {
-    if (view->kind == VIEW_CPU) return cost->values[VALUE_WALL_NANOSECONDS];
-    return cost->values[view->kind == VIEW_LIVE_HEAP ? VALUE_LIVE_BYTES : VALUE_ALLOCATED_BYTES];
+    return cost->values[view_kinds[view->kind].weight];
 }
 
 void view_add_cost(View *view, ViewCost cost) {
     if ((cost.values[0] | cost.values[1] | cost.values[2] | cost.values[3]) == 0) return;
     cost.node = view->node_count - 1;
     view->nodes[cost.node].self += view_weight(view, &cost);
+    view->memory_weights[cost.memory] += view_weight(view, &cost);
     view->costs[view->cost_count++] = cost;
 }
 
@@ -126,27 +141,63 @@ bool view_walk_next(const View *view, ViewWalk *walk, bool descends) {
 }
 
 Quantity view_format_weight(const View *view, int64_t weight) {
-    return view->kind == VIEW_CPU ? text_duration((double)weight) : text_bytes((double)weight);
+    ViewUnit unit = view_kinds[view->kind].unit;
+    if (unit == UNIT_COUNT) return text_decimal((double)weight, 0);
+    return unit == UNIT_BYTES ? text_bytes((double)weight) : text_duration((double)weight);
+}
+
+int64_t view_total_value(const View *view, int value) {
+    int64_t sum = 0;
+    for (size_t i = 0; i < view->cost_count; i++) sum += view->costs[i].values[value];
+    return sum;
+}
+
+static void write_cpu_summary(Sink *sink, const View *view) {
+    sink_format(sink, ", %" PRIu64 " sample%s", view->sample_count, view->sample_count == 1 ? "" : "s");
+    if (view->interval <= 1) return;
+    sink_format(sink, ", one every %s", view_format_weight(view, view->interval).text);
+    // On a busy machine the sampler misses ticks, and each one that it gets stands for more time.
+    double mean = view->sample_count == 0 ? 0 : (double)view->nodes[0].total / (double)view->sample_count;
+    if (mean > 1.25 * (double)view->interval) sink_format(sink, " (in practice %s)", text_duration(mean).text);
+}
+
+static void write_heap_summary(Sink *sink, const View *view) {
+    static const char *const memory_titles[MEMORY_KIND_COUNT] = {"Lua", "native", "external"};
+    sink_text(sink, view->kind == VIEW_ALLOCATED_HEAP ? " allocated" : " live");
+    if (view->kind == VIEW_PEAK_HEAP) sink_text(sink, " at the peak");
+    if (view_has_other_memory(view)) {
+        for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++) {
+            if (memory != MEMORY_LUA && view->memory_weights[memory] == 0) continue;
+            sink_format(sink, "%s%s %s", memory == MEMORY_LUA ? " (" : ", ",
+                        view_format_weight(view, view->memory_weights[memory]).text, memory_titles[memory]);
+        }
+        sink_byte(sink, ')');
+    }
+    if (view->interval == 1) sink_text(sink, ", counted exactly");
+    if (view->interval > 1)
+        sink_format(sink, ", estimated from a sample every %s", view_format_weight(view, view->interval).text);
+}
+
+static void write_wait_summary(Sink *sink, const View *view) {
+    int64_t waits = view_total_value(view, VALUE_WAITS);
+    sink_text(sink, " waited");
+    if (waits > 0) sink_format(sink, " in %" PRId64 " wait%s", waits, waits == 1 ? "" : "s");
+    if (view->duration_nanoseconds > 0)
+        sink_format(sink, ", during %s", text_duration((double)view->duration_nanoseconds).text);
 }
 
 void view_write_summary(Sink *sink, const View *view) {
-    sink_text(sink, view->kind == VIEW_CPU ? "CPU profile" : "Heap profile");
+    sink_text(sink, view_kinds[view->kind].title);
     if (view->title != NULL && view->title[0] != '\0') {
         sink_text(sink, " \"");
         text_write_limited(sink, view->title, 60);
         sink_byte(sink, '"');
     }
-    const char *state = view->kind == VIEW_CPU ? "" : view->kind == VIEW_LIVE_HEAP ? " live" : " allocated";
-    sink_format(sink, ": %s%s, ", view_format_weight(view, view->nodes[0].total).text, state);
-    if (view->kind == VIEW_CPU) {
-        sink_format(sink, "%" PRIu64 " sample%s, one", view->sample_count, view->sample_count == 1 ? "" : "s");
-    } else {
-        sink_text(sink, view->interval == 1 ? "counted exactly" : "estimated from a sample");
-    }
-    if (view->interval > 1) sink_format(sink, " every %s", view_format_weight(view, view->interval).text);
-    // On a busy machine the sampler misses ticks, and each one that it gets stands for more time.
-    double mean = view->sample_count == 0 ? 0 : (double)view->nodes[0].total / (double)view->sample_count;
-    if (mean > 1.25 * (double)view->interval) sink_format(sink, " (in practice %s)", text_duration(mean).text);
+    sink_format(sink, ": %s", view_format_weight(view, view->nodes[0].total).text);
+    if (view->kind == VIEW_CPU) write_cpu_summary(sink, view);
+    if (view->kind == VIEW_WAIT) write_wait_summary(sink, view);
+    if (view->kind == VIEW_SAMPLES) sink_text(sink, view->nodes[0].total == 1 ? " sample" : " samples");
+    if (view_is_heap(view)) write_heap_summary(sink, view);
     if (view->unmarked != NULL) {
         sink_text(sink, "; ");
         view_write_unmarked_note(sink, view->unmarked);
@@ -154,6 +205,10 @@ void view_write_summary(Sink *sink, const View *view) {
     if (view->dropped_count > 0) sink_format(sink, "; %" PRIu64 " samples lost their stacks", view->dropped_count);
     if (view->lost_count > 0)
         sink_format(sink, "; %" PRIu64 " samples count as freed for lack of memory", view->lost_count);
+    if (view->note != NULL) {
+        sink_text(sink, "; ");
+        text_write_printable(sink, view->note, strlen(view->note));
+    }
     if (view->state.text[0] != '\0') sink_text(sink, "; from ");
     text_write_printable(sink, view->state.text, strlen(view->state.text));
 }

@@ -1,4 +1,4 @@
-// A CPU or heap profile in the one shape that every format reads, so that each format is written once.
+// A profile of any kind in the one shape that every format reads, so that each format is written once.
 //
 // Thread: any. It borrows from its profile, which must outlive it.
 // Invariants:
@@ -14,13 +14,44 @@
 #include "profiler/output/text.h"
 #include "profiler/stacks/frame_table.h"
 
-typedef enum { VIEW_CPU, VIEW_LIVE_HEAP, VIEW_ALLOCATED_HEAP } ViewKind;
+typedef enum {
+    VIEW_CPU,
+    VIEW_LIVE_HEAP,
+    VIEW_ALLOCATED_HEAP,
+    VIEW_PEAK_HEAP,  // its live values are those of the moment when the heap was largest
+    VIEW_WAIT,       // the time that coroutines spent suspended
+    VIEW_COROUTINES, // how many are suspended now
+    VIEW_SAMPLES,    // counts of no known unit, as in a CPU profile's folded stacks
+    VIEW_KIND_COUNT
+} ViewKind;
+
+// Where a heap profile's bytes are: in Lua's heap, in malloc's, or wherever the host says.
+typedef enum { MEMORY_LUA, MEMORY_NATIVE, MEMORY_EXTERNAL, MEMORY_KIND_COUNT } ViewMemory;
 
 // What a cost's values mean, in the order of pprof's sample types.
 enum { VALUE_TICKS, VALUE_CPU_NANOSECONDS, VALUE_WALL_NANOSECONDS };
 enum { VALUE_ALLOCATED_OBJECTS, VALUE_ALLOCATED_BYTES, VALUE_LIVE_OBJECTS, VALUE_LIVE_BYTES, VALUE_COUNT };
+enum { VALUE_WAITS, VALUE_WAIT_NANOSECONDS };
+enum { VALUE_COROUTINES };
+enum { VALUE_SAMPLES };
 
-// A weight is the value that reports sort by: nanoseconds of wall time, live bytes or allocated bytes.
+typedef enum { UNIT_NANOSECONDS, UNIT_BYTES, UNIT_COUNT } ViewUnit;
+
+typedef struct ViewKindInfo {
+    const char *name;  // as files have it: "cpu", "live", "allocated", "peak", "wait", "coroutines", "samples"
+    const char *title; // "CPU profile"
+    ViewUnit unit;     // of its weight
+    int weight;        // which of a cost's values that is
+    int value_count;
+} ViewKindInfo;
+
+extern const ViewKindInfo view_kinds[VIEW_KIND_COUNT];
+
+// As files have them: "lua", "native", "external"; and by TychoFrameKind, "lua", "c", "special", "machine".
+extern const char *const view_memory_names[MEMORY_KIND_COUNT];
+extern const char *const view_frame_kind_names[TYCHO_FRAME_MACHINE + 1];
+
+// A weight is the value that reports sort by: nanoseconds of wall time or of waiting, bytes, or coroutines.
 typedef struct ViewFunction {
     const TychoFrame *frame;
     int64_t self;
@@ -42,16 +73,19 @@ typedef struct ViewNode {
 typedef struct ViewCost {
     uint32_t node;
     int32_t line;
-    int32_t caller_line; // of a C function's cost: the line that its nearest Lua caller was at; else 0
+    int32_t caller_line; // of the cost of C code: the line that its nearest Lua caller was at; else 0
+    ViewMemory memory;
     int64_t values[VALUE_COUNT];
-    const TychoAllocationSite *site; // with its tag and its callers' lines; NULL in a CPU profile
+    const TychoStack *stack; // the node and its callers but the root, with their lines (0 if unknown); may be NULL
+    const char *tag;         // NULL or "" if it has none
 } ViewCost;
 
 typedef struct View {
     ViewKind kind;
     const char *title;
+    const char *note; // ends the summary; may be NULL
     StateTitle state; // whose it is, or empty
-    int64_t interval; // nanoseconds, or bytes
+    int64_t interval; // between samples, in nanoseconds or bytes; 1 if all was counted, and 0 if it is not known
     int64_t start_unix_nanoseconds;
     int64_t duration_nanoseconds;
     uint64_t sample_count;            // of a CPU profile
@@ -60,6 +94,11 @@ typedef struct View {
     const TychoHeapSummary *unmarked; // of a live heap that may include garbage; else NULL
     const TextSet *other_files;       // the urls of more scripts that were not sampled; may be NULL
     FrameTable *frames;               // for source text, and the scripts that were not sampled; may be NULL
+    bool reads_files;                 // without `frames`, source text comes from the files that the frames name
+
+    // The recording, for the order of its samples in DevTools' formats. Without it they are made up from the costs.
+    const TychoCpuProfile *cpu_profile;
+    const TychoHeapProfile *heap_profile;
 
     const TychoCacheSite *cache_sites;
     size_t cache_site_count;
@@ -72,6 +111,7 @@ typedef struct View {
     uint32_t function_count;
     size_t cost_count;
     uint32_t max_depth; // the root is at depth 0
+    int64_t memory_weights[MEMORY_KIND_COUNT];
 } View;
 
 // These return false if there is no memory. Either way, call view_release.
@@ -90,10 +130,20 @@ static inline const TychoFrame *view_frame(const View *view, uint32_t node) {
     return view->functions[view->nodes[node].function].frame;
 }
 
-// The node of the Lua function that called a C function's node, perhaps through other C functions; or 0.
+static inline bool view_is_heap(const View *view) {
+    return view_kinds[view->kind].unit == UNIT_BYTES;
+}
+
+// Whether any of its weight is native or external memory.
+static inline bool view_has_other_memory(const View *view) {
+    return view->memory_weights[MEMORY_NATIVE] > 0 || view->memory_weights[MEMORY_EXTERNAL] > 0;
+}
+
+// The node of the Lua function that called the node of some C code, perhaps through more C code; or 0.
 uint32_t view_find_lua_caller(const View *view, uint32_t node);
 
 int64_t view_weight(const View *view, const ViewCost *cost);
+int64_t view_total_value(const View *view, int value); // of all its costs
 Quantity view_format_weight(const View *view, int64_t weight);
 
 // A walk over the nodes, each before its children, that needs no stack. Start it zeroed, at the root.

@@ -4,6 +4,7 @@
 
 #include "profiler/cpu/cpu_profile.h"
 #include "profiler/heap/heap_profile.h"
+#include "profiler/output/source_location.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -43,6 +44,7 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
         .sample_count = summary->tick_count,
         .dropped_count = summary->dropped_tick_count,
         .frames = profile->frames,
+        .cpu_profile = profile,
         .cache_sites = profile->cache_sites,
         .cache_site_count = summary->cache_site_count,
         .dropped_event_count = summary->dropped_event_count,
@@ -85,10 +87,11 @@ void view_write_unmarked_note(Sink *sink, const TychoHeapSummary *summary) {
 }
 
 static void add_site(View *view, const TychoAllocationSite *site) {
-    ViewCost cost = {.line = site->stack->line, .site = site};
+    ViewCost cost = {.line = site->stack->line, .stack = site->stack, .tag = site->tag};
     const TychoStack *caller = site->stack;
-    while (caller != NULL && caller->frame->kind == TYCHO_FRAME_NATIVE) caller = caller->caller;
-    if (caller != NULL && caller != site->stack) cost.caller_line = caller->line;
+    while (caller != NULL && frame_is_c(caller->frame)) caller = caller->caller;
+    if (caller != NULL && caller != site->stack && caller->frame->kind == TYCHO_FRAME_LUA)
+        cost.caller_line = caller->line;
     cost.values[VALUE_ALLOCATED_OBJECTS] = (int64_t)site->counts.allocations;
     cost.values[VALUE_ALLOCATED_BYTES] = (int64_t)site->counts.allocated_bytes;
     cost.values[VALUE_LIVE_OBJECTS] = (int64_t)(site->counts.allocations - site->counts.frees);
@@ -108,6 +111,7 @@ bool view_of_heap_profile(View *view, const TychoHeapProfile *profile) {
         .lost_count = summary->lost_sample_count,
         .unmarked = summary->may_include_garbage && !summary->shows_allocated ? summary : NULL,
         .frames = profile->owner != NULL ? profile->owner->frames : NULL,
+        .heap_profile = profile,
     };
     if (view->frames != NULL) view->state = frame_table_state_title(view->frames);
     uint32_t highest_frame_id = 0;

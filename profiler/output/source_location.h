@@ -9,6 +9,16 @@
 #include "profiler/output/save.h"
 #include "profiler/output/text.h"
 
+// Whether it is C code of either kind: a function that Lua called, or one that was found on the C stack.
+static inline bool frame_is_c(const TychoFrame *frame) {
+    return frame->kind == TYCHO_FRAME_NATIVE || frame->kind == TYCHO_FRAME_MACHINE;
+}
+
+// Whether its url and lines are those of source code.
+static inline bool frame_has_source(const TychoFrame *frame) {
+    return frame->kind == TYCHO_FRAME_LUA || (frame->kind == TYCHO_FRAME_MACHINE && frame->line > 0);
+}
+
 // The working folder, read once for a whole report.
 typedef struct WorkingFolder {
     size_t length; // 0 if it is unknown or the root
