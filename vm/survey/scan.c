@@ -32,6 +32,9 @@ ALWAYS_INLINE void reach_inline(HeapSurvey *survey, Object *object) {
     region_set(region, object, has_edges ? MARK_QUEUED : MARK_SCANNED);
     report_if_sampled(object, 0, survey);
     if (!has_edges) return;
+    if (object->tag == TAG_THREAD && survey->visit_thread != NULL)
+        survey->visit_thread(&((Thread *)object)->state, survey->is_catching_up || survey->is_rereading,
+                             survey->context);
     if (object->tag != TAG_TABLE || table_may_own_blocks((const Table *)object))
         heap_walk_blocks(vm_main_thread(survey->vm), object, report_if_sampled, survey);
     survey_push(survey, &survey->queued, object);

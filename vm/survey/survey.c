@@ -22,6 +22,10 @@ HeapSurvey *heap_survey_begin(lua_State *L, SurveyVisitor visit, void *context) 
     return survey;
 }
 
+void heap_survey_report_threads(HeapSurvey *survey, SurveyThreadVisitor visit) {
+    survey->visit_thread = visit;
+}
+
 static void stop_watching(HeapSurvey *survey) {
     barrier_set_surveyor(survey->vm, NULL);
     observation_of(survey->vm)->survey = NULL;

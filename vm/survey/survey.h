@@ -32,6 +32,7 @@ typedef struct LargeScan {
 struct HeapSurvey {
     Vm *vm;
     SurveyVisitor visit;
+    SurveyThreadVisitor visit_thread; // or NULL
     void *context;
     SurveyStatus status;
     bool has_begun;
