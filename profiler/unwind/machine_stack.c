@@ -1,0 +1,238 @@
+// Walks a stack frame by frame. See machine_stack.h.
+//
+// Tables can be wrong: hand-written code may lack rows, and a switch of fibers has none that could be right. So a
+// return address counts only if a call comes just before it.
+#include "profiler/unwind/machine_stack.h"
+
+#include "base/thread.h"
+#include "profiler/unwind/instructions.h"
+#include "profiler/unwind/libraries.h"
+#include "profiler/unwind/row_cache.h"
+
+#include <errno.h>
+
+// Tycho's own frames count as steps too, and there are several for each of the 200 levels of C calls.
+enum { MAX_STEPS = 8192, MODULE_COUNT = 6 };
+
+// The linker defines the first where a program or library is all Tycho's, and in libtycho.a puts the other two around
+// Tycho's code; see cmake/Products.cmake. Where it has done neither, nothing is left out.
+extern const char tycho_fills_module[] __attribute__((weak, visibility("hidden")));
+extern const char tycho_code_start[] __attribute__((weak, visibility("hidden")));
+extern const char tycho_code_end[] __attribute__((weak, visibility("hidden")));
+
+static CodeRange own_code;
+
+typedef struct Walk {
+    Memory memory;
+    Registers registers;
+    bool is_interrupted; // the instruction pointer is exact, and not a return address
+    bool is_own_frame;   // the next one, whatever its address
+    bool was_own_frame;
+    uint32_t module_count;
+    Module modules[MODULE_COUNT];
+    MachineStack *stack;
+
+    // Set once a frame pointer has been worked out from a prologue. If no root confirms it, the stack ends here.
+    bool is_unconfirmed;
+    uint32_t confirmed_count;
+    uintptr_t confirmed_stack_pointer;
+} Walk;
+
+typedef enum { STEP_TAKEN, STEP_AT_ROOT, STEP_CUT, STEP_FULL } Step;
+
+bool machine_code_is_own(uintptr_t address) {
+    return own_code.start <= address && address < own_code.end;
+}
+
+static const Module *find_module(Walk *walk, uintptr_t address) {
+    for (uint32_t index = 0; index < walk->module_count && index < MODULE_COUNT; index++) {
+        const Module *module = &walk->modules[index];
+        if (module->start <= address && address < module->end) return module;
+    }
+    Module *module = &walk->modules[walk->module_count % MODULE_COUNT];
+    if (!libraries_find_module(&walk->memory, address, module)) return NULL;
+    walk->module_count++;
+    return module;
+}
+
+static UnwindTable table_of(Walk *walk, const Module *module) {
+    return (UnwindTable){&walk->memory, module->unwind_index};
+}
+
+static CodeAddress place_in(const Module *module, uintptr_t address) {
+    if (module == NULL || module->library == 0) return (CodeAddress){0};
+    return (CodeAddress){module->library, (uint32_t)(address - module->load_address)};
+}
+
+static bool find_row(Walk *walk, const Module *module, uintptr_t address, Row *out) {
+    CodeAddress place = place_in(module, address);
+    if (module->is_identified && row_cache_find(place, out)) return true;
+    if (!unwind_table_find_row(table_of(walk, module), address, out)) return false;
+    out->ends_call = instructions_follow_call(&walk->memory, address + 1);
+    if (module->is_identified) row_cache_add(place, out);
+    return true;
+}
+
+// The functions that the loader calls first and last have no tables, and their first instruction takes a page fault.
+static bool is_loader_entry(Walk *walk, const Module *module, uintptr_t address) {
+    enum { INIT = 12, FINI = 13, MAX_BYTES = 4096 };
+    Cursor cursor = {&walk->memory, module->dynamic, module->dynamic + MAX_BYTES, false};
+    for (uint64_t tag; (tag = cursor_read(&cursor, 8)) != 0;) {
+        uintptr_t entry = module->load_address + cursor_read(&cursor, 8);
+        if ((tag == INIT || tag == FINI) && entry == address) return true;
+    }
+    return false;
+}
+
+static bool find_row_without_table(Walk *walk, const Module *module, uintptr_t address, Row *out) {
+    if (!walk->is_interrupted) return false;
+    if (!instructions_are_frameless(&walk->memory, address) && !is_loader_entry(walk, module, address)) return false;
+    *out = instructions_make_frameless_row();
+    return true;
+}
+
+// The first function of a fiber is made to return to the start of some other function, which never called it.
+static bool starts_function(Walk *walk, uintptr_t address) {
+    const Module *module = find_module(walk, address);
+    CodeRange function;
+    return module != NULL && unwind_table_find_function(table_of(walk, module), address, &function) &&
+           function.start == address;
+}
+
+static bool add_frame(Walk *walk, const Module *module, uintptr_t address) {
+    MachineStack *stack = walk->stack;
+    stack->cut_stack_pointer = walk->registers.values[REGISTER_STACK];
+    bool is_own = walk->is_own_frame || machine_code_is_own(address);
+    walk->is_own_frame = false;
+    walk->was_own_frame = is_own;
+    if (is_own) return true;
+    if (stack->count == MAX_MACHINE_FRAMES) return false;
+    stack->frames[stack->count++] = (MachineFrame){.address = place_in(module, address), .stack_pointer = stack->cut_stack_pointer};
+    return true;
+}
+
+// The system does not tell a blocked thread's frame pointer, and the functions below this one have not saved it.
+static void recover_frame_pointer(Walk *walk, const Module *module, uintptr_t address, const Row *row) {
+    Registers *registers = &walk->registers;
+    CodeRange function;
+    uintptr_t bytes = 0;
+    if (walk->is_unconfirmed || !unwind_table_find_function(table_of(walk, module), address, &function) ||
+        !instructions_measure_frame(&walk->memory, function, row, &bytes)) {
+        return;
+    }
+    // A return address of 0 would pass for a root.
+    uintptr_t frame_pointer = registers->values[REGISTER_STACK] + bytes;
+    uint64_t return_address = 0;
+    if (!memory_load(&walk->memory, frame_pointer + 8, 8, &return_address) ||
+        !instructions_follow_call(&walk->memory, return_address)) {
+        return;
+    }
+    registers->values[REGISTER_FRAME] = frame_pointer;
+    registers->known |= UINT32_C(1) << REGISTER_FRAME;
+    walk->is_unconfirmed = true;
+    walk->confirmed_count = walk->stack->count;
+    walk->confirmed_stack_pointer = walk->stack->cut_stack_pointer;
+}
+
+static Step go_to_caller(Walk *walk, const Module *module, uintptr_t address, const Row *row) {
+    Registers *registers = &walk->registers;
+    uintptr_t stack_pointer = registers->values[REGISTER_STACK], instruction_pointer = registers->instruction_pointer;
+    bool needs_frame_pointer = row->frame_address.kind == RULE_REGISTER && row->frame_address.source == REGISTER_FRAME;
+    if (needs_frame_pointer && (registers->known >> REGISTER_FRAME & 1) == 0) {
+        recover_frame_pointer(walk, module, address, row);
+    }
+#ifdef __x86_64__
+    // The stubs of the PLT have one row, whose expression asks where in a stub the processor is.
+    registers->values[REGISTER_COUNT - 1] = instruction_pointer;
+    registers->known |= UINT32_C(1) << (REGISTER_COUNT - 1);
+#endif
+    if (!unwind_table_step(table_of(walk, module), row, registers)) return STEP_CUT;
+    registers->instruction_pointer = instructions_strip_signature(registers->instruction_pointer);
+    // Only an interrupted function can have no frame at all. The stack may go on at a lower address, after a signal on
+    // an alternate stack or a call on another.
+    bool has_moved = registers->values[REGISTER_STACK] != stack_pointer;
+    if (!has_moved && (!walk->is_interrupted || registers->instruction_pointer == instruction_pointer)) return STEP_CUT;
+    walk->is_interrupted = row->is_signal_frame;
+    return STEP_TAKEN;
+}
+
+static Step take_step(Walk *walk) {
+    uintptr_t pointer = walk->registers.instruction_pointer;
+    if (code_is_fiber_exit(pointer) || (pointer == 0 && !walk->is_interrupted)) return STEP_AT_ROOT;
+    // A call that never returns may be the last instruction of its function.
+    uintptr_t address = walk->is_interrupted ? pointer : pointer - 1;
+    const Module *module = find_module(walk, address);
+    Row row;
+    bool has_row = module != NULL &&
+                   (find_row(walk, module, address, &row) || find_row_without_table(walk, module, address, &row));
+    bool is_real = walk->is_interrupted || (has_row ? row.ends_call || row.is_signal_frame || row.is_outermost
+                                                    : instructions_follow_call(&walk->memory, pointer));
+    if (!is_real) return starts_function(walk, pointer) ? STEP_AT_ROOT : STEP_CUT;
+    if (!add_frame(walk, module, has_row && row.is_signal_frame ? pointer : address)) return STEP_FULL;
+    if (!has_row) return STEP_CUT;
+    return row.is_outermost ? STEP_AT_ROOT : go_to_caller(walk, module, address, &row);
+}
+
+static void start_stack(MachineStack *stack, uintptr_t stack_pointer) {
+    stack->count = 0;
+    stack->is_cut = true;
+    stack->cut_stack_pointer = stack_pointer;
+}
+
+static void run(Walk *walk, MachineStack *stack) {
+    int error = errno;
+    walk->stack = stack;
+    walk->is_interrupted = true;
+    start_stack(stack, walk->registers.values[REGISTER_STACK]);
+    Step step = STEP_TAKEN;
+    for (int count = 0; count < MAX_STEPS && step == STEP_TAKEN; count++) step = take_step(walk);
+    stack->is_cut = step != STEP_AT_ROOT;
+    if (step == STEP_CUT && walk->is_unconfirmed) {
+        stack->count = walk->confirmed_count;
+        stack->cut_stack_pointer = walk->confirmed_stack_pointer;
+    }
+    errno = error;
+}
+
+static void find_own_code(void) {
+    LoadedCode code;
+    own_code = code_find((uintptr_t)tycho_fills_module, &code)
+                   ? (CodeRange){code.start, code.end}
+                   : (CodeRange){(uintptr_t)tycho_code_start, (uintptr_t)tycho_code_end};
+}
+
+bool machine_stack_prepare(void) {
+    static Once once;
+    int error = errno;
+    bool can_read = code_prepare();
+    if (can_read) once_run(&once, find_own_code);
+    errno = error;
+    return can_read;
+}
+
+NEVER_INLINE void machine_stack_read_own(MachineStack *out) {
+    Walk walk = {.is_own_frame = true};
+    code_read_own_registers(&walk.registers);
+    run(&walk, out);
+}
+
+void machine_stack_read_interrupted(const void *context, MachineStack *out) {
+    Walk walk = {0};
+    code_read_interrupted_registers(context, &walk.registers);
+    run(&walk, out);
+}
+
+void machine_stack_read_blocked(uintptr_t instruction_pointer, uintptr_t stack_pointer, MachineStack *out) {
+    int error = errno;
+    MemoryCopies copies;
+    start_stack(out, stack_pointer);
+    if (memory_reader_open(&copies.reader)) {
+        Walk walk = {.memory.copies = &copies};
+        walk.registers.instruction_pointer = instruction_pointer;
+        walk.registers.values[REGISTER_STACK] = stack_pointer;
+        walk.registers.known = UINT32_C(1) << REGISTER_STACK;
+        run(&walk, out);
+        memory_reader_close(&copies.reader);
+    }
+    errno = error;
+}
