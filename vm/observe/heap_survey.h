@@ -25,6 +25,10 @@ typedef void (*SurveyVisitor)(const HeapCell *cell, bool is_catching_up, void *c
 // A VM has one survey at a time. Returns NULL if there is no memory.
 HeapSurvey *heap_survey_begin(lua_State *L, SurveyVisitor visit, void *context);
 
+// Has the survey also report each live coroutine, once, with its own context. Call it before the first slice.
+typedef void (*SurveyThreadVisitor)(lua_State *coroutine, bool is_catching_up, void *context);
+void heap_survey_report_threads(HeapSurvey *survey, SurveyThreadVisitor visit);
+
 // Does a little work, and then more until the monotonic clock has passed the deadline.
 SurveyStatus heap_survey_advance(HeapSurvey *survey, lua_State *L, int64_t deadline_nanoseconds);
 
