@@ -23,6 +23,8 @@ function(tycho_link_product target)
     tycho_configure_target(${target})
     target_link_libraries(${target} PRIVATE ${TYCHO_LIBRARIES})
     target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}")
+    # Tells native stacks that all of this file's code is Tycho's. For libtycho.a, see own_code.ld.
+    target_link_options(${target} PRIVATE LINKER:--defsym=tycho_fills_module=lua_newstate)
     set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS "${exports}")
 endfunction()
 
@@ -58,10 +60,12 @@ include(CheckLinkerFlag)
 check_linker_flag(C LINKER:--force-group-allocation TYCHO_LINKER_MERGES_GROUPS)
 if(TYCHO_LINKER_MERGES_GROUPS AND CMAKE_OBJCOPY AND NOT CMAKE_C_COMPILER_TARGET)
     set(merged "${PROJECT_BINARY_DIR}/tycho$<CONFIG>.o")
+    set(script "${PROJECT_SOURCE_DIR}/cmake/own_code.ld")
     add_custom_command(OUTPUT "${merged}"
-        COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--force-group-allocation ${TYCHO_LIBRARY_OBJECTS} -o "${merged}"
+        COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--force-group-allocation -T "${script}" ${TYCHO_LIBRARY_OBJECTS}
+            -o "${merged}"
         COMMAND ${CMAKE_OBJCOPY} --localize-hidden "${merged}"
-        DEPENDS ${TYCHO_LIBRARY_OBJECTS} ${library_object_targets}
+        DEPENDS ${TYCHO_LIBRARY_OBJECTS} ${library_object_targets} "${script}"
         COMMAND_EXPAND_LISTS VERBATIM)
     add_library(tycho_static STATIC "${merged}")
 else()
