@@ -19,7 +19,8 @@ typedef struct CodeAddress {
 
 typedef struct MachineFrame {
     CodeAddress address;
-    uintptr_t stack_pointer; // the lowest address that the frame uses
+    uint64_t stack_pointer : 63; // the lowest address that the frame uses
+    bool calls_own : 1;          // frames of Tycho's were left out just inside this one
 } MachineFrame;
 
 // Tycho's own frames are left out.
@@ -41,6 +42,9 @@ void machine_stack_read_interrupted(const void *context, MachineStack *out);
 
 // The stack of another thread, which was blocked with these registers. It may wake meanwhile, so the caller checks.
 void machine_stack_read_blocked(uintptr_t instruction_pointer, uintptr_t stack_pointer, MachineStack *out);
+
+// Whether the address is in Tycho's own code. It needs machine_stack_prepare too.
+bool machine_code_is_own(uintptr_t address);
 
 // Lasts as long as the process. NULL for 0.
 const TychoLibrary *library_get(uint32_t library);
