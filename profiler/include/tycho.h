@@ -83,6 +83,7 @@ typedef enum TychoFrameKind {
     TYCHO_FRAME_NATIVE,  ///< a C function, built in or not
     TYCHO_FRAME_SPECIAL, ///< (root), (program), (idle), (garbage collector), (truncated) and the like
     TYCHO_FRAME_MACHINE, ///< a C or C++ function that was found on the C stack, by a recording with `native`
+    TYCHO_FRAME_ZONE,    ///< a zone of the frame tracer
 } TychoFrameKind;
 
 /// A file of machine code: the program, or a shared library. It is valid until the process ends.
@@ -467,6 +468,36 @@ typedef struct TychoAllocationReportOptions {
 TYCHO_API TychoStatus Tycho_DumpAllocationReport(const TychoHeapProfile *profile,
                                                  const TychoAllocationReportOptions *options);
 
+// ---- External sizes -------------------------------------------------------------------------------------------------
+
+#define TYCHO_MAX_EXTERNAL_BYTES ((uint64_t)1 << 40)
+
+typedef enum TychoExternalKind {
+    TYCHO_EXTERNAL_OTHER,  ///< on a GPU, in a mapped file, in a pool: where no heap profile would see it
+    TYCHO_EXTERNAL_MALLOC, ///< from malloc or `new`. A recording that samples those counts it there, and not again
+} TychoExternalKind;
+
+/// Declares that the full userdata or the table at `index` holds `bytes` outside the Lua heap. That replaces any size
+/// that it had, and its class's, so 0 is for an object that has released what it held. The size ends with the object.
+///
+/// Heap profiles count it as an allocation by the present stack, snapshots as part of the object, and the collector
+/// runs sooner; lua_gc's count leaves it out. Like an allocation this may collect, but it runs no finalizer itself.
+///
+/// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT for another kind of value, past TYCHO_MAX_EXTERNAL_BYTES, or past
+/// 2^53 bytes for the whole state; or TYCHO_ERROR_OUT_OF_MEMORY, though never for an object that has a size already.
+TYCHO_API TychoStatus Tycho_SetExternalSize(lua_State *L, int index, uint64_t bytes, TychoExternalKind kind);
+
+/// Likewise for each object that has no size of its own, for as long as its metatable is the table at `index`. A change
+/// goes through the whole heap for the objects that exist. Later ones count at the stack that sets their metatable,
+/// which never fails for this: without the memory to note it, the object goes uncounted.
+TYCHO_API TychoStatus Tycho_SetClassExternalSize(lua_State *L, int index, uint64_t bytes, TychoExternalKind kind);
+
+/// Returns what the value at `index` holds, by its own size or its class's; or 0.
+TYCHO_API uint64_t Tycho_GetExternalSize(lua_State *L, int index);
+
+/// Returns the sum for the state. As in lua_gc's count, garbage is included until it is freed.
+TYCHO_API uint64_t Tycho_CountExternalBytes(lua_State *L);
+
 // ---- Heap snapshots -------------------------------------------------------------------------------------------------
 
 /// Streams every live object and its references to `write`, as DevTools' .heapsnapshot. An object has the same id in
@@ -635,7 +666,7 @@ typedef struct TychoTracerOptions {
     /// How many of the slowest frames to keep, however old they get. The default is 0, and the most
     /// TYCHO_MAX_TRACED_FRAMES.
     uint32_t keep_slowest;
-    /// How many calls a frame holds. The default is 65536, and the most TYCHO_MAX_TRACED_ENTRIES.
+    /// How many calls and zones a frame holds. The default is 65536, and the most TYCHO_MAX_TRACED_ENTRIES.
     uint32_t entries;
     /// How many bytes of annotations a frame holds, counting one extra byte for each. The default and the maximum are
     /// those of `entries`.
@@ -655,12 +686,27 @@ TYCHO_API void Tycho_DeleteTracer(TychoTracer *tracer);
 /// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_BeginFrame(TychoTracer *tracer, const char *label);
 
-/// Puts a copy of `text` on the innermost call that began in this frame and has not ended, or else on the frame.
+/// Puts a copy of `text` on the innermost call or zone that began in this frame and is open, or else on the frame.
 ///
 /// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, or TYCHO_ERROR_NOT_PROFILING between frames.
 TYCHO_API TychoStatus Tycho_Annotate(TychoTracer *tracer, const char *text);
 
-/// Ends the frame, and any call still open in it. `out_seconds` gets its length, and may be NULL.
+/// Opens a zone: a named stretch of time, such as "render", which nests with the calls in each open frame of the state,
+/// whichever tracer's that is. `name` is copied. Names past the state's first 4096, or 1 MiB, count as "(other zones)".
+///
+/// The zone belongs to the running coroutine, and pauses while that is suspended. It may outlast the function that
+/// opened it. It ends at the latest with the frame, with its coroutine, or when an error leaves the function it is in.
+///
+/// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT for an empty name; or TYCHO_ERROR_NOT_PROFILING between frames, where
+/// it does nothing. No status needs checking, and Tycho_EndZone may follow any.
+TYCHO_API TychoStatus Tycho_BeginZone(lua_State *L, const char *name);
+
+/// Ends the running coroutine's innermost zone called `name`, and those inside it; or with NULL, its innermost zone.
+///
+/// Returns TYCHO_OK, or TYCHO_ERROR_NOT_PROFILING if no such zone is open.
+TYCHO_API TychoStatus Tycho_EndZone(lua_State *L, const char *name);
+
+/// Ends the frame, and whatever is still open in it. `out_seconds` gets its length, and may be NULL.
 ///
 /// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT; TYCHO_ERROR_NOT_PROFILING between frames; or
 /// TYCHO_ERROR_OUT_OF_MEMORY, in which case the frame has ended but is not kept.
@@ -668,7 +714,8 @@ TYCHO_API TychoStatus Tycho_EndFrame(TychoTracer *tracer, double *out_seconds);
 
 typedef struct TychoTraceReportOptions {
     size_t size;
-    /// Leaves out calls that took less than this percentage of their frame.
+    /// Leaves out calls that took less than this percentage of their frame. The text report judges the repeated calls
+    /// that it folds by their sum.
     double percent_cutoff;
     /// Leaves out calls that took less than this.
     double time_cutoff_microseconds;
@@ -685,8 +732,9 @@ TYCHO_API TychoStatus Tycho_SaveTrace(const TychoTracer *tracer, const char *pat
 TYCHO_API TychoStatus Tycho_DumpTraceReport(const TychoTracer *tracer, const TychoTraceReportOptions *options,
                                             TychoWriter dumper, void *data);
 
-/// A call or a collector step. A tail call ends its caller's entry. A coroutine's calls end when it yields, and get new
-/// entries when it resumes.
+/// A call, a zone or a collector step. A tail call ends its caller's entry. A coroutine's calls and zones end when it
+/// yields, and get new entries when it resumes. Entries always nest, so a zone that begins in one call and ends in
+/// another comes in several parts.
 typedef struct TychoTraceEntry {
     const TychoFrame *function;
     int64_t start_nanoseconds; ///< since its frame began
@@ -710,6 +758,7 @@ typedef struct TychoTracedFrame {
     uint32_t annotation_count;
     uint64_t dropped_entry_count; ///< if either is not 0, the frame overflowed, and holds what came first
     uint64_t dropped_annotation_count;
+    const bool *is_continued; ///< for each entry, whether it is a later part of a zone
 } TychoTracedFrame;
 
 /// Returns a frame that is kept, the oldest at index 0, or NULL past the last. It is valid until the next frame ends.

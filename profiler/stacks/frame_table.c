@@ -213,6 +213,10 @@ FrameId frame_table_add_native(FrameTable *table, const char *name) {
     return frame_table_add_distinct_native(table, name, 0);
 }
 
+FrameId frame_table_add_zone(FrameTable *table, const char *name) {
+    return add_frame(table, (TychoFrame){.kind = TYCHO_FRAME_ZONE, .name = name, .url = ""}, 0);
+}
+
 FrameId frame_table_find_with_plain_name(FrameTable *table, FrameId id) {
     TychoFrame frame = *frame_table_get(table, id);
     if (frame.kind != TYCHO_FRAME_LUA || strchr(frame.name, '(') != NULL) return id;

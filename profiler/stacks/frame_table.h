@@ -57,6 +57,7 @@ const TychoFrame *frame_table_get(const FrameTable *table, FrameId id);
 // These return FRAME_DROPPED if there is no room.
 FrameId frame_table_add_lua(FrameTable *table, const FunctionDescription *function);
 FrameId frame_table_add_native(FrameTable *table, const char *name);
+FrameId frame_table_add_zone(FrameTable *table, const char *name);
 
 // For a C function whose name others may have. `identity` tells them apart; frame_table_add_native uses 0.
 FrameId frame_table_add_distinct_native(FrameTable *table, const char *name, uint64_t identity);
