@@ -136,12 +136,19 @@ typedef struct ThreadStart {
     Semaphore has_begun;
 } ThreadStart;
 
+static _Thread_local bool is_own_thread;
+
+bool os_thread_is_own(void) {
+    return is_own_thread;
+}
+
 // Naming another thread would take a descriptor.
 static void *begin_thread(void *argument) {
     ThreadStart *start = argument;
     void *(*run)(void *) = start->run;
     argument = start->argument;
     pthread_setname_np(pthread_self(), start->name);
+    is_own_thread = true;
     own_thread_count++;
     semaphore_post(&start->has_begun);
     void *result = run(argument);

@@ -22,6 +22,7 @@ void os_thread_join(OsThread thread); // never a cancellation point
 void os_thread_detach(OsThread thread);
 bool os_thread_is_current(OsThread thread);
 OsThread os_thread_current(void);
+bool os_thread_is_own(void); // whether os_thread_start started the calling thread
 
 // These three are about the calling thread.
 void os_thread_sleep(int64_t nanoseconds); // a signal may end it early

@@ -35,6 +35,10 @@ tycho_supported_flags(TYCHO_VM_FLAGS -fno-tree-slp-vectorize -fno-math-errno -ff
 tycho_supported_flags(TYCHO_INTERPRETER_FLAGS
     -fno-gcse -fno-crossjumping -fno-tree-vectorize -fcf-protection=none -fno-stack-protector)
 
+# The hooks of malloc find a thread's variable at each call. Descriptors make that cheap in a shared library, and unlike
+# the initial-exec model they cannot make dlopen fail. std::bad_alloc passes through the hooks.
+tycho_supported_flags(TYCHO_MALLOC_HOOK_FLAGS -mtls-dialect=gnu2 -fexceptions)
+
 # Clang takes minutes over a function of this size with UBSan's checks in it. gcc does not.
 if(CMAKE_C_COMPILER_ID MATCHES Clang AND TYCHO_SANITIZE MATCHES undefined)
     list(APPEND TYCHO_INTERPRETER_FLAGS -fno-sanitize=undefined)

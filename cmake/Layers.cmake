@@ -74,6 +74,7 @@ endif()
 target_compile_definitions(tycho_internal INTERFACE TYCHO_HAVE_PROFILER)
 tycho_find_sources(profiler_sources profiler)
 tycho_add_layer(tycho_profiler ${profiler_sources})
+set_source_files_properties(profiler/malloc/hooks.c PROPERTIES COMPILE_OPTIONS "${TYCHO_MALLOC_HOOK_FLAGS}")
 
 if(TYCHO_INSPECTOR)
     include("${CMAKE_CURRENT_LIST_DIR}/Servers.cmake")

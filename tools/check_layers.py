@@ -21,7 +21,7 @@ ALLOWED: Table = {
     "vm/include": "",
     "vm/events": "",
     "vm/object": "vm/events vm/heap",
-    "vm/heap": "vm/object",
+    "vm/heap": "vm/events vm/object",
     "vm/text": "vm/object",
     "vm/bytecode": "vm/object vm/text",
     "vm/execute": "vm/object vm/heap vm/text vm/bytecode",
