@@ -29,9 +29,17 @@ const uint8_t size_class_by_words[MAX_CELL_BYTES / 8 + 1] = {
 // No allocator can give this much, and sums of such sizes cannot overflow.
 static const size_t max_request_bytes = (size_t)1 << 56;
 
+_Atomic(const AllocatorWatcher *) heap_allocator_watcher;
+
+void *heap_call_allocator(void *data, void *memory, size_t old_bytes, size_t new_bytes, lua_Alloc allocate) {
+    const AllocatorWatcher *watcher = atomic_load_explicit(&heap_allocator_watcher, memory_order_acquire);
+    if (UNLIKELY(watcher != NULL)) return watcher->allocate_for_vm(data, memory, old_bytes, new_bytes, allocate);
+    return allocate(data, memory, old_bytes, new_bytes);
+}
+
 void *heap_default_allocate(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
-    (void)data;
-    (void)old_bytes;
+    const AllocatorWatcher *watcher = atomic_load_explicit(&heap_allocator_watcher, memory_order_acquire);
+    if (UNLIKELY(watcher != NULL)) return watcher->allocate_by_default(data, memory, old_bytes, new_bytes);
     if (new_bytes > 0) return memory != NULL ? realloc(memory, new_bytes) : malloc(new_bytes);
     free(memory);
     return NULL;

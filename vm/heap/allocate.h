@@ -7,6 +7,7 @@
 #ifndef TYCHO_VM_HEAP_ALLOCATE_H
 #define TYCHO_VM_HEAP_ALLOCATE_H
 
+#include "vm/events/allocator_watcher.h"
 #include "vm/object/state.h"
 
 #ifdef HAS_ADDRESS_SANITIZER
@@ -111,9 +112,15 @@ ALWAYS_INLINE size_t heap_block_footprint(const void *block, size_t bytes) {
 // The allocator of luaL_newstate, which is malloc. Only a state that starts with it uses pages.
 void *heap_default_allocate(void *data, void *memory, size_t old_bytes, size_t new_bytes);
 
+// NULL unless malloc is being profiled.
+extern _Atomic(const AllocatorWatcher *) heap_allocator_watcher;
+
+// Every call that the VM makes of a lua_Alloc is this one.
+void *heap_call_allocator(void *data, void *memory, size_t old_bytes, size_t new_bytes, lua_Alloc allocate);
+
 // Memory straight from the host's allocator, which the collector does not count. Never collects or raises.
 ALWAYS_INLINE void *heap_host_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {
-    return heap->allocate(heap->allocator_data, memory, old_bytes, new_bytes);
+    return heap_call_allocator(heap->allocator_data, memory, old_bytes, new_bytes, heap->allocate);
 }
 
 #endif
