@@ -15,8 +15,7 @@ static Cursor open_segment(const ElfImage *image, const ElfSegment *segment) {
     return (Cursor){image->memory, start, start + segment->file_bytes, false};
 }
 
-// A longer id is cut short.
-static void find_build_id(const ElfImage *image, const ElfSegment *notes, BuildId *out) {
+void elf_image_find_build_id(const ElfImage *image, const ElfSegment *notes, BuildId *out) {
     enum { BUILD_ID_NOTE = 3, GNU = 'G' | 'N' << 8 | 'U' << 16 };
     Cursor cursor = open_segment(image, notes);
     uint64_t start = cursor.at, mask = notes->alignment == 8 ? 7 : 3;
@@ -64,8 +63,9 @@ bool elf_image_summarize(ElfImage *image, ElfSummary *out) {
             if (out->code_end == 0) out->first_code = segment;
             out->code_end = segment.address + segment.memory_bytes;
         }
-        if (segment.type == ELF_SEGMENT_NOTE && out->build_id.length == 0)
-            find_build_id(image, &segment, &out->build_id);
+        if (segment.type == ELF_SEGMENT_NOTE && out->build_id.length == 0) {
+            elf_image_find_build_id(image, &segment, &out->build_id);
+        }
         if (segment.type == ELF_SEGMENT_DYNAMIC) out->dynamic = segment.address;
         if (segment.type == ELF_SEGMENT_UNWIND_INDEX) index = segment;
     }

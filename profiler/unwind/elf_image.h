@@ -52,6 +52,9 @@ bool elf_image_summarize(ElfImage *image, ElfSummary *out);
 
 bool elf_image_read_segment(const ElfImage *image, uint32_t index, ElfSegment *out);
 
+// Leaves `out` as it is if the notes have none. A longer id is cut short.
+void elf_image_find_build_id(const ElfImage *image, const ElfSegment *notes, BuildId *out);
+
 void build_id_format(const BuildId *id, char out[2 * MAX_BUILD_ID_BYTES + 1]);
 
 #endif

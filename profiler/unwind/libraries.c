@@ -113,3 +113,13 @@ bool libraries_find_module(Memory *memory, uintptr_t address, Module *out) {
     out->is_identified = out->library != 0 && (summary.build_id.length > 0 || code.is_permanent);
     return true;
 }
+
+uint64_t module_read_dynamic(Memory *memory, const Module *module, uint64_t tag) {
+    enum { MAX_BYTES = 1 << 16 };
+    Cursor cursor = {memory, module->dynamic, module->dynamic + MAX_BYTES, false};
+    for (uint64_t found; (found = cursor_read(&cursor, 8)) != 0;) {
+        uint64_t value = cursor_read(&cursor, 8);
+        if (found == tag) return value;
+    }
+    return 0;
+}

@@ -25,6 +25,9 @@ typedef struct Module {
 // Returns false if `address` is in no library.
 bool libraries_find_module(Memory *memory, uintptr_t address, Module *out);
 
+// The value in its dynamic section that has this tag, or 0.
+uint64_t module_read_dynamic(Memory *memory, const Module *module, uint64_t tag);
+
 // What tells the library's file from one that has replaced it.
 typedef struct LibraryIdentity {
     uint64_t fingerprint; // as in ElfSummary

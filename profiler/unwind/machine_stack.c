@@ -75,13 +75,10 @@ static bool find_row(Walk *walk, const Module *module, uintptr_t address, Row *o
 
 // The functions that the loader calls first and last have no tables, and their first instruction takes a page fault.
 static bool is_loader_entry(Walk *walk, const Module *module, uintptr_t address) {
-    enum { INIT = 12, FINI = 13, MAX_BYTES = 4096 };
-    Cursor cursor = {&walk->memory, module->dynamic, module->dynamic + MAX_BYTES, false};
-    for (uint64_t tag; (tag = cursor_read(&cursor, 8)) != 0;) {
-        uintptr_t entry = module->load_address + cursor_read(&cursor, 8);
-        if ((tag == INIT || tag == FINI) && entry == address) return true;
-    }
-    return false;
+    enum { TAG_INIT = 12, TAG_FINI = 13 };
+    uintptr_t offset = address - module->load_address;
+    return module_read_dynamic(&walk->memory, module, TAG_INIT) == offset ||
+           module_read_dynamic(&walk->memory, module, TAG_FINI) == offset;
 }
 
 static bool find_row_without_table(Walk *walk, const Module *module, uintptr_t address, Row *out) {
@@ -104,10 +101,11 @@ static bool add_frame(Walk *walk, const Module *module, uintptr_t address) {
     stack->cut_stack_pointer = walk->registers.values[REGISTER_STACK];
     bool is_own = walk->is_own_frame || machine_code_is_own(address);
     walk->is_own_frame = false;
+    bool calls_own = walk->was_own_frame;
     walk->was_own_frame = is_own;
     if (is_own) return true;
     if (stack->count == MAX_MACHINE_FRAMES) return false;
-    stack->frames[stack->count++] = (MachineFrame){.address = place_in(module, address), .stack_pointer = stack->cut_stack_pointer};
+    stack->frames[stack->count++] = (MachineFrame){place_in(module, address), stack->cut_stack_pointer, calls_own};
     return true;
 }
 
