@@ -12,6 +12,7 @@
 
 #include "vm/api/checks.h"
 #include "vm/execute/error.h"
+#include "vm/heap/allocate.h"
 #include "vm/heap/collector.h"
 
 enum { COLLECTED_CAPACITY = 8 * 1024 };
@@ -26,9 +27,7 @@ typedef struct {
 
 static bool large_block_resize(lua_State *L, LargeBlock *block, size_t capacity) {
     if (capacity > MAX_CAPACITY) return false;
-    void *user_data = NULL;
-    lua_Alloc allocate = lua_getallocf(L, &user_data);
-    char *bytes = allocate(user_data, block->bytes, block->capacity, capacity);
+    char *bytes = heap_host_resize(&L->vm->heap, block->bytes, block->capacity, capacity);
     if (!bytes && capacity > 0) return false;
     *block = (LargeBlock){bytes, capacity};
     return true;

@@ -82,7 +82,7 @@ static void vm_destroy(Vm *vm) {
 }
 
 lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
-    Vm *vm = allocate(allocator_data, NULL, LUA_TTHREAD, sizeof(Vm));
+    Vm *vm = heap_call_allocator(allocator_data, NULL, LUA_TTHREAD, sizeof(Vm), allocate);
     if (vm == NULL) return NULL;
     memset(vm, 0, sizeof(Vm));
     vm->heap.allocate = allocate;

@@ -1,0 +1,79 @@
+// See watched_blocks.h.
+#include "profiler/malloc/watched_blocks.h"
+
+#include "base/address_map.h"
+#include "base/thread.h"
+
+// An id is the block's address, with a serial number mixed into the bits that an address leaves unused.
+enum { LARGE_FILTER_BITS = 20, SERIAL_SHIFT = 48 };
+
+FilterCounter watched_blocks_small_filter[1 << SMALL_FILTER_BITS];
+static FilterCounter large_filter[1 << LARGE_FILTER_BITS];
+
+static Mutex lock; // guards these two, and changes to the filters
+static AddressMap serials;
+static bool is_set_open;
+
+static FilterCounter *large_counter(uintptr_t address) {
+    return &large_filter[hash_mix(address, HASH_MULTIPLIER) & ((1 << LARGE_FILTER_BITS) - 1)];
+}
+
+static void change_counters(uintptr_t address, int change) {
+    FilterCounter *counters[] = {watched_blocks_small_counter(address), large_counter(address)};
+    for (size_t index = 0; index < 2; index++) {
+        uint8_t count = atomic_load_explicit(counters[index], memory_order_relaxed);
+        if (count != UINT8_MAX) atomic_store_explicit(counters[index], (uint8_t)(count + change), memory_order_relaxed);
+    }
+}
+
+bool watched_blocks_likely_hold(const void *block) {
+    return block != NULL && atomic_load_explicit(large_counter((uintptr_t)block), memory_order_relaxed) != 0;
+}
+
+MallocBlockId watched_blocks_make_id(const void *block) {
+    static _Atomic uint64_t serial;
+    return (uintptr_t)block ^ atomic_fetch_add_explicit(&serial, 1, memory_order_relaxed) << SERIAL_SHIFT;
+}
+
+bool watched_blocks_add(const void *block, MallocBlockId id) {
+    uintptr_t address = (uintptr_t)block;
+    mutex_lock(&lock);
+    size_t count_before = serials.count;
+    bool is_added = is_set_open && address_map_put(&serials, address, (uint32_t)((id ^ address) >> SERIAL_SHIFT));
+    if (serials.count > count_before) change_counters(address, 1);
+    mutex_unlock(&lock);
+    return is_added;
+}
+
+MallocBlockId watched_blocks_take(const void *block) {
+    if (!watched_blocks_may_hold(block)) return 0;
+    uintptr_t address = (uintptr_t)block;
+    uint32_t serial;
+    mutex_lock(&lock);
+    bool is_found = address_map_take(&serials, address, &serial);
+    if (is_found) change_counters(address, -1);
+    mutex_unlock(&lock);
+    return is_found ? address ^ (uint64_t)serial << SERIAL_SHIFT : 0;
+}
+
+void watched_blocks_set_open(bool is_open) {
+    mutex_lock(&lock);
+    is_set_open = is_open;
+    if (!is_open) {
+        for (size_t slot = 0; slot < serials.capacity; slot++) {
+            if (serials.keys[slot] == 0) continue;
+            *watched_blocks_small_counter(serials.keys[slot]) = 0;
+            *large_counter(serials.keys[slot]) = 0;
+        }
+        address_map_clear(&serials);
+    }
+    mutex_unlock(&lock);
+}
+
+void watched_blocks_lock(void) {
+    mutex_lock(&lock);
+}
+
+void watched_blocks_unlock(void) {
+    mutex_unlock(&lock);
+}

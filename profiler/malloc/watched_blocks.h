@@ -1,0 +1,45 @@
+// The sampled blocks that have not been freed. Every free asks about its block, so two filters, which need no lock,
+// answer for nearly all that were not sampled.
+//
+// Thread: any. Those functions that take the lock are for a thread whose ThreadSampler is busy, as they call free.
+// Invariant: a filter's counter is the number of watched blocks that hash to it, or has stuck at its highest value.
+#ifndef TYCHO_PROFILER_MALLOC_WATCHED_BLOCKS_H
+#define TYCHO_PROFILER_MALLOC_WATCHED_BLOCKS_H
+
+#include "base/hash.h"
+#include "profiler/malloc/malloc_sampler.h"
+
+#include <stdatomic.h>
+
+enum { SMALL_FILTER_BITS = 16 };
+
+typedef _Atomic uint8_t FilterCounter;
+extern FilterCounter watched_blocks_small_filter[1 << SMALL_FILTER_BITS] __attribute__((visibility("hidden")));
+
+ALWAYS_INLINE FilterCounter *watched_blocks_small_counter(uintptr_t address) {
+    return &watched_blocks_small_filter[address * HASH_MULTIPLIER >> (64 - SMALL_FILTER_BITS)];
+}
+
+// These two ask the filters: one that stays in the processor's cache, and a larger one. A no is certain.
+ALWAYS_INLINE bool watched_blocks_may_hold(const void *block) {
+    return atomic_load_explicit(watched_blocks_small_counter((uintptr_t)block), memory_order_relaxed) != 0;
+}
+
+bool watched_blocks_likely_hold(const void *block);
+
+MallocBlockId watched_blocks_make_id(const void *block);
+
+// Returns false if there is no memory, or if the set is closed.
+bool watched_blocks_add(const void *block, MallocBlockId id);
+
+// Removes a block and gives its id, or 0 if it was not there.
+MallocBlockId watched_blocks_take(const void *block);
+
+// Closing the set empties it.
+void watched_blocks_set_open(bool is_open);
+
+// For fork.
+void watched_blocks_lock(void);
+void watched_blocks_unlock(void);
+
+#endif
