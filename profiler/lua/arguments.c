@@ -139,8 +139,11 @@ void results_set_text(lua_State *L, const char *key, const char *value) {
 }
 
 void results_push_function(lua_State *L, const TychoFrame *frame) {
-    static const char *const kinds[] = {
-        [TYCHO_FRAME_LUA] = "lua", [TYCHO_FRAME_NATIVE] = "native", [TYCHO_FRAME_SPECIAL] = "special"};
+    static const char *const kinds[] = {[TYCHO_FRAME_LUA] = "lua",
+                                        [TYCHO_FRAME_NATIVE] = "native",
+                                        [TYCHO_FRAME_SPECIAL] = "special",
+                                        [TYCHO_FRAME_MACHINE] = "machine",
+                                        [TYCHO_FRAME_ZONE] = "zone"};
     lua_newtable(L);
     results_set_text(L, "name", frame->name);
     results_set_text(L, "kind", kinds[frame->kind]);
