@@ -167,7 +167,8 @@ static const PartType part_type = {
 
 // Returns NULL if there is no memory.
 static HeapRecorder *recorder_open(lua_State *L) {
-    static const AllocationInspector inspector = {on_sample, on_free, on_move, on_marked, on_swept};
+    static const AllocationInspector inspector = {
+        .on_sample = on_sample, .on_free = on_free, .on_move = on_move, .on_marked = on_marked, .on_swept = on_swept};
     Profiler *profiler = profiler_open(L);
     if (profiler == NULL || recorder_of(profiler) != NULL) return recorder_of(profiler);
     HeapRecorder *recorder = calloc(1, sizeof *recorder);
