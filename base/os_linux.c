@@ -288,7 +288,7 @@ static bool has_one_processor(void) {
     return sched_getaffinity(0, sizeof processors, &processors) == 0 && CPU_COUNT(&processors) == 1;
 }
 
-enum { THREAD_STATUS, THREAD_SCHEDULING, OWN_SCHEDULING, WATCHED_FILE_COUNT };
+enum { THREAD_STATUS, THREAD_SCHEDULING, THREAD_SYSTEM_CALL, OWN_SCHEDULING };
 
 Watcher watcher_begin(void) {
     prctl(PR_SET_TIMERSLACK, 1);
@@ -297,7 +297,7 @@ Watcher watcher_begin(void) {
     return (Watcher){.reads_run_states = may_try && leave_shared_descriptors(),
                      .has_one_processor = has_one,
                      .can_starve = has_one && !preempts && lets_slices_finish(),
-                     .files = {-1, -1, -1}};
+                     .files = {-1, -1, -1, -1}};
 }
 
 static void close_watched_file(Watcher *watcher, int file) {
@@ -308,15 +308,14 @@ static void close_watched_file(Watcher *watcher, int file) {
 // Leaves `text` as it is on failure. These are bare system calls, since a sanitizer keeps one table of descriptors.
 static void read_watched_file(Watcher *watcher, CpuClock thread, int file, char *text, size_t bytes) {
     if (watcher->thread != thread) {
-        close_watched_file(watcher, THREAD_STATUS);
-        close_watched_file(watcher, THREAD_SCHEDULING);
+        for (int other = THREAD_STATUS; other < OWN_SCHEDULING; other++) close_watched_file(watcher, other);
         watcher->thread = thread;
     }
     if (watcher->files[file] < 0) {
+        static const char *const names[] = {"stat", "sched", "syscall", "sched"};
         char path[48];
         snprintf(path, sizeof path, "/proc/self/task/%d/%s",
-                 (int)thread_id_of(file == OWN_SCHEDULING ? cpu_clock_of_current_thread() : thread),
-                 file == THREAD_STATUS ? "stat" : "sched");
+                 (int)thread_id_of(file == OWN_SCHEDULING ? cpu_clock_of_current_thread() : thread), names[file]);
         watcher->files[file] = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY);
     }
     if (syscall(SYS_pread64, watcher->files[file], text, bytes - 1, (off_t)0) < 0) close_watched_file(watcher, file);
@@ -349,6 +348,18 @@ RunState watcher_explain_wait(Watcher *watcher, CpuClock thread) {
     return own - other < SAME_SWITCH_NANOSECONDS && other <= own ? RUN_STATE_DISPLACED : RUN_STATE_QUEUED;
 }
 
+// The line ends with the stack pointer and the instruction pointer, unless it is "running".
+bool watcher_read_registers(Watcher *watcher, CpuClock thread, BlockedRegisters *out) {
+    char line[256] = "";
+    read_watched_file(watcher, thread, THREAD_SYSTEM_CALL, line, sizeof line);
+    char *last = strrchr(line, ' ');
+    if (last == NULL) return false;
+    *last = '\0';
+    const char *before = strrchr(line, ' ');
+    *out = (BlockedRegisters){strtoull(last + 1, NULL, 16), before != NULL ? strtoull(before, NULL, 16) : 0};
+    return out->stack_pointer != 0;
+}
+
 // A signal that a host could block would wait, and then cut short a ppoll() that unblocks it. glibc keeps this one for
 // passing setuid() on to each thread, so it leaves it out of every mask and refuses handlers for it. Its own handler is
 // installed once, with the process's second thread, and still gets every signal that is not a timer's.
@@ -361,7 +372,7 @@ static _Atomic SignalHandler c_library_handler;
 static void handle_cpu_timer(int number, siginfo_t *details, void *context) {
     if (details->si_code == SI_TIMER) {
         CpuTimer *timer = details->si_value.sival_ptr;
-        timer->on_tick(timer);
+        timer->on_tick(timer, context);
     } else {
         atomic_load (&c_library_handler)(number, details, context);
     }

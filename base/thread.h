@@ -41,7 +41,7 @@ typedef struct Watcher {
 
     // The system's own, for the thread that it looked at last.
     CpuClock thread;
-    int files[3];
+    int files[4];
 } Watcher;
 
 // Makes the calling thread one that wakes on time. It may lose all its descriptors. Granting nothing will do.
@@ -60,11 +60,19 @@ typedef enum {
 RunState watcher_read_run_state(Watcher *watcher, CpuClock thread);
 RunState watcher_explain_wait(Watcher *watcher, CpuClock thread);
 
+typedef struct BlockedRegisters {
+    uintptr_t instruction_pointer;
+    uintptr_t stack_pointer;
+} BlockedRegisters;
+
+// Likewise. Returns false if the thread is not blocked, or if the system does not say.
+bool watcher_read_registers(Watcher *watcher, CpuClock thread, BlockedRegisters *out);
+
 // Calls a function on a thread, in a signal handler, each time that the kernel's own tick finds the thread running. So
-// it interrupts no wait. The signal is one that the host can neither block, handle nor wait for. Only a watcher that
-// `can_starve` needs these, and one thread at a time calls them.
+// it interrupts no wait. The signal is one that the host can neither block, handle nor wait for. Only native frames,
+// and a watcher that `can_starve`, need these. One thread at a time calls them, in a process that has had a second.
 typedef struct CpuTimer {
-    void (*on_tick)(struct CpuTimer *timer);
+    void (*on_tick)(struct CpuTimer *timer, const void *context); // the handler's third argument
     intptr_t handle;
 } CpuTimer;
 

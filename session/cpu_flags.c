@@ -1,5 +1,6 @@
 // Carries out --cpu-prof, --cpu-prof-signal and --cpu-top. See recorder.h.
 #include "profiler/cpu/cpu_profiler.h"
+#include "profiler/cpu/machine_tree.h"
 #include "profiler/stacks/code_map.h"
 #include "session/file_names.h"
 #include "session/messages.h"
@@ -27,6 +28,7 @@ static TychoStatus begin_recording(const Session *session, lua_State *L, bool is
         .interval_microseconds = (uint32_t)session->options.cpu.interval,
         .max_samples = is_saved ? 0 : 1, // --cpu-top reads only the tree, so its memory stays flat
         .split_by_calling_line = session->options.cpu_splits_lines,
+        .is_native = session->options.cpu_is_native,
     };
     return cpu_profiler_start(session->cpu->profiler, L, &options, &run->recording);
 }
@@ -38,6 +40,7 @@ static TychoStatus check_start(TychoStatus status) {
 
 static TychoStatus start(Session *session, lua_State *L) {
     const ProfileOptions *options = &session->options.cpu;
+    if (session->options.cpu_is_native) session->profiler->prefers_native_cpu = true;
     if (!options_write_files(options) && options->top_count == 0) return TYCHO_OK;
     CpuSession *cpu = session->cpu = calloc(1, sizeof *cpu);
     if (cpu != NULL) cpu->profiler = cpu_profiler_open(session->profiler);
@@ -47,14 +50,15 @@ static TychoStatus start(Session *session, lua_State *L) {
     return check_start(begin_recording(session, L, options->is_enabled, &cpu->whole_run));
 }
 
-// Returns whether there is a profile.
-static bool check_profile(const TychoCpuProfile *profile) {
+// Without the lock. Returns whether there is a profile.
+static bool complete_profile(TychoCpuProfile *profile) {
     if (profile == NULL) session_complain("cannot finish the CPU profile: not enough memory");
+    if (profile != NULL) machine_tree_name(profile);
     return profile != NULL;
 }
 
-static void save(const Session *session, const TychoCpuProfile *profile, uint32_t ordinal) {
-    char *path = check_profile(profile) ? file_names_make_path(session, FILE_CPU_PROFILE, ordinal) : NULL;
+static void save(const Session *session, TychoCpuProfile *profile, uint32_t ordinal) {
+    char *path = complete_profile(profile) ? file_names_make_path(session, FILE_CPU_PROFILE, ordinal) : NULL;
     if (path != NULL) session_check_save(Tycho_SaveCpuProfile(profile, path), path);
     free(path);
 }
@@ -73,7 +77,8 @@ static void handle_signal(Session *session, int signal_number) {
     } else {
         TychoCpuProfile *profile = NULL;
         uint32_t ordinal = cpu->file_count;
-        if (cpu_profiler_stop(cpu->profiler, NULL, run->recording, &profile) == TYCHO_OK) {
+        if (cpu_profiler_finish(cpu->profiler, NULL, run->recording, &profile) == TYCHO_OK) {
+            cpu_profiler_discard(cpu->profiler, run->recording);
             run->recording = NULL;
             cpu->file_count++;
         }
@@ -105,7 +110,7 @@ static void save_files(const Session *session) {
 
 static void print_report(const Session *session) {
     uint32_t top_count = (uint32_t)session->options.cpu.top_count;
-    if (top_count == 0 || !check_profile(session->cpu->whole_run.profile)) return;
+    if (top_count == 0 || !complete_profile(session->cpu->whole_run.profile)) return;
     session_check_report(Tycho_DumpCpuReport(session->cpu->whole_run.profile, top_count, session_write_report, NULL));
 }
 

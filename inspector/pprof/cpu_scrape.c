@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "inspector/pprof/cpu_total.h"
 #include "inspector/pprof/scrape.h"
+#include "profiler/cpu/machine_tree.h"
 
 #include <stdlib.h>
 
@@ -27,10 +28,11 @@ typedef struct CpuScrape {
 
 static void add_share(CpuScrape *scrape, Target *target) {
     // pprof reads only the tree, so no samples need be stored.
-    static const TychoCpuOptions options = {.size = sizeof options,
-                                            .interval_microseconds = CPU_SCRAPE_INTERVAL_MICROSECONDS,
-                                            .max_samples = 1,
-                                            .split_by_calling_line = true};
+    TychoCpuOptions options = {.size = sizeof options,
+                               .interval_microseconds = CPU_SCRAPE_INTERVAL_MICROSECONDS,
+                               .max_samples = 1,
+                               .split_by_calling_line = true,
+                               .is_native = target->profiler->prefers_native_cpu};
     Share *share = scrape->has_failed ? NULL : malloc(sizeof *share);
     if (share == NULL ||
         cpu_profiler_start_in_group(target->cpu, scrape->group, &options, &share->recording) != TYCHO_OK) {
@@ -53,9 +55,12 @@ static void remove_share(Share **link) {
 static void add_share_to_total(CpuScrape *scrape, Share **link, bool is_closing) {
     const Target *target = (*link)->target;
     TychoCpuProfile *profile = NULL;
-    scrape->has_failed = scrape->has_failed ||
-                         cpu_profiler_finish(target->cpu, NULL, (*link)->recording, &profile) != TYCHO_OK ||
-                         !cpu_total_add(&scrape->total, profile, target_label(target), is_closing);
+    scrape->has_failed =
+        scrape->has_failed || cpu_profiler_finish(target->cpu, NULL, (*link)->recording, &profile) != TYCHO_OK;
+    if (!scrape->has_failed) {
+        machine_tree_name(profile);
+        scrape->has_failed = !cpu_total_add(&scrape->total, profile, target_label(target), is_closing);
+    }
     Tycho_DeleteCpuProfile(profile);
     remove_share(link);
 }

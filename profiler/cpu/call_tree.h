@@ -33,7 +33,10 @@ NodeId call_tree_find_dropped(CallTree *tree);
 // caller. Returns false, having counted nothing, if there is no room for the line, or if `node` is NO_NODE.
 bool call_tree_add_ticks(CallTree *tree, NodeId node, TychoLineTicks ticks);
 
-// Fills in the profile's nodes, line ticks and their counts. Returns false if there is no memory.
+// Likewise, for a machine frame that was at `source_line` of its own source, or at none.
+bool call_tree_add_ticks_at(CallTree *tree, NodeId node, TychoLineTicks ticks, int32_t source_line);
+
+// Fills in the profile's nodes, line ticks, machine ticks and their counts. Returns false if there is no memory.
 bool call_tree_export(const CallTree *tree, bool plain_names, TychoCpuProfile *profile);
 
 #endif

@@ -9,6 +9,7 @@ void cpu_profile_destroy(TychoCpuProfile *profile) {
     free(profile->samples);
     free(profile->cache_sites);
     free(profile->line_ticks);
+    free(profile->machine_ticks);
     free(profile);
 }
 

@@ -1,6 +1,7 @@
 // Starting and stopping CPU recordings, by handle for the layers above and by title for the host.
 #include "profiler/cpu/cpu_profiler.h"
 
+#include "profiler/cpu/machine_tree.h"
 #include "profiler/cpu/sampler.h"
 #include "profiler/state/options_struct.h"
 
@@ -60,6 +61,8 @@ static bool complete_options(const TychoCpuOptions *given, uint64_t base, TychoC
     if (!options_struct_read(options, sizeof *options, given)) return false;
     if (options->max_depth == 0) options->max_depth = DEFAULT_MAX_DEPTH;
     uint64_t interval = options->interval_microseconds ? options->interval_microseconds : DEFAULT_INTERVAL_MICROSECONDS;
+    uint64_t timer_period = options->is_native ? (uint64_t)cpu_timer_period_nanoseconds() / 1000 : 0;
+    if (interval < timer_period) interval = timer_period;
     interval = (interval + base - 1) / base * base;
     options->interval_microseconds = (uint32_t)interval;
     return interval <= UINT32_MAX && options->max_depth <= TYCHO_MAX_DEPTH;
@@ -72,6 +75,7 @@ static TychoStatus start(CpuProfiler *cpu, lua_State *L, const char *title, cons
     TychoCpuOptions options;
     uint32_t base = group != NULL ? 1 : atomic_load(&cpu->base_interval_microseconds);
     if (!complete_options(given, base, &options)) return TYCHO_ERROR_INVALID_ARGUMENT;
+    if (options.is_native && !machine_stack_prepare()) return TYCHO_ERROR_NOT_SUPPORTED;
     CpuRecording *recording = recording_create(cpu->profiler->frames, title, &options);
     if (recording == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     recording->group = group;
@@ -100,8 +104,10 @@ TychoStatus cpu_profiler_finish(CpuProfiler *cpu, lua_State *L, CpuRecording *re
 
 TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out) {
     TychoStatus status = cpu_profiler_finish(cpu, L, recording, out);
-    if (status == TYCHO_OK) recording_destroy(recording);
-    return status;
+    if (status != TYCHO_OK) return status;
+    recording_destroy(recording);
+    machine_tree_name(*out);
+    return TYCHO_OK;
 }
 
 void cpu_profiler_discard(CpuProfiler *cpu, CpuRecording *recording) {

@@ -27,7 +27,7 @@ TychoStatus cpu_profiler_start_in_group(CpuProfiler *cpu, const CpuGroup *group,
 TychoStatus cpu_profiler_stop(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out);
 
 // Likewise, but leaves the recording for cpu_profiler_discard to free. Freeing it could wait for good if a signal
-// handler has interrupted the VM thread inside malloc.
+// handler has interrupted the VM thread inside malloc. The profile still needs machine_tree_name.
 TychoStatus cpu_profiler_finish(CpuProfiler *cpu, lua_State *L, CpuRecording *recording, TychoCpuProfile **out);
 
 // Ends a recording, unless it has ended, and frees it.

@@ -12,6 +12,7 @@
 
 #include "base/thread.h"
 #include "profiler/cpu/thread_usage.h"
+#include "profiler/unwind/machine_stack.h"
 #include "vm/observe/samples.h"
 
 typedef struct HostThread HostThread;
@@ -28,11 +29,22 @@ struct TrackedState {
     bool is_caller;
 };
 
+// Room to read a thread's C stack in, since its own may be a small one of a fiber's.
+typedef struct ThreadStacks {
+    MachineStack interrupted; // the handler's
+    MachineStack blocked;     // the rest is the sampler's
+    bool is_blocked;          // at the last tick, and that was its stack
+    bool has_been_blocked;
+    int64_t blocked_cpu_nanoseconds;
+} ThreadStacks;
+
 // For thread_timers.h. What is not atomic is under the sampler's lock.
 typedef struct ThreadTimer {
     CpuTimer cpu_timer; // first, so that it can be cast to the ThreadTimer
     bool is_running;
-    uint32_t delay_count; // how often the thread has kept the sampler waiting
+    atomic_bool replaces_ticks;     // for every recording, and not only for the native ones
+    _Atomic(ThreadStacks *) stacks; // NULL until there is a native recording; never freed
+    uint32_t delay_count;           // how often the thread has kept the sampler waiting
     _Atomic int64_t period_microseconds;
     _Atomic uint32_t host_ticks; // these two found no recording, and have not been given to the groups yet
     _Atomic uint32_t foreign_ticks;

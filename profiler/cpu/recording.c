@@ -28,7 +28,9 @@ CpuRecording *recording_create(FrameTable *frames, const char *title, const Tych
     recording->frames = frames;
     recording->tree = call_tree_create();
     recording->title = title != NULL ? strdup(title) : NULL;
-    if (recording->tree != NULL && (title == NULL || recording->title != NULL) && grow_samples(recording)) {
+    recording->machine = options->is_native ? machine_groups_create() : NULL;
+    if (recording->tree != NULL && (title == NULL || recording->title != NULL) &&
+        (!options->is_native || recording->machine != NULL) && grow_samples(recording)) {
         return recording;
     }
     recording_destroy(recording);
@@ -37,6 +39,7 @@ CpuRecording *recording_create(FrameTable *frames, const char *title, const Tych
 
 void recording_destroy(CpuRecording *recording) {
     call_tree_destroy(recording->tree);
+    machine_groups_destroy(recording->machine);
     address_map_clear(&recording->site_positions);
     free(recording->sites);
     free(recording->samples);
@@ -49,6 +52,8 @@ void recording_restart(CpuRecording *recording, int64_t now_microseconds) {
     recording->start_microseconds = recording->last_tick_microseconds = now_microseconds;
     call_tree_clear(recording->tree);
     memset(recording->waiting, 0, sizeof recording->waiting);
+    if (recording->machine != NULL) machine_groups_clear(recording->machine);
+    recording->queued_microseconds = 0;
     recording->sample_count = recording->assigned_count = 0;
     recording->ticks_per_sample = 1;
     recording->ticks_since_sample = 0;
@@ -76,31 +81,66 @@ static void store_sample(CpuRecording *recording, TychoCpuSample sample) {
     recording->samples[recording->sample_count++] = sample;
 }
 
-static void add_ticks(CpuRecording *recording, int64_t end_microseconds, TickKind kind, uint64_t count) {
-    recording->waiting[kind].count += count;
-    recording->waiting[kind].microseconds += end_microseconds - recording->last_tick_microseconds;
+// `group` is NULL for ticks without a C stack.
+static void add_ticks(CpuRecording *recording, int64_t end_microseconds, TickKind kind, uint64_t count,
+                      MachineGroup *group) {
+    WaitingTicks *waiting = group != NULL ? &group->ticks : &recording->waiting[kind];
+    waiting->count += count;
+    waiting->microseconds += end_microseconds - recording->last_tick_microseconds;
     recording->last_tick_microseconds = end_microseconds;
-    store_sample(recording, (TychoCpuSample){end_microseconds, kind, 0});
+    int32_t group_number = group != NULL ? (int32_t)(group - recording->machine->groups) + 1 : 0;
+    store_sample(recording, (TychoCpuSample){end_microseconds, kind, group_number});
+}
+
+// Adds `count` ticks of equal length.
+static void add_ticks_until(CpuRecording *recording, int64_t end_microseconds, TickKind kind, int64_t count,
+                            const MachineStack *stack) {
+    if (count <= 0) return;
+    int64_t step = (end_microseconds - recording->last_tick_microseconds) / count;
+    if (!recording_has_waiting_ticks(recording))
+        recording->first_waiting_microseconds = end_microseconds - (count - 1) * step;
+    MachineGroup *group =
+        stack != NULL ? machine_groups_find(recording->machine, recording->frames, stack, kind) : NULL;
+    while (count-- > 0) add_ticks(recording, end_microseconds - count * step, kind, 1, group);
 }
 
 void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickKind kind) {
-    if (!recording_has_waiting_ticks(recording)) recording->first_waiting_microseconds = now_microseconds;
-    add_ticks(recording, now_microseconds, kind, 1);
+    add_ticks_until(recording, now_microseconds, kind, 1, NULL);
+}
+
+// Turns as much of `*microseconds` as it can into ticks of one interval each.
+static void add_whole_ticks(CpuRecording *recording, int64_t *microseconds, TickKind kind, const MachineStack *stack) {
+    int64_t interval = recording->options.interval_microseconds, count = *microseconds / interval;
+    *microseconds -= count * interval;
+    add_ticks_until(recording, recording->last_tick_microseconds + count * interval, kind, count, stack);
 }
 
 void recording_add_cpu_time(CpuRecording *recording, int64_t microseconds) {
-    int64_t interval = recording->options.interval_microseconds;
+    recording_add_work(recording, microseconds, NULL);
+}
+
+void recording_add_work(CpuRecording *recording, int64_t microseconds, const MachineStack *stack) {
     recording->spare_cpu_microseconds += microseconds;
-    for (; recording->spare_cpu_microseconds >= interval; recording->spare_cpu_microseconds -= interval) {
-        recording_add_tick(recording, recording->last_tick_microseconds + interval, TICK_BUSY);
-    }
+    add_whole_ticks(recording, &recording->queued_microseconds, TICK_RUNNABLE, stack);
+    add_whole_ticks(recording, &recording->spare_cpu_microseconds, TICK_BUSY, stack);
+}
+
+void recording_add_instant(CpuRecording *recording, const MachineStack *stack) {
+    add_ticks_until(recording, recording->last_tick_microseconds + 1, TICK_BUSY, 1, stack);
+}
+
+void recording_add_sleep(CpuRecording *recording, int64_t end_microseconds, TickKind kind, const MachineStack *stack) {
+    int64_t interval = recording->options.interval_microseconds;
+    end_microseconds -= recording->queued_microseconds;
+    int64_t length = end_microseconds - recording->last_tick_microseconds;
+    add_ticks_until(recording, end_microseconds, kind, (length + interval / 2) / interval, stack);
 }
 
 // Only the first and the last sample of a run are stored. DevTools draws each until the next begins.
 static void add_run_of_ticks(CpuRecording *recording, int64_t end_microseconds, TickKind kind, int64_t count) {
     int64_t start = recording->last_tick_microseconds;
-    if (count > 0) add_ticks(recording, start + (end_microseconds - start) / count, kind, 1);
-    if (count > 1) add_ticks(recording, end_microseconds, kind, (uint64_t)count - 1);
+    if (count > 0) add_ticks(recording, start + (end_microseconds - start) / count, kind, 1, NULL);
+    if (count > 1) add_ticks(recording, end_microseconds, kind, (uint64_t)count - 1, NULL);
 }
 
 void recording_add_gap(CpuRecording *recording, int64_t end_microseconds, int64_t count, int64_t busy_microseconds,
@@ -121,7 +161,7 @@ bool recording_has_waiting_ticks(const CpuRecording *recording) {
     for (int kind = 0; kind < FIRST_GAP_KIND; kind++) {
         if (recording->waiting[kind].count > 0) return true;
     }
-    return false;
+    return recording->machine != NULL && recording->machine->count > 0;
 }
 
 // The end of a path down the tree, and the line that its function is at.
@@ -133,21 +173,23 @@ typedef struct TreePosition {
 
 ALWAYS_INLINE TreePosition descend(CpuRecording *recording, TreePosition from, FrameId frame, int32_t line) {
     int32_t calling_line = recording->options.split_by_calling_line ? from.line : 0;
-    bool is_native = line == 0 && frame_table_get(recording->frames, frame)->kind == TYCHO_FRAME_NATIVE;
+    TychoFrameKind kind = line == 0 ? frame_table_get(recording->frames, frame)->kind : TYCHO_FRAME_LUA;
+    bool is_native = kind == TYCHO_FRAME_NATIVE || kind == TYCHO_FRAME_MACHINE;
     NodeId node = call_tree_descend(recording->tree, from.node, frame, calling_line);
     return (TreePosition){node, line, is_native ? from.lua_line : line};
 }
 
 // The stack was read for the recording with the greatest depth, and may have to be cut again for this one.
-static TreePosition descend_stack(CpuRecording *recording, const Record *stack) {
-    uint32_t count = stack->header.frame_count, max_depth = recording->options.max_depth;
+static TreePosition descend_stack(CpuRecording *recording, const FrameId *frames, const int32_t *lines,
+                                  uint32_t count) {
+    uint32_t max_depth = recording->options.max_depth;
     TreePosition position = {.node = ROOT_NODE};
     for (uint32_t index = 0; index < count; index++) {
         if (count > max_depth && index == stack_root_frame_count(max_depth)) {
             position = descend(recording, position, FRAME_TRUNCATED, 0);
             index += count - max_depth;
         }
-        position = descend(recording, position, stack->frames[index], stack->lines[index]);
+        position = descend(recording, position, frames[index], lines[index]);
     }
     return position;
 }
@@ -161,18 +203,25 @@ static bool is_idle(const CpuRecording *recording, const Record *stack, TickKind
            frame_table_get(recording->frames, stack->frames[header->frame_count - 1])->kind != TYCHO_FRAME_LUA;
 }
 
-static TreePosition find_position(CpuRecording *recording, const Record *stack, bool is_waiting) {
+static TreePosition find_position(CpuRecording *recording, const Record *stack, const MachineGroup *group,
+                                  bool is_waiting) {
     const RecordHeader *header = &stack->header;
     const lua_State *wanted = recording->options.coroutine;
+    MachineGroups *machine = recording->machine;
     TreePosition position = {.node = ROOT_NODE};
+    bool lacks_collector = header->is_collecting;
     if (header->frame_count > 0 && wanted != NULL && wanted != header->coroutine) {
         position = descend(recording, position, FRAME_OTHER_COROUTINES, 0);
+    } else if (machine != NULL) {
+        position =
+            descend_stack(recording, machine->frames, machine->lines, machine_groups_merge(machine, group, stack));
+        lacks_collector = false;
     } else {
-        position = descend_stack(recording, stack);
+        position = descend_stack(recording, stack->frames, stack->lines, header->frame_count);
     }
     if (is_waiting) return descend(recording, position, FRAME_IDLE, 0);
-    if (header->is_collecting) return descend(recording, position, FRAME_COLLECTOR, 0);
-    return header->frame_count == 0 ? descend(recording, position, FRAME_PROGRAM, 0) : position;
+    if (lacks_collector) return descend(recording, position, FRAME_COLLECTOR, 0);
+    return position.node == ROOT_NODE ? descend(recording, position, FRAME_PROGRAM, 0) : position;
 }
 
 static TreePosition find_gap_position(CpuRecording *recording, TickKind kind) {
@@ -180,31 +229,42 @@ static TreePosition find_gap_position(CpuRecording *recording, TickKind kind) {
     return descend(recording, (TreePosition){.node = ROOT_NODE}, frame, 0);
 }
 
+static void assign(CpuRecording *recording, WaitingTicks *waiting, TickKind kind, const Record *stack,
+                   const MachineGroup *group) {
+    bool is_gap = kind >= FIRST_GAP_KIND;
+    bool is_waiting = is_gap || (group != NULL ? kind == TICK_STOPPED : is_idle(recording, stack, kind));
+    TreePosition position =
+        is_gap ? find_gap_position(recording, kind) : find_position(recording, stack, group, is_waiting);
+    int64_t cpu_time = is_waiting || kind == TICK_STOPPED || kind == TICK_RUNNABLE ? 0 : waiting->microseconds;
+    TychoLineTicks ticks = {position.lua_line, waiting->count, waiting->microseconds, cpu_time};
+    if (!call_tree_add_ticks(recording->tree, position.node, ticks)) {
+        position = (TreePosition){.node = call_tree_find_dropped(recording->tree)};
+        ticks.line = 0;
+        call_tree_add_ticks(recording->tree, position.node, ticks);
+    }
+    *waiting = (WaitingTicks){.node = position.node, .line = position.line};
+}
+
 // `stack` is not read if only gaps wait.
 static void assign_waiting_ticks(CpuRecording *recording, const Record *stack) {
-    TreePosition positions[TICK_KIND_COUNT] = {0};
     for (int kind = 0; kind < TICK_KIND_COUNT; kind++) {
-        WaitingTicks *waiting = &recording->waiting[kind];
-        if (waiting->count == 0) continue;
-        bool is_gap = kind >= FIRST_GAP_KIND, is_waiting = is_gap || is_idle(recording, stack, (TickKind)kind);
-        TreePosition position =
-            is_gap ? find_gap_position(recording, (TickKind)kind) : find_position(recording, stack, is_waiting);
-        int64_t cpu_time = is_waiting || kind == TICK_STOPPED || kind == TICK_RUNNABLE ? 0 : waiting->microseconds;
-        TychoLineTicks ticks = {position.lua_line, waiting->count, waiting->microseconds, cpu_time};
-        if (!call_tree_add_ticks(recording->tree, position.node, ticks)) {
-            position = (TreePosition){.node = call_tree_find_dropped(recording->tree)};
-            ticks.line = 0;
-            call_tree_add_ticks(recording->tree, position.node, ticks);
-        }
-        positions[kind] = position;
-        *waiting = (WaitingTicks){0};
+        if (recording->waiting[kind].count > 0)
+            assign(recording, &recording->waiting[kind], (TickKind)kind, stack, NULL);
+    }
+    MachineGroups *machine = recording->machine;
+    uint32_t group_count = machine != NULL ? machine->count : 0;
+    for (uint32_t index = 0; index < group_count; index++) {
+        MachineGroup *group = &machine->groups[index];
+        assign(recording, &group->ticks, group->kind, stack, group);
     }
     for (; recording->assigned_count < recording->sample_count; recording->assigned_count++) {
         TychoCpuSample *sample = &recording->samples[recording->assigned_count];
-        TreePosition position = positions[sample->node_id];
-        sample->node_id = position.node;
-        sample->line = position.line;
+        const WaitingTicks *ticks = group_count > 0 && sample->line > 0 ? &machine->groups[sample->line - 1].ticks
+                                                                        : &recording->waiting[sample->node_id];
+        sample->node_id = ticks->node;
+        sample->line = ticks->line;
     }
+    if (group_count > 0) machine_groups_clear(machine);
 }
 
 static bool reserve_site(CpuRecording *recording) {
@@ -279,6 +339,8 @@ TychoCpuProfile *recording_finish(CpuRecording *recording, int64_t now_microseco
     if (profile == NULL) return NULL;
     assign_waiting_ticks(recording, &recording->stack_from_outside);
     profile->frames = recording->frames;
+    profile->lacks_names = recording->options.is_native;
+    profile->splits_by_calling_line = recording->options.split_by_calling_line;
     profile->start_unix_microseconds = recording->start_unix_microseconds;
     profile->summary = (TychoCpuSummary){
         .title = strdup(recording->title != NULL ? recording->title : ""),

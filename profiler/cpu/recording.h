@@ -9,33 +9,10 @@
 
 #include "base/address_map.h"
 #include "profiler/cpu/call_tree.h"
-#include "profiler/cpu/tick_ring.h"
-
-// What a thread was doing at a tick. One that is not running may be blocked, or may only be waiting for a processor;
-// where the sampler cannot tell which, the stack's `has_slept` decides.
-typedef enum {
-    TICK_BUSY,
-    TICK_STOPPED_AFTER_WORK, // not running, but it has used about a tick of CPU time
-    TICK_JUST_SLEPT,         // it has run and is now asleep; under Lua code, it fell asleep only after answering
-    TICK_STOPPED,            // not running, and it has used less
-    TICK_RUNNABLE,           // likewise, and it is known to be waiting for a processor
-    TICK_IDLE,               // from Tycho_SetIdle, or the process was suspended
-
-    // These make up the gaps in which the state had no ticks, and need no stack.
-    TICK_OTHER_STATES, // its thread was working for another state
-    TICK_AT_REST,      // its thread slept, or it had none
-    TICK_NO_SAMPLER,   // the system had no thread to give
-    TICK_KIND_COUNT,
-    FIRST_GAP_KIND = TICK_OTHER_STATES
-} TickKind;
+#include "profiler/cpu/machine_groups.h"
 
 // The most samples that a recording without `max_samples` stores.
 enum { MAX_UNTHINNED_SAMPLES = 1 << 21 };
-
-typedef struct WaitingTicks {
-    uint64_t count;
-    int64_t microseconds;
-} WaitingTicks;
 
 typedef struct CpuRecording CpuRecording;
 struct CpuRecording {
@@ -56,10 +33,13 @@ struct CpuRecording {
     int64_t last_tick_microseconds;
     int64_t first_waiting_microseconds; // when the oldest tick that waits for a stack was added
     int64_t spare_cpu_microseconds;     // from a CPU timer, and less than a tick
+    int64_t queued_microseconds;        // spent waiting for a processor, since a native recording's last sample
     CallTree *tree;
     WaitingTicks waiting[TICK_KIND_COUNT];
+    MachineGroups *machine; // NULL unless it is native
 
-    TychoCpuSample *samples; // from `assigned_count` on, `node_id` holds a TickKind
+    TychoCpuSample
+        *samples; // from `assigned_count` on, `node_id` holds a TickKind, and `line` 0 or 1 + a group's index
     size_t sample_count;
     size_t sample_capacity;
     size_t assigned_count;
@@ -87,6 +67,14 @@ void recording_add_tick(CpuRecording *recording, int64_t now_microseconds, TickK
 
 // Adds as many busy ticks as that makes, which move `last_tick_microseconds` on by as much.
 void recording_add_cpu_time(CpuRecording *recording, int64_t microseconds);
+
+// In these two `stack` is NULL, unless a native recording has the C stack. The first is as above, and also gives that
+// stack the time that was queued. The second fills the time up to `end`, unless that is under half an interval.
+void recording_add_work(CpuRecording *recording, int64_t microseconds, const MachineStack *stack);
+void recording_add_sleep(CpuRecording *recording, int64_t end_microseconds, TickKind kind, const MachineStack *stack);
+
+// Adds a busy tick that takes none of the time, since a timer's ticks account for all of that.
+void recording_add_instant(CpuRecording *recording, const MachineStack *stack);
 
 // Fills the time up to `end` with `count` ticks of a gap, or if that is 0 with one for each interval. The first `busy`
 // microseconds of it are TICK_OTHER_STATES, and the rest are `kind`.

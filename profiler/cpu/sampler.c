@@ -3,9 +3,11 @@
 
 #include "base/fork.h"
 #include "profiler/cpu/sampler_thread.h"
+#include "profiler/cpu/thread_timers.h"
 #include "profiler/cpu/ticks.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 static uint32_t profiler_count; // under the sampler's lock
 
@@ -31,6 +33,7 @@ static void unlink_recording(CpuProfiler *cpu, CpuRecording *recording) {
     while (*link != NULL && *link != recording) link = &(*link)->next;
     if (*link == NULL) return;
     *link = recording->next;
+    if (recording->options.is_native) thread_timers_remove_native();
     sampler_thread_leave_cadence(recording->cadence);
     update_after_change(cpu);
 }
@@ -131,7 +134,7 @@ TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording)
     const TychoCpuOptions *options = &recording->options;
     lock_both(cpu);
     TychoStatus status = TYCHO_ERROR_OUT_OF_MEMORY;
-    if (state_samples_prepare(cpu, L)) {
+    if (state_samples_prepare(cpu, L, options->is_native)) {
         status =
             sampler_thread_join_cadence(options->interval_microseconds, options->precise_timing, &recording->cadence);
     }
@@ -140,6 +143,7 @@ TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording)
         recording->next = cpu->recordings;
         cpu->recordings = recording;
         update_after_change(cpu);
+        if (options->is_native) thread_timers_add_native();
     }
     unlock_both(cpu);
     return status;
@@ -171,6 +175,8 @@ bool sampler_sample_now(CpuProfiler *cpu, lua_State *L) {
     if (atomic_load(&cpu->max_depth) == 0) return false;
     observe_report_run(L);
     state_samples_capture(cpu, L);
+    MachineStack *machine = cpu->is_native ? malloc(sizeof *machine) : NULL;
+    if (machine != NULL) machine_stack_read_own(machine);
     lock_both(cpu);
     state_samples_drain(cpu);
     int64_t now = clock_now_microseconds();
@@ -178,9 +184,15 @@ bool sampler_sample_now(CpuProfiler *cpu, lua_State *L) {
         if (recording->is_stopping || recording->group != NULL) continue;
         fill_gap(cpu, recording, now);
         int64_t time = now > recording->last_tick_microseconds ? now : recording->last_tick_microseconds;
-        recording_add_tick(recording, time, atomic_load(&cpu->is_marked_idle) ? TICK_IDLE : TICK_BUSY);
+        bool is_idle = atomic_load(&cpu->is_marked_idle);
+        if (recording->options.is_native && !is_idle) {
+            recording_add_instant(recording, machine);
+        } else {
+            recording_add_tick(recording, time, is_idle ? TICK_IDLE : TICK_BUSY);
+        }
     }
     state_samples_give_captured(cpu);
     unlock_both(cpu);
+    free(machine);
     return true;
 }

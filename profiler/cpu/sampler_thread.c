@@ -167,12 +167,12 @@ void sampler_thread_follow_host(void) {
     if (host_threads_count_alive() == 0) {
         end_thread();
     } else if (cadences != NULL && state != SAMPLER_NOT_STARTED) {
-        ensure_running();
+        if (ensure_running()) thread_timers_start_for_native();
     }
 }
 
 void sampler_thread_start_in_child(void) {
-    if (cadences != NULL && state == SAMPLER_NOT_STARTED) ensure_running();
+    if (cadences != NULL && state == SAMPLER_NOT_STARTED && ensure_running()) thread_timers_start_for_native();
 }
 
 void sampler_thread_end_if_unused(void) {

@@ -21,12 +21,32 @@ static CpuProfiler *cpu_of(const Profiler *profiler) {
 
 static void give_timer_ticks(CpuProfiler *cpu, int64_t microseconds) {
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
-        if (!recording->is_stopping) recording_add_cpu_time(recording, microseconds);
+        if (!recording->is_stopping && !recording->options.is_native) recording_add_cpu_time(recording, microseconds);
     }
+}
+
+static void give_work(CpuProfiler *cpu, int64_t microseconds, const MachineStack *stack) {
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (!recording->is_stopping && recording->options.is_native) recording_add_work(recording, microseconds, stack);
+    }
+}
+
+static uint64_t count_machine_ring(const CpuProfiler *cpu) {
+    const MachineRing *ring = cpu->machine_ring;
+    return ring != NULL ? machine_ring_count_pushed(ring) : 0;
+}
+
+static void give_machine_stacks(CpuProfiler *cpu, uint64_t ring_count) {
+    if (ring_count == 0) return;
+    uint32_t microseconds;
+    for (const MachineStack *stack; (stack = machine_ring_pop(cpu->machine_ring, ring_count, &microseconds)) != NULL;)
+        give_work(cpu, microseconds, stack);
+    if (cpu->unrecorded_microseconds > 0) give_work(cpu, atomic_exchange(&cpu->unrecorded_microseconds, 0), NULL);
 }
 
 static void give_to_recordings(CpuProfiler *cpu, const Record *record) {
     if (record->header.timer_microseconds > 0) give_timer_ticks(cpu, record->header.timer_microseconds);
+    give_machine_stacks(cpu, record->header.machine_ring_count);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         recording_add_record(recording, record);
     }
@@ -35,11 +55,14 @@ static void give_to_recordings(CpuProfiler *cpu, const Record *record) {
 bool state_samples_drain(CpuProfiler *cpu) {
     SampleBuffers *buffers = cpu->buffers;
     bool has_stack = false;
+    // Counted first, so that none of these can wait for a Lua stack that is older than it.
+    uint64_t machine_ring_count = count_machine_ring(cpu);
     while (buffers != NULL && tick_ring_pop(&buffers->ring, &buffers->popped)) {
         has_stack |= buffers->popped.header.kind == RECORD_STACK;
         give_to_recordings(cpu, &buffers->popped);
     }
     if (atomic_load(&cpu->timer_microseconds) > 0) give_timer_ticks(cpu, atomic_exchange(&cpu->timer_microseconds, 0));
+    give_machine_stacks(cpu, machine_ring_count);
     return has_stack;
 }
 
@@ -51,7 +74,8 @@ void state_samples_give_captured(CpuProfiler *cpu) {
 
 // A full ring is emptied on the spot, so nothing is lost.
 static void send_captured(CpuProfiler *cpu) {
-    if (tick_ring_push(&cpu->buffers->ring, &cpu->buffers->captured)) return;
+    bool is_crowded = cpu->machine_ring != NULL && machine_ring_is_half_full(cpu->machine_ring);
+    if (!is_crowded && tick_ring_push(&cpu->buffers->ring, &cpu->buffers->captured)) return;
     mutex_lock(&cpu->profiler->lock);
     state_samples_drain(cpu);
     state_samples_give_captured(cpu);
@@ -66,18 +90,22 @@ static bool check_for_sleep(CpuProfiler *cpu) {
     return cpu->sleep_count < 0 || cpu->sleep_count != before;
 }
 
-void state_samples_read_stack(Profiler *profiler, const SamplePoint *point, StackRequest request, Record *stack) {
-    uint32_t count = stack_capture(profiler->code_map, point->thread, request, stack->frames, stack->lines);
+void state_samples_read_stack(Profiler *profiler, const SamplePoint *point, StackRequest request, bool with_positions,
+                              Record *stack) {
+    uint32_t count = stack_capture_with_positions(profiler->code_map, point->thread, request, stack->frames,
+                                                  stack->lines, with_positions ? stack->positions : NULL);
     if (point->leaf != NULL) {
         stack->frames[count] = code_map_find_function(profiler->code_map, point->leaf);
+        if (with_positions) stack->positions[count] = NO_STACK_POSITION;
         stack->lines[count++] = 0;
     }
-    stack->header = (RecordHeader){RECORD_STACK, count, point->thread, .is_collecting = point->is_collecting};
+    stack->header = (RecordHeader){RECORD_STACK, count, point->thread, .is_collecting = point->is_collecting,
+                                   .has_positions = with_positions};
 }
 
 static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_depth) {
     Record *stack = &cpu->buffers->captured;
-    state_samples_read_stack(cpu->profiler, point, (StackRequest){.max_depth = max_depth}, stack);
+    state_samples_read_stack(cpu->profiler, point, (StackRequest){.max_depth = max_depth}, cpu->is_native, stack);
     stack->header.has_slept = check_for_sleep(cpu);
 }
 
@@ -100,7 +128,9 @@ static void answer(CpuProfiler *cpu, const SamplePoint *point) {
     uint32_t max_depth = atomic_load(&cpu->max_depth);
     if (max_depth == 0) return;
     int64_t start = clock_now_microseconds(), timer_microseconds = atomic_exchange(&cpu->timer_microseconds, 0);
+    uint64_t machine_ring_count = count_machine_ring(cpu);
     capture(cpu, point, max_depth);
+    cpu->buffers->captured.header.machine_ring_count = machine_ring_count;
     cpu->buffers->captured.header.timer_microseconds = timer_microseconds;
     if (cpu->buffers->captured.header.frame_count > max_depth) back_off_after_deep_stack(cpu, start);
     send_captured(cpu);
@@ -142,12 +172,14 @@ void state_samples_detach(CpuProfiler *cpu) {
     cpu->profiler->on_cache_miss = NULL;
     observe_set_sample_callback(cpu->profiler->observation, NULL, NULL);
     free(cpu->buffers);
+    free(cpu->machine_ring);
 }
 
 // ---- With the lock ----
 
 // Most of the buffers' pages are never touched, unless stacks are deep.
-bool state_samples_prepare(CpuProfiler *cpu, lua_State *L) {
+bool state_samples_prepare(CpuProfiler *cpu, lua_State *L, bool is_native) {
+    if (is_native && cpu->machine_ring == NULL && (cpu->machine_ring = machine_ring_create()) == NULL) return false;
     if (L != NULL && cpu->recordings == NULL) check_for_sleep(cpu);
     if (cpu->buffers == NULL) {
         if ((cpu->buffers = malloc(sizeof *cpu->buffers)) == NULL) return false;
@@ -160,9 +192,12 @@ bool state_samples_prepare(CpuProfiler *cpu, lua_State *L) {
 
 void state_samples_update(CpuProfiler *cpu) {
     uint32_t max_depth = 0;
+    bool is_native = false;
     for (const CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (recording->options.max_depth > max_depth) max_depth = recording->options.max_depth;
+        is_native |= recording->options.is_native;
     }
+    cpu->is_native = is_native;
     atomic_store(&cpu->max_depth, max_depth);
 }
 
@@ -181,6 +216,12 @@ void state_samples_count_timer_tick(CpuProfiler *cpu, int64_t period_microsecond
     state_samples_request(cpu, clock_now_microseconds());
 }
 
+void state_samples_add_machine_stack(CpuProfiler *cpu, const MachineStack *stack, uint32_t microseconds) {
+    if (atomic_load(&cpu->is_marked_idle)) return;
+    if (!machine_ring_push(cpu->machine_ring, stack, microseconds)) cpu->unrecorded_microseconds += microseconds;
+    state_samples_request(cpu, clock_now_microseconds());
+}
+
 // A VM that runs answers soon. If it has still not answered once its stack has been read, that stack did not change
 // during the reading. If it has, no tick waits, and the stack is not used.
 static void capture_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
@@ -189,7 +230,7 @@ static void capture_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
     int64_t asked_at = was_asked ? recording->first_waiting_microseconds : clock_now_microseconds();
     request_stack(cpu);
     Record *stack = &recording->stack_from_outside;
-    stack->header = (RecordHeader){.kind = RECORD_STACK, .has_slept = true};
+    stack->header = (RecordHeader){.kind = RECORD_STACK, .has_slept = true, .has_positions = true};
     if (!observe_is_in_call(profiler->main_thread)) return;
     while (recording_has_waiting_ticks(recording) && clock_now_microseconds() < asked_at + ANSWER_MICROSECONDS) {
         mutex_unlock(&profiler->lock);
@@ -199,8 +240,9 @@ static void capture_from_outside(CpuProfiler *cpu, CpuRecording *recording) {
     }
     if (!recording_has_waiting_ticks(recording)) return;
     mutex_unlock(&profiler->lock);
-    stack->header.frame_count = stack_capture_from_outside(profiler->code_map, recording->options.max_depth,
-                                                           stack->frames, stack->lines, &stack->header.coroutine);
+    stack->header.frame_count =
+        stack_capture_from_outside(profiler->code_map, recording->options.max_depth, stack->frames, stack->lines,
+                                   stack->positions, &stack->header.coroutine);
     mutex_lock(&profiler->lock);
 }
 

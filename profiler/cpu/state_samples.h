@@ -9,6 +9,7 @@
 #define TYCHO_PROFILER_CPU_STATE_SAMPLES_H
 
 #include "profiler/cpu/cpu_profiler.h"
+#include "profiler/cpu/machine_ring.h"
 #include "profiler/cpu/recording.h"
 #include "profiler/stacks/stack_capture.h"
 #include "vm/observe/interrupts.h"
@@ -41,6 +42,9 @@ struct CpuProfiler {
     _Atomic int64_t timer_microseconds;        // the ticks of a CPU timer that have not been answered
     atomic_bool wants_stack;                   // the VM is also asked to poll for other reasons
     atomic_bool is_marked_idle;
+    atomic_bool is_native;                   // one of the recordings is
+    _Atomic(MachineRing *) machine_ring;     // NULL until one is
+    _Atomic int64_t unrecorded_microseconds; // CPU time whose C stacks found the ring full
 
     // The VM thread.
     long sleep_count;
@@ -54,15 +58,19 @@ void state_samples_attach(CpuProfiler *cpu);
 void state_samples_detach(CpuProfiler *cpu);
 
 // On the VM thread, inside a SampleCallback.
-void state_samples_read_stack(Profiler *profiler, const SamplePoint *point, StackRequest request, Record *stack);
+void state_samples_read_stack(Profiler *profiler, const SamplePoint *point, StackRequest request, bool with_positions,
+                              Record *stack);
 
 // In a signal handler, on the VM thread: counts a tick of its CPU timer, and asks for the stack.
 void state_samples_count_timer_tick(CpuProfiler *cpu, int64_t period_microseconds);
 
+// Likewise, for the native recordings, with the C stack that the signal interrupted.
+void state_samples_add_machine_stack(CpuProfiler *cpu, const MachineStack *stack, uint32_t microseconds);
+
 // The rest need the lock. `L` is the running state on the VM thread, and NULL on any other.
 
 // Gets ready for a recording. Returns false if there is no memory.
-bool state_samples_prepare(CpuProfiler *cpu, lua_State *L);
+bool state_samples_prepare(CpuProfiler *cpu, lua_State *L, bool is_native);
 
 // For when the list of recordings has changed.
 void state_samples_update(CpuProfiler *cpu);

@@ -62,7 +62,7 @@ void cpu_stress_sample(Profiler *profiler, const SamplePoint *point) {
     Stress *stress = (Stress *)profiler_find_part(profiler, &part_type);
     if (stress == NULL) return;
     StackRequest request = {.max_depth = MAX_DEPTH, .keeps_leaf_only = stress->sample_count < stress->next_whole_walk};
-    state_samples_read_stack(profiler, point, request, &stress->captured);
+    state_samples_read_stack(profiler, point, request, true, &stress->captured);
     if (stress->captured.header.frame_count > MAX_DEPTH && !request.keeps_leaf_only) {
         stress->next_whole_walk = stress->sample_count + SAMPLES_BETWEEN_WHOLE_WALKS;
     }

@@ -19,15 +19,25 @@ static uint64_t copy_out(const TickRing *ring, uint64_t position, void *target, 
     return position + length;
 }
 
+static size_t count_position_bytes(const Record *record) {
+    return record->header.has_positions ? record->header.frame_count * sizeof *record->positions : 0;
+}
+
+bool tick_ring_is_empty(const TickRing *ring) {
+    return ring->pushed_bytes == ring->popped_bytes;
+}
+
 bool tick_ring_push(TickRing *ring, const Record *record) {
     size_t frame_bytes = record->header.frame_count * sizeof *record->frames;
     size_t line_bytes = record->header.frame_count * sizeof *record->lines;
     uint64_t position = atomic_load_explicit(&ring->pushed_bytes, memory_order_relaxed);
     uint64_t used = position - atomic_load_explicit(&ring->popped_bytes, memory_order_acquire);
-    if (used + sizeof record->header + frame_bytes + line_bytes > TICK_RING_BYTES) return false;
+    if (used + sizeof record->header + frame_bytes + line_bytes + count_position_bytes(record) > TICK_RING_BYTES)
+        return false;
     position = copy_in(ring, position, &record->header, sizeof record->header);
     position = copy_in(ring, position, record->frames, frame_bytes);
     position = copy_in(ring, position, record->lines, line_bytes);
+    position = copy_in(ring, position, record->positions, count_position_bytes(record));
     atomic_store_explicit(&ring->pushed_bytes, position, memory_order_release);
     return true;
 }
@@ -38,6 +48,7 @@ bool tick_ring_pop(TickRing *ring, Record *out) {
     position = copy_out(ring, position, &out->header, sizeof out->header);
     position = copy_out(ring, position, out->frames, out->header.frame_count * sizeof *out->frames);
     position = copy_out(ring, position, out->lines, out->header.frame_count * sizeof *out->lines);
+    position = copy_out(ring, position, out->positions, count_position_bytes(out));
     atomic_store_explicit(&ring->popped_bytes, position, memory_order_release);
     return true;
 }

@@ -6,6 +6,7 @@
 #ifndef TYCHO_PROFILER_CPU_TICK_RING_H
 #define TYCHO_PROFILER_CPU_TICK_RING_H
 
+#include "base/stack_position.h"
 #include "profiler/state/profiler.h"
 
 #include <stdatomic.h>
@@ -24,7 +25,9 @@ typedef struct RecordHeader {
     bool is_collecting;
     bool has_slept; // the thread has blocked since its last stack
     bool gave_up;
-    int64_t timer_microseconds; // the ticks of a CPU timer that this stack answers
+    bool has_positions;
+    uint64_t machine_ring_count; // the C stacks from before this count go with this stack, or with an earlier one
+    int64_t timer_microseconds;  // the ticks of a CPU timer that this stack answers
     const char *reason;
 } RecordHeader;
 
@@ -32,6 +35,7 @@ typedef struct Record {
     RecordHeader header;
     FrameId frames[MAX_SAMPLED_FRAMES]; // outermost first
     int32_t lines[MAX_SAMPLED_FRAMES];
+    StackPosition positions[MAX_SAMPLED_FRAMES];
 } Record;
 
 // It is empty if both counters are 0. The counters have the bytes between them, so that they do not share a cache line.
@@ -43,6 +47,8 @@ typedef struct TickRing {
 
 // Returns false, having done nothing, if there is no room. A very deep stack never finds any.
 bool tick_ring_push(TickRing *ring, const Record *record);
+
+bool tick_ring_is_empty(const TickRing *ring);
 
 // Returns false if the ring is empty.
 bool tick_ring_pop(TickRing *ring, Record *out);

@@ -1,6 +1,7 @@
 // One round of the sampler. See ticks.h.
 #include "profiler/cpu/ticks.h"
 
+#include "profiler/cpu/native_ticks.h"
 #include "profiler/cpu/state_samples.h"
 #include "profiler/cpu/thread_timers.h"
 
@@ -130,7 +131,9 @@ static void note_visit(CpuRecording *recording, const HostThread *thread) {
 static void add_tick(CpuRecording *recording, const HostThread *thread, TickKind kind) {
     const Cadence *cadence = recording->cadence;
     if (recording->group != NULL) recording->last_tick_microseconds = cadence->previous_microseconds;
-    if (thread->timer.is_running) {
+    if (thread_timer_serves_native(thread, recording)) {
+        native_ticks_add(recording, thread, kind);
+    } else if (thread->timer.replaces_ticks && !recording->options.is_native) {
         add_tick_beside_timer(recording, thread, kind);
     } else if (recording->last_tick_microseconds < cadence->latest_microseconds) {
         recording_add_tick(recording, cadence->latest_microseconds, kind);
@@ -142,14 +145,16 @@ static void add_tick(CpuRecording *recording, const HostThread *thread, TickKind
 static TickKind tick_state(CpuProfiler *cpu, HostThread *thread, TickContext context) {
     mutex_lock(&cpu->profiler->lock);
     context.has_answered = state_samples_drain(cpu);
-    bool is_wanted = false;
+    bool is_wanted = false, wants_blocked_stack = false;
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (!wants_tick(recording)) continue;
         if (!is_wanted) state_samples_request(cpu, context.now_nanoseconds / 1000);
         is_wanted = true;
+        wants_blocked_stack |= recording->options.is_native && recording->group == NULL;
         ticks_fill_gap(recording, thread, recording->cadence->previous_microseconds);
     }
     TickKind kind = classify(thread, &context, atomic_load(&cpu->is_marked_idle));
+    if (wants_blocked_stack) native_ticks_read_blocked_stack(cpu, thread, context.watcher, kind);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (wants_tick(recording)) add_tick(recording, thread, kind);
     }
@@ -164,7 +169,7 @@ bool ticks_give_to_all(TickContext context) {
         const TrackedState *state = host_thread_find_state(thread);
         CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
         TickKind kind = cpu != NULL ? tick_state(cpu, thread, context) : classify(thread, &context, false);
-        if (thread->timer.is_running) {
+        if (thread->timer.replaces_ticks) {
             count_timer_ticks_in_groups(&thread->timer);
         } else if (is_cpu_time(kind)) {
             count_in_groups(state);
@@ -182,14 +187,13 @@ static void add_skipped(CpuRecording *recording, const HostThread *thread, int64
     const Cadence *cadence = recording->cadence;
     if (recording->is_stopping || !recording_has_waiting_ticks(recording)) return;
     if (recording->group != NULL && recording->group->cadence == NULL) return;
-    recording_add_cpu_time(recording, cpu_microseconds);
+    bool has_timer = thread_timer_serves_native(thread, recording);
+    if (!has_timer) recording_add_cpu_time(recording, cpu_microseconds);
     if (recording->group != NULL || !cadence->is_ticking) return;
     if (recording->visit_microseconds < cadence->previous_microseconds) return;
-    int64_t start = recording->last_tick_microseconds, length = cadence->latest_microseconds - start;
-    int64_t count = length > 0 ? (length + cadence->interval_microseconds / 2) / cadence->interval_microseconds : 0;
-    for (int64_t tick = 1; tick <= count; tick++) {
-        recording_add_tick(recording, cadence->latest_microseconds - (count - tick) * (length / count), TICK_STOPPED);
-    }
+    const ThreadStacks *stacks = thread->timer.stacks;
+    recording_add_sleep(recording, cadence->latest_microseconds, TICK_STOPPED,
+                        has_timer && stacks->is_blocked ? &stacks->blocked : NULL);
     note_visit(recording, thread);
 }
 

@@ -641,8 +641,8 @@ typedef struct TychoStackShotOptions {
 /// once more at lua_close, or at exit() if that comes first. A report is dropped if stderr accepts nothing for two
 /// seconds. If the thread that took the latest shot ends, the printing pauses until the next shot.
 ///
-/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY; or TYCHO_ERROR_NO_THREAD, in which case
-/// the shot still counts towards the last report.
+/// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT, TYCHO_ERROR_NOT_SUPPORTED or TYCHO_ERROR_OUT_OF_MEMORY; or
+/// TYCHO_ERROR_NO_THREAD, in which case the shot still counts towards the last report.
 TYCHO_API TychoStatus Tycho_TakeStackShot(lua_State *L, const char *site, const TychoStackShotOptions *options);
 
 /// A stack shot whose site is named after the line that it is on. The other two macros only serve this one.

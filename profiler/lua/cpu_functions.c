@@ -168,6 +168,7 @@ static int start(lua_State *L) {
         {"split_by_calling_line", OPTION_BOOLEAN, offsetof(TychoCpuOptions, split_by_calling_line), 0, 0},
         {"plain_names", OPTION_BOOLEAN, offsetof(TychoCpuOptions, plain_names), 0, 0},
         {"precise_timing", OPTION_BOOLEAN, offsetof(TychoCpuOptions, precise_timing), 0, 0},
+        {"native", OPTION_BOOLEAN, offsetof(TychoCpuOptions, is_native), 0, 0},
         {0},
     };
     TychoCpuOptions options = {.size = sizeof options};

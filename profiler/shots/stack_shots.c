@@ -6,7 +6,8 @@
 #include "base/thread.h"
 #include "profiler/output/standard_error.h"
 #include "profiler/shots/shot_sites.h"
-#include "profiler/stacks/stack_capture.h"
+#include "profiler/stacks/machine_names.h"
+#include "profiler/stacks/mixed_stack.h"
 #include "profiler/state/options_struct.h"
 #include "profiler/state/profiler.h"
 
@@ -192,6 +193,43 @@ static uint32_t capture(StackShots *shots, lua_State *L, uint32_t frames, uint32
     return 1;
 }
 
+// Enough for the frames that the merging drops.
+enum { SPARE_FRAMES = 8 };
+
+typedef struct NativeShot {
+    MachineStack machine;
+    FrameId frames[TYCHO_MAX_DEPTH + 1];
+    int32_t lines[TYCHO_MAX_DEPTH + 1];
+} NativeShot;
+
+// Likewise, with C frames. They are named at once, since the last report may be printed where nothing can allocate.
+// Returns 0 if there is no memory.
+static uint32_t capture_native(StackShots *shots, lua_State *L, uint32_t frames, uint32_t skip) {
+    NativeShot *shot = malloc(sizeof *shot);
+    if (shot == NULL) return 0;
+    machine_stack_read_own(&shot->machine);
+    uint64_t depth = (uint64_t)frames + skip + SPARE_FRAMES;
+    StackRequest request = {.max_depth = depth < TYCHO_MAX_DEPTH ? depth : TYCHO_MAX_DEPTH, .keeps_leaf_only = true};
+    uint32_t left =
+        mixed_stack_capture(shots->profiler->code_map, L, &shot->machine, request, shot->frames, shot->lines);
+    machine_names_update(shots->profiler->frames);
+    uint32_t count = 0;
+    while (left-- > 0 && count < frames) {
+        const NamedFrame own = {shot->frames[left], shot->lines[left]}, *names;
+        uint32_t name_count = machine_names_expand(shots->profiler->frames, own.frame, &names);
+        for (uint32_t index = name_count > 0 ? name_count : 1; index-- > 0 && count < frames;) {
+            NamedFrame frame = name_count > 0 ? names[index] : own;
+            shots->frames[count] = frame.frame;
+            shots->lines[count] = frame.line;
+            count += skip == 0;
+            skip -= skip > 0;
+        }
+    }
+    free(shot);
+    stack_reverse(shots->frames, shots->lines, count);
+    return count > 0 ? count : capture(shots, L, 1, UINT32_MAX);
+}
+
 // Needs the lock.
 static TychoStatus count_shot(StackShots *shots, SiteKey key, uint32_t depth, uint32_t top) {
     ShotSite *site = shot_sites_find(&shots->sites, key);
@@ -221,7 +259,13 @@ static TychoStatus take_shot(lua_State *L, const char *name, const TychoStackSho
         key = (SiteKey){NULL, shots->frames[0], shots->lines[0]};
         chosen.skip++;
     }
-    uint32_t depth = capture(shots, L, chosen.frames == 0 ? DEFAULT_FRAMES : chosen.frames, chosen.skip);
+    const Profiler *profiler = shots->profiler;
+    bool is_native =
+        (chosen.is_native || profiler->prefers_native_cpu || profiler->prefers_native_heap) && machine_stack_prepare();
+    if (chosen.is_native && !is_native) return TYCHO_ERROR_NOT_SUPPORTED;
+    uint32_t frames = chosen.frames == 0 ? DEFAULT_FRAMES : chosen.frames;
+    uint32_t depth = (is_native ? capture_native : capture)(shots, L, frames, chosen.skip);
+    if (depth == 0) return TYCHO_ERROR_OUT_OF_MEMORY;
 
     mutex_lock(&shots->profiler->lock);
     TychoStatus status = shots->has_finished ? TYCHO_OK : count_shot(shots, key, depth, chosen.top);

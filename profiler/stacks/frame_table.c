@@ -6,6 +6,7 @@
 #include "base/file_time.h"
 #include "base/hash.h"
 #include "base/thread.h"
+#include "profiler/stacks/machine_names.h"
 #include "profiler/stacks/namesake_numbers.h"
 #include "profiler/stacks/script_text.h"
 
@@ -51,6 +52,7 @@ struct FrameTable {
     AddressMap scripts_by_hash;
     AddressMap lookalike_counts; // by the hash of a name or a url that may be given a number
     StateIdentity state;
+    MachineNames *machine_names; // NULL until there is a machine frame
     uint32_t text_script_count;
     uint32_t named_script_count;
     ScriptId other_chunks; // 0 until it is needed
@@ -134,15 +136,15 @@ static FrameId append_frame(FrameTable *table, TychoFrame frame, uint64_t identi
     if (frame.kind == TYCHO_FRAME_LUA && identity != 0) count = find_lookalike_count(table, hash);
     if (frame.kind == TYCHO_FRAME_NATIVE && frame.id >= FIXED_FRAME_COUNT) before = namesake_number(hash, identity) - 1;
     size_t bytes;
-    char *name =
-        *block != NULL && count != NULL ? copy_name(table, frame.name, *count + 1, frame.qualifier, &bytes) : NULL;
+    const char **extra = frame.kind == TYCHO_FRAME_MACHINE ? &frame.url : &frame.qualifier;
+    char *name = *block != NULL && count != NULL ? copy_name(table, frame.name, *count + 1, *extra, &bytes) : NULL;
     if (name == NULL || !address_map_put(&table->frames_by_hash, key, frame.id)) {
         free(name);
         return FRAME_DROPPED;
     }
     ++*count;
     frame.name = name;
-    if (frame.qualifier != NULL) frame.qualifier = name + strlen(name) + 1;
+    if (*extra != NULL) *extra = name + strlen(name) + 1;
     table->name_bytes += bytes;
     (*block)[slot.index] = (Entry){frame, identity, clock_unix_nanoseconds()};
     table->frame_count++;
@@ -217,6 +219,15 @@ FrameId frame_table_add_zone(FrameTable *table, const char *name) {
     return add_frame(table, (TychoFrame){.kind = TYCHO_FRAME_ZONE, .name = name, .url = ""}, 0);
 }
 
+FrameId frame_table_add_machine(FrameTable *table, TychoFrame frame, uint64_t identity) {
+    frame.kind = TYCHO_FRAME_MACHINE;
+    return add_frame(table, frame, identity);
+}
+
+MachineNames **frame_table_machine_names(FrameTable *table) {
+    return &table->machine_names;
+}
+
 FrameId frame_table_find_with_plain_name(FrameTable *table, FrameId id) {
     TychoFrame frame = *frame_table_get(table, id);
     if (frame.kind != TYCHO_FRAME_LUA || strchr(frame.name, '(') != NULL) return id;
@@ -269,6 +280,7 @@ void frame_table_release(FrameTable *table) {
     }
     for (size_t block = 0; block < MAX_BLOCKS; block++) free(table->frame_blocks[block]);
     for (size_t block = 0; block < MAX_BLOCKS; block++) free(table->script_blocks[block]);
+    machine_names_destroy(table->machine_names);
     address_map_clear(&table->frames_by_hash);
     address_map_clear(&table->scripts_by_hash);
     address_map_clear(&table->lookalike_counts);

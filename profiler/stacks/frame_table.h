@@ -18,6 +18,7 @@
 typedef uint32_t FrameId;
 typedef uint32_t ScriptId;
 typedef struct FrameTable FrameTable;
+typedef struct MachineNames MachineNames;
 
 // Every table starts with these.
 enum {
@@ -62,6 +63,11 @@ FrameId frame_table_add_zone(FrameTable *table, const char *name);
 // For a C function whose name others may have. `identity` tells them apart; frame_table_add_native uses 0.
 FrameId frame_table_add_distinct_native(FrameTable *table, const char *name, uint64_t identity);
 
+// These two are for machine_names.c. The first copies the frame's name and url, and frames with the same name, line and
+// `identity` are one. The second needs the lock.
+FrameId frame_table_add_machine(FrameTable *table, TychoFrame frame, uint64_t identity);
+MachineNames **frame_table_machine_names(FrameTable *table);
+
 // Returns a frame for the same Lua function that is named "deposit" instead of "Account:deposit". Returns `id` for
 // other kinds of frame, or if the table is full.
 FrameId frame_table_find_with_plain_name(FrameTable *table, FrameId id);
@@ -89,7 +95,7 @@ StateTitle frame_table_state_title(const FrameTable *table);
 // The path of the first file among the first few scripts, or NULL.
 const char *frame_table_find_first_file(const FrameTable *table);
 
-// For fork().
+// Also for fork().
 void frame_table_lock(FrameTable *table);
 void frame_table_unlock(FrameTable *table);
 

@@ -9,10 +9,12 @@ typedef struct Capture {
     CodeMap *code_map;
     FrameId *frames;
     int32_t *lines;
+    StackPosition *positions;
     uint32_t count;
 } Capture;
 
-static void capture_add(Capture *capture, FrameId frame, int32_t line) {
+static void capture_add(Capture *capture, FrameId frame, int32_t line, StackPosition position) {
+    if (capture->positions != NULL) capture->positions[capture->count] = position;
     if (capture->lines != NULL) capture->lines[capture->count] = line;
     capture->frames[capture->count++] = frame;
 }
@@ -24,21 +26,35 @@ static void capture_read(Capture *capture, FrameWalk *walk, uint32_t count) {
         if (frame.native != NULL && observe_is_part_of_require(&frame)) continue;
         bool has_line = capture->lines != NULL && frame.prototype != NULL;
         capture_add(capture, code_map_find_frame(capture->code_map, &frame),
-                    has_line ? observe_find_line(frame.prototype, frame.offset) : 0);
+                    has_line ? observe_find_line(frame.prototype, frame.offset) : 0,
+                    capture->positions != NULL ? observe_find_c_caller(&frame.position) : NO_STACK_POSITION);
     }
 }
 
-static void capture_reverse(const Capture *capture) {
-    for (uint32_t low = 0, high = capture->count; low + 1 < high; low++) {
-        high--;
-        FrameId frame = capture->frames[low];
-        capture->frames[low] = capture->frames[high];
-        capture->frames[high] = frame;
-        if (capture->lines == NULL) continue;
-        int32_t line = capture->lines[low];
-        capture->lines[low] = capture->lines[high];
-        capture->lines[high] = line;
+static void reverse_words(uint32_t *words, uint32_t count) {
+    for (uint32_t low = 0; words != NULL && low < count / 2; low++) {
+        uint32_t word = words[low];
+        words[low] = words[count - 1 - low];
+        words[count - 1 - low] = word;
     }
+}
+
+void stack_reverse(FrameId *frames, int32_t *lines, uint32_t count) {
+    reverse_words(frames, count);
+    reverse_words((uint32_t *)lines, count);
+}
+
+static void capture_reverse(const Capture *capture) {
+    stack_reverse(capture->frames, capture->lines, capture->count);
+    reverse_words(capture->positions, capture->count);
+}
+
+static StackPosition find_next_c_caller(const Capture *capture, FrameWalk walk) {
+    for (; capture->positions != NULL && walk.thread != NULL; observe_skip_frames(&walk, 1)) {
+        StackPosition position = observe_find_c_caller(&walk);
+        if (position != NO_STACK_POSITION) return position;
+    }
+    return NO_STACK_POSITION;
 }
 
 // Moves `walk` to the last `count` frames, going over each frame about once. Returns whether it passed any.
@@ -60,6 +76,7 @@ static bool skip_to_root_end(FrameWalk *walk, uint32_t count) {
 // Adds the outermost `count` frames. An unnamed C function at the root belongs to the host and is left out, so this
 // looks at one frame more than it needs.
 static void capture_root_end(Capture *capture, FrameWalk walk, uint32_t count) {
+    StackPosition next_c_caller = find_next_c_caller(capture, walk);
     bool is_truncated = skip_to_root_end(&walk, count + 1);
     FrameWalk end = walk, last = walk;
     size_t left = observe_skip_frames(&end, count + 1);
@@ -72,12 +89,17 @@ static void capture_root_end(Capture *capture, FrameWalk walk, uint32_t count) {
         left -= observe_skip_frames(&walk, 1);
         is_truncated = true;
     }
-    if (is_truncated) capture_add(capture, FRAME_TRUNCATED, 0);
+    if (is_truncated) capture_add(capture, FRAME_TRUNCATED, 0, next_c_caller);
     capture_read(capture, &walk, (uint32_t)left);
 }
 
 uint32_t stack_capture(CodeMap *code_map, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines) {
-    Capture capture = {code_map, frames, lines, 0};
+    return stack_capture_with_positions(code_map, L, request, frames, lines, NULL);
+}
+
+uint32_t stack_capture_with_positions(CodeMap *code_map, lua_State *L, StackRequest request, FrameId *frames,
+                                      int32_t *lines, StackPosition *positions) {
+    Capture capture = {code_map, frames, lines, positions, 0};
     FrameWalk walk = observe_walk_frames(L);
     observe_skip_frames(&walk, request.skip);
     uint32_t root_frame_count = request.keeps_leaf_only ? 0 : stack_root_frame_count(request.max_depth);
@@ -86,6 +108,8 @@ uint32_t stack_capture(CodeMap *code_map, lua_State *L, StackRequest request, Fr
         if (capture.count > 0 && frames[capture.count - 1] == FRAME_UNNAMED_NATIVE) capture.count--;
     } else if (!request.keeps_leaf_only) {
         capture_root_end(&capture, walk, root_frame_count);
+    } else if (positions != NULL && capture.count > 0 && positions[capture.count - 1] == NO_STACK_POSITION) {
+        positions[capture.count - 1] = find_next_c_caller(&capture, walk);
     }
     capture_reverse(&capture);
     return capture.count;
@@ -106,13 +130,13 @@ static bool add_outside_frame(void *context, const OutsideFrame *frame) {
     FrameId id = frame->native != NULL
                      ? code_map_find_function_from_outside(capture->code_map, frame->native, frame->name)
                      : frame_table_add_lua(outside->frame_table, &frame->function);
-    capture_add(capture, id, frame->line);
+    capture_add(capture, id, frame->line, frame->c_caller);
     return true;
 }
 
 uint32_t stack_capture_from_outside(CodeMap *code_map, uint32_t max_depth, FrameId *frames, int32_t *lines,
-                                    const lua_State **out_coroutine) {
-    OutsideCapture outside = {{code_map, frames, lines, 0}, code_map_frames(code_map), max_depth, NULL};
+                                    StackPosition *positions, const lua_State **out_coroutine) {
+    OutsideCapture outside = {{code_map, frames, lines, positions, 0}, code_map_frames(code_map), max_depth, NULL};
     Capture *capture = &outside.capture;
     Observation *observation = code_map_observation(code_map);
     if (observe_walk_from_outside(observation, add_outside_frame, &outside)) {
@@ -122,9 +146,9 @@ uint32_t stack_capture_from_outside(CodeMap *code_map, uint32_t max_depth, Frame
         if (capture->count == 0 && entered != NULL) {
             NameBuffer buffer;
             NativeName name = observe_name_address(entered, &buffer);
-            capture_add(capture, code_map_find_function_from_outside(code_map, entered, name), 0);
+            capture_add(capture, code_map_find_function_from_outside(code_map, entered, name), 0, NO_STACK_POSITION);
         }
-        if (capture->count > 0) capture_add(capture, FRAME_TRUNCATED, 0);
+        if (capture->count > 0) capture_add(capture, FRAME_TRUNCATED, 0, NO_STACK_POSITION);
     }
     capture_reverse(capture);
     *out_coroutine = outside.coroutine;

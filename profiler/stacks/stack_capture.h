@@ -18,10 +18,18 @@ typedef struct StackRequest {
 // own and is left out, so the count is 0 while the host runs.
 uint32_t stack_capture(CodeMap *code_map, lua_State *L, StackRequest request, FrameId *frames, int32_t *lines);
 
-// stack_capture for another thread, while the VM leaves a sample request unanswered. Where the callers cannot be read,
+// Likewise, for mixed_stack.h. `positions` gets each frame's observe_find_c_caller, and may be NULL. FRAME_TRUNCATED
+// has that of the first call from C that was left out, or of the next one.
+uint32_t stack_capture_with_positions(CodeMap *code_map, lua_State *L, StackRequest request, FrameId *frames,
+                                      int32_t *lines, StackPosition *positions);
+
+// That, for another thread, while the VM leaves a sample request unanswered. Where the callers cannot be read,
 // or lie past `max_depth`, FRAME_TRUNCATED stands for them. `*out_coroutine` is NULL if it is not known.
 uint32_t stack_capture_from_outside(CodeMap *code_map, uint32_t max_depth, FrameId *frames, int32_t *lines,
-                                    const lua_State **out_coroutine);
+                                    StackPosition *positions, const lua_State **out_coroutine);
+
+// Turns a stack round. `lines` may be NULL.
+void stack_reverse(FrameId *frames, int32_t *lines, uint32_t count);
 
 // How many of `max_depth` frames a truncated stack keeps at its root end.
 static inline uint32_t stack_root_frame_count(uint32_t max_depth) {

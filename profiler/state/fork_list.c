@@ -2,6 +2,7 @@
 #include "profiler/state/fork_list.h"
 
 #include "base/fork.h"
+#include "profiler/stacks/machine_names.h"
 #include "vm/observe/interrupts.h"
 
 // The only state that the profilers of a process share. The lock is taken before any profiler's own.
@@ -17,6 +18,7 @@ static void lock_all(void) {
 }
 
 static void reset_in_child(void) {
+    machine_names_reset_in_child();
     for (Profiler *profiler = first_profiler; profiler != NULL; profiler = profiler->next) {
         frame_table_unlock(profiler->frames);
         observe_renew_wakeup(profiler->observation);

@@ -19,8 +19,12 @@ void continuation_push(lua_State *L, Continuation continuation) {
 
 void continuations_detach(lua_State *L, uint32_t boundary) {
     uint32_t index = L->continuation_count;
-    for (; index > L->detached_count && L->continuations[index - 1].frame > boundary; index--)
-        L->continuations[index - 1].is_detached = true;
+    for (; index > L->detached_count && L->continuations[index - 1].frame > boundary; index--) {
+        Continuation *continuation = &L->continuations[index - 1];
+        continuation->is_detached = true;
+        Value *callee = &L->stack[continuation->callee];
+        if (link_kind(callee->link) == LINK_CONTINUABLE) callee->link &= ~(Link)LINK_HAS_C_CALLER;
+    }
     if (index <= L->detached_count) L->detached_count = L->continuation_count;
 }
 

@@ -91,6 +91,7 @@ int entry_resume(lua_State *L, const lua_State *from, int count) {
     L->non_yieldable = 0;
     L->pcall_depth = 0;
     L->resume_kind = RESUMED_BY_HOST;
+    L->resume_position = STACK_POSITION_OF_CALL();
     L->resume_depth = ++vm->c_depth;
     if (L == stack_switch.previous) vm_report_run(vm);
     vm_note_function(vm, vm_no_c_function);
@@ -114,7 +115,7 @@ ALWAYS_INLINE uint32_t enter(lua_State *L, Value *slot, LinkKind kind) {
     lua_CFunction caller = vm_noted_function(vm);
     vm_begin_host_call(vm);
     uint32_t offset = stack_offset(L, slot);
-    Link link = link_special(kind, slot + 1 - L->base);
+    Link link = link_with_c_caller(link_special(kind, slot + 1 - L->base), STACK_POSITION_OF_CALL());
     bool is_plain = ++vm->c_depth < MAX_C_DEPTH && call_try_plain(L, slot, (int32_t)(L->top - slot) - 1, link);
     Step step = LIKELY(is_plain) ? vm->upcalls.run_lua(L) : begin_generally(L, slot, link);
     if (UNLIKELY(step == STEP_CONTROL)) run_with_catcher(vm, CATCHER_INTERPRETER, offset, (Task){TASK_CONTROL, 0});

@@ -16,6 +16,9 @@ enum {
     OVERFLOW_SLOTS = 400,
 };
 
+_Static_assert(LUAI_MAXSTACK + OVERFLOW_SLOTS + STACK_SLACK < 1 << (64 - LINK_DISTANCE_SHIFT),
+               "a link must span a stack");
+
 static size_t usable_slots(const lua_State *L) {
     return (size_t)(L->stack_limit - L->stack);
 }

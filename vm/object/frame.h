@@ -5,12 +5,14 @@
 //
 //     63                                   11    10         9         8      7   0
 //     |  the caller's pc, less 3 zero bits   | protects | special | is tail | tag |   called by an instruction
-//     | distance (32) | status (8) | kind (8) ...                                     special
+//     | distance (20) | detail (20) | kind (8) ...                                    special
 //
-// The calling instruction gives the distance to the caller's base and the number of results wanted.
+// The calling instruction gives the distance to the caller's base and the number of results wanted. The detail is a
+// status, or in a frame with LINK_HAS_C_CALLER the place on the C stack where that caller waits.
 #ifndef TYCHO_VM_OBJECT_FRAME_H
 #define TYCHO_VM_OBJECT_FRAME_H
 
+#include "base/stack_position.h"
 #include "vm/object/function.h"
 #include "vm/object/state.h"
 
@@ -19,7 +21,10 @@ typedef uint64_t Link;
 enum {
     LINK_IS_TAIL = 1 << 8,
     LINK_IS_SPECIAL = 1 << 9,
-    LINK_PROTECTS = 1 << 10, // an error in the frames above stops at this one
+    LINK_PROTECTS = 1 << 10,     // an error in the frames above stops at this one
+    LINK_HAS_C_CALLER = 1 << 11, // only in a special link
+    LINK_DETAIL_SHIFT = 24,
+    LINK_DISTANCE_SHIFT = LINK_DETAIL_SHIFT + STACK_POSITION_BITS,
 };
 
 // The distance of a special link counts the slots from the caller's base to the frame's own.
@@ -49,7 +54,7 @@ ALWAYS_INLINE Instruction *link_pc(Link link) {
 }
 
 ALWAYS_INLINE Link link_special(LinkKind kind, ptrdiff_t distance) {
-    return (Link)distance << 32 | (Link)kind << 16 | LINK_IS_SPECIAL;
+    return (Link)distance << LINK_DISTANCE_SHIFT | (Link)kind << 16 | LINK_IS_SPECIAL;
 }
 
 ALWAYS_INLINE LinkKind link_kind(Link link) {
@@ -60,13 +65,23 @@ ALWAYS_INLINE Link link_without_tag(Link link) {
     return link & ~(Link)UINT8_MAX;
 }
 ALWAYS_INLINE uint32_t link_distance(Link link) {
-    return (uint32_t)(link >> 32);
+    return (uint32_t)(link >> LINK_DISTANCE_SHIFT);
 }
 ALWAYS_INLINE int link_status(Link link) {
-    return (uint8_t)(link >> 24);
+    return (uint8_t)(link >> LINK_DETAIL_SHIFT);
 }
 ALWAYS_INLINE Link link_with_status(Link link, int status) {
-    return link | (Link)status << 24;
+    return link | (Link)status << LINK_DETAIL_SHIFT;
+}
+ALWAYS_INLINE Link link_with_c_caller(Link link, StackPosition position) {
+    return link | (Link)position << LINK_DETAIL_SHIFT | LINK_HAS_C_CALLER;
+}
+
+// Where the C caller of the frame with this link waits, or NO_STACK_POSITION. `resume_position` is its thread's.
+ALWAYS_INLINE StackPosition link_c_caller(Link link, StackPosition resume_position) {
+    if (link_kind(link) == LINK_COROUTINE) return resume_position;
+    bool has_one = (link & LINK_IS_SPECIAL) && (link & LINK_HAS_C_CALLER);
+    return has_one ? (StackPosition)(link >> LINK_DETAIL_SHIFT) & STACK_POSITION_MASK : NO_STACK_POSITION;
 }
 
 ALWAYS_INLINE Value *register_at(Value *base, uint32_t byte_offset) {

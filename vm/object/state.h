@@ -4,6 +4,7 @@
 #ifndef TYCHO_VM_OBJECT_STATE_H
 #define TYCHO_VM_OBJECT_STATE_H
 
+#include "base/stack_position.h"
 #include "vm/heap/heap.h"
 #include "vm/object/callbacks.h"
 #include "vm/object/metamethod_names.h"
@@ -77,6 +78,7 @@ struct lua_State {
     lua_State *resumer;    // while it runs, the thread that it runs inside, if that is known; else NULL
     int32_t yielded_count;
     bool is_entered_from_c; // C code has entered it, and has not left; always true of the main thread
+    StackPosition resume_position : STACK_POSITION_BITS; // of the lua_resume that runs it, if it is RESUMED_BY_HOST
 
     uint32_t detached_count; // at least this many of the first continuations are detached, if there are so many
     uint32_t continuation_count;
@@ -239,6 +241,11 @@ ALWAYS_INLINE lua_State *vm_main_thread(Vm *vm) {
 }
 ALWAYS_INLINE void vm_warn(Vm *vm, const char *message, bool continues) {
     if (vm->warn != NULL) vm->warn(vm->warn_data, message, continues);
+}
+
+// Where on the C stack lua_resume waits for the thread, or NO_STACK_POSITION.
+ALWAYS_INLINE StackPosition thread_resume_position(const lua_State *L) {
+    return L->resume_kind == RESUMED_BY_HOST ? (StackPosition)L->resume_position : NO_STACK_POSITION;
 }
 
 // How vm/object/ and vm/heap/ raise errors. The layers above them use vm/execute/error.h.

@@ -46,6 +46,10 @@ bool observe_next_frame(FrameWalk *walk, ObservedFrame *out) {
     return true;
 }
 
+StackPosition observe_find_c_caller(const FrameWalk *position) {
+    return link_c_caller(frame_origin(position->base)->link, thread_resume_position(position->thread));
+}
+
 bool observe_is_root_frame(const ObservedFrame *frame) {
     FrameWalk walk = frame->position;
     observe_skip_frames(&walk, 1);

@@ -5,6 +5,7 @@
 #ifndef TYCHO_VM_OBSERVE_FRAMES_H
 #define TYCHO_VM_OBSERVE_FRAMES_H
 
+#include "base/stack_position.h"
 #include "vm/observe/code_events.h"
 
 // A position in a walk. It may be copied; its fields are private.
@@ -31,6 +32,10 @@ bool observe_next_frame(FrameWalk *walk, ObservedFrame *out);
 
 // Passes up to `count` frames, faster than reading them, and returns how many there were.
 size_t observe_skip_frames(FrameWalk *walk, size_t count);
+
+// Where on the C stack the frame's caller waits; NO_STACK_POSITION unless C code called or resumed it, and is still
+// there.
+StackPosition observe_find_c_caller(const FrameWalk *position);
 
 // Whether no other frame follows this one.
 bool observe_is_root_frame(const ObservedFrame *frame);

@@ -21,7 +21,9 @@ typedef struct OutsideWalk {
     const lua_State *thread;
     const Value *base;
     const Instruction *pc;
-    uint8_t folder_origin; // whose text is in `folder`, or 0
+    StackPosition resume_position; // of `thread`
+    StackPosition c_caller;        // of the frame at `base`
+    uint8_t folder_origin;         // whose text is in `folder`, or 0
     char folder[PATH_MAX];
 } OutsideWalk;
 
@@ -91,9 +93,10 @@ static bool visit_lua_frame(OutsideWalk *walk, const LuaClosure *address) {
     if (source != NULL) function.chunk_name = source;
     if (origin >= ORIGIN_FIRST_FOLDER) function.folder = walk->folder;
     function.is_from_file = function.is_from_file && source != NULL;
-    bool goes_on = walk->visit(
-        walk->context,
-        &(OutsideFrame){.thread = walk->thread, .function = function, .line = peek_line(walk, &prototype, walk->pc)});
+    bool goes_on = walk->visit(walk->context, &(OutsideFrame){.thread = walk->thread,
+                                                              .function = function,
+                                                              .line = peek_line(walk, &prototype, walk->pc),
+                                                              .c_caller = walk->c_caller});
     free(name);
     free(owner);
     free(source);
@@ -117,7 +120,7 @@ static NativeName peek_name(const OutsideWalk *walk, OutsideFunction function, N
 }
 
 static bool visit_frame(OutsideWalk *walk, const Value *function) {
-    OutsideFrame frame = {.thread = walk->thread};
+    OutsideFrame frame = {.thread = walk->thread, .c_caller = walk->c_caller};
     switch (function->tag) {
     case TAG_INTERNAL: return true;
     case TAG_LUA_CLOSURE: return visit_lua_frame(walk, function->as.lua_closure);
@@ -136,16 +139,17 @@ static bool visit_frame(OutsideWalk *walk, const Value *function) {
 
 static bool enter_thread(OutsideWalk *walk, lua_State *const *reference) {
     if (!PEEK(walk->thread, reference)) return false;
-    return walk->thread == NULL || (PEEK(walk->base, &walk->thread->base) && PEEK(walk->pc, &walk->thread->pc));
+    if (walk->thread == NULL) return true;
+    lua_State thread;
+    if (!PEEK(thread, walk->thread)) return false;
+    walk->base = thread.base;
+    walk->pc = thread.pc;
+    walk->resume_position = thread_resume_position(&thread);
+    return true;
 }
 
-// frame_step_out, on copies.
-static bool step_out(OutsideWalk *walk, Link link) {
-    const Value *origin = walk->base - 1;
-    if (link_kind(link) == LINK_VARARG) {
-        origin -= link_distance(link);
-        if (!PEEK(link, &origin->link)) return false;
-    }
+// frame_step_out, on copies. `link` is that of `origin`.
+static bool step_out(OutsideWalk *walk, const Value *origin, Link link) {
     LinkKind kind = link_kind(link);
     if (kind == LINK_BOTTOM) return enter_thread(walk, &walk->thread->resumer);
     if (kind == LINK_INSTRUCTION) {
@@ -164,7 +168,14 @@ static bool visit_all_frames(OutsideWalk *walk) {
     for (size_t step = 0; walk->thread != NULL; step++) {
         Value function;
         if (step == MAX_STEPS || !PEEK(function, walk->base - 1)) return false;
-        if (!visit_frame(walk, &function) || !step_out(walk, function.link)) return false;
+        const Value *origin = walk->base - 1;
+        Link link = function.link;
+        if (link_kind(link) == LINK_VARARG) {
+            origin -= link_distance(link);
+            if (!PEEK(link, &origin->link)) return false;
+        }
+        walk->c_caller = link_c_caller(link, walk->resume_position);
+        if (!visit_frame(walk, &function) || !step_out(walk, origin, link)) return false;
     }
     return true;
 }

@@ -8,6 +8,7 @@
 #ifndef TYCHO_VM_OBSERVE_OUTSIDE_FRAMES_H
 #define TYCHO_VM_OBSERVE_OUTSIDE_FRAMES_H
 
+#include "base/stack_position.h"
 #include "vm/observe/native_names.h"
 
 typedef struct OutsideFrame {
@@ -16,6 +17,7 @@ typedef struct OutsideFrame {
     NativeName name;              // of a native frame; valid during the visit
     FunctionDescription function; // of a Lua frame; valid during the visit
     int line;
+    StackPosition c_caller; // as observe_find_c_caller gives it
 } OutsideFrame;
 
 // Returns false to end the walk.

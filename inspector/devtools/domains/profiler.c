@@ -39,7 +39,9 @@ static void start(Call *call) {
     if (!client->may_profile) {
         call_fail(call, "Profiler is not enabled");
     } else if (client->cpu_recording == NULL) {
-        TychoCpuOptions options = {.size = sizeof options, .interval_microseconds = client->interval_microseconds};
+        TychoCpuOptions options = {.size = sizeof options,
+                                   .interval_microseconds = client->interval_microseconds,
+                                   .is_native = client->target->profiler->prefers_native_cpu};
         TychoStatus status = cpu_profiler_start(client->target->cpu, NULL, &options, &client->cpu_recording);
         if (status != TYCHO_OK) call_fail(call, "%s", Tycho_StatusMessage(status));
     }

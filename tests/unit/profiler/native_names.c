@@ -283,7 +283,7 @@ static int look_from_outside(lua_State *state) {
     Profiler *profiler = profiler_find(state);
     FrameId frames[17];
     const lua_State *coroutine;
-    uint32_t count = stack_capture_from_outside(profiler->code_map, 16, frames, NULL, &coroutine);
+    uint32_t count = stack_capture_from_outside(profiler->code_map, 16, frames, NULL, NULL, &coroutine);
     for (uint32_t index = 1; index < count; index++) {
         size_t length = strlen(seen_from_outside.text);
         snprintf(seen_from_outside.text + length, sizeof seen_from_outside.text - length, "%s;",
