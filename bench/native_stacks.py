@@ -30,7 +30,7 @@ def is_in_order(stack: list[str]) -> bool:
 def report_native_stacks(settings: Settings, _: list[str]) -> None:
     misses = []
     with tempfile.TemporaryDirectory() as folder:
-        root, library = BENCH.parent, Path(settings.tycho[0]).parent
+        root, library = BENCH.parent, settings.build
         run(["c++", "-std=c++17", "-O2", "-g", "-fomit-frame-pointer", f"-I{root}/vm/include",
              f"-I{root}/profiler/include", str(BENCH / "host" / "engine.cpp"), f"-L{library}", "-ltycho",
              f"-Wl,-rpath,{library}", "-o", f"{folder}/engine"])

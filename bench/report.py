@@ -22,6 +22,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+from native_stacks import report_native_stacks
 from profilers import report_accuracy, report_overhead, report_scrape, report_snapshot, report_states
 from race import BenchmarkError, Result, race, run, run_with_memory
 from settings import BENCH, Settings, check_host_libraries
@@ -187,6 +188,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "allocator": (report_allocator, []),
     "pause": (report_pause, []),
     "accuracy": (report_accuracy, []),
+    "native-accuracy": (report_native_stacks, []),
     "overhead": (report_overhead, []),
     "states": (report_states, []),
     "snapshot": (report_snapshot, []),
