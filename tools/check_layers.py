@@ -39,7 +39,7 @@ ALLOWED: Table = {
     "profiler/unwind": "profiler/include",
     "profiler/symbols": "profiler/include profiler/unwind",
     "profiler/malloc": "profiler/include vm/observe profiler/unwind",
-    "profiler/stacks": "profiler/include vm/observe profiler/unwind profiler/symbols",
+    "profiler/stacks": "profiler/include vm/observe profiler/unwind profiler/symbols profiler/malloc",
     "profiler/wake": "vm/observe",
     "profiler/state": "profiler/include vm/observe profiler/stacks",
     "profiler/cpu": "profiler/include vm/observe profiler/unwind profiler/stacks profiler/state",

@@ -91,8 +91,11 @@ static __attribute__((noinline)) void run_scripts(lua_State *L, lua_State *music
 int main(int count, char **arguments) {
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
-    const luaL_Reg functions[] = {{"ray", bind<cast_ray>},       {"path", bind<find_path>}, {"each", each_enemy},
-                                  {"sound", bind<decode_sound>}, {"assets", bind<load_assets>}};
+    const luaL_Reg functions[] = {{"ray", bind<cast_ray>},
+                                  {"path", bind<find_path>},
+                                  {"each", each_enemy},
+                                  {"sound", bind<decode_sound>},
+                                  {"assets", bind<load_assets>}};
     for (const luaL_Reg &function : functions) lua_register(L, function.name, function.func);
     if (count != 4 || luaL_dostring(L, script) || Tycho_ApplyOptions(L, arguments[1]) != TYCHO_OK) return 2;
     lua_State *music = lua_newthread(L);

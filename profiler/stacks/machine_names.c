@@ -5,6 +5,7 @@
 #include "base/grow.h"
 #include "base/hash.h"
 #include "base/thread.h"
+#include "profiler/malloc/malloc_sampler.h"
 #include "profiler/symbols/symbols.h"
 
 #include <errno.h>
@@ -151,9 +152,11 @@ void machine_names_update(FrameTable *table) {
     if (end == 0) return;
     int host_error = errno;
     bool was_cancellable = os_thread_set_cancellable(false);
+    malloc_sampler_pause();
     mutex_lock(&reader_lock);
     name_addresses(table, names, end);
     mutex_unlock(&reader_lock);
+    malloc_sampler_resume();
     os_thread_set_cancellable(was_cancellable);
     errno = host_error;
 }

@@ -84,9 +84,15 @@ HOST_FUNCTION int c_on_fiber(lua_State *L) {
 }
 
 static const luaL_Reg functions[] = {
-    {"sample", c_sample}, {"inlining", c_inlining}, {"visit", c_visit},
-    {"yieldable", c_yieldable}, {"resume", c_resume}, {"fail", c_fail},
-    {"make_nameless", c_make_nameless}, {"on_fiber", c_on_fiber}, {NULL, NULL},
+    {"sample", c_sample},
+    {"inlining", c_inlining},
+    {"visit", c_visit},
+    {"yieldable", c_yieldable},
+    {"resume", c_resume},
+    {"fail", c_fail},
+    {"make_nameless", c_make_nameless},
+    {"on_fiber", c_on_fiber},
+    {NULL, NULL},
 };
 
 static TychoCpuProfile *record(const char *source, TychoCpuOptions options) {
@@ -151,10 +157,10 @@ Test(order, a_coroutine_is_under_its_resumer) {
 }
 
 Test(order, a_coroutine_follows_whoever_resumed_it_last) {
-    TychoCpuProfile *profile =
-        record("local function body() while true do sample() coroutine.yield() end end local co = coroutine.create(body)"
-               "local function f() resume(co) end resume(co) visit(f) coroutine.resume(co)",
-               (TychoCpuOptions){0});
+    TychoCpuProfile *profile = record(
+        "local function body() while true do sample() coroutine.yield() end end local co = coroutine.create(body)"
+        "local function f() resume(co) end resume(co) visit(f) coroutine.resume(co)",
+        (TychoCpuOptions){0});
     host_expect(profile, MAIN "resume > c_resume > body > " SAMPLE);
     host_expect(profile, MAIN VISIT "f > resume > c_resume > body > " SAMPLE);
     host_expect(profile, MAIN "coroutine.resume > body > " SAMPLE);
@@ -203,7 +209,8 @@ Test(order, a_deep_stack_keeps_both_ends_in_order) {
                                       "local function f(n) if n == 0 then visit(last) elseif n % 100 == 50 then "
                                       "visit(function() f(n - 1) end) else f(n - 1) end end f(1000)",
                                       (TychoCpuOptions){.max_depth = 64});
-    const char *path = host_path(profile, Tycho_GetCpuSample(profile, 0)->node_id), *end = "f > " VISIT "last > " SAMPLE;
+    const char *path = host_path(profile, Tycho_GetCpuSample(profile, 0)->node_id),
+               *end = "f > " VISIT "last > " SAMPLE;
     cr_expect(strncmp(path, MAIN "f > f > ", strlen(MAIN "f > f > ")) == 0, "%s", path);
     cr_expect_not_null(strstr(path, "f > (truncated) > f"), "%s", path);
     cr_expect_str_eq(path + strlen(path) - strlen(end), end);
@@ -213,8 +220,7 @@ Test(order, a_deep_stack_keeps_both_ends_in_order) {
 #ifndef TYCHO_SANITIZE
 
 Test(order, callers_on_another_c_stack_are_marked_as_missing) {
-    TychoCpuProfile *profile =
-        record("local function f() sample() end on_fiber() on_fiber(f)", (TychoCpuOptions){0});
+    TychoCpuProfile *profile = record("local function f() sample() end on_fiber() on_fiber(f)", (TychoCpuOptions){0});
     host_expect(profile, "(truncated) > (main chunk) > on_fiber > c_fiber_main > c_leaf");
     host_expect(profile, "(truncated) > (main chunk) > on_fiber > c_fiber_main > c_walk > f > " SAMPLE);
 }

@@ -102,8 +102,9 @@ Test(timer, a_forked_child_gets_a_timer_of_its_own) {
 }
 
 Test(timer, lua_asks_for_it_too) {
-    host_run("local profiler = require 'tycho.profiler' profiler.start('lua', {native = true}) work()"
-             "for _, node in ipairs(profiler.stop('lua'):nodes()) do"
-             "  if node.name == 'c_spin' and node.kind == 'machine' and node.library:find 'mixed_stacks' then return end "
-             "end error 'no c_spin'");
+    host_run(
+        "local profiler = require 'tycho.profiler' profiler.start('lua', {native = true}) work()"
+        "for _, node in ipairs(profiler.stop('lua'):nodes()) do"
+        "  if node.name == 'c_spin' and node.kind == 'machine' and node.library:find 'mixed_stacks' then return end "
+        "end error 'no c_spin'");
 }
