@@ -73,7 +73,8 @@ static uint32_t copy_without_machine_frames(MachineGroups *groups, const Record 
     return count + lua->header.is_collecting;
 }
 
-uint32_t machine_groups_merge(MachineGroups *groups, const MachineGroup *group, const Record *lua) {
+uint32_t machine_groups_merge(MachineGroups *groups, const FrameTable *frames, const MachineGroup *group,
+                              const Record *lua) {
     const RecordHeader *header = &lua->header;
     if (group == NULL || (header->frame_count > 0 && !header->has_positions))
         return copy_without_machine_frames(groups, lua);
@@ -85,6 +86,6 @@ uint32_t machine_groups_merge(MachineGroups *groups, const MachineGroup *group, 
         addresses->marks[addresses->count] = entry.line;
         id = entry.caller;
     }
-    LuaStack stack = {header->frame_count, lua->frames, lua->lines, lua->positions, header->is_collecting};
+    LuaStack stack = {frames, header->frame_count, lua->frames, lua->lines, lua->positions, header->is_collecting};
     return mixed_stack_merge(&stack, addresses, groups->frames, groups->lines);
 }

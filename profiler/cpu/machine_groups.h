@@ -39,6 +39,7 @@ void machine_groups_clear(MachineGroups *groups);
 MachineGroup *machine_groups_find(MachineGroups *groups, FrameTable *frames, const MachineStack *stack, TickKind kind);
 
 // Merges a group's stack with Lua's, and returns the number of frames. If `group` is NULL, the C stack is not known.
-uint32_t machine_groups_merge(MachineGroups *groups, const MachineGroup *group, const Record *lua);
+uint32_t machine_groups_merge(MachineGroups *groups, const FrameTable *frames, const MachineGroup *group,
+                              const Record *lua);
 
 #endif

@@ -213,8 +213,8 @@ static TreePosition find_position(CpuRecording *recording, const Record *stack, 
     if (header->frame_count > 0 && wanted != NULL && wanted != header->coroutine) {
         position = descend(recording, position, FRAME_OTHER_COROUTINES, 0);
     } else if (machine != NULL) {
-        position =
-            descend_stack(recording, machine->frames, machine->lines, machine_groups_merge(machine, group, stack));
+        position = descend_stack(recording, machine->frames, machine->lines,
+                                 machine_groups_merge(machine, recording->frames, group, stack));
         lacks_collector = false;
     } else {
         position = descend_stack(recording, stack->frames, stack->lines, header->frame_count);

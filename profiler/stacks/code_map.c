@@ -50,9 +50,7 @@ FrameId code_map_find_prototype(CodeMap *map, const Prototype *prototype) {
 }
 
 static FrameId add_symbol(FrameTable *frames, lua_CFunction function, uint64_t identity) {
-    const char *symbol = os_find_symbol((uintptr_t)function);
-    const char *name = symbol != NULL ? symbol : frame_table_get(frames, FRAME_UNNAMED_NATIVE)->name;
-    return frame_table_add_distinct_native(frames, name, identity);
+    return frame_table_add_nameless_native(frames, os_find_symbol((uintptr_t)function), identity);
 }
 
 static FrameId find_native(CodeMap *map, lua_CFunction function, NativeName name) {

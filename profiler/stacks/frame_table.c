@@ -40,6 +40,7 @@ typedef struct Entry {
     TychoFrame frame;
     uint64_t identity; // tells apart functions with the same name and position
     int64_t added_unix_nanoseconds;
+    atomic_bool is_nameless;
 } Entry;
 
 // Entries lie in blocks that never move, which is what lets readers go without the lock.
@@ -90,7 +91,7 @@ uint32_t frame_table_count(const FrameTable *table) {
     return atomic_load(&table->frame_count);
 }
 
-static const Entry *entry_at(const FrameTable *table, FrameId id) {
+static Entry *entry_at(const FrameTable *table, FrameId id) {
     Slot slot = slot_of(id);
     return &table->frame_blocks[slot.block][slot.index];
 }
@@ -146,7 +147,7 @@ static FrameId append_frame(FrameTable *table, TychoFrame frame, uint64_t identi
     frame.name = name;
     if (*extra != NULL) *extra = name + strlen(name) + 1;
     table->name_bytes += bytes;
-    (*block)[slot.index] = (Entry){frame, identity, clock_unix_nanoseconds()};
+    (*block)[slot.index] = (Entry){frame, identity, clock_unix_nanoseconds(), frame.id == FRAME_UNNAMED_NATIVE};
     table->frame_count++;
     return frame.id;
 }
@@ -209,6 +210,17 @@ FrameId frame_table_add_lua(FrameTable *table, const FunctionDescription *functi
 
 FrameId frame_table_add_distinct_native(FrameTable *table, const char *name, uint64_t identity) {
     return add_frame(table, (TychoFrame){.kind = TYCHO_FRAME_NATIVE, .name = name, .url = ""}, identity);
+}
+
+FrameId frame_table_add_nameless_native(FrameTable *table, const char *symbol, uint64_t identity) {
+    const char *name = symbol != NULL ? symbol : frame_table_get(table, FRAME_UNNAMED_NATIVE)->name;
+    FrameId id = frame_table_add_distinct_native(table, name, identity);
+    if (id != FRAME_DROPPED) entry_at(table, id)->is_nameless = true;
+    return id;
+}
+
+bool frame_table_is_nameless_native(const FrameTable *table, FrameId id) {
+    return entry_at(table, id)->is_nameless;
 }
 
 FrameId frame_table_add_native(FrameTable *table, const char *name) {

@@ -63,6 +63,10 @@ FrameId frame_table_add_zone(FrameTable *table, const char *name);
 // For a C function whose name others may have. `identity` tells them apart; frame_table_add_native uses 0.
 FrameId frame_table_add_distinct_native(FrameTable *table, const char *name, uint64_t identity);
 
+// Likewise, for one that Lua has no name for. `symbol` may be NULL.
+FrameId frame_table_add_nameless_native(FrameTable *table, const char *symbol, uint64_t identity);
+bool frame_table_is_nameless_native(const FrameTable *table, FrameId id);
+
 // These two are for machine_names.c. The first copies the frame's name and url, and frames with the same name, line and
 // `identity` are one. The second needs the lock.
 FrameId frame_table_add_machine(FrameTable *table, TychoFrame frame, uint64_t identity);

@@ -51,8 +51,10 @@ static void add_call(Merge *merge, uint32_t machine_end, uint32_t lua_start) {
         add(merge, machine->frames[merge->next_machine], 0);
     }
     add_collector(merge);
+    // A C function that Lua has no name for is shown by its machine frame alone.
     const LuaStack *lua = merge->lua;
-    if (has_named_callee && merge->lua_left > lua_start && lua->frames[merge->lua_left - 1] == FRAME_UNNAMED_NATIVE)
+    if (has_named_callee && merge->lua_left > lua_start &&
+        frame_table_is_nameless_native(lua->table, lua->frames[merge->lua_left - 1]))
         merge->lua_left--;
     for (; merge->lua_left > lua_start; merge->lua_left--)
         add(merge, lua->frames[merge->lua_left - 1], lua->lines[merge->lua_left - 1]);
@@ -119,8 +121,12 @@ uint32_t mixed_stack_capture(CodeMap *code_map, lua_State *L, const MachineStack
     FrameId *merged_frames = positions + lua_room;
     int32_t *merged_lines = (int32_t *)(merged_frames + merged_room), *lua_lines = merged_lines + merged_room;
 
-    LuaStack lua = {stack_capture_with_positions(code_map, L, request, frames, lua_lines, positions), frames, lua_lines,
-                    positions, false};
+    LuaStack lua = {code_map_frames(code_map),
+                    stack_capture_with_positions(code_map, L, request, frames, lua_lines, positions),
+                    frames,
+                    lua_lines,
+                    positions,
+                    false};
     address_stack_read(code_map_frames(code_map), machine, &scratch->machine);
     uint32_t count = mixed_stack_merge(&lua, &scratch->machine, merged_frames, merged_lines);
     count = copy_cut(merged_frames, merged_lines, count, request, frames, lines);

@@ -40,6 +40,7 @@ void address_stack_read(FrameTable *table, const MachineStack *machine, AddressS
 
 // As stack_capture_with_positions gives it.
 typedef struct LuaStack {
+    const FrameTable *table;
     uint32_t count;
     const FrameId *frames;
     const int32_t *lines;

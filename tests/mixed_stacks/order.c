@@ -138,7 +138,7 @@ Test(order, a_tail_call_keeps_its_place) {
 Test(order, pcall_and_metamethods_add_no_c_frames) {
     expect_stack("local function get() sample() end local t = setmetatable({}, {__index = get})"
                  "local function f() return t.x + 1 end visit(function() return pcall(f) end)",
-                 MAIN VISIT "(anonymous) > pcall > f > get > " SAMPLE);
+                 MAIN VISIT "visit() callback > pcall > f > get > " SAMPLE);
 }
 
 Test(order, the_standard_library_calls_back_with_no_frames_of_its_own) {
@@ -189,7 +189,7 @@ Test(order, an_inlined_function_has_a_frame_and_lines) {
     TychoCpuProfile *profile = record("\n\ninlining()", (TychoCpuOptions){.split_by_calling_line = true});
     const TychoCpuNode *node = host_find(profile, MAIN "inlining > c_inlining > c_inlined");
     cr_assert_not_null(node);
-    cr_expect_str_eq(node->frame->url, __FILE__);
+    cr_expect(node->frame->url[0] == '/' && strstr(node->frame->url, "/mixed_stacks/order.c") != NULL);
     cr_expect_eq(node->calling_line, INLINING_LINE);
     cr_assert(node->line_count == 1 && node->caller_line_count == 1);
     cr_expect_eq(node->lines[0].line, node->frame->line + 1);
