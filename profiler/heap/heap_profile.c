@@ -98,7 +98,7 @@ static void copy_live_samples(const Builder *builder) {
         builder->live[sample->site].bytes += scaled_bytes;
         uint32_t node_id = builder->node_ids[recording->sites[sample->site].stack];
         profile->samples[profile->summary.sample_count++] =
-            (TychoHeapSample){sample->ordinal, node_id, sample->bytes, round_estimate(scaled_bytes)};
+            (TychoHeapSample){sample->ordinal, node_id, sample->bytes, round_estimate(scaled_bytes), TYCHO_MEMORY_LUA};
     }
     qsort(profile->samples, profile->summary.sample_count, sizeof(TychoHeapSample), compare_samples);
 }
