@@ -10,6 +10,7 @@
 // The module's functions, by recorder.
 extern const luaL_Reg lua_module_cpu_functions[];
 extern const luaL_Reg lua_module_heap_functions[];
+extern const luaL_Reg lua_module_external_functions[];
 extern const luaL_Reg lua_module_trace_functions[];
 
 #endif

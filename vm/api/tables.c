@@ -8,6 +8,7 @@
 #include "vm/execute/stack.h"
 #include "vm/heap/finalizer.h"
 #include "vm/interpreter/field_access.h"
+#include "vm/object/external.h"
 #include "vm/object/table_hash.h"
 
 ALWAYS_INLINE int push_typed(lua_State *L, const Value *value) {
@@ -252,6 +253,7 @@ int lua_setmetatable(lua_State *L, int index) {
         finalizers_consider(L, object->as.object, metatable);
         object->as.userdata->metatable = metatable;
         barrier_any(L->vm, object->as.object);
+        external_note_metatable(L, object->as.object);
     } else {
         L->vm->type_metatables[value_type(object)] = metatable;
     }

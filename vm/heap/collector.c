@@ -7,6 +7,7 @@
 #include "vm/heap/mark.h"
 #include "vm/heap/pages.h"
 #include "vm/heap/verify.h"
+#include "vm/object/external.h"
 #include "vm/object/function.h"
 #include "vm/object/index_cache.h"
 #include "vm/object/requests.h"
@@ -39,6 +40,13 @@ enum {
     STEPS_PER_HAND_STEP = 16,
     HAND_STEP_WEIGHT = 4, // of the bytes that it asks for
     WORK_PER_PRUNED_THREAD = 24,
+    // The least growth of the external sizes that is worth a whole cycle, and a minor collection.
+    MIN_EXTERNAL_GAP_BYTES = 8 * 1024 * 1024,
+    MIN_EXTERNAL_NURSERY_BYTES = 2 * 1024 * 1024,
+    // External bytes take no time to mark, so only this share of them lengthens a gap. And some of those that survive a
+    // cycle only wait for a finalizer: at the full rate, each gap would be longer than the one before.
+    EXTERNAL_DIVISOR = 4,
+    MAX_EXTERNAL_PERCENT = 200,
 };
 
 static uint64_t larger(uint64_t left, uint64_t right) {
@@ -129,6 +137,7 @@ static void begin_sweep(Vm *vm, bool is_minor) {
     if (VM_IS_STRESSED(vm, STRESS_VERIFY)) heap_verify(vm);
     if (vm->strings.count > vm->strings.peak_count) vm->strings.peak_count = vm->strings.count;
     heap->allocated_at_atomic = heap_allocated_bytes(heap);
+    if (heap->external != NULL) heap->external->new_bytes = 0;
     heap->sweep_keeps_black = heap->is_generational;
     heap->phase = PHASE_PRUNE;
     heap->next_thread = &vm->threads;
@@ -167,6 +176,15 @@ static bool sweep_some(Vm *vm, size_t work) {
 
 static uint64_t major_gap_bytes(const Heap *heap) {
     return larger(percent_of(heap->bytes_after_major, heap->major_percent), MIN_NURSERY_BYTES);
+}
+
+// How far the external sizes may grow, at a setting that lets the heap grow by `percent`.
+static uint64_t external_gap_bytes(const Heap *heap, int percent, uint64_t least_bytes) {
+    if (percent <= 0) return least_bytes;
+    int external_percent = percent < MAX_EXTERNAL_PERCENT ? percent : MAX_EXTERNAL_PERCENT;
+    uint64_t gap = percent_of(heap->bytes_after_major, percent) +
+                   percent_of(heap->external->bytes_after_major / EXTERNAL_DIVISOR, external_percent);
+    return larger(gap, least_bytes);
 }
 
 // Empty pages are kept for as much allocation as will come before the next sweep.
@@ -208,6 +226,7 @@ static void end_whole_sweep(Vm *vm) {
     enum { MAX_DISCOUNT_RATIO = 8 };
     heap->bytes_after_major = larger(used > passing ? used - passing : 0, used / MAX_DISCOUNT_RATIO);
     heap->allocated_at_major = heap_allocated_bytes(heap);
+    if (heap->external != NULL) heap->external->bytes_after_major = external_old_bytes(heap->external);
     heap->shrink_stage = SHRINK_STACKS;
     heap->next_thread = &vm->threads;
     mark_shrink_lists(heap);
@@ -265,6 +284,9 @@ static void collect_young(Vm *vm) {
 static bool major_is_due(const Heap *heap) {
     uint64_t base = heap->bytes_after_major;
     if (heap->bytes_after_minor > base + major_gap_bytes(heap)) return true;
+    if (heap->external != NULL && excess(external_old_bytes(heap->external), heap->external->bytes_after_major) >
+                                      external_gap_bytes(heap, heap->major_percent, MIN_EXTERNAL_GAP_BYTES))
+        return true;
     uint64_t allocated = heap_allocated_bytes(heap) - heap->allocated_at_major;
     return allocated / MAX_HEAPS_BETWEEN_MAJORS > larger(base, MIN_NURSERY_BYTES);
 }
@@ -473,6 +495,27 @@ void collector_note_finalizable(Vm *vm) {
     set_due_bytes(vm, excess(heap->due_bytes, weight_bytes));
 }
 
+// The allocation that takes as large a share of the heap's gap as `bytes` does of the external one.
+static uint64_t external_weight_bytes(const Heap *heap, uint64_t bytes) {
+    double share = (double)bytes / (double)external_gap_bytes(heap, 100, MIN_EXTERNAL_GAP_BYTES);
+    return (uint64_t)((share < 1 ? share : 1) * (double)larger(heap->bytes_after_major, MIN_CYCLE_GAP_BYTES)) + 1;
+}
+
+// Only what was declared before can be garbage, so `coming_bytes` starts no collection. A program that releases each
+// object before it makes the next causes none.
+void collector_pace_external(lua_State *L, uint64_t coming_bytes) {
+    Heap *heap = &L->vm->heap;
+    uint64_t gap = heap->is_generational ? external_gap_bytes(heap, heap->minor_percent, MIN_EXTERNAL_NURSERY_BYTES)
+                                         : external_gap_bytes(heap, heap->pause_percent - 100, MIN_EXTERNAL_GAP_BYTES);
+    if (heap->phase != PHASE_IDLE) {
+        set_due_bytes(L->vm, excess(heap->due_bytes, external_weight_bytes(heap, coming_bytes)));
+    } else if (heap->external->new_bytes >= gap) {
+        uint64_t due_bytes = smaller(heap->due_bytes, heap_used_bytes(heap));
+        set_due_bytes(L->vm, excess(due_bytes, external_weight_bytes(heap, coming_bytes)));
+    }
+    heap_pace(L, 0);
+}
+
 static int64_t bytes_until_due(const Heap *heap) {
     return (int64_t)(heap->due_bytes - heap_used_bytes(heap));
 }
@@ -570,6 +613,7 @@ void collector_set_stopped(Vm *vm, bool is_stopped) {
 
 void collector_destroy(Vm *vm) {
     Heap *heap = &vm->heap;
+    external_destroy(heap);
     pages_destroy(vm);
     mark_destroy_lists(heap);
     finalizers_destroy(heap);

@@ -32,6 +32,10 @@ bool collector_collect_emergency(Vm *vm);
 // given, and starts a collection if file descriptors are running short. Can collect.
 void collector_note_finalizable(Vm *vm);
 
+// Call it before the external sizes grow by `coming_bytes`. They have a gap of their own between cycles, and pay for
+// steps during one. Can collect.
+void collector_pace_external(lua_State *L, uint64_t coming_bytes);
+
 // These go around calls of finalizers, and the second takes what the first returned. The next step marks and sweeps for
 // what they allocate. But it comes no sooner and calls no more of them, or they would pay for one another without end.
 int64_t collector_begin_finalizers(Vm *vm);

@@ -138,6 +138,7 @@ enum {
 };
 
 typedef struct CodeSegment CodeSegment;
+typedef struct ExternalSizes ExternalSizes;
 
 typedef enum { COMPACTION_IDLE, COMPACTION_MEASURE, COMPACTION_PIN, COMPACTION_MOVE } CompactionStage;
 
@@ -177,11 +178,11 @@ typedef struct Heap {
     void (*return_free_memory)(void); // asks the allocator to hand what it has free to the system; may be NULL
     uint64_t peak_bytes;              // the most in use at the start of a full collection, since that was last called
     bool is_paged;                    // new objects go in pages
-    uint32_t max_cell_bytes;          // of a new object that gets a size class
+    bool sweeps_young_cells_only;
+    uint32_t max_cell_bytes; // of a new object that gets a size class
     uint32_t max_userdata_cell_bytes;
     uint32_t unswept_loose_classes; // a bit for each
-    bool sweeps_young_cells_only;
-    size_t spare_limit_bytes; // for each of spare cells, spare blocks, empty object pages and empty block pages
+    size_t spare_limit_bytes;       // for each of spare cells, spare blocks, empty object pages and empty block pages
     size_t spare_cell_bytes;
     size_t spare_block_bytes;
     uint64_t most_used_bytes; // ever, as far as loose_cells_give_up has seen
@@ -228,6 +229,7 @@ typedef struct Heap {
     WeakEntryList weak_entries;
     TableScan table_scan;
     Finalizers finalizers;
+    ExternalSizes *external; // NULL until the first is declared
 } Heap;
 
 #endif

@@ -1,6 +1,14 @@
 // Freeing what dead objects own. See release.h.
 #include "vm/heap/release.h"
 
+#include "vm/object/external.h"
+
+void object_report_release(Vm *vm, Object *object) {
+    if (object->flags & FLAG_SAMPLED) VM_NOTIFY(vm, on_free, vm, object);
+    if (vm->heap.is_surveyed) vm->callbacks.surveyor->on_free(vm, object);
+    if (vm->heap.external != NULL) external_forget(vm, object);
+}
+
 void prototype_release(Vm *vm, Prototype *prototype) {
     VM_NOTIFY(vm, on_code_delete, vm, prototype);
     if (prototype->code != NULL) code_space_free(vm, prototype);

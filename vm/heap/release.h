@@ -15,6 +15,7 @@ ALWAYS_INLINE uint8_t survivor_color(const Heap *heap) {
     return heap->sweep_keeps_black ? COLOR_BLACK : heap->white;
 }
 
+void object_report_release(Vm *vm, Object *object);
 void prototype_release(Vm *vm, Prototype *prototype);
 
 // Starts to load what object_release will need, if `object` turns out to be dead.
@@ -25,10 +26,7 @@ ALWAYS_INLINE void object_prefetch_release(const Vm *vm, const Object *object) {
 
 // Frees what a dead object owns. It must not look at other objects, which may have gone first.
 ALWAYS_INLINE void object_release(Vm *vm, Object *object) {
-    if (UNLIKELY(object->flags & (FLAG_SAMPLED | FLAG_SURVEYED))) {
-        if (object->flags & FLAG_SAMPLED) VM_NOTIFY(vm, on_free, vm, object);
-        if (vm->heap.is_surveyed) vm->callbacks.surveyor->on_free(vm, object);
-    }
+    if (UNLIKELY(object->flags & (FLAG_SAMPLED | FLAG_SURVEYED | FLAG_EXTERNAL))) object_report_release(vm, object);
     if (object->tag == TAG_TABLE) {
         Table *table = (Table *)object;
         bool owns_array = table->array != NULL && table->array != table->inline_slots;

@@ -3,6 +3,7 @@
 
 #include "vm/heap/finalizer.h"
 #include "vm/object/arithmetic.h"
+#include "vm/object/external.h"
 #include "vm/object/index_cache.h"
 #include "vm/object/instruction.h"
 #include "vm/object/table_hash.h"
@@ -107,6 +108,7 @@ void table_set_metatable(lua_State *L, Table *table, Table *metatable) {
     if (table->metatable == metatable) return;
     table->metatable = metatable;
     barrier_metatable(L->vm, table, metatable);
+    external_note_metatable(L, &table->header);
 }
 
 int64_t table_position_after(const Vm *vm, const Table *table, const Value *key) {

@@ -44,9 +44,11 @@ enum {
     FLAG_SAMPLED = 1,        // the allocation inspector is to be told when this cell is freed
     FLAG_FINALIZABLE = 2,    // listed for a __gc call
     FLAG_IN_INDEX_CACHE = 4, // a table that the index cache has looked through
+    FLAG_TRACED = 4,         // a thread that a tracer has kept notes about
     FLAG_VISITED = 8,        // scratch bit for heap walks; clear between them
     FLAG_LOOSE = 16,         // a block with an allocation of its own instead of a cell in a page
     FLAG_SURVEYED = 16,      // an object that some survey has met; one that is under way is told when it is freed
+    FLAG_EXTERNAL = 16,      // an object that may have an external size, or a metatable that may give one
     FLAG_NAMED = 32,         // a C closure, a metatable or a userdata that vm/names/ has a name for
     FLAG_KNOWN = 64,         // a heap snapshot has given it an id
     FLAG_RELISTED = 128,     // it was a finalizer that listed it for a __gc call

@@ -1,7 +1,9 @@
 // The allocation inspector. See allocations.h.
 #include "vm/observe/allocations.h"
 
+#include "vm/api/index.h"
 #include "vm/heap/allocate.h"
+#include "vm/object/external.h"
 #include "vm/object/function.h"
 #include "vm/observe/observation_state.h"
 
@@ -50,4 +52,44 @@ uint64_t observe_allocated_bytes(const Observation *observation) {
 void observe_sample_after(Observation *observation, uint64_t total_bytes) {
     observation->vm->heap.next_sample = total_bytes;
     heap_update_budget(observation->vm);
+}
+
+// ---- External sizes ----
+
+static bool report_external(Vm *vm, const Object *cell, uint64_t bytes, bool is_from_malloc) {
+    const Observation *observation = observation_of(vm);
+    const AllocationInspector *inspector = observation != NULL ? observation->inspector : NULL;
+    if (inspector == NULL || inspector->on_external == NULL) return false;
+    return inspector->on_external(observation->inspector_context, vm->running, cell, bytes, is_from_malloc);
+}
+
+static Declaration declaration_of(ExternalStatus status) {
+    return status == EXTERNAL_OK          ? DECLARED
+           : status == EXTERNAL_TOO_LARGE ? DECLARED_TOO_MUCH
+                                          : DECLARED_WITHOUT_MEMORY;
+}
+
+Declaration observe_set_external_size(lua_State *L, int index, uint64_t bytes, bool is_from_malloc) {
+    if (!external_open(&L->vm->heap, report_external)) return DECLARED_WITHOUT_MEMORY;
+    return declaration_of(external_set(L, index_to_value(L, index)->as.object, bytes, is_from_malloc));
+}
+
+Declaration observe_set_class_external_size(lua_State *L, int index, uint64_t bytes, bool is_from_malloc) {
+    if (!external_open(&L->vm->heap, report_external)) return DECLARED_WITHOUT_MEMORY;
+    return declaration_of(external_set_class(L, index_to_value(L, index)->as.table, bytes, is_from_malloc));
+}
+
+uint64_t heap_cell_external_bytes(lua_State *L, const HeapCell *cell) {
+    const ExternalSize *size = external_find(&L->vm->heap, cell);
+    return size != NULL ? size->bytes : 0;
+}
+
+uint64_t observe_external_size(lua_State *L, int index) {
+    const Value *value = index_to_value(L, index);
+    return value_is_object(value) ? heap_cell_external_bytes(L, value->as.object) : 0;
+}
+
+uint64_t observe_external_total(lua_State *L) {
+    const ExternalSizes *sizes = L->vm->heap.external;
+    return sizes != NULL ? sizes->total_bytes : 0;
 }

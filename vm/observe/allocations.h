@@ -19,6 +19,10 @@ typedef struct AllocationInspector {
     // A collection has decided what is garbage, and later has freed all of that. The first may be left out.
     void (*on_marked)(void *context, bool is_minor);
     void (*on_swept)(void *context);
+    // An object's external size has been set to `bytes`. Each is reported, since they are no part of the total that has
+    // the mark. `cell` stands for it like a block of the object, in `on_free` and among the live samples; a change is a
+    // free and then this. Returns whether to report the cell's end. It may be left out.
+    bool (*on_external)(void *context, lua_State *L, const HeapCell *cell, uint64_t bytes, bool is_from_malloc);
 } AllocationInspector;
 
 // `inspector` must last until it is replaced. NULL removes it.
@@ -34,5 +38,20 @@ void observe_sample_after(Observation *observation, uint64_t total_bytes);
 // false if there is no memory.
 typedef void (*SampleVisitor)(const HeapCell *cell, void *context);
 bool observe_visit_live_samples(lua_State *L, SampleVisitor visit, void *context);
+
+// ---- External sizes: what the host says that tables and userdata hold outside the heap. They need no observation ----
+
+typedef enum { DECLARED, DECLARED_TOO_MUCH, DECLARED_WITHOUT_MEMORY } Declaration;
+
+// These take the index of a table or a full userdata, and that of a metatable. They can collect, but do not raise.
+Declaration observe_set_external_size(lua_State *L, int index, uint64_t bytes, bool is_from_malloc);
+Declaration observe_set_class_external_size(lua_State *L, int index, uint64_t bytes, bool is_from_malloc);
+
+// These give 0 for a value, or an object, that has none.
+uint64_t observe_external_size(lua_State *L, int index);
+uint64_t heap_cell_external_bytes(lua_State *L, const HeapCell *cell);
+
+// The sum for the state, with the garbage that has not been freed.
+uint64_t observe_external_total(lua_State *L);
 
 #endif

@@ -27,3 +27,11 @@ TopCall observe_top_call(const lua_State *L) {
     }
     return call;
 }
+
+void observe_set_traced(lua_State *L) {
+    thread_of(L)->header.flags |= FLAG_TRACED;
+}
+
+bool observe_was_traced(lua_State *L) {
+    return (thread_of(L)->header.flags & FLAG_TRACED) != 0;
+}

@@ -8,6 +8,7 @@
 #include "base/address_map.h"
 #include "base/grow.h"
 #include "vm/heap/pages.h"
+#include "vm/object/external.h"
 #include "vm/object/table.h"
 #include "vm/observe/allocations.h"
 
@@ -118,7 +119,10 @@ ALWAYS_INLINE void scan(Marker *marker, const HeapCell *cell) {
     } else {
         heap_walk_edges(marker->L, cell, follow_edge, marker);
     }
-    if (may_own_blocks && marker->visit_sample != NULL) heap_walk_blocks(marker->L, cell, report_if_sampled, marker);
+    if (marker->visit_sample == NULL) return;
+    if (may_own_blocks) heap_walk_blocks(marker->L, cell, report_if_sampled, marker);
+    const ExternalSize *external = external_find(&marker->L->vm->heap, cell);
+    if (external != NULL) report_if_sampled(&external->header, 0, marker);
 }
 
 static bool mark_all(lua_State *L, SampleVisitor visit_sample, void *sample_context) {

@@ -3,6 +3,7 @@
 // Thread: the state's own.
 #include "vm/stdlib/base_values.h"
 
+#include "vm/object/external.h"
 #include "vm/text/number.h"
 
 // ---- Conversions ----
@@ -113,13 +114,15 @@ static int base_getmetatable(lua_State *L) {
     return 1;
 }
 
-// A table that no cache has looked through, given a metatable with no finalizer.
+// A table that no cache has looked through, given a metatable with no finalizer. Neither has an external size.
 static bool setmetatable_leaf(lua_State *L, Value *slot, uint32_t count) {
     if (count != 2 || slot[1].tag != TAG_TABLE || slot[2].tag != TAG_TABLE) return false;
     Table *table = slot[1].as.table, *metatable = slot[2].as.table;
-    if (UNLIKELY((table->header.flags & FLAG_IN_INDEX_CACHE) || barrier_guards(L->vm, &table->header))) return false;
+    if (UNLIKELY(table->header.flags & (FLAG_IN_INDEX_CACHE | FLAG_EXTERNAL))) return false;
+    if (UNLIKELY(barrier_guards(L->vm, &table->header))) return false;
     if (metatable_find(L->vm, table->metatable, META_METATABLE) || metatable_find(L->vm, metatable, META_GC))
         return false;
+    if (external_may_be_class(L->vm, metatable)) return false;
     table->metatable = metatable;
     value_set_table(slot, table);
     return true;

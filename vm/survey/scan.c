@@ -1,6 +1,7 @@
 // Follows the references of a survey's objects, in pieces of bounded size.
 #include "vm/heap/large_table.h"
 #include "vm/heap/weak.h"
+#include "vm/object/external.h"
 #include "vm/object/thread.h"
 #include "vm/survey/survey.h"
 
@@ -37,6 +38,8 @@ ALWAYS_INLINE void reach_inline(HeapSurvey *survey, Object *object) {
                              survey->context);
     if (object->tag != TAG_TABLE || table_may_own_blocks((const Table *)object))
         heap_walk_blocks(vm_main_thread(survey->vm), object, report_if_sampled, survey);
+    const ExternalSize *external = external_find(&survey->vm->heap, object);
+    if (external != NULL) report_if_sampled(&external->header, 0, survey);
     survey_push(survey, &survey->queued, object);
 }
 
