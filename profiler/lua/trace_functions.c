@@ -1,4 +1,4 @@
-// The Lua module's frame tracers and stack shots.
+// The Lua module's frame tracers, zones and stack shots.
 //
 // Thread: the VM thread.
 #include "profiler/lua/arguments.h"
@@ -91,6 +91,7 @@ static void push_frame(lua_State *L, const TychoTracedFrame *frame) {
         results_set_integer(L, "depth", entry->depth);
         results_set_integer(L, "start_ns", entry->start_nanoseconds);
         results_set_integer(L, "duration_ns", entry->duration_nanoseconds);
+        if (frame->is_continued[entry - frame->entries]) results_set_boolean(L, "continued", true);
         set_annotations(L, frame, entry, &next_annotation);
         results_append(L);
     }
@@ -148,11 +149,67 @@ static int create_tracer(lua_State *L) {
     return 1;
 }
 
+// Like annotations, zones do nothing between frames.
+
+static const char zone_type[] = "tycho.Zone";
+
+static const char *check_zone_name(lua_State *L) {
+    const char *name = arguments_check_text(L, 1);
+    luaL_argcheck(L, name[0] != '\0', 1, "the name is empty");
+    return name;
+}
+
+static int begin_zone(lua_State *L) {
+    tracer_discard_call(L);
+    lua_pushboolean(L, tracer_begin_zone(L, check_zone_name(L), true) != 0);
+    return 1;
+}
+
+static int end_zone(lua_State *L) {
+    tracer_discard_call(L);
+    lua_pushboolean(L, tracer_end_zone(L, lua_isnoneornil(L, 1) ? NULL : check_zone_name(L), 0));
+    return 1;
+}
+
+// An error has ended the zone before this runs, so it must not end whichever is innermost.
+static int close_zone(lua_State *L) {
+    tracer_discard_call(L);
+    const uint32_t *serial = luaL_checkudata(L, 1, zone_type);
+    if (*serial != 0) tracer_end_zone(L, NULL, *serial);
+    return 0;
+}
+
+// Between frames it returns nil, which a to-be-closed variable accepts, and so makes no garbage.
+static int open_zone(lua_State *L) {
+    tracer_discard_call(L);
+    const char *name = check_zone_name(L);
+    if (!tracer_is_in_frame(L)) {
+        lua_pushnil(L);
+        return 1;
+    }
+    uint32_t *serial = lua_newuserdatauv(L, sizeof *serial, 0);
+    *serial = 0;
+    // It is registered only once it is whole, in case memory runs out on the way.
+    if (luaL_getmetatable(L, zone_type) != LUA_TTABLE) {
+        lua_pop(L, 1);
+        lua_newtable(L);
+        results_set_text(L, "__name", zone_type);
+        lua_pushcfunction(L, close_zone);
+        lua_setfield(L, -2, "__close");
+        lua_pushvalue(L, -1);
+        lua_setfield(L, LUA_REGISTRYINDEX, zone_type);
+    }
+    lua_setmetatable(L, -2);
+    *serial = tracer_begin_zone(L, name, true);
+    return 1;
+}
+
 static int stackshot(lua_State *L) {
     static const OptionField fields[] = {
         {"frames", OPTION_UINT32, offsetof(TychoStackShotOptions, frames), 1, TYCHO_MAX_DEPTH},
         {"skip", OPTION_UINT32, offsetof(TychoStackShotOptions, skip), 0, INT32_MAX},
         {"top", OPTION_UINT32, offsetof(TychoStackShotOptions, top), 1, INT32_MAX},
+        {"native", OPTION_BOOLEAN, offsetof(TychoStackShotOptions, is_native), 0, 0},
         {0},
     };
     TychoStackShotOptions options = {.size = sizeof options};
@@ -164,7 +221,6 @@ static int stackshot(lua_State *L) {
 }
 
 const luaL_Reg lua_module_trace_functions[] = {
-    {"tracer", create_tracer},
-    {"stackshot", stackshot},
-    {NULL, NULL},
+    {"tracer", create_tracer}, {"begin_zone", begin_zone}, {"end_zone", end_zone},
+    {"zone", open_zone},       {"stackshot", stackshot},   {NULL, NULL},
 };

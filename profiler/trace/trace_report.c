@@ -8,6 +8,7 @@
 #include "profiler/output/stream.h"
 #include "profiler/output/text.h"
 #include "profiler/state/options_struct.h"
+#include "profiler/trace/frame_report.h"
 #include "profiler/trace/tracer.h"
 
 #include <errno.h>
@@ -30,7 +31,6 @@ typedef struct Cursor {
     const TychoTraceAnnotation *annotations;
     uint32_t annotation_count;
     double shortest_nanoseconds;
-    uint32_t skipped_count;
 } Cursor;
 
 static void find_annotations(Cursor *cursor) {
@@ -42,10 +42,14 @@ static void find_annotations(Cursor *cursor) {
     }
 }
 
-static Cursor cursor_start(const WriteRequest *request, const TychoTracedFrame *frame) {
+static double find_cutoff_nanoseconds(const WriteRequest *request, const TychoTracedFrame *frame) {
     double by_share = request->options.percent_cutoff / 100 * (double)frame->duration_nanoseconds;
     double by_time = request->options.time_cutoff_microseconds * 1000;
-    Cursor cursor = {frame, NULL, frame->annotations, 0, by_share > by_time ? by_share : by_time, 0};
+    return by_share > by_time ? by_share : by_time;
+}
+
+static Cursor cursor_start(const WriteRequest *request, const TychoTracedFrame *frame) {
+    Cursor cursor = {frame, NULL, frame->annotations, 0, find_cutoff_nanoseconds(request, frame)};
     find_annotations(&cursor);
     return cursor;
 }
@@ -53,7 +57,7 @@ static Cursor cursor_start(const WriteRequest *request, const TychoTracedFrame *
 // Moves to the next entry that passes the cut-offs. No call outlasts its caller, so none is left without one.
 static bool cursor_next(Cursor *cursor) {
     const TychoTracedFrame *frame = cursor->frame;
-    for (;; cursor->skipped_count++) {
+    for (;;) {
         cursor->entry = cursor->entry == NULL ? frame->entries : cursor->entry + 1;
         if (cursor->entry == frame->entries + frame->entry_count) return false;
         find_annotations(cursor);
@@ -89,29 +93,11 @@ static void write_table(Sink *sink, const char *heading, const TychoTracedFrame 
     }
 }
 
-static void write_annotations(Sink *sink, const Cursor *cursor, const char *before, const char *after) {
-    for (uint32_t i = 0; i < cursor->annotation_count; i++) {
-        sink_text(sink, before);
-        text_write_printable(sink, cursor->annotations[i].text, strlen(cursor->annotations[i].text));
-        sink_text(sink, after);
-    }
-}
-
 static void write_calls(Sink *sink, const WriteRequest *request, const TychoTracedFrame *frame) {
-    double whole = (double)frame->duration_nanoseconds;
-    sink_format(sink, "\nFrame %" PRIu64 ": %s", frame->number, text_duration(whole).text);
+    sink_format(sink, "\nFrame %" PRIu64 ": %s", frame->number,
+                text_duration((double)frame->duration_nanoseconds).text);
     write_label(sink, frame);
-    Cursor cursor = cursor_start(request, frame);
-    write_annotations(sink, &cursor, "  -- ", "\n");
-    while (cursor_next(&cursor)) {
-        double duration = (double)cursor.entry->duration_nanoseconds;
-        sink_format(sink, "%8s %10s  ", text_percent(duration, whole).text, text_duration(duration).text);
-        text_write_indent(sink, cursor.entry->depth);
-        source_location_write_frame(sink, &request->folder, cursor.entry->function, 0);
-        write_annotations(sink, &cursor, "  -- ", "");
-        sink_byte(sink, '\n');
-    }
-    if (cursor.skipped_count > 0) sink_format(sink, "%21s(%" PRIu32 " under the cut-off)\n", "", cursor.skipped_count);
+    frame_report_write(sink, &request->folder, frame, find_cutoff_nanoseconds(request, frame));
 }
 
 static int compare_slowest_first(const void *left, const void *right) {
@@ -231,8 +217,10 @@ static void find_shared_names(TraceWriter *writer) {
 
 // Viewers sum events by name, so a name that several functions have is followed by the location.
 static void begin_call_event(TraceWriter *writer, const TychoFrame *function) {
-    static const char *const categories[] = {
-        [TYCHO_FRAME_LUA] = "lua", [TYCHO_FRAME_NATIVE] = "native", [TYCHO_FRAME_SPECIAL] = "vm"};
+    static const char *const categories[] = {[TYCHO_FRAME_LUA] = "lua",
+                                             [TYCHO_FRAME_NATIVE] = "native",
+                                             [TYCHO_FRAME_SPECIAL] = "vm",
+                                             [TYCHO_FRAME_ZONE] = "zone"};
     const char *name = function->name;
     char located[SAVE_PATH_BYTES];
     const uint32_t *known = address_map_find(&writer->frames_by_name, hash_name(function));
@@ -240,6 +228,10 @@ static void begin_call_event(TraceWriter *writer, const TychoFrame *function) {
         snprintf(located, sizeof located, "%.200s %.3000s%s", name,
                  source_location_shorten(&writer->request->folder, function->url),
                  source_location_format_line(function, 0).text);
+        name = located;
+    }
+    if (function->kind == TYCHO_FRAME_ZONE && known != NULL && *known == SEVERAL_FRAMES) {
+        snprintf(located, sizeof located, "%.3000s [zone]", name);
         name = located;
     }
     begin_event(writer, "X", categories[function->kind], name);
@@ -255,6 +247,7 @@ static void write_call_event(TraceWriter *writer, const Cursor *cursor) {
         json_string(json_key(json, "url"), function->url);
         json_integer(json_key(json, "line"), function->line);
     }
+    if (cursor->frame->is_continued[entry - cursor->frame->entries]) json_boolean(json_key(json, "continued"), true);
     end_event(json, cursor);
 }
 

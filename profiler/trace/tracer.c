@@ -4,6 +4,7 @@
 #include "profiler/state/options_struct.h"
 #include "profiler/trace/history.h"
 #include "profiler/trace/open_frame.h"
+#include "profiler/trace/zone_names.h"
 #include "vm/observe/trace_events.h"
 
 #include <stdlib.h>
@@ -16,6 +17,8 @@ typedef struct Tracers {
     Profiler *profiler;
     TychoTracer *all;
     TychoTracer *open;
+    ZoneNames zone_names;
+    uint32_t last_zone_serial;
 } Tracers;
 
 struct TychoTracer {
@@ -77,6 +80,7 @@ static void destroy_tracers(ProfilerPart *part) {
         tracers->all = tracer->next;
         destroy_tracer(tracer);
     }
+    zone_names_clear(&tracers->zone_names);
     free(tracers);
 }
 
@@ -159,6 +163,51 @@ TychoStatus Tycho_Annotate(TychoTracer *tracer, const char *text) {
     if (tracer->label == NULL) return TYCHO_ERROR_NOT_PROFILING;
     open_frame_annotate(tracer->frame, text);
     return TYCHO_OK;
+}
+
+bool tracer_is_in_frame(lua_State *L) {
+    const Tracers *tracers = find_tracers(profiler_find(L));
+    return tracers != NULL && tracers->open != NULL;
+}
+
+uint32_t tracer_begin_zone(lua_State *L, const char *name, bool is_for_caller) {
+    Tracers *tracers = find_tracers(profiler_find(L));
+    if (tracers == NULL) return 0;
+    lua_State *running = observe_running_thread(L);
+    Zone zone = {0};
+    if (tracers->open != NULL) {
+        tracers->last_zone_serial = tracers->last_zone_serial % UINT32_MAX + 1;
+        zone = (Zone){zone_names_add(&tracers->zone_names, tracers->profiler->frames, name), tracers->last_zone_serial};
+    }
+    for (TychoTracer *tracer = tracers->all; tracer != NULL; tracer = tracer->next) {
+        if (tracer->label != NULL) open_frame_begin_zone(tracer->frame, running, zone, is_for_caller);
+        open_frame_forget_zones(tracer->frame, running);
+    }
+    return zone.serial;
+}
+
+bool tracer_end_zone(lua_State *L, const char *name, uint32_t serial) {
+    Tracers *tracers = find_tracers(profiler_find(L));
+    if (tracers == NULL) return false;
+    const lua_State *running = observe_running_thread(L);
+    Zone wanted = {.serial = serial};
+    if (name != NULL && tracers->open != NULL)
+        wanted.name = zone_names_find(&tracers->zone_names, tracers->profiler->frames, name);
+    bool has_ended = false;
+    for (TychoTracer *tracer = tracers->all; tracer != NULL; tracer = tracer->next) {
+        if (tracer->label != NULL) has_ended |= open_frame_end_zone(tracer->frame, running, wanted);
+        open_frame_forget_zones(tracer->frame, running);
+    }
+    return has_ended;
+}
+
+TychoStatus Tycho_BeginZone(lua_State *L, const char *name) {
+    if (name == NULL || name[0] == '\0') return TYCHO_ERROR_INVALID_ARGUMENT;
+    return tracer_begin_zone(L, name, false) != 0 ? TYCHO_OK : TYCHO_ERROR_NOT_PROFILING;
+}
+
+TychoStatus Tycho_EndZone(lua_State *L, const char *name) {
+    return tracer_end_zone(L, name, 0) ? TYCHO_OK : TYCHO_ERROR_NOT_PROFILING;
 }
 
 TychoStatus Tycho_EndFrame(TychoTracer *tracer, double *out_seconds) {
