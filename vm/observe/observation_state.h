@@ -49,6 +49,8 @@ struct Observation {
 
     SampleCallback on_sample;
     void *sample_context;
+    SampleCallback on_poll;
+    void *poll_context;
     TraceCallback on_trace;
     void *trace_context;
     ReturnCallback on_return;
