@@ -1,5 +1,5 @@
 // Decides which objects are live, by a mark of its own that leaves the collector's colors alone. It serves
-// heap_walk.h and allocations.h.
+// heap_walk.h, allocations.h and live_heap.h.
 //
 // Invariant: FLAG_VISITED is set on exactly the live objects between heap_walk_begin and heap_walk_end, and else on
 // none.
@@ -7,10 +7,11 @@
 
 #include "base/address_map.h"
 #include "base/grow.h"
+#include "vm/heap/allocate.h"
 #include "vm/heap/pages.h"
 #include "vm/object/external.h"
 #include "vm/object/table.h"
-#include "vm/observe/allocations.h"
+#include "vm/observe/live_heap.h"
 
 enum { NO_WAITER = 0 };
 
@@ -20,10 +21,21 @@ typedef struct Waiter {
     uint32_t next; // for the same condition
 } Waiter;
 
+// For a measurement. Unmarking by a pass over the whole heap would cost far more than the mark where most is garbage,
+// so while the live objects are few, they are listed.
+typedef struct Tally {
+    LiveHeap live;
+    const HeapCell **objects;
+    uint32_t count;
+    uint32_t capacity;
+    uint64_t max_count; // 0 once some have been left out
+} Tally;
+
 typedef struct Marker {
     lua_State *L;
     SampleVisitor visit_sample; // or NULL
     void *sample_context;
+    Tally *tally; // or NULL
     bool is_out_of_memory;
     const HeapCell **pending; // marked, but with edges still to follow
     uint32_t pending_count;
@@ -36,8 +48,8 @@ typedef struct Marker {
 } Marker;
 
 static void report_if_sampled(const HeapCell *cell, size_t bytes, void *context) {
-    (void)bytes;
     const Marker *marker = context;
+    if (marker->tally != NULL) marker->tally->live.bytes += bytes;
     if ((cell->flags & FLAG_SAMPLED) && marker->visit_sample != NULL)
         marker->visit_sample(cell, marker->sample_context);
 }
@@ -50,10 +62,24 @@ static NEVER_INLINE bool grow_pending(Marker *marker) {
     return pending != NULL;
 }
 
+static void add_to_tally(Tally *tally, const Heap *heap, const HeapCell *cell) {
+    live_heap_add_object(&tally->live, heap, cell);
+    const HeapCell **objects = NULL;
+    if (tally->count < tally->max_count)
+        objects = (const HeapCell **)grow_array((void *)tally->objects, tally->count, &tally->capacity, sizeof cell);
+    if (objects == NULL) {
+        tally->max_count = 0;
+        return;
+    }
+    tally->objects = objects;
+    objects[tally->count++] = cell;
+}
+
 ALWAYS_INLINE void mark(Marker *marker, const HeapCell *cell) {
     if (heap_cell_is_live(cell)) return;
     ((Object *)cell)->flags |= FLAG_VISITED;
     if (UNLIKELY(cell->flags & FLAG_SAMPLED)) report_if_sampled(cell, 0, marker);
+    if (marker->tally != NULL) add_to_tally(marker->tally, &marker->L->vm->heap, cell);
     if (cell->tag <= TAG_LONG_STRING) return;
     if (UNLIKELY(marker->pending_count == marker->pending_capacity) && !grow_pending(marker)) return;
     marker->pending[marker->pending_count++] = cell;
@@ -125,8 +151,8 @@ ALWAYS_INLINE void scan(Marker *marker, const HeapCell *cell) {
     if (external != NULL) report_if_sampled(&external->header, 0, marker);
 }
 
-static bool mark_all(lua_State *L, SampleVisitor visit_sample, void *sample_context) {
-    Marker marker = {.L = L, .visit_sample = visit_sample, .sample_context = sample_context};
+static bool mark_all(lua_State *L, SampleVisitor visit_sample, void *sample_context, Tally *tally) {
+    Marker marker = {.L = L, .visit_sample = visit_sample, .sample_context = sample_context, .tally = tally};
     heap_walk_roots(L, follow_edge, &marker);
     heap_walk_internal_roots(L, follow_edge, &marker);
     heap_walk_blocks(L, NULL, report_if_sampled, &marker);
@@ -143,13 +169,26 @@ static bool mark_all(lua_State *L, SampleVisitor visit_sample, void *sample_cont
 }
 
 bool heap_walk_begin(lua_State *L) {
-    return mark_all(L, NULL, NULL);
+    return mark_all(L, NULL, NULL, NULL);
 }
 
 bool observe_visit_live_samples(lua_State *L, SampleVisitor visit, void *context) {
-    if (!mark_all(L, visit, context)) return false;
+    if (!mark_all(L, visit, context, NULL)) return false;
     heap_walk_end(L);
     return true;
+}
+
+bool observe_measure_live_heap(lua_State *L, SampleVisitor visit, void *context, LiveHeap *out) {
+    enum { HEAP_BYTES_PER_LISTED_OBJECT = 512 };
+    Tally tally = {.live.bytes = sizeof(Vm) - sizeof(Thread),
+                   .max_count = heap_used_bytes(&L->vm->heap) / HEAP_BYTES_PER_LISTED_OBJECT};
+    bool succeeded = mark_all(L, visit, context, &tally);
+    if (succeeded && tally.max_count == 0) heap_walk_end(L);
+    for (uint32_t index = 0; tally.max_count > 0 && index < tally.count; index++)
+        ((Object *)tally.objects[index])->flags &= (uint8_t)~FLAG_VISITED;
+    free((void *)tally.objects);
+    *out = tally.live;
+    return succeeded;
 }
 
 typedef struct LiveWalk {
