@@ -495,9 +495,11 @@ void collector_note_finalizable(Vm *vm) {
     set_due_bytes(vm, excess(heap->due_bytes, weight_bytes));
 }
 
-// The allocation that takes as large a share of the heap's gap as `bytes` does of the external one.
+// How much allocation `bytes` pay for. A cycle is to end well within a gap, since what dies meanwhile survives it.
 static uint64_t external_weight_bytes(const Heap *heap, uint64_t bytes) {
-    double share = (double)bytes / (double)external_gap_bytes(heap, 100, MIN_EXTERNAL_GAP_BYTES);
+    enum { CYCLES_PER_GAP = 4 };
+    uint64_t gap = external_gap_bytes(heap, 100, MIN_EXTERNAL_GAP_BYTES);
+    double share = (double)bytes / (double)larger(gap / CYCLES_PER_GAP, heap->bytes_after_major + 1);
     return (uint64_t)((share < 1 ? share : 1) * (double)larger(heap->bytes_after_major, MIN_CYCLE_GAP_BYTES)) + 1;
 }
 

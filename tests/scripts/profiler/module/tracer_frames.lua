@@ -94,4 +94,8 @@ io.write((report:gsub(" +[%d.]+ [num]?s", " TIME"):gsub(" +[%d.]+%%", " SHARE"):
 -- expect:  SHARE TIME  hitch tracer_frames.lua:75  -- 12 enemies
 -- expect:  SHARE TIME    spin tracer_frames.lua:8
 -- expect:                      (N under the cut-off)
+-- expect:
+-- expect:    calls      total        own  function
+-- expect:        1 TIME TIME  hitch tracer_frames.lua:75
+-- expect:        1 TIME TIME  spin tracer_frames.lua:8
 print(trace:report():find("leaf") ~= nil, trace:report { percent_cutoff = 100 }:find("hitch")) -- expect: true	nil
