@@ -66,6 +66,18 @@ bool imports_patch(const Import *imports, size_t count);
 // Puts the originals back, in every library.
 void imports_restore(const Import *imports, size_t count);
 
+// The address from which the thread's variables lie at fixed distances, in the libraries that imports_find searches.
+// Any thread may ask at any time. 0 if there is none.
+static inline uintptr_t imports_thread_pointer(void) {
+    uintptr_t pointer = 0;
+#if defined __ELF__ && defined __x86_64__
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+#elif defined __ELF__ && defined __aarch64__
+    __asm__("mrs %0, tpidr_el0" : "=r"(pointer));
+#endif
+    return pointer;
+}
+
 static inline bool library_range_holds(LibraryRange range, uintptr_t address) {
     return address >= range.start && address < range.end;
 }

@@ -152,6 +152,7 @@ static int search_library(struct dl_phdr_info *info, size_t info_bytes, void *co
     Search *search = context;
     bool is_program = !search->is_past_program;
     search->is_past_program = true;
+    if (is_program && info->dlpi_name[0] != '\0') return true; // Tycho is in a namespace of its own, from dlmopen
     Library library;
     if (!read_library(info, &library)) return false;
     const Elf64_Sym *symbol = find_symbol(&library, search->name);

@@ -66,11 +66,12 @@ ALWAYS_INLINE void *count_block(ThreadSampler *thread, uint64_t total_before, vo
     return block;
 }
 
-// In a shared library, finding a thread's variable takes a call, which the compiler would repeat after the allocator's.
+// In a shared library, finding a thread's variable takes a call. If the library was loaded with the program, the
+// variable is this far from every thread's pointer. Otherwise this is 0.
+static uintptr_t thread_offset;
+
 ALWAYS_INLINE ThreadSampler *find_thread(void) {
-    ThreadSampler *thread = &thread_sampler;
-    __asm__("" : "+r"(thread));
-    return thread;
+    return LIKELY(thread_offset != 0) ? (ThreadSampler *)(imports_thread_pointer() + thread_offset) : &thread_sampler;
 }
 
 #define AS_ALLOCATOR(name, parameters, arguments)                                          \
@@ -81,6 +82,16 @@ ALWAYS_INLINE ThreadSampler *find_thread(void) {
     }
 ALLOCATORS(AS_ALLOCATOR)
 NEWS(AS_ALLOCATOR)
+
+static NEVER_INLINE void *sample_malloc(size_t bytes, uintptr_t caller) {
+    uint64_t total_before = thread_sampler.total_bytes;
+    return count_block(&thread_sampler, total_before, ORIGINAL(malloc)(bytes), bytes, caller);
+}
+
+// For a malloc that calls no other hook. It counts first, so that it can end in a jump.
+static void *hook_plain_malloc(size_t bytes) {
+    return LIKELY(thread_sampler_pass(find_thread(), bytes)) ? ORIGINAL(malloc)(bytes) : sample_malloc(bytes, CALLER);
+}
 
 static void *hook_calloc(size_t count, size_t each) {
     ThreadSampler *thread = find_thread();
@@ -115,8 +126,7 @@ AS_COPIER(strndup, (const char *text, size_t max_length), (text, max_length))
 #define AS_RELEASER(name, parameters, arguments)                                      \
     static void hook_##name parameters;                                               \
     static NEVER_INLINE COLD void watched_##name parameters {                         \
-        MallocBlockId id = thread_sampler_take(block);                                \
-        if (id != 0) thread_sampler_report_free(id);                                  \
+        thread_sampler_note_free(block);                                              \
         ORIGINAL(name) arguments;                                                     \
     }                                                                                 \
     static void hook_##name parameters {                                              \
@@ -193,6 +203,10 @@ static void *allocate_for_vm(void *data, void *block, size_t old_bytes, size_t n
 
 // ---- Installing ----
 
+// Functions by which the C library and that of C++ are known.
+#define C_RUNTIME_MARK "gnu_get_libc_version"
+#define CXX_RUNTIME_MARK "_ZSt9terminatev"
+
 // Where the program itself defines malloc, its own calls go through no slot. It frees much that it has had these
 // libraries allocate.
 enum { PROGRAM, C_RUNTIME, CXX_RUNTIME, UNSEEN_COUNT };
@@ -211,25 +225,40 @@ static bool draws_on_malloc(const Definition *operator_new) {
            imports_library_uses(operator_new, "malloc");
 }
 
-bool hooks_prepare(void) {
-    if (imports[IMPORT_malloc].name == NULL) {
+// A debugging allocator may build malloc on one of these. The C library has slots for them, but for other work.
+static bool is_plain(const Definition *malloc_definition) {
+    if (malloc_definition->library.start == imports_find(C_RUNTIME_MARK).library.start) return true;
+    return !imports_library_uses(malloc_definition, "calloc") && !imports_library_uses(malloc_definition, "realloc") &&
+           !imports_library_uses(malloc_definition, "memalign") &&
+           !imports_library_uses(malloc_definition, "posix_memalign");
+}
+
+static void find_originals(void) {
 #define AS_IMPORT(function, parameters, arguments) \
     imports[IMPORT_##function] = (Import){#function, (AnyFunction)hook_##function, .original = imports_find(#function)};
-        FUNCTIONS(AS_IMPORT)
-        imports[IMPORT_free].ignores_null = true;
-        imports[IMPORT__ZdlPv].ignores_null = imports[IMPORT__ZdlPvm].ignores_null = true;
-        imports[IMPORT__ZdaPv].ignores_null = imports[IMPORT__ZdaPvm].ignores_null = true;
+    FUNCTIONS(AS_IMPORT)
+    imports[IMPORT_free].ignores_null = true;
+    imports[IMPORT__ZdlPv].ignores_null = imports[IMPORT__ZdlPvm].ignores_null = true;
+    imports[IMPORT__ZdaPv].ignores_null = imports[IMPORT__ZdaPvm].ignores_null = true;
 
-        const Definition *operator_new = &imports[IMPORT__Znwm].original;
-        if (operator_new->function != NULL && draws_on_malloc(operator_new)) {
-            for (size_t index = IMPORT__Znwm; index < IMPORT_COUNT; index++) imports[index].original.function = NULL;
-        }
-        if (imports[IMPORT_malloc].original.is_in_program) {
-            unseen[PROGRAM] = imports[IMPORT_malloc].original.library;
-            unseen[C_RUNTIME] = imports_find("__libc_start_main").library;
-            unseen[CXX_RUNTIME] = imports_find("_ZSt9terminatev").library;
-        }
+    if (is_plain(&imports[IMPORT_malloc].original)) imports[IMPORT_malloc].hook = (AnyFunction)hook_plain_malloc;
+    bool is_loaded_with_program = library_range_holds(imports_find("lua_newstate").library, (uintptr_t)imports);
+    if (is_loaded_with_program && imports_thread_pointer() != 0) {
+        thread_offset = (uintptr_t)&thread_sampler - imports_thread_pointer();
     }
+    const Definition *operator_new = &imports[IMPORT__Znwm].original;
+    if (operator_new->function != NULL && draws_on_malloc(operator_new)) {
+        for (size_t index = IMPORT__Znwm; index < IMPORT_COUNT; index++) imports[index].original.function = NULL;
+    }
+    if (imports[IMPORT_malloc].original.is_in_program) {
+        unseen[PROGRAM] = imports[IMPORT_malloc].original.library;
+        unseen[C_RUNTIME] = imports_find(C_RUNTIME_MARK).library;
+        unseen[CXX_RUNTIME] = imports_find(CXX_RUNTIME_MARK).library;
+    }
+}
+
+bool hooks_prepare(void) {
+    if (imports[IMPORT_malloc].name == NULL) find_originals();
     return ORIGINAL(malloc) != NULL && ORIGINAL(realloc) != NULL && ORIGINAL(free) != NULL;
 }
 

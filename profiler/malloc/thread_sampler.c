@@ -60,7 +60,7 @@ static double draw_uniform(ThreadSampler *thread) {
 // The gaps are exponential, so one may be dropped and drawn again at any point. An interval of 1 takes every block.
 static void schedule(ThreadSampler *thread, uint64_t total_bytes, uint64_t interval) {
     double gap = interval == 1 ? 0 : -log(draw_uniform(thread)) * (double)interval;
-    thread->next_sample = interval == NO_SAMPLING ? UINT64_MAX : total_bytes + (uint64_t)fmin(gap, 0x1p62);
+    thread->next_sample = total_bytes + (uint64_t)fmin(gap, 0x1p62);
     thread->interval_bytes = interval;
 }
 
@@ -71,6 +71,11 @@ static double draw_max_interval(ThreadSampler *thread, size_t bytes, uint64_t in
     return fmax((double)interval, (double)bytes / -log1p(-draw_uniform(thread) * chance));
 }
 
+static void forget(void *block) {
+    MallocBlockId id = watched_blocks_take(block);
+    if (id != 0) atomic_load(&listener)->on_free(id);
+}
+
 // Apart, so that only a sample takes this much of the thread's stack.
 static NEVER_INLINE void report_sample(void *block, size_t bytes, uint64_t interval) {
     BusySpan span;
@@ -78,8 +83,7 @@ static NEVER_INLINE void report_sample(void *block, size_t bytes, uint64_t inter
     const MallocListener *told = listener;
 
     // An address that is still watched was freed by code that no hook sees.
-    MallocBlockId stale = watched_blocks_take(block);
-    if (stale != 0) told->on_free(stale);
+    forget(block);
 
     MachineStack stack;
     machine_stack_read_own(&stack);
@@ -118,11 +122,19 @@ void thread_sampler_check(void *block, size_t bytes, uintptr_t caller) {
     if (thread->interval_bytes != interval) schedule(thread, thread->total_bytes - bytes, interval);
     if (thread->total_bytes > thread->next_sample) {
         schedule(thread, thread->total_bytes, interval);
-        report_or_drop(thread, block, bytes, caller, interval);
+        if (interval != NO_SAMPLING) report_or_drop(thread, block, bytes, caller, interval);
     }
     if (thread->load_checks > 0 && is_program_call(thread, caller)) patching_check_for_load();
     if (thread->load_checks > 0) thread->interval_bytes = 0; // which brings the next allocation here too
     errno = host_error;
+}
+
+void thread_sampler_note_free(void *block) {
+    if (!watched_blocks_likely_hold(block) || thread_sampler.is_busy) return;
+    BusySpan span;
+    begin_busy(&span);
+    forget(block);
+    end_busy(&span);
 }
 
 MallocBlockId thread_sampler_take(void *block) {

@@ -30,23 +30,36 @@ extern _Atomic uint64_t sampling_interval_bytes __attribute__((visibility("hidde
 
 void thread_sampler_set_listener(const MallocListener *listener);
 
+ALWAYS_INLINE bool thread_sampler_is_stale(const ThreadSampler *thread) {
+    return thread->interval_bytes != atomic_load_explicit(&sampling_interval_bytes, memory_order_relaxed);
+}
+
+// Counts a block before it is allocated, if it is sure not to be a sample. Otherwise returns false.
+ALWAYS_INLINE bool thread_sampler_pass(ThreadSampler *thread, size_t bytes) {
+    if (UNLIKELY(bytes > thread->next_sample - thread->total_bytes || thread_sampler_is_stale(thread))) return false;
+    thread->total_bytes += bytes;
+    return true;
+}
+
 // The rare part of thread_sampler_count.
-COLD void thread_sampler_check(void *block, size_t bytes, uintptr_t caller);
+void thread_sampler_check(void *block, size_t bytes, uintptr_t caller);
 
 // Counts a new block. `caller` is the return address of the call that asked for it, or 0 if that was the program's.
 ALWAYS_INLINE void thread_sampler_count(ThreadSampler *thread, void *block, size_t bytes, uintptr_t caller) {
     thread->total_bytes += bytes;
-    if (UNLIKELY(thread->total_bytes > thread->next_sample ||
-                 thread->interval_bytes != atomic_load_explicit(&sampling_interval_bytes, memory_order_relaxed))) {
+    if (UNLIKELY(thread->total_bytes > thread->next_sample || thread_sampler_is_stale(thread))) {
         thread_sampler_check(block, bytes, caller);
     }
 }
 
 // For a block that an inner call has counted. If that was a tail call, its caller seemed to be Tycho's hook.
-COLD void thread_sampler_check_again(void *block, size_t bytes, uintptr_t caller);
+void thread_sampler_check_again(void *block, size_t bytes, uintptr_t caller);
 
-// A block must be taken before it is freed, since another thread may be given its address at once. The first gives 0
-// for one that is not watched. After any other result, call one of the next two.
+// Call it before the block is freed, since another thread may be given its address at once.
+COLD void thread_sampler_note_free(void *block);
+
+// The same in two steps, for a resize, which may fail. The first gives 0 for a block that is not watched. After any
+// other result, call one of the next two.
 COLD MallocBlockId thread_sampler_take(void *block);
 COLD void thread_sampler_report_free(MallocBlockId id);
 COLD void thread_sampler_put_back(void *block, MallocBlockId id);
