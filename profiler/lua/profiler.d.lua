@@ -10,7 +10,7 @@ local profiler = {}
 ---A function, as every profile shows it.
 ---@class tycho.Function
 ---@field name string  "Account:deposit", "string.format", "(anonymous)", "(garbage collector)"
----@field kind "lua"|"native"|"special"
+---@field kind "lua"|"native"|"special"|"zone"
 ---@field url string  a file's absolute path, or else the chunk's name; "" unless it is a Lua function
 ---@field script_id integer
 ---@field defined_line integer
@@ -167,6 +167,28 @@ function profiler.set_tag(tag) end
 ---@return string # the present tag, or ""
 function profiler.tag() end
 
+---Declares that an object holds memory outside the Lua heap, such as a texture. That replaces any size that it had, and
+---its class's, so 0 is for one that has released it. Heap profiles and snapshots count it, and the collector paces by it.
+---@param object userdata|table
+---@param bytes integer  at most 2^40
+---@param kind? "other"|"malloc"  a recording that samples malloc does not count the latter again
+---@return true
+function profiler.set_external_size(object, bytes, kind) end
+
+---Likewise for each object with this metatable and no size of its own. A change goes through the whole heap.
+---@param metatable table
+---@param bytes integer
+---@param kind? "other"|"malloc"
+---@return true
+function profiler.set_class_external_size(metatable, bytes, kind) end
+
+---@param object userdata|table
+---@return integer bytes  by its own size or its class's, or 0
+function profiler.external_size(object) end
+
+---@return integer bytes  the sum of the external sizes, with those of garbage that has not been freed
+function profiler.external_bytes() end
+
 ---Saves every live object and its references, as DevTools' .heapsnapshot.
 ---@param path string
 ---@return true
@@ -245,13 +267,29 @@ function profiler.stackshot(options) end
 ---@class tycho.TracerOptions
 ---@field frames? integer  how many of the latest frames to keep; 60 by default
 ---@field keep_slowest? integer  how many of the slowest to keep, however old they get
----@field entries? integer  how many calls a frame holds; 65536 by default
+---@field entries? integer  how many calls and zones a frame holds; 65536 by default
 ---@field annotation_bytes? integer  how much text a frame holds; 65536 by default
 
 ---Makes a tracer, which times every call and collector step inside a frame, and costs nothing outside one.
 ---@param options? tycho.TracerOptions
 ---@return tycho.Tracer
 function profiler.tracer(options) end
+
+---Opens a zone: a named stretch of time that nests with the calls in every open frame, a host's included. It ends at the
+---latest with the frame, with its coroutine, or when an error leaves the function that it is in.
+---@param name string
+---@return boolean # false, with nothing done, between frames
+function profiler.begin_zone(name) end
+
+---Ends the running coroutine's innermost zone, or its innermost one called `name` and those inside that.
+---@param name? string
+---@return boolean # false if there is none
+function profiler.end_zone(name) end
+
+---Opens a zone for a scope: `local _ <close> = profiler.zone "physics"`.
+---@param name string
+---@return userdata? # nil between frames
+function profiler.zone(name) end
 
 ---@class tycho.Tracer: tycho.Object
 local Tracer = {}
@@ -261,7 +299,7 @@ local Tracer = {}
 ---@return true
 function Tracer:begin_frame(label) end
 
----Puts a note on the innermost call that began in this frame, or else on the frame.
+---Puts a note on the innermost call or zone that began in this frame, or else on the frame.
 ---@param text string
 ---@return boolean # false, with nothing done, between frames
 function Tracer:annotate(text) end
@@ -286,6 +324,7 @@ function Tracer:report(cutoffs) end
 ---@field depth integer  from 0
 ---@field start_ns integer  since its frame began
 ---@field duration_ns integer
+---@field continued? true  a later part of a zone that begins in one call and ends in another
 ---@field annotations string[]
 
 ---@class tycho.TracedFrame
