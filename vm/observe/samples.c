@@ -7,18 +7,24 @@
 
 static void pass_sample(lua_State *L, const Builtin *leaf) {
     const Observation *observation = observation_of(L->vm);
-    if (observation->on_sample == NULL) return;
     SamplePoint point = {
         .thread = L,
         .leaf = leaf != NULL ? leaf->function : NULL,
         .is_collecting = (L->vm->heap.paused & PAUSED_BY_COLLECTION) != 0,
     };
-    observation->on_sample(observation->sample_context, &point);
+    if (observation->on_sample != NULL) observation->on_sample(observation->sample_context, &point);
+    if (observation->on_poll != NULL) observation->on_poll(observation->poll_context, &point);
 }
 
 void observe_set_sample_callback(Observation *observation, SampleCallback callback, void *context) {
     observation->sample_context = context;
     observation->on_sample = callback;
+    observation->vm->callbacks.on_sample = pass_sample;
+}
+
+void observe_set_poll_callback(Observation *observation, SampleCallback callback, void *context) {
+    observation->poll_context = context;
+    observation->on_poll = callback;
     observation->vm->callbacks.on_sample = pass_sample;
 }
 

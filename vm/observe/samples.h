@@ -16,6 +16,9 @@ typedef void (*SampleCallback)(void *context, const SamplePoint *point);
 
 void observe_set_sample_callback(Observation *observation, SampleCallback callback, void *context);
 
+// The same for the heap recorder. Each of the two is also called for the other's requests.
+void observe_set_poll_callback(Observation *observation, SampleCallback callback, void *context);
+
 // Safe on any thread and in a signal handler.
 void observe_request_sample(Observation *observation);
 
