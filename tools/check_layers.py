@@ -65,6 +65,7 @@ ALLOWED: Table = {
 
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
                   profiler/heap profiler/wait profiler/wake profiler/formats inspector""",
+    "session/wait": "profiler/include profiler/wait profiler/wake session",
     "cli/command": "vm/observe session",
     "cli/report/input": "profiler/output",
     "cli/report/readers": "profiler/include profiler/output profiler/formats cli/report/input",

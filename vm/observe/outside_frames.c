@@ -163,8 +163,8 @@ static bool step_out(OutsideWalk *walk, const Value *origin, Link link) {
     return kind < LINK_METAMETHOD || PEEK(walk->pc, &origin[-1].as.pc);
 }
 
-static bool visit_all_frames(OutsideWalk *walk) {
-    if (!enter_thread(walk, &walk->observation->vm->running)) return false;
+static bool visit_all_frames(OutsideWalk *walk, lua_State *const *first_thread) {
+    if (!enter_thread(walk, first_thread)) return false;
     for (size_t step = 0; walk->thread != NULL; step++) {
         Value function;
         if (step == MAX_STEPS || !PEEK(function, walk->base - 1)) return false;
@@ -180,10 +180,20 @@ static bool visit_all_frames(OutsideWalk *walk) {
     return true;
 }
 
-bool observe_walk_from_outside(const Observation *observation, OutsideVisitor visit, void *context) {
+static bool walk_from(const Observation *observation, lua_State *const *first_thread, OutsideVisitor visit,
+                      void *context) {
     OutsideWalk walk = {.observation = observation, .visit = visit, .context = context};
     if (!memory_reader_open(&walk.reader)) return false;
-    bool reached_root = visit_all_frames(&walk);
+    bool reached_root = visit_all_frames(&walk, first_thread);
     memory_reader_close(&walk.reader);
     return reached_root;
+}
+
+bool observe_walk_from_outside(const Observation *observation, OutsideVisitor visit, void *context) {
+    return walk_from(observation, &observation->vm->running, visit, context);
+}
+
+bool observe_walk_coroutine_from_outside(const Observation *observation, const lua_State *coroutine,
+                                         OutsideVisitor visit, void *context) {
+    return walk_from(observation, (lua_State *const *)&coroutine, visit, context);
 }

@@ -27,4 +27,8 @@ typedef bool (*OutsideVisitor)(void *context, const OutsideFrame *frame);
 // descriptors to spare, or if the VM was in the middle of changing its stack.
 bool observe_walk_from_outside(const Observation *observation, OutsideVisitor visit, void *context);
 
+// Likewise, for a suspended coroutine.
+bool observe_walk_coroutine_from_outside(const Observation *observation, const lua_State *coroutine,
+                                         OutsideVisitor visit, void *context);
+
 #endif
