@@ -1,8 +1,9 @@
-// All that base/ asks of Linux, with shortcuts for glibc. Another system needs a twin of this file, and of no other.
+// All that base/ asks of Linux, with shortcuts for glibc. Another system needs a twin of each *_linux.c.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
 
+#include "base/os_linux.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/fast_stdio.h"
@@ -75,11 +76,6 @@ CpuClock cpu_clock_of_current_thread(void) {
 
 int64_t cpu_clock_read(CpuClock clock) {
     return read_clock((clockid_t)clock);
-}
-
-// As the kernel packs it.
-static pid_t thread_id_of(CpuClock clock) {
-    return (pid_t)(~(unsigned)clock >> 3);
 }
 
 // The first thread keeps its clock for as long as any other lives, but takes the link to the program with it.
@@ -358,63 +354,6 @@ bool watcher_read_registers(Watcher *watcher, CpuClock thread, BlockedRegisters 
     const char *before = strrchr(line, ' ');
     *out = (BlockedRegisters){strtoull(last + 1, NULL, 16), before != NULL ? strtoull(before, NULL, 16) : 0};
     return out->stack_pointer != 0;
-}
-
-// A signal that a host could block would wait, and then cut short a ppoll() that unblocks it. glibc keeps this one for
-// passing setuid() on to each thread, so it leaves it out of every mask and refuses handlers for it. Its own handler is
-// installed once, with the process's second thread, and still gets every signal that is not a timer's.
-enum { CPU_TIMER_SIGNAL = 33 };
-
-typedef void (*SignalHandler)(int number, siginfo_t *details, void *context);
-
-static _Atomic SignalHandler c_library_handler;
-
-static void handle_cpu_timer(int number, siginfo_t *details, void *context) {
-    if (details->si_code == SI_TIMER) {
-        CpuTimer *timer = details->si_value.sival_ptr;
-        timer->on_tick(timer, context);
-    } else {
-        atomic_load (&c_library_handler)(number, details, context);
-    }
-}
-
-static bool share_signal_with_c_library(void) {
-    struct {
-        SignalHandler handler;
-        unsigned long flags;
-        uintptr_t rest[2];
-    } action = {0};
-    if (c_library_handler != NULL) return true;
-    if (syscall(SYS_rt_sigaction, CPU_TIMER_SIGNAL, NULL, &action, sizeof(uint64_t)) != 0) return false;
-    if (!(action.flags & SA_SIGINFO)) return false;
-    c_library_handler = action.handler;
-    action.handler = handle_cpu_timer;
-    syscall(SYS_rt_sigaction, CPU_TIMER_SIGNAL, &action, NULL, sizeof(uint64_t));
-    return true;
-}
-
-// The kernel checks such a timer only at its tick, so the shortest interval makes it fire at every one.
-bool cpu_timer_start(CpuTimer *timer, CpuClock thread) {
-    if (!share_signal_with_c_library()) return false;
-    struct {
-        union sigval value;
-        int signal_number, manner, thread_id, padding[11];
-    } event = {{.sival_ptr = timer}, CPU_TIMER_SIGNAL, SIGEV_THREAD_ID, thread_id_of(thread), {0}};
-    int handle = 0;
-    if (syscall(SYS_timer_create, (clockid_t)thread, &event, &handle) != 0) return false;
-    timer->handle = handle;
-    syscall(SYS_timer_settime, handle, 0, &(struct itimerspec){{0, 1000}, {0, 1000}}, NULL);
-    return true;
-}
-
-void cpu_timer_stop(CpuTimer *timer) {
-    syscall(SYS_timer_delete, (int)timer->handle);
-}
-
-int64_t cpu_timer_period_nanoseconds(void) {
-    struct timespec period;
-    clock_getres(CLOCK_MONOTONIC_COARSE, &period);
-    return from_timespec(period);
 }
 
 void os_thread_set_name(const char *name) {

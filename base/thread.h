@@ -68,18 +68,6 @@ typedef struct BlockedRegisters {
 // Likewise. Returns false if the thread is not blocked, or if the system does not say.
 bool watcher_read_registers(Watcher *watcher, CpuClock thread, BlockedRegisters *out);
 
-// Calls a function on a thread, in a signal handler, each time that the kernel's own tick finds the thread running. So
-// it interrupts no wait. The signal is one that the host can neither block, handle nor wait for. Only native frames,
-// and a watcher that `can_starve`, need these. One thread at a time calls them, in a process that has had a second.
-typedef struct CpuTimer {
-    void (*on_tick)(struct CpuTimer *timer, const void *context); // the handler's third argument
-    intptr_t handle;
-} CpuTimer;
-
-bool cpu_timer_start(CpuTimer *timer, CpuClock thread); // a forked child has none
-void cpu_timer_stop(CpuTimer *timer);
-int64_t cpu_timer_period_nanoseconds(void);
-
 // Sets whether pthread_cancel may end the calling thread, and returns the setting before.
 bool os_thread_set_cancellable(bool is_cancellable);
 

@@ -10,6 +10,9 @@
 
 enum { DEFAULT_INTERVAL_MICROSECONDS = 1000, DEFAULT_MAX_DEPTH = 256 };
 
+// A sample with native frames takes an interrupt and a signal, which cost up to 30 microseconds in a virtual machine.
+enum { NATIVE_INTERVAL_MICROSECONDS = 4000, MIN_NATIVE_INTERVAL_MICROSECONDS = 1000 };
+
 static void lock(CpuProfiler *cpu) {
     mutex_lock(&cpu->profiler->lock);
 }
@@ -60,9 +63,9 @@ static CpuProfiler *find_cpu(lua_State *L) {
 static bool complete_options(const TychoCpuOptions *given, uint64_t base, TychoCpuOptions *options) {
     if (!options_struct_read(options, sizeof *options, given)) return false;
     if (options->max_depth == 0) options->max_depth = DEFAULT_MAX_DEPTH;
-    uint64_t interval = options->interval_microseconds ? options->interval_microseconds : DEFAULT_INTERVAL_MICROSECONDS;
-    uint64_t timer_period = options->is_native ? (uint64_t)cpu_timer_period_nanoseconds() / 1000 : 0;
-    if (interval < timer_period) interval = timer_period;
+    uint64_t interval = options->interval_microseconds;
+    if (interval == 0) interval = options->is_native ? NATIVE_INTERVAL_MICROSECONDS : DEFAULT_INTERVAL_MICROSECONDS;
+    if (options->is_native && interval < MIN_NATIVE_INTERVAL_MICROSECONDS) interval = MIN_NATIVE_INTERVAL_MICROSECONDS;
     interval = (interval + base - 1) / base * base;
     options->interval_microseconds = (uint32_t)interval;
     return interval <= UINT32_MAX && options->max_depth <= TYCHO_MAX_DEPTH;

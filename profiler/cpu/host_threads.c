@@ -211,6 +211,8 @@ void host_threads_await_handlers(void) {
 void host_thread_stop_timer(HostThread *thread) {
     if (thread->timer.is_running) cpu_timer_stop(&thread->timer.cpu_timer);
     thread->timer.is_running = thread->timer.replaces_ticks = false;
+    NativeSampling *native = thread->timer.native;
+    if (native != NULL) native->period_microseconds = 0;
 }
 
 // ---- With the sampler's lock ----

@@ -10,7 +10,7 @@
 #ifndef TYCHO_PROFILER_CPU_HOST_THREADS_H
 #define TYCHO_PROFILER_CPU_HOST_THREADS_H
 
-#include "base/thread.h"
+#include "base/cpu_timer.h"
 #include "profiler/cpu/thread_usage.h"
 #include "profiler/unwind/machine_stack.h"
 #include "vm/observe/samples.h"
@@ -29,22 +29,34 @@ struct TrackedState {
     bool is_caller;
 };
 
-// Room to read a thread's C stack in, since its own may be a small one of a fiber's.
-typedef struct ThreadStacks {
-    MachineStack interrupted; // the handler's
-    MachineStack blocked;     // the rest is the sampler's
-    bool is_blocked;          // at the last tick, and that was its stack
+// What a thread needs for native recordings. It has room to read C stacks in, since its own may be a fiber's small one.
+typedef struct NativeSampling {
+    // For native_timers.h. What is not atomic is under the sampler's lock.
+    UserTimer user_timer; // first, so that it can be cast to the NativeSampling
+    HostThread *thread;
+    bool is_open;
+    CpuClock clock;                       // of the thread that it was last tried for
+    uint32_t interval_microseconds;       // likewise
+    _Atomic uint32_t period_microseconds; // 0 unless it samples the present thread
+
+    // The signal handler's.
+    int64_t kernel_nanoseconds;
+    MachineStack interrupted;
+
+    // The sampler's.
+    bool is_blocked; // at the last tick, and `blocked` was its stack
     bool has_been_blocked;
     int64_t blocked_cpu_nanoseconds;
-} ThreadStacks;
+    MachineStack blocked;
+} NativeSampling;
 
 // For thread_timers.h. What is not atomic is under the sampler's lock.
 typedef struct ThreadTimer {
     CpuTimer cpu_timer; // first, so that it can be cast to the ThreadTimer
     bool is_running;
-    atomic_bool replaces_ticks;     // for every recording, and not only for the native ones
-    _Atomic(ThreadStacks *) stacks; // NULL until there is a native recording; never freed
-    uint32_t delay_count;           // how often the thread has kept the sampler waiting
+    atomic_bool replaces_ticks;       // for every recording, and not only for the native ones
+    _Atomic(NativeSampling *) native; // NULL until there is a native recording; never freed
+    uint32_t delay_count;             // how often the thread has kept the sampler waiting
     _Atomic int64_t period_microseconds;
     _Atomic uint32_t host_ticks; // these two found no recording, and have not been given to the groups yet
     _Atomic uint32_t foreign_ticks;

@@ -2,8 +2,8 @@
 #include "profiler/cpu/sampler.h"
 
 #include "base/fork.h"
+#include "profiler/cpu/native_timers.h"
 #include "profiler/cpu/sampler_thread.h"
-#include "profiler/cpu/thread_timers.h"
 #include "profiler/cpu/ticks.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ static void unlink_recording(CpuProfiler *cpu, CpuRecording *recording) {
     while (*link != NULL && *link != recording) link = &(*link)->next;
     if (*link == NULL) return;
     *link = recording->next;
-    if (recording->options.is_native) thread_timers_remove_native();
+    if (recording->options.is_native) native_timers_remove_recording();
     sampler_thread_leave_cadence(recording->cadence);
     update_after_change(cpu);
 }
@@ -143,7 +143,7 @@ TychoStatus sampler_add(CpuProfiler *cpu, lua_State *L, CpuRecording *recording)
         recording->next = cpu->recordings;
         cpu->recordings = recording;
         update_after_change(cpu);
-        if (options->is_native) thread_timers_add_native();
+        if (options->is_native) native_timers_add_recording(options->interval_microseconds);
     }
     unlock_both(cpu);
     return status;

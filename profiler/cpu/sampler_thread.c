@@ -1,6 +1,7 @@
 // The life of the sampler's thread. See sampler_thread.h.
 #include "profiler/cpu/sampler_thread.h"
 
+#include "profiler/cpu/native_timers.h"
 #include "profiler/cpu/thread_timers.h"
 #include "profiler/cpu/ticks.h"
 
@@ -85,6 +86,7 @@ static void tick_if_due(Watcher *watcher, int64_t now_nanoseconds) {
         cadence_advance(cadence, now, shortest_interval);
         if (cadence->is_precise) may_pause = false;
     }
+    native_timers_update(watcher);
     // Set before the clocks are read, so that no thread wakes unnoticed in between.
     if (may_pause) host_threads_on_next_run = wake_for_lua;
     if (ticks_give_to_all((TickContext){now_nanoseconds, late_nanoseconds, watcher, false})) {
@@ -110,6 +112,7 @@ static void *run(void *unused) {
         if (cadences == NULL) state = SAMPLER_ENDED;
         next_check = now / 1000 + CHECK_MICROSECONDS;
     }
+    native_timers_end(&watcher);
     mutex_unlock(&sampler_lock);
     return unused;
 }
@@ -167,12 +170,12 @@ void sampler_thread_follow_host(void) {
     if (host_threads_count_alive() == 0) {
         end_thread();
     } else if (cadences != NULL && state != SAMPLER_NOT_STARTED) {
-        if (ensure_running()) thread_timers_start_for_native();
+        if (ensure_running()) native_timers_start();
     }
 }
 
 void sampler_thread_start_in_child(void) {
-    if (cadences != NULL && state == SAMPLER_NOT_STARTED && ensure_running()) thread_timers_start_for_native();
+    if (cadences != NULL && state == SAMPLER_NOT_STARTED && ensure_running()) native_timers_start();
 }
 
 void sampler_thread_end_if_unused(void) {
@@ -187,4 +190,5 @@ void sampler_thread_reset_in_child(void) {
     state = SAMPLER_NOT_STARTED;
     ticks_note_refusal(0);
     has_condition = false;
+    native_timers_reset_in_child();
 }

@@ -9,9 +9,9 @@
 #define TYCHO_PROFILER_CPU_STATE_SAMPLES_H
 
 #include "profiler/cpu/cpu_profiler.h"
-#include "profiler/cpu/machine_ring.h"
 #include "profiler/cpu/recording.h"
 #include "profiler/stacks/stack_capture.h"
+#include "profiler/unwind/machine_ring.h"
 #include "vm/observe/interrupts.h"
 #include "vm/observe/samples.h"
 

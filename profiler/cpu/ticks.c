@@ -2,6 +2,7 @@
 #include "profiler/cpu/ticks.h"
 
 #include "profiler/cpu/native_ticks.h"
+#include "profiler/cpu/native_timers.h"
 #include "profiler/cpu/state_samples.h"
 #include "profiler/cpu/thread_timers.h"
 
@@ -131,7 +132,7 @@ static void note_visit(CpuRecording *recording, const HostThread *thread) {
 static void add_tick(CpuRecording *recording, const HostThread *thread, TickKind kind) {
     const Cadence *cadence = recording->cadence;
     if (recording->group != NULL) recording->last_tick_microseconds = cadence->previous_microseconds;
-    if (thread_timer_serves_native(thread, recording)) {
+    if (native_timers_serve(thread, recording)) {
         native_ticks_add(recording, thread, kind);
     } else if (thread->timer.replaces_ticks && !recording->options.is_native) {
         add_tick_beside_timer(recording, thread, kind);
@@ -187,13 +188,13 @@ static void add_skipped(CpuRecording *recording, const HostThread *thread, int64
     const Cadence *cadence = recording->cadence;
     if (recording->is_stopping || !recording_has_waiting_ticks(recording)) return;
     if (recording->group != NULL && recording->group->cadence == NULL) return;
-    bool has_timer = thread_timer_serves_native(thread, recording);
+    bool has_timer = native_timers_serve(thread, recording);
     if (!has_timer) recording_add_cpu_time(recording, cpu_microseconds);
     if (recording->group != NULL || !cadence->is_ticking) return;
     if (recording->visit_microseconds < cadence->previous_microseconds) return;
-    const ThreadStacks *stacks = thread->timer.stacks;
+    const NativeSampling *native = thread->timer.native;
     recording_add_sleep(recording, cadence->latest_microseconds, TICK_STOPPED,
-                        has_timer && stacks->is_blocked ? &stacks->blocked : NULL);
+                        has_timer && native->is_blocked ? &native->blocked : NULL);
     note_visit(recording, thread);
 }
 

@@ -163,8 +163,7 @@ typedef struct TychoCpuOptions {
     /// intervals of under 100 microseconds regular, and uses a whole core.
     bool precise_timing;
     uint8_t reserved[5]; ///< ignored
-    /// Puts the frames of C and C++ functions among Lua's. Samples then come from a timer on each thread's CPU clock,
-    /// so the interval is at least the kernel's tick, which is often 4000. docs/native.md has the details.
+    /// Puts the frames of C and C++ functions among Lua's. The default interval is then 4000, and the least 1000.
     bool is_native;
 } TychoCpuOptions;
 

@@ -2,8 +2,8 @@
 //
 // Thread: a handler on the VM thread pushes. Whoever holds the profiler's lock pops.
 // Invariant: it counts the slots that have ever been pushed, so a count marks a moment between two stacks.
-#ifndef TYCHO_PROFILER_CPU_MACHINE_RING_H
-#define TYCHO_PROFILER_CPU_MACHINE_RING_H
+#ifndef TYCHO_PROFILER_UNWIND_MACHINE_RING_H
+#define TYCHO_PROFILER_UNWIND_MACHINE_RING_H
 
 #include "profiler/unwind/machine_stack.h"
 

@@ -1,5 +1,5 @@
 // A ring of frames, in which a header comes before each stack. See machine_ring.h.
-#include "profiler/cpu/machine_ring.h"
+#include "profiler/unwind/machine_ring.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
