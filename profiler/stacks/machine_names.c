@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_INLINED_FRAMES = 32 };
+enum { MAX_INLINED_FRAMES = 32, READER_STACK_BYTES = 512 << 10 };
 
 typedef struct Address {
     CodeAddress place;
@@ -128,9 +128,20 @@ static void name_address(FrameTable *table, Address *address) {
     address->name_count = naming.count;
 }
 
+// Returns the table's addresses, and how many there are; or NULL if all have names.
+static MachineNames *find_unnamed(FrameTable *table, uint32_t *out_count) {
+    frame_table_lock(table);
+    MachineNames *names = *frame_table_machine_names(table);
+    *out_count = names != NULL && names->named_count < names->count ? names->count : 0;
+    frame_table_unlock(table);
+    return *out_count > 0 ? names : NULL;
+}
+
 // With `reader_lock`.
-static void name_addresses(FrameTable *table, MachineNames *names, uint32_t end) {
-    if (reader == NULL && (reader = symbol_reader_open()) == NULL) return;
+static void name_addresses(FrameTable *table) {
+    uint32_t end;
+    MachineNames *names = find_unnamed(table, &end);
+    if (names == NULL || (reader == NULL && (reader = symbol_reader_open()) == NULL)) return;
     reader_user_count += !names->uses_reader;
     names->uses_reader = true;
     while (names->named_count < end) {
@@ -144,19 +155,28 @@ static void name_addresses(FrameTable *table, MachineNames *names, uint32_t end)
     }
 }
 
-void machine_names_update(FrameTable *table) {
-    frame_table_lock(table);
-    MachineNames *names = *frame_table_machine_names(table);
-    uint32_t end = names != NULL && names->named_count < names->count ? names->count : 0;
-    frame_table_unlock(table);
-    if (end == 0) return;
-    int host_error = errno;
-    bool was_cancellable = os_thread_set_cancellable(false);
+static void *run_naming(void *table) {
     malloc_sampler_pause();
     mutex_lock(&reader_lock);
-    name_addresses(table, names, end);
+    name_addresses(table);
     mutex_unlock(&reader_lock);
     malloc_sampler_resume();
+    return NULL;
+}
+
+// libdw takes more C stack than a fiber or a small thread has.
+void machine_names_update(FrameTable *table) {
+    uint32_t count;
+    if (find_unnamed(table, &count) == NULL) return;
+    int host_error = errno;
+    bool was_cancellable = os_thread_set_cancellable(false);
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    OsThread thread;
+    if (os_is_on_own_stack(here - READER_STACK_BYTES, here)) {
+        run_naming(table);
+    } else if (os_thread_start(&thread, "tycho-symbols", run_naming, table)) {
+        os_thread_join(thread);
+    }
     os_thread_set_cancellable(was_cancellable);
     errno = host_error;
 }
