@@ -73,6 +73,8 @@ def report_overhead(settings: Settings, _: list[str]) -> None:
     hook, tracer = measure("hook", on_tycho=False), measure("tracer")
     Table("timing calls", "lua5.4 hook ns", "tracer ns", "vs hook").add(
         "added per call", {"lua5.4 hook ns": hook, "tracer ns": tracer, "vs hook": tracer / hook})
+    Table("zones", "in a frame ns", "between ns").add(
+        "from Lua", {"in a frame ns": measure("zone"), "between ns": measure("idle-zone")})
 
 
 def report_snapshot(settings: Settings, _: list[str]) -> None:

@@ -102,12 +102,34 @@ local function timing_hook()
     return debug.sethook
 end
 
+---@param in_frame boolean
+---@return number nanoseconds  to begin and end one
+local function zone_cost(in_frame)
+    local COUNT <const> = 8000
+    local profiler, begin_frame, costs = require "tycho.profiler", tracer(), {}
+    local begin_zone, end_zone = profiler.begin_zone, profiler.end_zone
+    for turn = 1, PAIRS do
+        local end_frame = in_frame and begin_frame()
+        costs[turn] = time(function()
+            for _ = 1, COUNT do
+                begin_zone "render"
+                end_zone()
+            end
+        end)
+        if end_frame then end_frame() end
+    end
+    table.sort(costs)
+    return costs[PAIRS // 2 + 1] / COUNT * 1e9
+end
+
 local measures = {
     ["cpu-1000us"] = function() return percent_on_programs(cpu_profiler(1000)) end,
     ["cpu-100us"] = function() return percent_on_programs(cpu_profiler(100)) end,
     heap = function() return percent_on_programs(heap_profiler) end,
     nothing = function() return percent_on_programs(function() return function() end end) end,
     tracer = function() return nanoseconds_per_call(tracer()) end,
+    zone = function() return zone_cost(true) end,
+    ["idle-zone"] = function() return zone_cost(false) end,
     hook = function() return nanoseconds_per_call(timing_hook) end,
 }
 print(measures[arg[1]]())

@@ -259,13 +259,16 @@ static void leave_call(OpenFrame *frame, lua_State *L, bool is_tail_call) {
     for (; first < end && frame->calls[first].thread == L && is_zone(&frame->calls[first]); first++)
         frame->calls[first].height = height;
     close_down_to(frame, first);
+    int64_t returned = frame->latest;
     for (uint32_t i = first; i < end; i++) {
         OpenCall call = frame->calls[i];
-        if (call.thread == L && is_zone(&call)) open_zone(frame, L, height, call.zone, CONTINUED);
+        if (call.thread != L || !is_zone(&call)) continue;
+        open_zone(frame, L, height, call.zone, CONTINUED);
+        frame->entries[frame->calls[frame->depth - 1].entry].start = returned;
     }
 }
 
-// A coroutine's first call may have been replaced by a tail call, whose return then leaves its zones behind.
+// Pauses the zones of `L`, unless it has no call left to go on with.
 static void suspend(OpenFrame *frame, lua_State *L) {
     uint32_t first = find_depth_below(frame, L, 0);
     open_frame_forget_zones(frame, L);

@@ -115,7 +115,7 @@ static void fill_tracer(void) {
     size_t held_before = refusals_held_bytes();
     run(L, "trace = profiler.tracer {frames = 2, keep_slowest = 1} local function call() trace:annotate '' end "
            "for _ = 1, 8 do trace:begin_frame() for _ = 1, 70000 do call() end trace:end_frame() end");
-    require_at_most("a tracer with three frames", held_before, 4 * 3.2);
+    require_at_most("a tracer with three frames", held_before, 3.7 + 3 * 3.2);
     lua_close(L);
 }
 

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const TychoFrame root = {FRAME_ROOT, TYCHO_FRAME_SPECIAL, "(root)", "", 0, 0, 0, false, NULL};
-static const TychoFrame idle = {FRAME_IDLE, TYCHO_FRAME_SPECIAL, "(idle)", "", 0, 0, 0, false, NULL};
-static const TychoFrame walk = {20, TYCHO_FRAME_LUA, "walk", "tree.lua", 1, 3, 6, false, NULL};
-static const TychoFrame rep = {31, TYCHO_FRAME_NATIVE, "string.rep", "", 0, 0, 0, false, NULL};
+static const TychoFrame root = {FRAME_ROOT, TYCHO_FRAME_SPECIAL, "(root)", "", 0, 0, 0, false, NULL, NULL, 0};
+static const TychoFrame idle = {FRAME_IDLE, TYCHO_FRAME_SPECIAL, "(idle)", "", 0, 0, 0, false, NULL, NULL, 0};
+static const TychoFrame walk = {20, TYCHO_FRAME_LUA, "walk", "tree.lua", 1, 3, 6, false, NULL, NULL, 0};
+static const TychoFrame rep = {31, TYCHO_FRAME_NATIVE, "string.rep", "", 0, 0, 0, false, NULL, NULL, 0};
 
 // walk takes 1 ms and waits for 2; it calls itself, which takes 3 and calls string.rep for 4.
 static TychoCpuNode nodes[] = {

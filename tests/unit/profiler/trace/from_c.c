@@ -136,7 +136,8 @@ Test(from_c, a_tracer_may_be_deleted_or_closed_in_mid_frame) {
 }
 
 static int take_shot(lua_State *state) {
-    return (int)Tycho_TakeStackShot(state, "spawn", &(TychoStackShotOptions){sizeof(TychoStackShotOptions), 2, 0, 1});
+    return (int)Tycho_TakeStackShot(state, "spawn",
+                                    &(TychoStackShotOptions){sizeof(TychoStackShotOptions), .frames = 2, .top = 1});
 }
 
 Test(from_c, stack_shots_are_printed_when_the_state_closes) {
