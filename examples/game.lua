@@ -1,5 +1,5 @@
--- The script of examples/game_host.c: a flock that chases a target, with a hitch for the tracer to find.
--- luacheck: globals load_level update  read globals engine
+-- The script of examples/game_host.c: a flock that chases a target, with a hitch and a leak of textures to find.
+-- luacheck: globals load_level update draw  read globals engine
 
 ---@class Bird
 ---@field x number
@@ -33,9 +33,13 @@ local function spawn_flock(count)
     for i = 1, count do flock[i] = setmetatable({ x = i % 20 * 10, y = i // 20 * 10 }, Bird) end
 end
 
+local bird_texture = engine.new_texture(16, 16)
+
 function load_level()
+    local loading_screen = engine.new_texture(1920, 1080)
     generate_terrain(700)
     spawn_flock(200)
+    engine.release(loading_screen)
 end
 
 -- The hitch: each row is copied again for every cell that joins it.
@@ -50,9 +54,29 @@ local function autosave()
     return bytes
 end
 
+local function chirp() engine.play(0.3) end
+
 ---@param frame integer
 function update(frame)
     local x, y = 100 * math.cos(frame / 30), 100 * math.sin(frame / 30)
     for _, bird in ipairs(flock) do bird:steer(x, y) end
+    if frame % 3 == 0 then chirp() end
     if frame == 100 then engine.annotate(("saved %d bytes"):format(autosave())) end
+end
+
+-- The leak: a text never comes back, but its texture stays in the cache.
+---@type table<string, userdata>
+local labels = {}
+
+---@param text string
+---@return userdata texture
+local function label(text)
+    if not labels[text] then labels[text] = engine.new_texture(1024, 256) end
+    return labels[text]
+end
+
+---@param frame integer
+function draw(frame)
+    for _, bird in ipairs(flock) do engine.draw(bird_texture, math.floor(bird.x), math.floor(bird.y)) end
+    engine.draw(label("score " .. (frame - 1) // 6), 0, 0)
 end
