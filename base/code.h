@@ -64,10 +64,13 @@ typedef struct LoadedCode {
     uintptr_t file_header;        // where its file's first byte is
     uintptr_t load_address_field; // a word that holds what was added to the file's own addresses
     uintptr_t name_field;         // a word that points to the name that it was loaded by, which may be empty
-    bool is_permanent;            // it is known that it cannot be unloaded
 } LoadedCode;
 
 bool code_find(uintptr_t address, LoadedCode *out);
+
+// Gives an address in each of some libraries that outlast Tycho's code, such as the program. Any may be 0.
+enum { PERMANENT_CODE_COUNT = 3 };
+void code_list_permanent(uintptr_t out[PERMANENT_CODE_COUNT]);
 
 // Replaces the name in `path` by an absolute path, if it is not one. A part of the file is mapped from `start` to
 // `end`.

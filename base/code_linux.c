@@ -93,9 +93,14 @@ bool code_find(uintptr_t address, LoadedCode *out) {
         .file_header = found.dlfo_link_map == program ? program_header : (uintptr_t)found.dlfo_map_start,
         .load_address_field = record + offsetof(struct link_map, l_addr),
         .name_field = record + offsetof(struct link_map, l_name),
-        .is_permanent = found.dlfo_link_map == program,
     };
     return true;
+}
+
+void code_list_permanent(uintptr_t out[PERMANENT_CODE_COUNT]) {
+    out[0] = getauxval(AT_ENTRY);
+    out[1] = fiber_exit;
+    out[2] = (uintptr_t)never_run;
 }
 
 static char *append_hexadecimal(char *out, uintptr_t number) {
@@ -162,6 +167,10 @@ bool code_is_fiber_exit(uintptr_t address) {
 bool code_find(uintptr_t address, LoadedCode *out) {
     (void)address, (void)out;
     return false;
+}
+
+void code_list_permanent(uintptr_t out[PERMANENT_CODE_COUNT]) {
+    memset(out, 0, PERMANENT_CODE_COUNT * sizeof *out);
 }
 
 void code_find_path(const LoadedCode *code, uintptr_t start, uintptr_t end, char path[PATH_MAX]) {

@@ -8,6 +8,7 @@
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 // DWARF's DW_TAG_, DW_AT_ and DW_UT_ numbers.
 enum {
@@ -64,11 +65,11 @@ struct DebugInfo {
     const Libdw *libdw;
     DwarfFile own;
     DwarfFile shared;
-    bool is_spoiled; // libdw ran out of memory, in the middle of something
+    bool is_spoiled; // memory ran out, perhaps while libdw was in the middle of something
     DieIndex unit_dies;
     Unit *units; // one for each of those
     TextSet texts;
-    AddressMap names; // numbers in `texts`, by the die that declares the function
+    AddressMap text_numbers; // by the die that declares a function, and by libdw's spelling of a path
 };
 
 // libdw's own handler would end the process.
@@ -78,9 +79,10 @@ static NO_RETURN void give_up(void) {
     longjmp(*out_of_memory, 1);
 }
 
-static const char *keep_text(DebugInfo *info, const char *text, uint32_t *out_number) {
-    *out_number = text_set_add(&info->texts, text, strlen(text));
-    return *out_number != NO_TEXT ? info->texts.texts[*out_number].bytes : NULL;
+static const char *keep_text(DebugInfo *info, const void *source, const char *text) {
+    uint32_t number = text_set_add(&info->texts, text, strlen(text));
+    if (number == NO_TEXT || !address_map_put(&info->text_numbers, (uintptr_t)source, number)) give_up();
+    return info->texts.texts[number].bytes;
 }
 
 // ---- Finding dies by address ----
@@ -181,14 +183,34 @@ static bool find_unit_die(const Libdw *libdw, DwarfUnit *unit, Die *out) {
     return libdw->dwarf_cu_info(unit, NULL, NULL, out, NULL, NULL, NULL, NULL) == 0;
 }
 
+// Takes the steps "." and ".." out of an absolute path, which then needs no more room.
+static void simplify_path(const char *path, char *out) {
+    char *end = out;
+    while (*(path += strspn(path, "/")) != '\0') {
+        size_t length = strcspn(path, "/");
+        if (length == 2 && strncmp(path, "..", 2) == 0) {
+            while (end > out && *--end != '/') continue;
+        } else if (length != 1 || path[0] != '.') {
+            *end++ = '/';
+            end = (char *)memcpy(end, path, length) + length;
+        }
+        path += length;
+    }
+    *end = '\0';
+}
+
 static const char *complete_path(DebugInfo *info, Die *unit_die, const char *file) {
-    if (file == NULL || file[0] == '/') return file;
-    const char *folder = read_text(info->libdw, unit_die, AT_COMPILATION_FOLDER);
-    if (folder == NULL || folder[0] != '/') return file;
-    while (strncmp(file, "./", 2) == 0) file += 2;
-    char path[PATH_MAX];
-    uint32_t number = 0;
-    return snprintf(path, sizeof path, "%s/%s", folder, file) < PATH_MAX ? keep_text(info, path, &number) : file;
+    if (file == NULL) return NULL;
+    const uint32_t *known = address_map_find(&info->text_numbers, (uintptr_t)file);
+    if (known != NULL) return info->texts.texts[*known].bytes;
+    const char *folder = file[0] == '/' ? "/" : read_text(info->libdw, unit_die, AT_COMPILATION_FOLDER);
+    char path[PATH_MAX], simple[PATH_MAX];
+    if (folder == NULL || folder[0] != '/' || snprintf(path, sizeof path, "%s/%s", folder, file) >= PATH_MAX)
+        return file;
+    simplify_path(path, simple);
+    // After a symbolic link, ".." leads somewhere else.
+    if (access(simple, F_OK) != 0 && realpath(path, simple) == NULL) simplify_path(path, simple);
+    return keep_text(info, file, simple);
 }
 
 // The number counts in the unit of the die that has the attribute, which may be another's origin.
@@ -268,7 +290,7 @@ static void qualify(DebugInfo *info, Die *declaration, const char *name, int dep
 static const char *name_function(DebugInfo *info, Die *die, int depth) {
     const Libdw *libdw = info->libdw;
     Die declaration = find_declaration(libdw, *die);
-    const uint32_t *known = address_map_find(&info->names, (uintptr_t)declaration.address);
+    const uint32_t *known = address_map_find(&info->text_numbers, (uintptr_t)declaration.address);
     if (known != NULL) return info->texts.texts[*known].bytes;
     const char *mangled = read_text(libdw, die, AT_LINKAGE_NAME), *plain = read_text(libdw, die, AT_NAME);
     if (mangled == NULL) mangled = read_text(libdw, die, AT_OLD_LINKAGE_NAME);
@@ -278,10 +300,7 @@ static const char *name_function(DebugInfo *info, Die *die, int depth) {
         if (depth == MAX_ORIGINS) return plain;
         qualify(info, &declaration, plain, depth, &name);
     }
-    uint32_t number = 0;
-    const char *kept = name.text[0] != '\0' ? keep_text(info, name.text, &number) : NULL;
-    if (kept != NULL) address_map_put(&info->names, (uintptr_t)declaration.address, number);
-    return kept;
+    return name.text[0] != '\0' ? keep_text(info, declaration.address, name.text) : NULL;
 }
 
 // ---- Queries ----
@@ -298,6 +317,12 @@ static SourceFunction describe(DebugInfo *info, Die *die, bool is_named) {
                             .definition_line = read_number(info->libdw, die, AT_DECLARATION_LINE)};
 }
 
+// gcc may split a function in two and inline one half back, with a call that is said to be at the function's start.
+static bool is_split_off(const Libdw *libdw, Die *outer, Die *inner) {
+    return find_declaration(libdw, *outer).address == find_declaration(libdw, *inner).address &&
+           read_number(libdw, inner, AT_CALL_LINE) == read_number(libdw, inner, AT_DECLARATION_LINE);
+}
+
 static uint32_t find(DebugInfo *info, uint32_t address, bool names_first, SourceFunction out[MAX_SOURCE_FUNCTIONS]) {
     const Libdw *libdw = info->libdw;
     const Range *found = ranges_find(&info->unit_dies.ranges, address);
@@ -307,7 +332,8 @@ static uint32_t find(DebugInfo *info, uint32_t address, bool names_first, Source
     out[0] = (SourceFunction){0};
     if (find_function(libdw, &info->units[found->item], unit_die, address, &die)) {
         out[0] = describe(info, &die, names_first);
-        while (find_inlined(libdw, &die, address, 0, &die)) {
+        for (Die outer = die; find_inlined(libdw, &outer, address, 0, &die); outer = die) {
+            if (is_split_off(libdw, &outer, &die)) continue;
             set_line(&out[count - 1], read_file(info, &die, AT_CALL_FILE), read_number(libdw, &die, AT_CALL_LINE));
             if (count == MAX_SOURCE_FUNCTIONS) return count;
             out[count++] = describe(info, &die, true);
@@ -329,6 +355,10 @@ uint32_t debug_info_find(DebugInfo *info, uint32_t address, bool names_first,
     if (setjmp(escape) == 0) return find(info, address, names_first, out);
     info->is_spoiled = true;
     return 0;
+}
+
+bool debug_info_is_spoiled(const DebugInfo *info) {
+    return info->is_spoiled;
 }
 
 // ---- Opening and closing ----
@@ -381,7 +411,7 @@ void debug_info_close(DebugInfo *info) {
     free(info->units);
     clear_index(&info->unit_dies);
     text_set_clear(&info->texts);
-    address_map_clear(&info->names);
+    address_map_clear(&info->text_numbers);
     close_dwarf(info->libdw, &info->own);
     close_dwarf(info->libdw, &info->shared);
     free(info);

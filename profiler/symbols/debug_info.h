@@ -26,6 +26,9 @@ typedef struct DebugInfo DebugInfo;
 DebugInfo *debug_info_open(const Libdw *libdw, const ElfFile *file, const ElfFile *shared);
 void debug_info_close(DebugInfo *info); // NULL is allowed
 
+// Whether it has run out of memory. It then finds nothing any more.
+bool debug_info_is_spoiled(const DebugInfo *info);
+
 // Gives the function at `address` and those that are inlined in it there, outermost first, and returns their number.
 // The first has no name unless `names_first`, since finding one can take long.
 uint32_t debug_info_find(DebugInfo *info, uint32_t address, bool names_first, SourceFunction out[MAX_SOURCE_FUNCTIONS]);

@@ -104,16 +104,36 @@ static uint64_t rank(const SymbolTable *table, ElfSymbol symbol) {
     return is_reserved << 33 | is_local << 32 | (uint32_t)strcspn(name, "@");
 }
 
-const char *symbol_table_find(SymbolTable *table, uint32_t address, uint32_t *out_start) {
+static const char *choose_alias(const SymbolTable *table, const Range *found, uint32_t address) {
     enum { MAX_ALIASES = 32 };
-    const Range *found = ranges_find(&table->functions, address);
-    if (found == NULL) return NULL;
     ElfSymbol best = get_symbol(table, found->item);
     for (ptrdiff_t back = 1; back <= found - table->functions.ranges && back <= MAX_ALIASES; back++) {
         if (found[-back].start != found->start) break;
         ElfSymbol alias = get_symbol(table, found[-back].item);
         if (address < found[-back].end && rank(table, alias) < rank(table, best)) best = alias;
     }
-    *out_start = found->start;
     return name_of(table, best);
+}
+
+// The cold part of a function is named after one of its aliases, which may not be the best. Those of C++ read the same.
+static const char *name_after_hot_part(SymbolTable *table, const char *name) {
+    const char *suffix = strstr(name, ".cold");
+    if (suffix == NULL || strncmp(name, "_Z", 2) == 0) return name;
+    size_t length = (size_t)(suffix - name);
+    const Range *hot = NULL;
+    for (const Range *range = table->functions.ranges, *end = range + table->functions.count; range < end; range++) {
+        const char *other = name_of(table, get_symbol(table, range->item));
+        if (other[0] != name[0] || strncmp(other, name, length) != 0 || other[length] != '\0') continue;
+        if (hot != NULL) return name; // static functions can be namesakes
+        hot = range;
+    }
+    if (hot != NULL) hot = ranges_find(&table->functions, hot->start);
+    return hot != NULL ? choose_alias(table, hot, hot->start) : name;
+}
+
+const char *symbol_table_find(SymbolTable *table, uint32_t address, uint32_t *out_start) {
+    const Range *found = ranges_find(&table->functions, address);
+    if (found == NULL) return NULL;
+    *out_start = found->start;
+    return name_after_hot_part(table, choose_alias(table, found, address));
 }

@@ -140,6 +140,7 @@ static Sources *read_sources(SymbolReader *reader, uint32_t number) {
 }
 
 static bool is_stale(const Sources *sources) {
+    if (sources->debug_info != NULL && debug_info_is_spoiled(sources->debug_info)) return true;
     return sources->is_incomplete || elf_file_was_overwritten(&sources->file) ||
            elf_file_was_overwritten(&sources->separate) || elf_file_was_overwritten(&sources->shared);
 }
@@ -197,7 +198,7 @@ static uint32_t find_functions(SymbolReader *reader, CodeAddress address, Readab
 
 void symbol_reader_visit(SymbolReader *reader, CodeAddress address, SymbolVisitor visit, void *context) {
     if (address.library == 0) {
-        visit(context, &(Symbol){.name = "(unknown code)"});
+        visit(context, &(Symbol){.name = "(code in no file)"});
         return;
     }
     int error = errno;

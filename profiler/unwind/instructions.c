@@ -1,6 +1,12 @@
 // See instructions.h.
 #include "profiler/unwind/instructions.h"
 
+// Only such a function saves the two registers that carry an exception, which are the first two.
+bool instructions_may_catch(const Row *row) {
+    return !row->is_signal_frame && row->rule_count > 1 && row->rules[0].kind == RULE_AT_OFFSET &&
+           row->rules[1].kind == RULE_AT_OFFSET && row->rules[1].target == 1;
+}
+
 #ifdef __aarch64__
 
 enum { LINK_REGISTER = 30 };
@@ -35,6 +41,18 @@ bool instructions_are_frameless(Memory *memory, uintptr_t address) {
     return false;
 }
 
+uintptr_t instructions_find_callee(Memory *memory, uintptr_t address) {
+    uint64_t word = 0, page = 0, load = 0, jump = 0, slot = 0;
+    if (!memory_load(memory, address - 4, 4, &word) || (word & 0xFC000000) != 0x94000000) return 0;
+    uintptr_t callee = address - 4 + 4 * (((word & 0x3FFFFFF) ^ 0x2000000) - 0x2000000);
+    bool is_stub = memory_load(memory, callee, 4, &page) && (page & 0x9F00001F) == 0x90000010 &&
+                   memory_load(memory, callee + 4, 4, &load) && memory_load(memory, callee + 12, 4, &jump) &&
+                   jump == 0xD61F0220;
+    if (!is_stub) return callee;
+    uint64_t pages = (((page >> 3 & 0x1FFFFC) | (page >> 29 & 3)) ^ 0x100000) - 0x100000;
+    return memory_load(memory, ((callee >> 12) + pages) * 4096 + (load >> 10 & 0xFFF) * 8, 8, &slot) ? slot : 0;
+}
+
 bool instructions_measure_frame(Memory *memory, CodeRange function, const Row *row, uintptr_t *out_bytes) {
     (void)memory, (void)function, (void)row, (void)out_bytes;
     return false;
@@ -42,7 +60,7 @@ bool instructions_measure_frame(Memory *memory, CodeRange function, const Row *r
 
 #else
 
-enum { RETURN_ADDRESS_REGISTER = 16, WORD_BYTES = 8 };
+enum { RETURN_ADDRESS_REGISTER = 16, WORD_BYTES = 8, CALL_DIRECT = 0xE8 };
 
 // The length of an indirect call, from the two bytes after its opcode.
 static size_t measure_indirect_call(uint8_t operand, uint8_t scaled_index) {
@@ -56,7 +74,7 @@ static size_t measure_indirect_call(uint8_t operand, uint8_t scaled_index) {
 }
 
 bool instructions_follow_call(Memory *memory, uintptr_t address) {
-    enum { CALL_DIRECT = 0xE8, CALL_INDIRECT = 0xFF, OPERATION_MASK = 0x38, OPERATION_CALL = 0x10, LONGEST = 7 };
+    enum { CALL_INDIRECT = 0xFF, OPERATION_MASK = 0x38, OPERATION_CALL = 0x10, LONGEST = 7 };
     uint8_t bytes[LONGEST + 1] = {0};
     // Code may start at the start of a mapping.
     for (size_t length = 1; length <= LONGEST; length++) {
@@ -81,13 +99,40 @@ Row instructions_make_frameless_row(void) {
 }
 
 // Here and below, instructions are written as little-endian numbers.
-bool instructions_are_frameless(Memory *memory, uintptr_t address) {
-    const uint64_t end_branch = 0xFA1E0FF3, bounds_prefix = 0xF2, ret = 0xC3, jump_through_table = 0x25FF;
+enum { RETURN = 0xC3, CALL_THROUGH_TABLE = 0x15FF, JUMP_THROUGH_TABLE = 0x25FF };
+
+static bool has_bytes(Memory *memory, uintptr_t address, size_t length, uint64_t wanted) {
     uint64_t bytes = 0;
-    if (memory_load(memory, address, 4, &bytes) && bytes == end_branch) address += 4;
-    if (memory_load(memory, address, 1, &bytes) && bytes == bounds_prefix) address += 1;
-    return (memory_load(memory, address, 1, &bytes) && bytes == ret) ||
-           (memory_load(memory, address, 2, &bytes) && bytes == jump_through_table);
+    return memory_load(memory, address, length, &bytes) && bytes == wanted;
+}
+
+// endbr64, and the prefix `bnd`.
+static uintptr_t skip_markers(Memory *memory, uintptr_t address) {
+    if (has_bytes(memory, address, 4, 0xFA1E0FF3)) address += 4;
+    return has_bytes(memory, address, 1, 0xF2) ? address + 1 : address;
+}
+
+bool instructions_are_frameless(Memory *memory, uintptr_t address) {
+    address = skip_markers(memory, address);
+    return has_bytes(memory, address, 1, RETURN) || has_bytes(memory, address, 2, JUMP_THROUGH_TABLE);
+}
+
+// For an instruction that ends at `end`, in a distance from there.
+static uintptr_t read_target(Memory *memory, uintptr_t end) {
+    Cursor cursor = {memory, end - 4, end, false};
+    return end + cursor_read_signed(&cursor, 4);
+}
+
+static uintptr_t read_table(Memory *memory, uintptr_t end) {
+    uint64_t slot = 0;
+    return memory_load(memory, read_target(memory, end), WORD_BYTES, &slot) ? slot : 0;
+}
+
+uintptr_t instructions_find_callee(Memory *memory, uintptr_t address) {
+    if (has_bytes(memory, address - 6, 2, CALL_THROUGH_TABLE)) return read_table(memory, address);
+    if (!has_bytes(memory, address - 5, 1, CALL_DIRECT)) return 0;
+    uintptr_t callee = read_target(memory, address), first = skip_markers(memory, callee);
+    return has_bytes(memory, first, 2, JUMP_THROUGH_TABLE) ? read_table(memory, first + 6) : callee;
 }
 
 // Returns how much the instruction in `bytes` takes from the stack pointer, if it subtracts a constant; or 0.

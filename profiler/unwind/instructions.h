@@ -19,6 +19,12 @@ Row instructions_make_frameless_row(void);
 // Whether the instruction at `address` runs only in such a function: a return, or the jump of a linker's stub.
 bool instructions_are_frameless(Memory *memory, uintptr_t address);
 
+// Whether `row` is that of a function that ends a throw, by writing the catcher's registers over those that it saved.
+bool instructions_may_catch(const Row *row);
+
+// Where the call before `address` went, past any stub of the linker's; or 0 if that cannot be told.
+uintptr_t instructions_find_callee(Memory *memory, uintptr_t address);
+
 // For a function whose `row` is based on the frame pointer: how far that lies above the stack pointer, going by the
 // function's prologue. Returns false if that does not tell, as when the function calls alloca.
 bool instructions_measure_frame(Memory *memory, CodeRange function, const Row *row, uintptr_t *out_bytes);

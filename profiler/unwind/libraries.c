@@ -110,7 +110,7 @@ bool libraries_find_module(Memory *memory, uintptr_t address, Module *out) {
     out->load_address = load_address;
     out->dynamic = summary.dynamic != 0 ? load_address + summary.dynamic : 0;
     out->library = find_number(&image, &code, &summary);
-    out->is_identified = out->library != 0 && (summary.build_id.length > 0 || code.is_permanent);
+    out->is_identified = out->library != 0 && summary.build_id.length > 0;
     return true;
 }
 

@@ -21,12 +21,14 @@ extern const char tycho_code_start[] __attribute__((weak, visibility("hidden")))
 extern const char tycho_code_end[] __attribute__((weak, visibility("hidden")));
 
 static CodeRange own_code;
+static Module permanent_modules[PERMANENT_CODE_COUNT]; // any other must be identified afresh in each walk
 
 typedef struct Walk {
     Memory memory;
     Registers registers;
-    bool is_interrupted; // the instruction pointer is exact, and not a return address
-    bool is_own_frame;   // the next one, whatever its address
+    bool is_interrupted;  // the instruction pointer is exact, and not a return address
+    bool was_interrupted; // so it was in the frame before
+    bool is_own_frame;    // the next one, whatever its address
     bool was_own_frame;
     uint32_t module_count;
     Module modules[MODULE_COUNT];
@@ -44,11 +46,17 @@ bool machine_code_is_own(uintptr_t address) {
     return own_code.start <= address && address < own_code.end;
 }
 
-static const Module *find_module(Walk *walk, uintptr_t address) {
-    for (uint32_t index = 0; index < walk->module_count && index < MODULE_COUNT; index++) {
-        const Module *module = &walk->modules[index];
+static const Module *search_modules(const Module *modules, size_t count, uintptr_t address) {
+    for (const Module *module = modules; module < modules + count; module++) {
         if (module->start <= address && address < module->end) return module;
     }
+    return NULL;
+}
+
+static const Module *find_module(Walk *walk, uintptr_t address) {
+    const Module *known = search_modules(permanent_modules, PERMANENT_CODE_COUNT, address);
+    if (known == NULL) known = search_modules(walk->modules, MODULE_COUNT, address);
+    if (known != NULL) return known;
     Module *module = &walk->modules[walk->module_count % MODULE_COUNT];
     if (!libraries_find_module(&walk->memory, address, module)) return NULL;
     walk->module_count++;
@@ -88,8 +96,11 @@ static bool find_row_without_table(Walk *walk, const Module *module, uintptr_t a
     return true;
 }
 
-// The first function of a fiber is made to return to the start of some other function, which never called it.
-static bool starts_function(Walk *walk, uintptr_t address) {
+// The first function of a fiber is made to return to 0, or to the start of a function that never called it. But a
+// function that is interrupted while it switches stacks may seem to as well.
+static bool ends_fiber(Walk *walk, uintptr_t address) {
+    if (walk->was_interrupted) return false;
+    if (address == 0) return true;
     const Module *module = find_module(walk, address);
     CodeRange function;
     return module != NULL && unwind_table_find_function(table_of(walk, module), address, &function) &&
@@ -118,7 +129,7 @@ static void recover_frame_pointer(Walk *walk, const Module *module, uintptr_t ad
         !instructions_measure_frame(&walk->memory, function, row, &bytes)) {
         return;
     }
-    // A return address of 0 would pass for a root.
+    // The end of a fiber is too easily mistaken to count as a root here.
     uintptr_t frame_pointer = registers->values[REGISTER_STACK] + bytes;
     uint64_t return_address = 0;
     if (!memory_load(&walk->memory, frame_pointer + 8, 8, &return_address) ||
@@ -130,6 +141,14 @@ static void recover_frame_pointer(Walk *walk, const Module *module, uintptr_t ad
     walk->is_unconfirmed = true;
     walk->confirmed_count = walk->stack->count;
     walk->confirmed_stack_pointer = walk->stack->cut_stack_pointer;
+}
+
+// Whether the caller that has just been found did call the function at `address`. Any other function may have been
+// reached by a tail call, so this is no test for all.
+static bool was_called(Walk *walk, const Module *module, uintptr_t address) {
+    CodeRange function;
+    return unwind_table_find_function(table_of(walk, module), address, &function) &&
+           instructions_find_callee(&walk->memory, walk->registers.instruction_pointer) == function.start;
 }
 
 static Step go_to_caller(Walk *walk, const Module *module, uintptr_t address, const Row *row) {
@@ -150,13 +169,15 @@ static Step go_to_caller(Walk *walk, const Module *module, uintptr_t address, co
     // an alternate stack or a call on another.
     bool has_moved = registers->values[REGISTER_STACK] != stack_pointer;
     if (!has_moved && (!walk->is_interrupted || registers->instruction_pointer == instruction_pointer)) return STEP_CUT;
+    if (instructions_may_catch(row) && !was_called(walk, module, address)) return STEP_CUT;
+    walk->was_interrupted = walk->is_interrupted;
     walk->is_interrupted = row->is_signal_frame;
     return STEP_TAKEN;
 }
 
 static Step take_step(Walk *walk) {
     uintptr_t pointer = walk->registers.instruction_pointer;
-    if (code_is_fiber_exit(pointer) || (pointer == 0 && !walk->is_interrupted)) return STEP_AT_ROOT;
+    if (code_is_fiber_exit(pointer)) return STEP_AT_ROOT;
     // A call that never returns may be the last instruction of its function.
     uintptr_t address = walk->is_interrupted ? pointer : pointer - 1;
     const Module *module = find_module(walk, address);
@@ -165,7 +186,7 @@ static Step take_step(Walk *walk) {
                    (find_row(walk, module, address, &row) || find_row_without_table(walk, module, address, &row));
     bool is_real = walk->is_interrupted || (has_row ? row.ends_call || row.is_signal_frame || row.is_outermost
                                                     : instructions_follow_call(&walk->memory, pointer));
-    if (!is_real) return starts_function(walk, pointer) ? STEP_AT_ROOT : STEP_CUT;
+    if (!is_real) return ends_fiber(walk, pointer) ? STEP_AT_ROOT : STEP_CUT;
     if (!add_frame(walk, module, has_row && row.is_signal_frame ? pointer : address)) return STEP_FULL;
     if (!has_row) return STEP_CUT;
     return row.is_outermost ? STEP_AT_ROOT : go_to_caller(walk, module, address, &row);
@@ -192,7 +213,14 @@ static void run(Walk *walk, MachineStack *stack) {
     errno = error;
 }
 
-static void find_own_code(void) {
+static void find_permanent_code(void) {
+    Memory memory = {0};
+    uintptr_t addresses[PERMANENT_CODE_COUNT];
+    code_list_permanent(addresses);
+    for (size_t index = 0; index < PERMANENT_CODE_COUNT; index++) {
+        Module *module = &permanent_modules[index];
+        module->is_identified = libraries_find_module(&memory, addresses[index], module) && module->library != 0;
+    }
     LoadedCode code;
     own_code = code_find((uintptr_t)tycho_fills_module, &code)
                    ? (CodeRange){code.start, code.end}
@@ -203,13 +231,14 @@ bool machine_stack_prepare(void) {
     static Once once;
     int error = errno;
     bool can_read = code_prepare();
-    if (can_read) once_run(&once, find_own_code);
+    if (can_read) once_run(&once, find_permanent_code);
     errno = error;
     return can_read;
 }
 
 NEVER_INLINE void machine_stack_read_own(MachineStack *out) {
     Walk walk = {.is_own_frame = true};
+    memory_note_readable(&walk.memory, (uintptr_t)&walk);
     code_read_own_registers(&walk.registers);
     run(&walk, out);
 }

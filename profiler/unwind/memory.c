@@ -40,6 +40,11 @@ __attribute__((no_sanitize("address", "thread"))) static uint64_t load_unchecked
 }
 
 bool memory_load(Memory *memory, uintptr_t address, size_t bytes, uint64_t *out) {
+    size_t place = address - memory->window_start;
+    if (LIKELY(!memory->is_image && place < memory->window_bytes && bytes <= memory->window_bytes - place)) {
+        *out = load_unchecked(memory->window + place, bytes);
+        return true;
+    }
     uint64_t number = 0;
     for (size_t done = 0; done < bytes;) {
         uintptr_t at = address + done;

@@ -34,6 +34,11 @@ static inline Memory memory_of_image(uintptr_t address, const uint8_t *bytes, si
     return (Memory){.window_start = address, .window_bytes = length, .window = bytes, .is_image = true};
 }
 
+// Saves a zeroed one from asking about the block of `address`.
+static inline void memory_note_readable(Memory *memory, uintptr_t address) {
+    memory->blocks[memory->block_count++] = address & -(uintptr_t)MEMORY_BLOCK_BYTES;
+}
+
 // Reads a little-endian number of 1 to 8 bytes.
 bool memory_load(Memory *memory, uintptr_t address, size_t bytes, uint64_t *out);
 bool memory_copy(Memory *memory, uintptr_t address, size_t bytes, void *out);

@@ -1,0 +1,42 @@
+# The unwinder and the symbol reader, on libraries that are built in the ways that users' are.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)
+check_symbol_exists(_dl_find_object dlfcn.h TYCHO_HAVE_FIND_OBJECT)
+if(NOT TARGET tycho_profiler OR NOT TYCHO_HAVE_FIND_OBJECT OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    return()
+endif()
+enable_language(CXX)
+
+function(add_sample name kind source)
+    add_library(unwind_${name} ${kind} libraries/${source})
+    set_target_properties(unwind_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+    target_compile_options(unwind_${name} PRIVATE -O2 -g -fomit-frame-pointer ${ARGN})
+    target_link_options(unwind_${name} PRIVATE LINKER:--build-id,-z,lazy)
+    set(samples ${samples} unwind_${name} PARENT_SCOPE)
+endfunction()
+
+add_sample(plain MODULE sample.c)
+add_sample(changed MODULE sample.c -DFRAME_BYTES=720 -Dmiddle=centre)
+add_sample(plain_without_id MODULE sample.c)
+add_sample(changed_without_id MODULE sample.c -DFRAME_BYTES=720 -Dmiddle=centre)
+add_sample(frame_pointers MODULE sample.c -fno-omit-frame-pointer)
+add_sample(unoptimized MODULE sample.c -fno-omit-frame-pointer -O0)
+add_sample(without_tables MODULE sample.c -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-exceptions)
+add_sample(engine SHARED engine.cpp)
+foreach(name plain_without_id changed_without_id)
+    target_link_options(unwind_${name} PRIVATE LINKER:--build-id=none)
+endforeach()
+foreach(name plain plain_without_id)
+    add_custom_command(TARGET unwind_${name} POST_BUILD
+        COMMAND ${CMAKE_OBJCOPY} --only-keep-debug --compress-debug-sections ${name}.so ${name}.debug
+        COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=${name}.debug ${name}.so ${name}_stripped.so)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+tycho_add_internal_executable(unwind_test ${sources})
+target_compile_definitions(unwind_test PRIVATE SAMPLE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
+    SOURCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/libraries")
+target_link_libraries(unwind_test PRIVATE Criterion::Criterion unwind_engine)
+add_dependencies(unwind_test ${samples})
+add_test(NAME unwind COMMAND unwind_test --jobs 2)
+set_tests_properties(unwind PROPERTIES LABELS unit TIMEOUT 300)
