@@ -44,7 +44,9 @@ typedef struct HeapSession {
 static TychoHeapOptions choose_options(const Session *session) {
     return (TychoHeapOptions){.size = sizeof(TychoHeapOptions),
                               .interval_bytes = session->options.heap.interval,
-                              .shows_allocated = session->options.heap_counts_allocated};
+                              .shows_allocated = session->options.heap_counts_allocated,
+                              .shows_peak = session->options.heap_shows_peak,
+                              .is_native = session->options.heap_is_native};
 }
 
 static TychoStatus check_start(TychoStatus status) {
@@ -52,9 +54,9 @@ static TychoStatus check_start(TychoStatus status) {
     return status;
 }
 
-static TychoStatus begin_recording(const Session *session, lua_State *L, HeapRecording **out) {
+static TychoStatus begin_recording(const Session *session, lua_State *L, HeapAudience audience, HeapRecording **out) {
     TychoHeapOptions options = choose_options(session);
-    return check_start(heap_recorder_start(L, NULL, &options, out));
+    return check_start(heap_recorder_start_for(L, audience, &options, out));
 }
 
 // Returns NULL if there is no memory. A `recording` of NULL has not begun, and gives an empty profile.
@@ -121,7 +123,7 @@ static void update_signal_recording(HeapSession *heap, lua_State *L) {
     if (ended != NULL) heap_recorder_stop(session->profiler, ended);
 
     HeapRecording *begun = NULL;
-    if (!begins_another || begin_recording(session, L, &begun) != TYCHO_OK) return;
+    if (!begins_another || begin_recording(session, L, HEAP_FOR_SIGNAL, &begun) != TYCHO_OK) return;
     mutex_lock(&session->lock);
     heap->since_signal = begun;
     mutex_unlock(&session->lock);
@@ -254,6 +256,7 @@ static void handle_signal(Session *session, int signal_number) {
 
 static TychoStatus start(Session *session, lua_State *L) {
     const ProfileOptions *options = &session->options.heap;
+    if (session->options.heap_is_native) session->profiler->prefers_native_heap = true;
     if (!options_write_files(options) && options->top_count == 0 && session->options.snapshot_signal == 0)
         return TYCHO_OK;
     HeapSession *heap = session->heap = calloc(1, sizeof *heap);
@@ -262,7 +265,8 @@ static TychoStatus start(Session *session, lua_State *L) {
     heap->interrupt.run = serve_requests;
     observe_add_interrupt(session->profiler->observation, &heap->interrupt);
     luv_wake_watch(session->profiler->observation, &heap->luv_watch);
-    return options->is_enabled || options->top_count > 0 ? begin_recording(session, L, &heap->whole_run) : TYCHO_OK;
+    if (!options->is_enabled && options->top_count == 0) return TYCHO_OK;
+    return begin_recording(session, L, HEAP_FOR_WHOLE_RUN, &heap->whole_run);
 }
 
 static void keep_marked_profile(Session *session, lua_State *L, HeapRecording *recording, TychoHeapProfile **out) {

@@ -34,6 +34,17 @@ static void drop(SharedReading **held) {
     *held = NULL;
 }
 
+// Where malloc cannot be sampled, Lua's heap still is.
+static bool make_native(HeapRecording *recording, lua_State *L) {
+    return heap_recorder_make_native(L, recording, HEAP_FOR_PPROF) != TYCHO_ERROR_OUT_OF_MEMORY;
+}
+
+bool heap_reader_start(HeapReader *reader, Target *target, lua_State *L) {
+    if (reader->recording == NULL && heap_recorder_start_for(L, HEAP_FOR_PPROF, NULL, &reader->recording) != TYCHO_OK)
+        return false;
+    return !target->profiler->prefers_native_heap || make_native(reader->recording, L);
+}
+
 SharedReading *heap_reader_join(HeapReader *reader, Target *target) {
     if (reader->next == NULL) {
         if ((reader->next = malloc(sizeof *reader->next)) == NULL) return NULL;
@@ -104,9 +115,13 @@ void heap_reader_serve(HeapReader *reader, Target *target, lua_State *L) {
     SharedReading *shared = reader->current;
     if (shared != NULL) {
         HeapReading *reading = shared->reading;
+        // Only before a reading, which must not be given up half done.
+        bool becomes_native = reading == NULL && reader->wants_native;
         inspector_unlock();
-        SurveyStatus status = run_slice(&reading, reader->recording, L);
+        bool has_memory = !becomes_native || make_native(reader->recording, L);
+        SurveyStatus status = has_memory ? run_slice(&reading, reader->recording, L) : SURVEY_OUT_OF_MEMORY;
         inspector_lock();
+        if (becomes_native) reader->wants_native = false;
         shared->reading = reading;
         shared->status = status;
         if (status != SURVEY_UNFINISHED || shared->reference_count == 0) drop(&reader->current);

@@ -22,7 +22,12 @@ typedef struct HeapReader {
     SharedReading *next;      // not begun, or NULL
     int64_t next_slice;       // when to ask the VM thread again; NEVER while it has been asked
     int64_t asked_at;
+    bool wants_native; // the recording is to become so before the next reading
 } HeapReader;
+
+// On the VM thread, without the lock: starts the recording, unless it runs, and makes it native if the state's profiler
+// prefers that. Returns false if there is no memory.
+bool heap_reader_start(HeapReader *reader, Target *target, lua_State *L);
 
 // Returns a reading that has not begun yet, or NULL if there is no memory.
 SharedReading *heap_reader_join(HeapReader *reader, Target *target);

@@ -20,6 +20,7 @@ struct Share {
     Share *next;
     Target *target;
     SharedReading *shared;
+    bool is_native;
 
     // For responding.
     const HeapReading *reading; // NULL unless it has found what is live
@@ -38,7 +39,7 @@ typedef struct HeapScrape {
     Share *shares;
 } HeapScrape;
 
-static void add_share(HeapScrape *scrape, Target *target) {
+static void add_share(HeapScrape *scrape, Target *target, bool is_native) {
     Share *share = malloc(sizeof *share);
     SharedReading *shared = share != NULL ? heap_reader_join(pprof_heap_of(target), target) : NULL;
     if (shared == NULL) {
@@ -46,7 +47,8 @@ static void add_share(HeapScrape *scrape, Target *target) {
         scrape->has_failed = true;
         return;
     }
-    *share = (Share){.next = scrape->shares, .target = target, .shared = shared};
+    *share = (Share){.next = scrape->shares, .target = target, .shared = shared, .is_native = is_native};
+    pprof_heap_of(target)->wants_native |= is_native;
     scrape->shares = share;
 }
 
@@ -68,7 +70,8 @@ static void destroy(ConnectionHandler *handler) {
 
 static bool make_view(Share *share, ViewKind kind) {
     const Target *target = share->target;
-    share->profile = heap_reading_make_profile(target->profiler, pprof_heap_of(target)->recording, share->reading);
+    share->profile =
+        heap_reading_make_profile(target->profiler, pprof_heap_of(target)->recording, share->reading, share->is_native);
     if (share->profile == NULL || !view_of_heap_profile(&share->view, share->profile)) return false;
     // Both routes carry all four values, and differ in which one pprof shows first.
     share->view.kind = kind;
@@ -146,6 +149,15 @@ static int64_t advance(ConnectionHandler *handler) {
 // ---- Starting ----
 
 void heap_scrape_start(Connection *connection, ViewKind kind) {
+    heap_scrape_answer(connection, kind, "");
+}
+
+void heap_scrape_answer(Connection *connection, ViewKind kind, const char *query) {
+    const char *native = http_find_parameter(query, "native");
+    if (native != NULL && ((native[0] != '0' && native[0] != '1') || (native[1] != '\0' && native[1] != '&'))) {
+        connection_refuse(connection, HTTP_BAD_REQUEST, "native must be 0 or 1.");
+        return;
+    }
     if (scrape_answer_head(connection)) return;
     HeapScrape *scrape = malloc(sizeof *scrape);
     if (scrape == NULL) {
@@ -158,7 +170,8 @@ void heap_scrape_start(Connection *connection, ViewKind kind) {
                            .started_at = deadline_after(0)};
     connection_respond_later(connection, &scrape->handler);
     for (Target *target = target_first(); target != NULL; target = target->next) {
-        if (target_is_on(target, connection->server)) add_share(scrape, target);
+        if (!target_is_on(target, connection->server)) continue;
+        add_share(scrape, target, native != NULL ? native[0] == '1' : target->profiler->prefers_native_heap);
     }
 }
 

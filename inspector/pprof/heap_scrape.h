@@ -9,7 +9,9 @@
 #include "inspector/target/target.h"
 #include "profiler/formats/view.h"
 
-// Gives the connection a scrape, or refuses the request. `kind` is what pprof will show first.
+// Gives the connection a scrape, or refuses the request. `kind` is what pprof will show first. `query` is the
+// request's.
+void heap_scrape_answer(Connection *connection, ViewKind kind, const char *query);
 void heap_scrape_start(Connection *connection, ViewKind kind);
 
 // The target is leaving a server. This waits, without the lock, for a scrape that is writing its profile.

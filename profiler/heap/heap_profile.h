@@ -13,7 +13,7 @@ struct TychoHeapProfile {
     TychoHeapNode *nodes; // `nodes[i].id` is `i + 1`
     TychoHeapSample *samples;
     TychoAllocationSite *sites;
-    TychoStack *stacks; // by StackId
+    TychoStack *stacks; // by their ids in shown_stacks.h
     char *title;
 
     // The list of the state's profiles, under the owner's lock. `owner` is NULL if it is in none.
@@ -23,8 +23,9 @@ struct TychoHeapProfile {
 };
 
 // With `was_marked`, only marked samples are live. Otherwise those are that the last completed collection left, or if
-// there has been none, all that have not been freed. Returns NULL if there is no memory.
-TychoHeapProfile *heap_profile_create(const HeapRecording *recording, const FrameTable *frames, bool was_marked);
+// there has been none, all that have not been freed. Of a native recording, give it a copy. Returns NULL if there is no
+// memory.
+TychoHeapProfile *heap_profile_create(const HeapRecording *recording, FrameTable *frames, bool was_marked);
 
 // Frees a profile that is in no list.
 void heap_profile_destroy(TychoHeapProfile *profile);

@@ -22,8 +22,8 @@ void heap_reading_destroy(HeapReading *reading);
 
 // On any thread: makes a profile from a reading that ended with SURVEY_FINISHED, or with NULL, as of the last completed
 // collection. It holds the profiler's lock only for moments. Delete the profile before the state closes. Returns NULL
-// if there is no memory.
+// if there is no memory. Without `shows_native`, a native recording gives what any other would.
 TychoHeapProfile *heap_reading_make_profile(Profiler *profiler, const HeapRecording *recording,
-                                            const HeapReading *reading);
+                                            const HeapReading *reading, bool shows_native);
 
 #endif

@@ -16,6 +16,23 @@ typedef struct HeapRecording HeapRecording;
 TychoStatus heap_recorder_start(lua_State *L, const char *title, const TychoHeapOptions *options,
                                 HeapRecording **out_recording);
 
+// Whom a recording is for. What the host takes from malloc outside Lua is counted once for each.
+typedef enum {
+    HEAP_FOR_API,
+    HEAP_FOR_WHOLE_RUN,
+    HEAP_FOR_SIGNAL,
+    HEAP_FOR_PPROF,
+    HEAP_FOR_DEVTOOLS,
+    HEAP_AUDIENCE_COUNT
+} HeapAudience;
+
+// As heap_recorder_start with no title, which is for HEAP_FOR_API.
+TychoStatus heap_recorder_start_for(lua_State *L, HeapAudience audience, const TychoHeapOptions *options,
+                                    HeapRecording **out_recording);
+
+// Makes a recording native from now on, unless it is. On failure it goes on as it was.
+TychoStatus heap_recorder_make_native(lua_State *L, HeapRecording *recording, HeapAudience audience);
+
 // Makes a profile, for Tycho_DeleteHeapProfile. Returns NULL if there is no memory.
 TychoHeapProfile *heap_recorder_read(lua_State *L, HeapRecording *recording);
 

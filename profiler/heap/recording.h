@@ -1,33 +1,11 @@
-// One heap recording: when to sample next, what each stack and tag has allocated, and the samples not yet freed.
+// One heap recording: when to sample next, and a ledger each for Lua's heap and for malloc's.
 //
-// Thread: the VM thread changes it, holding the profiler's lock; another may read it holding that lock.
-// Invariants:
-//   - It knows cells only as addresses, and never looks at one.
-//   - If a stack does not fit, its bytes are still counted, under the site of STACK_DROPPED.
+// Thread: the VM thread changes it, holding the profiler's lock; another may read it holding that lock. But any thread
+// changes `native`, which is under the lock of heap_lock.h instead.
 #ifndef TYCHO_PROFILER_HEAP_RECORDING_H
 #define TYCHO_PROFILER_HEAP_RECORDING_H
 
-#include "base/address_map.h"
-#include "profiler/stacks/stack_table.h"
-
-#include <stdatomic.h>
-
-// The totals for one stack and one tag.
-typedef struct HeapSite {
-    StackId stack;
-    const char *tag;
-    double allocations; // scaled
-    double allocated_bytes;
-} HeapSite;
-
-typedef struct HeapSample {
-    uint64_t ordinal; // 0 in an unused slot
-    uint64_t bytes;
-    uint32_t site;
-    uint32_t next_slot; // among the unused slots, or among the samples that have been freed since the last collection
-    bool is_block;
-    bool is_marked; // the VM thread's scratch, while it makes a profile
-} HeapSample;
+#include "profiler/heap/ledger.h"
 
 // Which samples a completed collection found live, unless it freed them.
 typedef struct Collection {
@@ -37,6 +15,34 @@ typedef struct Collection {
     bool is_minor;
 } Collection;
 
+// For peak.c.
+typedef struct HeapPeak {
+    uint64_t bytes;
+    int64_t microseconds;
+    // Live at the last mark.
+    uint64_t lua_bytes;
+    double external_bytes;
+
+    // The VM thread's own.
+    uint64_t allocated_at_mark;
+    double declared_bytes; // external ones, since the mark
+    double next_bytes;     // when to mark again, as a bound on the whole live heap
+} HeapPeak;
+
+// The most that has been live of malloc's heap since the peak was last settled. Its samples are those up to `ordinal`
+// that are not freed, and the ledger's kept ones.
+typedef struct HighWater {
+    _Atomic double bytes; // it may be read without the lock
+    uint64_t ordinal;
+    int64_t microseconds;
+} HighWater;
+
+typedef struct NativeHeap {
+    HeapLedger ledger; // zeroed unless the recording is native
+    double live_bytes;
+    HighWater high; // only with `shows_peak`
+} NativeHeap;
+
 typedef struct HeapRecording HeapRecording;
 struct HeapRecording {
     HeapRecording *next; // in the recorder's list, latest first
@@ -45,22 +51,15 @@ struct HeapRecording {
     int64_t start_microseconds;
     uint64_t random_state;
     uint64_t next_sample; // a total of allocated bytes
-    uint64_t last_ordinal;
-    uint64_t dropped_count; // samples that found no room for a site, besides those that the stack table counts
-    uint64_t lost_count;    // samples that found no slot, and count as freed
 
-    StackTable *stacks;
-    HeapSite *sites;
-    uint32_t site_count;
-    uint32_t site_capacity;
-    AddressMap site_numbers; // by stack and tag
+    // Both ledgers count with these.
+    _Atomic uint64_t last_ordinal;
+    atomic_uint last_site_order;
 
-    HeapSample *samples;
-    uint32_t slot_count;
-    uint32_t slot_capacity;
-    uint32_t first_unused_slot;
-    uint32_t first_freed_slot;
-    AddressMap sample_slots; // by cell; not the freed ones
+    HeapLedger lua; // with the external sizes
+    NativeHeap native;
+    struct MallocTap *tap; // NULL unless it is native
+    HeapPeak peak;
 
     Collection collected;
     _Atomic int64_t collected_microseconds; // 0 until a collection has completed; it may be set without the lock
@@ -70,43 +69,45 @@ struct HeapRecording {
 
 typedef struct HeapAllocation {
     uintptr_t cell;
-    size_t bytes;
+    uint64_t bytes;
     bool is_block;
-    const FrameId *frames; // as stack_capture gives them
-    const int32_t *lines;
-    uint32_t frame_count;
-    const char *tag; // it must outlive the recording's profiles
-    uint32_t tag_number;
+    bool is_external;
+    HeapStack stack;
+    HeapTag tag;
 } HeapAllocation;
 
-// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY.
+// Returns TYCHO_OK, TYCHO_ERROR_INVALID_ARGUMENT or TYCHO_ERROR_OUT_OF_MEMORY. It is malloc_tap.h that makes it native.
 TychoStatus heap_recording_create(const char *title, const TychoHeapOptions *options, HeapRecording **out_recording);
 void heap_recording_destroy(HeapRecording *recording);
 
+// With both locks.
 void heap_recording_clear(HeapRecording *recording);
 
 // Draws `next_sample`, counting from `total_bytes`.
 void heap_recording_schedule(HeapRecording *recording, uint64_t total_bytes);
 
-// How many blocks of that size one sample stands for.
+// Draws whether a block that is no part of that total is a sample. Only the VM thread does, and it needs no lock.
+bool heap_recording_draw(HeapRecording *recording, uint64_t bytes);
+
+// How many blocks of that size one sample stands for, and how many bytes.
 double heap_recording_sample_weight(const HeapRecording *recording, uint64_t bytes);
+double heap_recording_scale(const HeapRecording *recording, uint64_t bytes);
 
 void heap_recording_add(HeapRecording *recording, const HeapAllocation *allocation);
 
-// These ignore a cell that this recording did not sample.
+// It ignores a cell that this recording did not sample.
 void heap_recording_remove(HeapRecording *recording, uintptr_t cell);
-void heap_recording_move(HeapRecording *recording, uintptr_t from, uintptr_t to);
-void heap_recording_mark(HeapRecording *recording, uintptr_t cell);
 
-// Returns NULL for such a cell.
-const HeapSample *heap_recording_find(const HeapRecording *recording, uintptr_t cell);
+// Before a mark of the heap, and for each sampled cell that it finds. They need no lock: no other thread reads marks.
+void heap_recording_unmark(HeapRecording *recording);
+void heap_recording_mark(HeapRecording *recording, uintptr_t cell);
 
 // These follow a collection. Only the last needs the lock, and only if the second returns true.
 void heap_recording_note_marked(HeapRecording *recording, bool is_minor);
 bool heap_recording_note_swept(HeapRecording *recording);
 void heap_recording_update_collected(HeapRecording *recording);
 
-// Whether the sample was live at the end of the last completed collection, of which there has been one.
+// Whether a sample of Lua's was live at the end of the last completed collection, of which there has been one.
 static inline bool heap_recording_found_live(const HeapRecording *recording, const HeapSample *sample) {
     const Collection *collected = &recording->collected;
     return sample->ordinal <= (sample->is_block ? collected->last_block_ordinal : collected->last_ordinal);

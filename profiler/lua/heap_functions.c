@@ -8,11 +8,20 @@
 
 static const HandleType profile_type;
 
+static const char *const memory_names[] = {
+    [TYCHO_MEMORY_LUA] = "lua", [TYCHO_MEMORY_NATIVE] = "native", [TYCHO_MEMORY_EXTERNAL] = "external"};
+
 static void set_counts(lua_State *L, const TychoHeapCounts *counts) {
     results_set_count(L, "allocations", counts->allocations);
     results_set_count(L, "frees", counts->frees);
     results_set_count(L, "allocated_bytes", counts->allocated_bytes);
     results_set_count(L, "live_bytes", counts->live_bytes);
+}
+
+static void set_part(lua_State *L, TychoMemoryKind memory, const TychoHeapCounts *counts) {
+    lua_newtable(L);
+    set_counts(L, counts);
+    lua_setfield(L, -2, memory_names[memory]);
 }
 
 static void push_summary(lua_State *L, const void *profile) {
@@ -26,7 +35,18 @@ static void push_summary(lua_State *L, const void *profile) {
     results_set_count(L, "unique_stacks", summary->unique_stack_count);
     results_set_count(L, "dropped_stacks", summary->dropped_stack_count);
     results_set_count(L, "lost_samples", summary->lost_sample_count);
+    results_set_boolean(L, "peak", summary->shows_peak);
+    results_set_boolean(L, "native", summary->is_native);
+    if (summary->shows_peak) {
+        results_set_integer(L, "peak_us", summary->peak_microseconds);
+        results_set_count(L, "peak_bytes", summary->peak_bytes);
+    }
     set_counts(L, &summary->total);
+    lua_newtable(L);
+    set_part(L, TYCHO_MEMORY_LUA, &summary->lua);
+    set_part(L, TYCHO_MEMORY_NATIVE, &summary->native);
+    set_part(L, TYCHO_MEMORY_EXTERNAL, &summary->external);
+    lua_setfield(L, -2, "by_memory");
 }
 
 static void push_nodes(lua_State *L, const void *profile) {
@@ -51,6 +71,7 @@ static void push_samples(lua_State *L, const void *profile) {
         results_set_integer(L, "node_id", sample->node_id);
         results_set_count(L, "bytes", sample->bytes);
         results_set_count(L, "scaled_bytes", sample->scaled_bytes);
+        results_set_text(L, "memory", memory_names[sample->memory]);
         results_append(L);
     }
 }
@@ -61,6 +82,7 @@ static void push_sites(lua_State *L, const void *profile) {
     for (size_t i = 0; (site = Tycho_GetAllocationSite(profile, i)) != NULL; i++) {
         lua_newtable(L);
         results_set_text(L, "tag", site->tag);
+        results_set_text(L, "memory", memory_names[site->memory]);
         results_set_integer(L, "node_id", site->node_id);
         set_counts(L, &site->counts);
         lua_newtable(L);
@@ -123,10 +145,14 @@ static int start_heap(lua_State *L) {
         {"stack_table_size", OPTION_UINT32, offsetof(TychoHeapOptions, stack_table_size), 1, INT32_MAX},
         {"seed", OPTION_UINT64, offsetof(TychoHeapOptions, seed), 1, LUA_MAXINTEGER},
         {"allocated", OPTION_BOOLEAN, offsetof(TychoHeapOptions, shows_allocated), 0, 0},
+        {"peak", OPTION_BOOLEAN, offsetof(TychoHeapOptions, shows_peak), 0, 0},
+        {"native", OPTION_BOOLEAN, offsetof(TychoHeapOptions, is_native), 0, 0},
         {0},
     };
     TychoHeapOptions options = {.size = sizeof options};
     const char *title = arguments_read_title_and_options(L, fields, &options);
+    if (options.shows_peak && options.shows_allocated)
+        return luaL_error(L, "options 'peak' and 'allocated' cannot be used together");
     return results_from_recording(L, Tycho_StartHeapProfiling(L, title, &options), "heap", title);
 }
 

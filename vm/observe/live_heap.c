@@ -20,6 +20,16 @@ bool observe_is_collecting(const Observation *observation) {
     return (observation->vm->heap.paused & PAUSED_BY_COLLECTION) != 0;
 }
 
+// The interpreter sets the top only for what can collect. Every slot of a stack is safe to read, since the collector
+// clears those that it does not mark.
+bool observe_measure_live_heap_in_poll(lua_State *L, SampleVisitor visit, void *context, LiveHeap *out) {
+    Value *top = L->top;
+    if (L->base[-1].tag == TAG_LUA_CLOSURE) L->top = frame_end(L->base);
+    bool succeeded = observe_measure_live_heap(L, visit, context, out);
+    L->top = top;
+    return succeeded;
+}
+
 static size_t count_requested_bytes(const Object *object) {
     switch (object->tag) {
     case TAG_SHORT_STRING:

@@ -27,7 +27,9 @@ static void update_recording(Client *client, lua_State *L) {
         heap_recorder_stop(client->target->profiler, recording);
         recording = NULL;
     }
-    bool has_failed = is_wanted && recording == NULL && heap_recorder_start(L, NULL, &options, &recording) != TYCHO_OK;
+    options.is_native = client->target->profiler->prefers_native_heap;
+    bool has_failed = is_wanted && recording == NULL &&
+                      heap_recorder_start_for(L, HEAP_FOR_DEVTOOLS, &options, &recording) != TYCHO_OK;
 
     inspector_lock();
     client->heap_recording = has_failed ? NULL : recording;

@@ -150,8 +150,8 @@ static TychoStatus read_in_slices(lua_State *L, HeapRecording *recording, uint64
         lua_getglobal(L, "rotate");
         lua_call(L, 0, 0);
     }
-    TychoHeapProfile *marked = NULL, *unmarked = heap_reading_make_profile(profiler_find(L), recording, NULL);
-    if (status == SURVEY_FINISHED) marked = heap_reading_make_profile(profiler_find(L), recording, reading);
+    TychoHeapProfile *marked = NULL, *unmarked = heap_reading_make_profile(profiler_find(L), recording, NULL, false);
+    if (status == SURVEY_FINISHED) marked = heap_reading_make_profile(profiler_find(L), recording, reading, false);
     if (marked != NULL) *out_live_bytes = Tycho_GetHeapSummary(marked)->total.live_bytes;
     TychoStatus result = marked != NULL && unmarked != NULL ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
     Tycho_DeleteHeapProfile(marked);

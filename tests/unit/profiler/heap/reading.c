@@ -47,7 +47,7 @@ static uint32_t read_once(const char *mode, const char *code) {
         cr_assert_eq(lua_pcall(L, 0, 0, 0), LUA_OK, "%s", lua_tostring(L, -1));
     }
     cr_assert_eq(status, SURVEY_FINISHED, "%s", mode);
-    TychoHeapProfile *profile = heap_reading_make_profile(profiler_find(L), recording, reading);
+    TychoHeapProfile *profile = heap_reading_make_profile(profiler_find(L), recording, reading, false);
     lua_getglobal(L, "expected");
     lua_getglobal(L, "tolerance");
     lua_Integer live = (lua_Integer)count_live(profile, "precious");
