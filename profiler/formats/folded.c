@@ -1,11 +1,15 @@
-// Writes a view as folded stacks: "main app.lua:1;update app.lua:12 340".
+// Writes a view as folded stacks: "main app.lua:1;update app.lua:12 340". The counts of a CPU profile are samples.
+// Any other kind opens with a stack that has a count of 0, which flame graph tools draw as nothing, and says what its
+// counts are: "(tycho kind=live unit=bytes interval=524288) 0".
 //
 // Thread: any.
 #include "profiler/formats/formats.h"
 #include "profiler/output/source_location.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct FoldedWriter {
     WorkingFolder folder;
@@ -18,6 +22,25 @@ static int pass_without_semicolons(void *context, const char *bytes, size_t leng
     return 0;
 }
 
+static void write_frame(FoldedWriter *writer, const TychoFrame *frame, int32_t line) {
+    if (frame_has_source(frame)) {
+        source_location_write_frame(&writer->label, &writer->folder, frame, line);
+    } else {
+        text_write_printable(&writer->label, frame->name, strlen(frame->name));
+    }
+    if (frame->kind == TYCHO_FRAME_MACHINE) sink_text(&writer->label, " [native]");
+    sink_flush(&writer->label);
+}
+
+static void write_heading(Sink *sink, const View *view) {
+    static const char *const units[] = {
+        [UNIT_NANOSECONDS] = "microseconds", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"};
+    if (view->kind == VIEW_CPU || view->kind == VIEW_SAMPLES || view->nodes[0].total == 0) return;
+    const ViewKindInfo *kind = &view_kinds[view->kind];
+    sink_format(sink, "(tycho kind=%s unit=%s interval=%" PRId64 ") 0\n", kind->name, units[kind->unit],
+                view->interval);
+}
+
 static void write_stack(Sink *sink, FoldedWriter *writer, const View *view, uint32_t node, int64_t count) {
     // The root is named only for a cost of its own.
     uint32_t depth = 0;
@@ -27,8 +50,7 @@ static void write_stack(Sink *sink, FoldedWriter *writer, const View *view, uint
     } while (node != 0);
     while (depth-- > 0) {
         int32_t line = depth > 0 ? view->nodes[writer->path[depth - 1]].calling_line : 0;
-        source_location_write_frame(&writer->label, &writer->folder, view_frame(view, writer->path[depth]), line);
-        sink_flush(&writer->label);
+        write_frame(writer, view_frame(view, writer->path[depth]), line);
         sink_byte(sink, depth > 0 ? ';' : ' ');
     }
     sink_integer(sink, count);
@@ -43,6 +65,7 @@ void folded_write(Sink *sink, const View *view) {
     }
     working_folder_read(&writer->folder);
     sink_to_callback(&writer->label, pass_without_semicolons, sink);
+    write_heading(sink, view);
     for (size_t i = 0; i < view->cost_count;) {
         uint32_t node = view->costs[i].node;
         int64_t count = 0;
@@ -50,6 +73,7 @@ void folded_write(Sink *sink, const View *view) {
             const ViewCost *cost = &view->costs[i];
             count += view->kind == VIEW_CPU ? cost->values[VALUE_TICKS] : view_weight(view, cost);
         }
+        if (view->kind == VIEW_WAIT) count = (count + 500) / 1000;
         if (count > 0) write_stack(sink, writer, view, node, count);
     }
     free(writer);

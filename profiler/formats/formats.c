@@ -20,7 +20,7 @@ Format format_of_path(const char *path) {
 
 static void write_report(Sink *sink, const View *view, const TychoAllocationReportOptions *options) {
     if (view_is_heap(view)) {
-        allocation_report_write(sink, view, view->heap_profile, options);
+        heap_report_write(sink, view, options);
     } else {
         top_write_cpu(sink, view, options->top);
     }

@@ -5,6 +5,7 @@
 #ifndef TYCHO_PROFILER_FORMATS_FORMATS_H
 #define TYCHO_PROFILER_FORMATS_FORMATS_H
 
+#include "profiler/formats/outline.h"
 #include "profiler/formats/view.h"
 #include "profiler/output/json.h"
 #include "profiler/output/save.h"
@@ -26,7 +27,7 @@ void format_write_report(Sink *sink, const View *view, size_t count);
 // A .heapprofile for a view of a heap, and else a .cpuprofile.
 void devtools_write(Json *json, const View *view);
 
-// DevTools' .cpuprofile and .heapprofile, each as one JSON value, which is also the protocol's `profile`.
+// The protocol's `profile`, which is the same but for the members that let tycho-report read a file without loss.
 void devtools_write_cpu_profile(Json *json, const TychoCpuProfile *profile);
 void devtools_write_heap_profile(Json *json, const TychoHeapProfile *profile);
 
@@ -38,10 +39,10 @@ typedef struct PprofPart {
 
 typedef enum {
     PPROF_WITH_WAITING,   // for files: samples, cpu and wall
-    PPROF_WITHOUT_WAITING // for collectors, which expect samples and cpu alone
+    PPROF_WITHOUT_WAITING // for collectors, which expect samples and cpu alone, and subtract profiles of other kinds
 } PprofWaiting;
 
-// Merges at least one part, all of one kind. `waiting` matters only to CPU profiles.
+// Merges at least one part, all of one kind.
 void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWaiting waiting);
 
 // A profile with no samples, in the types of Go's goroutine profile or of its block and mutex profiles.
@@ -50,16 +51,6 @@ void pprof_write_empty(Sink *sink, PprofEmptyKind kind);
 
 // One line for each stack, with its samples or bytes, as flame graph tools read them.
 void folded_write(Sink *sink, const View *view);
-
-#define NO_FUNCTION UINT32_MAX
-
-// What a view is compared with.
-typedef struct Baseline {
-    const View *view;          // of the same kind
-    const uint32_t *functions; // for each of its functions, the index of the same one in the newer view, or NO_FUNCTION
-    double scale;              // its weights are multiplied by this, as when the two sides have unequal numbers of runs
-    double sample_weight;      // what one sample weighs, which tells a change from noise; 0 if all was counted
-} Baseline;
 
 typedef struct FlameGraphOptions {
     bool is_bottom_up;        // which of its two graphs the picture opens with
@@ -73,13 +64,22 @@ void flame_graph_write_with(Sink *sink, const View *view, FlameGraphOptions opti
 void top_write_cpu(Sink *sink, const View *view, size_t count);
 
 // The text of --heap-top. `options` has its defaults filled in, and its dumper is not used.
-void allocation_report_write(Sink *sink, const View *view, const TychoHeapProfile *profile,
-                             const TychoAllocationReportOptions *options);
+void heap_report_write(Sink *sink, const View *view, const TychoAllocationReportOptions *options);
 
 // The part of it that ranks lines, each with the C functions that it calls. It starts with a blank line.
 void top_write_heap_lines(Sink *sink, const View *view, const TychoAllocationReportOptions *options);
 
 // Writes a size as `options` has it shown, right-aligned in `width` characters.
+void heap_report_write_size(Sink *sink, const TychoAllocationReportOptions *options, uint64_t bytes, size_t width);
+
+// Writes a weight and its share of the view, in a column that is 18 characters wide.
+void top_write_share(Sink *sink, const View *view, int64_t weight);
+
+// The `count` costliest lines of one function, each with the C code that it calls. It starts with a blank line.
+void top_write_lines_of(Sink *sink, const View *view, const TychoFrame *frame, size_t count);
+
+void allocation_report_write(Sink *sink, const View *view, const TychoHeapProfile *profile,
+                             const TychoAllocationReportOptions *options);
 void allocation_report_write_size(Sink *sink, const TychoAllocationReportOptions *options, uint64_t bytes,
                                   size_t width);
 

@@ -30,7 +30,9 @@ static void add_path(FunctionLabels *labels, const char *url) {
 
 // Files that were not sampled count too, so that a label does not depend on which were.
 void function_labels_add_view(FunctionLabels *labels, const View *view) {
-    for (uint32_t i = 0; i < view->function_count; i++) add_path(labels, view->functions[i].frame->url);
+    for (uint32_t i = 0; i < view->function_count; i++) {
+        if (view->functions[i].frame->kind == TYCHO_FRAME_LUA) add_path(labels, view->functions[i].frame->url);
+    }
     uint32_t script_count = view->frames != NULL ? frame_table_count_scripts(view->frames) : 0;
     for (ScriptId script = 1; script <= script_count; script++) {
         add_path(labels, frame_table_script_url(view->frames, script));
@@ -131,9 +133,21 @@ static void write_lua_place(FunctionLabels *labels, Sink *sink, const TychoFrame
     sink_text(sink, line.text);
 }
 
+// Static functions of several files or libraries may have one name. All but the first say where they are.
+static void write_machine_place(FunctionLabels *labels, Sink *sink, const TychoFrame *frame) {
+    uintptr_t label = hash_text(2, frame->name);
+    if (claim_label(labels, label, frame)) return;
+    const char *file = source_location_file_name(frame->url);
+    bool is_enough = claim_label(labels, hash_text(label, file), frame);
+    sink_byte(sink, ' ');
+    write_text(sink, is_enough ? file : frame->url);
+    if (!is_enough) sink_text(sink, source_location_format_line(frame, 0).text);
+}
+
 void function_labels_write(FunctionLabels *labels, Sink *sink, const TychoFrame *frame) {
     write_text(sink, frame->name);
     if (frame->kind == TYCHO_FRAME_LUA) write_lua_place(labels, sink, frame);
+    if (frame->kind == TYCHO_FRAME_MACHINE) write_machine_place(labels, sink, frame);
     if (labels->has_failed) sink_fail(sink, ENOMEM);
 }
 

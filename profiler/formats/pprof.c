@@ -6,7 +6,7 @@
 //     That is what lets -diff_base match the functions of two checkouts.
 //   - The ids of each table run 1, 2, 3 and so on, in the order of writing. Parca refuses any others.
 //   - Each line of each function has an address of its own, which is the same in every profile. Grafana Alloy knows a
-//     stack by nothing else.
+//     stack by nothing else. Machine code is the exception: see choose_machine_address.
 #include "base/address_map.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -37,19 +37,21 @@ enum {
 enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
 enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
-enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5 };
+enum { MAPPING_ID = 1, MAPPING_START = 2, MAPPING_LIMIT = 3, MAPPING_OFFSET = 4, MAPPING_FILE = 5, MAPPING_BUILD = 6 };
 enum { MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES = 8, MAPPING_HAS_LINES = 9 };
 enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
 enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4, FUNCTION_START_LINE = 5 };
 
-enum { ONLY_MAPPING = 1 };
+// The first mapping holds whatever is in no library.
+enum { LUA_MAPPING = 1 };
 #define ADDRESS_LIMIT (UINT64_C(1) << 62)
 
 // One of a view's functions, as it was written.
 typedef struct Function {
     uint32_t id;
     int32_t line;
+    uint32_t mapping;
     uint64_t hash; // of what it is
 } Function;
 
@@ -57,16 +59,22 @@ typedef struct Encoder {
     Sink *sink;
     size_t value_count;
     bool drops_waiting;
+    bool is_cumulative; // a collector will subtract one such profile from the next
     uint64_t string_count;
     uint64_t state_key; // the indexes of the labels' names
     uint64_t tag_key;
+    uint64_t memory_key;
+    uint64_t memory_names[MEMORY_KIND_COUNT];
     AddressMap function_ids; // these let the states of a process share their rows
     AddressMap location_ids;
+    AddressMap mapping_ids;
+    AddressMap line_counts; // by the address of a machine function: how many locations it has
 
     // The part in progress.
     const View *view;
     Function *functions;
     uint64_t state_label; // the index of its string, or 0
+    bool labels_lua_memory;
     uint64_t *stack;
 
     WorkingFolder folder;
@@ -102,24 +110,48 @@ static uint64_t write_type(Encoder *encoder, uint32_t field, const char *name, c
     return name_index;
 }
 
-static void write_types(Encoder *encoder, ViewKind kind) {
-    uint64_t shown;
-    if (kind == VIEW_CPU) {
-        write_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
-        shown = write_type(encoder, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-        if (!encoder->drops_waiting) write_type(encoder, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
-        write_type(encoder, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
-        encoder->value_count = encoder->drops_waiting ? 2 : 3;
-    } else {
-        write_type(encoder, PROFILE_SAMPLE_TYPE, "alloc_objects", "count");
-        uint64_t allocated = write_type(encoder, PROFILE_SAMPLE_TYPE, "alloc_space", "bytes");
-        write_type(encoder, PROFILE_SAMPLE_TYPE, "inuse_objects", "count");
-        uint64_t live = write_type(encoder, PROFILE_SAMPLE_TYPE, "inuse_space", "bytes");
-        write_type(encoder, PROFILE_PERIOD_TYPE, "space", "bytes");
-        shown = kind == VIEW_LIVE_HEAP ? live : allocated;
-        encoder->value_count = VALUE_COUNT;
+typedef struct ValueType {
+    const char *name;
+    const char *unit;
+} ValueType;
+
+// These are Go's, which collectors know.
+typedef struct ProfileTypes {
+    ValueType period;
+    ValueType values[VALUE_COUNT];
+} ProfileTypes;
+
+static const ProfileTypes *find_types(ViewKind kind) {
+    static const ProfileTypes cpu = {{"cpu", "nanoseconds"},
+                                     {{"samples", "count"}, {"cpu", "nanoseconds"}, {"wall", "nanoseconds"}}};
+    static const ProfileTypes heap = {
+        {"space", "bytes"},
+        {{"alloc_objects", "count"}, {"alloc_space", "bytes"}, {"inuse_objects", "count"}, {"inuse_space", "bytes"}}};
+    static const ProfileTypes block = {{"contentions", "count"}, {{"contentions", "count"}, {"delay", "nanoseconds"}}};
+    static const ProfileTypes goroutine = {{"goroutine", "count"}, {{"goroutine", "count"}}};
+    static const ProfileTypes samples = {{"samples", "count"}, {{"samples", "count"}}};
+    switch (kind) {
+    case VIEW_CPU: return &cpu;
+    case VIEW_WAIT: return &block;
+    case VIEW_COROUTINES: return &goroutine;
+    case VIEW_SAMPLES: return &samples;
+    default: return &heap;
     }
-    protobuf_write_number(encoder->sink, PROFILE_DEFAULT_SAMPLE_TYPE, shown);
+}
+
+static void write_types(Encoder *encoder, ViewKind kind, int64_t interval) {
+    const ProfileTypes *types = find_types(kind);
+    size_t shown = kind == VIEW_CPU ? VALUE_CPU_NANOSECONDS : (size_t)view_kinds[kind].weight;
+    encoder->value_count = encoder->drops_waiting ? VALUE_WALL_NANOSECONDS : (size_t)view_kinds[kind].value_count;
+    for (size_t i = 0; i < encoder->value_count; i++) {
+        uint64_t name = write_type(encoder, PROFILE_SAMPLE_TYPE, types->values[i].name, types->values[i].unit);
+        if (i == shown) protobuf_write_number(encoder->sink, PROFILE_DEFAULT_SAMPLE_TYPE, name);
+    }
+    write_type(encoder, PROFILE_PERIOD_TYPE, types->period.name, types->period.unit);
+    bool is_counted = strcmp(types->period.unit, "count") == 0;
+    protobuf_write_number(encoder->sink, PROFILE_PERIOD, is_counted ? 1 : (uint64_t)interval);
+    if (kind == VIEW_PEAK_HEAP)
+        protobuf_write_number(encoder->sink, PROFILE_COMMENT, add_string(encoder, "tycho: kind=peak"));
 }
 
 static uint64_t hash_number(uint64_t hash, uint32_t number) {
@@ -134,17 +166,45 @@ static bool find_id(Encoder *encoder, AddressMap *ids, uint64_t key, uint32_t *o
     return known == NULL;
 }
 
-// What a Lua function is shown as may depend on which others the profile has, so its addresses do not come from that.
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_fnv(hash, text, strlen(text) + 1);
+}
+
+// Returns the library's mapping, and writes it if it is new. One that says it has its symbols keeps pprof from looking
+// for a binary, and from replacing the names with what it finds there.
+static uint32_t find_mapping(Encoder *encoder, const TychoLibrary *library) {
+    uint32_t id = 0;
+    uint64_t key = hash_text(hash_text(HASH_MULTIPLIER, library->path), library->build_id);
+    if (!find_id(encoder, &encoder->mapping_ids, key, &id)) return id;
+    uint64_t file = add_string(encoder, library->path);
+    uint64_t build = library->build_id[0] != '\0' ? add_string(encoder, library->build_id) : 0;
+    NumberField fields[] = {{MAPPING_ID, id},
+                            {MAPPING_START, library->load_address + library->code_start},
+                            {MAPPING_LIMIT, library->load_address + library->code_end},
+                            {MAPPING_OFFSET, library->code_file_offset},
+                            {MAPPING_FILE, file},
+                            {MAPPING_BUILD, build},
+                            {MAPPING_HAS_FUNCTIONS, 1},
+                            {MAPPING_HAS_FILES, 1},
+                            {MAPPING_HAS_LINES, 1},
+                            {0}};
+    protobuf_write_message(encoder->sink, PROFILE_MAPPING, fields);
+    return id;
+}
+
+// What a function with source is shown as may depend on which others the profile has, so its addresses do not come
+// from that.
 static Function write_function(Encoder *encoder, const TychoFrame *frame) {
-    bool is_lua = frame->kind == TYCHO_FRAME_LUA;
+    bool has_source = frame_has_source(frame);
     function_labels_write(&encoder->labels, &encoder->text, frame);
     if (sink_flush(&encoder->text) != 0) sink_fail(encoder->sink, ENOMEM);
     uint64_t name_hash = hash_fnv(HASH_MULTIPLIER, encoder->memory.bytes, encoder->memory.length);
-    Function function = {.line = is_lua && frame->line > 0 ? frame->line : 0, .hash = name_hash};
-    if (is_lua) {
-        uint64_t hash = hash_fnv(HASH_MULTIPLIER, frame->name, strlen(frame->name) + 1);
-        hash = hash_fnv(hash, frame->url, strlen(frame->url));
+    Function function = {.line = has_source && frame->line > 0 ? frame->line : 0, .hash = name_hash};
+    function.mapping = frame->library != NULL ? find_mapping(encoder, frame->library) : LUA_MAPPING;
+    if (has_source || frame->kind == TYCHO_FRAME_MACHINE) {
+        uint64_t hash = hash_fnv(hash_text(HASH_MULTIPLIER, frame->name), frame->url, strlen(frame->url));
         function.hash = hash_number(hash_number(hash, (uint32_t)frame->line), (uint32_t)frame->column);
+        if (frame->library != NULL) function.hash = hash_text(function.hash, frame->library->path);
     }
     uint64_t key = hash_mix(function.hash, HASH_MULTIPLIER) ^ name_hash;
     if (!find_id(encoder, &encoder->function_ids, key, &function.id)) {
@@ -152,7 +212,7 @@ static Function write_function(Encoder *encoder, const TychoFrame *frame) {
         return function;
     }
     uint64_t name = finish_string(encoder);
-    uint64_t file = is_lua ? add_string(encoder, source_location_find_portable(&encoder->folder, frame->url)) : 0;
+    uint64_t file = has_source ? add_string(encoder, source_location_find_portable(&encoder->folder, frame->url)) : 0;
     NumberField fields[] = {{FUNCTION_ID, function.id},
                             {FUNCTION_NAME, name},
                             {FUNCTION_FILE, file},
@@ -162,14 +222,31 @@ static Function write_function(Encoder *encoder, const TychoFrame *frame) {
     return function;
 }
 
+// A frame knows only where its function starts, and has that in common with its other lines and with what is inlined
+// in it. So these get the bytes that follow, which leaves them in the function. That depends on what else the profile
+// has, so in a cumulative one an address is hashed, to anywhere in the library.
+static uint64_t choose_machine_address(Encoder *encoder, const TychoFrame *frame, uint64_t hash) {
+    const TychoLibrary *library = frame->library;
+    if (encoder->is_cumulative && frame_has_source(frame) && library->code_end > library->code_start)
+        return library->load_address + library->code_start + hash % (library->code_end - library->code_start);
+    uint64_t start = library->load_address + frame->library_offset, key = start | UINT64_C(1) << 63;
+    const uint32_t *known = address_map_find(&encoder->line_counts, key);
+    uint32_t count = known != NULL ? *known : 0;
+    if (!address_map_put(&encoder->line_counts, key, count + 1)) sink_fail(encoder->sink, ENOMEM);
+    return start + count;
+}
+
 // Returns the location for a line of a node's function, and writes it if it is new.
 static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
     const Function *function = &encoder->functions[encoder->view->nodes[node].function];
     if (line <= 0) line = function->line;
     uint32_t id = 0;
     if (!find_id(encoder, &encoder->location_ids, (uint64_t)function->id << 32 | (uint32_t)line << 1, &id)) return id;
-    uint64_t address = 1 + hash_number(function->hash, (uint32_t)line) % (ADDRESS_LIMIT - 1);
-    NumberField head[] = {{LOCATION_ID, id}, {LOCATION_MAPPING, ONLY_MAPPING}, {LOCATION_ADDRESS, address}, {0}};
+    const TychoFrame *frame = view_frame(encoder->view, node);
+    uint64_t hash = hash_number(function->hash, (uint32_t)line);
+    uint64_t address =
+        frame->library != NULL ? choose_machine_address(encoder, frame, hash) : 1 + hash % (ADDRESS_LIMIT - 1);
+    NumberField head[] = {{LOCATION_ID, id}, {LOCATION_MAPPING, function->mapping}, {LOCATION_ADDRESS, address}, {0}};
     NumberField place[] = {{LINE_FUNCTION, function->id}, {LINE_NUMBER, (uint64_t)line}, {0}};
     size_t size = protobuf_numbers_size(head) + protobuf_bytes_size(protobuf_numbers_size(place));
     protobuf_begin_bytes(encoder->sink, PROFILE_LOCATION, size);
@@ -180,17 +257,11 @@ static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
 
 // Fills in `encoder->stack`, leaf first, and returns its depth. The root is left out unless it is the leaf.
 static size_t find_stack(Encoder *encoder, const ViewCost *cost) {
-    const ViewNode *nodes = encoder->view->nodes;
-    const TychoStack *stack = cost->stack;
-    uint32_t lua_caller = cost->caller_line > 0 ? view_find_lua_caller(encoder->view, cost->node) : 0;
     size_t depth = 0;
-    encoder->stack[depth++] = find_location(encoder, cost->node, cost->line);
-    for (uint32_t node = cost->node; nodes[node].parent != 0; node = nodes[node].parent) {
-        if (stack != NULL) stack = stack->caller;
-        int32_t line = stack != NULL ? stack->line : nodes[node].calling_line;
-        if (nodes[node].parent == lua_caller) line = cost->caller_line;
-        encoder->stack[depth++] = find_location(encoder, nodes[node].parent, line);
-    }
+    ViewPlace place = view_place_of_cost(cost);
+    do {
+        encoder->stack[depth++] = find_location(encoder, place.node, place.line);
+    } while (view_move_to_caller(encoder->view, &place));
     return depth;
 }
 
@@ -198,7 +269,7 @@ static void write_sample(Encoder *encoder, const ViewCost *cost) {
     size_t depth = find_stack(encoder, cost);
     uint64_t values[VALUE_COUNT];
     for (size_t i = 0; i < VALUE_COUNT; i++) values[i] = (uint64_t)cost->values[i];
-    NumberField labels[2][3] = {0};
+    NumberField labels[3][3] = {0};
     size_t label_count = 0;
     if (encoder->state_label != 0) {
         labels[label_count][0] = (NumberField){LABEL_KEY, encoder->state_key};
@@ -207,6 +278,10 @@ static void write_sample(Encoder *encoder, const ViewCost *cost) {
     if (cost->tag != NULL && cost->tag[0] != '\0') {
         labels[label_count][0] = (NumberField){LABEL_KEY, encoder->tag_key};
         labels[label_count++][1] = (NumberField){LABEL_TEXT, add_string(encoder, cost->tag)};
+    }
+    if (cost->memory != TYCHO_MEMORY_LUA || encoder->labels_lua_memory) {
+        labels[label_count][0] = (NumberField){LABEL_KEY, encoder->memory_key};
+        labels[label_count++][1] = (NumberField){LABEL_TEXT, encoder->memory_names[cost->memory]};
     }
 
     size_t size = protobuf_bytes_size(protobuf_packed_size(encoder->stack, depth)) +
@@ -218,10 +293,19 @@ static void write_sample(Encoder *encoder, const ViewCost *cost) {
     for (size_t i = 0; i < label_count; i++) protobuf_write_message(encoder->sink, SAMPLE_LABEL, labels[i]);
 }
 
+// Lua's memory has a label only beside other kinds. A collector must see the same labels in each of its profiles, so
+// for one of those that goes by how the recording was started.
+static bool needs_label_for_lua(const Encoder *encoder, const View *view) {
+    if (view->heap_profile != NULL && Tycho_GetHeapSummary(view->heap_profile)->is_native) return true;
+    return !encoder->is_cumulative && view_has_other_memory(view);
+}
+
 static void write_view(Encoder *encoder, const PprofPart *part) {
     const View *view = encoder->view = part->view;
     encoder->state_label = part->label == NULL ? 0 : add_string(encoder, part->label);
-    if (view->dropped_count > 0 || view->lost_count > 0 || view->unmarked != NULL) {
+    encoder->labels_lua_memory = needs_label_for_lua(encoder, view);
+    if (view->dropped_count > 0 || view->lost_count > 0 || view->unmarked != NULL || view->note != NULL ||
+        view->kind == VIEW_PEAK_HEAP) {
         view_write_summary(&encoder->text, view);
         protobuf_write_number(encoder->sink, PROFILE_COMMENT, finish_string(encoder));
     }
@@ -257,9 +341,10 @@ static void write_times(Sink *sink, const PprofPart *parts, size_t part_count) {
         if (view->start_unix_nanoseconds < start) start = view->start_unix_nanoseconds;
         if (part_end > end) end = part_end;
     }
-    bool is_cpu = parts[0].view->kind == VIEW_CPU;
-    protobuf_write_number(sink, PROFILE_TIME, (uint64_t)(is_cpu ? start : end));
-    if (is_cpu) protobuf_write_number(sink, PROFILE_DURATION, (uint64_t)(end - start));
+    const View *first = parts[0].view;
+    bool has_duration = first->kind == VIEW_CPU || (first->kind == VIEW_WAIT && first->duration_nanoseconds > 0);
+    protobuf_write_number(sink, PROFILE_TIME, (uint64_t)(has_duration ? start : end));
+    if (has_duration) protobuf_write_number(sink, PROFILE_DURATION, (uint64_t)(end - start));
 }
 
 // Returns NULL, having failed the sink, if there is no memory.
@@ -278,6 +363,8 @@ static Encoder *begin_profile(Sink *sink) {
 static void end_profile(Encoder *encoder) {
     address_map_clear(&encoder->function_ids);
     address_map_clear(&encoder->location_ids);
+    address_map_clear(&encoder->mapping_ids);
+    address_map_clear(&encoder->line_counts);
     free(encoder->memory.bytes);
     function_labels_release(&encoder->labels);
     free(encoder);
@@ -288,37 +375,30 @@ void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWai
     if (encoder == NULL) return;
     const View *first = parts[0].view;
     encoder->drops_waiting = first->kind == VIEW_CPU && waiting == PPROF_WITHOUT_WAITING;
+    encoder->is_cumulative = first->kind != VIEW_CPU && waiting == PPROF_WITHOUT_WAITING;
     working_folder_read(&encoder->folder);
     for (size_t i = 0; i < part_count; i++) function_labels_add_view(&encoder->labels, parts[i].view);
     function_labels_shorten_paths(&encoder->labels, &encoder->folder);
     encoder->state_key = add_string(encoder, "state");
     encoder->tag_key = add_string(encoder, "tag");
-    write_types(encoder, first->kind);
-    // A mapping that says it has its symbols keeps pprof from looking for a binary.
-    NumberField mapping[] = {{MAPPING_ID, ONLY_MAPPING},
-                             {MAPPING_LIMIT, ADDRESS_LIMIT},
-                             {MAPPING_FILE, add_string(encoder, "tycho")},
-                             {MAPPING_HAS_FUNCTIONS, 1},
-                             {MAPPING_HAS_FILES, 1},
-                             {MAPPING_HAS_LINES, 1},
-                             {0}};
-    protobuf_write_message(sink, PROFILE_MAPPING, mapping);
+    if (view_is_heap(first)) {
+        encoder->memory_key = add_string(encoder, "memory");
+        for (int i = 0; i < MEMORY_KIND_COUNT; i++)
+            encoder->memory_names[i] = add_string(encoder, view_memory_names[i]);
+    }
+    write_types(encoder, first->kind, first->interval);
+    find_mapping(encoder, &(TychoLibrary){.path = "tycho", .build_id = "", .code_end = ADDRESS_LIMIT});
 
     for (size_t i = 0; i < part_count; i++) write_part(encoder, &parts[i]);
     write_times(sink, parts, part_count);
-    protobuf_write_number(sink, PROFILE_PERIOD, (uint64_t)first->interval);
     end_profile(encoder);
 }
 
 void pprof_write_empty(Sink *sink, PprofEmptyKind kind) {
     Encoder *encoder = begin_profile(sink);
     if (encoder == NULL) return;
-    const char *counted = kind == PPROF_GOROUTINES ? "goroutine" : "contentions";
-    write_type(encoder, PROFILE_SAMPLE_TYPE, counted, "count");
-    if (kind == PPROF_CONTENTION) write_type(encoder, PROFILE_SAMPLE_TYPE, "delay", "nanoseconds");
-    write_type(encoder, PROFILE_PERIOD_TYPE, counted, "count");
-    protobuf_write_number(sink, PROFILE_PERIOD, 1);
+    write_types(encoder, kind == PPROF_GOROUTINES ? VIEW_COROUTINES : VIEW_WAIT, 1);
     protobuf_write_number(sink, PROFILE_TIME, (uint64_t)clock_unix_nanoseconds());
-    protobuf_write_number(sink, PROFILE_COMMENT, add_string(encoder, "Always empty: Lua has no goroutines or locks."));
+    protobuf_write_number(sink, PROFILE_COMMENT, add_string(encoder, "Always empty: Lua has no locks."));
     end_profile(encoder);
 }

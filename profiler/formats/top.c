@@ -14,11 +14,19 @@
 enum { WIDEST_COLUMN = 44 };
 enum { WEIGHT_WIDTH = 10 };
 
+// The name of a C++ template can fill a screen.
+enum { LONGEST_MACHINE_NAME = 120 };
+
 // The call tree leaves out what is under this share.
 static const double smallest_branch = 0.005;
 
 // A cache is not worth fixing on a line whose own instructions have less than this share of the time spent in lines.
 static const double smallest_cache_line = 0.01;
+
+// A report suggests native frames if this share of the CPU time, and this many samples, are in C code that it cannot
+// see.
+static const double much_c_share = 0.2;
+enum { MUCH_C_SAMPLES = 20 };
 
 typedef struct Row {
     const TychoFrame *frame;
@@ -79,15 +87,16 @@ static void pad(Sink *sink, size_t used, size_t width) {
     sink_repeat(sink, ' ', used < width ? width - used : 0);
 }
 
-static void write_share(Sink *sink, const View *view, int64_t weight) {
+void top_write_share(Sink *sink, const View *view, int64_t weight) {
     sink_format(sink, "%7s %*s", text_percent((double)weight, (double)view->nodes[0].total).text, WEIGHT_WIDTH,
                 view_format_weight(view, weight).text);
 }
 
 static void write_name_and_location(Sink *sink, const Table *table, const Row *row) {
     sink_text(sink, "  ");
-    size_t used = text_write_limited(sink, row->frame->name, SIZE_MAX);
-    if (row->frame->kind != TYCHO_FRAME_LUA) return;
+    size_t used = text_write_limited(sink, row->frame->name,
+                                     row->frame->kind == TYCHO_FRAME_MACHINE ? LONGEST_MACHINE_NAME : SIZE_MAX);
+    if (source_location_measure(&table->folder, row->frame, row->line) == 0) return;
     pad(sink, used, table->name_width);
     sink_text(sink, "  ");
     source_location_write(sink, &table->folder, row->frame, row->line);
@@ -102,6 +111,11 @@ static void write_excerpt(Sink *sink, const Table *table, const Row *row, Source
     sink_byte(sink, '\n');
 }
 
+static const char *choose_superlative(const View *view) {
+    if (view->kind == VIEW_CPU || view->kind == VIEW_SAMPLES) return "Hottest";
+    return view_is_heap(view) ? "Largest" : "Most waiting";
+}
+
 void top_write_functions(Sink *sink, const View *view, size_t count) {
     Table *table = table_create(sink, view->function_count);
     if (table == NULL) return;
@@ -112,28 +126,41 @@ void top_write_functions(Sink *sink, const View *view, size_t count) {
     }
     table_keep_heaviest(table, count);
     if (table->count > 0) {
-        sink_format(sink, "\n%s\n%18s%18s\n", view->kind == VIEW_CPU ? "Hottest functions" : "Largest functions",
-                    "self", "total");
+        sink_format(sink, "\n%s functions\n%18s%18s\n", choose_superlative(view), "self", "total");
     }
     for (const Row *row = table->rows; row < table->rows + table->count; row++) {
-        write_share(sink, view, row->weight);
-        write_share(sink, view, row->total);
+        top_write_share(sink, view, row->weight);
+        top_write_share(sink, view, row->total);
         write_name_and_location(sink, table, row);
         sink_byte(sink, '\n');
     }
     free(table);
 }
 
+typedef enum {
+    OWN_LUA_LINES,
+    LUA_LINES, // each with the C code that it calls
+    MACHINE_LINES
+} LineKind;
+
+// The row of a cost that is in no such line has line 0.
+static Row find_line(const View *view, const ViewCost *cost, LineKind kind) {
+    Row row = {view_frame(view, cost->node), cost->line, view_weight(view, cost), 0};
+    if (kind == LUA_LINES && frame_is_c(row.frame)) {
+        row.frame = view_frame(view, view_find_lua_caller(view, cost->node));
+        row.line = cost->caller_line;
+    }
+    if (row.frame->kind != (kind == MACHINE_LINES ? TYCHO_FRAME_MACHINE : TYCHO_FRAME_LUA)) row.line = 0;
+    return row;
+}
+
 // Gives `table` one row for each line with a cost, summed over its callers, in the order of compare_by_location.
-static void sum_lines(Table *table, const View *view, bool counts_c_calls) {
+// `function` is the only one whose lines count, or NULL for all.
+static void sum_lines(Table *table, const View *view, LineKind kind, const TychoFrame *function) {
     size_t count = 0;
     for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
-        Row row = {view_frame(view, cost->node), cost->line, view_weight(view, cost), 0};
-        if (cost->caller_line > 0 && counts_c_calls) {
-            row.frame = view_frame(view, view_find_lua_caller(view, cost->node));
-            row.line = cost->caller_line;
-        }
-        if (row.line > 0 && row.weight > 0) table->rows[count++] = row;
+        Row row = find_line(view, cost, kind);
+        if (row.line > 0 && row.weight > 0 && (function == NULL || row.frame == function)) table->rows[count++] = row;
     }
     qsort(table->rows, count, sizeof table->rows[0], compare_by_location);
     for (size_t i = 0; i < count; i++) {
@@ -145,17 +172,17 @@ static void sum_lines(Table *table, const View *view, bool counts_c_calls) {
     }
 }
 
-// `sizes` is NULL in a CPU profile.
+// `sizes` may be NULL.
 static void write_lines(Sink *sink, const View *view, const Table *table, const char *heading,
                         const TychoAllocationReportOptions *sizes) {
     if (table->count > 0) sink_format(sink, "\n%s\n", heading);
-    SourceCache sources = {.frames = view->frames};
+    SourceCache sources = {.view = view};
     for (const Row *row = table->rows; row < table->rows + table->count; row++) {
         if (sizes == NULL) {
-            write_share(sink, view, row->weight);
+            top_write_share(sink, view, row->weight);
         } else {
             sink_format(sink, "%7s ", text_percent((double)row->weight, (double)view->nodes[0].total).text);
-            allocation_report_write_size(sink, sizes, (uint64_t)row->weight, WEIGHT_WIDTH);
+            heap_report_write_size(sink, sizes, (uint64_t)row->weight, WEIGHT_WIDTH);
         }
         write_name_and_location(sink, table, row);
         write_excerpt(sink, table, row, &sources);
@@ -163,18 +190,32 @@ static void write_lines(Sink *sink, const View *view, const Table *table, const 
     source_cache_release(&sources);
 }
 
-static void write_heaviest_lines(Sink *sink, const View *view, size_t count,
-                                 const TychoAllocationReportOptions *sizes) {
+typedef struct LineQuery {
+    LineKind kind;
+    const TychoFrame *function;
+    size_t count;
+    const TychoAllocationReportOptions *sizes;
+} LineQuery;
+
+static void write_heaviest_lines(Sink *sink, const View *view, LineQuery query) {
     Table *lines = table_create(sink, view->cost_count);
     if (lines == NULL) return;
-    sum_lines(lines, view, true);
-    table_keep_heaviest(lines, count);
-    write_lines(sink, view, lines, view->kind == VIEW_CPU ? "Hottest lines" : "Largest lines", sizes);
+    sum_lines(lines, view, query.kind, query.function);
+    table_keep_heaviest(lines, query.count);
+    char heading[32];
+    snprintf(heading, sizeof heading, "%s lines%s", choose_superlative(view),
+             query.kind == MACHINE_LINES ? " of C" : "");
+    write_lines(sink, view, lines, heading, query.sizes);
     free(lines);
 }
 
 void top_write_heap_lines(Sink *sink, const View *view, const TychoAllocationReportOptions *options) {
-    write_heaviest_lines(sink, view, options->top, options);
+    write_heaviest_lines(sink, view, (LineQuery){LUA_LINES, .count = options->top, .sizes = options});
+}
+
+void top_write_lines_of(Sink *sink, const View *view, const TychoFrame *frame, size_t count) {
+    LineKind kind = frame->kind == TYCHO_FRAME_MACHINE ? MACHINE_LINES : LUA_LINES;
+    write_heaviest_lines(sink, view, (LineQuery){kind, frame, .count = count});
 }
 
 // A cache that has missed a few times and settled costs nothing, and a cache does not slow what its line calls.
@@ -198,7 +239,7 @@ static void keep_costly_cache_lines(Table *lines, const View *view) {
 static void write_cache_lines(Sink *sink, const View *view, size_t count) {
     Table *lines = view->cache_site_count > 0 ? table_create(sink, view->cost_count) : NULL;
     if (lines == NULL) return;
-    sum_lines(lines, view, false);
+    sum_lines(lines, view, OWN_LUA_LINES, NULL);
     keep_costly_cache_lines(lines, view);
     table_keep_heaviest(lines, count);
     write_lines(sink, view, lines, "Lines that defeated the inline caches", NULL);
@@ -211,34 +252,80 @@ static void write_cache_lines(Sink *sink, const View *view, size_t count) {
     free(lines);
 }
 
+// It goes by the name, which is all that a saved profile has.
+static bool is_tychos_own(const char *name) {
+    static const char *const starts[] = {"coroutine.", "debug.",   "FILE*:",  "io.",    "ipairs ", "math.",
+                                         "os.",        "package.", "string.", "table.", "tycho.",  "utf8."};
+    static const char *const names[] = {
+        "assert",  "collectgarbage", "dofile",       "error",    "getmetatable", "ipairs", "load",   "loadfile",
+        "next",    "pairs",          "pcall",        "print",    "rawequal",     "rawget", "rawlen", "rawset",
+        "require", "select",         "setmetatable", "tonumber", "tostring",     "type",   "warn",   "xpcall"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0) return true;
+    }
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (strcmp(name, names[i]) == 0) return true;
+    }
+    return false;
+}
+
+static void suggest_native_frames(Sink *sink, const View *view) {
+    int64_t nanoseconds = 0, ticks = 0;
+    for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
+        const TychoFrame *frame = view_frame(view, cost->node);
+        bool is_host = frame->kind == TYCHO_FRAME_SPECIAL && strcmp(frame->name, "(program)") == 0;
+        if (!is_host && (frame->kind != TYCHO_FRAME_NATIVE || is_tychos_own(frame->name))) continue;
+        nanoseconds += cost->values[VALUE_CPU_NANOSECONDS];
+        ticks += cost->values[VALUE_TICKS];
+    }
+    double whole = (double)view_total_value(view, VALUE_CPU_NANOSECONDS);
+    if (ticks < MUCH_C_SAMPLES || nanoseconds == 0 || (double)nanoseconds < much_c_share * whole) return;
+    sink_format(sink, "\n%s of the CPU time is in the host or in C modules; --cpu-prof-native would show where.\n",
+                text_percent((double)nanoseconds, whole).text);
+}
+
 void top_write_cpu(Sink *sink, const View *view, size_t count) {
     view_write_summary(sink, view);
     sink_byte(sink, '\n');
     top_write_functions(sink, view, count);
-    write_heaviest_lines(sink, view, count, NULL);
+    write_heaviest_lines(sink, view, (LineQuery){LUA_LINES, .count = count});
+    bool is_native = view_has_machine_frames(view);
+    if (is_native) write_heaviest_lines(sink, view, (LineQuery){MACHINE_LINES, .count = count});
     write_cache_lines(sink, view, count);
     if (view->dropped_event_count > 0) {
         sink_format(sink, "\n%" PRIu64 " reports from inline caches were dropped.\n", view->dropped_event_count);
     }
+    if (view->kind == VIEW_CPU && !is_native) suggest_native_frames(sink, view);
 }
 
 static bool is_in_tree(const View *view, uint32_t node) {
     return (double)view->nodes[node].total >= smallest_branch * (double)view->nodes[0].total;
 }
 
-void top_write_tree(Sink *sink, const View *view) {
-    if (view->nodes[0].total == 0) return;
+static void write_outline(Sink *sink, const Outline *outline) {
+    const View *tree = &outline->tree;
     WorkingFolder folder;
     working_folder_read(&folder);
     sink_format(sink, "\nCall tree, down to %s\n%18s%18s\n", text_percent(smallest_branch, 1).text, "total", "self");
-    for (ViewWalk walk = {0}; view_walk_next(view, &walk, is_in_tree(view, walk.node));) {
-        if (!is_in_tree(view, walk.node)) continue;
-        const ViewNode *node = &view->nodes[walk.node];
-        write_share(sink, view, node->total);
-        write_share(sink, view, node->self);
+    for (ViewWalk walk = {0}; view_walk_next(tree, &walk, is_in_tree(tree, walk.node));) {
+        if (!is_in_tree(tree, walk.node)) continue;
+        const ViewNode *node = &tree->nodes[walk.node];
+        top_write_share(sink, tree, node->total);
+        top_write_share(sink, tree, node->self);
         text_write_indent(sink, walk.depth);
-        source_location_write_frame(sink, &folder, view_frame(view, walk.node), 0);
-        if (node->calling_line > 0) sink_format(sink, ", called from line %d", (int)node->calling_line);
+        source_location_write_frame(sink, &folder, view_frame(tree, walk.node), 0);
+        outline_write_remarks(sink, outline, walk.node);
         sink_byte(sink, '\n');
     }
+}
+
+void top_write_tree(Sink *sink, const View *view) {
+    if (view->nodes[0].total == 0) return;
+    Outline outline;
+    if (outline_fold(&outline, view, NULL)) {
+        write_outline(sink, &outline);
+    } else {
+        sink_fail(sink, ENOMEM);
+    }
+    outline_release(&outline);
 }

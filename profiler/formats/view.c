@@ -82,7 +82,11 @@ static int compare_lightest_first(const void *left, const void *right) {
     return a->node > b->node ? -1 : 1;
 }
 
-static bool link_children(View *view) {
+bool view_link_nodes(View *view) {
+    for (uint32_t i = view->node_count; i-- > 0;) {
+        view->nodes[i].total += view->nodes[i].self;
+        if (i > 0) view->nodes[view->nodes[i].parent].total += view->nodes[i].total;
+    }
     Ranked *order = calloc((size_t)view->node_count + 1, sizeof *order);
     if (order == NULL) return false;
     for (uint32_t i = 1; i < view->node_count; i++) order[i - 1] = (Ranked){view->nodes[i].total, i};
@@ -93,37 +97,37 @@ static bool link_children(View *view) {
         view->nodes[node->parent].first_child = order[i].node;
     }
     free(order);
+    for (ViewWalk walk = {0}; view_walk_next(view, &walk, true);) {
+        if (walk.depth > view->max_depth) view->max_depth = walk.depth;
+    }
     return true;
 }
 
-// `active` is zeroed, and counts how often each function is on the path to the present node.
-static void sum_functions(View *view, uint32_t *active) {
-    ViewWalk walk = {0};
-    uint32_t previous = 0;
-    do {
-        const ViewNode *node = &view->nodes[walk.node];
-        for (; previous != node->parent; previous = view->nodes[previous].parent) {
-            active[view->nodes[previous].function]--;
-        }
-        view->functions[node->function].self += node->self;
-        if (active[node->function]++ == 0) view->functions[node->function].total += node->total;
-        if (walk.depth > view->max_depth) view->max_depth = walk.depth;
-        previous = walk.node;
-    } while (view_walk_next(view, &walk, true));
+typedef struct FunctionSums {
+    View *view;
+    uint32_t *active; // how often each function is on the path to the present node
+} FunctionSums;
+
+static void add_to_function(void *context, uint32_t index, bool is_entering) {
+    const FunctionSums *sums = context;
+    const ViewNode *node = &sums->view->nodes[index];
+    ViewFunction *function = &sums->view->functions[node->function];
+    if (!is_entering) {
+        sums->active[node->function]--;
+        return;
+    }
+    function->self += node->self;
+    if (sums->active[node->function]++ == 0) function->total += node->total;
 }
 
 bool view_finish(View *view) {
-    for (uint32_t i = view->node_count; i-- > 0;) {
-        view->nodes[i].total += view->nodes[i].self;
-        if (i > 0) view->nodes[view->nodes[i].parent].total += view->nodes[i].total;
-    }
-    if (!link_children(view)) return false;
+    if (!view_link_nodes(view)) return false;
     uint32_t *scratch = calloc(view->function_count, sizeof *scratch);
     if (scratch == NULL) return false;
     size_t scratch_bytes = view->function_count * sizeof *scratch;
     close_function_gaps(view, scratch);
     memset(scratch, 0, scratch_bytes);
-    sum_functions(view, scratch);
+    view_visit(view, add_to_function, &(FunctionSums){view, scratch});
     free(scratch);
     return true;
 }
@@ -138,6 +142,36 @@ bool view_walk_next(const View *view, ViewWalk *walk, bool descends) {
     }
     walk->node = view->nodes[walk->node].next_sibling;
     return walk->node != 0;
+}
+
+void view_visit(const View *view, ViewVisitor visit, void *context) {
+    uint32_t open = 0;
+    visit(context, 0, true);
+    for (ViewWalk walk = {0}; view_walk_next(view, &walk, true); open = walk.node) {
+        for (; open != view->nodes[walk.node].parent; open = view->nodes[open].parent) visit(context, open, false);
+        visit(context, walk.node, true);
+    }
+    for (; open != 0; open = view->nodes[open].parent) visit(context, open, false);
+    visit(context, 0, false);
+}
+
+bool view_move_to_caller(const View *view, ViewPlace *place) {
+    const ViewNode *callee = &view->nodes[place->node];
+    if (callee->parent == 0) return false;
+    place->node = callee->parent;
+    if (place->stack != NULL) place->stack = place->stack->caller;
+    place->line = place->stack != NULL && place->stack->line > 0 ? place->stack->line : callee->calling_line;
+    const TychoFrame *frame = view_frame(view, place->node);
+    if (frame->kind == TYCHO_FRAME_LUA && place->lua_line > 0) place->line = place->lua_line;
+    if (!frame_is_c(frame)) place->lua_line = 0;
+    return true;
+}
+
+bool view_has_machine_frames(const View *view) {
+    for (uint32_t i = 0; i < view->function_count; i++) {
+        if (view->functions[i].frame->kind == TYCHO_FRAME_MACHINE) return true;
+    }
+    return false;
 }
 
 Quantity view_format_weight(const View *view, int64_t weight) {
@@ -167,8 +201,8 @@ static void write_heap_summary(Sink *sink, const View *view) {
     if (view->kind == VIEW_PEAK_HEAP) sink_text(sink, " at the peak");
     if (view_has_other_memory(view)) {
         for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++) {
-            if (memory != MEMORY_LUA && view->memory_weights[memory] == 0) continue;
-            sink_format(sink, "%s%s %s", memory == MEMORY_LUA ? " (" : ", ",
+            if (memory != TYCHO_MEMORY_LUA && view->memory_weights[memory] == 0) continue;
+            sink_format(sink, "%s%s %s", memory == TYCHO_MEMORY_LUA ? " (" : ", ",
                         view_format_weight(view, view->memory_weights[memory]).text, memory_titles[memory]);
         }
         sink_byte(sink, ')');
@@ -176,6 +210,10 @@ static void write_heap_summary(Sink *sink, const View *view) {
     if (view->interval == 1) sink_text(sink, ", counted exactly");
     if (view->interval > 1)
         sink_format(sink, ", estimated from a sample every %s", view_format_weight(view, view->interval).text);
+    if (view->kind != VIEW_PEAK_HEAP || view->heap_profile == NULL) return;
+    const TychoHeapSummary *summary = Tycho_GetHeapSummary(view->heap_profile);
+    sink_format(sink, "; the peak was %s, %s into the recording", text_bytes((double)summary->peak_bytes).text,
+                text_duration(1000.0 * (double)(summary->peak_microseconds - summary->start_microseconds)).text);
 }
 
 static void write_wait_summary(Sink *sink, const View *view) {

@@ -25,8 +25,7 @@ typedef enum {
     VIEW_KIND_COUNT
 } ViewKind;
 
-// Where a heap profile's bytes are: in Lua's heap, in malloc's, or wherever the host says.
-typedef enum { MEMORY_LUA, MEMORY_NATIVE, MEMORY_EXTERNAL, MEMORY_KIND_COUNT } ViewMemory;
+enum { MEMORY_KIND_COUNT = TYCHO_MEMORY_EXTERNAL + 1 };
 
 // What a cost's values mean, in the order of pprof's sample types.
 enum { VALUE_TICKS, VALUE_CPU_NANOSECONDS, VALUE_WALL_NANOSECONDS };
@@ -74,7 +73,7 @@ typedef struct ViewCost {
     uint32_t node;
     int32_t line;
     int32_t caller_line; // of the cost of C code: the line that its nearest Lua caller was at; else 0
-    ViewMemory memory;
+    TychoMemoryKind memory;
     int64_t values[VALUE_COUNT];
     const TychoStack *stack; // the node and its callers but the root, with their lines (0 if unknown); may be NULL
     const char *tag;         // NULL or "" if it has none
@@ -119,12 +118,15 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile);
 bool view_of_heap_profile(View *view, const TychoHeapProfile *profile);
 void view_release(View *view);
 
-// For those two: makes room for the nodes and at most `cost_count` costs. Then add every node in order, with its
-// `id`, `parent` and `calling_line` set, and its costs after it. view_finish links and sums them.
+// For those and their like: makes room for the nodes and at most `cost_count` costs. Then add every node in order, with
+// its `id`, `parent` and `calling_line` set, and its costs after it. view_finish links and sums them.
 bool view_reserve(View *view, uint32_t node_count, size_t cost_count, uint32_t highest_frame_id);
 void view_add_node(View *view, ViewNode node, const TychoFrame *frame);
 void view_add_cost(View *view, ViewCost cost);
 bool view_finish(View *view);
+
+// The part of view_finish that needs only the nodes: it sums their totals, links them and finds `max_depth`.
+bool view_link_nodes(View *view);
 
 static inline const TychoFrame *view_frame(const View *view, uint32_t node) {
     return view->functions[view->nodes[node].function].frame;
@@ -136,7 +138,7 @@ static inline bool view_is_heap(const View *view) {
 
 // Whether any of its weight is native or external memory.
 static inline bool view_has_other_memory(const View *view) {
-    return view->memory_weights[MEMORY_NATIVE] > 0 || view->memory_weights[MEMORY_EXTERNAL] > 0;
+    return view->memory_weights[TYCHO_MEMORY_NATIVE] > 0 || view->memory_weights[TYCHO_MEMORY_EXTERNAL] > 0;
 }
 
 // The node of the Lua function that called the node of some C code, perhaps through more C code; or 0.
@@ -154,6 +156,28 @@ typedef struct ViewWalk {
 
 // Moves to the next node, past the present one's children unless `descends`. Returns false at the end.
 bool view_walk_next(const View *view, ViewWalk *walk, bool descends);
+
+// Calls `visit` as it enters each node, the root too, and again as it leaves, after the node's children.
+typedef void (*ViewVisitor)(void *context, uint32_t node, bool is_entering);
+void view_visit(const View *view, ViewVisitor visit, void *context);
+
+// A walk from a cost out through its callers, with the line that each had reached, or 0.
+typedef struct ViewPlace {
+    uint32_t node;
+    int32_t line;
+    int32_t lua_line; // still to be given to the nearest Lua caller
+    const TychoStack *stack;
+} ViewPlace;
+
+static inline ViewPlace view_place_of_cost(const ViewCost *cost) {
+    return (ViewPlace){cost->node, cost->line, cost->caller_line, cost->stack};
+}
+
+// Returns false instead of moving to the root.
+bool view_move_to_caller(const View *view, ViewPlace *place);
+
+// Whether it has the frames of a native recording.
+bool view_has_machine_frames(const View *view);
 
 // Says, without a line's end, what stands in for the mark in a profile with `may_include_garbage`.
 void view_write_unmarked_note(Sink *sink, const TychoHeapSummary *summary);

@@ -33,6 +33,15 @@ static void add_cpu_costs(View *view, const TychoCpuNode *node) {
     add_ticks(view, (ViewCost){0}, rest);
 }
 
+// Returns the index of the first machine ticks that belong to a later node.
+static size_t add_machine_costs(View *view, const TychoCpuProfile *profile, uint32_t node_id, size_t index) {
+    for (; index < profile->machine_tick_count && profile->machine_ticks[index].node_id == node_id; index++) {
+        const MachineTicks *own = &profile->machine_ticks[index];
+        add_ticks(view, (ViewCost){.line = own->ticks.line, .caller_line = own->caller_line}, own->ticks);
+    }
+    return index;
+}
+
 bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
     const TychoCpuSummary *summary = &profile->summary;
     *view = (View){
@@ -51,7 +60,7 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
     };
     if (view->frames != NULL) view->state = frame_table_state_title(view->frames);
     const TychoCpuNode *end = profile->nodes + summary->node_count;
-    size_t cost_count = 0;
+    size_t cost_count = profile->machine_tick_count, next_machine_ticks = 0;
     uint32_t highest_frame_id = 0;
     for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
         cost_count += node->line_count + node->caller_line_count + 1;
@@ -62,7 +71,8 @@ bool view_of_cpu_profile(View *view, const TychoCpuProfile *profile) {
     for (const TychoCpuNode *node = profile->nodes; node < end; node++) {
         ViewNode added = {.id = node->id, .parent = index_of(node->parent_id), .calling_line = node->calling_line};
         view_add_node(view, added, node->frame);
-        add_cpu_costs(view, node);
+        next_machine_ticks = add_machine_costs(view, profile, node->id, next_machine_ticks);
+        if (node->frame->kind != TYCHO_FRAME_MACHINE) add_cpu_costs(view, node);
     }
     return view_finish(view);
 }
@@ -87,7 +97,7 @@ void view_write_unmarked_note(Sink *sink, const TychoHeapSummary *summary) {
 }
 
 static void add_site(View *view, const TychoAllocationSite *site) {
-    ViewCost cost = {.line = site->stack->line, .stack = site->stack, .tag = site->tag};
+    ViewCost cost = {.line = site->stack->line, .memory = site->memory, .stack = site->stack, .tag = site->tag};
     const TychoStack *caller = site->stack;
     while (caller != NULL && frame_is_c(caller->frame)) caller = caller->caller;
     if (caller != NULL && caller != site->stack && caller->frame->kind == TYCHO_FRAME_LUA)
@@ -102,14 +112,16 @@ static void add_site(View *view, const TychoAllocationSite *site) {
 bool view_of_heap_profile(View *view, const TychoHeapProfile *profile) {
     const TychoHeapSummary *summary = Tycho_GetHeapSummary(profile);
     *view = (View){
-        .kind = summary->shows_allocated ? VIEW_ALLOCATED_HEAP : VIEW_LIVE_HEAP,
+        .kind = summary->shows_allocated ? VIEW_ALLOCATED_HEAP
+                : summary->shows_peak    ? VIEW_PEAK_HEAP
+                                         : VIEW_LIVE_HEAP,
         .title = summary->title,
         .interval = (int64_t)summary->interval_bytes,
         .start_unix_nanoseconds = find_unix_nanoseconds(summary->start_microseconds),
         .duration_nanoseconds = (summary->end_microseconds - summary->start_microseconds) * 1000,
         .dropped_count = summary->dropped_stack_count,
         .lost_count = summary->lost_sample_count,
-        .unmarked = summary->may_include_garbage && !summary->shows_allocated ? summary : NULL,
+        .unmarked = summary->may_include_garbage && !summary->shows_allocated && !summary->shows_peak ? summary : NULL,
         .frames = profile->owner != NULL ? profile->owner->frames : NULL,
         .heap_profile = profile,
     };

@@ -23,7 +23,8 @@ typedef struct Stack {
     SumStack caller;
     uint32_t node;
     int32_t line;
-    int32_t lua_line; // its own line, or for C code that of the nearest Lua caller
+    int32_t lua_line;       // its own line, or for C code that of the nearest Lua caller
+    TychoMemoryKind memory; // as its outermost frame has it
 } Stack;
 
 typedef struct Cost {
@@ -130,6 +131,11 @@ SumFrame view_sum_add_frame(ViewSum *sum, const TychoFrame *given) {
     return find_item(sum, &sum->frames, key, &frame, sizeof frame);
 }
 
+static TychoMemoryKind find_memory_of_root(const TychoFrame *frame) {
+    if (strcmp(frame->name, "(native heap)") == 0) return TYCHO_MEMORY_NATIVE;
+    return strcmp(frame->name, "(external memory)") == 0 ? TYCHO_MEMORY_EXTERNAL : TYCHO_MEMORY_LUA;
+}
+
 SumStack view_sum_push(ViewSum *sum, SumStack caller, SumCall call) {
     if (sum->error != 0) return SUM_FAILED;
     Stack above = ((const Stack *)sum->stacks.items)[caller];
@@ -142,6 +148,7 @@ SumStack view_sum_push(ViewSum *sum, SumStack caller, SumCall call) {
     const TychoFrame *frame = (const TychoFrame *)sum->frames.items + call.frame;
     if (frame->kind == TYCHO_FRAME_LUA) stack.lua_line = call.line;
     if (frame_is_c(frame)) stack.lua_line = above.lua_line;
+    stack.memory = caller == SUM_EMPTY_STACK ? find_memory_of_root(frame) : above.memory;
     key = make_key(HASH_MULTIPLIER, caller, stack.node, (uint32_t)call.line);
     return find_item(sum, &sum->stacks, key, &stack, sizeof stack);
 }
@@ -168,11 +175,12 @@ bool view_sum_add_cost(ViewSum *sum, SumStack index, const ViewCost *added) {
         stack.line = added->line;
     }
     Cost cost = {{.node = stack.node, .line = stack.line, .memory = added->memory}, index};
+    if (added->memory == TYCHO_MEMORY_LUA) cost.cost.memory = stack.memory;
     if (frame_is_c(find_frame_of(sum, &stack)))
         cost.cost.caller_line = added->caller_line != 0 ? added->caller_line : stack.lua_line;
     if (added->tag != NULL && added->tag[0] != '\0') cost.cost.tag = added->tag;
     uint64_t key = hash_with(HASH_MULTIPLIER, keep_text(sum, &cost.cost.tag));
-    key = make_key(key, index, (uint32_t)cost.cost.caller_line, added->memory);
+    key = make_key(key, index, (uint32_t)cost.cost.caller_line, cost.cost.memory);
     uint32_t found = find_item(sum, &sum->costs, key, &cost, sizeof cost);
     if (found == SUM_FAILED) return false;
     int64_t *values = ((Cost *)sum->costs.items)[found].cost.values;

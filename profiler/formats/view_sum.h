@@ -37,7 +37,7 @@ typedef struct SumCall {
 // Returns the stack that is `caller` with one more call at its inner end.
 SumStack view_sum_push(ViewSum *sum, SumStack caller, SumCall call);
 
-// Reads the cost's `values`, `tag` and `memory`. Its `line` and `caller_line` come from the stack where they are 0.
+// Reads the cost's `values` and `tag`. Its `line`, `caller_line` and `memory` come from the stack where they are 0.
 bool view_sum_add_cost(ViewSum *sum, SumStack stack, const ViewCost *cost);
 
 // `site->frame` is not read.

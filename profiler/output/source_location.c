@@ -43,22 +43,29 @@ Quantity source_location_format_line(const TychoFrame *frame, int32_t line) {
     return suffix;
 }
 
+// The file to show with a frame, or "". For machine code without source that is its library, unless it is named so.
+static const char *find_shown_file(const WorkingFolder *folder, const TychoFrame *frame) {
+    if (frame_has_source(frame)) return source_location_shorten(folder, frame->url);
+    if (frame->kind != TYCHO_FRAME_MACHINE) return "";
+    const char *library = source_location_file_name(frame->url);
+    size_t length = strlen(library);
+    return strncmp(frame->name, library, length) == 0 && frame->name[length] == '+' ? "" : library;
+}
+
 void source_location_write(Sink *sink, const WorkingFolder *folder, const TychoFrame *frame, int32_t line) {
-    if (frame->kind != TYCHO_FRAME_LUA) return;
-    const char *path = source_location_shorten(folder, frame->url);
+    const char *path = find_shown_file(folder, frame);
     text_write_printable(sink, path, strlen(path));
-    sink_text(sink, source_location_format_line(frame, line).text);
+    if (frame_has_source(frame)) sink_text(sink, source_location_format_line(frame, line).text);
 }
 
 size_t source_location_measure(const WorkingFolder *folder, const TychoFrame *frame, int32_t line) {
-    if (frame->kind != TYCHO_FRAME_LUA) return 0;
-    return text_count_characters(source_location_shorten(folder, frame->url)) +
-           strlen(source_location_format_line(frame, line).text);
+    return text_count_characters(find_shown_file(folder, frame)) +
+           (frame_has_source(frame) ? strlen(source_location_format_line(frame, line).text) : 0);
 }
 
 void source_location_write_frame(Sink *sink, const WorkingFolder *folder, const TychoFrame *frame, int32_t line) {
     text_write_printable(sink, frame->name, strlen(frame->name));
-    if (frame->kind == TYCHO_FRAME_LUA) sink_byte(sink, ' ');
+    if (frame_has_source(frame) || find_shown_file(folder, frame)[0] != '\0') sink_byte(sink, ' ');
     source_location_write(sink, folder, frame, line);
 }
 

@@ -40,7 +40,7 @@ const char *source_location_file_name(const char *url);
 // function is defined.
 Quantity source_location_format_line(const TychoFrame *frame, int32_t line);
 
-// Writes "file:line" in that way, or nothing for a frame without source.
+// Writes "file:line" in that way. Without source it writes the library of a machine frame, and otherwise nothing.
 void source_location_write(Sink *sink, const WorkingFolder *folder, const TychoFrame *frame, int32_t line);
 
 // How many characters that takes.

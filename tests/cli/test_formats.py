@@ -113,7 +113,8 @@ class Formats(CommandTest):
             record(function(sample) dive(4000, sample) end, 'deep')""")
         self.assertEqual(self.read("cpu.folded").count("dive"), 4001)
         self.assertEqual(self.read("heap.data").count('"dive"'), 4001)
-        self.assertEqual(sum(box.startswith("dive") for box in self.boxes("heap.svg")), 4001)
+        dives = [box for box in self.boxes("heap.svg") if box.startswith("dive")]
+        self.assertRegex("|".join(dives), r"\Adive app.lua:2\n[^|]*, recursive to depth 4001\Z")
         self.assertIn("[depth 4000] dive", self.read("trace.txt"))
         self.assertLess(len(self.read("trace.txt")), 1_000_000)
 
