@@ -88,4 +88,8 @@ bool code_is_fiber_exit(uintptr_t address);
 // Whether reading the byte at `address` would not fault just now.
 bool code_can_read(uintptr_t address);
 
+// Whether the process could have this much more memory just now. It leaves malloc alone, whose statistics and
+// thresholds are the host's.
+bool code_can_allocate(size_t bytes);
+
 #endif

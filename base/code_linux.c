@@ -13,6 +13,7 @@
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -25,6 +26,11 @@ bool code_can_read(uintptr_t address) {
     enum { COMPARE_AND_REQUEUE_PRIVATE = 4 | 128 };
     uintptr_t word = address & ~(uintptr_t)3;
     return syscall(SYS_futex, word, (long)COMPARE_AND_REQUEUE_PRIVATE, 0L, 0L, word, 0L) >= 0 || errno == EAGAIN;
+}
+
+bool code_can_allocate(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory != MAP_FAILED && munmap(memory, bytes) == 0;
 }
 
 #if defined TYCHO_HAVE_PROFILER && defined DLFO_STRUCT_HAS_EH_DBASE && (defined __x86_64__ || defined __aarch64__)
@@ -74,7 +80,7 @@ static void find_constants(void) {
 bool code_prepare(void) {
     static Once once;
     once_run(&once, find_constants);
-    return code_can_read((uintptr_t)&once) && !code_can_read(0);
+    return code_can_read((uintptr_t)&once);
 }
 
 bool code_is_fiber_exit(uintptr_t address) {

@@ -1,6 +1,7 @@
 // See debug_info.h.
 #include "profiler/symbols/debug_info.h"
 
+#include "base/code.h"
 #include "base/grow.h"
 #include "base/text_set.h"
 #include "profiler/symbols/ranges.h"
@@ -77,6 +78,12 @@ static _Thread_local jmp_buf *out_of_memory;
 
 static NO_RETURN void give_up(void) {
     longjmp(*out_of_memory, 1);
+}
+
+// libdw does not check all its allocations, so it is given new work only while memory is plentiful.
+static bool has_spare_memory(void) {
+    enum { SPARE_BYTES = 32 << 20 };
+    return code_can_allocate(SPARE_BYTES);
 }
 
 static const char *keep_text(DebugInfo *info, const void *source, const char *text) {
@@ -262,6 +269,10 @@ static bool is_c(const Libdw *libdw, Die *unit_die) {
     return language == C89 || language == C || language == C99 || language == C11 || language == C17;
 }
 
+static bool is_call_operator(const char *name) {
+    return strncmp(name, "operator()", strlen("operator()")) == 0;
+}
+
 static const char *name_function(DebugInfo *info, Die *die, int depth);
 
 // gcc gives no mangled name to a function that other units cannot see, so its scopes are spelled out here.
@@ -277,7 +288,7 @@ static void qualify(DebugInfo *info, Die *declaration, const char *name, int dep
             tag == TAG_FUNCTION ? name_function(info, &scope, depth + 1) : read_text(libdw, &scope, AT_NAME);
         if (tag == TAG_FUNCTION) text[0] = '\0';
         if (part == NULL && tag == TAG_NAMESPACE) part = "(anonymous namespace)";
-        if (part == NULL) part = strncmp(name, "operator()", strlen("operator()")) == 0 ? "{lambda}" : "{unnamed}";
+        if (part == NULL) part = is_call_operator(name) ? "{lambda}" : "{unnamed}";
         // One scope's template arguments must not use up all the room.
         readable_name_from_declaration(part, out);
         append(text, sizeof text, out->text);
@@ -311,10 +322,24 @@ static void set_line(SourceFunction *function, const char *file, int32_t line) {
     if (file != NULL && function->file != NULL && strcmp(file, function->file) == 0) function->line = line;
 }
 
+// gcc gives a lambda's line only to its class, and two lambdas of one function have nothing else to tell them apart.
+static Die find_class(const Libdw *libdw, Die *function) {
+    Die declaration = find_declaration(libdw, *function), scope, found = *function;
+    bool has_scopes = find_unit_die(libdw, declaration.unit, &scope);
+    for (int count = 0; has_scopes && count < MAX_NESTING && step_towards(libdw, &scope, &declaration); count++) {
+        found = scope;
+    }
+    return is_class(libdw->dwarf_tag(&found)) ? found : *function;
+}
+
 static SourceFunction describe(DebugInfo *info, Die *die, bool is_named) {
+    const Libdw *libdw = info->libdw;
+    const char *plain = read_text(libdw, die, AT_NAME);
+    bool lacks_line = plain != NULL && is_call_operator(plain) && read_number(libdw, die, AT_DECLARATION_LINE) == 0;
+    Die place = lacks_line ? find_class(libdw, die) : *die;
     return (SourceFunction){.name = is_named ? name_function(info, die, 0) : NULL,
-                            .file = read_file(info, die, AT_DECLARATION_FILE),
-                            .definition_line = read_number(info->libdw, die, AT_DECLARATION_LINE)};
+                            .file = read_file(info, &place, AT_DECLARATION_FILE),
+                            .definition_line = read_number(libdw, &place, AT_DECLARATION_LINE)};
 }
 
 // gcc may split a function in two and inline one half back, with a call that is said to be at the function's start.
@@ -326,7 +351,7 @@ static bool is_split_off(const Libdw *libdw, Die *outer, Die *inner) {
 static uint32_t find(DebugInfo *info, uint32_t address, bool names_first, SourceFunction out[MAX_SOURCE_FUNCTIONS]) {
     const Libdw *libdw = info->libdw;
     const Range *found = ranges_find(&info->unit_dies.ranges, address);
-    if (found == NULL) return 0;
+    if (found == NULL || (info->units[found->item].searched == SEARCHED_NOTHING && !has_spare_memory())) return 0;
     Die *unit_die = &info->unit_dies.dies[found->item], die;
     uint32_t count = 1;
     out[0] = (SourceFunction){0};
@@ -382,6 +407,7 @@ static bool index_units(DebugInfo *info) {
     out_of_memory = &escape;
     if (setjmp(escape) != 0) return false;
     Die die;
+    if (!has_spare_memory()) return false; // decompressing may have taken it
     for (DwarfUnit *unit = NULL;
          info->libdw->dwarf_get_units(info->own.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
         if (die.address != NULL) add_to_index(info->libdw, &info->unit_dies, &die);
@@ -391,7 +417,7 @@ static bool index_units(DebugInfo *info) {
 }
 
 DebugInfo *debug_info_open(const Libdw *libdw, const ElfFile *file, const ElfFile *shared) {
-    DebugInfo *info = calloc(1, sizeof *info);
+    DebugInfo *info = has_spare_memory() ? calloc(1, sizeof *info) : NULL;
     if (info == NULL) return NULL;
     info->libdw = libdw;
     bool has_shared = shared->bytes.start != NULL;

@@ -177,6 +177,27 @@ static const char *find_symbol(SymbolReader *reader, Sources *sources, CodeAddre
     return symbol_start == *out_start ? symbol : NULL;
 }
 
+// The linker's stubs, through which a library calls others, have no symbols even where the rest has.
+static bool is_in_stubs(const ElfFile *file, uint32_t offset) {
+    static const char *const names[] = {".plt", ".plt.got", ".plt.sec"};
+    ElfSection section;
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+        if (elf_file_find_section(file, names[index], &section) && offset - section.address < section.length)
+            return true;
+    }
+    return false;
+}
+
+static void name_by_place(const Sources *sources, CodeAddress start, ReadableName *out) {
+    const char *path = library_get(start.library)->path, *slash = strrchr(path, '/');
+    const char *library = slash != NULL ? slash + 1 : path;
+    if (sources != NULL && is_in_stubs(&sources->file, start.offset)) {
+        snprintf(out->text, sizeof out->text, "%s (PLT)", library);
+    } else {
+        snprintf(out->text, sizeof out->text, "%s+0x%" PRIx32, library, start.offset);
+    }
+}
+
 // Fills `reader->functions`, and returns their number. The first one's name may be in `name`.
 static uint32_t find_functions(SymbolReader *reader, CodeAddress address, ReadableName *name, uint32_t *out_start) {
     Sources *sources = find_sources(reader, address.library);
@@ -188,10 +209,7 @@ static uint32_t find_functions(SymbolReader *reader, CodeAddress address, Readab
     uint32_t count = has_info ? debug_info_find(sources->debug_info, address.offset, !is_named, reader->functions) : 0;
     SourceFunction *first = &reader->functions[0];
     if (count == 0) *first = (SourceFunction){0};
-    if (symbol == NULL) {
-        const char *path = library_get(address.library)->path, *slash = strrchr(path, '/');
-        snprintf(name->text, sizeof name->text, "%s+0x%" PRIx32, slash != NULL ? slash + 1 : path, *out_start);
-    }
+    if (symbol == NULL) name_by_place(sources, (CodeAddress){address.library, *out_start}, name);
     if (first->name == NULL) first->name = name->text;
     return count > 0 ? count : 1;
 }

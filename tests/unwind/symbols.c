@@ -1,6 +1,7 @@
 // Naming the code on a stack, from whatever its files have.
 #include "support.h"
 
+#include "profiler/symbols/elf_file.h"
 #include "profiler/symbols/readable_name.h"
 #include "profiler/unwind/libraries.h"
 
@@ -143,6 +144,16 @@ Test(symbols, of_the_kernels_library_are_found_in_memory) {
     cr_expect_str_eq(find((CodeAddress){module.library, (uint32_t)(address - module.load_address)}).names[0], "time");
 }
 
+Test(symbols, call_the_linkers_stubs_what_they_are) {
+    capture_in_copy("plain.so");
+    ElfFile file;
+    ElfSection stubs;
+    cr_assert(elf_file_open(&file, "copy.so") && elf_file_find_section(&file, ".plt", &stubs));
+    CodeAddress address = {captured.frames[1].address.library, (uint32_t)(stubs.address + stubs.length - 1)};
+    cr_expect_str_eq(find(address).names[0], "copy.so (PLT)");
+    elf_file_close(&file);
+}
+
 Test(symbols, survive_a_file_that_is_emptied_while_the_reader_is_open) {
     capture_in_copy("plain.so");
     SymbolReader *reader = symbol_reader_open();
@@ -192,6 +203,7 @@ Test(symbols, of_cxx_are_qualified_also_when_inlined) {
     cr_expect_str_eq(found.names[0], "engine::(anonymous namespace)::World<int>::step");
     cr_expect_eq(strncmp(found.names[1], found.names[0], strlen(found.names[0])), 0, "%s", found.names[1]);
     cr_expect_not_null(strstr(found.names[1], "}::operator()"), "%s", found.names[1]);
+    cr_expect_eq(found.symbols[1].definition_line, found.symbols[0].definition_line + 1);
     cr_expect_str_eq(found.names[2], "engine::(anonymous namespace)::World<int>::visit");
 }
 
