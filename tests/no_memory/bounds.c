@@ -90,10 +90,9 @@ static void fill_heap_recording(void) {
     REQUIRE(heap_recording_create(NULL, NULL, &recording) == TYCHO_OK, "cannot start");
     FrameId frame = FRAME_PROGRAM;
     int32_t line = 0;
-    HeapAllocation allocation = {
-        .cell = 8, .bytes = 64, .frames = &frame, .lines = &line, .frame_count = 1, .tag = "tag"};
+    HeapAllocation allocation = {.cell = 8, .bytes = 64, .stack = {&frame, &line, 1}, .tag.text = "tag"};
     for (; line < STACKS; line++) {
-        for (allocation.tag_number = 0; allocation.tag_number < 2; allocation.tag_number++) {
+        for (allocation.tag.number = 0; allocation.tag.number < 2; allocation.tag.number++) {
             heap_recording_add(recording, &allocation);
             heap_recording_remove(recording, allocation.cell);
         }
