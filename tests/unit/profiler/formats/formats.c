@@ -81,13 +81,12 @@ Test(formats, the_cache_section_leaves_out_lines_that_cost_nothing) {
     cr_expect_null(strstr(written(), "cache"), "%s", written());
 }
 
-Test(formats, the_tree_puts_the_heaviest_child_first) {
+Test(formats, the_tree_folds_recursion_and_puts_the_heaviest_child_first) {
     top_write_tree(&sink, &view);
     cr_expect_str_eq(written(), "\nCall tree, down to 0.5%\n"
                                 "             total              self\n"
-                                " 100.0%    10.0 ms  10.0%    1.00 ms  walk tree.lua:3\n"
-                                "  70.0%    7.00 ms  30.0%    3.00 ms    walk tree.lua:3\n"
-                                "  40.0%    4.00 ms  40.0%    4.00 ms      string.rep\n"
+                                " 100.0%    10.0 ms  40.0%    4.00 ms  walk tree.lua:3, recursive to depth 2\n"
+                                "  40.0%    4.00 ms  40.0%    4.00 ms    string.rep\n"
                                 "  20.0%    2.00 ms  20.0%    2.00 ms    (idle)\n");
 }
 
@@ -103,7 +102,7 @@ Test(formats, flame_graph_boxes_are_as_wide_as_their_share) {
     flame_graph_write(&sink, &view);
     const char *box = strstr(written(), "<title>(idle)\n2.00 ms (20.0%)");
     cr_assert_not_null(box);
-    const char *expected = "<rect x=\"833.6\" y=\"134\" width=\"232.6\""; // after 70% of 1168, less the gap
+    const char *expected = "<rect x=\"483.2\" y=\"134\" width=\"232.6\""; // after 40% of 1168, less the gap
     cr_expect_eq(strncmp(strstr(box, "<rect"), expected, strlen(expected)), 0, "%.200s", box);
 }
 
