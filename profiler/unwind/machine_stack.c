@@ -143,8 +143,8 @@ static void recover_frame_pointer(Walk *walk, const Module *module, uintptr_t ad
     walk->confirmed_stack_pointer = walk->stack->cut_stack_pointer;
 }
 
-// Whether the caller that has just been found did call the function at `address`. Any other function may have been
-// reached by a tail call, so this is no test for all.
+// Whether the caller that has just been found did call the function at `address`. A function that was reached by a
+// tail call fails this too, so it is no test for every frame.
 static bool was_called(Walk *walk, const Module *module, uintptr_t address) {
     CodeRange function;
     return unwind_table_find_function(table_of(walk, module), address, &function) &&
@@ -169,7 +169,9 @@ static Step go_to_caller(Walk *walk, const Module *module, uintptr_t address, co
     // an alternate stack or a call on another.
     bool has_moved = registers->values[REGISTER_STACK] != stack_pointer;
     if (!has_moved && (!walk->is_interrupted || registers->instruction_pointer == instruction_pointer)) return STEP_CUT;
-    if (instructions_may_catch(row) && !was_called(walk, module, address)) return STEP_CUT;
+    // The end of a throw overwrites this function's return address, from the function itself or from one that it calls.
+    bool is_near_interruption = walk->is_interrupted || walk->was_interrupted;
+    if (is_near_interruption && instructions_may_catch(row) && !was_called(walk, module, address)) return STEP_CUT;
     walk->was_interrupted = walk->is_interrupted;
     walk->is_interrupted = row->is_signal_frame;
     return STEP_TAKEN;
