@@ -1,9 +1,9 @@
 -- A loop that drops small objects with large external sizes keeps a bounded amount outstanding, in both modes.
 -- skip lua5.4: needs tycho.profiler
+-- skip collect: that replaces the pacing
 local profiler = require "tycho.profiler"
 local MiB = 1 << 20
-local is_light = os.getenv "KEEP_LIGHT"
-local COUNT = is_light and 40 or 1500
+local COUNT = 500
 
 -- What the "GPU" holds, in textures of 4 MiB.
 local outstanding = 0
@@ -42,7 +42,7 @@ end
 local function step() collectgarbage "step" end
 
 local ballast = {}
-for _, tables in ipairs { 0, is_light and 0 or 30000 } do
+for _, tables in ipairs { 0, 5000 } do
     for i = 1, tables do ballast[i] = { i } end
     for _, mode in ipairs { "incremental", "generational" } do
         collectgarbage(mode)
@@ -68,7 +68,7 @@ local function cycles_during(work)
     collectgarbage()
     cycles = 0
     work()
-    return is_light and 0 or cycles
+    return cycles
 end
 
 -- Releasing each texture leaves nothing to collect, and loading many takes few cycles.

@@ -78,7 +78,8 @@ trace:annotate("on the frame")
 leaf()
 hitch()
 trace:end_frame()
-local report = trace:report { time_cutoff_us = 40000 }
+-- The calls of os.clock may or may not add up to the cut-off.
+local report = trace:report { time_cutoff_us = 40000 }:gsub("[^\n]*os%.clock[^\n]*\n", "")
 io.write((report:gsub(" +[%d.]+ [num]?s", " TIME"):gsub(" +[%d.]+%%", " SHARE"):gsub("TIME +%d+", "TIME N")
     :gsub("%(%d+ under", "(N under")))
 -- expect: Frames in order

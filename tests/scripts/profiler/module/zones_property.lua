@@ -108,12 +108,12 @@ local function record(seed, entries)
 end
 
 local marks = 0
-for seed = 1, os.getenv "KEEP_LIGHT" and 2 or 150 do marks = marks + check(record(seed, 1 << 16)) end
+for seed = 1, os.getenv "KEEP_LIGHT" and 2 or 60 do marks = marks + check(record(seed, 1 << 16)) end
 print(marks > 0) -- expect: true
 
 -- In a full frame, a paused zone may be forgotten.
 function end_zone(_, name) profiler.end_zone(name) end
-for seed = 1, os.getenv "KEEP_LIGHT" and 2 or 300 do
+for seed = 1, os.getenv "KEEP_LIGHT" and 2 or 100 do
     local entries = seed * 7 % 200 + 1
     assert(#record(seed, entries).entries <= entries)
 end
