@@ -43,7 +43,7 @@ typedef struct Annotation {
 } Annotation;
 
 // A cache in front of the code map. Keys are never reused, so it never goes stale.
-enum { KNOWN_FUNCTIONS = 512 };
+enum { KNOWN_FUNCTIONS = 512, MAX_HIDDEN_FUNCTIONS = 8 };
 typedef struct KnownFunction {
     uint64_t key;
     FrameId frame;
@@ -76,6 +76,9 @@ struct OpenFrame {
     int64_t duration_nanoseconds;
 
     KnownFunction known[KNOWN_FUNCTIONS];
+    // C functions that have discarded their calls. Those get no entry from then on, which saves naming them.
+    lua_CFunction hidden[MAX_HIDDEN_FUNCTIONS];
+    uint32_t hidden_count;
 };
 
 OpenFrame *open_frame_create(Profiler *profiler, const TychoTracerOptions *options) {
@@ -173,19 +176,28 @@ static NEVER_INLINE FrameId look_up_top_function(OpenFrame *frame, lua_State *L,
     return function;
 }
 
+static bool is_hidden(const OpenFrame *frame, lua_CFunction function) {
+    for (uint32_t i = 0; i < frame->hidden_count; i++) {
+        if (frame->hidden[i] == function) return true;
+    }
+    return false;
+}
+
 static inline void open_call(OpenFrame *frame, lua_State *L) {
-    if (!claim_entry(frame)) return;
     TopCall call = observe_top_call(L);
+    if ((call.key == 0 && is_hidden(frame, observe_top_c_function(L))) || !claim_entry(frame)) return;
     const KnownFunction *known = &frame->known[call.key % KNOWN_FUNCTIONS];
     bool is_known = call.key != 0 && known->key == call.key;
     open_entry(frame, L, call.depth, is_known ? known->frame : look_up_top_function(frame, L, call.key));
 }
 
-// Nearly always, the call that returns is the innermost open one.
+// Nearly always, the call that returns is the innermost open one, or has no entry.
 static inline bool close_innermost(OpenFrame *frame, lua_State *L) {
     if (frame->depth == 0) return true;
     const OpenCall *call = &frame->calls[frame->depth - 1];
-    if (call->thread != L || call->height != observe_top_call(L).depth || is_zone(call)) return false;
+    if (call->thread != L) return false;
+    uint32_t height = observe_top_call(L).depth;
+    if (call->height != height || is_zone(call)) return call->height < height;
     frame->entries[call->entry].end = read_clock(frame);
     frame->depth--;
     return true;
@@ -436,6 +448,9 @@ void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event) {
 }
 
 void open_frame_discard_call(OpenFrame *frame, lua_State *L) {
+    lua_CFunction function = observe_top_c_function(L);
+    if (is_hidden(frame, function)) return;
+    if (function != NULL && frame->hidden_count < MAX_HIDDEN_FUNCTIONS) frame->hidden[frame->hidden_count++] = function;
     const OpenCall *top = frame->depth == 0 ? NULL : &frame->calls[frame->depth - 1];
     if (top != NULL && top->thread == L && top->height == observe_frame_depth(L) && !is_zone(top)) {
         // A call hook may have made entries inside it, and then it stays.

@@ -36,7 +36,7 @@ bool open_frame_end_zone(OpenFrame *frame, const lua_State *L, Zone wanted);
 // `L` has begun or ended a zone unseen, so what is known of its paused zones no longer holds. Also between frames.
 void open_frame_forget_zones(OpenFrame *frame, const lua_State *L);
 
-// Removes the entry of the top frame of `L`, which has only just been called.
+// Removes the entry of the top frame of `L`, which has only just been called, and does this whenever it is.
 void open_frame_discard_call(OpenFrame *frame, lua_State *L);
 
 // Stops the clock, and returns the frame's length.

@@ -28,6 +28,12 @@ TopCall observe_top_call(const lua_State *L) {
     return call;
 }
 
+lua_CFunction observe_top_c_function(const lua_State *L) {
+    Frame frame = frame_top(L);
+    const Value *function = frame_function(&frame);
+    return function->tag == TAG_C_FUNCTION ? function->as.c_function : NULL;
+}
+
 void observe_set_traced(lua_State *L) {
     thread_of(L)->header.flags |= FLAG_TRACED;
 }

@@ -21,6 +21,9 @@ typedef struct TopCall {
 // The frame that a call, tail call or return event is about, for much less than a walk costs.
 TopCall observe_top_call(const lua_State *L);
 
+// The C function of that frame, or NULL if it is another kind or a closure.
+lua_CFunction observe_top_c_function(const lua_State *L);
+
 // A coroutine has one bit for a tracer to recognize it by later. A new one's is clear, even at an old address.
 void observe_set_traced(lua_State *L);
 bool observe_was_traced(lua_State *L);
