@@ -33,33 +33,62 @@ static uint32_t index_of_name(const Graph *graph, uint32_t number) {
     return (uint32_t)(graph->census.strings.count + graph->formatted_key_count) + number;
 }
 
-static uint32_t name_instance(Graph *graph, const HeapCell *cell, const char *plain_name) {
+// Returns NO_TEXT if it has no class.
+static uint32_t name_class(Graph *graph, const HeapCell *cell) {
     const HeapCell *metatable = heap_cell_metatable(cell);
-    if (metatable == NULL) return add_label(graph, plain_name);
+    if (metatable == NULL) return NO_TEXT;
     size_t slot = (size_t)((uintptr_t)metatable * HASH_MULTIPLIER >> 32) % CLASS_CACHE_SIZE;
     if (graph->classes[slot].metatable != metatable) {
         CellText name = heap_class_name(graph->L, metatable);
         graph->classes[slot].metatable = metatable;
         graph->classes[slot].name = name.length > 0 ? add_name(graph, name.bytes, name.length) : NO_TEXT;
     }
-    return graph->classes[slot].name != NO_TEXT ? graph->classes[slot].name : add_label(graph, plain_name);
+    return graph->classes[slot].name;
 }
 
-static const TychoFrame *find_frame(const Graph *graph, const HeapCell *function) {
-    FrameId id = code_map_find_prototype(graph->profiler->code_map, heap_cell_prototype(function));
+static uint32_t name_instance(Graph *graph, const HeapCell *cell) {
+    bool is_table = heap_cell_kind(cell) == CELL_TABLE;
+    uint32_t name = name_class(graph, cell);
+    if (name == NO_TEXT && is_table) name = records_find_name(&graph->records, cell);
+    return name != NO_TEXT ? name : add_label(graph, is_table ? "table" : "userdata");
+}
+
+static const TychoFrame *find_frame(const Graph *graph, const Prototype *prototype) {
+    FrameId id = code_map_find_prototype(graph->profiler->code_map, prototype);
     return frame_table_get(graph->profiler->frames, id);
 }
 
 // A file that is opened on its own shows no links to source, so a function without a name of its own gets its file and
 // line.
 static uint32_t name_function(Graph *graph, const HeapCell *function) {
-    const TychoFrame *frame = find_frame(graph, function);
+    const TychoFrame *frame = find_frame(graph, heap_cell_prototype(function));
     bool is_vague = strchr(frame->name, '(') != NULL || frame->qualifier != NULL;
     if (!is_vague || frame->kind != TYCHO_FRAME_LUA) return add_label(graph, frame->name);
     char name[MAX_NAME_BYTES];
     snprintf(name, sizeof name, "%s %s%s", frame->name, source_location_file_name(frame->url),
              source_location_format_line(frame, 0).text);
     return add_label(graph, name);
+}
+
+// "coroutine in await net.lua:8 < sleep net.lua:12 < pay app.lua:15". A program's coroutines often all yield in one
+// function of its scheduler, so it takes the callers to tell them apart.
+static uint32_t name_coroutine(Graph *graph, const HeapCell *thread) {
+    enum { NAMED_FRAMES = 4, MAX_PART_BYTES = 100 };
+    char name[MAX_NAME_BYTES] = "coroutine";
+    size_t length = strlen(name);
+    FrameWalk walk = observe_walk_frames(heap_yielded_coroutine(thread));
+    ObservedFrame observed;
+    for (int count = 0; count < NAMED_FRAMES && observe_next_frame(&walk, &observed);) {
+        if (observed.prototype == NULL) continue;
+        const TychoFrame *frame = find_frame(graph, observed.prototype);
+        int line = observe_find_line(observed.prototype, observed.offset);
+        length += (size_t)snprintf(name + length, sizeof name - length, " %s %.*s", count++ == 0 ? "in" : "<",
+                                   MAX_PART_BYTES, frame->name);
+        if (line == 0 || frame->kind != TYCHO_FRAME_LUA) continue;
+        length += (size_t)snprintf(name + length, sizeof name - length, " %.*s:%d", MAX_PART_BYTES,
+                                   source_location_file_name(frame->url), line);
+    }
+    return add_name(graph, name, length);
 }
 
 // Returns a number in `names`.
@@ -69,12 +98,12 @@ static uint32_t name_object(Graph *graph, const HeapCell *cell) {
     const char *given_name = heap_given_name(graph->L, cell);
     if (given_name != NULL) return add_label(graph, given_name);
     switch (heap_cell_kind(cell)) {
-    case CELL_TABLE: return name_instance(graph, cell, "table");
-    case CELL_USERDATA: return name_instance(graph, cell, "userdata");
+    case CELL_TABLE:
+    case CELL_USERDATA: return name_instance(graph, cell);
     case CELL_LUA_FUNCTION:
     case CELL_CODE: return name_function(graph, cell);
     case CELL_C_FUNCTION: return add_label(graph, "(C function)");
-    case CELL_THREAD: return add_label(graph, "coroutine");
+    case CELL_THREAD: return name_coroutine(graph, cell);
     case CELL_UPVALUE: return add_label(graph, "(upvalue cell)");
     default: return add_label(graph, "(shape)");
     }
@@ -134,7 +163,7 @@ NodeFields graph_describe(Graph *graph, const GraphNode *node) {
 
 const TychoFrame *graph_locate(const Graph *graph, const GraphNode *node) {
     if (node->cell == NULL || heap_cell_kind(node->cell) != CELL_LUA_FUNCTION) return NULL;
-    const TychoFrame *frame = find_frame(graph, node->cell);
+    const TychoFrame *frame = find_frame(graph, heap_cell_prototype(node->cell));
     return frame->kind == TYCHO_FRAME_LUA ? frame : NULL;
 }
 
@@ -257,7 +286,7 @@ void graph_visit_strings(Graph *graph, GraphStringVisitor visit, void *context) 
     }
 }
 
-// ---- The first pass, which counts for the header ----
+// ---- The first pass, which counts for the header and for the names of records ----
 
 static void count_edge_for_header(const HeapEdge *edge, void *context) {
     if (!is_shown(edge)) return;
@@ -293,10 +322,14 @@ int graph_create(Graph *graph, Profiler *profiler, lua_State *L) {
     int error = census_take(profiler, L, &graph->census);
     if (error != 0) return error;
     graph->node_count = FIRST_OBJECT_NODE + (uint32_t)graph->census.objects->count;
+    if (!records_create(&graph->records, L)) return ENOMEM;
     heap_walk_roots(L, name_root, graph);
     for (GraphNode node = {0}; node.number < graph->node_count; graph_advance(graph, &node)) {
         walk_node(graph, &node, count_edge_for_header, graph);
+        bool is_table = node.cell != NULL && heap_cell_kind(node.cell) == CELL_TABLE;
+        if (is_table && name_class(graph, node.cell) == NO_TEXT) records_count(&graph->records, node.cell);
     }
+    if (!records_choose_names(&graph->records, &graph->names)) return ENOMEM;
     if (graph->ephemeron_count > 0)
         qsort(graph->ephemerons, graph->ephemeron_count, sizeof(EphemeronEntry), compare_ephemerons);
     graph->edge_count += graph->ephemeron_count + 1; // and the root's to the VM
@@ -306,6 +339,7 @@ int graph_create(Graph *graph, Profiler *profiler, lua_State *L) {
 
 void graph_release(Graph *graph) {
     census_release(&graph->census);
+    records_release(&graph->records);
     text_set_clear(&graph->names);
     address_map_clear(&graph->root_names);
     free(graph->ephemerons);

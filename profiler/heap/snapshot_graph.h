@@ -11,6 +11,7 @@
 
 #include "base/text_set.h"
 #include "profiler/heap/census.h"
+#include "profiler/heap/snapshot_records.h"
 
 // These are the positions of the types in a snapshot's header.
 typedef enum {
@@ -73,6 +74,7 @@ typedef struct Graph {
     uint32_t next_formatted_key;
     TextSet names;
     AddressMap root_names;
+    Records records;
     struct {
         const HeapCell *metatable;
         uint32_t name; // in `names`, or NO_TEXT

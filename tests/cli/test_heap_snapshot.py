@@ -1,6 +1,7 @@
 """Heap snapshots, read back as a graph."""
 import json
 import signal
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -77,7 +78,7 @@ class HeapSnapshot(CommandTest):
                          ("closure", "callback", 4))
         task = world["task"]
         self.assertEqual((task.name, task["job"].name, task["step"].name, task["..."][1].name),
-                         ("coroutine", "a job", "table", "extra"))
+                         ("coroutine in create() callback app.lua:5", "a job", "table", "extra"))
         self.assertIn("create() callback app.lua:5", [target.name for _, _, target in task.edges])
         self.assertEqual(world["file"].name, "FILE*")
 
@@ -107,6 +108,58 @@ class HeapSnapshot(CommandTest):
             snapshot()""")[0]["_G"]["made"]
         self.assertEqual([made[index].name for index in range(1, 9)],
                          ["Named", "Base", "Player", "Queue", "List", "Plain", "table", "table"])
+
+    def names_of(self, script: str) -> Counter[str]:
+        made = self.take(f"made = {{}} local function add(t) made[#made + 1] = t end {script} snapshot()")
+        return Counter(target.name for _, _, target in made[0]["_G"]["made"].edges)
+
+    def test_plain_tables_are_named_after_their_keys_in_the_usual_order(self) -> None:
+        self.assertEqual(self.names_of("""
+            add {path = 1, headers = 1, method = 1}
+            for i = 1, 5 do add {method = 'GET', path = '/', headers = {}} end
+            local emptied = {method = 1, body = 1, path = 1, headers = 1} emptied.body = nil add(emptied)
+            local hash = {[0.5] = 1, headers = 1, method = 1, path = 1} hash[0.5] = nil add(hash)
+            for i = 1, 2 do
+                add {method = 1, path = 1, headers = 1, body = 1}
+                add(setmetatable({host = 1, ['user-agent'] = 1}, {}))
+                add(setmetatable({host = 1, port = 1}, {__name = 'Address'}))
+            end"""), {"{method, path, headers}": 8, "{method, path, headers, body}": 2, "{host, user-agent}": 2,
+                      "Address": 2})
+
+    def test_arrays_and_dictionaries_share_one_name(self) -> None:
+        self.assertEqual(self.names_of("""
+            for i = 1, 20000 do add {['user' .. i] = 1} end
+            for i = 1, 3 do
+                local large = {} for key = 1, 100 do large['key' .. key] = 1 end
+                add(large) add {1, 2} add {} add {['/a path'] = 1} add {[true] = 1, x = 1} add {[('k'):rep(99)] = 1}
+                add {x = 1, y = 2}
+            end"""), {"table": 20018, "{x, y}": 3})
+
+    def test_optional_keys_and_many_keys_make_few_and_short_names(self) -> None:
+        names = self.names_of("""
+            for i = 0, 19999 do
+                local record = {id = 1, title = 1}
+                for bit = 0, 14 do record['option' .. bit] = i >> bit & 1 == 1 or nil end
+                add(record)
+            end
+            for i = 1, 2 do
+                local wide = {} for key = 10, 59 do wide['column' .. key] = 1 end add(wide)
+            end""")
+        columns = ", ".join(f"column{key}" for key in range(10, 18))
+        self.assertEqual(names, {"{id, title, …}": 20000, f"{{{columns}, …}}": 2})
+        self.assertLessEqual(len(self.names_of("for i = 1, 3000 do add {['word' .. i % 1000] = 1} end")), 257)
+
+    def test_a_suspended_coroutine_is_named_after_where_it_waits(self) -> None:
+        self.assertEqual(self.names_of("""
+            local function await() coroutine.yield() end
+            local function pay() pcall(await) end
+            local function recurse(n) if n > 0 then recurse(n - 1) else await() end end
+            for _, body in ipairs {pay, pay, recurse, error} do
+                add(coroutine.create(body)) coroutine.resume(made[#made], 9)
+            end
+            add(coroutine.create(pay))"""),
+            {"coroutine in await app.lua:3 < pay app.lua:4": 2, "coroutine": 2,
+             "coroutine in await app.lua:3" + " < recurse app.lua:5" * 3: 1})
 
     def test_weak_edges_are_marked_and_garbage_is_left_out_untouched(self) -> None:
         nodes = self.take("""

@@ -2,6 +2,7 @@
 #include "vm/observe/heap_walk.h"
 
 #include "vm/names/class_names.h"
+#include "vm/object/table.h"
 #include "vm/object/userdata.h"
 #include "vm/observe/observation_state.h"
 
@@ -48,6 +49,24 @@ static const NameIndex *find_index(const lua_State *L) {
 CellText heap_class_name(lua_State *L, const HeapCell *metatable) {
     Text name = class_names_find(L->vm, find_index(L), (const Table *)metatable);
     return (CellText){name.bytes, name.length};
+}
+
+bool heap_table_keys(lua_State *L, const HeapCell *table, TableKeys *out) {
+    const Table *fields = (const Table *)table;
+    out->count = 0;
+    out->is_in_order = !table_is_hash(L->vm, fields);
+    if (table_node_count(L->vm, fields) > MAX_TABLE_KEYS) return false;
+    Value entry[2];
+    for (uint32_t position = fields->array_capacity; (position = table_next(L->vm, fields, position, entry)) != 0;) {
+        if (entry[0].tag != TAG_SHORT_STRING) return false;
+        out->keys[out->count++] = entry[0].as.object;
+    }
+    return out->count > 0;
+}
+
+lua_State *heap_yielded_coroutine(const HeapCell *thread) {
+    lua_State *coroutine = &((Thread *)thread)->state;
+    return lua_status(coroutine) == LUA_YIELD ? coroutine : NULL;
 }
 
 const char *heap_given_name(lua_State *L, const HeapCell *cell) {

@@ -117,6 +117,20 @@ const HeapCell *heap_cell_metatable(const HeapCell *cell);
 // What the objects with this metatable are called, if it says or its methods' names do.
 CellText heap_class_name(lua_State *L, const HeapCell *metatable);
 
+enum { MAX_TABLE_KEYS = 64 };
+
+typedef struct TableKeys {
+    uint32_t count;
+    bool is_in_order; // in which they were added
+    const HeapCell *keys[MAX_TABLE_KEYS];
+} TableKeys;
+
+// Lists a table's keys outside its array. Returns false if there are none, or too many, or any but short strings.
+bool heap_table_keys(lua_State *L, const HeapCell *table, TableKeys *out);
+
+// The coroutine that a CELL_THREAD is, for frames.h, if it has yielded; else NULL.
+lua_State *heap_yielded_coroutine(const HeapCell *thread);
+
 // The name that the host has given to this very userdata or C closure, or NULL.
 const char *heap_given_name(lua_State *L, const HeapCell *cell);
 
