@@ -1,6 +1,8 @@
 // Lists the live objects for a snapshot. See census.h.
 #include "profiler/heap/census.h"
 
+#include "vm/observe/allocations.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -67,6 +69,7 @@ static void measure_object(const HeapCell *cell, size_t bytes, void *context) {
     uint32_t *size = &builder->census->sizes[cell_set_find(&builder->objects, cell)];
     add_bytes(cell, bytes, size);
     heap_walk_blocks(builder->L, cell, add_bytes, size);
+    add_bytes(cell, heap_cell_external_bytes(builder->L, cell), size);
 }
 
 // Takes over `objects`, unless there is no memory.

@@ -18,7 +18,7 @@ enum { FIRST_OBJECT_ID = 5 };
 typedef struct Census {
     const CellSet *objects; // the state's, until its next census
     const uint32_t *ids;    // likewise; by an object's number
-    uint32_t *sizes;        // by an object's number, with its blocks; they stop at UINT32_MAX
+    uint32_t *sizes;        // by an object's number, with its blocks and external memory; they stop at UINT32_MAX
     CellSet strings;        // a second numbering, of those objects alone
     uint32_t vm_bytes;      // in the blocks that no object owns
 } Census;

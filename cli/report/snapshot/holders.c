@@ -1,0 +1,144 @@
+// The search for holders. See holders.h.
+#include "cli/report/snapshot/holders.h"
+
+#include "base/grow.h"
+#include "cli/report/input/terminal.h"
+
+enum {
+    HOLDER_DIVISOR = 200,  // a holder has at least this part of the heap, or of its growth
+    HEAP_DIVISOR = 100000, // and of the heap in any case, which bounds the work where little has changed
+    LEAST_HOLDER_BYTES = 256,
+    PART_DIVISOR = 4, // a part has at least this part of its holder
+};
+
+// A path is followed further while it leads to this share of the holder.
+static const double most_of_holder = 0.6;
+
+typedef struct HolderSearch {
+    Holders *holders;
+    int64_t least_bytes;
+    bool is_out_of_memory;
+} HolderSearch;
+
+typedef struct Taken {
+    int64_t bytes[SIDE_COUNT];
+} Taken;
+
+static Division divide(HolderSearch *search, const Place *place) {
+    Division division = {0};
+    if (search->is_out_of_memory || place_divide(&search->holders->finder, place, &division)) return division;
+    search->is_out_of_memory = true;
+    free(division.places);
+    return (Division){0};
+}
+
+// ---- Parts ----
+
+static double share_of(const Holder *holder, const Place *place) {
+    return (double)place_growth(place) / (double)holder_growth(holder);
+}
+
+static void add_part(Holder *holder, const Place *place) {
+    if (holder->part_count < MAX_HOLDER_PARTS) holder->parts[holder->part_count++] = *place;
+}
+
+static bool is_of_threads(const HolderSearch *search, const Place *place) {
+    Side side = place_larger_side(place);
+    return object_graph_is_thread(search->holders->finder.trees[side]->graph, place->sides[side].largest);
+}
+
+static int compare_places_by_growth(const void *left, const void *right) {
+    int64_t a = llabs(place_growth(left));
+    int64_t b = llabs(place_growth(right));
+    return (a < b) - (a > b);
+}
+
+// Adds the last place on the way down that still has most of the holder, and the large places just below that.
+// Coroutines on the way are added too, for their names say where they wait.
+static void find_parts(HolderSearch *search, Holder *holder, const Place *place, bool is_holder) {
+    Division division = divide(search, place);
+    if (division.count == 0) return;
+    qsort(division.places, division.count, sizeof(Place), compare_places_by_growth);
+    bool goes_on = share_of(holder, &division.places[0]) >= most_of_holder;
+    if (!is_holder && (!goes_on || is_of_threads(search, place))) add_part(holder, place);
+    if (goes_on) find_parts(search, holder, &division.places[0], false);
+    for (uint32_t index = goes_on ? 1 : 0; index < division.count; index++) {
+        if (share_of(holder, &division.places[index]) * PART_DIVISOR >= 1) add_part(holder, &division.places[index]);
+    }
+    free(division.places);
+}
+
+// ---- Holders ----
+
+// `fold` is the [*] of a place with one object, and otherwise NULL.
+static void add_holder(HolderSearch *search, Holder holder, const Place *fold) {
+    if (fold == NULL) {
+        find_parts(search, &holder, &holder.place, true);
+    } else if (share_of(&holder, fold) * PART_DIVISOR >= 1) {
+        find_parts(search, &holder, fold, false);
+    }
+    Holders *holders = search->holders;
+    Holder *grown = grow_array(holders->holders, holders->count, &holders->capacity, sizeof *grown);
+    if (grown == NULL) {
+        search->is_out_of_memory = true;
+        return;
+    }
+    holders->holders = grown;
+    grown[holders->count++] = holder;
+}
+
+// Returns how much of the place has gone to holders. A place that has not changed may still have some: one that grew,
+// and one that shrank.
+static Taken search_place(HolderSearch *search, const Place *place, bool is_root) {
+    Division division = place_is_one_object(place) ? divide(search, place) : (Division){0};
+    uint32_t first_below = search->holders->count;
+    Taken taken = {0};
+    for (uint32_t index = 1; index < division.count; index++) {
+        if (place_bytes(&division.places[index]) < search->least_bytes) continue;
+        Taken below = search_place(search, &division.places[index], false);
+        for (Side side = 0; side < SIDE_COUNT; side++) taken.bytes[side] += below.bytes[side];
+    }
+    Holder holder = {.place = *place, .has_holders_below = search->holders->count > first_below};
+    for (Side side = 0; side < SIDE_COUNT; side++) holder.bytes[side] = place->sides[side].bytes - taken.bytes[side];
+    if (is_root && division.count > 0 && place_bytes(&division.places[0]) >= search->least_bytes) {
+        search_place(search, &division.places[0], false);
+    } else if (!is_root && llabs(holder_growth(&holder)) >= search->least_bytes) {
+        add_holder(search, holder, division.places);
+        for (Side side = 0; side < SIDE_COUNT; side++) taken.bytes[side] = place->sides[side].bytes;
+    }
+    free(division.places);
+    return taken;
+}
+
+static int compare_holders(const void *left, const void *right) {
+    const Holder *a = left;
+    const Holder *b = right;
+    if (holder_growth(a) != holder_growth(b)) return holder_growth(a) > holder_growth(b) ? -1 : 1;
+    uint32_t a_object = a->place.sides[SIDE_AFTER].largest;
+    uint32_t b_object = b->place.sides[SIDE_AFTER].largest;
+    return (a_object > b_object) - (a_object < b_object);
+}
+
+static int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+bool holders_find(Holders *holders, PathTree *before, PathTree *after) {
+    progress_show("Finding holders", 0, 0);
+    *holders = (Holders){0};
+    int64_t bytes_before = before != NULL ? (int64_t)before->bytes[ROOT_OBJECT] : 0;
+    int64_t bytes = (int64_t)after->bytes[ROOT_OBJECT];
+    int64_t least_bytes = larger(llabs(bytes - bytes_before) / HOLDER_DIVISOR, bytes / HEAP_DIVISOR);
+    HolderSearch search = {.holders = holders, .least_bytes = larger(least_bytes, LEAST_HOLDER_BYTES)};
+    Place root;
+    if (!place_finder_create(&holders->finder, before, after, search.least_bytes / PART_DIVISOR, &root)) return false;
+    search_place(&search, &root, true);
+    if (holders->count > 0) qsort(holders->holders, holders->count, sizeof(Holder), compare_holders);
+    return !search.is_out_of_memory;
+}
+
+void holders_release(Holders *holders) {
+    place_finder_release(&holders->finder);
+    free(holders->holders);
+    *holders = (Holders){0};
+}
