@@ -10,6 +10,7 @@ Groups:
   pause     the worst frame in incremental mode, with 200 MB live of each kind; and the longest pause with 500 MB
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
+  native    what --cpu-prof-native and --heap-prof-native cost: on programs, on SQLite, and for each malloc
   states    what --cpu-prof costs on one core and on two, with one state and with a thousand
   snapshot  a heap snapshot of a million objects, against Node's
   scrape    the longest pause that a heap scrape causes, for each kind of large heap
@@ -22,6 +23,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+from native import report_native
 from native_stacks import report_native_stacks
 from profilers import report_accuracy, report_overhead, report_scrape, report_snapshot, report_states
 from race import BenchmarkError, Result, race, run, run_with_memory
@@ -188,6 +190,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "allocator": (report_allocator, []),
     "pause": (report_pause, []),
     "accuracy": (report_accuracy, []),
+    "native": (report_native, []),
     "native-accuracy": (report_native_stacks, []),
     "overhead": (report_overhead, []),
     "states": (report_states, []),
