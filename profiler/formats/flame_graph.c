@@ -30,7 +30,7 @@ static const char style[] =
     "text{font-family:'DejaVu Sans Mono',Menlo,Consolas,monospace;font-size:12px;fill:#24211d;white-space:pre}"
     ".ui text{font-family:system-ui,'Helvetica Neue',Arial,sans-serif;font-size:13px;fill:#635d55}"
     ".ui .heading{font-weight:600;fill:#24211d}"
-    ".ui .button{fill:#1a5fb4;cursor:pointer}.recursive{stroke:#24211d;stroke-dasharray:3 2}"
+    ".ui .button{fill:#1a5fb4;cursor:pointer}.recursive{stroke:#7a6f62;stroke-dasharray:3 2}"
     "#boxes g{cursor:pointer}#boxes g:hover rect{stroke:#24211d}#boxes text{pointer-events:none}"
     "#boxes tspan{fill-opacity:.6}.above{opacity:.5}.miss rect{fill:#ebe8e3}.hidden{display:none}";
 

@@ -196,11 +196,13 @@ static uint32_t find_mapping(Encoder *encoder, const TychoLibrary *library) {
 // from that.
 static Function write_function(Encoder *encoder, const TychoFrame *frame) {
     bool has_source = frame_has_source(frame);
+    // A mapping has strings of its own, so it comes before the name is begun.
+    uint32_t mapping = frame->library != NULL ? find_mapping(encoder, frame->library) : LUA_MAPPING;
     function_labels_write(&encoder->labels, &encoder->text, frame);
     if (sink_flush(&encoder->text) != 0) sink_fail(encoder->sink, ENOMEM);
     uint64_t name_hash = hash_fnv(HASH_MULTIPLIER, encoder->memory.bytes, encoder->memory.length);
-    Function function = {.line = has_source && frame->line > 0 ? frame->line : 0, .hash = name_hash};
-    function.mapping = frame->library != NULL ? find_mapping(encoder, frame->library) : LUA_MAPPING;
+    Function function = {
+        .line = has_source && frame->line > 0 ? frame->line : 0, .mapping = mapping, .hash = name_hash};
     if (has_source || frame->kind == TYCHO_FRAME_MACHINE) {
         uint64_t hash = hash_fnv(hash_text(HASH_MULTIPLIER, frame->name), frame->url, strlen(frame->url));
         function.hash = hash_number(hash_number(hash, (uint32_t)frame->line), (uint32_t)frame->column);
@@ -239,10 +241,10 @@ static uint64_t choose_machine_address(Encoder *encoder, const TychoFrame *frame
 // Returns the location for a line of a node's function, and writes it if it is new.
 static uint64_t find_location(Encoder *encoder, uint32_t node, int32_t line) {
     const Function *function = &encoder->functions[encoder->view->nodes[node].function];
-    if (line <= 0) line = function->line;
+    const TychoFrame *frame = view_frame(encoder->view, node);
+    if (line <= 0 || !frame_has_source(frame)) line = function->line;
     uint32_t id = 0;
     if (!find_id(encoder, &encoder->location_ids, (uint64_t)function->id << 32 | (uint32_t)line << 1, &id)) return id;
-    const TychoFrame *frame = view_frame(encoder->view, node);
     uint64_t hash = hash_number(function->hash, (uint32_t)line);
     uint64_t address =
         frame->library != NULL ? choose_machine_address(encoder, frame, hash) : 1 + hash % (ADDRESS_LIMIT - 1);

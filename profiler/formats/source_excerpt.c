@@ -29,7 +29,9 @@ static bool is_in_frame_table(const View *view, const TychoFrame *frame) {
 // A file that was written after its library was built, or after the profile was made, may have other lines by now.
 static bool can_quote(const View *view, const TychoFrame *frame) {
     if (is_in_frame_table(view, frame)) return frame->script_id != 0 && !frame_table_is_outdated(view->frames, frame);
-    if (!frame_has_source(frame) || (view->frames == NULL && !view->reads_files)) return false;
+    // In a recording, a relative path to C source is from wherever that was built.
+    if (!frame_has_source(frame) || !(view->reads_files || (view->frames != NULL && frame->url[0] == '/')))
+        return false;
     int64_t limit = frame->library != NULL ? file_time_written(frame->library->path) : 0;
     int64_t end = view->start_unix_nanoseconds + view->duration_nanoseconds;
     if (view->start_unix_nanoseconds > 0 && (limit == 0 || end < limit)) limit = end;

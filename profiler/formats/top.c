@@ -150,7 +150,9 @@ static Row find_line(const View *view, const ViewCost *cost, LineKind kind) {
         row.frame = view_frame(view, view_find_lua_caller(view, cost->node));
         row.line = cost->caller_line;
     }
-    if (row.frame->kind != (kind == MACHINE_LINES ? TYCHO_FRAME_MACHINE : TYCHO_FRAME_LUA)) row.line = 0;
+    if (row.frame->kind != (kind == MACHINE_LINES ? TYCHO_FRAME_MACHINE : TYCHO_FRAME_LUA) ||
+        !frame_has_source(row.frame))
+        row.line = 0;
     return row;
 }
 

@@ -118,6 +118,18 @@ class Formats(CommandTest):
         self.assertIn("[depth 4000] dive", self.read("trace.txt"))
         self.assertLess(len(self.read("trace.txt")), 1_000_000)
 
+    def test_files_say_what_they_hold(self) -> None:
+        self.record("record(function(sample)\n  kept = ('x'):rep(1 << 20)\n  sample()\nend, 'a')")
+        self.assertEqual(self.read("heap.folded").splitlines()[0], "(tycho kind=live unit=bytes interval=1) 0")
+        heap, cpu = json.loads(self.read("heap.data")), json.loads(self.read("cpu.data"))
+        self.assertEqual([(file["tycho"]["kind"], file["tycho"]["interval"]) for file in (heap, cpu)],
+                         [("live", 1), ("cpu", 10**12)])
+        largest = max(walk(heap["head"]), key=lambda node: int(node["selfSize"]))
+        cost, = largest["costs"]
+        self.assertEqual((largest["frameKind"], cost["values"][2:], cost["callerLine"], cost["tag"]),
+                         ("c", [1, largest["selfSize"]], 2, "a"))
+        self.assertEqual(cost["callerLines"], [2, 10, 1])
+
     def test_a_decimal_comma_changes_no_file(self) -> None:
         self.write("comma.source", COMMA_LOCALE)
         subprocess.run(["localedef", "--force", "-i", "comma.source", "./comma"], cwd=self.folder, check=False,

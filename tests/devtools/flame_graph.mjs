@@ -1,5 +1,5 @@
-// Opens a flame graph in Chromium, and checks that it zooms to a function and searches for it.
-// usage: node flame_graph.mjs FILE.svg FUNCTION   (leaves FILE.svg.png and FILE.svg.zoomed.png)
+// Opens a flame graph in Chromium, and checks that it zooms to a function, searches for it and turns over.
+// usage: node flame_graph.mjs FILE.svg FUNCTION   (leaves FILE.svg.png, FILE.svg.zoomed.png and FILE.svg.turned.png)
 import assert from 'node:assert/strict';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
@@ -28,6 +28,18 @@ try {
   assert.ok(found >= 100 * before - 0.2 && found <= 100, `found ${found}%`);
   await page.screenshot({ path: `${file}.zoomed.png` });
   await page.keyboard.press('Escape');
+  assert.ok(Math.abs((await share()) - before) < 0.001);
+
+  const titles = () => page.locator('#boxes title').allTextContents();
+  const topDown = await titles();
+  await page.locator('#turn').click();
+  assert.equal(await page.locator('#turn').textContent(), 'Top down');
+  assert.ok(await root.isVisible());
+  assert.ok((await titles()).length > 1);
+  assert.notDeepEqual(await titles(), topDown);
+  await page.screenshot({ path: `${file}.turned.png` });
+  await page.locator('#turn').click();
+  assert.deepEqual(await titles(), topDown);
   assert.ok(Math.abs((await share()) - before) < 0.001);
   assert.deepEqual(errors, []);
   console.log('PASS');

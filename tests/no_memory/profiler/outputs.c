@@ -1,6 +1,11 @@
 // Every file format and report. Each is whole or fails, and a save that fails leaves the older file as it was.
 #include "tests/no_memory/profiler/trials.h"
 
+#include "profiler/formats/formats.h"
+#include "profiler/formats/view_sum.h"
+
+#include <errno.h>
+
 static lua_State *L;
 static TychoCpuProfile *cpu_profile;
 static TychoHeapProfile *heap_profile;
@@ -66,10 +71,70 @@ static void write_output(void) {
         REQUIRE(is_whole_but_for_quotes(), "the report is: %s", written.bytes);
         return;
     }
-    // This one holds a reading of the calendar.
-    bool varies = strcmp(output, "heap.pprof") == 0;
+    // These hold a reading of the calendar.
+    bool varies = strcmp(output, "heap.pprof") == 0 || strcmp(output, "heap.heapprofile") == 0;
     REQUIRE(written.length == whole.length && (varies || memcmp(written.bytes, whole.bytes, whole.length) == 0),
             "the file is not whole");
+}
+
+// Adds C code with a library, which the recordings do not have.
+static bool add_machine_stack(ViewSum *sum) {
+    TychoLibrary library = {"/lib/libdraw.so", "ab", .code_end = 4096};
+    TychoFrame frame = {.kind = TYCHO_FRAME_MACHINE, .name = "draw", .url = "draw.c", .line = 1, .library = &library};
+    SumCall call = {.frame = view_sum_add_frame(sum, &frame), .line = 2};
+    SumStack stack = view_sum_push(sum, view_sum_push(sum, SUM_EMPTY_STACK, call), call);
+    return view_sum_add_cost(sum, stack, &(ViewCost){.values = {1, 1000, 1000, 1000}});
+}
+
+static void write_all_of_view(Sink *sink, const View *view) {
+    for (Format format = FORMAT_DEVTOOLS; format <= FORMAT_TEXT; format++) format_write(sink, view, format);
+    uint32_t functions[64];
+    REQUIRE(view->function_count <= 64, "too many functions");
+    for (uint32_t i = 0; i < view->function_count; i++) functions[i] = i < 2 ? i : NO_FUNCTION;
+    flame_graph_write_with(sink, view, (FlameGraphOptions){true, &(Baseline){view, functions, .scale = 1}});
+    callers_write(sink, view, 1, 10);
+    annotated_source_write(sink, view, "draw.c", "one\ntwo\n", 8);
+}
+
+static int count_bytes(void *count, const char *bytes, size_t length) {
+    (void)bytes;
+    *(size_t *)count += length;
+    return 0;
+}
+
+// As tycho-report does it: from a sum, without the recording.
+static void write_sum(Sink *sink) {
+    bool is_cpu = output[0] == 'c';
+    View recorded, view = {.kind = is_cpu ? VIEW_CPU : VIEW_ALLOCATED_HEAP};
+    bool has_view =
+        is_cpu ? view_of_cpu_profile(&recorded, cpu_profile) : view_of_heap_profile(&recorded, heap_profile);
+    ViewSum *sum = view_sum_create();
+    if (has_view && sum != NULL && view_sum_add(sum, &recorded) && add_machine_stack(sum) &&
+        view_sum_read(sum, &view)) {
+        write_all_of_view(sink, &view);
+    } else {
+        sink_fail(sink, ENOMEM);
+    }
+    view_release(&view);
+    view_release(&recorded);
+    view_sum_destroy(sum);
+}
+
+static TychoStatus measure_sum(size_t *out_length) {
+    static Sink sink;
+    *out_length = 0;
+    sink_to_callback(&sink, count_bytes, out_length);
+    write_sum(&sink);
+    return stream_status(sink_flush(&sink));
+}
+
+static void try_sum(void) {
+    static size_t whole_length;
+    size_t length = 0;
+    refusals_begin();
+    REQUIRE_RETRY_WORKS(measure_sum(&length));
+    if (refusals_count() == 0) whole_length = length;
+    REQUIRE(length == whole_length, "the output is not whole");
 }
 
 void try_outputs(void) {
@@ -91,5 +156,7 @@ void try_outputs(void) {
         output = outputs[index];
         refusals_try_each(output, REFUSE_MALLOC, write_output);
     }
+    refusals_try_each(output = "cpu sum", REFUSE_MALLOC, try_sum);
+    refusals_try_each(output = "heap sum", REFUSE_MALLOC, try_sum);
     lua_close(L);
 }
