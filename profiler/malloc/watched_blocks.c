@@ -2,6 +2,7 @@
 #include "profiler/malloc/watched_blocks.h"
 
 #include "base/address_map.h"
+#include "base/hash.h"
 #include "base/thread.h"
 
 // An id is the block's address, with a serial number mixed into the bits that an address leaves unused.

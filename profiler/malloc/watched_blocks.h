@@ -6,7 +6,7 @@
 #ifndef TYCHO_PROFILER_MALLOC_WATCHED_BLOCKS_H
 #define TYCHO_PROFILER_MALLOC_WATCHED_BLOCKS_H
 
-#include "base/hash.h"
+#include "base/portable.h"
 #include "profiler/malloc/malloc_sampler.h"
 
 #include <stdatomic.h>
@@ -16,8 +16,10 @@ enum { SMALL_FILTER_BITS = 16 };
 typedef _Atomic uint8_t FilterCounter;
 extern FilterCounter watched_blocks_small_filter[1 << SMALL_FILTER_BITS] __attribute__((visibility("hidden")));
 
+// Blocks that are near each other have counters that are, so a program's frees touch few lines of the cache. The higher
+// bits spread blocks that all start a page.
 ALWAYS_INLINE FilterCounter *watched_blocks_small_counter(uintptr_t address) {
-    return &watched_blocks_small_filter[address * HASH_MULTIPLIER >> (64 - SMALL_FILTER_BITS)];
+    return &watched_blocks_small_filter[((address >> 6) + (address >> 17)) & ((1 << SMALL_FILTER_BITS) - 1)];
 }
 
 // These two ask the filters: one that stays in the processor's cache, and a larger one. A no is certain.
