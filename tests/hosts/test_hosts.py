@@ -57,6 +57,21 @@ class HostTest(unittest.TestCase):
         names = {frame["functionName"] for frame in frames if frame["url"].endswith(source)}
         self.assertTrue(any(re.fullmatch(function_pattern, name) for name in names), names)
 
+    def prepare_lighttpd(self) -> tuple[list[str], str]:
+        """Returns the command, and the requests to type."""
+        (self.folder / "lighttpd.conf").write_text(f"""
+            server.modules = ("mod_magnet")
+            server.document-root = "{self.folder}"
+            server.bind = "127.0.0.1"
+            server.errorlog = "{self.folder}/error.log"
+            magnet.attract-raw-url-to = ("{HERE}/magnet.lua")
+        """)
+        # With -1 it serves one connection on standard input and output, and listens on no port.
+        command = ["lighttpd", "-1", "-f", "lighttpd.conf"]
+        requests = ("GET /first?limit=100 HTTP/1.1\r\nHost: localhost\r\n\r\n"
+                    "GET /second?limit=1000000 HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+        return command, requests
+
 
 class Malloc(HostTest):
     """What a host, or a checker that watches it, sees of our use of malloc."""
@@ -128,17 +143,7 @@ class Hosts(HostTest):
             self.expect_profiles("gnuplot-tikz.lua", r"(pgf|gfx|term)\.\w+")
 
     def test_lighttpd(self) -> None:
-        (self.folder / "lighttpd.conf").write_text(f"""
-            server.modules = ("mod_magnet")
-            server.document-root = "{self.folder}"
-            server.bind = "127.0.0.1"
-            server.errorlog = "{self.folder}/error.log"
-            magnet.attract-raw-url-to = ("{HERE}/magnet.lua")
-        """)
-        # With -1 it serves one connection on standard input and output, and listens on no port.
-        command = ["lighttpd", "-1", "-f", "lighttpd.conf"]
-        requests = ("GET /first?limit=100 HTTP/1.1\r\nHost: localhost\r\n\r\n"
-                    "GET /second?limit=1000000 HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+        command, requests = self.prepare_lighttpd()
         expected = self.run_program(*command, typed=requests)
         self.assertRegex(expected.output, r"(?s)\b25 primes.*\b78498 primes")
         self.expect_same(self.run_program(TYCHO, "--exec", *command, typed=requests), expected)
