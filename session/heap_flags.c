@@ -7,6 +7,7 @@
 #include "profiler/formats/view.h"
 #include "profiler/heap/heap_profile.h"
 #include "profiler/heap/recorder.h"
+#include "profiler/heap/reserve.h"
 #include "profiler/wake/luv_wake.h"
 #include "session/file_names.h"
 #include "session/messages.h"
@@ -261,6 +262,7 @@ static TychoStatus start(Session *session, lua_State *L) {
         return TYCHO_OK;
     HeapSession *heap = session->heap = calloc(1, sizeof *heap);
     if (heap == NULL) return check_start(TYCHO_ERROR_OUT_OF_MEMORY);
+    heap_reserve_retain();
     heap->session = session;
     heap->interrupt.run = serve_requests;
     observe_add_interrupt(session->profiler->observation, &heap->interrupt);
@@ -282,6 +284,7 @@ static void keep_marked_profile(Session *session, lua_State *L, HeapRecording *r
 static void script_ending(Session *session, lua_State *L) {
     HeapSession *heap = session->heap;
     if (heap == NULL) return;
+    heap_reserve_spend_if_short();
     keep_marked_profile(session, L, heap->whole_run, &heap->whole_run_profile);
     update_signal_recording(heap, L);
     save_requested_snapshot(heap, L);
@@ -347,8 +350,11 @@ static void detach(Session *session) {
     if (heap == NULL) return;
     observe_remove_interrupt(&heap->interrupt);
     observe_remove_module_watch(session->profiler->observation, &heap->luv_watch);
+    // Ending a native recording waits for the loader. No other thread uses a closed session's recordings.
+    mutex_unlock(&session->lock);
     if (heap->whole_run != NULL) heap_recorder_stop(session->profiler, heap->whole_run);
     if (heap->since_signal != NULL) heap_recorder_stop(session->profiler, heap->since_signal);
+    mutex_lock(&session->lock);
 }
 
 static void destroy(Session *session) {
@@ -358,6 +364,7 @@ static void destroy(Session *session) {
     Tycho_DeleteHeapProfile(heap->since_signal_profile);
     drop_requests(heap);
     free(heap);
+    heap_reserve_release();
 }
 
 const Recorder heap_flags_recorder = {

@@ -168,6 +168,13 @@ static bool mark(HeapRecorder *recorder, lua_State *L, HeapRecording *recording)
     return recording->lua.sample_slots.count == 0 || observe_visit_live_samples(L, mark_sample, recording);
 }
 
+static TychoHeapProfile *make_lua_profile(Profiler *profiler, const HeapRecording *recording, bool was_marked) {
+    uint64_t unseen_bytes = unseen_memory_estimate(recording);
+    TychoHeapProfile *profile = heap_profile_create(recording, profiler->frames, was_marked);
+    if (profile != NULL) profile->summary.unseen_bytes = unseen_bytes;
+    return profile;
+}
+
 // It takes no lock for Lua's samples, which only this thread changes.
 TychoHeapProfile *heap_recorder_read(lua_State *L, HeapRecording *recording) {
     Profiler *profiler = profiler_find(L);
@@ -182,9 +189,7 @@ TychoHeapProfile *heap_recorder_read(lua_State *L, HeapRecording *recording) {
         recording_copy_release(&copy);
     } else {
         unseen_memory_note_heap(&recorder->most_used_bytes, observe_used_bytes(profiler->observation));
-        uint64_t unseen_bytes = unseen_memory_estimate(recording);
-        profile = heap_profile_create(recording, profiler->frames, true);
-        if (profile != NULL) profile->summary.unseen_bytes = unseen_bytes;
+        profile = make_lua_profile(profiler, recording, true);
     }
     return add_to_profile_list(profiler, profile);
 }
@@ -204,7 +209,7 @@ static TychoHeapProfile *read_native_unmarked(Profiler *profiler, const HeapReco
 TychoHeapProfile *heap_recorder_read_unmarked(Profiler *profiler, HeapRecording *recording) {
     mutex_lock(&profiler->lock);
     bool is_native = recording->tap != NULL;
-    TychoHeapProfile *profile = is_native ? NULL : heap_profile_create(recording, profiler->frames, false);
+    TychoHeapProfile *profile = is_native ? NULL : make_lua_profile(profiler, recording, false);
     mutex_unlock(&profiler->lock);
     return add_to_profile_list(profiler, is_native ? read_native_unmarked(profiler, recording) : profile);
 }
