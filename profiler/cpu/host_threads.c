@@ -90,7 +90,8 @@ static int64_t read_used_nanoseconds(const HostThread *thread) {
 static void begin_usage(HostThread *thread) {
     thread_usage_start(&thread->usage, cpu_clock_of_current_thread());
     thread->first_cpu_nanoseconds = thread->usage.cpu_nanoseconds;
-    thread->timer.is_running = thread->timer.replaces_ticks = false;
+    thread->timer.is_running = false;
+    thread->timer.replaces_ticks = false;
     thread->timer.delay_count = 0;
 }
 
@@ -210,7 +211,8 @@ void host_threads_await_handlers(void) {
 
 void host_thread_stop_timer(HostThread *thread) {
     if (thread->timer.is_running) cpu_timer_stop(&thread->timer.cpu_timer);
-    thread->timer.is_running = thread->timer.replaces_ticks = false;
+    thread->timer.is_running = false;
+    thread->timer.replaces_ticks = false;
     NativeSampling *native = thread->timer.native;
     if (native != NULL) native->period_microseconds = 0;
 }

@@ -179,7 +179,8 @@ void state_samples_detach(CpuProfiler *cpu) {
 
 // Most of the buffers' pages are never touched, unless stacks are deep.
 bool state_samples_prepare(CpuProfiler *cpu, lua_State *L, bool is_native) {
-    if (is_native && cpu->machine_ring == NULL && (cpu->machine_ring = machine_ring_create()) == NULL) return false;
+    if (is_native && cpu->machine_ring == NULL) cpu->machine_ring = machine_ring_create();
+    if (is_native && cpu->machine_ring == NULL) return false;
     if (L != NULL && cpu->recordings == NULL) check_for_sleep(cpu);
     if (cpu->buffers == NULL) {
         if ((cpu->buffers = malloc(sizeof *cpu->buffers)) == NULL) return false;

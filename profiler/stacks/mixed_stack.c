@@ -83,6 +83,8 @@ uint32_t mixed_stack_merge(const LuaStack *lua, const AddressStack *machine, Fra
         follows_gap = lua->frames[index] == FRAME_TRUNCATED;
     }
     bool is_cut = machine->count > 0 && machine->frames[machine->count - 1] == FRAME_TRUNCATED;
+    // The calls wait on another C stack, and the thread has left them for this one.
+    if (merge.lua_left == lua->count && !is_cut) merge.lua_left = 0;
     bool lacks_callers = merge.lua_left > 0 || is_cut;
     add_call(&merge, machine->count, 0);
     if (lacks_callers) add(&merge, FRAME_TRUNCATED, 0);

@@ -219,9 +219,9 @@ Test(order, a_deep_stack_keeps_both_ends_in_order) {
 // ASan warns about these switches.
 #ifndef TYCHO_SANITIZE
 
-Test(order, callers_on_another_c_stack_are_marked_as_missing) {
+Test(order, a_c_stack_has_lua_frames_only_if_it_runs_lua) {
     TychoCpuProfile *profile = record("local function f() sample() end on_fiber() on_fiber(f)", (TychoCpuOptions){0});
-    host_expect(profile, "(truncated) > (main chunk) > on_fiber > c_fiber_main > c_leaf");
+    host_expect(profile, "c_fiber_main > c_leaf");
     host_expect(profile, "(truncated) > (main chunk) > on_fiber > c_fiber_main > c_walk > f > " SAMPLE);
 }
 
