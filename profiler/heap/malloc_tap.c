@@ -37,11 +37,6 @@ static uint32_t number_owner(const lua_State *state) {
     return state != NULL ? (uint32_t)((uintptr_t)state >> 4) | 1 : HOST_OWNER;
 }
 
-static HeapLock make_lock(const HeapRecording *recording) {
-    return (HeapLock){.takes_native = true,
-                      .blocks_signals = heap_lock_affords_signals(recording->options.interval_bytes)};
-}
-
 // ---- Stacks without Lua frames ----
 
 #define ADDRESS_FRAME (1U << 31)
@@ -177,7 +172,9 @@ void malloc_tap_add_lua_frames(HeapRecording *recording, lua_State *L, FrameId *
     MallocTap *tap = recording->tap;
     if (tap == NULL || !tap->has_waiting) return;
     HeapLedger *ledger = &recording->native.ledger;
-    HeapLock lock = make_lock(recording);
+    HeapLock signals = {.blocks_signals = heap_lock_affords_signals(recording->options.interval_bytes)};
+    HeapLock lock = {.takes_native = true};
+    heap_lock_take(&signals);
     heap_lock_take(&lock);
     for (uint32_t index = 0; index < tap->waiting.count; index++) {
         WaitingStack stack = tap->waiting.stacks[index];
@@ -199,6 +196,7 @@ void malloc_tap_add_lua_frames(HeapRecording *recording, lua_State *L, FrameId *
     waiting_stacks_finish(&tap->waiting, ledger);
     tap->has_waiting = false;
     heap_lock_release(&lock);
+    heap_lock_release(&signals);
 }
 
 // ---- Opening and closing ----
@@ -253,7 +251,7 @@ TychoStatus malloc_tap_open(HeapRecording *recording, Profiler *profiler, HeapAu
 void malloc_tap_close(HeapRecording *recording) {
     MallocTap *tap = recording->tap;
     if (tap == NULL) return;
-    HeapLock lock = make_lock(recording);
+    HeapLock lock = {.takes_native = true, .blocks_signals = true};
     heap_lock_take(&lock);
     MallocTap **link = &first_tap;
     while (*link != tap) link = &(*link)->next;

@@ -16,7 +16,8 @@ static _Atomic uint64_t most_heap_bytes;
 
 void unseen_memory_note_heap(uint64_t *most_bytes, uint64_t bytes) {
     if (bytes <= *most_bytes) return;
-    uint64_t sum = open_heap_bytes += bytes - *most_bytes, most = most_heap_bytes;
+    uint64_t growth = bytes - *most_bytes;
+    uint64_t sum = atomic_fetch_add(&open_heap_bytes, growth) + growth, most = most_heap_bytes;
     *most_bytes = bytes;
     while (sum > most && !atomic_compare_exchange_weak(&most_heap_bytes, &most, sum)) continue;
 }
