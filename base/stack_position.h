@@ -24,6 +24,11 @@ static inline StackPosition stack_position_of(uintptr_t address) {
 // Where the present function's frame begins. Its callers are at that place or outside it.
 #define STACK_POSITION_OF_CALL() stack_position_of((uintptr_t)__builtin_dwarf_cfa())
 
+// How far outside `inner` it is, if it is.
+static inline uint32_t stack_position_distance_bytes(StackPosition inner, StackPosition outer) {
+    return ((outer - inner) & STACK_POSITION_MASK) << 4;
+}
+
 // Stacks grow downwards.
 static inline bool stack_position_is_inside(StackPosition inner, StackPosition outer) {
     return ((inner - outer) & STACK_POSITION_MASK) > STACK_POSITION_MASK / 2;

@@ -265,6 +265,7 @@ FrameTable *frame_table_create(void) {
         [FRAME_NATIVE_HEAP] = "(native heap)",
         [FRAME_EXTERNAL_MEMORY] = "(external memory)",
         [FRAME_OTHER_THREADS] = "(other threads)",
+        [FRAME_LUA_API] = "(Lua API)",
     };
     FrameTable *table = calloc(1, sizeof *table);
     if (table == NULL) return NULL;

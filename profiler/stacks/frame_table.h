@@ -35,6 +35,7 @@ enum {
     FRAME_NATIVE_HEAP,
     FRAME_EXTERNAL_MEMORY,
     FRAME_OTHER_THREADS, // those that run no Lua
+    FRAME_LUA_API,       // between C code that calls Tycho and C code that Tycho calls
     FIXED_FRAME_COUNT
 };
 

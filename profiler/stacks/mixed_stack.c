@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { NEAR_BYTES = 128 << 10 };
+
 void address_stack_read(FrameTable *table, const MachineStack *machine, AddressStack *out) {
     out->count = machine->count;
     for (uint32_t index = 0; index < machine->count; index++) {
@@ -46,8 +48,11 @@ static void add_collector(Merge *merge) {
 static void add_call(Merge *merge, uint32_t machine_end, uint32_t lua_start) {
     const AddressStack *machine = merge->machine;
     bool has_named_callee = machine_end > merge->next_machine && machine->frames[machine_end - 1] != FRAME_TRUNCATED;
-    for (; merge->next_machine < machine_end; merge->next_machine++) {
-        if (machine->marks[merge->next_machine] & ADDRESS_CALLS_TYCHO) add_collector(merge);
+    for (uint32_t first = merge->next_machine; merge->next_machine < machine_end; merge->next_machine++) {
+        // What Tycho has called must not pass for a call that the host made.
+        bool calls_tycho = machine->marks[merge->next_machine] & ADDRESS_CALLS_TYCHO;
+        if (calls_tycho && !merge->lacks_collector && merge->next_machine > first) add(merge, FRAME_LUA_API, 0);
+        if (calls_tycho) add_collector(merge);
         add(merge, machine->frames[merge->next_machine], 0);
     }
     add_collector(merge);
@@ -68,7 +73,9 @@ static bool find_caller(const Merge *merge, StackPosition position, uint32_t *ou
     while (index < machine->count && stack_position_is_inside((StackPosition)machine->marks[index], position)) index++;
     *out = index;
     if (index == machine->count) return index > 0 && machine->frames[index - 1] == FRAME_TRUNCATED;
-    return (machine->marks[index] & ADDRESS_CALLS_TYCHO) || machine->frames[index] == FRAME_TRUNCATED;
+    // Of calls with only Tycho's frames between them, the outermost is near its caller, and the rest do not matter.
+    bool is_near = stack_position_distance_bytes(position, (StackPosition)machine->marks[index]) < NEAR_BYTES;
+    return (is_near && (machine->marks[index] & ADDRESS_CALLS_TYCHO)) || machine->frames[index] == FRAME_TRUNCATED;
 }
 
 uint32_t mixed_stack_merge(const LuaStack *lua, const AddressStack *machine, FrameId *frames, int32_t *lines) {
@@ -137,7 +144,7 @@ uint32_t mixed_stack_capture(CodeMap *code_map, lua_State *L, const MachineStack
 }
 
 uint32_t mixed_stack_without_lua(FrameTable *table, const MachineStack *machine, uint32_t max_depth, FrameId *frames) {
-    FrameId all[MAX_ADDRESS_FRAMES];
+    FrameId all[MAX_ADDRESS_FRAMES] = {0};
     uint32_t count = 0;
     if (machine->is_cut) all[count++] = FRAME_TRUNCATED;
     for (uint32_t index = machine->count; index-- > 0;)

@@ -25,7 +25,7 @@ uint32_t mixed_stack_without_lua(FrameTable *table, const MachineStack *machine,
 
 enum {
     MAX_ADDRESS_FRAMES = MAX_MACHINE_FRAMES + 1,
-    MAX_MERGED_FRAMES = MAX_ADDRESS_FRAMES + 3, // beyond the Lua stack's own
+    MAX_MERGED_FRAMES = 2 * MAX_ADDRESS_FRAMES + 3, // beyond the Lua stack's own
     ADDRESS_CALLS_TYCHO = NO_STACK_POSITION << 1,
 };
 

@@ -65,6 +65,17 @@ HOST_FUNCTION int c_make_nameless(lua_State *L) {
     return 1;
 }
 
+HOST_FUNCTION const char *c_read(lua_State *L, void *data, size_t *out_length) {
+    (void)data;
+    c_leaf(L);
+    *out_length = 0;
+    return NULL;
+}
+
+HOST_FUNCTION int c_load(lua_State *L) {
+    return lua_load(L, c_read, NULL, "empty", "t");
+}
+
 static ucontext_t fiber, fiber_caller;
 static lua_State *fiber_state;
 
@@ -73,9 +84,11 @@ HOST_FUNCTION void c_fiber_main(void) {
 }
 
 HOST_FUNCTION int c_on_fiber(lua_State *L) {
-    static char stack[1 << 18];
+    // Stacks are told apart by the low 24 bits of their addresses, so this one keeps well away in those.
+    static char room[17 << 20];
+    char *stack = room + (((uintptr_t)__builtin_frame_address(0) - (uintptr_t)room + (4 << 20)) & 0xFFF000);
     getcontext(&fiber);
-    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = 1 << 18};
     fiber.uc_link = &fiber_caller;
     fiber_state = L;
     makecontext(&fiber, c_fiber_main, 0);
@@ -92,6 +105,7 @@ static const luaL_Reg functions[] = {
     {"fail", c_fail},
     {"make_nameless", c_make_nameless},
     {"on_fiber", c_on_fiber},
+    {"load_nothing", c_load},
     {NULL, NULL},
 };
 
@@ -183,6 +197,10 @@ Test(order, a_finalizer_is_under_whatever_ran_it) {
 
 Test(order, a_c_function_without_a_name_in_lua_has_only_its_own) {
     expect_stack("make_nameless()()", MAIN "c_nameless > c_leaf");
+}
+
+Test(order, what_tycho_calls_is_not_shown_as_a_call_of_the_host) {
+    expect_stack("load_nothing()", MAIN "load_nothing > c_load > (Lua API) > c_read > c_leaf");
 }
 
 Test(order, an_inlined_function_has_a_frame_and_lines) {
