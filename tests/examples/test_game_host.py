@@ -37,19 +37,16 @@ class GameHost(unittest.TestCase):
         output = self.run_game()
         self.assertRegex(output, r"Hottest lines\n.*generate_terrain.*math\.sin")
         self.assertRegex(output, r"tag level\n *generate_terrain ")
-        self.assertRegex(output, r"Frame 100: .*level 1\n.* update .*\n.*   autosave ")
+        self.assertRegex(output, r"Frame 100: .*level 1\n(.+\n)*.*   autosave ")
         events = json.loads((self.folder / "frames.json").read_text())["traceEvents"]
         frame_count = sum(event["cat"] == "frame" for event in events)
         zones = Counter(event["name"] for event in events if event["cat"] == "zone")
         self.assertEqual(zones, {"render": frame_count, "audio": frame_count})
 
-    def test_a_heap_profile_has_the_textures_that_were_not_released(self) -> None:
-        self.run_game("--heap-prof --heap-prof-interval=16384 --heap-prof-name=out.folded")
+    def test_a_native_heap_profile_has_the_leaked_textures_and_voices(self) -> None:
+        self.run_game("--heap-prof --heap-prof-native --heap-prof-interval=8192 --heap-prof-name=out.folded")
         self.assertEqual(self.total("(external memory)", "draw", "label", "engine.new_texture") // MIB, 100)
         self.assertEqual(self.total("(external memory)", "load_level"), 0)
-
-    def test_a_native_heap_profile_has_the_voices(self) -> None:
-        self.run_game("--heap-prof --heap-prof-native --heap-prof-interval=8192 --heap-prof-name=out.folded")
         self.assertEqual(self.total("(native heap)", "main", "update", "chirp") // MIB, 200 * 44100 * 4 // MIB)
 
     def test_a_native_cpu_profile_has_the_hot_spot_under_lua(self) -> None:

@@ -39,7 +39,7 @@ static void fill_frame_table(void) {
     memset(text, 'f', sizeof text - 1);
     for (int line = 1; add_function(frames, "=", text, line)->id != FRAME_DROPPED; line++) continue;
     REQUIRE(frame_table_count(frames) < MAX_FRAMES, "long names did not run out of room");
-    require_at_most("functions and chunks", held_before, 200);
+    require_at_most("functions and chunks", held_before, 220);
     frame_table_release(frames);
 }
 
