@@ -68,7 +68,7 @@ def report_overhead(settings: Settings, _: list[str]) -> None:
 
     check_host_libraries(settings)
     table = Table("profiler", "% more wall time")
-    for name in ("nothing", "cpu-1000us", "cpu-100us", "heap"):
+    for name in ("nothing", "cpu-1000us", "cpu-100us", "heap", "heap-peak"):
         table.add(name, {"% more wall time": measure(name)})
     hook, tracer = measure("hook", on_tycho=False), measure("tracer")
     Table("timing calls", "lua5.4 hook ns", "tracer ns", "vs hook").add(

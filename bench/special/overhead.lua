@@ -76,6 +76,13 @@ local function heap_profiler()
     return profiler.stop_heap
 end
 
+---@type Observer
+local function peak_profiler()
+    local profiler = require "tycho.profiler"
+    profiler.start_heap { peak = true }
+    return profiler.stop_heap
+end
+
 ---@return Observer
 local function tracer()
     local trace = require("tycho.profiler").tracer { frames = 2 }
@@ -126,6 +133,7 @@ local measures = {
     ["cpu-1000us"] = function() return percent_on_programs(cpu_profiler(1000)) end,
     ["cpu-100us"] = function() return percent_on_programs(cpu_profiler(100)) end,
     heap = function() return percent_on_programs(heap_profiler) end,
+    ["heap-peak"] = function() return percent_on_programs(peak_profiler) end,
     nothing = function() return percent_on_programs(function() return function() end end) end,
     tracer = function() return nanoseconds_per_call(tracer()) end,
     zone = function() return zone_cost(true) end,
