@@ -40,7 +40,7 @@ bool pprof_routes_answer(Connection *connection, const HttpRequest *request) {
             connection_refuse(connection, HTTP_BAD_REQUEST,
                               "This route takes no seconds; compare two with -diff_base.");
         } else {
-            heap_scrape_start(connection, is_heap ? VIEW_LIVE_HEAP : VIEW_ALLOCATED_HEAP);
+            heap_scrape_answer(connection, is_heap ? VIEW_LIVE_HEAP : VIEW_ALLOCATED_HEAP, request->query);
         }
     } else if (http_is_route(request, "/debug/pprof/goroutine")) {
         // Collectors ask every target for these three, and report it as failing unless they get a profile.

@@ -64,8 +64,7 @@ bool pprof_prepare(Target *target, lua_State *L) {
         target->services[SERVER_PPROF] = &pprof->service;
         inspector_unlock();
     }
-    if (pprof->heap.recording == NULL && heap_recorder_start(L, NULL, NULL, &pprof->heap.recording) != TYCHO_OK)
-        return false;
+    if (!heap_reader_start(&pprof->heap, target, L)) return false;
     luv_wake_watch(target->profiler->observation, &pprof->luv_watch);
     return true;
 }
