@@ -78,11 +78,6 @@ void top_write_share(Sink *sink, const View *view, int64_t weight);
 // The `count` costliest lines of one function, each with the C code that it calls. It starts with a blank line.
 void top_write_lines_of(Sink *sink, const View *view, const TychoFrame *frame, size_t count);
 
-void allocation_report_write(Sink *sink, const View *view, const TychoHeapProfile *profile,
-                             const TychoAllocationReportOptions *options);
-void allocation_report_write_size(Sink *sink, const TychoAllocationReportOptions *options, uint64_t bytes,
-                                  size_t width);
-
 // Further parts of a .txt file. Each starts with a blank line.
 void top_write_functions(Sink *sink, const View *view, size_t count);
 void top_write_tree(Sink *sink, const View *view);

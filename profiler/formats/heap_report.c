@@ -142,6 +142,8 @@ static void write_stacks(Report *report) {
     qsort(rows, view->cost_count, sizeof *rows, compare_rows);
     sink_text(report->sink, "\nLargest stacks\n");
     for (size_t i = 0; i < view->cost_count && i < report->options->top; i++) {
+        // What has all been freed is of interest beside what is live now, but had no part in a peak.
+        if (rows[i].weight == 0 && view->kind == VIEW_PEAK_HEAP) break;
         const ViewCost *cost = rows[i].cost;
         sink_format(report->sink, "  #%-2zu ", i + 1);
         write_counts(report, cost->values);

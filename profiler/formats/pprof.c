@@ -2,6 +2,7 @@
 //
 // Thread: any.
 // Invariants:
+//   - The empty string comes first, and the period last. That is how tycho-report knows that a file was cut short.
 //   - No name or path depends on where a checkout is, and a named function's name does not depend on its line either.
 //     That is what lets -diff_base match the functions of two checkouts.
 //   - The ids of each table run 1, 2, 3 and so on, in the order of writing. Parca refuses any others.
@@ -12,36 +13,13 @@
 #include "base/hash.h"
 #include "profiler/formats/formats.h"
 #include "profiler/formats/function_labels.h"
+#include "profiler/formats/pprof_fields.h"
 #include "profiler/formats/protobuf.h"
 #include "profiler/output/source_location.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-// Field numbers, from pprof's profile.proto.
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE = 2,
-    PROFILE_MAPPING = 3,
-    PROFILE_LOCATION = 4,
-    PROFILE_FUNCTION = 5,
-    PROFILE_STRING = 6,
-    PROFILE_TIME = 9,
-    PROFILE_DURATION = 10,
-    PROFILE_PERIOD_TYPE = 11,
-    PROFILE_PERIOD = 12,
-    PROFILE_COMMENT = 13,
-    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
-};
-enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
-enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
-enum { MAPPING_ID = 1, MAPPING_START = 2, MAPPING_LIMIT = 3, MAPPING_OFFSET = 4, MAPPING_FILE = 5, MAPPING_BUILD = 6 };
-enum { MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES = 8, MAPPING_HAS_LINES = 9 };
-enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
-enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4, FUNCTION_START_LINE = 5 };
 
 // The first mapping holds whatever is in no library.
 enum { LUA_MAPPING = 1 };
@@ -139,17 +117,16 @@ static const ProfileTypes *find_types(ViewKind kind) {
     }
 }
 
-static void write_types(Encoder *encoder, ViewKind kind, int64_t interval) {
+static void write_types(Encoder *encoder, ViewKind kind) {
     const ProfileTypes *types = find_types(kind);
     size_t shown = kind == VIEW_CPU ? VALUE_CPU_NANOSECONDS : (size_t)view_kinds[kind].weight;
-    encoder->value_count = encoder->drops_waiting ? VALUE_WALL_NANOSECONDS : (size_t)view_kinds[kind].value_count;
-    for (size_t i = 0; i < encoder->value_count; i++) {
+    size_t most = encoder->drops_waiting ? VALUE_WALL_NANOSECONDS : VALUE_COUNT;
+    for (size_t i = 0; i < most && types->values[i].name != NULL; i++) {
+        encoder->value_count++;
         uint64_t name = write_type(encoder, PROFILE_SAMPLE_TYPE, types->values[i].name, types->values[i].unit);
         if (i == shown) protobuf_write_number(encoder->sink, PROFILE_DEFAULT_SAMPLE_TYPE, name);
     }
     write_type(encoder, PROFILE_PERIOD_TYPE, types->period.name, types->period.unit);
-    bool is_counted = strcmp(types->period.unit, "count") == 0;
-    protobuf_write_number(encoder->sink, PROFILE_PERIOD, is_counted ? 1 : (uint64_t)interval);
     if (kind == VIEW_PEAK_HEAP)
         protobuf_write_number(encoder->sink, PROFILE_COMMENT, add_string(encoder, "tycho: kind=peak"));
 }
@@ -388,19 +365,22 @@ void pprof_write(Sink *sink, const PprofPart *parts, size_t part_count, PprofWai
         for (int i = 0; i < MEMORY_KIND_COUNT; i++)
             encoder->memory_names[i] = add_string(encoder, view_memory_names[i]);
     }
-    write_types(encoder, first->kind, first->interval);
+    write_types(encoder, first->kind);
     find_mapping(encoder, &(TychoLibrary){.path = "tycho", .build_id = "", .code_end = ADDRESS_LIMIT});
 
     for (size_t i = 0; i < part_count; i++) write_part(encoder, &parts[i]);
     write_times(sink, parts, part_count);
+    bool is_counted = strcmp(find_types(first->kind)->period.unit, "count") == 0;
+    protobuf_write_number(sink, PROFILE_PERIOD, is_counted ? 1 : (uint64_t)first->interval);
     end_profile(encoder);
 }
 
 void pprof_write_empty(Sink *sink, PprofEmptyKind kind) {
     Encoder *encoder = begin_profile(sink);
     if (encoder == NULL) return;
-    write_types(encoder, kind == PPROF_GOROUTINES ? VIEW_COROUTINES : VIEW_WAIT, 1);
+    write_types(encoder, kind == PPROF_GOROUTINES ? VIEW_COROUTINES : VIEW_WAIT);
     protobuf_write_number(sink, PROFILE_TIME, (uint64_t)clock_unix_nanoseconds());
     protobuf_write_number(sink, PROFILE_COMMENT, add_string(encoder, "Always empty: Lua has no locks."));
+    protobuf_write_number(sink, PROFILE_PERIOD, 1);
     end_profile(encoder);
 }

@@ -9,7 +9,6 @@
 // Holds the file that was quoted last. Start it zeroed, but for `view`.
 typedef struct SourceCache {
     const View *view;
-    FrameTable *frames;
     const char *url;
     char *text; // NULL if its source is not known
     size_t length;

@@ -26,7 +26,7 @@ enum { SUM_EMPTY_STACK }; // the root
 
 // Frames are the same if their kind, name, url, qualifier, line, column and library's path are. `id` and `script_id`
 // are not read.
-SumFrame view_sum_add_frame(ViewSum *sum, const TychoFrame *frame);
+SumFrame view_sum_add_frame(ViewSum *sum, const TychoFrame *given);
 
 typedef struct SumCall {
     SumFrame frame;
