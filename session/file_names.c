@@ -21,22 +21,36 @@ static int find_stream_number(const char *name) {
     return strcmp(name, "/dev/stdout") == 0 ? STDOUT_FILENO : strcmp(name, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
 }
 
+static const struct {
+    const char *prefix;
+    const char *extension;
+    RecorderKind recorder;
+} file_kinds[] = {
+    [FILE_CPU_PROFILE] = {"CPU", "cpuprofile", RECORDER_CPU},
+    [FILE_HEAP_PROFILE] = {"Heap", "heapprofile", RECORDER_HEAP},
+    [FILE_WAIT_PROFILE] = {"Wait", "cpuprofile", RECORDER_WAIT},
+    [FILE_HEAP_SNAPSHOT] = {"Heap", "heapsnapshot", RECORDER_HEAP},
+};
+
+static const ProfileOptions *find_options(const Session *session, RecorderKind recorder) {
+    const Options *options = &session->options;
+    return recorder == RECORDER_CPU ? &options->cpu : recorder == RECORDER_HEAP ? &options->heap : &options->wait;
+}
+
 void file_names_note_streams(Session *session) {
-    descriptor_borrow(&session->streams[RECORDER_CPU], find_stream_number(session->options.cpu.name));
-    descriptor_borrow(&session->streams[RECORDER_HEAP], find_stream_number(session->options.heap.name));
+    for (RecorderKind recorder = 0; recorder < RECORDER_COUNT; recorder++)
+        descriptor_borrow(&session->streams[recorder], find_stream_number(find_options(session, recorder)->name));
 }
 
 // The pattern is Node's.
 static char *make_default_path(const Session *session, const char *folder, FileKind kind, uint32_t ordinal) {
-    static const char *const extensions[] = {
-        [FILE_CPU_PROFILE] = "cpuprofile", [FILE_HEAP_PROFILE] = "heapprofile", [FILE_HEAP_SNAPSHOT] = "heapsnapshot"};
     time_t now = time(NULL);
     struct tm date = {0};
     localtime_r(&now, &date);
     char name[128];
-    snprintf(name, sizeof name, "%s.%04d%02d%02d.%02d%02d%02d.%d.%u.%03u.%s", kind == FILE_CPU_PROFILE ? "CPU" : "Heap",
+    snprintf(name, sizeof name, "%s.%04d%02d%02d.%02d%02d%02d.%d.%u.%03u.%s", file_kinds[kind].prefix,
              date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, date.tm_hour, date.tm_min, date.tm_sec, (int)getpid(),
-             session->number, ordinal + 1, extensions[kind]);
+             session->number, ordinal + 1, file_kinds[kind].extension);
     return folders_join(folder, name);
 }
 
@@ -91,8 +105,8 @@ char *file_names_make_path(const Session *session, FileKind kind, uint32_t ordin
     if (kind == FILE_HEAP_SNAPSHOT) {
         return expand_or_complain(make_default_path(session, session->options.diagnostic_folder, kind, ordinal));
     }
-    const ProfileOptions *options = kind == FILE_CPU_PROFILE ? &session->options.cpu : &session->options.heap;
-    const Descriptor *stream = &session->streams[kind == FILE_CPU_PROFILE ? RECORDER_CPU : RECORDER_HEAP];
+    const ProfileOptions *options = find_options(session, file_kinds[kind].recorder);
+    const Descriptor *stream = &session->streams[file_kinds[kind].recorder];
     if (find_stream_number(options->name) >= 0 && !descriptor_is_still_ours(stream)) {
         session_complain("cannot write '%s': the program has closed that descriptor", options->name);
         return NULL;

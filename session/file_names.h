@@ -6,7 +6,7 @@
 
 #include "session/session.h"
 
-typedef enum { FILE_CPU_PROFILE, FILE_HEAP_PROFILE, FILE_HEAP_SNAPSHOT } FileKind;
+typedef enum { FILE_CPU_PROFILE, FILE_HEAP_PROFILE, FILE_WAIT_PROFILE, FILE_HEAP_SNAPSHOT } FileKind;
 
 // As the session starts: where a name such as /dev/stdout stands for a descriptor, notes which file that is.
 void file_names_note_streams(Session *session);

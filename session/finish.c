@@ -54,7 +54,8 @@ void finish_files(Session *session, lua_State *L) {
 }
 
 static bool prints_reports(const Session *session) {
-    return session->options.cpu.top_count > 0 || session->options.heap.top_count > 0;
+    return session->options.cpu.top_count > 0 || session->options.heap.top_count > 0 ||
+           session->options.wait.top_count > 0;
 }
 
 void finish_reports(Session *session, lua_State *L) {

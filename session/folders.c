@@ -30,7 +30,7 @@ static bool resolve_folders(Options *options) {
     char working_folder[SAVE_PATH_BYTES];
     const char *here = getcwd(working_folder, sizeof working_folder) != NULL ? working_folder : ".";
     bool has_memory = resolve_folder(&options->diagnostic_folder, here, here);
-    ProfileOptions *profiles[] = {&options->cpu, &options->heap};
+    ProfileOptions *profiles[] = {&options->cpu, &options->heap, &options->wait};
     for (size_t index = 0; index < sizeof profiles / sizeof *profiles && has_memory; index++) {
         if (!options_write_files(profiles[index])) continue;
         has_memory = resolve_folder(&profiles[index]->folder, options->diagnostic_folder, here);
@@ -54,6 +54,9 @@ TychoStatus folders_prepare(Options *options) {
     }
     if (status == TYCHO_OK && options_write_files(&options->heap)) {
         status = check_file(options->heap.folder, options->heap.name, "Heap.*.heapprofile");
+    }
+    if (status == TYCHO_OK && options_write_files(&options->wait)) {
+        status = check_file(options->wait.folder, options->wait.name, "Wait.*.cpuprofile");
     }
     if (status == TYCHO_OK && options->snapshot_signal != 0) {
         status = check_file(options->diagnostic_folder, NULL, "Heap.*.heapsnapshot");

@@ -39,6 +39,7 @@ typedef struct Recorder {
 
 extern const Recorder cpu_flags_recorder;
 extern const Recorder heap_flags_recorder;
+extern const Recorder wait_flags_recorder;
 extern const Recorder *const session_recorders[RECORDER_COUNT];
 
 #endif

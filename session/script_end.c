@@ -19,7 +19,7 @@ static void on_script_return(void *context, lua_State *L) {
 
 void script_end_watch_next_call(lua_State *L) {
     Session *session = session_find(L);
-    if (session == NULL || session->heap == NULL) return;
+    if (session == NULL || (session->heap == NULL && session->wait == NULL)) return;
     session->watches_script = true;
     observe_watch_next_call(L, on_script_return, NULL);
 }

@@ -1,4 +1,4 @@
-// Finds the moment at which the script ends, while its data can still be counted in a heap profile.
+// Finds the moment at which the script ends, while its data can still be counted in a heap or wait profile.
 //
 // Thread: the VM thread. These do nothing for a state without a session.
 #ifndef TYCHO_SESSION_SCRIPT_END_H

@@ -8,8 +8,9 @@
 
 #include <stdlib.h>
 
-const Recorder *const session_recorders[RECORDER_COUNT] = {
-    [RECORDER_CPU] = &cpu_flags_recorder, [RECORDER_HEAP] = &heap_flags_recorder};
+const Recorder *const session_recorders[RECORDER_COUNT] = {[RECORDER_CPU] = &cpu_flags_recorder,
+                                                           [RECORDER_HEAP] = &heap_flags_recorder,
+                                                           [RECORDER_WAIT] = &wait_flags_recorder};
 
 // It needs no hooks, because a session leaves the profiler before that closes.
 static const PartType part_type = {0};

@@ -4,6 +4,7 @@
 #include "inspector/pprof/cpu_scrape.h"
 #include "inspector/pprof/heap_scrape.h"
 #include "inspector/pprof/scrape.h"
+#include "inspector/pprof/wait_scrape.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,12 +19,32 @@ static uint32_t read_seconds(const char *text) {
     return seconds <= MAX_SCRAPE_SECONDS ? (uint32_t)seconds : 0;
 }
 
+static void refuse_seconds(Connection *connection) {
+    char reason[64];
+    snprintf(reason, sizeof reason, "seconds must be a whole number from 1 to %d.", MAX_SCRAPE_SECONDS);
+    connection_refuse(connection, HTTP_BAD_REQUEST, reason);
+}
+
+// As in Go, what is not a number counts as 0.
+static GoTextLevel read_debug_level(const HttpRequest *request) {
+    const char *text = http_find_parameter(request->query, "debug");
+    long level = text != NULL ? strtol(text, NULL, 10) : 0;
+    return level == 0 ? GO_TEXT_NONE : level < 2 ? GO_TEXT_COUNTS : GO_TEXT_TRACEBACKS;
+}
+
+static void scrape_waits(Connection *connection, const HttpRequest *request, const char *seconds_text) {
+    uint32_t seconds = seconds_text != NULL ? read_seconds(seconds_text) : 0;
+    if (seconds_text != NULL && seconds == 0) {
+        refuse_seconds(connection);
+    } else {
+        wait_scrape_start(connection, (WaitQuery){VIEW_WAIT, seconds, read_debug_level(request)});
+    }
+}
+
 static void scrape_cpu(Connection *connection, const char *seconds_text) {
     uint32_t seconds = seconds_text != NULL ? read_seconds(seconds_text) : DEFAULT_SCRAPE_SECONDS;
     if (seconds == 0) {
-        char reason[64];
-        snprintf(reason, sizeof reason, "seconds must be a whole number from 1 to %d.", MAX_SCRAPE_SECONDS);
-        connection_refuse(connection, HTTP_BAD_REQUEST, reason);
+        refuse_seconds(connection);
     } else {
         cpu_scrape_start(connection, seconds);
     }
@@ -43,13 +64,17 @@ bool pprof_routes_answer(Connection *connection, const HttpRequest *request) {
             heap_scrape_answer(connection, is_heap ? VIEW_LIVE_HEAP : VIEW_ALLOCATED_HEAP, request->query);
         }
     } else if (http_is_route(request, "/debug/pprof/goroutine")) {
-        // Collectors ask every target for these three, and report it as failing unless they get a profile.
-        scrape_send_empty(connection, PPROF_GOROUTINES);
-    } else if (http_is_route(request, "/debug/pprof/block") || http_is_route(request, "/debug/pprof/mutex")) {
+        wait_scrape_start(connection, (WaitQuery){VIEW_COROUTINES, 0, read_debug_level(request)});
+    } else if (http_is_route(request, "/debug/pprof/block")) {
+        scrape_waits(connection, request, seconds);
+    } else if (http_is_route(request, "/debug/pprof/mutex")) {
+        // Lua has no locks. But collectors ask every target for this, and report it as failing without a profile.
         scrape_send_empty(connection, PPROF_CONTENTION);
     } else if (http_is_route(request, "/debug/pprof")) {
-        static const char list[] = "/debug/pprof/profile?seconds=30\n/debug/pprof/heap\n/debug/pprof/allocs\n";
-        connection_respond(connection, HTTP_OK, "text/plain; charset=utf-8", list, strlen(list));
+        static const char list[] =
+            "/debug/pprof/profile?seconds=30\n/debug/pprof/heap\n/debug/pprof/allocs\n"
+            "/debug/pprof/goroutine\n/debug/pprof/goroutine?debug=1\n/debug/pprof/block\n/debug/pprof/block?seconds=30\n";
+        connection_respond(connection, HTTP_OK, TEXT_TYPE, list, strlen(list));
     } else {
         return false;
     }

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#define PROFILE_TYPE "application/octet-stream"
-
 bool scrape_answer_head(Connection *connection) {
     if (!connection->is_head_request) return false;
     connection_respond(connection, HTTP_OK, PROFILE_TYPE, NULL, 0);
@@ -16,8 +14,12 @@ void scrape_fail(Connection *connection) {
 }
 
 void scrape_send_written(Connection *connection, Sink *sink, SinkMemory *memory) {
+    scrape_send_as(connection, PROFILE_TYPE, sink, memory);
+}
+
+void scrape_send_as(Connection *connection, const char *type, Sink *sink, SinkMemory *memory) {
     if (sink_flush(sink) == 0) {
-        connection_respond(connection, HTTP_OK, PROFILE_TYPE, memory->bytes, memory->length);
+        connection_respond(connection, HTTP_OK, type, memory->bytes != NULL ? memory->bytes : "", memory->length);
     } else {
         scrape_fail(connection);
     }

@@ -3,6 +3,7 @@
 
 #include "inspector/pprof/cpu_scrape.h"
 #include "inspector/pprof/heap_scrape.h"
+#include "inspector/pprof/wait_scrape.h"
 #include "profiler/wake/luv_wake.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 typedef struct PprofService {
     Service service;
     HeapReader heap;
+    WaitReader waits;
     ModuleWatch luv_watch;
 } PprofService;
 
@@ -17,8 +19,17 @@ HeapReader *pprof_heap_of(const Target *target) {
     return &((PprofService *)target->services[SERVER_PPROF])->heap;
 }
 
+WaitReader *pprof_waits_of(const Target *target) {
+    return &((PprofService *)target->services[SERVER_PPROF])->waits;
+}
+
+// A state has one survey at a time. The heap's goes first, since it has the poorer substitute if time runs out.
 static void serve(Service *service, lua_State *L) {
-    heap_reader_serve(&((PprofService *)service)->heap, service->target, L);
+    PprofService *pprof = (PprofService *)service;
+    bool is_for_heap = pprof->heap.current != NULL || pprof->heap.next != NULL;
+    if (is_for_heap) wait_reader_give_way(&pprof->waits);
+    heap_reader_serve(&pprof->heap, service->target, L);
+    wait_reader_serve(&pprof->waits, service->target, L, !is_for_heap);
 }
 
 static void join(Service *service, Server *server) {
@@ -28,6 +39,7 @@ static void join(Service *service, Server *server) {
 static void leave(Service *service, Server *server) {
     cpu_scrapes_remove_target(server, service->target);
     heap_scrapes_remove_target(server, service->target);
+    wait_scrapes_remove_target(server, service->target);
 }
 
 static void stop(Service *service) {
@@ -36,6 +48,7 @@ static void stop(Service *service) {
     observe_remove_module_watch(profiler->observation, &pprof->luv_watch);
     inspector_lock();
     heap_reader_stop(&pprof->heap);
+    wait_reader_stop(&pprof->waits);
     inspector_unlock();
     if (pprof->heap.recording != NULL) heap_recorder_stop(profiler, pprof->heap.recording);
     pprof->heap.recording = NULL;
@@ -43,6 +56,7 @@ static void stop(Service *service) {
 
 static void reset_in_child(Service *service) {
     heap_reader_forget_scrapes(&((PprofService *)service)->heap);
+    wait_reader_reset_in_child(&((PprofService *)service)->waits);
 }
 
 static void destroy(Service *service) {
@@ -58,8 +72,9 @@ bool pprof_prepare(Target *target, lua_State *L) {
                                      .reset_in_child = reset_in_child};
     PprofService *pprof = (PprofService *)target->services[SERVER_PPROF];
     if (pprof == NULL) {
-        if ((pprof = malloc(sizeof *pprof)) == NULL) return false;
-        *pprof = (PprofService){.service = {&type, target}};
+        WaitRecorder *recorder = wait_recorder_open(target->profiler);
+        if (recorder == NULL || (pprof = malloc(sizeof *pprof)) == NULL) return false;
+        *pprof = (PprofService){.service = {&type, target}, .waits.recorder = recorder};
         inspector_lock();
         target->services[SERVER_PPROF] = &pprof->service;
         inspector_unlock();

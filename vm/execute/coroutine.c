@@ -81,7 +81,10 @@ Step coroutine_begin_resume(lua_State *L) {
     move_values(L, coroutine, count);
     attach(coroutine, L, is_wrapper);
     thread_set_running(coroutine);
-    vm_trace(coroutine, OBSERVED_RESUME);
+    if (UNLIKELY(vm_reports_switches(L->vm))) {
+        vm_report_wait_end(coroutine);
+        vm_trace(coroutine, OBSERVED_RESUME);
+    }
     return coroutine_continue(coroutine, count);
 }
 
@@ -107,7 +110,7 @@ ALWAYS_INLINE void return_plainly(lua_State *thread, const Value *values, int32_
 }
 
 ALWAYS_INLINE bool can_wait_in(const lua_State *L, const Value *slot, int32_t count) {
-    return vm_requests(L->vm) == 0 && L->stack_limit - slot > count + LUA_MINSTACK;
+    return L->stack_limit - slot > count + LUA_MINSTACK;
 }
 
 ALWAYS_INLINE void wait_in(lua_State *L, const Instruction *pc, Value *slot, int32_t kept_count) {
@@ -116,7 +119,7 @@ ALWAYS_INLINE void wait_in(lua_State *L, const Instruction *pc, Value *slot, int
     L->top = slot + 1 + kept_count;
 }
 
-bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+ALWAYS_INLINE bool try_resume(lua_State *L, const Instruction *pc, Value *slot, int32_t count, bool reports) {
     lua_State *coroutine = find_target(slot, count);
     if (UNLIKELY(coroutine == NULL || coroutine->status != LUA_YIELD || !can_wait_in(L, slot, count))) return false;
     const Value *waiting = coroutine->base - 1;
@@ -124,6 +127,7 @@ bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int3
                  !can_return_plainly(coroutine, count) || !catcher_serves_entry(L->vm) ||
                  L->resume_level + 1 >= MAX_C_DEPTH || thread_is_active(coroutine)))
         return false;
+    if (reports) VM_NOTIFY(L->vm, on_wait_end, coroutine);
     bool is_wrapper = slot->tag == TAG_C_CLOSURE;
     wait_in(L, pc, slot, !is_wrapper);
     attach(coroutine, L, is_wrapper);
@@ -132,7 +136,7 @@ bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int3
     return true;
 }
 
-bool coroutine_try_yield(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+ALWAYS_INLINE bool try_yield(lua_State *L, const Instruction *pc, Value *slot, int32_t count, bool reports) {
     if (UNLIKELY(L->non_yieldable > 0 || L->resume_kind == RESUMED_BY_HOST || L->vm->c_depth != L->resume_depth))
         return false;
     lua_State *resumer = L->resumer;
@@ -142,7 +146,26 @@ bool coroutine_try_yield(lua_State *L, const Instruction *pc, Value *slot, int32
     L->status = LUA_YIELD;
     L->resumer = NULL;
     return_plainly(resumer, slot + 1, count, L->resume_kind == RESUMED_BY_BUILTIN);
+    if (reports) VM_NOTIFY(L->vm, on_wait_begin, L);
     return true;
+}
+
+static NEVER_INLINE bool try_resume_and_report(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+    return vm_requests(L->vm) == 0 && try_resume(L, pc, slot, count, true);
+}
+
+static NEVER_INLINE bool try_yield_and_report(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+    return vm_requests(L->vm) == 0 && try_yield(L, pc, slot, count, true);
+}
+
+bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+    if (UNLIKELY(vm_reports_switches(L->vm))) return try_resume_and_report(L, pc, slot, count);
+    return try_resume(L, pc, slot, count, false);
+}
+
+bool coroutine_try_yield(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+    if (UNLIKELY(vm_reports_switches(L->vm))) return try_yield_and_report(L, pc, slot, count);
+    return try_yield(L, pc, slot, count, false);
 }
 
 Step coroutine_begin_yield(lua_State *L) {
@@ -159,9 +182,10 @@ Step coroutine_yield_now(lua_State *L) {
 
 ALWAYS_INLINE lua_State *return_to_resumer(lua_State *L) {
     lua_State *resumer = L->resumer;
-    if (UNLIKELY(vm_requests(L->vm) != 0)) {
+    if (UNLIKELY(vm_reports_switches(L->vm))) {
         vm_poll_sample(L->vm);
         vm_trace(L, OBSERVED_SUSPEND);
+        vm_report_wait_begin(L);
     }
     L->resumer = NULL;
     thread_set_running(resumer);

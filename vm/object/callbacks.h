@@ -55,6 +55,13 @@ typedef struct VmCallbacks {
     // Called only while REQUEST_TRACE is set.
     void (*on_trace)(lua_State *L, ObservedEvent event);
 
+    // `L` has yielded, or is about to be resumed or closed after that; its frames are those of the yield. These are
+    // sure to be called only while vm_reports_switches.
+    void (*on_wait_begin)(lua_State *L);
+    void (*on_wait_end)(lua_State *L);
+    // A thread with an `observer_number` is being freed. What its stack points at may have gone first.
+    void (*on_thread_free)(lua_State *L);
+
     // If set when C next calls a function with lua_call or lua_pcall, `watch_next_call` is cleared, and
     // `on_watched_return` is called as that function returns, while its locals are still on the stack.
     bool watch_next_call;

@@ -37,6 +37,14 @@ void vm_take_sample(Vm *vm, const Builtin *leaf) {
     VM_NOTIFY(vm, on_sample, vm->running, leaf);
 }
 
+void vm_report_wait_begin(lua_State *L) {
+    if (L->status == LUA_YIELD) VM_NOTIFY(L->vm, on_wait_begin, L);
+}
+
+void vm_report_wait_end(lua_State *L) {
+    if (L->status == LUA_YIELD) VM_NOTIFY(L->vm, on_wait_end, L);
+}
+
 static DispatchTable choose_table(const Vm *vm, uint32_t requests, int hook_mask) {
     if ((requests & ONE_OFF_REQUESTS) || (hook_mask & (LUA_MASKLINE | LUA_MASKCOUNT))) return vm->dispatch_tables->trap;
     return hook_mask != 0 || (requests & REQUEST_TRACE) ? vm->dispatch_tables->calls : vm->dispatch_tables->plain;

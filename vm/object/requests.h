@@ -64,4 +64,14 @@ ALWAYS_INLINE void vm_trace(lua_State *L, ObservedEvent event) {
     if (UNLIKELY(vm_requests(L->vm) & REQUEST_TRACE)) L->vm->callbacks.on_trace(L, event);
 }
 
+// Whether a switch between threads has more to do than switch: there are requests, or someone watches waits. So the one
+// test that a switch needs anyway serves both, and watching leaves every other instruction alone.
+ALWAYS_INLINE bool vm_reports_switches(const Vm *vm) {
+    return atomic_load_explicit(&vm->dispatch, memory_order_relaxed) != vm->switch_dispatch;
+}
+
+// These report nothing unless `L` has yielded. They never collect, raise or move a stack.
+void vm_report_wait_begin(lua_State *L);
+void vm_report_wait_end(lua_State *L);
+
 #endif

@@ -14,6 +14,7 @@
 #include "vm/observe/program_events.h"
 #include "vm/observe/samples.h"
 #include "vm/observe/trace_events.h"
+#include "vm/observe/waits.h"
 #include "vm/observe/watched_call.h"
 
 #define STRIPPED_CHUNK_NAME "=?"
@@ -53,6 +54,8 @@ struct Observation {
     void *poll_context;
     TraceCallback on_trace;
     void *trace_context;
+    const WaitWatcher *wait_watcher;
+    void *wait_context;
     ReturnCallback on_return;
     void *return_context;
     LastAct last_act;
