@@ -11,6 +11,7 @@
 extern const luaL_Reg lua_module_cpu_functions[];
 extern const luaL_Reg lua_module_heap_functions[];
 extern const luaL_Reg lua_module_external_functions[];
+extern const luaL_Reg lua_module_wait_functions[];
 extern const luaL_Reg lua_module_trace_functions[];
 
 #endif
