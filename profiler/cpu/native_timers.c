@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "profiler/cpu/state_samples.h"
 #include "profiler/cpu/thread_timers.h"
+#include "profiler/stacks/machine_names.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,6 +21,11 @@ static void sample(NativeSampling *native, const void *context, uint32_t microse
     CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
     if (cpu != NULL && cpu->is_native) {
         machine_stack_read_interrupted(context, &native->interrupted);
+        // Naming another profile's frames is no work of the program's, and is left as (program).
+        if (machine_names_is_reading_here()) {
+            native->interrupted.count = 0;
+            native->interrupted.is_cut = false;
+        }
         state_samples_add_machine_stack(cpu, &native->interrupted, microseconds);
     }
     host_threads_end_handler();

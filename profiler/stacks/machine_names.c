@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,7 @@ struct MachineNames {
 static Mutex reader_lock; // taken before a frame table's
 static SymbolReader *reader;
 static uint32_t reader_user_count;
+static _Atomic uintptr_t reading_thread; // or 0
 
 static uintptr_t key_of_place(CodeAddress place) {
     return (uintptr_t)1 << 63 | (uintptr_t)place.library << 32 | place.offset;
@@ -158,10 +160,17 @@ static void name_addresses(FrameTable *table) {
 static void *run_naming(void *table) {
     malloc_sampler_pause();
     mutex_lock(&reader_lock);
+    reading_thread = os_thread_current().handle;
     name_addresses(table);
+    reading_thread = 0;
     mutex_unlock(&reader_lock);
     malloc_sampler_resume();
     return NULL;
+}
+
+bool machine_names_is_reading_here(void) {
+    uintptr_t handle = reading_thread;
+    return handle != 0 && os_thread_is_current((OsThread){handle});
 }
 
 // libdw takes more C stack than a fiber or a small thread has.
@@ -204,5 +213,6 @@ void machine_names_reset_in_child(void) {
         return;
     }
     reader_lock = (Mutex){0};
+    reading_thread = 0;
     reader = NULL;
 }

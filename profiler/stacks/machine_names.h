@@ -25,6 +25,9 @@ void machine_names_update(FrameTable *table);
 // was no memory to name; such a frame stands for itself. It is quick, and may be called under a lock.
 uint32_t machine_names_expand(FrameTable *table, FrameId frame, const NamedFrame **out);
 
+// Whether the calling thread is in the middle of an update. Safe in a signal handler.
+bool machine_names_is_reading_here(void);
+
 // For frame_table.c.
 void machine_names_destroy(MachineNames *names);
 
