@@ -3,6 +3,7 @@
 // Thread: any.
 #include "profiler/formats/formats.h"
 
+#include "profiler/formats/wait_formats.h"
 #include "profiler/state/options_struct.h"
 
 #include <errno.h>
@@ -21,6 +22,8 @@ Format format_of_path(const char *path) {
 static void write_report(Sink *sink, const View *view, const TychoAllocationReportOptions *options) {
     if (view_is_heap(view)) {
         heap_report_write(sink, view, options);
+    } else if (view->kind == VIEW_WAIT || view->kind == VIEW_COROUTINES) {
+        wait_report_write(sink, view, options->top);
     } else {
         top_write_cpu(sink, view, options->top);
     }
