@@ -64,6 +64,16 @@ bool input_refill(Input *input) {
     return count > 0;
 }
 
+bool input_take_rest(Input *input, SinkMemory *bytes) {
+    do {
+        size_t length = (size_t)(input->end - input->next);
+        if (bytes->length + length > INT32_MAX) return input_fail(input, "it is over the limit of 2 GiB");
+        if (sink_append_to_memory(bytes, (const char *)input->next, length) != 0) return input_fail_no_memory(input);
+        input->next = input->end;
+    } while (input_refill(input));
+    return !input_has_failed(input);
+}
+
 static bool start_reading(Input *input) {
     input->buffer = malloc(INPUT_BUFFER_BYTES + 1);
     if (input->buffer == NULL) return input_fail_no_memory(input);

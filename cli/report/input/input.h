@@ -8,6 +8,7 @@
 #define TYCHO_CLI_REPORT_INPUT_INPUT_H
 
 #include "cli/report/input/failure.h"
+#include "profiler/output/sink.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -37,6 +38,9 @@ void input_close(Input *input);
 
 // Reads on, keeping the unread bytes, which may move. Returns false if no more came.
 bool input_refill(Input *input);
+
+// Appends all that is left to `bytes`, which may be up to 2 GiB. Returns false after failing the input.
+bool input_take_rest(Input *input, SinkMemory *bytes);
 
 // The next byte, which stays unread; or INPUT_END.
 static inline int input_peek(Input *input) {

@@ -1,0 +1,137 @@
+// See noise.h.
+//
+// A cost is judged together with the rest of its profile. Both vary from run to run, and a slower machine raises both.
+// So the part of the cost's change that the rest's change predicts is taken off, as in a regression, and what is left
+// is held against the variance that is left.
+#include "cli/report/noise.h"
+
+#include <math.h>
+
+// Standard deviations, as shares of a time, of differences between the two sides that more runs do not average out.
+static const double machine_drift = 0.04;    // in the speed of the machine
+static const double function_drift = 0.02;   // in one function's speed, with the layout of code and data
+static const double unseen_machine = 0.12;   // the first of these, where there are no repeated runs to show its spread
+static const double unknown_machine = 1;     // so large that only shares count
+static const double telling_precision = 0.2; // a rest that is known less well than this says nothing of the machine
+
+// The spread of a few runs is a poor guess, so sampling theory counts for as much as this many more degrees of freedom.
+static const double theory_freedom = 4;
+
+// Of a cost and the rest of its profile.
+typedef struct Covariance {
+    double cost;
+    double both;
+    double rest;
+} Covariance;
+
+void noise_add_run(CostSums *sums, Measure cost, const RunWhole *whole) {
+    double per_clock = whole->clock_variance > 0 ? 1 / whole->clock_variance : 0;
+    sums->values += cost.value;
+    sums->squares += cost.value * cost.value;
+    sums->products += cost.value * whole->total.value;
+    sums->sampling_variances += cost.variance * (1 - cost.variance * per_clock);
+    sums->sampling_covariances += cost.variance * (1 - whole->total.variance * per_clock);
+}
+
+static Covariance from_total(double cost, double with_total, double total) {
+    return (Covariance){fmax(0, cost), with_total - cost, fmax(0, total - 2 * with_total + cost)};
+}
+
+static Covariance mix(double left_weight, Covariance left, double right_weight, Covariance right) {
+    return (Covariance){left_weight * left.cost + right_weight * right.cost,
+                        left_weight * left.both + right_weight * right.both,
+                        left_weight * left.rest + right_weight * right.rest};
+}
+
+// The variance of cost - slope * rest.
+static double variance_along(Covariance covariance, double slope) {
+    return fmax(0, covariance.cost - 2 * slope * covariance.both + slope * slope * covariance.rest);
+}
+
+static Covariance sum_sampling(const NoiseSide *side) {
+    return from_total(side->cost.sampling_variances, side->cost.sampling_covariances, side->total.sampling_variances);
+}
+
+static Covariance sum_deviations(const NoiseSide *side) {
+    double cost = side->cost.values, total = side->total.values, count = side->run_count;
+    return from_total(side->cost.squares - cost * cost / count, side->cost.products - cost * total / count,
+                      side->total.squares - total * total / count);
+}
+
+// How many standard deviations a normal variable exceeds with this chance.
+static double normal_quantile(double chance) {
+    double low = 0, high = 8;
+    for (int step = 0; step < 24; step++) {
+        double middle = (low + high) / 2;
+        *(erfc(middle / sqrt(2)) / 2 > chance ? &low : &high) = middle;
+    }
+    return high;
+}
+
+// The same quantile of Student's t, by the Cornish-Fisher expansion, which is close from five degrees of freedom on.
+static double student_quantile(double z, double freedom) {
+    double square = z * z;
+    double first = (square + 1) / 4, second = ((5 * square + 16) * square + 3) / 96;
+    double third = (((3 * square + 19) * square + 17) * square - 15) / 384;
+    return z * (1 + (first + (second + third / freedom) / freedom) / freedom);
+}
+
+typedef struct Model {
+    Covariance expected; // these two are of the difference between the sides' means
+    Covariance observed;
+    double run_quantile;
+    double drift_quantile;
+} Model;
+
+static Model make_model(const NoiseSide *before, const NoiseSide *after, double chance) {
+    double old_runs = before->run_count, new_runs = after->run_count, freedom = old_runs + new_runs - 2;
+    Model model = {.drift_quantile = normal_quantile(chance)};
+    // Without a change the two sides are alike, so each run is evidence for both.
+    double per_run = (1 / old_runs + 1 / new_runs) / (old_runs + new_runs);
+    model.expected = mix(per_run, sum_sampling(before), per_run, sum_sampling(after));
+    model.run_quantile = model.drift_quantile;
+    if (freedom == 0) return model;
+    double per_freedom = (1 / old_runs + 1 / new_runs) / freedom, all_freedom = freedom + theory_freedom;
+    model.observed = mix(per_freedom, sum_deviations(before), per_freedom, sum_deviations(after));
+    model.expected = mix(theory_freedom / all_freedom, model.expected, freedom / all_freedom, model.observed);
+    model.run_quantile = student_quantile(model.drift_quantile, all_freedom);
+    return model;
+}
+
+static double measure_noise(const Model *model, Covariance drift, double slope) {
+    double runs = fmax(variance_along(model->expected, slope), variance_along(model->observed, slope));
+    return hypot(model->run_quantile * sqrt(runs), model->drift_quantile * sqrt(variance_along(drift, slope)));
+}
+
+// How much the machine's speed may differ between the sides.
+static double estimate_machine(const Model *model, CostScope scope, bool has_repeats, double rest, double rest_change) {
+    if (scope == COST_TOTAL) return has_repeats ? machine_drift : unseen_machine;
+    // Near the root there is no rest, and a slower machine must not pass for growth there.
+    if (scope == COST_WITH_CALLEES) return unknown_machine;
+    if (sqrt(model->expected.rest) >= telling_precision * rest) return machine_drift;
+    return fmax(machine_drift, 2 * fabs(rest_change) / rest);
+}
+
+Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope scope, bool is_time, double chance) {
+    Change change = {before->cost.values / before->run_count, after->cost.values / after->run_count, 0, 0, false};
+    double raw = change.net = change.after - change.before;
+    Model model = make_model(before, after, chance);
+    double raw_noise = change.noise = measure_noise(&model, (Covariance){0}, 0);
+    if (is_time) {
+        double old_rest = before->total.values / before->run_count - change.before;
+        double new_rest = after->total.values / after->run_count - change.after;
+        double cost = (change.before + change.after) / 2, rest = fmax(0, (old_rest + new_rest) / 2);
+        bool has_repeats = before->run_count > 1 || after->run_count > 1;
+        double machine = estimate_machine(&model, scope, has_repeats, rest, new_rest - old_rest);
+        Covariance drift = mix(machine * machine, (Covariance){cost * cost, cost * rest, rest * rest},
+                               function_drift * function_drift, (Covariance){cost * cost, 0, rest * rest});
+        Covariance all = mix(1, model.expected, 1, drift);
+        double slope = rest > 0 && all.rest > 0 ? fmin(fmax(0, all.both / all.rest), cost / rest) : 0;
+        change.net = raw - slope * (new_rest - old_rest);
+        change.noise = measure_noise(&model, drift, slope);
+    }
+    // The rest may have changed in earnest, so the cost has to stand out by itself too.
+    change.is_real = change.net * raw > 0 && fabs(change.net) > change.noise && fabs(raw) > raw_noise;
+    change.net = change.net * raw <= 0 ? 0 : fabs(change.net) < fabs(raw) ? change.net : raw;
+    return change;
+}

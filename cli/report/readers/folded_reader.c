@@ -1,0 +1,219 @@
+// Reads folded stacks: "(main chunk) app.lua:1;update app.lua:12 340". See reading.h.
+//
+// The format has no unit. Tycho gives one, for all but CPU samples, in a first line that counts for nothing:
+// "(tycho kind=live unit=bytes interval=524288) 0".
+#include "cli/report/readers/reading.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+// At the usual rate this many samples take a quarter of an hour, so a larger total is more likely to be bytes.
+enum { MOST_LIKELY_SAMPLES = 1000000, USUAL_INTERVAL_NANOSECONDS = 1000000 };
+
+typedef struct CountedStack {
+    SumStack stack;
+    bool is_idle;
+    int64_t count;
+} CountedStack;
+
+typedef struct FoldedReader {
+    Reading *reading;
+    SinkMemory line;
+    uint64_t line_number;
+    TextSet labels;
+    LIST_OF(SumFrame) frames; // by label
+    LIST_OF(CountedStack) stacks;
+    ViewKind stated_kind;
+    uint32_t two_count_lines;
+    int64_t total;
+    int64_t smallest_count;
+} FoldedReader;
+
+static bool read_line(FoldedReader *reader) {
+    Input *input = reader->reading->input;
+    reader->line.length = 0;
+    reader->line_number++;
+    if (input_peek(input) == INPUT_END) return false;
+    do {
+        const char *start = (const char *)input->next;
+        size_t length = strcspn(start, "\r\n");
+        if (sink_append_to_memory(&reader->line, start, length) != 0) return input_fail_no_memory(input);
+        input->next += length;
+    } while (input->next == input->end && input_refill(input));
+    int ending = input_peek(input);
+    if (ending == '\0') return input_fail(input, "damaged: line %" PRIu64 " has a zero byte", reader->line_number);
+    if (ending != INPUT_END) input->next++;
+    if (ending == '\r' && input_peek(input) == '\n') input->next++;
+    return !input_has_failed(input);
+}
+
+static bool is_blank(char byte) {
+    return byte == ' ' || byte == '\t';
+}
+
+static size_t trim_end(const char *text, size_t length) {
+    while (length > 0 && is_blank(text[length - 1])) length--;
+    return length;
+}
+
+// Where the digits start that end the text and follow a blank; or 0.
+static size_t find_count(const char *text, size_t length) {
+    size_t start = length;
+    while (start > 0 && text[start - 1] >= '0' && text[start - 1] <= '9') start--;
+    return start > 0 && start < length && is_blank(text[start - 1]) ? start : 0;
+}
+
+// A path may have spaces. Of names, only those such as "(main chunk)" do.
+static size_t measure_name(const char *label, size_t length) {
+    const char *from = label[0] == '(' ? memchr(label, ')', length) : NULL;
+    if (from == NULL) from = label;
+    const char *space = memchr(from, ' ', length - (size_t)(from - label));
+    return space != NULL ? (size_t)(space - label) : length;
+}
+
+static SumFrame add_frame(Reading *reading, const char *label, size_t length) {
+    static const char machine_mark[] = " [native]";
+    size_t mark_length = strlen(machine_mark);
+    bool is_machine = length > mark_length && memcmp(label + length - mark_length, machine_mark, mark_length) == 0;
+    if (is_machine) length -= mark_length;
+
+    TychoFrame frame = {.kind = is_machine ? TYCHO_FRAME_MACHINE : TYCHO_FRAME_LUA};
+    size_t path_end = reading_take_position(label, length, &frame), name_end = measure_name(label, path_end);
+    // A C++ function's name has spaces of its own.
+    for (size_t i = name_end; is_machine && i < path_end; i++) {
+        if (label[i] == ' ') name_end = i;
+    }
+    if (frame.line > 0 && name_end > 0 && name_end + 1 < path_end) {
+        frame.name = reading_keep_text(reading, label, name_end);
+        frame.url = reading_keep_text(reading, label + name_end + 1, path_end - name_end - 1);
+    } else {
+        frame = (TychoFrame){.name = length > 0 ? reading_keep_text(reading, label, length) : "(anonymous)", .url = ""};
+        frame.kind = is_machine ? TYCHO_FRAME_MACHINE : reading_kind_of_name(frame.name);
+    }
+    return view_sum_add_frame(reading->sum, &frame);
+}
+
+static SumFrame find_frame(FoldedReader *reader, const char *label, size_t length) {
+    uint32_t number = text_set_add(&reader->labels, label, length);
+    if (number == NO_TEXT) input_fail_no_memory(reader->reading->input);
+    if (number == reader->frames.count) {
+        LIST_ADD(reader->reading, reader->frames, add_frame(reader->reading, label, length));
+    }
+    return number < reader->frames.count ? reader->frames.items[number] : SUM_FAILED;
+}
+
+// `text` ends in a zero.
+static bool add_stack(FoldedReader *reader, const char *text, int64_t count) {
+    CountedStack counted = {SUM_EMPTY_STACK, false, count};
+    for (bool has_more = strcmp(text, "(root)") != 0; has_more;) {
+        size_t length = strcspn(text, ";");
+        SumFrame frame = find_frame(reader, text, length);
+        if (input_has_failed(reader->reading->input)) return false;
+        counted.stack = view_sum_push(reader->reading->sum, counted.stack, (SumCall){.frame = frame});
+        has_more = text[length] != '\0';
+        if (!has_more)
+            counted.is_idle = saved_profile_is_idle(&(TychoFrame){.kind = TYCHO_FRAME_SPECIAL, .name = text});
+        text += length + has_more;
+    }
+    reader->total += count;
+    if (reader->smallest_count == 0 || count < reader->smallest_count) reader->smallest_count = count;
+    return LIST_ADD(reader->reading, reader->stacks, counted);
+}
+
+// Files that were joined with `cat` have several.
+static bool read_heading(FoldedReader *reader, const char *text) {
+    Input *input = reader->reading->input;
+    const char *name = strchr(text, '=') + 1, *interval = strstr(text, " interval=");
+    ViewKind kind = saved_profile_find_kind(name, strcspn(name, " )"));
+    if (kind == NO_KIND) return input_fail(input, "line %" PRIu64 " names an unknown kind", reader->line_number);
+    if (reader->stated_kind != NO_KIND && reader->stated_kind != kind) {
+        return input_fail(input, "line %" PRIu64 " starts a profile of another kind", reader->line_number);
+    }
+    reader->stated_kind = kind;
+    int64_t value = interval != NULL ? strtoll(strchr(interval, '=') + 1, NULL, 10) : 0;
+    reader->reading->profile->view.interval = value > 0 && value <= LARGEST_VALUE ? value : 0;
+    return true;
+}
+
+static bool take_line(FoldedReader *reader) {
+    Input *input = reader->reading->input;
+    char *text = reader->line.bytes;
+    size_t length = trim_end(text, reader->line.length);
+    if (length == 0) return true;
+    text[length] = '\0';
+    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0) text += 3;
+    text += strspn(text, " \t");
+    if (text[0] == '\0' || (text[0] == '#' && is_blank(text[1]))) return true;
+
+    length = strlen(text);
+    size_t count_start = find_count(text, length);
+    if (count_start == 0 && reader->stacks.count == 0 && strstr(input->name, ".folded") == NULL) {
+        return reading_fail_unknown_format(reader->reading);
+    }
+    if (count_start == 0) {
+        return input_fail(input, "damaged: line %" PRIu64 " does not end in a space and a whole number",
+                          reader->line_number);
+    }
+    int64_t count = strtoll(text + count_start, NULL, 10);
+    if (count > LARGEST_VALUE - reader->total) {
+        return input_fail(input, "damaged: the count on line %" PRIu64 " is too large", reader->line_number);
+    }
+    length = trim_end(text, count_start);
+    text[length] = '\0';
+    if (count == 0) return strncmp(text, "(tycho kind=", strlen("(tycho kind=")) != 0 || read_heading(reader, text);
+    reader->two_count_lines += find_count(text, length) != 0;
+    return add_stack(reader, text, count);
+}
+
+static ViewKind choose_kind(const FoldedReader *reader) {
+    const ReadingHints *hints = reader->reading->hints;
+    if (reader->stated_kind != NO_KIND) return reader->stated_kind;
+    if (hints->wanted_kind != NO_KIND) return hints->wanted_kind;
+    if (hints->others_kind == NO_KIND || hints->others_kind == VIEW_SAMPLES) return VIEW_SAMPLES;
+    if (reader->total == 0) return hints->others_kind;
+    bool fits = reader->total > MOST_LIKELY_SAMPLES ? view_kinds[hints->others_kind].unit == UNIT_BYTES
+                                                    : hints->others_kind == VIEW_CPU;
+    reader->reading->profile->has_assumed_kind = fits;
+    return fits ? hints->others_kind : VIEW_SAMPLES;
+}
+
+static bool add_costs(FoldedReader *reader) {
+    Reading *reading = reader->reading;
+    SavedProfile *profile = reading->profile;
+    ViewKind kind = profile->view.kind = choose_kind(reader);
+    int64_t scale = kind == VIEW_WAIT ? 1000 : 1;
+    if (kind == VIEW_CPU) scale = profile->view.interval > 0 ? profile->view.interval : reading->hints->sample_weight;
+    if (scale == 0) scale = USUAL_INTERVAL_NANOSECONDS;
+    if (reader->total > LARGEST_VALUE / scale) return input_fail(reading->input, "damaged: its counts are too large");
+    // No sample weighs more than the lightest stack.
+    bool has_bytes = view_is_heap(&profile->view) || (kind == VIEW_SAMPLES && reader->total > MOST_LIKELY_SAMPLES);
+    if (has_bytes && kind == VIEW_SAMPLES) profile->doubt = "they have no unit, and may be bytes: see --kind";
+    profile->sample_weight = has_bytes ? reader->smallest_count : kind == VIEW_SAMPLES;
+
+    for (uint32_t i = 0; i < reader->stacks.count; i++) {
+        const CountedStack *counted = &reader->stacks.items[i];
+        ViewCost cost = {0};
+        if (kind == VIEW_CPU) {
+            cost.values[VALUE_TICKS] = counted->count;
+            cost.values[VALUE_CPU_NANOSECONDS] = counted->is_idle ? 0 : counted->count * scale;
+        }
+        cost.values[view_kinds[kind].weight] = counted->count * scale;
+        view_sum_add_cost(reading->sum, counted->stack, &cost);
+    }
+    return true;
+}
+
+bool folded_read(Reading *reading) {
+    FoldedReader reader = {.reading = reading, .stated_kind = NO_KIND};
+    while (read_line(&reader) && take_line(&reader)) continue;
+    if (reader.stacks.count > 1 && reader.two_count_lines == reader.stacks.count) {
+        input_fail(reading->input, "its lines have two counts, as a comparison's do: give the two profiles instead");
+    }
+    bool is_read = !input_has_failed(reading->input) && add_costs(&reader);
+    free(reader.line.bytes);
+    text_set_clear(&reader.labels);
+    free(reader.frames.items);
+    free(reader.stacks.items);
+    return is_read;
+}
