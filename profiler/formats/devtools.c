@@ -123,6 +123,7 @@ static void write_description(const Writer *writer) {
     json_begin_object(json_key(json, "tycho"));
     json_string(json_key(json, "kind"), view_kinds[view->kind].name);
     json_string(json_key(json, "title"), view->title);
+    if (view->state.text[0] != '\0') json_string(json_key(json, "state"), view->state.text);
     json_integer(json_key(json, "interval"), view->interval);
     json_unsigned(json_key(json, "sampleCount"), view->sample_count);
     json_integer(json_key(json, "startUnixMicroseconds"), view->start_unix_nanoseconds / 1000);
