@@ -100,7 +100,7 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
     vm->seed = make_seed(vm);
     vm->stress = read_stress_modes();
     vm->dispatch_tables = interpreter_dispatch_tables();
-    vm->plain_dispatch = vm->dispatch_tables->plain;
+    vm->plain_dispatch = vm->switch_dispatch = vm->dispatch_tables->plain;
     atomic_init(&vm->dispatch, vm->plain_dispatch);
 
     // The main thread is a root, and stays black.
@@ -148,6 +148,7 @@ lua_State *lua_newthread(lua_State *L) {
     lua_State *state = &thread->state;
     memset(state, 0, sizeof *state);
     state->vm = vm;
+    state->epoch = vm->thread_epoch;
     state->next_thread = vm->threads;
     vm->threads = thread;
     stack_push_object(L, &thread->header);
