@@ -95,3 +95,6 @@ for number = 1, QUERY_COUNT do
     if number <= 3 then print(("  %-12s did you mean %q? First used at %s"):format(typed, word, places[1])) end
 end
 print(("Found the intended word for %d of %d mistyped queries."):format(corrected, #history))
+
+local snapshot_path = os.getenv("SEARCH_SNAPSHOT")
+if snapshot_path then require("tycho.profiler").snapshot(snapshot_path) end

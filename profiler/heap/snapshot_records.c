@@ -33,7 +33,7 @@ typedef struct Family {
     uint32_t count;          // of tables; once the common sets are taken out, of those in its rare ones
     const HeapCell *example; // of those
     KeyMask common_keys;     // the example's keys that they all have
-    uint32_t rare_set_count;
+    uint32_t most_keys;      // that one of them has
     uint32_t name;
 } Family;
 
@@ -200,7 +200,10 @@ static void judge_set(Records *records, KeySet *set) {
                    (uint32_t)__builtin_popcountll(words) < keys.count;
     if (!set->is_rare) {
         family->count -= set->count;
-    } else if (family->rare_set_count++ == 0) {
+        return;
+    }
+    if (keys.count > family->most_keys) family->most_keys = keys.count;
+    if (family->example == NULL) {
         family->example = set->example;
         family->common_keys = words;
     } else {
@@ -210,11 +213,12 @@ static void judge_set(Records *records, KeySet *set) {
     }
 }
 
-// Dictionaries have one key in common by chance, so that takes a large part of all tables.
+// Keys may be common by chance: two of a few large modules', or one of many dictionaries'.
 static bool deserves_name(const Family *family, uint32_t least_count, uint64_t table_count) {
-    int key_count = __builtin_popcountll(family->common_keys);
-    bool is_large = family->count >= RARE_DIVISOR && (uint64_t)family->count * RARE_DIVISOR >= table_count;
-    return family->count >= least_count && (key_count > 1 || (key_count == 1 && is_large));
+    uint32_t key_count = (uint32_t)__builtin_popcountll(family->common_keys);
+    if (family->count < least_count || key_count == 0) return false;
+    if (family->count < RARE_DIVISOR) return key_count > 1 && 2 * key_count >= family->most_keys;
+    return key_count > 1 || (uint64_t)family->count * RARE_DIVISOR >= table_count;
 }
 
 // How many tables a name must have, for there to be at most MAX_NAMES.

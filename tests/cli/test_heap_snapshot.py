@@ -204,6 +204,18 @@ class HeapSnapshot(CommandTest):
         counted = float(self.tycho("app.lua").output)
         self.assertEqual(sum(node.size for node in read_nodes(self.folder / "out.heapsnapshot")), counted)
 
+    def test_an_objects_size_includes_its_external_memory(self) -> None:
+        names = self.take("""
+            local profiler, Sound = require 'tycho.profiler', {}
+            profiler.set_class_external_size(Sound, 5000000)
+            texture, sound, huge = io.tmpfile(), setmetatable({}, Sound), {}
+            profiler.set_external_size(texture, 100000000)
+            profiler.set_external_size(huge, 1 << 36)
+            snapshot()""")[0]["_G"]
+        self.assertAlmostEqual(names["texture"].size, 100000000, delta=200)
+        self.assertAlmostEqual(names["sound"].size, 5000000, delta=200)
+        self.assertEqual(names["huge"].size, 2**32 - 1)
+
     def test_a_signal_takes_one_of_an_endless_loop(self) -> None:
         self.write("app.lua", "local cache = {'kept'} print 'ready' io.stdout:flush() while cache do end")
         process = self.start("--heapsnapshot-signal=SIGUSR2", "--diagnostic-dir=dumps", "app.lua")

@@ -42,9 +42,13 @@ static void add_part(Holder *holder, const Place *place) {
     if (holder->part_count < MAX_HOLDER_PARTS) holder->parts[holder->part_count++] = *place;
 }
 
-static bool is_of_threads(const HolderSearch *search, const Place *place) {
+// The name of a coroutine says where it waits, and that of the first object with a class says what is being kept.
+static bool is_worth_naming(const HolderSearch *search, const Holder *holder, const Place *place) {
     Side side = place_larger_side(place);
-    return object_graph_is_thread(search->holders->finder.trees[side]->graph, place->sides[side].largest);
+    const ObjectGraph *graph = search->holders->finder.trees[side]->graph;
+    uint32_t object = place->sides[side].largest;
+    bool has_class = graph->objects[object].kind == OBJECT_NAMED && !object_graph_is_unnamed_table(graph, object);
+    return object_graph_is_thread(graph, object) || (has_class && holder->part_count == 0);
 }
 
 static int compare_places_by_growth(const void *left, const void *right) {
@@ -54,13 +58,12 @@ static int compare_places_by_growth(const void *left, const void *right) {
 }
 
 // Adds the last place on the way down that still has most of the holder, and the large places just below that.
-// Coroutines on the way are added too, for their names say where they wait.
 static void find_parts(HolderSearch *search, Holder *holder, const Place *place, bool is_holder) {
     Division division = divide(search, place);
     if (division.count == 0) return;
     qsort(division.places, division.count, sizeof(Place), compare_places_by_growth);
     bool goes_on = share_of(holder, &division.places[0]) >= most_of_holder;
-    if (!is_holder && (!goes_on || is_of_threads(search, place))) add_part(holder, place);
+    if (!is_holder && (!goes_on || is_worth_naming(search, holder, place))) add_part(holder, place);
     if (goes_on) find_parts(search, holder, &division.places[0], false);
     for (uint32_t index = goes_on ? 1 : 0; index < division.count; index++) {
         if (share_of(holder, &division.places[index]) * PART_DIVISOR >= 1) add_part(holder, &division.places[index]);
@@ -70,12 +73,23 @@ static void find_parts(HolderSearch *search, Holder *holder, const Place *place,
 
 // ---- Holders ----
 
-// `fold` is the [*] of a place with one object, and otherwise NULL.
-static void add_holder(HolderSearch *search, Holder holder, const Place *fold) {
-    if (fold == NULL) {
-        find_parts(search, &holder, &holder.place, true);
-    } else if (share_of(&holder, fold) * PART_DIVISOR >= 1) {
-        find_parts(search, &holder, fold, false);
+// A table's [*] and its keys are its contents, and no holders of their own.
+static bool is_contents(const HolderSearch *search, const Division *division, uint32_t index) {
+    const Place *place = &division->places[index];
+    if (index == 0 || place_is_one_object(place)) return index == 0;
+    const PathTree *tree = search->holders->finder.trees[place_larger_side(place)];
+    Reference step = path_tree_step(tree, place->sides[place_larger_side(place)].largest);
+    return step.kind == REFERENCE_INTERNAL && graph_text_is(object_graph_text(tree->graph, step.name), "(key)");
+}
+
+// `division` is that of the holder's place, or empty if it has not been divided.
+static void add_holder(HolderSearch *search, Holder holder, const Division *division) {
+    if (division->count == 0) find_parts(search, &holder, &holder.place, true);
+    for (uint32_t index = 0; index < division->count; index++) {
+        const Place *place = &division->places[index];
+        if (is_contents(search, division, index) && share_of(&holder, place) * PART_DIVISOR >= 1) {
+            find_parts(search, &holder, place, false);
+        }
     }
     Holders *holders = search->holders;
     Holder *grown = grow_array(holders->holders, holders->count, &holders->capacity, sizeof *grown);
@@ -93,17 +107,16 @@ static Taken search_place(HolderSearch *search, const Place *place, bool is_root
     Division division = place_is_one_object(place) ? divide(search, place) : (Division){0};
     uint32_t first_below = search->holders->count;
     Taken taken = {0};
-    for (uint32_t index = 1; index < division.count; index++) {
+    for (uint32_t index = 0; index < division.count; index++) {
         if (place_bytes(&division.places[index]) < search->least_bytes) continue;
+        if (!is_root && is_contents(search, &division, index)) continue;
         Taken below = search_place(search, &division.places[index], false);
         for (Side side = 0; side < SIDE_COUNT; side++) taken.bytes[side] += below.bytes[side];
     }
     Holder holder = {.place = *place, .has_holders_below = search->holders->count > first_below};
     for (Side side = 0; side < SIDE_COUNT; side++) holder.bytes[side] = place->sides[side].bytes - taken.bytes[side];
-    if (is_root && division.count > 0 && place_bytes(&division.places[0]) >= search->least_bytes) {
-        search_place(search, &division.places[0], false);
-    } else if (!is_root && llabs(holder_growth(&holder)) >= search->least_bytes) {
-        add_holder(search, holder, division.places);
+    if (!is_root && llabs(holder_growth(&holder)) >= search->least_bytes) {
+        add_holder(search, holder, &division);
         for (Side side = 0; side < SIDE_COUNT; side++) taken.bytes[side] = place->sides[side].bytes;
     }
     free(division.places);

@@ -10,7 +10,7 @@
 
 #include "cli/report/snapshot/places.h"
 
-enum { MAX_HOLDER_PARTS = 4 };
+enum { MAX_HOLDER_PARTS = 5 };
 
 typedef struct Holder {
     Place place;

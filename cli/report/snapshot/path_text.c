@@ -52,16 +52,6 @@ static void write_quoted_key(Sink *sink, GraphText key) {
     sink_text(sink, at < key.length ? "...\"]" : "\"]");
 }
 
-// Tycho puts its own words in brackets, to tell them from the program's. Here the arrow does that.
-static void write_label(Sink *sink, GraphText label) {
-    if (label.length > 2 && label.length < LONGEST_KEY && label.bytes[0] == '(' &&
-        label.bytes[label.length - 1] == ')') {
-        text_write_printable(sink, label.bytes + 1, label.length - 2);
-    } else {
-        text_write_limited(sink, label.bytes, LONGEST_KEY);
-    }
-}
-
 static void write_key(Sink *sink, const ObjectGraph *graph, Step step, bool is_first) {
     Reference reference = graph->references[step.reference];
     if (step.flags & PATH_IS_FOLDED) {
@@ -90,7 +80,7 @@ static void write_step(Sink *sink, const ObjectGraph *graph, Step step, bool is_
         text_write_limited(sink, object_graph_text(graph, reference.name).bytes, LONGEST_KEY);
     } else if (reference.kind == REFERENCE_INTERNAL) {
         sink_text(sink, arrow);
-        write_label(sink, object_graph_text(graph, reference.name));
+        text_write_limited(sink, object_graph_text(graph, reference.name).bytes, LONGEST_KEY);
     } else {
         write_key(sink, graph, step, is_first);
     }

@@ -10,9 +10,6 @@
 
 enum { COLUMN_WIDTH = 11, SHARE_WIDTH = 7, LONGEST_GROUP_NAME = 200 };
 
-// A holder that shares less than this part of its memory gets no line about it.
-enum { SHARED_DIVISOR = 10 };
-
 typedef struct Report {
     Sink *sink;
     const SnapshotReportOptions *options;
@@ -119,6 +116,13 @@ static void start_detail(const Report *report, const char *size) {
     sink_format(report->sink, "    %s ", size);
 }
 
+// In a comparison it is the growth that matters, and what a holder shares may have been there all along.
+static bool shares_much(const Report *report, const Holder *holder, int64_t shared) {
+    int64_t bytes = holder->bytes[SIDE_AFTER];
+    if (shared == 0 || shared < bytes / 10 || holder_growth(holder) < 0) return false;
+    return !report->analysis.is_comparison || shared >= bytes / 2 || holder_growth(holder) > bytes - shared;
+}
+
 static void write_holder(const Report *report, uint32_t number) {
     const Analysis *analysis = &report->analysis;
     const Holder *holder = &analysis->holders.holders[number];
@@ -141,7 +145,7 @@ static void write_holder(const Report *report, uint32_t number) {
         write_place(report, part, "");
     }
     int64_t shared = holder->bytes[SIDE_AFTER] - sharing->retained_bytes;
-    if (sharing->sharer.bytes == 0 || shared < holder->bytes[SIDE_AFTER] / SHARED_DIVISOR) return;
+    if (sharing->sharer.bytes == 0 || !shares_much(report, holder, shared)) return;
     start_detail(report, text_bytes((double)shared).text);
     sink_text(sink, "is also held from elsewhere, such as ");
     path_write_alike(sink, &analysis->trees[SIDE_AFTER], sharing->sharer.first, sharing->sharer.last);
