@@ -118,7 +118,7 @@ class Collectors(ScrapeTest):
         self.assertGreater(self.scrape(url, "allocs").totals("alloc_space")["keep"], 24 << 20)
         self.assertTrue(self.scrape(url, "profile?seconds=1").samples)
 
-    def test_the_profiles_that_only_go_has_are_empty(self) -> None:
+    def test_gos_other_profiles_are_empty_without_coroutines(self) -> None:
         url = self.serve(BUSY, "--pprof=0")[1]
         contention = ["contentions/count", "delay/nanoseconds"]
         for route, types in (("goroutine", ["goroutine/count"]), ("block", contention), ("mutex", contention)):

@@ -6,6 +6,7 @@
 #include "lauxlib.h"
 
 #include "inspector/devtools/domains/domains.h"
+#include "profiler/wait/recorder.h"
 #include "tests/no_memory/inspector/link.h"
 #include "tests/no_memory/refusals.h"
 
@@ -103,6 +104,9 @@ static const Route routes[] = {
     {"/debug/pprof/heap", 200, "inuse_space"},
     {"/debug/pprof/allocs", 200, "alloc_space"},
     {"/debug/pprof/profile?seconds=3600", 200, "nanoseconds"},
+    {"/debug/pprof/goroutine", 200, "goroutine"},
+    {"/debug/pprof/goroutine?debug=1", 200, "total 0"},
+    {"/debug/pprof/block?seconds=3600", 200, "delay"},
     {"/nowhere", 404, "no such route"},
 };
 
@@ -220,9 +224,13 @@ static void try_starting(void) {
 
 static const Route *route;
 
-// A CPU profile is sent early when its state leaves the server.
+static bool is_recording(lua_State *L) {
+    return Tycho_GetSamplerInterval(L) != 0 || wait_recorder_watch(wait_recorder_open(profiler_find(L)))->is_on;
+}
+
+// A profile of some seconds is sent early when its state leaves the server.
 static void cut_scrape_short(const Link *link) {
-    for (int tries = 0; Tycho_GetSamplerInterval(link->L) == 0; tries++) {
+    for (int tries = 0; !is_recording(link->L); tries++) {
         REQUIRE(tries < PATIENCE_MILLISECONDS, "the recording does not start");
         if (poll(&(struct pollfd){link->descriptor, POLLIN, 0}, 1, 1) > 0) return;
     }
