@@ -3,6 +3,7 @@
 
 #include "base/fork.h"
 #include "base/thread.h"
+#include "profiler/malloc/fork_gate.h"
 #include "profiler/malloc/patching.h"
 #include "profiler/malloc/thread_sampler.h"
 #include "profiler/malloc/watched_blocks.h"
@@ -22,19 +23,23 @@ static void unlock_subscriptions(void) {
     mutex_unlock(&lock);
 }
 
-// The host's own fork handlers may call malloc while all of Tycho's locks are held.
+// The thread stays busy, since the host's own fork handlers may call malloc while all of Tycho's locks are held.
 static void lock_for_fork(void) {
     lock_subscriptions();
-    watched_blocks_lock();
+    fork_gate_close();
 }
 
 static void unlock_after_fork(void) {
-    watched_blocks_unlock();
+    fork_gate_open();
     unlock_subscriptions();
+    thread_sampler_report_deferred();
 }
 
-// Or the children of one parent would all sample the same blocks.
 static void reset_in_child(void) {
+    fork_gate_reset_in_child();
+    watched_blocks_reset_in_child();
+    patching_reset_in_child();
+    // Or the children of one parent would all sample the same blocks.
     thread_sampler.random_state = 0;
     thread_sampler.interval_bytes = 0;
 }

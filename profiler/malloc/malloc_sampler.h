@@ -23,6 +23,8 @@ typedef struct MallocSample {
 // then an allocation. They may use malloc, which is not sampled meanwhile, and need not keep errno. The host's signals
 // are held back, unless an interval is under 1 KiB. A call may still come just after the last subscriber has left.
 //
+// Neither is called during a fork.
+//
 // The thread may hold any lock, the loader's too, so they must not call the loader. Any lock that they take must be one
 // whose holders wait for nothing else, and allocate only by calling malloc, calloc, realloc or strdup themselves, or
 // while paused.

@@ -18,4 +18,6 @@ void patching_end(void);
 // For an allocation of a thread that has `load_checks` left.
 void patching_check_for_load(void);
 
+void patching_reset_in_child(void);
+
 #endif

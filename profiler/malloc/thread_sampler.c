@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/thread.h"
+#include "profiler/malloc/fork_gate.h"
 #include "profiler/malloc/hooks.h"
 #include "profiler/malloc/patching.h"
 #include "profiler/malloc/watched_blocks.h"
@@ -71,16 +72,28 @@ static double draw_max_interval(ThreadSampler *thread, size_t bytes, uint64_t in
     return fmax((double)interval, (double)bytes / -log1p(-draw_uniform(thread) * chance));
 }
 
+// Tells the listener of `id`, unless that is 0, and of the frees that a fork has held up.
+static void tell_of_frees(MallocBlockId id) {
+    if (!fork_gate_enter()) {
+        // The fork may have ended before it could see this one.
+        if (id == 0 || !watched_blocks_defer(id) || !fork_gate_enter()) return;
+        id = 0;
+    }
+    const MallocListener *told = listener;
+    if (id != 0) told->on_free(id);
+    while ((id = watched_blocks_take_deferred()) != 0) told->on_free(id);
+    fork_gate_leave();
+}
+
 static void forget(void *block) {
     MallocBlockId id = watched_blocks_take(block);
-    if (id != 0) atomic_load(&listener)->on_free(id);
+    if (id != 0) tell_of_frees(id);
 }
 
 // Apart, so that only a sample takes this much of the thread's stack.
 static NEVER_INLINE void report_sample(void *block, size_t bytes, uint64_t interval) {
     BusySpan span;
     begin_busy(&span);
-    const MallocListener *told = listener;
 
     // An address that is still watched was freed by code that no hook sees.
     forget(block);
@@ -91,8 +104,12 @@ static NEVER_INLINE void report_sample(void *block, size_t bytes, uint64_t inter
                            .bytes = bytes,
                            .max_interval_bytes = draw_max_interval(&thread_sampler, bytes, interval),
                            .stack = &stack};
-    // A block that cannot be watched must not seem to live for ever.
-    if (told->on_sample(&sample) && !watched_blocks_add(block, sample.block)) told->on_free(sample.block);
+    if (fork_gate_enter()) {
+        const MallocListener *told = listener;
+        // A block that cannot be watched must not seem to live for ever.
+        if (told->on_sample(&sample) && !watched_blocks_add(block, sample.block)) told->on_free(sample.block);
+        fork_gate_leave();
+    }
     end_busy(&span);
 }
 
@@ -149,15 +166,19 @@ MallocBlockId thread_sampler_take(void *block) {
 void thread_sampler_report_free(MallocBlockId id) {
     BusySpan span;
     begin_busy(&span);
-    atomic_load(&listener)->on_free(id);
+    tell_of_frees(id);
     end_busy(&span);
 }
 
 void thread_sampler_put_back(void *block, MallocBlockId id) {
     BusySpan span;
     begin_busy(&span);
-    if (!watched_blocks_add(block, id)) atomic_load(&listener)->on_free(id);
+    if (!watched_blocks_add(block, id)) tell_of_frees(id);
     end_busy(&span);
+}
+
+void thread_sampler_report_deferred(void) {
+    if (watched_blocks_has_deferred()) thread_sampler_report_free(0);
 }
 
 void malloc_sampler_pause(void) {

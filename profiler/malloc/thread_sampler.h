@@ -64,4 +64,7 @@ COLD MallocBlockId thread_sampler_take(void *block);
 COLD void thread_sampler_report_free(MallocBlockId id);
 COLD void thread_sampler_put_back(void *block, MallocBlockId id);
 
+// Tells the listener of the frees that a fork has held up.
+void thread_sampler_report_deferred(void);
+
 #endif

@@ -2,6 +2,7 @@
 #include "profiler/malloc/watched_blocks.h"
 
 #include "base/address_map.h"
+#include "base/grow.h"
 #include "base/hash.h"
 #include "base/thread.h"
 
@@ -11,9 +12,28 @@ enum { LARGE_FILTER_BITS = 20, SERIAL_SHIFT = 48 };
 FilterCounter watched_blocks_small_filter[1 << SMALL_FILTER_BITS];
 static FilterCounter large_filter[1 << LARGE_FILTER_BITS];
 
-static Mutex lock; // guards these two, and changes to the filters
+static Mutex lock; // guards what follows, and changes to the filters
+static atomic_bool is_changing;
 static AddressMap serials;
 static bool is_set_open;
+static MallocBlockId *deferred;
+static _Atomic uint32_t deferred_count;
+static uint32_t deferred_capacity;
+
+static void begin_change(void) {
+    mutex_lock(&lock);
+    is_changing = true;
+}
+
+static void end_change(void) {
+    is_changing = false;
+    mutex_unlock(&lock);
+}
+
+static void drop_deferred(void) {
+    deferred = NULL;
+    deferred_count = deferred_capacity = 0;
+}
 
 static FilterCounter *large_counter(uintptr_t address) {
     return &large_filter[hash_mix(address, HASH_MULTIPLIER) & ((1 << LARGE_FILTER_BITS) - 1)];
@@ -38,11 +58,11 @@ MallocBlockId watched_blocks_make_id(const void *block) {
 
 bool watched_blocks_add(const void *block, MallocBlockId id) {
     uintptr_t address = (uintptr_t)block;
-    mutex_lock(&lock);
+    begin_change();
     size_t count_before = serials.count;
     bool is_added = is_set_open && address_map_put(&serials, address, (uint32_t)((id ^ address) >> SERIAL_SHIFT));
     if (serials.count > count_before) change_counters(address, 1);
-    mutex_unlock(&lock);
+    end_change();
     return is_added;
 }
 
@@ -50,15 +70,15 @@ MallocBlockId watched_blocks_take(const void *block) {
     if (!watched_blocks_may_hold(block)) return 0;
     uintptr_t address = (uintptr_t)block;
     uint32_t serial;
-    mutex_lock(&lock);
+    begin_change();
     bool is_found = address_map_take(&serials, address, &serial);
     if (is_found) change_counters(address, -1);
-    mutex_unlock(&lock);
+    end_change();
     return is_found ? address ^ (uint64_t)serial << SERIAL_SHIFT : 0;
 }
 
 void watched_blocks_set_open(bool is_open) {
-    mutex_lock(&lock);
+    begin_change();
     is_set_open = is_open;
     if (!is_open) {
         for (size_t slot = 0; slot < serials.capacity; slot++) {
@@ -67,14 +87,40 @@ void watched_blocks_set_open(bool is_open) {
             *large_counter(serials.keys[slot]) = 0;
         }
         address_map_clear(&serials);
+        free(deferred);
+        drop_deferred();
     }
-    mutex_unlock(&lock);
+    end_change();
 }
 
-void watched_blocks_lock(void) {
-    mutex_lock(&lock);
+bool watched_blocks_defer(MallocBlockId id) {
+    begin_change();
+    MallocBlockId *grown = grow_array(deferred, deferred_count, &deferred_capacity, sizeof id);
+    if (grown != NULL) {
+        deferred = grown;
+        deferred[deferred_count++] = id;
+    }
+    end_change();
+    return grown != NULL;
 }
 
-void watched_blocks_unlock(void) {
-    mutex_unlock(&lock);
+bool watched_blocks_has_deferred(void) {
+    return deferred_count > 0;
+}
+
+MallocBlockId watched_blocks_take_deferred(void) {
+    if (!watched_blocks_has_deferred()) return 0;
+    begin_change();
+    MallocBlockId id = deferred_count > 0 ? deferred[--deferred_count] : 0;
+    end_change();
+    return id;
+}
+
+// What another thread had half changed is abandoned. The child's recordings start empty anyway.
+void watched_blocks_reset_in_child(void) {
+    lock = (Mutex){0};
+    if (!is_changing) return;
+    serials = (AddressMap){0};
+    drop_deferred();
+    is_changing = false;
 }

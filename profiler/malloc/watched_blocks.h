@@ -2,7 +2,7 @@
 // answer for nearly all that were not sampled.
 //
 // Thread: any. Those functions that take the lock are for a thread whose ThreadSampler is busy, as they call free.
-// Invariant: a filter's counter is the number of watched blocks that hash to it, or has stuck at its highest value.
+// Invariant: a filter's counter is the number of watched blocks that hash to it, or has stuck at a higher value.
 #ifndef TYCHO_PROFILER_MALLOC_WATCHED_BLOCKS_H
 #define TYCHO_PROFILER_MALLOC_WATCHED_BLOCKS_H
 
@@ -40,8 +40,13 @@ MallocBlockId watched_blocks_take(const void *block);
 // Closing the set empties it.
 void watched_blocks_set_open(bool is_open);
 
-// For fork.
-void watched_blocks_lock(void);
-void watched_blocks_unlock(void);
+// Keep the ids of freed blocks that the listener cannot be told of yet. The first returns false if there is no memory,
+// and the second gives 0 when none is left.
+bool watched_blocks_defer(MallocBlockId id);
+MallocBlockId watched_blocks_take_deferred(void);
+bool watched_blocks_has_deferred(void);
+
+// The lock is not held across fork, which no free may wait for.
+void watched_blocks_reset_in_child(void);
 
 #endif

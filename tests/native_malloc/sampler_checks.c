@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -235,7 +236,7 @@ static void check_other_threads(void) {
     dlclose(handle);
 }
 
-static void *allocate_as_tycho(void *unused) {
+static void *allocate_and_free(void *unused) {
     shared_module->release(PLAIN_FORM, shared_module->allocate(PLAIN_FORM, 7001), 7001);
     return unused;
 }
@@ -245,13 +246,13 @@ static void check_own_threads_and_pauses_are_left_out(void) {
     shared_module = open_module("c_now", RTLD_NOW, &handle);
     start(1);
     OsThread thread;
-    REQUIRE(os_thread_start(&thread, "test", allocate_as_tycho, NULL));
+    REQUIRE(os_thread_start(&thread, "test", allocate_and_free, NULL));
     os_thread_join(thread);
     malloc_sampler_pause();
-    allocate_as_tycho(NULL);
+    allocate_and_free(NULL);
     malloc_sampler_resume();
     REQUIRE(has_heard(7001, 0, 0));
-    allocate_as_tycho(NULL);
+    allocate_and_free(NULL);
     REQUIRE(has_heard(7001, 1, 0));
     stop();
     dlclose(handle);
@@ -370,6 +371,47 @@ static void allocate_in_fork_handler(void) {
     free(strdup("while Tycho holds its locks"));
 }
 
+static pthread_mutex_t host_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool is_forking;
+
+static void lock_host(void) {
+    is_forking = true;
+    pthread_mutex_lock(&host_lock);
+}
+
+static void unlock_host(void) {
+    is_forking = false;
+    pthread_mutex_unlock(&host_lock);
+}
+
+static void *work_under_host_lock(void *block) {
+    pthread_mutex_lock(&host_lock);
+    pthread_barrier_wait(&turn);
+    while (!is_forking) sched_yield();
+    shared_module->release(PLAIN_FORM, block, 13001);
+    for (int count = 0; count < 1000; count++) allocate_and_free(NULL);
+    REQUIRE(dlsym(RTLD_DEFAULT, "malloc") != NULL);
+    pthread_mutex_unlock(&host_lock);
+    return NULL;
+}
+
+// The host's handler runs after Tycho's, and waits for a thread that calls every kind of hook.
+static void check_no_hook_waits_for_a_fork_that_waits_for_it(void) {
+    void *handle;
+    shared_module = open_module("c_now", RTLD_NOW, &handle);
+    start(1);
+    pthread_t thread;
+    pthread_barrier_init(&turn, NULL, 2);
+    REQUIRE(pthread_create(&thread, NULL, work_under_host_lock, shared_module->allocate(PLAIN_FORM, 13001)) == 0);
+    pthread_barrier_wait(&turn);
+    pid_t child = fork();
+    if (child == 0) _exit(0);
+    REQUIRE(has_heard(13001, 1, 0));
+    REQUIRE(waitpid(child, NULL, 0) == child && pthread_join(thread, NULL) == 0);
+    stop();
+    dlclose(handle);
+}
+
 static void check_fork(void) {
     void *handle;
     const Module *module = open_module("c_now", RTLD_NOW, &handle);
@@ -420,6 +462,7 @@ static void check_estimates(void) {
 int main(int count, char **arguments) {
     REQUIRE(count == 1 || dlsym(RTLD_DEFAULT, arguments[1]) != NULL);
     pthread_atfork(allocate_in_fork_handler, allocate_in_fork_handler, allocate_in_fork_handler);
+    pthread_atfork(lock_host, unlock_host, unlock_host);
     check_each_form_in_each_kind_of_library();
     check_unloading_and_loading_again();
     check_slots_and_protections_come_back();
@@ -432,6 +475,7 @@ int main(int count, char **arguments) {
     check_a_library_keeps_its_own_allocator();
     check_the_program_itself();
     check_fork();
+    check_no_hook_waits_for_a_fork_that_waits_for_it();
     check_estimates();
     return 0;
 }
