@@ -136,6 +136,8 @@ function CpuProfile:cache_sites() end
 ---@field stack_table_size? integer  how many frames the stack table holds; 262144 by default
 ---@field seed? integer  makes the choice of samples repeatable
 ---@field allocated? boolean  shows all that was allocated, instead of what is still live
+---@field peak? boolean  shows what was live when the heap was largest; not with `allocated`
+---@field native? boolean  samples malloc too, and puts C frames in the stacks
 
 ---Starts a heap recording, beside any others.
 ---@param title? string
@@ -211,12 +213,19 @@ function HeapProfile:report(top) end
 ---@field allocated_bytes integer
 ---@field live_bytes integer
 
+---@alias tycho.MemoryKind "lua"|"native"|"external"
+
 ---@class tycho.HeapSummary: tycho.HeapCounts
 ---@field title string
 ---@field start_us integer
 ---@field end_us integer
 ---@field interval_bytes integer
 ---@field allocated boolean
+---@field peak boolean
+---@field native boolean
+---@field peak_us? integer  when the peak was
+---@field peak_bytes? integer  its size, with what is older than the recording
+---@field by_memory table<tycho.MemoryKind, tycho.HeapCounts>  the parts of the counts
 ---@field unique_stacks integer
 ---@field dropped_stacks integer  samples whose stack did not fit; they are under (dropped)
 ---@field lost_samples integer  samples that there was no memory to follow; they count as freed
@@ -236,7 +245,14 @@ function HeapProfile:summary() end
 ---@return tycho.HeapNode[] # by id; the root is first
 function HeapProfile:nodes() end
 
----@return { ordinal: integer, node_id: integer, bytes: integer, scaled_bytes: integer }[] # the live sampled blocks
+---@class tycho.HeapSample
+---@field ordinal integer
+---@field node_id integer
+---@field bytes integer
+---@field scaled_bytes integer
+---@field memory tycho.MemoryKind
+
+---@return tycho.HeapSample[] # the live sampled blocks
 function HeapProfile:samples() end
 
 ---@class tycho.StackFrame: tycho.Function
@@ -244,6 +260,7 @@ function HeapProfile:samples() end
 
 ---@class tycho.AllocationSite: tycho.HeapCounts
 ---@field tag string
+---@field memory tycho.MemoryKind
 ---@field node_id integer
 ---@field stack tycho.StackFrame[]  the innermost first
 
