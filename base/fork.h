@@ -8,14 +8,13 @@
 
 // In the order of their locks: one that holds an earlier party's lock may take a later one's.
 typedef enum {
-    FORK_LOADER,
     FORK_SESSIONS,
     FORK_SERVERS,
     FORK_STACK_SHOTS,
+    FORK_MALLOC_SAMPLER, // before those whose locks its listener takes
     FORK_SAMPLER,
     FORK_PROFILERS,
     FORK_NATIVE_HEAP,
-    FORK_MALLOC_SAMPLER,
     FORK_PARTY_COUNT
 } ForkParty;
 
