@@ -13,6 +13,7 @@ Groups:
   native    what --cpu-prof-native and --heap-prof-native cost: on programs, on SQLite, and for each malloc
   states    what --cpu-prof costs on one core and on two, with one state and with a thousand
   snapshot  a heap snapshot of a million objects, against Node's
+  holders   tycho-report on snapshots of five million objects
   scrape    the longest pause that a heap scrape causes, for each kind of large heap
   scaling   time and memory for ten times the work
   growth    likewise for huge expressions and data files, colliding keys and long chains, up to a million
@@ -28,6 +29,7 @@ from native_stacks import report_native_stacks
 from profilers import report_accuracy, report_overhead, report_scrape, report_snapshot, report_states
 from race import BenchmarkError, Result, race, run, run_with_memory
 from settings import BENCH, Settings, check_host_libraries
+from snapshot_report import report_holders
 from table import Table
 
 LUA = ["lua5.4"]
@@ -195,6 +197,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "overhead": (report_overhead, []),
     "states": (report_states, []),
     "snapshot": (report_snapshot, []),
+    "holders": (report_holders, []),
     "scrape": (report_scrape, ["scrape-" + kind for kind in SCRAPE_KINDS]),
     "scaling": (report_scaling, []),
     "growth": (report_growth, []),
