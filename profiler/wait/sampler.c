@@ -5,7 +5,8 @@
 #include "base/hash.h"
 
 enum {
-    // A read is charged some forty times what it takes. Timing it instead would charge for the system's preemptions.
+    // A read is charged thirty or more times what it takes. Timing it instead would charge for the system's
+    // preemptions.
     CHARGE_PER_FRAME_NANOSECONDS = 1500,
     FRAMES_OF_OVERHEAD = 3,
     PERIOD_NANOSECONDS = NANOSECONDS_PER_MILLISECOND,

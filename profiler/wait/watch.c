@@ -10,6 +10,8 @@
 // The number of a coroutine for whose waiter there was no memory. Its wait is counted, without a time or a stack.
 #define NO_WAITER UINT32_MAX
 
+enum { CACHED_STACK_COUNT = 256 };
+
 static int64_t later(int64_t left, int64_t right) {
     return left > right ? left : right;
 }
@@ -78,6 +80,12 @@ static void on_free(void *context, lua_State *coroutine, uint32_t *number) {
 // Gives the waiter its stack, unless it has it. Returns how many frames that took reading.
 static NEVER_INLINE size_t read_stack(WaitWatch *watch, Waiter *waiter, lua_State *coroutine) {
     if (stack_of(waiter) != STACK_EMPTY) return 0;
+    StackKey key = observe_find_stack_key(coroutine);
+    CachedStack *cached = &watch->cache[key.key % CACHED_STACK_COUNT];
+    if (key.key != 0 && cached->key == key.key) {
+        set_wait(waiter, since_of(waiter), cached->stack);
+        return key.depth;
+    }
     YieldStack stack;
     yield_stack_read(&stack, watch->profiler, coroutine);
     int host_error = errno;
@@ -85,6 +93,7 @@ static NEVER_INLINE size_t read_stack(WaitWatch *watch, Waiter *waiter, lua_Stat
     set_wait(waiter, since_of(waiter), stack_table_add(watch->stacks, stack.frames, stack.lines, stack.count));
     mutex_unlock(&watch->profiler->lock);
     errno = host_error;
+    if (key.key != 0 && stack_of(waiter) != STACK_DROPPED) *cached = (CachedStack){key.key, stack_of(waiter)};
     return stack.depth;
 }
 
@@ -248,7 +257,9 @@ bool wait_watch_add_recording(WaitWatch *watch, WaitRecording *recording) {
     recording->started_at = clock_now_nanoseconds();
     atomic_store(&watch->latest_start, recording->started_at);
     if (!is_on(watch)) {
-        if ((watch->stacks = stack_table_create(WAIT_STACK_TABLE_SIZE)) == NULL) return false;
+        if (watch->stacks == NULL) watch->stacks = stack_table_create(WAIT_STACK_TABLE_SIZE);
+        if (watch->cache == NULL) watch->cache = calloc(CACHED_STACK_COUNT, sizeof *watch->cache);
+        if (watch->stacks == NULL || watch->cache == NULL) return false;
         watch->started_at = recording->started_at;
         wait_sampler_start(&watch->sampler, watch->started_at);
         atomic_store(&watch->is_on, true);
@@ -262,7 +273,9 @@ void wait_watch_end(WaitWatch *watch) {
     atomic_store(&watch->is_on, false);
     stack_table_destroy(watch->stacks);
     free(watch->waiters);
+    free(watch->cache);
     watch->stacks = NULL;
+    watch->cache = NULL;
     watch->waiters = NULL;
     watch->waiter_count = watch->waiter_capacity = watch->first_free = 0;
 }

@@ -40,6 +40,12 @@ typedef struct Waiter {
     bool last_wait_was_short;
 } Waiter;
 
+// A stack that was read lately.
+typedef struct CachedStack {
+    uint64_t key;
+    StackId stack;
+} CachedStack;
+
 typedef struct WaitWatch {
     Profiler *profiler;
     atomic_bool is_on; // any thread may switch it on
@@ -47,6 +53,7 @@ typedef struct WaitWatch {
     _Atomic int64_t latest_start; // of a recording
     WaitRecording *recordings;
     StackTable *stacks;
+    CachedStack *cache; // by key
     Waiter *waiters;
     uint32_t waiter_count;
     uint32_t waiter_capacity;

@@ -54,6 +54,24 @@ uint32_t *observe_coroutine_number(lua_State *coroutine) {
     return &coroutine->observer_number;
 }
 
+StackKey observe_find_stack_key(const lua_State *coroutine) {
+    StackKey result = {.key = 1};
+    Frame frame = frame_top(coroutine);
+    do {
+        const Value *function = frame_function(&frame);
+        if (function->tag == TAG_LUA_CLOSURE) {
+            result.key = hash_mix(result.key + frame_prototype(&frame)->id, HASH_MULTIPLIER) + frame_offset(&frame);
+        } else if (function->tag == TAG_BUILTIN) {
+            result.key += function->as.bits;
+        } else if (function->tag != TAG_INTERNAL) {
+            return (StackKey){0};
+        }
+        result.key = hash_mix(result.key, HASH_MULTIPLIER);
+        result.depth++;
+    } while (frame_step_out(&frame));
+    return result;
+}
+
 bool observe_has_coroutines(lua_State *L) {
     return L->vm->threads != NULL || observe_is_waiting(vm_main_thread(L->vm));
 }

@@ -25,6 +25,15 @@ void observe_report_waits(Observation *observation, bool reports);
 bool observe_is_waiting(const lua_State *coroutine);
 uint32_t *observe_coroutine_number(lua_State *coroutine);
 
+// Stands for the stack of a waiting coroutine, for much less than reading it costs. The key is 0 if the stack has a C
+// function other than a builtin, since more than its address goes into the name of that.
+typedef struct StackKey {
+    uint64_t key;
+    size_t depth;
+} StackKey;
+
+StackKey observe_find_stack_key(const lua_State *coroutine);
+
 bool observe_has_coroutines(lua_State *L);
 
 // Visits the waiting coroutines that the collector has not found dead.
