@@ -327,7 +327,7 @@ static void write_legend(const Painter *painter) {
     if (painter->baseline != NULL) {
         x = write_legend_entry(sink, x, gain_colour, "grew", "");
         x = write_legend_entry(sink, x, loss_colour, "shrank", "");
-        x = write_legend_entry(sink, x, other_colour, "the same, or within the noise", "");
+        x = write_legend_entry(sink, x, other_colour, "the same, or within the noise of sampling", "");
     } else {
         bool is_native = view_has_machine_frames(painter->view);
         x = write_legend_entry(sink, x, lua_colour, "Lua", "");
@@ -349,7 +349,8 @@ static void write_heading(Painter *painter) {
     SinkMemory heading = {0};
     sink_to_memory(&painter->text, &heading);
     if (painter->baseline != NULL) {
-        sink_format(&painter->text, "%ss compared: ", view_is_heap(painter->view) ? "Heap profile" : "Profile");
+        ViewKind kind = painter->view->kind;
+        sink_format(&painter->text, "%s compared: ", kind == VIEW_CPU ? "CPU time" : view_kinds[kind].title);
         write_change(painter, &painter->text, painter->top_down.outline.figures[0].total);
     } else {
         view_write_summary(&painter->text, painter->view);

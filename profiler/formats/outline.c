@@ -9,6 +9,9 @@
 
 enum { CALLS_THAT_MAKE_RECURSION = 3 };
 
+// Less than this would hardly show in a percentage.
+static const double unremarkable_share = 0.001;
+
 // The width of a whole comparison.
 static const double full_width = 0x1p50;
 
@@ -36,9 +39,9 @@ void outline_write_remarks(Sink *sink, const Outline *outline, uint32_t node) {
     int32_t calling_line = outline->tree.nodes[node].calling_line;
     if (calling_line > 0) sink_format(sink, ", called from line %d", (int)calling_line);
     if (figures->recursion_depth > 1) sink_format(sink, ", recursive to depth %u", (unsigned)figures->recursion_depth);
-    if (figures->unfolded <= figures->total[SIDE_NEWER]) return;
-    sink_format(sink, ", %s with its calls of functions above",
-                text_percent((double)figures->unfolded, (double)outline->figures[0].total[SIDE_NEWER]).text);
+    double whole = (double)outline->figures[0].total[SIDE_NEWER];
+    if ((double)(figures->unfolded - figures->total[SIDE_NEWER]) <= unremarkable_share * whole) return;
+    sink_format(sink, ", %s with its calls of functions above", text_percent((double)figures->unfolded, whole).text);
 }
 
 // ---- Folding ----
@@ -121,20 +124,37 @@ static void fold_node(void *context, uint32_t index, bool is_entering) {
         index == 0 ? 0 : find_destination(folder, folder->places[node->parent], function_of(folder, index), line);
     folder->places[index] = place;
     OutlineFigures *figures = &folder->outline->figures[place];
-    figures->self[folder->side] += node->self;
     uint32_t depth = ++folder->open_nodes[place];
     if (folder->side != SIDE_NEWER) return;
-    if (depth == 1) figures->unfolded += node->total;
+    if (depth == 1 && !folder->is_comparison) figures->unfolded += node->total;
     if (depth > figures->recursion_depth) figures->recursion_depth = depth;
 }
 
-static void visit_sides(Folder *folder, const View *views[static SIDE_COUNT], const uint32_t *older_functions,
-                        ViewVisitor visit) {
+static int64_t weigh_cost(const Folder *folder, const ViewCost *cost) {
+    if (!folder->is_comparison || folder->view->kind != VIEW_CPU) return view_weight(folder->view, cost);
+    const TychoFrame *frame = view_frame(folder->view, cost->node);
+    bool is_idle = frame->kind == TYCHO_FRAME_SPECIAL && strcmp(frame->name, "(idle)") == 0;
+    return is_idle ? 0 : cost->values[VALUE_CPU_NANOSECONDS];
+}
+
+static void fold_view(Folder *folder) {
+    const View *view = folder->view;
+    view_visit(view, fold_node, folder);
+    for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count && !folder->has_failed; cost++)
+        folder->outline->figures[folder->places[cost->node]].self[folder->side] += weigh_cost(folder, cost);
+}
+
+static void find_recursive_functions(Folder *folder) {
+    view_visit(folder->view, look_for_recursion, folder);
+}
+
+static void do_for_sides(Folder *folder, const View *views[static SIDE_COUNT], const uint32_t *older_functions,
+                         void (*work)(Folder *folder)) {
     for (int side = 0; side < SIDE_COUNT && views[side] != NULL; side++) {
         folder->view = views[side];
         folder->side = side;
         folder->functions = side == SIDE_OLDER ? older_functions : NULL;
-        view_visit(views[side], visit, folder);
+        work(folder);
     }
 }
 
@@ -187,8 +207,8 @@ bool outline_fold(Outline *outline, const View *view, const Baseline *baseline) 
     if (!folder.has_failed) {
         memcpy(outline->tree.functions, view->functions, view->function_count * sizeof *view->functions);
         if (baseline != NULL) match_functions(&outline->tree, baseline, older_functions);
-        visit_sides(&folder, views, older_functions, look_for_recursion);
-        visit_sides(&folder, views, older_functions, fold_node);
+        do_for_sides(&folder, views, older_functions, find_recursive_functions);
+        do_for_sides(&folder, views, older_functions, fold_view);
         measure_nodes(outline, baseline);
     }
     free(older_functions);
@@ -267,7 +287,7 @@ bool outline_turn_over(Outline *outline, const Outline *folded, double smallest_
             if (from->nodes[i].self > 0) climbers[count++] = (Climber){i, i, from->nodes[i].function, 0};
         }
     }
-    while (has_room && count > 0)
+    for (uint32_t depth = 0; has_room && count > 0 && depth < TURNED_OVER_DEPTH; depth++)
         has_room = climb(outline, folded, climbers, &count, smallest_share * (double)from->nodes[0].total);
     free(climbers);
     return has_room && view_link_nodes(&outline->tree);

@@ -16,7 +16,8 @@
 
 #define NO_FUNCTION UINT32_MAX
 
-// What a view is compared with.
+// What a view is compared with. CPU profiles are compared by their CPU time, since the rest depends on the machine's
+// load.
 typedef struct Baseline {
     const View *view;          // of the same kind
     const uint32_t *functions; // for each of its functions, the index of the same one in the newer view, or NO_FUNCTION
@@ -37,8 +38,8 @@ static inline double baseline_scale(const Baseline *baseline, const int64_t weig
 typedef struct OutlineFigures {
     int64_t self[SIDE_COUNT];
     int64_t total[SIDE_COUNT];
-    int64_t unfolded;         // of all the newer view's stacks that pass through the node
-    uint32_t recursion_depth; // the most times that one stack does
+    int64_t unfolded;         // of all the stacks that pass through the node; 0 in a comparison
+    uint32_t recursion_depth; // the most times that one stack of the newer view does
 } OutlineFigures;
 
 typedef struct Outline {
@@ -54,7 +55,8 @@ typedef struct Outline {
 bool outline_fold(Outline *outline, const View *view, const Baseline *baseline);
 
 // The root's children are the functions, by their own weight, and a node's children are its callers. It leaves out
-// the callers that have less than `smallest_share` of the whole.
+// the callers that have less than `smallest_share` of the whole, and those past this depth.
+enum { TURNED_OVER_DEPTH = 64 };
 bool outline_turn_over(Outline *outline, const Outline *folded, double smallest_share);
 
 void outline_release(Outline *outline);

@@ -229,6 +229,7 @@ Test(views, a_comparison_colours_gain_and_loss_but_not_noise) {
     start_newer(VIEW_CPU);
     add_ticks("mb", 1050);
     add_ticks("ma", 1500);
+    add_cost("mb", (ViewCost){.values[VALUE_WALL_NANOSECONDS] = 5000000000}); // waiting for a processor
     read_view(VIEW_CPU);
     uint32_t functions[8];
     for (uint32_t i = 0; i < older.function_count; i++)
@@ -249,6 +250,21 @@ Test(views, bottom_up_sums_a_function_over_its_callers) {
     flame_graph_write_with(&sink, &view, (FlameGraphOptions){.is_bottom_up = true});
     EXPECT_WRITTEN("data-box=\"0 4000000 1 1 80.0\"><title>x app.lua:1\n4.00 ms (80.0%)</title>");
     EXPECT_WRITTEN("data-box=\"3000000 1000000 2 1 40.0\"><title>b app.lua:1\n1.00 ms (20.0%)</title>");
+}
+
+Test(views, bottom_up_does_not_repeat_a_long_path_for_every_function) {
+    SumStack stack = SUM_EMPTY_STACK;
+    for (int line = 1; line <= 1000; line++) {
+        TychoFrame frame = {.kind = TYCHO_FRAME_LUA, .name = "f", .url = "app.lua", .line = line};
+        stack = view_sum_push(sum, stack, (SumCall){.frame = view_sum_add_frame(sum, &frame)});
+        if (line > 900) cr_assert(view_sum_add_cost(sum, stack, &(ViewCost){.values = {1}}));
+    }
+    read_view(VIEW_SAMPLES);
+    Outline folded, turned;
+    cr_assert(outline_fold(&folded, &view, NULL) && outline_turn_over(&turned, &folded, 0));
+    cr_expect_eq(turned.tree.node_count, 1 + 100 * TURNED_OVER_DEPTH);
+    outline_release(&folded);
+    outline_release(&turned);
 }
 
 // ---- Machine frames ----
