@@ -343,9 +343,32 @@ static void write_legend(const Painter *painter) {
                            " class=\"recursive\"");
 }
 
-// A long heading gets smaller letters.
+// The size of letters at which a line of the heading fits, if any does.
+static size_t fit_letters(size_t length, size_t largest) {
+    enum { SMALLEST = 9, ROOM = 1800 };
+    size_t size = ROOM / (length + 1);
+    return size > largest ? largest : size < SMALLEST ? SMALLEST : size;
+}
+
+// A long heading has its remarks, which follow a semicolon, on a line of their own.
+static void write_heading_text(Sink *sink, const char *text) {
+    enum { MAIN_SIZE = 18, REMARK_SIZE = 12 };
+    size_t length = strlen(text);
+    const char *remarks = fit_letters(length, MAIN_SIZE) < MAIN_SIZE ? strstr(text, "; ") : NULL;
+    size_t main_length = remarks != NULL ? (size_t)(remarks - text) + 2 : length;
+    sink_format(sink, "<text class=\"heading\" style=\"font-size:%zupx\" x=\"%d\" y=\"%d\">",
+                fit_letters(main_length, MAIN_SIZE), MARGIN, remarks != NULL ? 21 : 32);
+    pass_as_xml(sink, text, main_length);
+    if (remarks != NULL) {
+        sink_format(sink, "<tspan style=\"font-size:%zupx;font-weight:400\" x=\"%d\" y=\"38\">",
+                    fit_letters(length - main_length, REMARK_SIZE), MARGIN);
+        pass_as_xml(sink, text + main_length, length - main_length);
+        sink_text(sink, "</tspan>");
+    }
+    sink_text(sink, "</text>");
+}
+
 static void write_heading(Painter *painter) {
-    enum { LARGEST = 18, SMALLEST = 9, ROOM = 1800 };
     SinkMemory heading = {0};
     sink_to_memory(&painter->text, &heading);
     if (painter->baseline != NULL) {
@@ -356,12 +379,7 @@ static void write_heading(Painter *painter) {
         view_write_summary(&painter->text, painter->view);
     }
     if (sink_flush(&painter->text) == 0) {
-        size_t size = ROOM / (text_count_characters(heading.bytes) + 1);
-        size = size > LARGEST ? LARGEST : size < SMALLEST ? SMALLEST : size;
-        sink_format(painter->sink, "<text class=\"heading\" style=\"font-size:%zupx\" x=\"%d\" y=\"32\">", size,
-                    MARGIN);
-        pass_as_xml(painter->sink, heading.bytes, heading.length);
-        sink_text(painter->sink, "</text>");
+        write_heading_text(painter->sink, heading.bytes);
     } else {
         sink_fail(painter->sink, ENOMEM);
     }

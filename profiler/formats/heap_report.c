@@ -95,6 +95,12 @@ static size_t count_inner_frames(const View *view, uint32_t node) {
     return node != 0 ? count : 0;
 }
 
+// The C library's way into main is the same in every stack.
+static bool starts_process(const TychoFrame *frame) {
+    return frame->kind == TYCHO_FRAME_MACHINE &&
+           (strcmp(frame->name, "_start") == 0 || strncmp(frame->name, "__libc_start_", strlen("__libc_start_")) == 0);
+}
+
 // Quotes the innermost line of Lua, which is the one to change, and the innermost of C.
 static void write_stack(Report *report, const ViewCost *cost) {
     size_t inner = count_inner_frames(report->view, cost->node), shown = 0, rest = 0;
@@ -105,11 +111,12 @@ static void write_stack(Report *report, const ViewCost *cost) {
             sink_format(report->sink, "%*s... %zu more in C\n", INDENT, "", inner - SHOWN_C_FRAMES);
             for (; inner > SHOWN_C_FRAMES; inner--) view_move_to_caller(report->view, &place);
         }
+        const TychoFrame *frame = view_frame(report->view, place.node);
+        if (shown > 0 && shown >= inner && starts_process(frame)) continue;
         if (shown++ >= SHOWN_FRAMES) {
             rest++;
             continue;
         }
-        const TychoFrame *frame = view_frame(report->view, place.node);
         bool is_lua = frame->kind == TYCHO_FRAME_LUA;
         source_location_write_stack_row(report->sink, &report->folder, INDENT, frame, place.line);
         if (is_lua ? !has_met_lua : !has_met_source)
