@@ -1,25 +1,9 @@
 // See heap_reader.h. The server's thread times the rests, so a program that sleeps in a loop is woken for each slice.
 #include "inspector/pprof/heap_reader.h"
 
+#include "inspector/pprof/slices.h"
+
 #include <stdlib.h>
-
-enum {
-    SLICE_NANOSECONDS = 2 * NANOSECONDS_PER_MILLISECOND,
-    REST_MILLISECONDS = 2, // less what rounding to whole ones takes
-    MAX_PUT_OFF_MILLISECONDS = 200,
-    MIN_REST_NANOSECONDS = NANOSECONDS_PER_MILLISECOND,
-    IDLE_REST_NANOSECONDS = 10 * NANOSECONDS_PER_MILLISECOND,
-};
-
-// The states of one thread share its slices, or their pauses would add up.
-static _Thread_local struct {
-    int64_t spent_nanoseconds; // since its last rest
-    uint32_t put_off_count;    // of states since then; each waits longer than the one before, so that they spread out
-    // Of its latest work.
-    const HeapRecording *recording;
-    int64_t ended_at;
-    int64_t cpu_nanoseconds;
-} this_thread;
 
 static void free_if_unused(SharedReading *shared) {
     if (shared->reference_count > 0 || shared->is_held_by_reader) return;
@@ -76,32 +60,12 @@ int64_t heap_reader_pace(HeapReader *reader, Target *target) {
     return reader->next_slice;
 }
 
-static bool is_running_lua(lua_State *L) {
-    lua_Debug frame;
-    return lua_getstack(L, 0, &frame) && lua_getinfo(L, "S", &frame) && frame.what[0] != 'C';
-}
-
-// A program has not had its turn just because the system ran something else. One whose loop woke up for this has.
-static bool has_rested(const HeapRecording *recording, lua_State *L, int64_t now) {
-    int64_t rest = now - this_thread.ended_at;
-    if (rest < MIN_REST_NANOSECONDS) return false;
-    return rest >= IDLE_REST_NANOSECONDS || (recording == this_thread.recording && !is_running_lua(L)) ||
-           cpu_clock_read(cpu_clock_of_current_thread()) - this_thread.cpu_nanoseconds >= MIN_REST_NANOSECONDS;
-}
-
 static SurveyStatus run_slice(HeapReading **reading, HeapRecording *recording, lua_State *L) {
-    int64_t start = clock_now_nanoseconds();
-    if (has_rested(recording, L, start)) this_thread.spent_nanoseconds = this_thread.put_off_count = 0;
-    if (this_thread.spent_nanoseconds >= SLICE_NANOSECONDS) {
-        this_thread.put_off_count++;
-        return SURVEY_UNFINISHED;
-    }
-    if (*reading == NULL && (*reading = heap_reading_begin(L, recording)) == NULL) return SURVEY_OUT_OF_MEMORY;
-    SurveyStatus status = heap_reading_advance(*reading, L, start + SLICE_NANOSECONDS - this_thread.spent_nanoseconds);
-    this_thread.recording = recording;
-    this_thread.ended_at = clock_now_nanoseconds();
-    this_thread.cpu_nanoseconds = cpu_clock_read(cpu_clock_of_current_thread());
-    this_thread.spent_nanoseconds += this_thread.ended_at - start;
+    int64_t deadline = 0;
+    if (!slices_begin(L, &deadline)) return SURVEY_UNFINISHED;
+    if (*reading == NULL) *reading = heap_reading_begin(L, recording);
+    SurveyStatus status = *reading != NULL ? heap_reading_advance(*reading, L, deadline) : SURVEY_OUT_OF_MEMORY;
+    slices_end(L);
     return status;
 }
 
@@ -127,7 +91,7 @@ void heap_reader_serve(HeapReader *reader, Target *target, lua_State *L) {
         if (status != SURVEY_UNFINISHED || shared->reference_count == 0) drop(&reader->current);
         target_wake_servers(target);
     }
-    reader->next_slice = deadline_after(REST_MILLISECONDS + this_thread.put_off_count % MAX_PUT_OFF_MILLISECONDS);
+    reader->next_slice = slices_find_next();
 }
 
 void heap_reader_forget_scrapes(HeapReader *reader) {
