@@ -187,6 +187,10 @@ typedef enum ONE_BYTE_ENUM {
 typedef enum { OPCODE_LIST(OPCODE_AS_ENUM) OPCODE_COUNT } Opcode;
 #undef OPCODE_AS_ENUM
 
+// The top bit of the opcode's byte. See marks.h.
+enum { INSTRUCTION_MARK = 0x80 };
+_Static_assert((int)OPCODE_COUNT <= INSTRUCTION_MARK, "an opcode leaves room for the mark");
+
 // What a return or a tail call may have to close. A generic loop's closing value counts as a variable.
 enum { CLOSE_UPVALUES = 1, CLOSE_VARIABLES = 2 };
 
@@ -212,7 +216,10 @@ extern const OpcodeInfo opcode_info[OPCODE_COUNT];
 int opcode_operation(Opcode opcode);
 
 ALWAYS_INLINE Opcode instruction_opcode(Instruction word) {
-    return (Opcode)(uint8_t)word;
+    return (Opcode)(word & (INSTRUCTION_MARK - 1));
+}
+ALWAYS_INLINE bool instruction_is_marked(Instruction word) {
+    return (word & INSTRUCTION_MARK) != 0;
 }
 ALWAYS_INLINE uint32_t instruction_length(Instruction word) {
     return opcode_info[instruction_opcode(word)].length;
