@@ -31,20 +31,24 @@ local function run_programs()
     end
 end
 
-local function insert_rows()
+---@param in_transaction boolean
+local function insert_rows(in_transaction)
     local environment = require("luasql.sqlite3").sqlite3()
     local database = assert(environment:connect(":memory:"))
     assert(database:execute("create table events (id integer primary key, name text, weight real)"))
+    if in_transaction then assert(database:execute("begin")) end
     for id = 1, 8000 do
         assert(database:execute(("insert into events values (%d, 'event %d', %f)"):format(id, id, id / 7)))
     end
+    if in_transaction then assert(database:execute("commit")) end
     database:close()
     environment:close()
 end
 
 local works = {
     programs = run_programs,
-    sqlite = insert_rows,
+    sqlite = function() insert_rows(false) end,
+    ["sqlite-batch"] = function() insert_rows(true) end,
     malloc = function() native.churn(MALLOCS, 1) end,
     ["malloc-4096"] = function() native.churn(MALLOCS, 4096) end,
 }

@@ -122,14 +122,21 @@ AS_COPIER(strndup, (const char *text, size_t max_length), (text, max_length))
 
 // ---- Freeing ----
 
+// glibc calls free as a thread ends, after clang's race checker has forgotten the thread.
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define UNCHECKED __attribute__((disable_sanitizer_instrumentation))
+#else
+#define UNCHECKED
+#endif
+
 // The rare case is a function of its own, so that the usual one saves no register.
 #define AS_RELEASER(name, parameters, arguments)                                      \
-    static void hook_##name parameters;                                               \
-    static NEVER_INLINE COLD void watched_##name parameters {                         \
-        thread_sampler_note_free(block);                                              \
+    static UNCHECKED void hook_##name parameters;                                     \
+    static UNCHECKED NEVER_INLINE COLD void watched_##name parameters {               \
+        if (block != NULL) thread_sampler_note_free(block);                           \
         ORIGINAL(name) arguments;                                                     \
     }                                                                                 \
-    static void hook_##name parameters {                                              \
+    static UNCHECKED void hook_##name parameters {                                    \
         (watched_blocks_may_hold(block) ? watched_##name : ORIGINAL(name)) arguments; \
     }
 RELEASERS(AS_RELEASER)
