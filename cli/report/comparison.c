@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // How often identical runs may show real growth anywhere. The functions divide their part by their costs, so that many
 // small ones neither add false alarms nor hide a change in a large one.
@@ -15,64 +16,107 @@ static const double chance_for_total = 0.002;
 // A function fails a gate of 10% only if its growth is also 1% of the whole.
 static const double part_of_gate_for_whole = 0.1;
 
+typedef struct Pair {
+    const TychoFrame *frame;
+    const FunctionSums *old;
+    const FunctionSums *new;
+    double own;        // the sum of the two sides' means
+    double own_change; // as a share of the mean of those
+} Pair;
+
 typedef struct Judge {
     Comparison *comparison;
+    Pair *pairs;
+    NoiseSetting setting;
     double own_sum; // of every function, in the mean run of each side
     double callees_sum;
 } Judge;
 
-static void add_up(Judge *judge, const ProfileSet *set) {
-    for (uint32_t i = 0; i < set->view.function_count; i++) {
-        judge->own_sum += profile_set_function_sums(set, i)->own.values / set->run_count;
-        judge->callees_sum += profile_set_function_sums(set, i)->with_callees.values / set->run_count;
-    }
+static double add_means(const Comparison *comparison, const CostSums *old, const CostSums *new) {
+    return old->values / comparison->before->run_count + new->values / comparison->after->run_count;
 }
 
-// `chance` is for costs that add up to `whole`.
-static Change judge_cost(const Comparison *comparison, const CostSums *old, const CostSums *new, CostScope scope,
-                         double chance, double whole) {
-    NoiseSide before = {*old, comparison->before->total, comparison->before->run_count};
-    NoiseSide after = {*new, comparison->after->total, comparison->after->run_count};
-    double part = old->values / before.run_count + new->values / after.run_count;
-    bool is_time = comparison->before->is_time || comparison->after->is_time;
-    return noise_judge(&before, &after, scope, is_time, whole > 0 ? chance * part / whole : chance);
-}
-
-static void add_function(const Judge *judge, uint32_t old_index, uint32_t new_index) {
+static void add_pair(Judge *judge, uint32_t old_index, uint32_t new_index) {
     static const FunctionSums none;
     Comparison *comparison = judge->comparison;
     const ProfileSet *before = comparison->before, *after = comparison->after;
-    const FunctionSums *old = old_index != NO_FUNCTION ? profile_set_function_sums(before, old_index) : &none;
-    const FunctionSums *new = new_index != NO_FUNCTION ? profile_set_function_sums(after, new_index) : &none;
-    comparison->functions[comparison->function_count++] = (FunctionChange){
-        new_index != NO_FUNCTION ? after->view.functions[new_index].frame : before->view.functions[old_index].frame,
-        judge_cost(comparison, &old->own, &new->own, COST_OWN, chance_for_own_costs, judge->own_sum),
-        judge_cost(comparison, &old->with_callees, &new->with_callees, COST_WITH_CALLEES, chance_for_callees,
-                   judge->callees_sum)};
+    Pair pair = {.frame = new_index != NO_FUNCTION ? after->view.functions[new_index].frame
+                                                   : before->view.functions[old_index].frame,
+                 .old = old_index != NO_FUNCTION ? profile_set_function_sums(before, old_index) : &none,
+                 .new = new_index != NO_FUNCTION ? profile_set_function_sums(after, new_index) : &none};
+    pair.own = add_means(comparison, &pair.old->own, &pair.new->own);
+    if (pair.own > 0) pair.own_change = 2 - 4 * pair.old->own.values / before->run_count / pair.own;
+    judge->own_sum += pair.own;
+    judge->callees_sum += add_means(comparison, &pair.old->with_callees, &pair.new->with_callees);
+    judge->pairs[comparison->function_count++] = pair;
+}
+
+static bool add_pairs(Judge *judge) {
+    const Comparison *comparison = judge->comparison;
+    bool *is_matched = calloc(comparison->after->view.function_count, sizeof *is_matched);
+    if (is_matched == NULL) return false;
+    for (uint32_t i = 0; i < comparison->before->view.function_count; i++) {
+        add_pair(judge, i, comparison->partners[i]);
+        if (comparison->partners[i] != NO_FUNCTION) is_matched[comparison->partners[i]] = true;
+    }
+    for (uint32_t i = 0; i < comparison->after->view.function_count; i++) {
+        if (!is_matched[i]) add_pair(judge, NO_FUNCTION, i);
+    }
+    free(is_matched);
+    return true;
+}
+
+static int compare_by_change(const void *left, const void *right) {
+    const Pair *a = left, *b = right;
+    if (a->own_change != b->own_change) return a->own_change < b->own_change ? -1 : 1;
+    return strcmp(a->frame->name, b->frame->name);
+}
+
+// A function has a say by the root of its cost, as its precision goes, so that no large one decides alone.
+static double find_typical_change(Pair *pairs, size_t count) {
+    qsort(pairs, count, sizeof *pairs, compare_by_change);
+    double half = 0;
+    for (size_t i = 0; i < count; i++) half += sqrt(pairs[i].own) / 2;
+    for (size_t i = 0; i < count; i++) {
+        half -= sqrt(pairs[i].own);
+        if (half < 0) return pairs[i].own_change;
+    }
+    return 0;
+}
+
+// `chance` is for costs that add up to `whole`.
+static Change judge_cost(const Judge *judge, const CostSums *old, const CostSums *new, CostScope scope, double chance,
+                         double whole) {
+    const Comparison *comparison = judge->comparison;
+    NoiseSide before = {*old, comparison->before->total, comparison->before->run_count};
+    NoiseSide after = {*new, comparison->after->total, comparison->after->run_count};
+    if (whole > 0) chance *= add_means(comparison, old, new) / whole;
+    return noise_judge(&before, &after, scope, judge->setting, chance);
 }
 
 bool comparison_make(Comparison *comparison, const ProfileSet *before, const ProfileSet *after) {
-    uint32_t old_count = before->view.function_count, new_count = after->view.function_count;
+    size_t room = (size_t)before->view.function_count + after->view.function_count;
     *comparison = (Comparison){.before = before,
                                .after = after,
                                .partners = function_match(&before->view, &after->view),
-                               .functions = calloc((size_t)old_count + new_count, sizeof *comparison->functions)};
-    bool *is_matched = calloc(new_count, sizeof *is_matched);
-    bool has_memory = comparison->partners != NULL && comparison->functions != NULL && is_matched != NULL;
+                               .functions = calloc(room, sizeof *comparison->functions)};
+    Judge judge = {.comparison = comparison, .pairs = calloc(room, sizeof *judge.pairs)};
+    bool has_memory =
+        comparison->partners != NULL && comparison->functions != NULL && judge.pairs != NULL && add_pairs(&judge);
     if (has_memory) {
-        Judge judge = {.comparison = comparison};
-        add_up(&judge, before);
-        add_up(&judge, after);
-        comparison->total = judge_cost(comparison, &before->total, &after->total, COST_TOTAL, chance_for_total, 0);
-        for (uint32_t i = 0; i < old_count; i++) {
-            add_function(&judge, i, comparison->partners[i]);
-            if (comparison->partners[i] != NO_FUNCTION) is_matched[comparison->partners[i]] = true;
-        }
-        for (uint32_t i = 0; i < new_count; i++) {
-            if (!is_matched[i]) add_function(&judge, NO_FUNCTION, i);
+        judge.setting = (NoiseSetting){before->is_time || after->is_time,
+                                       find_typical_change(judge.pairs, comparison->function_count)};
+        comparison->total = judge_cost(&judge, &before->total, &after->total, COST_TOTAL, chance_for_total, 0);
+        for (size_t i = 0; i < comparison->function_count; i++) {
+            const FunctionSums *old = judge.pairs[i].old, *new = judge.pairs[i].new;
+            comparison->functions[i] = (FunctionChange){
+                judge.pairs[i].frame,
+                judge_cost(&judge, &old->own, &new->own, COST_OWN, chance_for_own_costs, judge.own_sum),
+                judge_cost(&judge, &old->with_callees, &new->with_callees, COST_WITH_CALLEES, chance_for_callees,
+                           judge.callees_sum)};
         }
     }
-    free(is_matched);
+    free(judge.pairs);
     return has_memory;
 }
 

@@ -75,6 +75,8 @@ static void write_totals(const Writer *writer) {
     } else if (comparison->before->view.interval == 1 && comparison->after->view.interval == 1) {
         sink_text(sink, ", counted exactly");
     }
+    const char *doubt = comparison->after->doubt != NULL ? comparison->after->doubt : comparison->before->doubt;
+    if (doubt != NULL) sink_format(sink, "; %s", doubt);
     sink_byte(sink, '\n');
     uint32_t old_runs = comparison->before->run_count, new_runs = comparison->after->run_count;
     if (old_runs > 1 || new_runs > 1) {

@@ -76,62 +76,86 @@ static double student_quantile(double z, double freedom) {
     return z * (1 + (first + (second + third / freedom) / freedom) / freedom);
 }
 
+// Its covariances are of the difference between the sides' means.
 typedef struct Model {
-    Covariance expected; // these two are of the difference between the sides' means
-    Covariance observed;
-    double run_quantile;
-    double drift_quantile;
+    Covariance sampling;
+    Covariance observed; // from the spread of the runs, if `freedom` is not 0
+    Covariance expected; // a weighted mean of those two
+    double of_means;     // such a covariance, over that of one run
+    double freedom;
+    double quantile;
 } Model;
 
 static Model make_model(const NoiseSide *before, const NoiseSide *after, double chance) {
-    double old_runs = before->run_count, new_runs = after->run_count, freedom = old_runs + new_runs - 2;
-    Model model = {.drift_quantile = normal_quantile(chance)};
+    double old_runs = before->run_count, new_runs = after->run_count, of_means = 1 / old_runs + 1 / new_runs;
+    Model model = {.of_means = of_means, .freedom = old_runs + new_runs - 2, .quantile = normal_quantile(chance)};
     // Without a change the two sides are alike, so each run is evidence for both.
-    double per_run = (1 / old_runs + 1 / new_runs) / (old_runs + new_runs);
-    model.expected = mix(per_run, sum_sampling(before), per_run, sum_sampling(after));
-    model.run_quantile = model.drift_quantile;
-    if (freedom == 0) return model;
-    double per_freedom = (1 / old_runs + 1 / new_runs) / freedom, all_freedom = freedom + theory_freedom;
+    double per_run = of_means / (old_runs + new_runs), per_freedom = model.freedom > 0 ? of_means / model.freedom : 0;
+    double theory_part = theory_freedom / (theory_freedom + model.freedom);
+    model.sampling = mix(per_run, sum_sampling(before), per_run, sum_sampling(after));
     model.observed = mix(per_freedom, sum_deviations(before), per_freedom, sum_deviations(after));
-    model.expected = mix(theory_freedom / all_freedom, model.expected, freedom / all_freedom, model.observed);
-    model.run_quantile = student_quantile(model.drift_quantile, all_freedom);
+    model.expected = mix(theory_part, model.sampling, 1 - theory_part, model.observed);
     return model;
 }
 
-static double measure_noise(const Model *model, Covariance drift, double slope) {
-    double runs = fmax(variance_along(model->expected, slope), variance_along(model->observed, slope));
-    return hypot(model->run_quantile * sqrt(runs), model->drift_quantile * sqrt(variance_along(drift, slope)));
+static double measure_run_noise(const Model *model, double slope) {
+    double sampling = variance_along(model->sampling, slope), observed = variance_along(model->observed, slope);
+    double freedom = model->freedom + theory_freedom;
+    if (observed > sampling) {
+        // Only the excess is a guess, which gives more degrees of freedom, as in Satterthwaite's formula.
+        double excess_part = (observed - sampling) / observed;
+        return student_quantile(model->quantile, freedom / (excess_part * excess_part)) * sqrt(observed);
+    }
+    // Ticks come more evenly than by pure chance, and enough runs show that.
+    return fmin(model->quantile * sqrt(sampling),
+                student_quantile(model->quantile, freedom) * sqrt(variance_along(model->expected, slope)));
 }
 
-// How much the machine's speed may differ between the sides.
-static double estimate_machine(const Model *model, CostScope scope, bool has_repeats, double rest, double rest_change) {
-    if (scope == COST_TOTAL) return has_repeats ? machine_drift : unseen_machine;
+static double measure_noise(const Model *model, Covariance drift, double slope) {
+    return hypot(measure_run_noise(model, slope), model->quantile * sqrt(variance_along(drift, slope)));
+}
+
+// How much the machine's speed may differ between the sides, as far as the total is concerned. A side's runs are mostly
+// made one after another, so what varies from run to run may vary as much again from side to side.
+static double estimate_machine_for_total(const Model *model, double total) {
+    if (model->freedom == 0) return unseen_machine;
+    return total > 0 ? fmax(machine_drift, sqrt(model->observed.cost / model->of_means) / total) : 0;
+}
+
+// The same for a function.
+static double estimate_machine(const Model *model, CostScope scope, double rest, double rest_change) {
     // Near the root there is no rest, and a slower machine must not pass for growth there.
     if (scope == COST_WITH_CALLEES) return unknown_machine;
     if (sqrt(model->expected.rest) >= telling_precision * rest) return machine_drift;
     return fmax(machine_drift, 2 * fabs(rest_change) / rest);
 }
 
-Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope scope, bool is_time, double chance) {
+Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope scope, NoiseSetting setting,
+                   double chance) {
     Change change = {before->cost.values / before->run_count, after->cost.values / after->run_count, 0, 0, false};
     double raw = change.net = change.after - change.before;
     Model model = make_model(before, after, chance);
-    double raw_noise = change.noise = measure_noise(&model, (Covariance){0}, 0);
-    if (is_time) {
+    change.noise = measure_noise(&model, (Covariance){0}, 0);
+    bool stands_out = fabs(raw) > change.noise;
+    if (setting.is_time) {
         double old_rest = before->total.values / before->run_count - change.before;
         double new_rest = after->total.values / after->run_count - change.after;
         double cost = (change.before + change.after) / 2, rest = fmax(0, (old_rest + new_rest) / 2);
-        bool has_repeats = before->run_count > 1 || after->run_count > 1;
-        double machine = estimate_machine(&model, scope, has_repeats, rest, new_rest - old_rest);
+        double machine = scope == COST_TOTAL ? estimate_machine_for_total(&model, cost)
+                                             : estimate_machine(&model, scope, rest, new_rest - old_rest);
         Covariance drift = mix(machine * machine, (Covariance){cost * cost, cost * rest, rest * rest},
                                function_drift * function_drift, (Covariance){cost * cost, 0, rest * rest});
         Covariance all = mix(1, model.expected, 1, drift);
         double slope = rest > 0 && all.rest > 0 ? fmin(fmax(0, all.both / all.rest), cost / rest) : 0;
         change.net = raw - slope * (new_rest - old_rest);
         change.noise = measure_noise(&model, drift, slope);
+        double past_typical = (raw - setting.typical_change * cost) * (raw < 0 ? -1 : 1);
+        stands_out =
+            stands_out || (fabs(raw) > model.quantile * sqrt(model.sampling.cost) && past_typical > change.noise);
     }
-    // The rest may have changed in earnest, so the cost has to stand out by itself too.
-    change.is_real = change.net * raw > 0 && fabs(change.net) > change.noise && fabs(raw) > raw_noise;
+    // The rest may have changed in earnest, as when its largest function was made faster. So the cost has to stand
+    // out by itself too, or where the machine's spread hides that, from most other functions.
+    change.is_real = change.net * raw > 0 && fabs(change.net) > change.noise && stands_out;
     change.net = change.net * raw <= 0 ? 0 : fabs(change.net) < fabs(raw) ? change.net : raw;
     return change;
 }

@@ -48,7 +48,13 @@ typedef struct Change {
     bool is_real;
 } Change;
 
-// `chance` is how often identical runs may show a real change in each direction. Only time depends on the machine.
-Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope scope, bool is_time, double chance);
+typedef struct NoiseSetting {
+    bool is_time;          // only time depends on the machine
+    double typical_change; // the median function's, as a share of its mean cost
+} NoiseSetting;
+
+// `chance` is how often identical runs may show a real change in each direction.
+Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope scope, NoiseSetting setting,
+                   double chance);
 
 #endif

@@ -147,7 +147,9 @@ static void add_own_costs(DevtoolsReader *reader) {
         }
     }
     SavedProfile *profile = reader->reading->profile;
-    profile->view.kind = reading_choose_kind(reader->reading, profile->view.kind);
+    // A file of live memory lacks the stacks that have none, so it cannot show all that was allocated.
+    if (profile->view.kind == VIEW_ALLOCATED_HEAP)
+        profile->view.kind = reading_choose_kind(reader->reading, VIEW_ALLOCATED_HEAP);
     profile->sample_weight = profile->view.kind == VIEW_SAMPLES;
 }
 

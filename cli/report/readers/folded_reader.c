@@ -8,8 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// At the usual rate this many samples take a quarter of an hour, so a larger total is more likely to be bytes.
-enum { MOST_LIKELY_SAMPLES = 1000000, USUAL_INTERVAL_NANOSECONDS = 1000000 };
+enum { USUAL_INTERVAL_NANOSECONDS = 1000000 };
+
+// At that rate, samples would have taken a quarter of an hour in all, or a quarter of a minute in every stack.
+enum { MOST_LIKELY_SAMPLES = 1000000, MOST_LIKELY_FEWEST_SAMPLES = 16000 };
 
 typedef struct CountedStack {
     SumStack stack;
@@ -166,14 +168,18 @@ static bool take_line(FoldedReader *reader) {
     return add_stack(reader, text, count);
 }
 
+static bool looks_like_bytes(const FoldedReader *reader) {
+    return reader->total > MOST_LIKELY_SAMPLES || reader->smallest_count > MOST_LIKELY_FEWEST_SAMPLES;
+}
+
 static ViewKind choose_kind(const FoldedReader *reader) {
     const ReadingHints *hints = reader->reading->hints;
     if (reader->stated_kind != NO_KIND) return reader->stated_kind;
     if (hints->wanted_kind != NO_KIND) return hints->wanted_kind;
     if (hints->others_kind == NO_KIND || hints->others_kind == VIEW_SAMPLES) return VIEW_SAMPLES;
     if (reader->total == 0) return hints->others_kind;
-    bool fits = reader->total > MOST_LIKELY_SAMPLES ? view_kinds[hints->others_kind].unit == UNIT_BYTES
-                                                    : hints->others_kind == VIEW_CPU;
+    bool fits =
+        looks_like_bytes(reader) ? view_kinds[hints->others_kind].unit == UNIT_BYTES : hints->others_kind == VIEW_CPU;
     reader->reading->profile->has_assumed_kind = fits;
     return fits ? hints->others_kind : VIEW_SAMPLES;
 }
@@ -187,8 +193,8 @@ static bool add_costs(FoldedReader *reader) {
     if (scale == 0) scale = USUAL_INTERVAL_NANOSECONDS;
     if (reader->total > LARGEST_VALUE / scale) return input_fail(reading->input, "damaged: its counts are too large");
     // No sample weighs more than the lightest stack.
-    bool has_bytes = view_is_heap(&profile->view) || (kind == VIEW_SAMPLES && reader->total > MOST_LIKELY_SAMPLES);
-    if (has_bytes && kind == VIEW_SAMPLES) profile->doubt = "they have no unit, and may be bytes: see --kind";
+    bool has_bytes = view_is_heap(&profile->view) || (kind == VIEW_SAMPLES && looks_like_bytes(reader));
+    if (has_bytes && kind == VIEW_SAMPLES) profile->doubt = "the counts have no unit, and may be bytes: see --kind";
     profile->sample_weight = has_bytes ? reader->smallest_count : kind == VIEW_SAMPLES;
 
     for (uint32_t i = 0; i < reader->stacks.count; i++) {
