@@ -30,6 +30,12 @@ typedef struct VmCallbacks {
     // Answers REQUEST_INTERRUPT, in a hidden frame where the whole C API may be used, as in a hook.
     void (*on_interrupt)(lua_State *L);
 
+    // For a debugger, which may push a hidden frame in the first two. The top frame's instruction is about to run, and
+    // has a breakpoint or REQUEST_STEP is set.
+    void (*on_stop)(lua_State *L);
+    // The value on top of the stack is being raised, and no message handler has seen it yet.
+    void (*on_error)(lua_State *L);
+
     // A chunk was compiled or loaded. `text` is its source if `wants_source` is set and it has one; else NULL.
     void (*on_chunk)(lua_State *L, const Prototype *main, const char *text, size_t length);
     bool wants_source;

@@ -65,6 +65,7 @@ struct Observation {
     const AllocationInspector *inspector;
     void *inspector_context;
     struct HeapSurvey *survey;
+    struct Debugger *debugger;
     CodeCallback on_code;
     void *code_context;
 
