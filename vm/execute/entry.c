@@ -93,17 +93,12 @@ int entry_resume(lua_State *L, const lua_State *from, int count) {
     L->resume_kind = RESUMED_BY_HOST;
     L->resume_position = STACK_POSITION_OF_CALL();
     L->resume_depth = ++vm->c_depth;
-    // A host may resume the main thread, which takes no switch.
-    if (L == stack_switch.previous) {
-        vm_report_run(vm);
-        vm_report_wait_end(L);
-    }
+    if (L == stack_switch.previous) vm_report_run(vm);
     vm_note_function(vm, vm_no_c_function);
     run_with_catcher(vm, CATCHER_RESUME, 0, (Task){TASK_RESUME, count});
     vm->c_depth--;
     L->non_yieldable = non_yieldable;
     c_stack_switch_end(L, &stack_switch);
-    if (L == stack_switch.previous) vm_report_wait_begin(L);
     vm_note_function(vm, caller);
     return L->status;
 }
