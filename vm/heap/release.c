@@ -3,6 +3,8 @@
 
 #include "vm/object/external.h"
 
+#include <stdlib.h>
+
 void object_report_release(Vm *vm, Object *object) {
     if (object->flags & FLAG_SAMPLED) VM_NOTIFY(vm, on_free, vm, object);
     if (vm->heap.is_surveyed) vm->callbacks.surveyor->on_free(vm, object);
@@ -11,6 +13,7 @@ void object_report_release(Vm *vm, Object *object) {
 
 void prototype_release(Vm *vm, Prototype *prototype) {
     VM_NOTIFY(vm, on_code_delete, vm, prototype);
+    if (prototype->marks != NULL) free(prototype->marks);
     if (prototype->code != NULL) code_space_free(vm, prototype);
     heap_free_block(vm, prototype->children, prototype->child_count * sizeof(Prototype *));
     heap_free_block(vm, prototype->upvalues, prototype->upvalue_count * sizeof(UpvalueInfo));

@@ -9,7 +9,7 @@
 //   - A Lua frame's `L->top` matters only from an instruction that leaves an open list to the one that takes it.
 #include "vm/interpreter/interpreter.h"
 
-#include "vm/bytecode/opcodes.h"
+#include "vm/bytecode/marks.h"
 #include "vm/execute/closing.h"
 #include "vm/execute/concat.h"
 #include "vm/execute/coroutine.h"
@@ -31,10 +31,11 @@
 #define CLOSURE (base[-1].as.lua_closure)
 #define UPVALUE (CLOSURE->upvalues[instruction_b(word)])
 
-#define DISPATCH()                                                                                 \
-    do {                                                                                           \
-        word = *pc;                                                                                \
-        goto *atomic_load_explicit(&vm->dispatch, memory_order_relaxed)[instruction_opcode(word)]; \
+// The index is the opcode together with its mark.
+#define DISPATCH()                                                                      \
+    do {                                                                                \
+        word = *pc;                                                                     \
+        goto *atomic_load_explicit(&vm->dispatch, memory_order_relaxed)[(uint8_t)word]; \
     } while (0)
 
 #define NEXT(words)    \
@@ -349,13 +350,25 @@ ALWAYS_INLINE Value *try_select(Value *slot, const Value *varargs, int32_t count
 #define AS_PLAIN_LABEL(name, a, b, c, x, words) &&on_##name,
 #define AS_CALLS_LABEL(name, a, b, c, x, words) IS_CALL_OR_RETURN(OP_##name) ? &&general : &&on_##name,
 #define AS_TRAP_LABEL(name, a, b, c, x, words) &&trap,
+#define AS_MARKED_LABEL(name, a, b, c, x, words) &&marked_##name,
+#define DISPATCH_TABLE(unmarked, marked) \
+    { OPCODE_LIST(unmarked)[INSTRUCTION_MARK] = OPCODE_LIST(marked) }
+
+// Each opcode has its own, so that a counter costs no second dispatch.
+#define AS_MARKED_HANDLER(name, a, b, c, x, words)           \
+    marked_##name : {                                        \
+        uint64_t *mark = marks_word(CLOSURE->prototype, pc); \
+        if (UNLIKELY(*mark & MARK_BREAKPOINT)) goto trap;    \
+        ++*mark;                                             \
+        goto on_##name;                                      \
+    }
 
 // Labels have addresses only inside their function, so with `out_tables` set it just reports them.
 // NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity)
 static NEVER_INLINE Step interpret(lua_State *L, const DispatchTables **out_tables) {
-    static const void *const plain_labels[OPCODE_COUNT] = {OPCODE_LIST(AS_PLAIN_LABEL)};
-    static const void *const calls_labels[OPCODE_COUNT] = {OPCODE_LIST(AS_CALLS_LABEL)};
-    static const void *const trap_labels[OPCODE_COUNT] = {OPCODE_LIST(AS_TRAP_LABEL)};
+    static const void *const plain_labels[] = DISPATCH_TABLE(AS_PLAIN_LABEL, AS_MARKED_LABEL);
+    static const void *const calls_labels[] = DISPATCH_TABLE(AS_CALLS_LABEL, AS_TRAP_LABEL);
+    static const void *const trap_labels[] = DISPATCH_TABLE(AS_TRAP_LABEL, AS_TRAP_LABEL);
     static const DispatchTables tables = {plain_labels, calls_labels, trap_labels};
     if (UNLIKELY(out_tables != NULL)) {
         *out_tables = &tables;
@@ -385,7 +398,7 @@ settle:
     DISPATCH();
 
 trap:
-    if (!hooks_try_skip_trap(L, pc)) {
+    if (instruction_is_marked(word) || !hooks_try_skip_trap(L, pc)) {
         L->pc = pc;
         if (UNLIKELY(!trap_run(L))) DO_GENERALLY(coroutine_yield_now(L));
         base = L->base;
@@ -930,7 +943,7 @@ on_VARARG: {
     const Value *varargs = base - 1 - available;
     if (wanted_results(word) < 0) {
         Instruction next_word = pc[1];
-        bool feeds_select = instruction_opcode(next_word) == OP_CALL_OPEN &&
+        bool feeds_select = instruction_opcode(next_word) == OP_CALL_OPEN && !instruction_is_marked(next_word) &&
                             instruction_a(next_word) + 2 * REGISTER_SCALE == instruction_a(word) &&
                             is_builtin(first - 2, BUILTIN_SELECT);
         Value *end = feeds_select ? try_select(first - 2, varargs, available, wanted_results(next_word)) : NULL;
@@ -1035,6 +1048,8 @@ return_specially: {
     L->top = results_move(origin, slot, count, wanted_results(word));
     NEXT(1);
 }
+
+    OPCODE_LIST(AS_MARKED_HANDLER)
     // clang-format on
 }
 

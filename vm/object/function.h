@@ -23,6 +23,8 @@ typedef struct UpvalueInfo {
     uint8_t index;
 } UpvalueInfo;
 
+typedef struct Marks Marks;
+
 // The arrays are heap blocks of exactly their counts, or NULL when empty. The collector marks the constants by reading
 // the code, and accepts NULL for any object here, so that a prototype can be filled in steps.
 struct Prototype {
@@ -36,6 +38,7 @@ struct Prototype {
     UpvalueInfo *upvalues;
     LineRun *lines; // by rising offset; none when stripped
     LocalInfo *locals;
+    Marks *marks;         // breakpoints and counters, or NULL; see vm/bytecode/marks.h
     String *source;       // the chunk's name; NULL when stripped
     String *name;         // from where it is defined, such as "Account:deposit"; NULL if anonymous or stripped
     String *owner;        // the name of the table or function that it is defined in, or NULL; not dumped

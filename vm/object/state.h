@@ -129,13 +129,14 @@ typedef struct SiteProbe {
     const Table *table;
 } SiteProbe;
 
-// The first three are served once. The last two stay set for as long as they apply.
+// The first three are served once. The others stay set for as long as they apply.
 enum {
     REQUEST_SAMPLE = 1,
     REQUEST_INTERRUPT = 2,
     REQUEST_CLEANUP = 4, // finalizers are due, or stacks should shrink
     REQUEST_HOOKS = 8,   // the running thread may have hooks
     REQUEST_TRACE = 16,
+    REQUEST_STEP = 32, // a debugger wants `on_stop` before every instruction
     ONE_OFF_REQUESTS = REQUEST_SAMPLE | REQUEST_INTERRUPT | REQUEST_CLEANUP,
 };
 
