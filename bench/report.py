@@ -12,6 +12,7 @@ Groups:
   overhead  what the profilers and the frame tracer cost
   native    what --cpu-prof-native and --heap-prof-native cost: on programs, on SQLite, and for each malloc
   states    what --cpu-prof costs on one core and on two, with one state and with a thousand
+  waits     how well a wait profile agrees with the clock, what it costs, and the pauses of its routes
   snapshot  a heap snapshot of a million objects, against Node's
   holders   tycho-report on snapshots of five million objects
   scrape    the longest pause that a heap scrape causes, for each kind of large heap
@@ -31,6 +32,7 @@ from race import BenchmarkError, Result, race, run, run_with_memory
 from settings import BENCH, Settings, check_host_libraries
 from snapshot_report import report_holders
 from table import Table
+from waits import report_waits
 
 LUA = ["lua5.4"]
 LUAJIT = ["luajit", "-joff"]
@@ -196,6 +198,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "native-accuracy": (report_native_stacks, []),
     "overhead": (report_overhead, []),
     "states": (report_states, []),
+    "waits": (report_waits, []),
     "snapshot": (report_snapshot, []),
     "holders": (report_holders, []),
     "scrape": (report_scrape, ["scrape-" + kind for kind in SCRAPE_KINDS]),
