@@ -78,6 +78,7 @@ int main(void) {
     try_outputs();
     try_lua_module();
     try_flags();
+    try_waits();
     try_engine();
     REQUIRE(chdir("..") == 0 && rmdir(folder) == 0, "a trial left a file behind");
     return EXIT_SUCCESS;

@@ -13,6 +13,7 @@ void try_recorders(void);
 void try_outputs(void);
 void try_lua_module(void);
 void try_flags(void);
+void try_waits(void);
 void try_engine(void);
 
 // No tick comes in this long, so a recording holds only the samples that a trial takes.
