@@ -267,6 +267,60 @@ function HeapProfile:samples() end
 ---@return tycho.AllocationSite[] # the rows of the allocation report, the largest first
 function HeapProfile:sites() end
 
+-- Wait profiles -------------------------------------------------------------------------------------------------------
+
+---@class tycho.WaitOptions
+---@field finished_only? boolean  leaves out the waits that are still going on, which spares marking the heap
+
+---Starts recording the time that coroutines spend suspended, beside any other recordings.
+---@param title? string
+---@param options? tycho.WaitOptions
+---@return true
+---@overload fun(options: tycho.WaitOptions): true
+function profiler.start_wait(title, options) end
+
+---Makes a profile of a wait recording, which goes on.
+---@param title? string  the latest by default
+---@return tycho.WaitProfile
+function profiler.read_wait(title) end
+
+---Ends a wait recording.
+---@param title? string  the latest by default
+---@return tycho.WaitProfile
+function profiler.stop_wait(title) end
+
+---@class tycho.WaitProfile: tycho.Object
+local WaitProfile = {}
+
+---@param path string  its extension picks .pprof, .folded, .svg or .txt; any other is DevTools' .cpuprofile
+---@return true
+function WaitProfile:save(path) end
+
+---@param top? integer  rows in each table; 10 by default
+---@return string # the report that --wait-top prints
+function WaitProfile:report(top) end
+
+---@class tycho.WaitCounts
+---@field waited_ns integer
+---@field waits integer
+---@field unfinished integer  of those, the waits that are still going on
+
+---@class tycho.WaitSummary: tycho.WaitCounts
+---@field title string
+---@field start_us integer
+---@field end_us integer
+---@field dropped_waits integer  those whose stack was lost; they are under (dropped)
+---@field sampled boolean  short waits were shared out among the sites by sampling
+
+---@return tycho.WaitSummary
+function WaitProfile:summary() end
+
+---@class tycho.WaitSite: tycho.WaitCounts
+---@field stack tycho.StackFrame[]  the innermost first
+
+---@return tycho.WaitSite[] # one for each stack, the longest first
+function WaitProfile:sites() end
+
 -- Stack shots ---------------------------------------------------------------------------------------------------------
 
 ---@class tycho.StackShotOptions
