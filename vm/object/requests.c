@@ -46,7 +46,8 @@ void vm_report_wait_end(lua_State *L) {
 }
 
 static DispatchTable choose_table(const Vm *vm, uint32_t requests, int hook_mask) {
-    if ((requests & ONE_OFF_REQUESTS) || (hook_mask & (LUA_MASKLINE | LUA_MASKCOUNT))) return vm->dispatch_tables->trap;
+    if ((requests & (ONE_OFF_REQUESTS | REQUEST_STEP)) || (hook_mask & (LUA_MASKLINE | LUA_MASKCOUNT)))
+        return vm->dispatch_tables->trap;
     return hook_mask != 0 || (requests & REQUEST_TRACE) ? vm->dispatch_tables->calls : vm->dispatch_tables->plain;
 }
 

@@ -13,7 +13,7 @@ void vm_request(Vm *vm, uint32_t request);
 // Clears a one-off request, and returns whether it was set. On the VM thread only.
 bool vm_take_request(Vm *vm, uint32_t request);
 
-// Withdraws REQUEST_TRACE or REQUEST_HOOKS. On the VM thread only.
+// Withdraws REQUEST_TRACE, REQUEST_HOOKS or REQUEST_STEP. On the VM thread only.
 void vm_withdraw_request(Vm *vm, uint32_t request);
 
 // A request counts from the moment its table arrives, which can be a cache miss later than its bit. Otherwise only
