@@ -114,6 +114,15 @@ bool libraries_find_module(Memory *memory, uintptr_t address, Module *out) {
     return true;
 }
 
+bool libraries_find_held_module(Memory *memory, uintptr_t address, Module *out) {
+    LoadedCode code;
+    if (!code_find(address, &code)) return false;
+    memory_note_readable(memory, code.load_address_field);
+    memory_note_readable(memory, *(const uintptr_t *)code.name_field);
+    memory_note_readable(memory, code.file_header);
+    return libraries_find_module(memory, address, out);
+}
+
 uint64_t module_read_dynamic(Memory *memory, const Module *module, uint64_t tag) {
     enum { MAX_BYTES = 1 << 16 };
     Cursor cursor = {memory, module->dynamic, module->dynamic + MAX_BYTES, false};

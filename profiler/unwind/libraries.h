@@ -25,6 +25,9 @@ typedef struct Module {
 // Returns false if `address` is in no library.
 bool libraries_find_module(Memory *memory, uintptr_t address, Module *out);
 
+// The same for code that cannot be unloaded meanwhile. It saves asking the system about the loader's records.
+bool libraries_find_held_module(Memory *memory, uintptr_t address, Module *out);
+
 // The value in its dynamic section that has this tag, or 0.
 uint64_t module_read_dynamic(Memory *memory, const Module *module, uint64_t tag);
 

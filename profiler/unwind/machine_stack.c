@@ -30,6 +30,7 @@ typedef struct Walk {
     bool was_interrupted; // so it was in the frame before
     bool is_own_frame;    // the next one, whatever its address
     bool was_own_frame;
+    bool holds_code; // the stack is the walker's own, so the code on it stays loaded
     uint32_t module_count;
     Module modules[MODULE_COUNT];
     MachineStack *stack;
@@ -58,7 +59,10 @@ static const Module *find_module(Walk *walk, uintptr_t address) {
     if (known == NULL) known = search_modules(walk->modules, MODULE_COUNT, address);
     if (known != NULL) return known;
     Module *module = &walk->modules[walk->module_count % MODULE_COUNT];
-    if (!libraries_find_module(&walk->memory, address, module)) return NULL;
+    Memory apart = {0}; // so that the stack's blocks are not forgotten
+    bool is_found = walk->holds_code ? libraries_find_held_module(&apart, address, module)
+                                     : libraries_find_module(&walk->memory, address, module);
+    if (!is_found) return NULL;
     walk->module_count++;
     return module;
 }
@@ -239,7 +243,7 @@ bool machine_stack_prepare(void) {
 }
 
 NEVER_INLINE void machine_stack_read_own(MachineStack *out) {
-    Walk walk = {.is_own_frame = true};
+    Walk walk = {.is_own_frame = true, .holds_code = true};
     memory_note_readable(&walk.memory, (uintptr_t)&walk);
     code_read_own_registers(&walk.registers);
     run(&walk, out);

@@ -36,7 +36,7 @@ static inline Memory memory_of_image(uintptr_t address, const uint8_t *bytes, si
 
 // Saves a zeroed one from asking about the block of `address`.
 static inline void memory_note_readable(Memory *memory, uintptr_t address) {
-    memory->blocks[memory->block_count++] = address & -(uintptr_t)MEMORY_BLOCK_BYTES;
+    memory->blocks[memory->block_count++ % MEMORY_BLOCK_COUNT] = address & -(uintptr_t)MEMORY_BLOCK_BYTES;
 }
 
 // Reads a little-endian number of 1 to 8 bytes.

@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+// Where a key had only one slot, two of the sixty rows of one hot stack would evict each other one time in three.
+enum { WAYS = 4 };
 enum { SLOT_BITS = 12, ROW_WORDS = (offsetof(Row, rules) + SAVED_REGISTER_COUNT * sizeof(Rule)) / sizeof(uint64_t) };
 
 // A reader trusts what it read if the version was even, and is the same afterwards.
@@ -21,8 +23,16 @@ static uint64_t key_of(CodeAddress address) {
     return (uint64_t)address.library << 32 | address.offset;
 }
 
+// The slot that has the key; or else, of those that may, the one that has been written least often.
 static Slot *slot_of(uint64_t key) {
-    return &slots[key * HASH_MULTIPLIER >> (64 - SLOT_BITS)];
+    size_t home = key * HASH_MULTIPLIER >> (64 - SLOT_BITS);
+    Slot *chosen = &slots[home];
+    for (size_t way = 0; way < WAYS; way++) {
+        Slot *slot = &slots[home ^ way];
+        if (atomic_load_explicit(&slot->key, memory_order_relaxed) == key) return slot;
+        if (slot->version < chosen->version) chosen = slot;
+    }
+    return chosen;
 }
 
 bool row_cache_find(CodeAddress address, Row *out) {
