@@ -67,6 +67,7 @@ struct DebugInfo {
     DwarfFile own;
     DwarfFile shared;
     bool is_spoiled; // memory ran out, perhaps while libdw was in the middle of something
+    jmp_buf escape;
     DieIndex unit_dies;
     Unit *units; // one for each of those
     TextSet texts;
@@ -374,10 +375,9 @@ static uint32_t find(DebugInfo *info, uint32_t address, bool names_first, Source
 
 uint32_t debug_info_find(DebugInfo *info, uint32_t address, bool names_first,
                          SourceFunction out[MAX_SOURCE_FUNCTIONS]) {
-    jmp_buf escape;
     if (info->is_spoiled) return 0;
-    out_of_memory = &escape;
-    if (setjmp(escape) == 0) return find(info, address, names_first, out);
+    out_of_memory = &info->escape;
+    if (setjmp(info->escape) == 0) return find(info, address, names_first, out);
     info->is_spoiled = true;
     return 0;
 }
@@ -403,9 +403,8 @@ static void close_dwarf(const Libdw *libdw, DwarfFile *file) {
 
 // clang writes no .debug_aranges, so each unit is asked.
 static bool index_units(DebugInfo *info) {
-    jmp_buf escape;
-    out_of_memory = &escape;
-    if (setjmp(escape) != 0) return false;
+    out_of_memory = &info->escape;
+    if (setjmp(info->escape) != 0) return false;
     Die die;
     if (!has_spare_memory()) return false; // decompressing may have taken it
     for (DwarfUnit *unit = NULL;

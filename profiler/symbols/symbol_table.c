@@ -68,7 +68,7 @@ static uint64_t count_exports(Memory *memory, const Module *module) {
     cursor.at = find_table(memory, module, TAG_GNU_HASH);
     uint64_t bucket_count = cursor_read(&cursor, 4), first_hashed = cursor_read(&cursor, 4), last = 0;
     cursor_skip(&cursor, 8 * (uint64_t)(uint32_t)cursor_read(&cursor, 8));
-    for (uint64_t index = 0; index < bucket_count && index < MAX_EXPORTS; index++) {
+    for (uint64_t index = 0; index < bucket_count && index < MAX_EXPORTS && !cursor.has_failed; index++) {
         uint64_t first = cursor_read(&cursor, 4);
         last = first > last ? first : last;
     }
@@ -81,9 +81,14 @@ bool symbol_table_read_exports(SymbolTable *table, Memory *memory, const Module 
     uint64_t count = count_exports(memory, module), name_bytes = module_read_dynamic(memory, module, TAG_NAME_BYTES);
     if (count == 0 || count > MAX_EXPORTS || name_bytes > MAX_NAME_BYTES) return false;
     size_t symbol_bytes = count * sizeof(ElfSymbol);
+    uintptr_t symbols = find_table(memory, module, TAG_SYMBOLS), names = find_table(memory, module, TAG_NAMES);
+    uint64_t last = 0;
+    if (!memory_load(memory, symbols + symbol_bytes - 1, 1, &last) ||
+        !memory_load(memory, names + name_bytes - 1, 1, &last))
+        return false;
     uint8_t *copy = malloc(symbol_bytes + name_bytes);
-    if (copy == NULL || !memory_copy(memory, find_table(memory, module, TAG_SYMBOLS), symbol_bytes, copy) ||
-        !memory_copy(memory, find_table(memory, module, TAG_NAMES), name_bytes, copy + symbol_bytes)) {
+    if (copy == NULL || !memory_copy(memory, symbols, symbol_bytes, copy) ||
+        !memory_copy(memory, names, name_bytes, copy + symbol_bytes)) {
         free(copy);
         return false;
     }
