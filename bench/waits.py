@@ -38,8 +38,8 @@ def report_server(settings: Settings) -> None:
 
 
 def report_switches(settings: Settings) -> None:
-    commands = {"off ns": settings.tycho, "recording ns": [*settings.tycho, "--wait-prof", "--wait-prof-name=/dev/null"],
-                "lua5.4 ns": ["lua5.4"]}
+    recording = [*settings.tycho, "--wait-prof", "--wait-prof-name=/dev/null"]
+    commands = {"off ns": settings.tycho, "recording ns": recording, "lua5.4 ns": ["lua5.4"]}
     count = str(int(5e6 * settings.scale))
     Table("switches", *commands).add("yield and resume", {
         heading: float(run([*command, SCRIPT, "switches", count]).output) for heading, command in commands.items()})

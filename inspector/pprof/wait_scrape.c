@@ -15,7 +15,7 @@ enum {
     FIRST_RECORDING_MILLISECONDS = 1000, // so that the request that starts the totals does not get an empty profile
     PATIENCE_MILLISECONDS = 1000,        // for a state to come to its next slice
     MAX_COUNT_MILLISECONDS = 6000,       // for all of them; collectors give up after ten seconds
-    MAX_OUTSIDE_MILLISECONDS = 2000,
+    MAX_OUTSIDE_MILLISECONDS = 3000,
 };
 
 // One state's part in a scrape.

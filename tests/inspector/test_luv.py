@@ -32,6 +32,14 @@ class Luv(ServerTest):
     def test_a_heap_scrape_wakes_the_loop(self) -> None:
         self.expect_marked(get(port_of(self.start_idle("--pprof=0").read_url()), "/debug/pprof/heap")[1])
 
+    def test_a_count_of_coroutines_wakes_the_loop(self) -> None:
+        url = self.serve("""local uv = require "luv"
+            local function nap() coroutine.yield() end
+            kept = coroutine.wrap(nap) kept()
+            uv.new_timer():start(1e7, 0, print) print "ready" uv.run()""", "--pprof=0")[1]
+        profile = Profile(get(port_of(url), "/debug/pprof/goroutine")[1])
+        self.assertEqual((profile.totals("goroutine")["nap"], "reached" in profile.comments), (1, False))
+
     def test_the_snapshot_signal_wakes_the_loop(self) -> None:
         self.start_idle("--heapsnapshot-signal=USR2").process.send_signal(signal.SIGUSR2)
         self.eventually(lambda: list(self.folder.glob("*.heapsnapshot")))

@@ -55,7 +55,8 @@ class Waits(ServerTest):
         self.eventually(program.is_asleep)
         long = ask(port_of(url), head("/debug/pprof/block?seconds=3600"))
         profile = Profile(self.fetch(url, "goroutine"))
-        self.assertEqual((profile.totals("goroutine")["idle"], "could not be reached" in profile.comments), (3000, True))
+        self.assertEqual(profile.totals("goroutine")["idle"], 3000)
+        self.assertIn("could not be reached", profile.comments)
         program.type("")
         self.assertEqual(read_response(long)[0], 200)
 

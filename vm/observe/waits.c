@@ -60,7 +60,7 @@ StackKey observe_find_stack_key(const lua_State *coroutine) {
     do {
         const Value *function = frame_function(&frame);
         if (function->tag == TAG_LUA_CLOSURE) {
-            result.key = hash_mix(result.key + frame_prototype(&frame)->id, HASH_MULTIPLIER) + frame_offset(&frame);
+            result.key += frame_prototype(&frame)->id * HASH_MULTIPLIER + frame_offset(&frame);
         } else if (function->tag == TAG_BUILTIN) {
             result.key += function->as.bits;
         } else if (function->tag != TAG_INTERNAL) {

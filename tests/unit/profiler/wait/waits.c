@@ -69,6 +69,14 @@ Test(waits, every_way_to_yield_and_resume_counts_once) {
     cr_expect_null(sum(profile, "body").stack->caller);
 }
 
+Test(waits, the_main_thread_waits_if_the_host_resumes_it) {
+    run("function body() coroutine.yield() coroutine.yield() end");
+    start(NULL);
+    lua_getglobal(L, "body");
+    for (int count; lua_resume(L, NULL, 0, &count) == LUA_YIELD;) continue;
+    expect_waits(read_profile(NULL), "body", 2, 0);
+}
+
 static void yielding_hook(lua_State *thread, lua_Debug *record) {
     if (record->currentline == 3) lua_yield(thread, 0);
 }
