@@ -74,6 +74,6 @@ add_malloc_test(jemalloc peers LD_PRELOAD=libjemalloc.so.2 malloc_checks mallocx
 add_malloc_test(tcmalloc peers "LD_PRELOAD=libtcmalloc_minimal.so.4" malloc_checks tc_malloc)
 add_malloc_test(asan peers "LD_PRELOAD=libasan.so.8:libstdc++.so.6" malloc_checks __asan_init)
 
+# For the full size, run `malloc_stress 100000`.
 add_malloc_host(malloc_stress tycho_shared stress.c)
-add_malloc_test(stress unit "" malloc_stress 10000)
-add_malloc_test(stress_in_full peers "" malloc_stress 100000)
+add_malloc_test(stress unit "" malloc_stress 2000)

@@ -95,6 +95,9 @@ static bool is_innermost_frame_in(size_t bytes, const char *file) {
 
 // ---- The checks ----
 
+extern void (*library_free)(void *block);
+void *library_make(size_t bytes);
+
 #ifdef HAS_OWN_MALLOC
 static const bool sees_program = false;
 #else
@@ -180,9 +183,9 @@ static void check_slots_and_protections_come_back(void) {
 
     // What the program has put there itself stays.
     start(1);
-    *variable = valloc;
+    *variable = library_make;
     stop();
-    REQUIRE(*variable == valloc);
+    REQUIRE(*variable == library_make);
     *variable = original;
     dlclose(handle);
 }
@@ -345,9 +348,6 @@ static void check_a_library_keeps_its_own_allocator(void) {
     dlclose(handle);
 }
 
-extern void (*library_free)(void *block);
-void *library_make(size_t bytes);
-
 static void check_the_program_itself(void) {
     start(1);
     void (*volatile release)(void *) = free;
@@ -364,6 +364,22 @@ static void check_the_program_itself(void) {
     REQUIRE(has_heard(11003, 1, 1));
     library_free(block);
     REQUIRE(has_heard(11003, 1, 0));
+    stop();
+}
+
+// The sampler's table comes from calloc.
+static void check_a_block_that_cannot_be_watched_counts_as_freed(void) {
+    if (sees_program) return;
+    atomic_bool *refuses = dlsym(RTLD_DEFAULT, "own_calloc_refuses");
+    start(1);
+    *refuses = true;
+    void *first = library_make(11005);
+    *refuses = false;
+    void *second = library_make(11005);
+    REQUIRE(has_heard(11005, 2, 1));
+    library_free(first);
+    library_free(second);
+    REQUIRE(has_heard(11005, 2, 0));
     stop();
 }
 
@@ -474,6 +490,7 @@ int main(int count, char **arguments) {
     check_the_loader_still_knows_its_caller();
     check_a_library_keeps_its_own_allocator();
     check_the_program_itself();
+    check_a_block_that_cannot_be_watched_counts_as_freed();
     check_fork();
     check_no_hook_waits_for_a_fork_that_waits_for_it();
     check_estimates();

@@ -8,6 +8,7 @@ void *__libc_realloc(void *block, size_t bytes);
 void __libc_free(void *block);
 
 atomic_size_t own_malloc_calls;
+atomic_bool own_calloc_refuses;
 
 void *malloc(size_t bytes) {
     own_malloc_calls++;
@@ -16,7 +17,7 @@ void *malloc(size_t bytes) {
 
 void *calloc(size_t count, size_t each) {
     own_malloc_calls++;
-    return __libc_calloc(count, each);
+    return own_calloc_refuses ? NULL : __libc_calloc(count, each);
 }
 
 void *realloc(void *block, size_t bytes) {
