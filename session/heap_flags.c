@@ -350,11 +350,8 @@ static void detach(Session *session) {
     if (heap == NULL) return;
     observe_remove_interrupt(&heap->interrupt);
     observe_remove_module_watch(session->profiler->observation, &heap->luv_watch);
-    // Ending a native recording waits for the loader. No other thread uses a closed session's recordings.
-    mutex_unlock(&session->lock);
     if (heap->whole_run != NULL) heap_recorder_stop(session->profiler, heap->whole_run);
     if (heap->since_signal != NULL) heap_recorder_stop(session->profiler, heap->since_signal);
-    mutex_lock(&session->lock);
 }
 
 static void destroy(Session *session) {

@@ -148,10 +148,6 @@ static int64_t advance(ConnectionHandler *handler) {
 
 // ---- Starting ----
 
-void heap_scrape_start(Connection *connection, ViewKind kind) {
-    heap_scrape_answer(connection, kind, "");
-}
-
 void heap_scrape_answer(Connection *connection, ViewKind kind, const char *query) {
     const char *native = http_find_parameter(query, "native");
     if (native != NULL && ((native[0] != '0' && native[0] != '1') || (native[1] != '\0' && native[1] != '&'))) {

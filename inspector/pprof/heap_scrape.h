@@ -12,7 +12,6 @@
 // Gives the connection a scrape, or refuses the request. `kind` is what pprof will show first. `query` is the
 // request's.
 void heap_scrape_answer(Connection *connection, ViewKind kind, const char *query);
-void heap_scrape_start(Connection *connection, ViewKind kind);
 
 // The target is leaving a server. This waits, without the lock, for a scrape that is writing its profile.
 void heap_scrapes_remove_target(Server *server, Target *target);
