@@ -15,9 +15,13 @@
 
 enum { DEFAULT_MAX_DEPTH = 256, DEFAULT_STACK_TABLE_SIZE = 1 << 18 };
 
+// Beside the marks, more samples cost little; and their sum is shown next to the exact size.
+enum { DEFAULT_PEAK_INTERVAL_BYTES = 64 * 1024 };
+
 static bool read_options(TychoHeapOptions *out, const TychoHeapOptions *options) {
     if (!options_struct_read(out, sizeof *out, options) || out->max_depth > TYCHO_MAX_DEPTH) return false;
-    if (out->interval_bytes == 0) out->interval_bytes = DEFAULT_HEAP_INTERVAL_BYTES;
+    if (out->interval_bytes == 0)
+        out->interval_bytes = out->shows_peak ? DEFAULT_PEAK_INTERVAL_BYTES : DEFAULT_HEAP_INTERVAL_BYTES;
     if (out->max_depth == 0) out->max_depth = DEFAULT_MAX_DEPTH;
     if (out->stack_table_size == 0) out->stack_table_size = DEFAULT_STACK_TABLE_SIZE;
     return !(out->shows_peak && out->shows_allocated);

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { RESERVE_BYTES = 4 << 20 };
+enum { RESERVE_BYTES = 8 << 20 };
 
 static _Atomic(char *) reserve;
 static atomic_uint holder_count;
