@@ -300,6 +300,11 @@ void client_serve_all(DevTools *devtools, lua_State *L) {
 
 // ---- Its life ----
 
+static bool has_parts_in_state(const Client *client) {
+    return client->heap_recording != NULL || client->coverage != NULL || client->timeline != NULL ||
+           client->last_object_id != 0;
+}
+
 static void leave(ConnectionHandler *handler) {
     Client *client = (Client *)handler;
     client->connection = NULL;
@@ -309,9 +314,7 @@ static void leave(ConnectionHandler *handler) {
     while (client->jobs != NULL) free_job(take_job(client, &client->jobs));
     inspector_announce_progress();
     target_ask(client->target);
-    if (!client->is_in_use_by_vm && client->heap_recording == NULL && client->last_object_id == 0) {
-        client_destroy(client);
-    }
+    if (!client->is_in_use_by_vm && !has_parts_in_state(client)) client_destroy(client);
 }
 
 Client *client_create(Target *target, Connection *connection, DomainList domains) {

@@ -65,6 +65,10 @@ struct Client {
     Spool spool;                   // see snapshot_output.h
     bool is_sending_snapshot;      // so its reply waits, and every later one
 
+    // Only the VM thread changes these, with the lock. It frees them once the client has left.
+    struct ClientCoverage *coverage;
+    struct ClientTimeline *timeline;
+
     // Debugger
     bool shows_sources;
     uint32_t announced_scripts;

@@ -74,6 +74,7 @@ void error_raise_value(lua_State *L) {
     L = pass_to_running_thread(L);
     const Value *error = L->top - 1;
     if (error->tag == TAG_SHORT_STRING && error->as.string == L->vm->memory_message) error_throw(L, LUA_ERRMEM);
+    VM_NOTIFY(L->vm, on_error, L);
     uint32_t handler = find_handler(L);
     if (handler != 0) {
         enum { HANDLER_CALL_SLOTS = 4 };

@@ -1,7 +1,7 @@
 // Serving requests. See trap.h.
 #include "vm/execute/trap.h"
 
-#include "vm/bytecode/opcodes.h"
+#include "vm/bytecode/marks.h"
 #include "vm/bytecode/predecessor.h"
 #include "vm/execute/c_stack_switch.h"
 #include "vm/execute/cleanup.h"
@@ -34,8 +34,15 @@ static void sample_last_instruction(lua_State *L) {
 
 static bool keeps_trapping(const lua_State *L) {
     const Vm *vm = L->vm;
-    return hooks_want_instructions(L) && (vm_requests(vm) & REQUEST_HOOKS) &&
+    uint32_t requests = vm_requests(vm);
+    return ((hooks_want_instructions(L) && (requests & REQUEST_HOOKS)) || (requests & REQUEST_STEP)) &&
            atomic_load_explicit(&vm->dispatch, memory_order_relaxed) == vm->dispatch_tables->trap;
+}
+
+// Counts the instruction if it is marked, and says whether it has a breakpoint.
+static bool pass_mark(const lua_State *L) {
+    if (!instruction_is_marked(*L->pc)) return false;
+    return (++*marks_word(L->base[-1].as.lua_closure->prototype, L->pc) & MARK_BREAKPOINT) != 0;
 }
 
 bool trap_run(lua_State *L) {
@@ -46,6 +53,8 @@ bool trap_run(lua_State *L) {
         thread_restore(L);
     }
     hooks_report_instruction(L);
+    // After a hook's yield the instruction comes here again.
+    if (L->status != LUA_YIELD && (pass_mark(L) || (vm_requests(L->vm) & REQUEST_STEP))) VM_NOTIFY(L->vm, on_stop, L);
     if (!keeps_trapping(L)) vm_select_dispatch(L->vm);
     return L->status != LUA_YIELD;
 }

@@ -12,7 +12,7 @@ ALWAYS_INLINE void vm_safe_point(lua_State *L) {
     if (UNLIKELY(vm_requests(L->vm) & REQUEST_CLEANUP)) vm_serve_requests(L);
 }
 
-// Serves requests and hooks before the instruction at `L->pc`. Returns false if a hook has yielded.
+// Serves requests, hooks and marks before the instruction at `L->pc`. Returns false if a hook has yielded.
 bool trap_run(lua_State *L);
 
 #endif
