@@ -56,7 +56,7 @@ static void stop(Service *service) {
 
 static void reset_in_child(Service *service) {
     heap_reader_forget_scrapes(&((PprofService *)service)->heap);
-    wait_reader_reset_in_child(&((PprofService *)service)->waits);
+    wait_reader_reset(&((PprofService *)service)->waits);
 }
 
 static void destroy(Service *service) {

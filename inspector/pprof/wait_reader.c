@@ -71,15 +71,14 @@ void wait_reader_give_way(WaitReader *reader) {
     reader->count = NULL;
 }
 
-// The recorder drops the servers' recordings itself.
-void wait_reader_reset_in_child(WaitReader *reader) {
+void wait_reader_reset(WaitReader *reader) {
     forget_scrapes(reader);
+    if (reader->recording != NULL) wait_recorder_stop(reader->recorder, NULL, reader->recording);
     reader->recording = NULL;
     reader->next_slice = 0;
 }
 
 void wait_reader_stop(WaitReader *reader) {
-    if (reader->recording != NULL) wait_recorder_stop(reader->recorder, NULL, reader->recording);
-    wait_reader_reset_in_child(reader);
+    wait_reader_reset(reader);
     wait_reader_give_way(reader);
 }

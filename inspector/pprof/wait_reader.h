@@ -35,8 +35,8 @@ void wait_reader_serve(WaitReader *reader, Target *target, lua_State *L, bool ma
 // On the VM thread: ends its survey, so that another can begin. The count starts over afterwards.
 void wait_reader_give_way(WaitReader *reader);
 
-// In a forked child, where the parent's scrapes never leave.
-void wait_reader_reset_in_child(WaitReader *reader);
+// Forgets its scrapes and ends its recording, as for a forked child.
+void wait_reader_reset(WaitReader *reader);
 
 // On the VM thread, once every scrape has left.
 void wait_reader_stop(WaitReader *reader);

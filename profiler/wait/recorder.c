@@ -42,23 +42,16 @@ static void destroy(ProfilerPart *part) {
 
 // The waits that the child inherits go on, and count from now.
 static void reset_in_child(ProfilerPart *part) {
-    WaitRecorder *recorder = (WaitRecorder *)part;
-    WaitWatch *watch = &recorder->watch;
+    WaitWatch *watch = &((WaitRecorder *)part)->watch;
     if (watch->recordings == NULL) return;
     int64_t now = clock_now_nanoseconds();
-    for (WaitRecording **link = &watch->recordings; *link != NULL;) {
-        if ((*link)->scope == WAITS_SETTLED) {
-            free_recording(link);
-            continue;
-        }
-        wait_totals_clear(&(*link)->totals);
-        (*link)->started_at = now;
-        (*link)->is_sampled = false;
-        link = &(*link)->next;
+    for (WaitRecording *recording = watch->recordings; recording != NULL; recording = recording->next) {
+        wait_totals_clear(&recording->totals);
+        recording->started_at = now;
+        recording->is_sampled = false;
     }
     atomic_store(&watch->latest_start, now);
     wait_sampler_start(&watch->sampler, now);
-    if (watch->recordings == NULL) observe_request_interrupt(&recorder->update);
 }
 
 static const PartType part_type = {.destroy = destroy, .reset_in_child = reset_in_child};

@@ -17,7 +17,7 @@ typedef enum {
     WAITS_ALL,
     WAITS_FINISHED,
     // For a server, whose totals must never fall: it gets an unfinished wait only as far as wait_watch_settle has
-    // confirmed it. It does not go on in a forked child.
+    // confirmed it.
     WAITS_SETTLED,
 } WaitScope;
 

@@ -1,6 +1,7 @@
 """/debug/pprof/goroutine and /debug/pprof/block."""
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from client import HOST, TIMEOUT_SECONDS, ServerTest, ask, get, head, port_of, read_response
 from pprof_reader import Profile
@@ -59,6 +60,16 @@ class Waits(ServerTest):
         self.assertIn("could not be reached", profile.comments)
         program.type("")
         self.assertEqual(read_response(long)[0], 200)
+
+    def test_a_fork_in_the_middle_of_a_scrape_leaves_both_processes_whole(self) -> None:
+        code = CROWD + "io.read() if fork() == 0 then for _ = 1, 10 do end os.exit(true, true) end print(wait())"
+        program = self.start(str(Path(HOST).with_name("script_host")), "--pprof=0", code, ASAN_OPTIONS="detect_leaks=0",
+                             TSAN_OPTIONS="die_after_fork=0")
+        url = program.read_url()
+        scrapes = [ask(port_of(url), head("/debug/pprof/" + route)) for route in ("block?seconds=3600", "block")]
+        self.fetch(url, "mutex")  # so the others have arrived
+        program.type("")
+        self.assertEqual((program.read_line(), [read_response(link)[0] for link in scrapes]), ("0", [200, 200]))
 
     def test_states_add_up(self) -> None:
         program = self.start(HOST)
