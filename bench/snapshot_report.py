@@ -16,8 +16,8 @@ def report_holders(settings: Settings, _: list[str]) -> None:
             run([*settings.tycho, str(BENCH / "special" / "snapshot.lua"), str(millions * settings.scale), path])
         run([*settings.tycho, "-e", f"for _ = 1, {5e6 * settings.scale} do chain = {{chain}} end "
              f"require 'tycho.profiler'.snapshot [[{chain}]]"])
-        for name, flags, paths in (("players", [], [players]), ("chain", [], [chain]),
-                                   ("comparison", ["--diff"], [fewer, players])):
+        for name, paths in {"players": [players], "chain": [chain], "comparison": [fewer, players]}.items():
+            flags = ["--diff"] if len(paths) == 2 else []
             result = run_with_memory([str(settings.build / "tycho-report"), *flags, *paths])[1]
             megabytes = sum(map(os.path.getsize, paths)) / 2**20
             table.add(name, {"CPU ms": result.cpu_seconds * 1000, "file MB": megabytes,

@@ -150,16 +150,16 @@ class HeapSnapshot(CommandTest):
         self.assertLessEqual(len(self.names_of("for i = 1, 3000 do add {['word' .. i % 1000] = 1} end")), 257)
 
     def test_a_suspended_coroutine_is_named_after_where_it_waits(self) -> None:
-        self.assertEqual(self.names_of("""
+        names = self.names_of("""
             local function await() coroutine.yield() end
             local function pay() pcall(await) end
             local function recurse(n) if n > 0 then recurse(n - 1) else await() end end
             for _, body in ipairs {pay, pay, recurse, error} do
                 add(coroutine.create(body)) coroutine.resume(made[#made], 9)
             end
-            add(coroutine.create(pay))"""),
-            {"coroutine in await app.lua:3 < pay app.lua:4": 2, "coroutine": 2,
-             "coroutine in await app.lua:3" + " < recurse app.lua:5" * 3: 1})
+            add(coroutine.create(pay))""")
+        self.assertEqual(names, {"coroutine in await app.lua:3 < pay app.lua:4": 2, "coroutine": 2,
+                                 "coroutine in await app.lua:3" + " < recurse app.lua:5" * 3: 1})
 
     def test_weak_edges_are_marked_and_garbage_is_left_out_untouched(self) -> None:
         nodes = self.take("""

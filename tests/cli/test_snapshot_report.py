@@ -203,6 +203,12 @@ class Files(SnapshotTest):
         self.assertRegex(output, r"1\.0 KiB +1\.0 KiB +1  WeakMap\n")
         self.assertRegex(output, r"512 B +512 B  \(unreachable\)\n")
 
+    def test_a_type_from_a_newer_engine_is_counted_with_a_warning(self) -> None:
+        self.write("v8.heapsnapshot", json.dumps(create_v8_snapshot()).replace("regexp", "novel"))
+        result = self.report("v8.heapsnapshot")
+        self.assertRegex(result.output, r"512 B +1  \(other\)\n")
+        self.assertIn('unknown type "novel"', result.errors)
+
     def test_damage_gets_one_line_that_names_it(self) -> None:
         whole = json.dumps(create_v8_snapshot())
         for old, new, cause in (

@@ -14,7 +14,8 @@ enum { NODE_BYTES = 10, EDGES_PER_NODE = 3, NODE_TYPE_COUNT = 9, EDGE_TYPE_COUNT
 
 static const char meta[] =
     "{\"node_fields\":[\"type\",\"name\",\"id\",\"self_size\",\"edge_count\"],"
-    "\"node_types\":[[\"object\",\"string\",\"closure\",\"code\",\"hidden\",\"array\",\"native\",\"synthetic\",\"x\"]],"
+    "\"node_types\":[[\"object\",\"string\",\"closure\",\"code\",\"hidden\",\"array\",\"native\",\"synthetic\","
+    "\"number\"]],"
     "\"edge_fields\":[\"type\",\"name_or_index\",\"to_node\"],"
     "\"edge_types\":[[\"property\",\"element\",\"context\",\"internal\",\"hidden\",\"shortcut\",\"weak\"]]}";
 

@@ -193,7 +193,7 @@ static bool create_places(Divider *divider) {
     for (Place *place = division->places; place < division->places + division->count; place++) {
         for (Side side = 0; side < SIDE_COUNT; side++) {
             uint32_t count = place->sides[side].count;
-            if (count > 0) place->sides[side] = (Members){.objects = finder->lists[side] + finder->listed_counts[side]};
+            place->sides[side] = (Members){.objects = finder->lists[side] + finder->listed_counts[side]};
             finder->listed_counts[side] += count;
         }
     }
@@ -237,9 +237,9 @@ bool place_finder_create(PlaceFinder *finder, PathTree *before, PathTree *after,
     *out_root = (Place){0};
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const PathTree *tree = finder->trees[side];
-        if (tree == NULL) continue;
-        finder->lists[side] = malloc(tree->graph->object_count * sizeof(uint32_t));
+        finder->lists[side] = malloc((tree != NULL ? tree->graph->object_count : 1) * sizeof(uint32_t));
         if (finder->lists[side] == NULL) return false;
+        if (tree == NULL) continue;
         finder->lists[side][finder->listed_counts[side]++] = ROOT_OBJECT;
         out_root->sides[side] = (Members){finder->lists[side], 1, ROOT_OBJECT, (int64_t)tree->bytes[ROOT_OBJECT]};
     }

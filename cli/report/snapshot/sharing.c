@@ -67,7 +67,7 @@ static bool tally_reference(SharingSearch *search, ReferenceExample example) {
     uintptr_t key = key_of(search, example.owner, reference);
     const uint32_t *known = address_map_find(&search->sharer_numbers, key);
     uint32_t number = known != NULL ? *known : search->sharer_count;
-    if (known == NULL) {
+    if (number >= search->sharer_count) {
         if (number >= MAX_SMALL_SHARERS && bytes <= best->bytes) return true;
         Sharer *sharers = grow_array(search->sharers, number, &search->sharer_capacity, sizeof *sharers);
         if (sharers == NULL) return false;

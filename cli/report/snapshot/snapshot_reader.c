@@ -29,7 +29,8 @@ typedef struct Section {
     uint32_t columns[MAX_NEEDED_FIELDS]; // from 1, so 0 if the field is missing
     uint32_t type_counts[MAX_FIELDS];    // for each column that has a list of types
     uint8_t kinds[MAX_FIELDS][MAX_TYPES];
-    int64_t row_count; // negative if it is not given
+    char unknown_type[48]; // the name of one, if there are any
+    int64_t row_count;     // negative if it is not given
 
     bool is_read;
 } Section;
@@ -53,7 +54,9 @@ static const TypeName node_types[] = {
     {"object", OBJECT_NAMED},         {"string", OBJECT_STRING},    {"concatenated string", OBJECT_STRING},
     {"sliced string", OBJECT_STRING}, {"closure", OBJECT_FUNCTION}, {"code", OBJECT_CODE},
     {"hidden", OBJECT_HIDDEN},        {"array", OBJECT_ARRAY},      {"synthetic", OBJECT_SYNTHETIC},
-    {"native", OBJECT_NATIVE},        {NULL, OBJECT_OTHER},
+    {"native", OBJECT_NATIVE},        {"regexp", OBJECT_OTHER},     {"number", OBJECT_OTHER},
+    {"symbol", OBJECT_OTHER},         {"bigint", OBJECT_OTHER},     {"object shape", OBJECT_OTHER},
+    {"wasm object", OBJECT_OTHER},    {NULL, OBJECT_OTHER},
 };
 
 static const TypeName edge_types[] = {
@@ -88,6 +91,7 @@ static void read_type_names(SnapshotReader *reader, Section *section, uint32_t c
         }
         const TypeName *type = section->type_names;
         while (type->name != NULL && !json_text_is(json, type->name)) type++;
+        if (type->name == NULL) snprintf(section->unknown_type, sizeof section->unknown_type, "\"%.40s\"", json->text);
         section->kinds[column][section->type_counts[column]++] = type->kind;
     }
 }
@@ -338,5 +342,9 @@ bool snapshot_read(Input *input, ObjectGraph *out_graph) {
     if (out_graph->references == NULL) return input_fail_no_memory(input);
     bool is_read = json_reader_open(&reader.json, input) && reserve_object(&reader) && read_sections(&reader);
     json_reader_close(&reader.json);
+    // A newer V8 may have more types, and their sizes still count.
+    if (is_read && reader.nodes.unknown_type[0] != '\0') {
+        failure_warn(input->name, "nodes of the unknown type %s are grouped as (other)", reader.nodes.unknown_type);
+    }
     return is_read;
 }
