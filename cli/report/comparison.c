@@ -9,7 +9,7 @@
 
 // How often identical runs may show real growth anywhere. The functions divide their part by their costs, so that many
 // small ones neither add false alarms nor hide a change in a large one.
-static const double chance_for_own_costs = 0.01;
+static const double chance_for_own_costs = 0.015;
 static const double chance_for_callees = 0.002;
 static const double chance_for_total = 0.002;
 
@@ -94,18 +94,24 @@ static Change judge_cost(const Judge *judge, const CostSums *old, const CostSums
     return noise_judge(&before, &after, scope, judge->setting, chance);
 }
 
+static double measure_crowding(const ProfileSet *set) {
+    return set->runnable / fmax(1, set->runnable + set->total.values);
+}
+
 bool comparison_make(Comparison *comparison, const ProfileSet *before, const ProfileSet *after) {
     size_t room = (size_t)before->view.function_count + after->view.function_count;
     *comparison = (Comparison){.before = before,
                                .after = after,
+                               .crowding = fmax(measure_crowding(before), measure_crowding(after)),
                                .partners = function_match(&before->view, &after->view),
                                .functions = calloc(room, sizeof *comparison->functions)};
     Judge judge = {.comparison = comparison, .pairs = calloc(room, sizeof *judge.pairs)};
     bool has_memory =
         comparison->partners != NULL && comparison->functions != NULL && judge.pairs != NULL && add_pairs(&judge);
     if (has_memory) {
-        judge.setting = (NoiseSetting){before->is_time || after->is_time,
-                                       find_typical_change(judge.pairs, comparison->function_count)};
+        judge.setting =
+            (NoiseSetting){before->is_time || after->is_time,
+                           find_typical_change(judge.pairs, comparison->function_count), comparison->crowding};
         comparison->total = judge_cost(&judge, &before->total, &after->total, COST_TOTAL, chance_for_total, 0);
         for (size_t i = 0; i < comparison->function_count; i++) {
             const FunctionSums *old = judge.pairs[i].old, *new = judge.pairs[i].new;

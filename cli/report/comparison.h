@@ -17,6 +17,7 @@ typedef struct Comparison {
     const ProfileSet *before;
     const ProfileSet *after;
     uint32_t *partners; // as function_match gives them
+    double crowding;    // as in NoiseSetting
     Change total;
     FunctionChange *functions;
     size_t function_count;

@@ -11,6 +11,8 @@
 // A longer name overflows in its own row, and does not widen the column.
 enum { WIDEST_NAME = 44 };
 
+static const double noteworthy_crowding = 0.25;
+
 typedef struct Row {
     const TychoFrame *frame;
     const Change *change;
@@ -85,6 +87,11 @@ static void write_totals(const Writer *writer) {
     } else if (comparison->after->is_time) {
         sink_text(sink, "One run of each cannot tell a slower program from a slower machine, unless only a part of it "
                         "changed.\nA folder of runs for each side can.\n");
+    }
+    if (comparison->crowding > noteworthy_crowding) {
+        sink_format(sink,
+                    "The machine was busy: a side spent %s of its time waiting for a processor, which adds noise.\n",
+                    text_percent(comparison->crowding, 1).text);
     }
 }
 

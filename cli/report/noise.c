@@ -14,6 +14,12 @@ static const double unseen_machine = 0.12;   // the first of these, where there 
 static const double unknown_machine = 1;     // so large that only shares count
 static const double telling_precision = 0.2; // a rest that is known less well than this says nothing of the machine
 
+// Where programs queue for the processors they also share cores and caches, which slows some functions far more than
+// others. These are for a machine on which the program hardly ever gets to run.
+static const double crowded_machine_drift = 0.1;
+static const double crowded_function_drift = 0.3;
+static const double most_crowded_drift = 0.025; // the latter's limit, as a share of the total
+
 // The spread of a few runs is a poor guess, so sampling theory counts for as much as this many more degrees of freedom.
 static const double theory_freedom = 4;
 
@@ -126,8 +132,21 @@ static double estimate_machine_for_total(const Model *model, double total) {
 static double estimate_machine(const Model *model, CostScope scope, double rest, double rest_change) {
     // Near the root there is no rest, and a slower machine must not pass for growth there.
     if (scope == COST_WITH_CALLEES) return unknown_machine;
-    if (sqrt(model->expected.rest) >= telling_precision * rest) return machine_drift;
-    return fmax(machine_drift, 2 * fabs(rest_change) / rest);
+    double rest_deviation = sqrt(model->sampling.rest);
+    if (rest_deviation >= telling_precision * rest) return machine_drift;
+    // If the rest has changed by more than its samples explain, that is taken to be the machine.
+    return fmax(machine_drift, 2 * (fabs(rest_change) - rest_deviation) / rest);
+}
+
+static Covariance estimate_drift(const Model *model, CostScope scope, double crowding, double cost, double rest,
+                                 double rest_change) {
+    double machine = scope == COST_TOTAL
+                         ? hypot(estimate_machine_for_total(model, cost), crowding * crowded_machine_drift)
+                         : estimate_machine(model, scope, rest, rest_change);
+    double crowded = crowding * fmin(crowded_function_drift * cost, most_crowded_drift * (cost + rest));
+    double own = hypot(function_drift * cost, crowded), others = function_drift * rest;
+    return mix(machine * machine, (Covariance){cost * cost, cost * rest, rest * rest}, 1,
+               (Covariance){own * own, 0, others * others});
 }
 
 Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope scope, NoiseSetting setting,
@@ -141,10 +160,7 @@ Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope sc
         double old_rest = before->total.values / before->run_count - change.before;
         double new_rest = after->total.values / after->run_count - change.after;
         double cost = (change.before + change.after) / 2, rest = fmax(0, (old_rest + new_rest) / 2);
-        double machine = scope == COST_TOTAL ? estimate_machine_for_total(&model, cost)
-                                             : estimate_machine(&model, scope, rest, new_rest - old_rest);
-        Covariance drift = mix(machine * machine, (Covariance){cost * cost, cost * rest, rest * rest},
-                               function_drift * function_drift, (Covariance){cost * cost, 0, rest * rest});
+        Covariance drift = estimate_drift(&model, scope, setting.crowding, cost, rest, new_rest - old_rest);
         Covariance all = mix(1, model.expected, 1, drift);
         double slope = rest > 0 && all.rest > 0 ? fmin(fmax(0, all.both / all.rest), cost / rest) : 0;
         change.net = raw - slope * (new_rest - old_rest);

@@ -19,6 +19,7 @@ typedef struct RunWhole {
     // A clock's ticks are not independent: they add up to the time that passed. This is the variance, reckoned in the
     // same way, of all of them, idle or not; or 0 for samples of another kind.
     double clock_variance;
+    double runnable; // the time that it waited for a processor, if the file tells
 } RunWhole;
 
 // Sums over the runs of one side, for a function or for the whole. Start it zeroed; a run without the function adds 0.
@@ -51,6 +52,7 @@ typedef struct Change {
 typedef struct NoiseSetting {
     bool is_time;          // only time depends on the machine
     double typical_change; // the median function's, as a share of its mean cost
+    double crowding;       // the share of the time that a side waited for a processor, when it could have run
 } NoiseSetting;
 
 // `chance` is how often identical runs may show a real change in each direction.

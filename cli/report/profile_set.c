@@ -84,6 +84,7 @@ static bool add_stacks(ProfileSet *set, SavedProfile *profile, TychoFrame *frame
         noise_add_run(&function->sums.with_callees, costs[added].with_callees, &whole);
     }
     noise_add_run(&set->total, whole.total, &whole);
+    set->runnable += whole.runnable;
     free(costs);
     free(files);
     return added == view->function_count && view_sum_add(set->sum, view);

@@ -21,6 +21,7 @@ typedef struct ProfileSet {
     bool is_time;
     int64_t sample_weight; // the largest of its runs'
     CostSums total;
+    double runnable; // as in RunWhole, of all its runs
 
     ViewSum *sum;
     SourceFiles files;

@@ -19,6 +19,7 @@ typedef struct Report {
     ProfileSet sides[2];
     ReadingHints hints;
     const char *first_name;
+    bool has_bytes[2]; // a file of that side is not empty
     bool is_past_gate;
 } Report;
 
@@ -61,6 +62,7 @@ static bool add_profile(Report *report, Input *input, uint32_t side, const char 
     if (saved_profile_is_snapshot(input)) {
         return fail_mix(input, "a heap snapshot", report->first_name, describe_kind(report->hints.others_kind), "");
     }
+    if (input_peek(input) != INPUT_END) report->has_bytes[side] = true;
     SavedProfile profile;
     bool is_added = saved_profile_read(&profile, input, &report->hints) && check_kind(report, input, &profile) &&
                     profile_set_add(&report->sides[side], &profile, report->failure);
@@ -153,7 +155,16 @@ static bool write_merged(const Report *report) {
     return true;
 }
 
+// A recording that failed must not pass a gate. But a small heap may well have no samples, and a program no waits.
+static bool check_side(const Report *report, int side) {
+    const View *view = &report->sides[side].view;
+    bool may_be_empty = view->kind != VIEW_CPU && view->kind != VIEW_SAMPLES && report->has_bytes[side];
+    return view->nodes[0].total > 0 || may_be_empty ||
+           failure_set(report->failure, report->arguments->paths[side], "it has no samples to compare");
+}
+
 static bool write_comparison(Report *report) {
+    if (!check_side(report, 0) || !check_side(report, 1)) return false;
     const Arguments *arguments = report->arguments;
     const ProfileSet *before = &report->sides[0], *after = &report->sides[1];
     Comparison comparison;

@@ -49,8 +49,10 @@ static void add_own_costs(const SavedProfile *profile, NodeCost *nodes, Function
     for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
         double sample = weigh_sample(profile, cost), value = (double)view_weight(view, cost);
         if (has_clock(profile)) whole->clock_variance += value * sample;
-        if (view->kind == VIEW_CPU) value = fmin(value, (double)cost->values[VALUE_CPU_NANOSECONDS]);
         if (saved_profile_is_idle(view_frame(view, cost->node))) continue;
+        double runnable = view->kind == VIEW_CPU ? fmax(0, value - (double)cost->values[VALUE_CPU_NANOSECONDS]) : 0;
+        whole->runnable += runnable;
+        value -= runnable;
         Measure measure = {value, value * sample};
         uint32_t caller = nodes[cost->node].lua_caller;
         add(&nodes[cost->node].total, measure);

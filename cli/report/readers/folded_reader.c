@@ -66,8 +66,12 @@ static size_t find_count(const char *text, size_t length) {
     return start > 0 && start < length && is_blank(text[start - 1]) ? start : 0;
 }
 
-// A path may have spaces. Of names, only those such as "(main chunk)" do.
+// A path may have spaces. Of names, only those such as "(main chunk)" and `get("/a b") callback` do.
 static size_t measure_name(const char *label, size_t length) {
+    static const char callback[] = ") callback ";
+    for (size_t end = strlen(callback); end <= length; end++) {
+        if (memcmp(label + end - strlen(callback), callback, strlen(callback)) == 0) return end - 1;
+    }
     const char *from = label[0] == '(' ? memchr(label, ')', length) : NULL;
     if (from == NULL) from = label;
     const char *space = memchr(from, ' ', length - (size_t)(from - label));
