@@ -307,7 +307,8 @@ typedef struct TychoHeapOptions {
     /// Shows all that was allocated, to find what makes garbage, instead of what is still live.
     bool shows_allocated;
     uint8_t reserved[7]; ///< ignored
-    /// Shows what was live when the heap was largest, instead of what is live now. Not with `shows_allocated`.
+    /// Shows what was live when the heap was largest, instead of what is live now. Not with `shows_allocated`. The
+    /// default interval is then 65536.
     bool shows_peak;
     /// Also samples malloc, its relatives and operator new, on every thread, and puts C frames in the stacks.
     bool is_native;

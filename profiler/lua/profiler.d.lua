@@ -131,7 +131,7 @@ function CpuProfile:cache_sites() end
 -- Heap profiles -------------------------------------------------------------------------------------------------------
 
 ---@class tycho.HeapOptions
----@field interval_bytes? integer  the mean distance between samples; 524288 by default, and 1 is exact
+---@field interval_bytes? integer  the mean distance between samples; 524288 by default (65536 with `peak`), and 1 is exact
 ---@field max_depth? integer  256 by default
 ---@field stack_table_size? integer  how many frames the stack table holds; 262144 by default
 ---@field seed? integer  makes the choice of samples repeatable

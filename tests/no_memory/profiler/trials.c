@@ -75,6 +75,7 @@ int main(void) {
     char folder[] = "no_memory.XXXXXX";
     REQUIRE(mkdtemp(folder) != NULL && chdir(folder) == 0, "cannot make a folder");
     try_recorders();
+    try_heap_kinds();
     try_outputs();
     try_lua_module();
     try_flags();

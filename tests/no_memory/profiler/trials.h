@@ -10,6 +10,7 @@
 #include <string.h>
 
 void try_recorders(void);
+void try_heap_kinds(void);
 void try_outputs(void);
 void try_lua_module(void);
 void try_flags(void);
