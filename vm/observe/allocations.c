@@ -54,6 +54,18 @@ void observe_sample_after(Observation *observation, uint64_t total_bytes) {
     heap_update_budget(observation->vm);
 }
 
+uint64_t observe_used_bytes(const Observation *observation) {
+    return heap_used_bytes(&observation->vm->heap);
+}
+
+bool observe_has_whole_heap(const Observation *observation) {
+    return !(observation->vm->heap.paused & (PAUSED_BY_START | PAUSED_BY_CLOSE));
+}
+
+bool observe_is_collecting(const Observation *observation) {
+    return (observation->vm->heap.paused & PAUSED_BY_COLLECTION) != 0;
+}
+
 // ---- External sizes ----
 
 static bool report_external(Vm *vm, const Object *cell, uint64_t bytes, bool is_from_malloc) {

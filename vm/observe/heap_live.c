@@ -1,5 +1,5 @@
 // Decides which objects are live, by a mark of its own that leaves the collector's colors alone. It serves
-// heap_walk.h, allocations.h and live_heap.h.
+// heap_walk.h and allocations.h.
 //
 // Invariant: FLAG_VISITED is set on exactly the live objects between heap_walk_begin and heap_walk_end, and else on
 // none.
@@ -10,8 +10,11 @@
 #include "vm/heap/allocate.h"
 #include "vm/heap/pages.h"
 #include "vm/object/external.h"
+#include "vm/object/frame.h"
+#include "vm/object/function.h"
 #include "vm/object/table.h"
-#include "vm/observe/live_heap.h"
+#include "vm/object/userdata.h"
+#include "vm/observe/allocations.h"
 
 enum { NO_WAITER = 0 };
 
@@ -54,7 +57,9 @@ static void report_if_sampled(const HeapCell *cell, size_t bytes, void *context)
         marker->visit_sample(cell, marker->sample_context);
 }
 
+// The scan of a large table goes on after a failure, and each request that is refused takes system calls.
 static NEVER_INLINE bool grow_pending(Marker *marker) {
+    if (marker->is_out_of_memory) return false;
     const HeapCell **pending = (const HeapCell **)grow_array((void *)marker->pending, marker->pending_count,
                                                              &marker->pending_capacity, sizeof(HeapCell *));
     if (pending != NULL) marker->pending = pending;
@@ -62,8 +67,38 @@ static NEVER_INLINE bool grow_pending(Marker *marker) {
     return pending != NULL;
 }
 
+static size_t count_requested_bytes(const Object *object) {
+    switch (object->tag) {
+    case TAG_SHORT_STRING:
+    case TAG_LONG_STRING: return sizeof(String) + ((const String *)object)->length + 1;
+    case TAG_TABLE: return table_bytes(object->extra);
+    case TAG_LUA_CLOSURE: return sizeof(LuaClosure) + object->extra * sizeof(Upvalue *);
+    case TAG_C_CLOSURE: return sizeof(CClosure) + object->extra * sizeof(Value);
+    case TAG_USERDATA: {
+        const Userdata *userdata = (const Userdata *)object;
+        return sizeof(Userdata) + userdata->value_count * sizeof(Value) + userdata->size;
+    }
+    case TAG_THREAD: return sizeof(Thread);
+    case TAG_PROTOTYPE: return sizeof(Prototype);
+    case TAG_UPVALUE: return sizeof(Upvalue);
+    case TAG_SHAPE: return sizeof(Shape);
+    default: return sizeof(KeyList) + ((const KeyList *)object)->capacity * sizeof(String *);
+    }
+}
+
+static void add_object_bytes(LiveHeap *live, const Heap *heap, const HeapCell *object) {
+    size_t bytes = count_requested_bytes(object);
+    bool is_userdata = object->tag == TAG_USERDATA;
+    if (bytes <= (is_userdata ? heap->max_userdata_cell_bytes : heap->max_cell_bytes)) {
+        if (is_userdata) bytes = (bytes + USERDATA_ALIGNMENT - 1) / USERDATA_ALIGNMENT * USERDATA_ALIGNMENT;
+        bytes = size_class_bytes[size_class_of(bytes)];
+    }
+    live->bytes += bytes;
+    if (is_userdata || object->tag <= TAG_LONG_STRING) live->text_bytes += bytes;
+}
+
 static void add_to_tally(Tally *tally, const Heap *heap, const HeapCell *cell) {
-    live_heap_add_object(&tally->live, heap, cell);
+    add_object_bytes(&tally->live, heap, cell);
     const HeapCell **objects = NULL;
     if (tally->count < tally->max_count)
         objects = (const HeapCell **)grow_array((void *)tally->objects, tally->count, &tally->capacity, sizeof cell);
@@ -188,6 +223,16 @@ bool observe_measure_live_heap(lua_State *L, SampleVisitor visit, void *context,
         ((Object *)tally.objects[index])->flags &= (uint8_t)~FLAG_VISITED;
     free((void *)tally.objects);
     *out = tally.live;
+    return succeeded;
+}
+
+// The interpreter sets the top only for what can collect. Every slot of a stack is safe to read, since the collector
+// clears those that it does not mark.
+bool observe_measure_live_heap_in_poll(lua_State *L, SampleVisitor visit, void *context, LiveHeap *out) {
+    Value *top = L->top;
+    if (L->base[-1].tag == TAG_LUA_CLOSURE) L->top = frame_end(L->base);
+    bool succeeded = observe_measure_live_heap(L, visit, context, out);
+    L->top = top;
     return succeeded;
 }
 
