@@ -16,6 +16,8 @@ Groups:
   snapshot  a heap snapshot of a million objects, against Node's
   holders   tycho-report on snapshots of five million objects
   scrape    the longest pause that a heap scrape causes, for each kind of large heap
+  gate      how often tycho-report's gate fails identical runs, and catches a slowdown of 20%
+  merge     time and memory for merging up to 10,000 profiles
   scaling   time and memory for ten times the work
   growth    likewise for huge expressions and data files, colliding keys and long chains, up to a million
 """
@@ -25,6 +27,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+from comparisons import report_gate, report_merge
 from native import report_native
 from native_stacks import report_native_stacks
 from profilers import report_accuracy, report_overhead, report_scrape, report_snapshot, report_states
@@ -202,6 +205,8 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "snapshot": (report_snapshot, []),
     "holders": (report_holders, []),
     "scrape": (report_scrape, ["scrape-" + kind for kind in SCRAPE_KINDS]),
+    "gate": (report_gate, []),
+    "merge": (report_merge, []),
     "scaling": (report_scaling, []),
     "growth": (report_growth, []),
 }
