@@ -9,7 +9,7 @@
 
 #include "profiler/heap/recording.h"
 #include "profiler/state/profiler.h"
-#include "vm/observe/live_heap.h"
+#include "vm/observe/allocations.h"
 
 // How much more must be allocated before a mark is due; 0 if one is.
 uint64_t heap_peak_count_slack(const HeapRecording *recording, const Observation *observation);

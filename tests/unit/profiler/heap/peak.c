@@ -1,6 +1,6 @@
 // Recordings with `shows_peak`. They count exactly, so only the spacing of the marks makes them differ from the truth.
 #include "tests/unit/profiler/heap/support.h"
-#include "vm/observe/live_heap.h"
+#include "vm/observe/allocations.h"
 
 #include <stdlib.h>
 #include <string.h>
