@@ -14,6 +14,8 @@ typedef struct ObjectIds {
     CellSet objects;
     uint32_t *ids;
     uint32_t next_id;
+    IdSource source;
+    void *source_context;
 } ObjectIds;
 
 typedef struct CensusBuilder {
@@ -72,6 +74,28 @@ static void measure_object(const HeapCell *cell, size_t bytes, void *context) {
     add_bytes(cell, heap_cell_external_bytes(builder->L, cell), size);
 }
 
+// Half of all ids are left for the censuses to come.
+uint32_t census_set_ids_aside(Profiler *profiler, uint32_t count) {
+    ObjectIds *object_ids = (ObjectIds *)profiler_find_part(profiler, &part_type);
+    if (object_ids == NULL || (count > 0 && object_ids->next_id + 2 * (uint64_t)count > UINT32_MAX / 2)) return 0;
+    object_ids->next_id += 2 * count;
+    return object_ids->next_id - 2 * count;
+}
+
+void census_set_id_source(Profiler *profiler, IdSource source, void *context) {
+    ObjectIds *object_ids = (ObjectIds *)profiler_find_part(profiler, &part_type);
+    if (object_ids == NULL) return;
+    object_ids->source = source;
+    object_ids->source_context = context;
+}
+
+static uint32_t take_id(ObjectIds *object_ids, const HeapCell *cell) {
+    uint32_t id = object_ids->source != NULL ? object_ids->source(object_ids->source_context, cell) : 0;
+    if (id != 0) return id;
+    object_ids->next_id += 2;
+    return object_ids->next_id - 2;
+}
+
 // Takes over `objects`, unless there is no memory.
 static bool assign_ids(ObjectIds *object_ids, CellSet *objects) {
     uint32_t *ids = malloc(objects->count * sizeof *ids);
@@ -80,8 +104,7 @@ static bool assign_ids(ObjectIds *object_ids, CellSet *objects) {
     for (size_t number = 0; number < objects->count; number++) {
         const HeapCell *cell = cell_set_next(objects, &cursor);
         uint32_t previous_number = find_previous_number(object_ids, cell);
-        ids[number] = previous_number != NO_CELL ? object_ids->ids[previous_number] : object_ids->next_id;
-        if (previous_number == NO_CELL) object_ids->next_id += 2;
+        ids[number] = previous_number != NO_CELL ? object_ids->ids[previous_number] : take_id(object_ids, cell);
         heap_cell_set_known(cell);
     }
     cell_set_clear(&object_ids->objects);

@@ -28,4 +28,12 @@ typedef struct Census {
 int census_take(Profiler *profiler, lua_State *L, Census *census);
 void census_release(Census *census);
 
+// These two do nothing unless the state has had a census. The first returns the lowest of `count` ids in a row that no
+// census will give by itself, or 0 if too few are left.
+uint32_t census_set_ids_aside(Profiler *profiler, uint32_t count);
+
+// `source` returns one of those for an object that has no id yet, or 0 for it to get a new one. It may be NULL.
+typedef uint32_t (*IdSource)(void *context, const HeapCell *cell);
+void census_set_id_source(Profiler *profiler, IdSource source, void *context);
+
 #endif

@@ -28,6 +28,16 @@ typedef struct AllocationInspector {
 // `inspector` must last until it is replaced. NULL removes it.
 void observe_set_allocation_inspector(Observation *observation, const AllocationInspector *inspector, void *context);
 
+// Hears of every allocation, beside the inspector. Either may be told of the end of a cell that only the other knows.
+typedef struct AllocationTracker {
+    void (*on_allocation)(void *context, lua_State *L, const HeapCell *cell, size_t bytes);
+    void (*on_free)(void *context, const HeapCell *cell);
+    void (*on_move)(void *context, const HeapCell *from, const HeapCell *to);
+} AllocationTracker;
+
+// `tracker` must last until it is replaced. NULL removes it.
+void observe_set_allocation_tracker(Observation *observation, const AllocationTracker *tracker, void *context);
+
 // All that the VM has ever allocated.
 uint64_t observe_allocated_bytes(const Observation *observation);
 
