@@ -334,6 +334,9 @@ void client_destroy(Client *client) {
     Client **link = &devtools_of(client->target)->clients;
     while (*link != client) link = &(*link)->next;
     *link = client->next;
+    for (DomainList domain = client->domains; *domain != NULL; domain++) {
+        if ((*domain)->destroy != NULL) (*domain)->destroy(client);
+    }
     // The console's own code has closed the state, by os.exit, and will not return.
     if (client->vm_job != NULL) free_job(client->vm_job);
     client->target = NULL;

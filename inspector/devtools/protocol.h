@@ -85,6 +85,9 @@ typedef struct Domain {
 
     // With the lock: the client has left.
     void (*leave)(Client *client);
+
+    // With the lock: frees what `serve` has not, since the state is closing.
+    void (*destroy)(Client *client);
 } Domain;
 
 // It ends with NULL.

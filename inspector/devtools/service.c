@@ -122,7 +122,8 @@ void devtools_await_clients(Target *target, lua_State *L) {
     bool is_recorded = false;
     inspector_lock();
     for (const Client *client = devtools->clients; client != NULL; client = client->next) {
-        is_recorded |= client->cpu_recording != NULL || client->heap_options.size != 0;
+        is_recorded |= client->cpu_recording != NULL || client->heap_options.size != 0 || client->coverage != NULL ||
+                       client->timeline != NULL;
     }
     inspector_unlock();
     if (!is_recorded) return;

@@ -1,8 +1,6 @@
 // Works out which instruction ran last. See predecessor.h.
 #include "vm/bytecode/predecessor.h"
 
-#include "vm/bytecode/opcodes.h"
-
 // Jumps from further away are not seen, which bounds the cost of a sample in a huge function.
 enum { SEARCH_WORDS = 512 };
 
@@ -16,7 +14,7 @@ static uint32_t find_search_start(const Prototype *prototype, uint32_t offset) {
     return run->offset;
 }
 
-static bool falls_through(Opcode opcode) {
+bool opcode_falls_through(Opcode opcode) {
     switch (opcode) {
     case OP_JUMP_FAR:
     case OP_JUMP:
@@ -46,7 +44,7 @@ uint32_t predecessor_find(const Prototype *prototype, uint32_t offset) {
         bool jumps_here = instruction_find_jump(prototype->code + at, &distance) && at + distance == offset &&
                           opcode != OP_ITERATE_PREPARE;
         if (jumps_here && at >= offset) return at;
-        if (!jumps_here && !(next == offset && falls_through(opcode))) continue;
+        if (!jumps_here && !(next == offset && opcode_falls_through(opcode))) continue;
         is_ambiguous |= found != offset && prototype_find_line(prototype, found) != prototype_find_line(prototype, at);
         found = at;
     }

@@ -5,10 +5,14 @@
 #ifndef TYCHO_VM_BYTECODE_PREDECESSOR_H
 #define TYCHO_VM_BYTECODE_PREDECESSOR_H
 
+#include "vm/bytecode/opcodes.h"
 #include "vm/object/function.h"
 
 // Returns the offset of an instruction on the line that led to `offset`; at the head of a loop, that is the jump back.
 // Where branches from several lines meet it returns `offset`, so that a line that never ran gets no samples.
 uint32_t predecessor_find(const Prototype *prototype, uint32_t offset);
+
+// Whether the instruction after one with this opcode can run next.
+bool opcode_falls_through(Opcode opcode);
 
 #endif
