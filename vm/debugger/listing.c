@@ -1,4 +1,4 @@
-// Lists a function's bytecode. See listing.h.
+// Lists a function's bytecode. See vm/observe/listing.h.
 #include "vm/observe/listing.h"
 
 #include "vm/bytecode/disassembler.h"
