@@ -18,7 +18,8 @@ typedef enum {
     VALUE_COUNT,          // uint64_t, from 1 to the flag's limit
     VALUE_OPTIONAL_COUNT, // likewise, but only after '='
     VALUE_TEXT,           // char *
-    VALUE_ADDRESS,        // likewise, but only after '=', and "" without
+    VALUE_OPTIONAL_TEXT,  // likewise, but only after '=', and "" without
+    VALUE_ADDRESS,        // likewise, and it is checked
     VALUE_SIGNAL,         // int
 } ValueKind;
 
@@ -66,6 +67,8 @@ static const Flag flags[] = {
      0},
     {"--wait-top", "[=N]", VALUE_OPTIONAL_COUNT, FIELD(wait.top_count), "print where coroutines waited longest at exit",
      INT32_MAX},
+    {"--coverage", "[=FILE]", VALUE_OPTIONAL_TEXT, FIELD(coverage),
+     "add the counts of lines and functions to a file (lcov.info)", 0},
     {"--diagnostic-dir", "=DIR", VALUE_TEXT, FIELD(diagnostic_folder), "where to write files that have no other folder",
      0},
     {"--inspect", "[=[HOST:]PORT]", VALUE_ADDRESS, FIELD(servers.inspect),
@@ -87,7 +90,7 @@ static void *field_of(Options *options, const Flag *flag) {
 }
 
 static bool holds_text(const Flag *flag) {
-    return flag->kind == VALUE_TEXT || flag->kind == VALUE_ADDRESS;
+    return flag->kind == VALUE_TEXT || flag->kind == VALUE_OPTIONAL_TEXT || flag->kind == VALUE_ADDRESS;
 }
 
 // The user's words are quoted in the message, and must not break its one line.
@@ -180,7 +183,7 @@ static bool store_value(Options *options, const Flag *flag, const char *value, O
         *(uint64_t *)field = DEFAULT_TOP_COUNT;
         return true;
     }
-    if (value == NULL ? flag->kind != VALUE_ADDRESS : value[0] == '\0')
+    if (value == NULL ? flag->value_name[0] == '=' : value[0] == '\0')
         return refuse(error, "%s needs a value", flag->name);
     if (value == NULL) value = "";
     if (flag->kind == VALUE_ADDRESS && !check_address(flag, value, error)) return false;
@@ -360,7 +363,7 @@ bool options_check(Options *options, OptionsError *error) {
 
 bool options_need_session(const Options *options) {
     return is_recorded(&options->cpu) || is_recorded(&options->heap) || is_recorded(&options->wait) ||
-           options->snapshot_signal != 0 || asks_for_server(&options->servers);
+           options->snapshot_signal != 0 || options->coverage != NULL || asks_for_server(&options->servers);
 }
 
 bool options_take_signal(const Options *options, int signal_number) {

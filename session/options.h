@@ -39,6 +39,7 @@ typedef struct Options {
     bool heap_shows_peak;
     bool heap_is_native;
     int snapshot_signal;
+    char *coverage; // the file; NULL if the flag was not given, and "" if it had no value
     char *diagnostic_folder;
     ServerOptions servers;
     bool preloads_modules;

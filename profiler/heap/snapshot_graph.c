@@ -33,6 +33,10 @@ static uint32_t index_of_name(const Graph *graph, uint32_t number) {
     return (uint32_t)(graph->census.strings.count + graph->formatted_key_count) + number;
 }
 
+uint32_t graph_add_string(Graph *graph, const char *text) {
+    return index_of_name(graph, add_label(graph, text));
+}
+
 // Returns NO_TEXT if it has no class.
 static uint32_t name_class(Graph *graph, const HeapCell *cell) {
     const HeapCell *metatable = heap_cell_metatable(cell);

@@ -104,6 +104,9 @@ uint32_t graph_count_edges(Graph *graph, const GraphNode *node);
 typedef void (*GraphEdgeVisitor)(GraphEdge edge, void *context);
 void graph_visit_edges(Graph *graph, const GraphNode *node, GraphEdgeVisitor visit, void *context);
 
+// Returns the index of `text` in the list of strings.
+uint32_t graph_add_string(Graph *graph, const char *text);
+
 // Visits the list of strings. Call it last.
 typedef void (*GraphStringVisitor)(const char *bytes, size_t length, void *context);
 void graph_visit_strings(Graph *graph, GraphStringVisitor visit, void *context);

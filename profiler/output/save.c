@@ -77,6 +77,14 @@ static int create_folders(char *path) {
     return 0;
 }
 
+// /dev/stdout may lead to a regular file, which the shell has open. After a rename, the shell would be writing to a
+// deleted file.
+bool save_is_in_place(const char *path) {
+    struct stat status;
+    bool is_stream = strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0;
+    return is_stream || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
 // Decides where the bytes go, and creates the temporary file if there is to be one.
 static int prepare_file(PendingFile *file, const char *path) {
     static atomic_uint serial;
@@ -91,10 +99,7 @@ static int prepare_file(PendingFile *file, const char *path) {
     if (stat(file->path, &status) == 0) {
         if (S_ISDIR(status.st_mode)) return EISDIR;
         if (access(file->path, W_OK) != 0) return errno;
-        // /dev/stdout may lead to a regular file, which the shell has open. After a rename, the shell would be writing
-        // to a deleted file.
-        bool is_stream = strncmp(file->path, "/dev/std", 8) == 0 || strncmp(file->path, "/dev/fd/", 8) == 0;
-        if (is_stream || !S_ISREG(status.st_mode)) return 0;
+        if (save_is_in_place(file->path)) return 0;
         if (realpath(file->path, file->target) == NULL) return errno;
     } else if (errno == ENOENT) {
         memcpy(file->target, file->path, sizeof file->target);

@@ -21,6 +21,9 @@ int save_file(const char *path, SaveWriter write, const void *content);
 // Finds out whether save_file could create `path`, and fails in the same way. It creates the folders, but no file.
 int save_check_path(const char *path);
 
+// Whether an expanded path leads to something that is not replaced, such as a device or a pipe.
+bool save_is_in_place(const char *path);
+
 // From now on, `callback` is called on any thread that has just written a piece of a file.
 void save_set_progress_callback(void (*callback)(void));
 

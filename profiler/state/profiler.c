@@ -12,6 +12,7 @@ static void on_code_event(void *context, const CodeEvent *event) {
     bool is_cache_miss = event->kind == CODE_DEOPTIMIZE || event->kind == CODE_DISABLE_OPTIMIZATION;
     if (is_cache_miss && profiler->on_cache_miss != NULL) profiler->on_cache_miss(profiler, event);
     code_map_handle_event(profiler->code_map, event);
+    if (profiler->on_code != NULL) profiler->on_code(profiler->code_context, event);
     errno = host_error;
 }
 

@@ -50,6 +50,8 @@ struct Profiler {
     FrameTable *frames;
     CodeMap *code_map;          // only the VM thread uses it
     CodeCallback on_cache_miss; // likewise; gets CODE_DEOPTIMIZE and CODE_DISABLE_OPTIMIZATION, and may be NULL
+    CodeCallback on_code;       // likewise, for coverage; gets every event, with `code_context`
+    void *code_context;
     Mutex lock;
     ProfilerPart *parts;        // the latest first
     ProfilerPart *closed_parts; // destroyed, and waiting for `free_profiles`
