@@ -64,6 +64,9 @@ struct Observation {
     void *listener_context;
     const AllocationInspector *inspector;
     void *inspector_context;
+    uint64_t inspector_mark;
+    const AllocationTracker *tracker;
+    void *tracker_context;
     struct HeapSurvey *survey;
     struct Debugger *debugger;
     CodeCallback on_code;
