@@ -7,8 +7,10 @@
 #include "vm/object/table.h"
 
 // Makes `object` gray and lists it. If the list cannot grow, the end of marking searches the heap for it instead.
+// Until that search it is not asked to grow again, since each refusal can take system calls.
 ALWAYS_INLINE void mark_defer(Heap *heap, ObjectList *list, Object *object) {
     object->color = COLOR_GRAY;
+    if (UNLIKELY(list->count == list->capacity) && heap->gray_overflowed) return;
     if (UNLIKELY(!object_list_push(heap, list, object))) heap->gray_overflowed = true;
 }
 
