@@ -26,6 +26,8 @@ end
 local workers = { grow, record, join, suspend }
 
 collectgarbage "stop"
+-- Grows the VM's set of shapes now. Were that resized below, the count would fall by a block older than the recording.
+for i = 1, 600 do assert(load("return { key" .. i .. " = true }"))() end
 profiler.start_heap { interval_bytes = 1 }
 local counted = { 0, 0, 0, 0 }
 for i, worker in ipairs(workers) do
