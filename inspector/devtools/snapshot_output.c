@@ -1,8 +1,6 @@
 // See snapshot_output.h.
 #include "inspector/devtools/snapshot_output.h"
 
-#include "profiler/heap/snapshot.h"
-
 #include <errno.h>
 
 typedef struct Writer {
@@ -70,11 +68,11 @@ static int consume(void *context, const char *bytes, size_t length) {
     return error != 0 ? error : send_when_there_is_room(writer->client, bytes, length);
 }
 
-int snapshot_output_write(Client *client, lua_State *L) {
+int snapshot_output_write(Client *client, lua_State *L, const SnapshotExtension *extension) {
     Writer writer = {.client = client};
     Sink sink;
     sink_to_callback(&sink, consume, &writer);
-    snapshot_write(L, &sink);
+    snapshot_write_extended(L, &sink, extension);
     int error = sink_flush(&sink);
     inspector_lock();
     if (error == 0 && client->connection != NULL) {

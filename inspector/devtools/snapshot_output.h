@@ -8,9 +8,10 @@
 #define TYCHO_INSPECTOR_DEVTOOLS_SNAPSHOT_OUTPUT_H
 
 #include "inspector/devtools/client.h"
+#include "profiler/heap/snapshot.h"
 
-// On the VM thread, without the lock: takes the snapshot. Returns 0 or an errno value.
-int snapshot_output_write(Client *client, lua_State *L);
+// On the VM thread, without the lock: takes the snapshot. `extension` may be NULL. Returns 0 or an errno value.
+int snapshot_output_write(Client *client, lua_State *L, const SnapshotExtension *extension);
 
 // On the server's thread: sends from the spool while there is room. It lets go of the lock meanwhile.
 void snapshot_output_send_pending(Client *client);

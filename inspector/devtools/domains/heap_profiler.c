@@ -131,7 +131,7 @@ static void take_heap_snapshot(Call *call) {
         client_send(call->client, &message);
         inspector_unlock();
     }
-    int error = snapshot_output_write(call->client, call->L);
+    int error = snapshot_output_write(call->client, call->L, NULL);
     if (error == ENOMEM) {
         call_fail(call, "Failed to take heap snapshot: " NO_MEMORY);
     } else if (error != 0) {
