@@ -16,12 +16,14 @@ PLANTED_RUNS = 25
 PLANTS = {"parse +20%": 1.2, "whole +20%": 1.5}
 
 
-def record(settings: Settings, path: Path, flags: list[str], rounds: float, parse_work: float = 1) -> Path:
-    kind = "heap" if path.suffix == ".heapprofile" else "cpu"
+def record(settings: Settings, path: Path, kind: str, *arguments: str) -> Path:
     subprocess.run([*settings.tycho, f"--{kind}-prof", f"--{kind}-prof-dir={path.parent}",
-                    f"--{kind}-prof-name={path.name}", *flags, str(BENCH / "special" / "compared.lua"), str(rounds),
-                    str(parse_work)], check=True, stderr=subprocess.DEVNULL)
+                    f"--{kind}-prof-name={path.name}", *arguments], check=True, capture_output=True)
     return path
+
+
+def record_time(settings: Settings, path: Path, rounds: float, parse_work: float = 1) -> Path:
+    return record(settings, path, "cpu", str(BENCH / "special" / "compared.lua"), str(rounds), str(parse_work))
 
 
 def gather(folder: Path, runs: list[Path]) -> str:
@@ -58,20 +60,22 @@ def measure_gate(settings: Settings, folder: Path, same: list[Path], planted: di
 
 
 def measure_exact_counts(settings: Settings, folder: Path) -> None:
-    flags = ["--heap-prof-interval=1", "--heap-prof-allocated"]
-    runs = [record(settings, folder / f"exact{i}.heapprofile", flags, 20) for i in range(11)]
-    failures = sum(compare(settings, folder, [old], [new], 0.2)[0] for old in runs for new in runs if old != new)
-    pairs = len(runs) * (len(runs) - 1)
-    Table("0.2% gate", "comparisons", "% failed").add("exact bytes", {"comparisons": pairs,
-                                                                      "% failed": 100 * failures / pairs})
+    table = Table("exact, 2% gate", "comparisons", "% failed", "spread in 0.01%")
+    for program in ("busted", "dkjson", "luacheck", "penlight"):
+        runs = [record(settings, folder / f"{program}{i}.folded", "heap", "--heap-prof-interval=1",
+                       "--heap-prof-allocated", str(BENCH / "real" / f"{program}.lua")) for i in range(8)]
+        totals = [sum(int(line.split()[-1]) for line in path.read_text().splitlines()) for path in runs]
+        failures = [compare(settings, folder, [old], [new], 2)[0] for old in runs for new in runs if old != new]
+        table.add(program, {"comparisons": len(failures), "% failed": 100 * sum(failures) / len(failures),
+                            "spread in 0.01%": 1e4 * (max(totals) / min(totals) - 1)})
 
 
 def report_gate(settings: Settings, _: list[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, rounds = Path(name), 1400 * settings.scale
-        same = [record(settings, folder / f"same{i}.cpuprofile", [], rounds)
+        same = [record_time(settings, folder / f"same{i}.cpuprofile", rounds)
                 for i in range(COMPARISONS + 2 * RUNS_IN_A_FOLDER)]
-        planted = {name: [record(settings, folder / f"slow{work}-{i}.cpuprofile", [], rounds, work)
+        planted = {name: [record_time(settings, folder / f"slow{work}-{i}.cpuprofile", rounds, work)
                           for i in range(PLANTED_RUNS)] for name, work in PLANTS.items()}
         measure_gate(settings, folder, same, planted)
         measure_exact_counts(settings, folder)
@@ -82,7 +86,7 @@ def report_merge(settings: Settings, _: list[str]) -> None:
     table = Table("merging", "profiles", "MB of files", "CPU ms", "peak MB")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        text = record(settings, folder / "one.cpuprofile", [], 700).read_text()
+        text = record_time(settings, folder / "one.cpuprofile", 700).read_text()
         for case in ("same stacks", "all different"):
             for count in (100, 1000, 10000):
                 runs = Path(tempfile.mkdtemp(dir=folder))

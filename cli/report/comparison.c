@@ -16,6 +16,10 @@ static const double chance_for_total = 0.002;
 // A function fails a gate of 10% only if its growth is also 1% of the whole.
 static const double part_of_gate_for_whole = 0.1;
 
+// Even exact counts move nearly this much of the whole between functions from run to run, since hashes are seeded and
+// tables' sizes are guessed. So a narrower gate asks for that much too, or for its own full percentage.
+static const double moving_share = 0.01;
+
 typedef struct Pair {
     const TychoFrame *frame;
     const FunctionSums *old;
@@ -138,7 +142,8 @@ static bool is_past_gate(const Comparison *comparison, const FunctionChange *fun
     const Change *total = &comparison->total;
     if (!change->is_real) return false;
     if (function->with_callees.before == 0) return fmin(change->net, total->net) > share * total->before;
-    return change->net > share * fmax(change->before, part_of_gate_for_whole * total->before);
+    double share_of_whole = fmax(part_of_gate_for_whole * share, fmin(share, moving_share));
+    return change->net > fmax(share * change->before, share_of_whole * total->before);
 }
 
 Breach comparison_check_gate(const Comparison *comparison, double percent) {

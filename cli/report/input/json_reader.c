@@ -98,7 +98,7 @@ bool json_read_item(JsonReader *json) {
 
 static bool append(JsonReader *json, const uint8_t *bytes, size_t length) {
     if (json->length + length >= json->capacity) {
-        size_t capacity = 2 * (json->length + length);
+        size_t capacity = 2 * (json->length + length) + 1;
         char *text = realloc(json->text, capacity);
         if (text == NULL) return input_fail_no_memory(json->input);
         json->text = text;

@@ -10,7 +10,7 @@
 // Larger lines, times and counts than these mean damage. They leave room to add and to change units.
 #define LARGEST_LINE (INT32_MAX - 1)
 #define LARGEST_VALUE (INT64_C(1) << 60)
-#define LARGEST_MICROSECONDS (LARGEST_VALUE / 1000)
+#define LARGEST_MICROSECONDS (LARGEST_VALUE >> 10)
 
 typedef struct Reading {
     Input *input;

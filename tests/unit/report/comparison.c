@@ -175,6 +175,12 @@ Test(comparison, a_tiny_function_that_doubles_passes) {
                      "");
 }
 
+Test(comparison, a_narrow_gate_lets_a_little_move_between_functions) {
+    const char *before = EXACT "f a.lua:1 99000\ng a.lua:2 1000";
+    cr_expect_str_eq(check_two(before, EXACT "f a.lua:1 98300\ng a.lua:2 1700", 2), "");
+    cr_expect_str_eq(check_two(before, EXACT "f a.lua:1 99000\ng a.lua:2 2100", 2), "g");
+}
+
 Test(comparison, a_renamed_function_passes_and_a_new_one_fails) {
     const char *before = EXACT "main a.lua:1;f a.lua:2 1000";
     cr_expect_str_eq(check_two(before, EXACT "main a.lua:1;g a.lua:2 1000", 10), "");
