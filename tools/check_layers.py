@@ -32,6 +32,7 @@ ALLOWED: Table = {
     "vm/stdlib": "vm/events vm/object vm/heap vm/text vm/execute",
     "vm/names": "vm/object vm/bytecode vm/stdlib",
     "vm/observe": "vm/events vm/object vm/heap vm/bytecode vm/execute vm/api vm/stdlib vm/names",
+    "vm/debugger": "vm/object vm/heap vm/bytecode vm/execute vm/observe",
     "vm/survey": "vm/object vm/heap vm/observe",
 
     "profiler/include": "",
