@@ -38,7 +38,12 @@ static void reset_part_in_child(ProfilerPart *part) {
     sampler_reset_state_in_child((CpuProfiler *)part);
 }
 
-const PartType cpu_part_type = {.destroy = destroy_part, .reset_in_child = reset_part_in_child};
+static void set_paused(ProfilerPart *part, bool is_paused) {
+    atomic_store(&((CpuProfiler *)part)->is_paused, is_paused);
+}
+
+const PartType cpu_part_type = {
+    .destroy = destroy_part, .set_paused = set_paused, .reset_in_child = reset_part_in_child};
 
 CpuProfiler *cpu_profiler_open(Profiler *profiler) {
     if (profiler == NULL) return NULL;

@@ -212,13 +212,13 @@ void state_samples_request(CpuProfiler *cpu, int64_t now_microseconds) {
 }
 
 void state_samples_count_timer_tick(CpuProfiler *cpu, int64_t period_microseconds) {
-    if (atomic_load(&cpu->is_marked_idle)) return;
+    if (atomic_load(&cpu->is_marked_idle) || atomic_load(&cpu->is_paused)) return;
     atomic_fetch_add(&cpu->timer_microseconds, period_microseconds);
     state_samples_request(cpu, clock_now_microseconds());
 }
 
 void state_samples_add_machine_stack(CpuProfiler *cpu, const MachineStack *stack, uint32_t microseconds) {
-    if (atomic_load(&cpu->is_marked_idle)) return;
+    if (atomic_load(&cpu->is_marked_idle) || atomic_load(&cpu->is_paused)) return;
     if (!machine_ring_push(cpu->machine_ring, stack, microseconds)) cpu->unrecorded_microseconds += microseconds;
     state_samples_request(cpu, clock_now_microseconds());
 }

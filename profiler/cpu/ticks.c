@@ -169,7 +169,9 @@ bool ticks_give_to_all(TickContext context) {
         if (!thread->is_alive) continue;
         const TrackedState *state = host_thread_find_state(thread);
         CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
-        TickKind kind = cpu != NULL ? tick_state(cpu, thread, context) : classify(thread, &context, false);
+        bool is_paused = cpu != NULL && atomic_load(&cpu->is_paused);
+        TickKind kind =
+            cpu != NULL && !is_paused ? tick_state(cpu, thread, context) : classify(thread, &context, is_paused);
         if (thread->timer.replaces_ticks) {
             count_timer_ticks_in_groups(&thread->timer);
         } else if (is_cpu_time(kind)) {
@@ -213,7 +215,7 @@ void ticks_give_skipped(int64_t until_microseconds) {
         thread->busy_microseconds += used;
         const TrackedState *state = host_thread_find_state(thread);
         CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
-        if (cpu != NULL) give_skipped_to_state(cpu, thread, used);
+        if (cpu != NULL && !atomic_load(&cpu->is_paused)) give_skipped_to_state(cpu, thread, used);
         for (CpuGroup *group = first_group; group != NULL; group = group->next) count_in_group(group, state, used);
     }
 }

@@ -9,6 +9,7 @@
 static void on_code_event(void *context, const CodeEvent *event) {
     Profiler *profiler = context;
     int host_error = errno;
+    if (profiler->on_code_for_debugger != NULL) profiler->on_code_for_debugger(profiler, event);
     bool is_cache_miss = event->kind == CODE_DEOPTIMIZE || event->kind == CODE_DISABLE_OPTIMIZATION;
     if (is_cache_miss && profiler->on_cache_miss != NULL) profiler->on_cache_miss(profiler, event);
     code_map_handle_event(profiler->code_map, event);
@@ -64,6 +65,12 @@ void profiler_remove_part(Profiler *profiler, ProfilerPart *part) {
     while (*link != part) link = &(*link)->next;
     *link = part->next;
     mutex_unlock(&profiler->lock);
+}
+
+void profiler_set_paused(Profiler *profiler, bool is_paused) {
+    for (ProfilerPart *part = profiler->parts; part != NULL; part = part->next) {
+        if (part->type->set_paused != NULL) part->type->set_paused(part, is_paused);
+    }
 }
 
 static ProfilerPart *find_next_to_destroy(const Profiler *profiler) {

@@ -34,6 +34,9 @@ typedef struct PartType {
     // are started again later, from an Interrupt, since most children only exec. May be NULL.
     void (*reset_in_child)(ProfilerPart *part);
 
+    // On the VM thread, without the lock: a debugger has paused the program, or lets it go on. May be NULL.
+    void (*set_paused)(ProfilerPart *part, bool is_paused);
+
     // Such parts are destroyed first, so that they can still stop the recordings that they started.
     bool uses_other_parts;
 } PartType;
@@ -59,6 +62,8 @@ struct Profiler {
     atomic_bool prefers_native_cpu; // for the recordings that the servers make, and for stack shots
     atomic_bool prefers_native_heap;
     Profiler *next; // for fork_list.c
+
+    CodeCallback on_code_for_debugger; // only the VM thread uses it; gets every event, and may be NULL
 };
 
 // Returns the state's profiler, making it on first use, or NULL if there is no memory. That starts no thread.
@@ -79,6 +84,9 @@ void profiler_release(Profiler *profiler);
 // On the VM thread, without the lock. A profiler has at most one part of each type.
 void profiler_add_part(Profiler *profiler, ProfilerPart *part, const PartType *type);
 void profiler_remove_part(Profiler *profiler, ProfilerPart *part);
+
+// On the VM thread, without the lock. The time between `true` and `false` is charged to no function.
+void profiler_set_paused(Profiler *profiler, bool is_paused);
 
 // On the VM thread, or with the lock. Returns NULL if there is no such part, or if `profiler` is NULL.
 static inline ProfilerPart *profiler_find_part(const Profiler *profiler, const PartType *type) {
