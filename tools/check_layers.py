@@ -60,9 +60,11 @@ ALLOWED: Table = {
                           profiler/formats inspector/net inspector/target""",
     "inspector/devtools": "vm/observe profiler/output profiler/heap inspector/net inspector/target",
     "inspector/devtools/cjson": "inspector/net inspector/devtools",
-    "inspector/devtools/domains": "profiler/stacks profiler/heap profiler/formats inspector/devtools",
+    "inspector/devtools/debugger": "vm/observe profiler/stacks profiler/state inspector/target inspector/devtools",
+    "inspector/devtools/domains": """profiler/output profiler/stacks profiler/heap profiler/formats inspector/devtools
+                                     inspector/devtools/debugger""",
     "inspector": """profiler/include profiler/state inspector/net inspector/target inspector/pprof inspector/devtools
-                    inspector/devtools/domains""",
+                    inspector/devtools/debugger inspector/devtools/domains""",
 
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
                   profiler/heap profiler/wait profiler/wake profiler/formats inspector""",
@@ -91,7 +93,7 @@ LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devt
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib stdnoreturn string time wchar wctype
-    arpa/inet dirent dlfcn fcntl langinfo netdb netinet/in netinet/tcp poll pthread sched semaphore strings sys/mman
+    arpa/inet dirent dlfcn fcntl langinfo netdb netinet/in netinet/tcp poll pthread regex sched semaphore strings sys/mman
     sys/resource sys/select sys/socket sys/stat sys/time sys/types sys/uio sys/un sys/wait termios unistd
     cpuid sanitizer/asan_interface
 """.split()}
