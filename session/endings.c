@@ -31,7 +31,8 @@ static void print_all_reports(void) {
 }
 
 static bool is_recording(const Session *session) {
-    return !session->has_stopped && (session->cpu != NULL || session->heap != NULL || session->wait != NULL);
+    return !session->has_stopped &&
+           (session->cpu != NULL || session->heap != NULL || session->wait != NULL || session->coverage != NULL);
 }
 
 static void report_lost_profiles(void) {

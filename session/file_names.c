@@ -37,9 +37,20 @@ static const ProfileOptions *find_options(const Session *session, RecorderKind r
     return recorder == RECORDER_CPU ? &options->cpu : recorder == RECORDER_HEAP ? &options->heap : &options->wait;
 }
 
+static const char *find_name(const Session *session, RecorderKind recorder) {
+    return recorder == RECORDER_COVERAGE ? session->options.coverage : find_options(session, recorder)->name;
+}
+
+bool file_names_check_stream(const Session *session, RecorderKind recorder) {
+    const char *name = find_name(session, recorder);
+    if (find_stream_number(name) < 0 || descriptor_is_still_ours(&session->streams[recorder])) return true;
+    session_complain("cannot write '%s': the program has closed that descriptor", name);
+    return false;
+}
+
 void file_names_note_streams(Session *session) {
     for (RecorderKind recorder = 0; recorder < RECORDER_COUNT; recorder++)
-        descriptor_borrow(&session->streams[recorder], find_stream_number(find_options(session, recorder)->name));
+        descriptor_borrow(&session->streams[recorder], find_stream_number(find_name(session, recorder)));
 }
 
 // The pattern is Node's.
@@ -106,11 +117,7 @@ char *file_names_make_path(const Session *session, FileKind kind, uint32_t ordin
         return expand_or_complain(make_default_path(session, session->options.diagnostic_folder, kind, ordinal));
     }
     const ProfileOptions *options = find_options(session, file_kinds[kind].recorder);
-    const Descriptor *stream = &session->streams[file_kinds[kind].recorder];
-    if (find_stream_number(options->name) >= 0 && !descriptor_is_still_ours(stream)) {
-        session_complain("cannot write '%s': the program has closed that descriptor", options->name);
-        return NULL;
-    }
+    if (!file_names_check_stream(session, file_kinds[kind].recorder)) return NULL;
     return expand_or_complain(options->name != NULL ? make_named_path(session, options, ordinal)
                                                     : make_default_path(session, options->folder, kind, ordinal));
 }

@@ -1,6 +1,7 @@
 // See folders.h.
 #include "session/folders.h"
 
+#include "profiler/coverage/coverage_file.h"
 #include "profiler/output/save.h"
 #include "profiler/output/stream.h"
 #include "session/messages.h"
@@ -46,6 +47,20 @@ static TychoStatus check_file(const char *folder, const char *name, const char *
     return stream_status(error);
 }
 
+// On failure, says why.
+static TychoStatus prepare_coverage(Options *options) {
+    static const CoverageListener listener = {.complain = session_complain};
+    char *path =
+        folders_join(options->diagnostic_folder, options->coverage[0] != '\0' ? options->coverage : "lcov.info");
+    if (path == NULL) {
+        session_complain("not enough memory");
+        return TYCHO_ERROR_OUT_OF_MEMORY;
+    }
+    free(options->coverage);
+    options->coverage = path;
+    return stream_status(coverage_file_check(path, &listener));
+}
+
 TychoStatus folders_prepare(Options *options) {
     if (!options_need_session(options)) return TYCHO_OK;
     TychoStatus status = resolve_folders(options) ? TYCHO_OK : TYCHO_ERROR_OUT_OF_MEMORY;
@@ -62,5 +77,5 @@ TychoStatus folders_prepare(Options *options) {
         status = check_file(options->diagnostic_folder, NULL, "Heap.*.heapsnapshot");
     }
     if (status != TYCHO_OK) session_complain("%s", status == TYCHO_ERROR_IO ? save_last_error() : "not enough memory");
-    return status;
+    return status == TYCHO_OK && options->coverage != NULL ? prepare_coverage(options) : status;
 }

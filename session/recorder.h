@@ -40,6 +40,7 @@ typedef struct Recorder {
 extern const Recorder cpu_flags_recorder;
 extern const Recorder heap_flags_recorder;
 extern const Recorder wait_flags_recorder;
+extern const Recorder coverage_flag_recorder;
 extern const Recorder *const session_recorders[RECORDER_COUNT];
 
 #endif

@@ -10,7 +10,8 @@
 
 const Recorder *const session_recorders[RECORDER_COUNT] = {[RECORDER_CPU] = &cpu_flags_recorder,
                                                            [RECORDER_HEAP] = &heap_flags_recorder,
-                                                           [RECORDER_WAIT] = &wait_flags_recorder};
+                                                           [RECORDER_WAIT] = &wait_flags_recorder,
+                                                           [RECORDER_COVERAGE] = &coverage_flag_recorder};
 
 // It needs no hooks, because a session leaves the profiler before that closes.
 static const PartType part_type = {0};

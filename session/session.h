@@ -1,5 +1,5 @@
-// A session carries out the profiler's flags for one state. It has recorders for CPU, heap and waits, and sees that
-// they write their files however the state or the process ends.
+// A session carries out the profiler's flags for one state. It has recorders for CPU, heap, waits and coverage,
+// and sees that they write their files however the state or the process ends.
 //
 // Thread: the VM thread, except where a function says otherwise.
 // Invariants:
@@ -16,7 +16,7 @@
 #include "vm/observe/interrupts.h"
 #include "vm/observe/modules.h"
 
-typedef enum { RECORDER_CPU, RECORDER_HEAP, RECORDER_WAIT, RECORDER_COUNT } RecorderKind;
+typedef enum { RECORDER_CPU, RECORDER_HEAP, RECORDER_WAIT, RECORDER_COVERAGE, RECORDER_COUNT } RecorderKind;
 
 typedef struct Session Session;
 struct Session {
@@ -28,6 +28,7 @@ struct Session {
     struct CpuSession *cpu;             // NULL if no flag asks for it
     struct HeapSession *heap;           // likewise
     struct WaitSession *wait;           // likewise
+    struct CoverageSession *coverage;   // likewise
     Descriptor streams[RECORDER_COUNT]; // for file_names.c
     int64_t start_unix_nanoseconds;
     uint32_t number;   // among the process's sessions, from 0

@@ -9,14 +9,18 @@
 
 static void report_allocation(lua_State *L, Object *cell, size_t bytes) {
     const Observation *observation = observation_of(L->vm);
-    if (observation->inspector->on_sample(observation->inspector_context, L->vm->running, cell, bytes)) {
-        cell->flags |= FLAG_SAMPLED;
-    }
+    bool is_sampled = observation->inspector != NULL &&
+                      observe_allocated_bytes(observation) > observation->inspector_mark &&
+                      observation->inspector->on_sample(observation->inspector_context, L->vm->running, cell, bytes);
+    if (observation->tracker != NULL)
+        observation->tracker->on_allocation(observation->tracker_context, L->vm->running, cell, bytes);
+    if (is_sampled || observation->tracker != NULL) cell->flags |= FLAG_SAMPLED;
 }
 
 static void report_free(Vm *vm, Object *cell) {
     const Observation *observation = observation_of(vm);
-    observation->inspector->on_free(observation->inspector_context, cell);
+    if (observation->inspector != NULL) observation->inspector->on_free(observation->inspector_context, cell);
+    if (observation->tracker != NULL) observation->tracker->on_free(observation->tracker_context, cell);
 }
 
 // A host that sets the collector's mode collects before there is a program, which says nothing about that.
@@ -31,15 +35,29 @@ static void report_swept(Vm *vm) {
 
 void allocations_report_move(const Observation *observation, const Prototype *prototype, const Instruction *old_code) {
     const Object *moved = &block_header(prototype->code)->header;
-    if (observation->inspector == NULL || !(moved->flags & FLAG_SAMPLED)) return;
-    observation->inspector->on_move(observation->inspector_context, &block_header(old_code)->header, moved);
+    if (!(moved->flags & FLAG_SAMPLED)) return;
+    const Object *old = &block_header(old_code)->header;
+    if (observation->inspector != NULL) observation->inspector->on_move(observation->inspector_context, old, moved);
+    if (observation->tracker != NULL) observation->tracker->on_move(observation->tracker_context, old, moved);
+}
+
+static void update_cell_callbacks(const Observation *observation) {
+    bool is_watched = observation->inspector != NULL || observation->tracker != NULL;
+    observation->vm->callbacks.on_allocation = is_watched ? report_allocation : NULL;
+    observation->vm->callbacks.on_free = is_watched ? report_free : NULL;
+}
+
+void observe_set_allocation_tracker(Observation *observation, const AllocationTracker *tracker, void *context) {
+    observation->tracker_context = context;
+    observation->tracker = tracker;
+    update_cell_callbacks(observation);
+    observe_sample_after(observation, observation->inspector != NULL ? observation->inspector_mark : NO_MORE_SAMPLES);
 }
 
 void observe_set_allocation_inspector(Observation *observation, const AllocationInspector *inspector, void *context) {
     observation->inspector_context = context;
     observation->inspector = inspector;
-    observation->vm->callbacks.on_allocation = inspector != NULL ? report_allocation : NULL;
-    observation->vm->callbacks.on_free = inspector != NULL ? report_free : NULL;
+    update_cell_callbacks(observation);
     observation->vm->callbacks.on_marked = inspector != NULL ? report_marked : NULL;
     observation->vm->callbacks.on_swept = inspector != NULL ? report_swept : NULL;
     observe_sample_after(observation, NO_MORE_SAMPLES);
@@ -50,7 +68,8 @@ uint64_t observe_allocated_bytes(const Observation *observation) {
 }
 
 void observe_sample_after(Observation *observation, uint64_t total_bytes) {
-    observation->vm->heap.next_sample = total_bytes;
+    observation->inspector_mark = total_bytes;
+    observation->vm->heap.next_sample = observation->tracker != NULL ? 0 : total_bytes;
     heap_update_budget(observation->vm);
 }
 

@@ -1,8 +1,9 @@
-// The Profiler domain: CPU recordings, with Node's replies and errors.
+// The Profiler domain: CPU recordings, with Node's replies and errors. precise_coverage.c has the rest.
 //
 // Thread: the server's, with the lock. Nothing here needs the VM thread, which may be blocked.
 #include "inspector/devtools/client.h"
 #include "inspector/devtools/domains/domains.h"
+#include "inspector/devtools/domains/precise_coverage.h"
 #include "profiler/formats/formats.h"
 
 enum { MIN_INTERVAL_MICROSECONDS = 10 };
@@ -19,6 +20,7 @@ static void enable(Call *call) {
 static void disable(Call *call) {
     call->client->may_profile = false;
     discard_recording(call->client);
+    precise_coverage_stop(call);
 }
 
 static void set_sampling_interval(Call *call) {
@@ -70,7 +72,15 @@ static const Method methods[] = {
     {"setSamplingInterval", .without_vm = set_sampling_interval},
     {"start", .without_vm = start},
     {"stop", .without_vm = stop},
+    {"startPreciseCoverage", .with_vm = precise_coverage_start},
+    {"takePreciseCoverage", .without_vm = precise_coverage_take, .keeps_its_turn = true},
+    {"stopPreciseCoverage", .without_vm = precise_coverage_stop, .keeps_its_turn = true},
     {0},
 };
 
-const Domain profiler_domain = {"Profiler", methods, (const char *const[]){NULL}, .leave = discard_recording};
+const Domain profiler_domain = {"Profiler",
+                                methods,
+                                (const char *const[]){NULL},
+                                .serve = precise_coverage_serve,
+                                .leave = discard_recording,
+                                .destroy = precise_coverage_destroy};
