@@ -46,6 +46,7 @@ void open_frame_begin(OpenFrame *frame) {
     frame->entry_count = frame->depth = frame->annotation_count = frame->text_length = 0;
     frame->dropped_entry_count = frame->dropped_annotation_count = frame->unfollowed_zone_count = 0;
     frame->has_zones = false;
+    frame->pause_start_nanoseconds = 0;
     frame->start_nanoseconds = clock_now_nanoseconds();
     frame->start = frame->latest = trace_clock_read(frame->clock);
 }
@@ -177,6 +178,26 @@ void open_frame_annotate(OpenFrame *frame, const char *text) {
     frame->annotations[frame->annotation_count++] = (Annotation){owner, frame->text_length};
     memcpy(frame->text + frame->text_length, text, bytes);
     frame->text_length += (uint32_t)bytes;
+}
+
+// What came before the pause moves up to its end, and what ran during it takes no time.
+static int64_t move_past_pause(const OpenFrame *frame, int64_t time) {
+    return frame->latest - (time < frame->pause_start ? frame->pause_start - time : 0);
+}
+
+void open_frame_set_paused(OpenFrame *frame, bool is_paused) {
+    int64_t now = read_clock(frame), now_nanoseconds = clock_now_nanoseconds();
+    if (is_paused) {
+        frame->pause_start = now;
+        frame->pause_start_nanoseconds = now_nanoseconds;
+    } else if (frame->pause_start_nanoseconds != 0) {
+        for (Entry *entry = frame->entries; entry < frame->entries + frame->entry_count; entry++) {
+            entry->start = move_past_pause(frame, entry->start);
+            entry->end = move_past_pause(frame, entry->end);
+        }
+        frame->start = move_past_pause(frame, frame->start);
+        frame->start_nanoseconds += now_nanoseconds - frame->pause_start_nanoseconds;
+    }
 }
 
 int64_t open_frame_end(OpenFrame *frame) {

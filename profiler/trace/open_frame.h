@@ -24,6 +24,9 @@ void open_frame_destroy(OpenFrame *frame);
 // Empties the frame and starts its clock.
 void open_frame_begin(OpenFrame *frame);
 
+// The time between `true` and `false` is left out, as if the frame had begun that much later.
+void open_frame_set_paused(OpenFrame *frame, bool is_paused);
+
 void open_frame_record(OpenFrame *frame, lua_State *L, ObservedEvent event);
 void open_frame_annotate(OpenFrame *frame, const char *text);
 

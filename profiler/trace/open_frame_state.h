@@ -67,6 +67,8 @@ struct OpenFrame {
     int64_t start;
     int64_t start_nanoseconds;
     int64_t duration_nanoseconds;
+    int64_t pause_start;
+    int64_t pause_start_nanoseconds; // 0 unless a pause has begun in this frame
 
     KnownFunction known[KNOWN_FUNCTIONS];
     // C functions that have discarded their calls. Those get no entry from then on, which saves naming them.

@@ -91,7 +91,13 @@ static void reset_in_child(ProfilerPart *part) {
     }
 }
 
-static const PartType part_type = {.destroy = destroy_tracers, .reset_in_child = reset_in_child};
+static void set_paused(ProfilerPart *part, bool is_paused) {
+    for (TychoTracer *tracer = ((Tracers *)part)->open; tracer != NULL; tracer = tracer->next_open)
+        open_frame_set_paused(tracer->frame, is_paused);
+}
+
+static const PartType part_type = {
+    .destroy = destroy_tracers, .set_paused = set_paused, .reset_in_child = reset_in_child};
 
 static Tracers *open_tracers(lua_State *L) {
     Profiler *profiler = profiler_open(L);
