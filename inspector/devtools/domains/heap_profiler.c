@@ -1,4 +1,4 @@
-// The HeapProfiler domain: allocation sampling and snapshots, with Node's replies and errors.
+// The HeapProfiler domain: allocation sampling, timelines and snapshots, with Node's replies and errors.
 //
 // Only the VM thread can start or end a recording. But while it is away it allocates nothing, so a start is granted at
 // once, and carried out at its next safe point.
@@ -6,6 +6,7 @@
 // Thread: as protocol.h says for each kind of function.
 #include "inspector/devtools/client.h"
 #include "inspector/devtools/domains/domains.h"
+#include "inspector/devtools/domains/heap_tracking.h"
 #include "inspector/devtools/snapshot_output.h"
 #include "profiler/formats/formats.h"
 
@@ -35,6 +36,11 @@ static void update_recording(Client *client, lua_State *L) {
     client->heap_recording = has_failed ? NULL : recording;
     if (has_failed) client->heap_options.size = 0;
     inspector_unlock();
+}
+
+static void serve(Client *client, lua_State *L) {
+    update_recording(client, L);
+    heap_tracking_serve(client);
 }
 
 static void leave(Client *client) {
@@ -85,12 +91,18 @@ static void start_sampling_later(Call *call) {
     target_ask(call->client->target);
 }
 
+static void want_nothing(Call *call) {
+    want_no_sampling(call);
+    heap_tracking_cancel(call->client);
+}
+
 static void disable(Call *call) {
-    change_now(call, want_no_sampling);
+    change_now(call, want_nothing);
+    heap_tracking_serve(call->client);
 }
 
 static void disable_later(Call *call) {
-    want_no_sampling(call);
+    want_nothing(call);
     target_ask(call->client->target);
 }
 
@@ -110,16 +122,14 @@ static void get_sampling_profile(Call *call) {
 
 static void stop_sampling(Call *call) {
     get_sampling_profile(call);
-    if (call->error == ERROR_NONE) disable(call);
+    if (call->error == ERROR_NONE) change_now(call, want_no_sampling);
 }
 
 static void collect_garbage(Call *call) {
     lua_gc(call->L, LUA_GCCOLLECT);
 }
 
-static void take_heap_snapshot(Call *call) {
-    bool reports_progress = call_read_flag(call, "reportProgress");
-    if (call->error != ERROR_NONE) return;
+static void send_snapshot(Call *call, bool reports_progress, const SnapshotExtension *extension) {
     // The front end reads no chunk until it has been told that the snapshot is finished.
     if (reports_progress) {
         Message message;
@@ -131,7 +141,7 @@ static void take_heap_snapshot(Call *call) {
         client_send(call->client, &message);
         inspector_unlock();
     }
-    int error = snapshot_output_write(call->client, call->L, NULL);
+    int error = snapshot_output_write(call->client, call->L, extension);
     if (error == ENOMEM) {
         call_fail(call, "Failed to take heap snapshot: " NO_MEMORY);
     } else if (error != 0) {
@@ -140,9 +150,26 @@ static void take_heap_snapshot(Call *call) {
     }
 }
 
+static void take_heap_snapshot(Call *call) {
+    bool reports_progress = call_read_flag(call, "reportProgress");
+    if (call->error == ERROR_NONE) send_snapshot(call, reports_progress, NULL);
+}
+
+static void stop_tracking(Call *call) {
+    bool reports_progress = call_read_flag(call, "reportProgress");
+    Timeline *timeline = call->error == ERROR_NONE ? heap_tracking_finish(call) : NULL;
+    if (timeline == NULL) {
+        take_heap_snapshot(call);
+        return;
+    }
+    SnapshotExtension extension = timeline_extend_snapshot(timeline);
+    if (call->error == ERROR_NONE) send_snapshot(call, reports_progress, &extension);
+    timeline_destroy(timeline);
+}
+
 static int64_t send_pending(Client *client) {
     snapshot_output_send_pending(client);
-    return NEVER;
+    return heap_tracking_send_pending(client);
 }
 
 static void find_no_object(Call *call) {
@@ -157,11 +184,19 @@ static const Method methods[] = {
     {"stopSampling", .with_vm = stop_sampling, .replies_after_events = true},
     {"collectGarbage", .with_vm = collect_garbage},
     {"takeHeapSnapshot", .with_vm = take_heap_snapshot, .replies_after_events = true},
+    {"startTrackingHeapObjects", .with_vm = heap_tracking_start},
+    {"stopTrackingHeapObjects", .with_vm = stop_tracking, .replies_after_events = true},
     {"getObjectByHeapObjectId", .without_vm = find_no_object},
     {0},
 };
 
-static const char *const events[] = {"addHeapSnapshotChunk", "reportHeapSnapshotProgress", NULL};
+static const char *const events[] = {"addHeapSnapshotChunk", "heapStatsUpdate", "lastSeenObjectId",
+                                     "reportHeapSnapshotProgress", NULL};
 
-const Domain heap_profiler_domain = {
-    "HeapProfiler", methods, events, .send_pending = send_pending, .serve = update_recording, .leave = leave};
+const Domain heap_profiler_domain = {"HeapProfiler",
+                                     methods,
+                                     events,
+                                     .send_pending = send_pending,
+                                     .serve = serve,
+                                     .leave = leave,
+                                     .destroy = heap_tracking_destroy};
