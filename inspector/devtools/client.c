@@ -18,15 +18,8 @@ struct Job {
 
 // ---- Replies ----
 
-// Returns false if there was no memory for the message.
-static bool finish(Message *message) {
-    json_end_object(&message->json);
-    json_end_object(&message->json);
-    return sink_flush(&message->sink) == 0;
-}
-
 static bool try_to_send(Client *client, Message *message) {
-    bool is_whole = finish(message);
+    bool is_whole = message_finish(message);
     if (is_whole && client->connection != NULL) {
         connection_send_message(client->connection, message->memory.bytes, message->memory.length);
     }
@@ -210,11 +203,60 @@ static int64_t advance(ConnectionHandler *handler) {
 
 // ---- On the VM thread ----
 
-static int run_protected(lua_State *L) {
-    Call *call = lua_touserdata(L, 1);
-    lua_settop(L, 0);
-    call->client->vm_job->method->with_vm(call);
+typedef struct Work {
+    Call *call;
+    void (*run)(Call *call);
+} Work;
+
+static int run_work(lua_State *L) {
+    const Work *work = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    work->run(work->call);
     return 0;
+}
+
+static void run_protected(Work work) {
+    lua_State *L = work.call->L;
+    int count = work.call->argument_count;
+    if (!lua_checkstack(L, 2 + count)) {
+        call_fail(work.call, NO_MEMORY);
+        return;
+    }
+    lua_pushcfunction(L, run_work);
+    for (int copied = 0; copied < count; copied++) lua_pushvalue(L, -1 - count);
+    lua_pushlightuserdata(L, &work);
+    if (lua_pcall(L, count + 1, 0, 0) == LUA_OK) return;
+    call_fail(work.call, "%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "error in the state");
+    lua_pop(L, 1);
+}
+
+// A safe point may have come and gone while the client could not be served.
+static void ask_if_needed(const Client *client) {
+    if (client->jobs != NULL || client->connection == NULL) target_ask(client->target);
+}
+
+void client_work(Call *call, void (*work)(Call *call)) {
+    Client *client = call->client;
+    bool was_in_use = client->is_in_use_by_vm;
+    client->is_in_use_by_vm = true;
+    inspector_unlock();
+    run_protected((Work){call, work});
+    inspector_lock();
+    client->is_in_use_by_vm = was_in_use;
+    ask_if_needed(client);
+}
+
+void client_set_job_aside(Client *client) {
+    client->paused_job = client->vm_job;
+    client->vm_job = NULL;
+    client->is_in_use_by_vm = false;
+    target_wake_servers(client->target);
+}
+
+void client_take_job_up(Client *client) {
+    client->vm_job = client->paused_job;
+    client->paused_job = NULL;
+    client->is_in_use_by_vm = true;
 }
 
 static void run_with_vm(Client *client, lua_State *L) {
@@ -226,16 +268,7 @@ static void run_with_vm(Client *client, lua_State *L) {
     Message reply;
     Call call = {.client = client, .request = &job->request, .L = L};
     call.result = message_begin_reply(&reply, job->request.id);
-    if (lua_checkstack(L, 2)) {
-        lua_pushcfunction(L, run_protected);
-        lua_pushlightuserdata(L, &call);
-        if (lua_pcall(L, 1, 0, 0) != LUA_OK) {
-            call_fail(&call, "%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "error in the state");
-            lua_pop(L, 1);
-        }
-    } else {
-        call_fail(&call, NO_MEMORY);
-    }
+    run_protected((Work){&call, job->method->with_vm});
 
     inspector_lock();
     client->vm_job = NULL;
@@ -243,7 +276,7 @@ static void run_with_vm(Client *client, lua_State *L) {
     if (!job->method->replies_after_events || call.error != ERROR_NONE || client->connection == NULL) {
         send_reply(&call, &reply);
         free_job(job);
-    } else if (finish(&reply)) {
+    } else if (message_finish(&reply)) {
         job->reply = reply.memory;
         put_job(client, &client->jobs, job);
     } else {
@@ -290,7 +323,7 @@ void client_serve_all(DevTools *devtools, lua_State *L) {
             serve_domains(client, L);
             client->waiting_since = NEVER;
             if (has_job_for_vm(client)) run_with_vm(client, L);
-            is_finished = client->connection == NULL && release_from_state(client, L);
+            is_finished = client->connection == NULL && client->paused_job == NULL && release_from_state(client, L);
             client->is_in_use_by_vm = false;
         }
         next = client->next;
@@ -302,7 +335,7 @@ void client_serve_all(DevTools *devtools, lua_State *L) {
 
 static bool has_parts_in_state(const Client *client) {
     return client->heap_recording != NULL || client->coverage != NULL || client->timeline != NULL ||
-           client->last_object_id != 0;
+           client->last_object_id != 0 || client->paused_job != NULL;
 }
 
 static void leave(ConnectionHandler *handler) {
@@ -339,6 +372,7 @@ void client_destroy(Client *client) {
     }
     // The console's own code has closed the state, by os.exit, and will not return.
     if (client->vm_job != NULL) free_job(client->vm_job);
+    if (client->paused_job != NULL) free_job(client->paused_job);
     client->target = NULL;
     if (!client->is_in_use_by_server) free(client);
 }

@@ -19,6 +19,14 @@
 typedef struct Evaluation Evaluation;
 typedef struct Job Job;
 
+// The first member of what the debugger keeps for a state. Its functions are called as those of a ServiceType are.
+typedef struct DevToolsPart DevToolsPart;
+struct DevToolsPart {
+    void (*serve)(DevToolsPart *part, lua_State *L);
+    void (*reset_in_child)(DevToolsPart *part);
+    void (*destroy)(DevToolsPart *part);
+};
+
 // What all clients of one state share.
 struct DevTools {
     Service service;
@@ -28,7 +36,21 @@ struct DevTools {
     size_t heap_bytes; // when the VM thread last looked
     bool is_held;      // until a client lets it run
     bool waits_for_clients;
+    DevToolsPart *debugging;  // NULL until a client enables the debugger
+    const char *pause_reason; // why the next instruction is to pause, or NULL
 };
+
+// What a client has told the debugger. All zeros unless it has enabled that.
+typedef struct ClientDebugging {
+    uint64_t session;
+    uint64_t known_stop; // the latest that it has been told of
+    bool pauses_on_caught;
+    bool pauses_on_uncaught;
+    bool ignores_breakpoints;
+    bool skips_pauses;
+    struct UrlPattern *ignored_scripts;
+    SinkMemory events; // that wait for scripts to be announced
+} ClientDebugging;
 
 // Returns NULL if the target has never been on a DevTools server.
 static inline DevTools *devtools_of(const Target *target) {
@@ -45,6 +67,7 @@ struct Client {
     uint32_t job_count;
     size_t job_bytes;
     Job *vm_job;           // that the VM thread is carrying out, or NULL
+    Job *paused_job;       // one in whose code the program has paused, or NULL
     bool has_server_job;   // the server's thread is carrying one out
     int64_t waiting_since; // for the VM thread; NEVER if it is not
     int64_t reported_wait; // the `waiting_since` that the user has been told about
@@ -70,8 +93,9 @@ struct Client {
     struct ClientTimeline *timeline;
 
     // Debugger
-    bool shows_sources;
+    ClientDebugging debug;
     uint32_t announced_scripts;
+    int64_t first_object_of_pause; // 0 while the program runs
 
     // Runtime
     bool shows_console;
@@ -88,6 +112,14 @@ void client_destroy(Client *client);
 
 // On the VM thread: carries out one request of each client, letting go of the lock meanwhile.
 void client_serve_all(DevTools *devtools, lua_State *L);
+
+// On the VM thread, which lets go of the lock meanwhile: does work for the call's client that is no request's, in
+// protected mode. It gets copies of the top `argument_count` values. An error fails the call.
+void client_work(Call *call, void (*work)(Call *call));
+
+// On the VM thread: between these two, later requests are carried out though the present one has not ended.
+void client_set_job_aside(Client *client);
+void client_take_job_up(Client *client);
 
 // Whether the VM thread has left a reply for the server's thread to send.
 bool client_awaits_server(const Client *client);

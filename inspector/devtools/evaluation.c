@@ -11,9 +11,10 @@
 
 struct Evaluation {
     Evaluation *outer;
-    const Client *client;
+    Client *client;
     lua_State *thread;
     int64_t deadline;
+    bool may_pause;
     bool is_ended;
     bool was_cut_short; // it did not finish by itself before that took effect
 };
@@ -33,6 +34,11 @@ int64_t evaluation_check_deadline(Client *client) {
     if (!deadline_has_passed(evaluation->deadline)) return evaluation->deadline;
     evaluation_end(devtools_of(client->target), client);
     return NEVER;
+}
+
+Client *evaluation_find_pausable_client(const DevTools *devtools) {
+    const Evaluation *evaluation = devtools->evaluation;
+    return evaluation != NULL && evaluation->may_pause && !evaluation->is_ended ? evaluation->client : NULL;
 }
 
 static bool must_end(const DevTools *devtools) {
@@ -68,23 +74,26 @@ static int add_traceback(lua_State *L) {
 }
 
 // A coroutine of its own keeps the code from the program's debug hook, and from yielding the program's coroutine.
-int evaluation_run(Call *call, int64_t deadline, int *out_count) {
+int evaluation_run(Call *call, EvaluationOptions options, int *out_count) {
     lua_State *L = call->L;
     DevTools *devtools = devtools_of(call->client->target);
     lua_State *thread = lua_newthread(L);
-    lua_insert(L, -2);
+    int count = options.argument_count;
+    lua_insert(L, -2 - count);
+    if (!lua_checkstack(thread, count + 2)) luaL_error(L, NO_MEMORY);
     lua_sethook(thread, NULL, 0, 0);
     lua_pushcfunction(thread, add_traceback);
-    lua_xmove(L, thread, 1);
+    lua_xmove(L, thread, 1 + count);
 
     inspector_lock();
-    Evaluation evaluation = {devtools->evaluation, call->client, thread, deadline, false, false};
+    Evaluation evaluation = {devtools->evaluation, call->client, thread, options.deadline,
+                             options.may_pause,    false,        false};
     devtools->evaluation = &evaluation;
     if (call->client->connection == NULL) evaluation_end(devtools, call->client);
-    if (deadline != NEVER) target_wake_servers(call->client->target);
+    if (options.deadline != NEVER) target_wake_servers(call->client->target);
     inspector_unlock();
 
-    int status = lua_pcall(thread, 0, LUA_MULTRET, 1);
+    int status = lua_pcall(thread, count, LUA_MULTRET, 1);
 
     inspector_lock();
     devtools->evaluation = evaluation.outer;

@@ -11,9 +11,18 @@
 
 typedef struct DevTools DevTools;
 
-// On the VM thread, without the lock: calls the function on top of the stack, which gives way to its results or its
-// error, and returns lua_pcall's status. If it is ended early, the call fails. `deadline` may be NEVER. Can raise.
-int evaluation_run(Call *call, int64_t deadline, int *out_count);
+typedef struct EvaluationOptions {
+    int64_t deadline; // or NEVER
+    int argument_count;
+    bool may_pause; // at breakpoints
+} EvaluationOptions;
+
+// On the VM thread, without the lock: calls a function as lua_pcall does, and returns the status. Its results or its
+// error are then on top of the stack. If it is ended early, the call fails. Can raise.
+int evaluation_run(Call *call, EvaluationOptions options, int *out_count);
+
+// Returns the client of the innermost evaluation, if there is one and it may pause.
+Client *evaluation_find_pausable_client(const DevTools *devtools);
 
 // Ends those that are running: the client's, or with NULL every client's.
 void evaluation_end(DevTools *devtools, const Client *client);

@@ -18,6 +18,12 @@ void message_release(Message *message) {
     free(message->memory.bytes);
 }
 
+bool message_finish(Message *message) {
+    json_end_object(&message->json);
+    json_end_object(&message->json);
+    return sink_flush(&message->sink) == 0;
+}
+
 Json *message_begin_event(Message *message, const char *name) {
     Json *json = message_begin(message);
     json_begin_object(json);

@@ -31,6 +31,9 @@ typedef struct Message {
 Json *message_begin(Message *message);
 void message_release(Message *message);
 
+// Closes an event or a reply. Returns false if there was no memory for it.
+bool message_finish(Message *message);
+
 // These leave the `params` or `result` object open for its members; client_send closes it.
 Json *message_begin_event(Message *message, const char *name);
 Json *message_begin_reply(Message *message, int32_t id);
@@ -41,6 +44,7 @@ typedef struct Call {
     const Request *request;
     lua_State *L; // NULL unless it is with the VM
     Json *result;
+    int argument_count; // for client_work
     ErrorCode error;
     char reason[256];
 } Call;
@@ -48,8 +52,8 @@ typedef struct Call {
 // The reply becomes an error, whatever has been written to `result`.
 __attribute__((format(printf, 2, 3))) void call_fail(Call *call, const char *format, ...);
 
-// Each of these reads a parameter. One of the wrong type fails the call, as does a missing one that has no fallback, so
-// look at `error` before acting. A NULL fallback is none; a flag's is false.
+// Each of these reads a parameter, named as for find_parameter. One of the wrong type fails the call, as does a missing
+// one that has no fallback, so look at `error` before acting. A NULL fallback is none; a flag's is false.
 const char *call_read_text(Call *call, const char *name, const char *fallback);
 double call_read_number(Call *call, const char *name, double fallback);
 int32_t call_read_integer(Call *call, const char *name);

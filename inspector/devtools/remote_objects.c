@@ -38,11 +38,13 @@ static void write_new_id(Call *call, int index, const char *group) {
         lua_rawsetp(L, LUA_REGISTRYINDEX, call->client);
     }
     forget(L, id - MAX_HELD_OBJECTS);
-    lua_pushfstring(L, "%s", group);
+    lua_pushstring(L, group);
     lua_rawseti(L, -2, -id);
     lua_pushvalue(L, index);
     lua_rawseti(L, -2, id);
-    json_string(json_key(call->result, "objectId"), lua_pushfstring(L, "%I", (lua_Integer)id));
+    char text[24];
+    snprintf(text, sizeof text, "%lld", (long long)id);
+    json_string(json_key(call->result, "objectId"), text);
     lua_settop(L, top);
 }
 
@@ -62,11 +64,11 @@ void remote_objects_release(Call *call, const char *id) {
     if (push_store(call)) forget(call->L, read_id(id));
 }
 
-void remote_objects_release_group(Call *call, const char *group) {
+void remote_objects_release_group(Call *call, const char *group, int64_t first_id) {
     lua_State *L = call->L;
     if (!push_store(call)) return;
     int64_t last = call->client->last_object_id;
-    for (int64_t id = last; id > 0 && id > last - MAX_HELD_OBJECTS; id--) {
+    for (int64_t id = last; id >= first_id && id > last - MAX_HELD_OBJECTS; id--) {
         bool is_member = lua_rawgeti(L, -1, -id) == LUA_TSTRING && strcmp(lua_tostring(L, -1), group) == 0;
         lua_pop(L, 1);
         if (is_member) forget(L, id);
@@ -127,11 +129,10 @@ static void write_number_members(Json *json, lua_State *L, int index) {
     write_text(json, "description", value_text_name(L, index));
 }
 
-void remote_objects_write(Call *call, int index, const char *group) {
+static void write_members(Call *call, int index, const char *group) {
     Json *json = call->result;
     lua_State *L = call->L;
     luaL_checkstack(L, LUA_MINSTACK, NULL);
-    json_begin_object(json);
     switch (lua_type(L, index)) {
     case LUA_TNIL:
         json_string(json_key(json, "type"), "object");
@@ -155,7 +156,77 @@ void remote_objects_write(Call *call, int index, const char *group) {
         write_text(json, "description", value_text_summary(L, index));
         write_new_id(call, index, group);
     }
-    json_end_object(json);
+}
+
+void remote_objects_write(Call *call, int index, const char *group) {
+    json_begin_object(call->result);
+    write_members(call, index, group);
+    json_end_object(call->result);
+}
+
+// JSON has one kind of number, and a reader may keep only 15 digits of it.
+static bool is_read_as_integer(double number) {
+    return fabs(number) < 1e15 && number == floor(number);
+}
+
+static bool survives_json(lua_State *L, int index) {
+    if (lua_type(L, index) == LUA_TNUMBER)
+        return is_read_as_integer(lua_tonumber(L, index)) == (bool)lua_isinteger(L, index);
+    size_t length = 0, plain = 0;
+    const char *bytes = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &length) : "";
+    while (plain < MAX_STRING_BYTES && bytes[plain] != '\0' && (uint8_t)bytes[plain] < 0x80) plain++;
+    return plain == length;
+}
+
+void remote_objects_write_exactly(Call *call, int index) {
+    json_begin_object(call->result);
+    write_members(call, index, "");
+    if (!survives_json(call->L, index)) write_new_id(call, index, "");
+    json_end_object(call->result);
+}
+
+static Parameter find_member(const Call *call, const char *name, const char *member) {
+    char path[64];
+    snprintf(path, sizeof path, "%s.%s", name, member);
+    return request_reader()->find_parameter(call->request, path);
+}
+
+static void push_unserializable(Call *call, const char *text) {
+    static const struct {
+        const char *text;
+        double number;
+    } numbers[] = {{"NaN", NAN}, {"Infinity", INFINITY}, {"-Infinity", -INFINITY}, {"-0", -0.0}};
+    for (size_t index = 0; index < sizeof numbers / sizeof *numbers; index++) {
+        if (strcmp(text, numbers[index].text) != 0) continue;
+        lua_pushnumber(call->L, numbers[index].number);
+        return;
+    }
+    call_fail(call, "Couldn't parse value object in call argument");
+}
+
+void remote_objects_push_argument(Call *call, const char *name) {
+    lua_State *L = call->L;
+    Parameter id = find_member(call, name, "objectId"), value = find_member(call, name, "value");
+    Parameter special = find_member(call, name, "unserializableValue");
+    if (request_reader()->find_parameter(call->request, name).type != PARAMETER_OTHER) {
+        call_fail(call, "The new value is missing");
+    } else if (id.type == PARAMETER_TEXT) {
+        if (remote_objects_push(call, id.text) == NULL) call_fail(call, NO_SUCH_OBJECT);
+    } else if (special.type == PARAMETER_TEXT) {
+        push_unserializable(call, special.text);
+    } else if (value.type == PARAMETER_NUMBER && is_read_as_integer(value.number)) {
+        lua_pushinteger(L, (lua_Integer)value.number);
+    } else if (value.type == PARAMETER_NUMBER) {
+        lua_pushnumber(L, value.number);
+    } else if (value.type == PARAMETER_TEXT) {
+        lua_pushstring(L, value.text);
+    } else if (value.type == PARAMETER_FLAG) {
+        lua_pushboolean(L, value.flag);
+    } else if (value.type == PARAMETER_OTHER) {
+        call_fail(call, "A table must be given by its objectId");
+    } else {
+        lua_pushnil(L);
+    }
 }
 
 static bool is_sequence(lua_State *L, int index) {
@@ -216,13 +287,13 @@ void remote_objects_pack(lua_State *L, int count) {
 
 // ---- Properties ----
 
-// Takes the value off the top of the stack.
-static void write_property(Call *call, const char *name, size_t name_length, const char *group) {
+void remote_objects_write_property(Call *call, const char *name, size_t name_length, const char *group) {
     Json *json = call->result;
     json_begin_object(json);
     json_bytes(json_key(json, "name"), name, name_length);
     json_key(json, "value");
     remote_objects_write(call, lua_gettop(call->L), group);
+    json_boolean(json_key(json, "writable"), true);
     json_boolean(json_key(json, "configurable"), true);
     json_boolean(json_key(json, "enumerable"), true);
     json_boolean(json_key(json, "isOwn"), true);
@@ -242,9 +313,49 @@ static lua_Integer write_entries(Call *call, int index, const char *group) {
             continue;
         }
         ValueText key = value_text_key(L, lua_gettop(L) - 1);
-        write_property(call, key.bytes, key.length, group);
+        remote_objects_write_property(call, key.bytes, key.length, group);
     }
     return left_out;
+}
+
+enum { UPVALUE_NAME_BYTES = 32 };
+
+// Returns the name that it is shown by; or NULL, having pushed nothing.
+static const char *push_upvalue(lua_State *L, int index, int number, char buffer[UPVALUE_NAME_BYTES]) {
+    const char *name = lua_isfunction(L, index) ? lua_getupvalue(L, index, number) : NULL;
+    if (name == NULL || (name[0] != '\0' && name[0] != '(')) return name;
+    snprintf(buffer, UPVALUE_NAME_BYTES, "upvalue %d", number);
+    return buffer;
+}
+
+static void set_entry(lua_State *L, int index, const char *name) {
+    int value = lua_gettop(L);
+    lua_pushnil(L);
+    while (lua_next(L, index) != 0) {
+        lua_pop(L, 1);
+        if (strcmp(value_text_key(L, value + 1).bytes, name) == 0) break;
+    }
+    if (lua_gettop(L) == value && lua_stringtonumber(L, name) == 0) lua_pushstring(L, name);
+    lua_insert(L, -2);
+    lua_rawset(L, index);
+}
+
+// A C function's upvalues are its own business, and a wrong one could crash it.
+void remote_objects_set_property(Call *call, int index, const char *name) {
+    lua_State *L = call->L;
+    luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
+    if (lua_istable(L, index)) {
+        set_entry(L, index, name);
+        return;
+    }
+    const char *other;
+    char buffer[UPVALUE_NAME_BYTES];
+    for (int number = 1; !lua_iscfunction(L, index) && (other = push_upvalue(L, index, number, buffer)) != NULL;
+         number++) {
+        lua_pop(L, 1);
+        if (strcmp(other, name) == 0 && lua_setupvalue(L, index, number) != NULL) return;
+    }
+    call_fail(call, "That property cannot be set");
 }
 
 void remote_objects_write_properties(Call *call, int index, const char *group) {
@@ -253,19 +364,17 @@ void remote_objects_write_properties(Call *call, int index, const char *group) {
     json_begin_array(json_key(json, "result"));
     lua_Integer left_out = lua_istable(L, index) ? write_entries(call, index, group) : 0;
     const char *name;
-    for (int number = 1; lua_isfunction(L, index) && (name = lua_getupvalue(L, index, number)) != NULL; number++) {
-        char numbered[32];
-        snprintf(numbered, sizeof numbered, "upvalue %d", number);
-        if (name[0] == '\0' || name[0] == '(') name = numbered;
-        write_property(call, name, strlen(name), group);
-    }
+    char buffer[UPVALUE_NAME_BYTES];
+    for (int number = 1; (name = push_upvalue(L, index, number, buffer)) != NULL; number++)
+        remote_objects_write_property(call, name, strlen(name), group);
     json_end_array(json);
 
     json_begin_array(json_key(json, "internalProperties"));
     if (left_out > 0) {
         lua_pushinteger(L, left_out);
-        write_property(call, "[[Entries not shown]]", strlen("[[Entries not shown]]"), group);
+        remote_objects_write_property(call, "[[Entries not shown]]", strlen("[[Entries not shown]]"), group);
     }
-    if (lua_getmetatable(L, index)) write_property(call, "[[Metatable]]", strlen("[[Metatable]]"), group);
+    if (lua_getmetatable(L, index))
+        remote_objects_write_property(call, "[[Metatable]]", strlen("[[Metatable]]"), group);
     json_end_array(json);
 }

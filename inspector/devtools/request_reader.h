@@ -30,7 +30,14 @@ typedef struct Request {
     const char *reason; // for that, in static memory
 } Request;
 
-typedef enum { PARAMETER_ABSENT, PARAMETER_TEXT, PARAMETER_NUMBER, PARAMETER_FLAG, PARAMETER_OTHER } ParameterType;
+typedef enum {
+    PARAMETER_ABSENT,
+    PARAMETER_NULL,
+    PARAMETER_TEXT,
+    PARAMETER_NUMBER,
+    PARAMETER_FLAG,
+    PARAMETER_OTHER
+} ParameterType;
 
 // Only the field of its type is set.
 typedef struct Parameter {
@@ -44,11 +51,12 @@ typedef struct RequestReader {
     // Whatever comes of it, release it. Half a surrogate pair, which UTF-8 cannot hold, is read as U+FFFD.
     Request (*parse)(const char *text, size_t length);
     void (*release)(Request *request);
+    // The name may be a path, such as "location.lineNumber" or "arguments.0.value".
     Parameter (*find_parameter)(const Request *request, const char *name);
 } RequestReader;
 
 // The number changes with the types above.
-#define REQUEST_LIBRARY_ENTRY "tycho_open_request_library_1"
-PRIVATE_LIBRARY_EXPORT PrivateLibraryEntry tycho_open_request_library_1;
+#define REQUEST_LIBRARY_ENTRY "tycho_open_request_library_2"
+PRIVATE_LIBRARY_EXPORT PrivateLibraryEntry tycho_open_request_library_2;
 
 #endif

@@ -10,6 +10,13 @@
 
 // ---- The service ----
 
+static bool is_debugged(const DevTools *devtools) {
+    for (const Client *client = devtools->clients; client != NULL; client = client->next) {
+        if (client->debug.session != 0) return true;
+    }
+    return false;
+}
+
 static void serve(Service *service, lua_State *L) {
     DevTools *devtools = (DevTools *)service;
     // A safe point inside a finalizer gets no answer.
@@ -17,10 +24,8 @@ static void serve(Service *service, lua_State *L) {
     if (kilobytes >= 0) devtools->heap_bytes = (size_t)kilobytes * 1024 + (size_t)lua_gc(L, LUA_GCCOUNTB);
     client_serve_all(devtools, L);
     evaluation_enforce(devtools, L);
-    bool shows_sources = false;
-    for (const Client *client = devtools->clients; client != NULL; client = client->next) {
-        shows_sources |= client->shows_sources;
-    }
+    if (devtools->debugging != NULL) devtools->debugging->serve(devtools->debugging, L);
+    bool shows_sources = is_debugged(devtools);
     inspector_unlock();
     code_map_list_scripts(service->target->profiler->code_map, shows_sources);
     inspector_lock();
@@ -54,6 +59,7 @@ static void stop(Service *service) {
 static void destroy(Service *service) {
     DevTools *devtools = (DevTools *)service;
     inspector_lock();
+    if (devtools->debugging != NULL) devtools->debugging->destroy(devtools->debugging);
     while (devtools->clients != NULL) client_destroy(devtools->clients);
     inspector_unlock();
     console_log_release(&devtools->log);
@@ -63,6 +69,7 @@ static void destroy(Service *service) {
 static void reset_in_child(Service *service) {
     DevTools *devtools = (DevTools *)service;
     devtools->is_held = false;
+    if (devtools->debugging != NULL) devtools->debugging->reset_in_child(devtools->debugging);
     for (Client *client = devtools->clients; client != NULL; client = client->next) spool_close(&client->spool);
 }
 
@@ -81,12 +88,13 @@ bool devtools_prepare(Target *target, bool waits) {
 
 // ---- Waiting for clients ----
 
-static void serve_while(Target *target, lua_State *L, bool (*condition)(const DevTools *)) {
+static void serve_while(Target *target, lua_State *L, bool (*condition)(const DevTools *), int64_t deadline) {
     for (bool goes_on = true; goes_on;) {
         target_serve(target, L);
         inspector_lock();
         goes_on = target->memberships[SERVER_DEVTOOLS].server != NULL && condition(devtools_of(target));
-        if (goes_on && !atomic_load(&target->has_work)) inspector_await_progress(NEVER);
+        if (goes_on && !atomic_load(&target->has_work)) inspector_await_progress(deadline);
+        goes_on &= !deadline_has_passed(deadline);
         inspector_unlock();
     }
 }
@@ -106,7 +114,18 @@ void devtools_start(Target *target, lua_State *L) {
     inspector_lock();
     target_ask(target); // to learn the heap's size
     inspector_unlock();
-    if (devtools->waits_for_clients) serve_while(target, L, is_held);
+    if (!devtools->waits_for_clients) return;
+    serve_while(target, L, is_held, NEVER);
+    // The front end sends the breakpoints that it has saved just after it lets the program run.
+    enum { LINGER_MILLISECONDS = 200 };
+    serve_while(target, L, is_debugged, deadline_after(LINGER_MILLISECONDS));
+}
+
+void devtools_pause_at_start(Target *target) {
+    inspector_lock();
+    if (is_debugged(devtools_of(target))) devtools_of(target)->pause_reason = "Break on start";
+    target_ask(target);
+    inspector_unlock();
 }
 
 static bool has_clients(const DevTools *devtools) {
@@ -128,5 +147,5 @@ void devtools_await_clients(Target *target, lua_State *L) {
     inspector_unlock();
     if (!is_recorded) return;
     inspector_print("Waiting for the debugger to disconnect...");
-    serve_while(target, L, has_clients);
+    serve_while(target, L, has_clients, NEVER);
 }

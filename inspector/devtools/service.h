@@ -13,6 +13,9 @@ bool devtools_prepare(Target *target, bool waits);
 // Once it has joined. This returns when the program may run.
 void devtools_start(Target *target, lua_State *L);
 
+// After that: has the next instruction pause, if a client is debugging.
+void devtools_pause_at_start(Target *target);
+
 // If the program waited for a client which is still recording, serves until all clients have left.
 void devtools_await_clients(Target *target, lua_State *L);
 

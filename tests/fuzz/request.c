@@ -7,7 +7,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    const RequestReader *reader = tycho_open_request_library_1(&(PrivateLibraryContext){false, malloc, free});
+    const RequestReader *reader = tycho_open_request_library_2(&(PrivateLibraryContext){false, malloc, free});
     Request request = reader->parse((const char *)data, size);
     if (request.error != ERROR_NONE) {
         if (request.reason == NULL) abort();
@@ -17,6 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if ((value.type == PARAMETER_TEXT) != (value.text != NULL)) abort();
         if (value.text != NULL && strlen(value.text) >= size) abort();
         if (value.flag && value.type != PARAMETER_FLAG) abort();
+        Parameter inner = reader->find_parameter(&request, "arguments.1.value");
+        if ((inner.type == PARAMETER_TEXT) != (inner.text != NULL)) abort();
     }
     reader->release(&request);
     return 0;

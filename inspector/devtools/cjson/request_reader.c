@@ -4,6 +4,7 @@
 
 #include <cjson/cJSON.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -129,15 +130,28 @@ static void release(Request *request) {
     *request = (Request){0};
 }
 
+static const cJSON *follow_path(const cJSON *value, const char *path) {
+    for (;; path++) {
+        char step[64];
+        size_t length = strcspn(path, ".");
+        snprintf(step, sizeof step, "%.*s", (int)length, path);
+        bool is_item = cJSON_IsArray(value) && step[0] >= '0' && step[0] <= '9';
+        value = is_item ? cJSON_GetArrayItem(value, (int)strtol(step, NULL, 10)) : find_member(value, step);
+        path += length;
+        if (*path == '\0') return value;
+    }
+}
+
 static Parameter find_parameter(const Request *request, const char *name) {
-    const cJSON *value = find_member(request->parameters, name);
+    const cJSON *value = follow_path(request->parameters, name);
     if (cJSON_IsString(value)) return (Parameter){PARAMETER_TEXT, .text = value->valuestring};
     if (cJSON_IsNumber(value)) return (Parameter){PARAMETER_NUMBER, .number = value->valuedouble};
     if (cJSON_IsBool(value)) return (Parameter){PARAMETER_FLAG, .flag = cJSON_IsTrue(value)};
+    if (cJSON_IsNull(value)) return (Parameter){.type = PARAMETER_NULL};
     return (Parameter){.type = value == NULL ? PARAMETER_ABSENT : PARAMETER_OTHER};
 }
 
-const void *tycho_open_request_library_1(const PrivateLibraryContext *context) {
+const void *tycho_open_request_library_2(const PrivateLibraryContext *context) {
     static const RequestReader reader = {parse, release, find_parameter};
     host = *context;
     if (host.is_isolated) cJSON_InitHooks(&(cJSON_Hooks){allocate, host.free});

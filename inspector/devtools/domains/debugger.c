@@ -1,16 +1,25 @@
-// The Debugger domain, as far as the Sources panel needs it to show chunks. There are no breakpoints.
+// The Debugger domain: scripts, and the requests that inspector/devtools/debugger/ carries out.
 //
 // Thread: as protocol.h says for each kind of function. The scripts are those of the frame table, which any thread may
 // read, so profiles and sources agree on their ids.
-#include "inspector/devtools/client.h"
+#include "inspector/devtools/console_input.h"
+#include "inspector/devtools/debugger/debugging.h"
+#include "inspector/devtools/debugger/lookup.h"
+#include "inspector/devtools/debugger/url_pattern.h"
 #include "inspector/devtools/domains/domains.h"
+#include "inspector/devtools/remote_objects.h"
+#include "profiler/output/utf16.h"
 #include "profiler/stacks/code_map.h"
+
+#include "lauxlib.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHECK_MILLISECONDS = 250, MAX_SCRIPTS_AT_ONCE = 2000 };
+enum { CHECK_MILLISECONDS = 250, MAX_SCRIPTS_AT_ONCE = 2000, MAX_IGNORED_PATTERNS = 256 };
+
+// ---- Scripts ----
 
 // Returns false if there is no memory. Otherwise `out->bytes` is NULL if the text is not known.
 //
@@ -39,8 +48,9 @@ static void write_extent(Json *json, const char *text, size_t length) {
     json_integer(json_key(json, "startLine"), 0);
     json_integer(json_key(json, "startColumn"), 0);
     json_unsigned(json_key(json, "endLine"), last_line);
-    json_unsigned(json_key(json, "endColumn"), length - last_line_start);
-    json_unsigned(json_key(json, "length"), length);
+    json_unsigned(json_key(json, "endColumn"),
+                  length > 0 ? text_count_utf16(text + last_line_start, length - last_line_start) : 0);
+    json_unsigned(json_key(json, "length"), text_count_utf16(text, length));
 }
 
 static void announce_script(Client *client, ScriptId script) {
@@ -59,23 +69,41 @@ static void announce_script(Client *client, ScriptId script) {
     free(source.bytes);
 }
 
-static int64_t announce_new_scripts(Client *client) {
+static int64_t send_pending(Client *client) {
     // A host that waits for a client may hold the lock that its callback needs, and the client could never release it.
-    if (!client->shows_sources || devtools_of(client->target)->is_held) return NEVER;
-    for (int count = 0; count < MAX_SCRIPTS_AT_ONCE && client_has_room(client); count++) {
-        if (client->announced_scripts == frame_table_count_scripts(client->target->profiler->frames)) break;
+    if (!client_is_debugging(client) || devtools_of(client->target)->is_held) return NEVER;
+    for (int count = 0; client_has_room(client) && client_is_debugging(client); count++) {
+        if (client->announced_scripts == frame_table_count_scripts(client->target->profiler->frames)) {
+            debugging_send_events(client);
+            break;
+        }
+        if (count == MAX_SCRIPTS_AT_ONCE) break;
         announce_script(client, ++client->announced_scripts);
     }
     return deadline_after(CHECK_MILLISECONDS);
 }
 
+static void get_script_source(Call *call) {
+    ScriptId script = debugging_read_script(call, "scriptId");
+    if (script == 0) return;
+    SinkMemory source;
+    if (!copy_source(call->client, script, &source)) {
+        call_fail(call, NO_MEMORY);
+    } else if (source.bytes != NULL) {
+        json_bytes(json_key(call->result, "scriptSource"), source.bytes, source.length);
+    } else {
+        json_string(json_key(call->result, "scriptSource"), "-- The text of this chunk is not known.");
+    }
+    free(source.bytes);
+}
+
+// ---- Sessions and settings ----
+
+// The VM thread then adds the chunks that no recording has met, and the server's looks for them.
 static void enable_with_known_scripts(Call *call) {
-    Client *client = call->client;
-    client->shows_sources = client->connection != NULL;
-    client->announced_scripts = 0;
-    // The VM thread then adds the chunks that no recording has met, and the server's looks for them.
-    target_ask(client->target);
-    json_string(json_key(call->result, "debuggerId"), client->target->number);
+    if (!debugging_begin_session(call->client)) call_fail(call, NO_MEMORY);
+    call->client->announced_scripts = 0;
+    json_string(json_key(call->result, "debuggerId"), call->client->target->number);
 }
 
 static void enable(Call *call) {
@@ -86,40 +114,199 @@ static void enable(Call *call) {
 }
 
 static void disable(Call *call) {
-    call->client->shows_sources = false;
+    debugging_end_session(call->client);
+}
+
+// Whether the call can go on.
+static bool check_enabled(Call *call) {
+    if (call->error == ERROR_NONE && !client_is_debugging(call->client))
+        call_fail(call, "Debugger agent is not enabled");
+    return call->error == ERROR_NONE;
+}
+
+static void set_breakpoints_active(Call *call) {
+    bool is_active = call_read_flag(call, "active");
+    if (check_enabled(call)) call->client->debug.ignores_breakpoints = !is_active;
+}
+
+static void set_skip_all_pauses(Call *call) {
+    bool skips = call_read_flag(call, "skip");
+    if (check_enabled(call)) call->client->debug.skips_pauses = skips;
+}
+
+static void set_pause_on_exceptions(Call *call) {
+    const char *state = call_read_text(call, "state", NULL);
+    bool is_all = strcmp(state, "all") == 0;
+    bool on_caught = is_all || strcmp(state, "caught") == 0, on_uncaught = is_all || strcmp(state, "uncaught") == 0;
+    if (!check_enabled(call)) return;
+    if (!on_caught && !on_uncaught && strcmp(state, "none") != 0) {
+        call_fail(call, "Unknown pause on exceptions mode: %s", state);
+        return;
+    }
+    call->client->debug.pauses_on_caught = on_caught;
+    call->client->debug.pauses_on_uncaught = on_uncaught;
     target_ask(call->client->target);
 }
 
-static void leave(Client *client) {
-    client->shows_sources = false;
+// The coroutines that resumed this one are always in the stack, and nothing else is asynchronous.
+static void set_async_depth(Call *call) {
+    call_read_integer(call, "maxDepth");
 }
 
-static void get_script_source(Call *call) {
-    const char *id = call_read_text(call, "scriptId", NULL);
-    if (call->error != ERROR_NONE) return;
-    FrameTable *frames = call->client->target->profiler->frames;
-    unsigned long script = id[strspn(id, "0123456789")] == '\0' ? strtoul(id, NULL, 10) : 0;
-    if (script == 0 || script > frame_table_count_scripts(frames)) {
-        call_fail(call, "No script for id: %s", id);
+static void set_blackbox_patterns(Call *call) {
+    UrlPattern *patterns = NULL;
+    for (int index = 0; check_enabled(call); index++) {
+        char name[32];
+        snprintf(name, sizeof name, "patterns.%d", index);
+        if (request_reader()->find_parameter(call->request, name).type == PARAMETER_ABSENT) break;
+        const char *text = call_read_text(call, name, NULL);
+        if (index == MAX_IGNORED_PATTERNS) call_fail(call, "There are too many patterns");
+        if (call->error == ERROR_NONE) url_pattern_add(&patterns, call, text);
+    }
+    UrlPattern **kept = &call->client->debug.ignored_scripts;
+    url_pattern_free(call->error == ERROR_NONE ? *kept : patterns);
+    if (call->error == ERROR_NONE) *kept = patterns;
+}
+
+// ---- Breakpoints ----
+
+// Without the VM thread, the reply has no location yet, and an event gives it later.
+static void set_breakpoint(Call *call, BreakpointForm form) {
+    Debugging *debugging = debugging_of(call->client->target);
+    if (call->L != NULL && debugging != NULL) debugging_update(debugging, call->L);
+    const Breakpoint *breakpoint = check_enabled(call) ? breakpoints_add(call, form) : NULL;
+    if (breakpoint == NULL || debugging == NULL) return;
+    if (call->L != NULL && debugging->is_active) breakpoints_place_new(debugging, breakpoint);
+    Json *json = call->result;
+    json_string(json_key(json, "breakpointId"), breakpoint->id);
+    if (form == BREAKPOINT_BY_LOCATION) {
+        int line = breakpoint->location_count > 0 ? breakpoint->locations[0].line : breakpoint->line;
+        debugging_write_location(json_key(json, "actualLocation"), breakpoint->script, line);
         return;
     }
-    SinkMemory source;
-    if (!copy_source(call->client, (ScriptId)script, &source)) {
-        call_fail(call, NO_MEMORY);
-    } else if (source.bytes != NULL) {
-        json_bytes(json_key(call->result, "scriptSource"), source.bytes, source.length);
-    } else {
-        json_string(json_key(call->result, "scriptSource"), "-- The text of this chunk is not known.");
+    json_begin_array(json_key(json, "locations"));
+    for (uint32_t index = 0; index < breakpoint->location_count; index++)
+        debugging_write_location(json, breakpoint->locations[index].script, breakpoint->locations[index].line);
+    json_end_array(json);
+}
+
+static void note_by_url(Call *call) {
+    set_breakpoint(call, BREAKPOINT_BY_URL);
+}
+
+static void note_by_location(Call *call) {
+    set_breakpoint(call, BREAKPOINT_BY_LOCATION);
+}
+
+static void place_by_url(Call *call) {
+    inspector_lock();
+    note_by_url(call);
+    inspector_unlock();
+}
+
+static void place_by_location(Call *call) {
+    inspector_lock();
+    note_by_location(call);
+    inspector_unlock();
+}
+
+static void remove_breakpoint(Call *call) {
+    const char *id = call_read_text(call, "breakpointId", NULL);
+    if (check_enabled(call)) breakpoints_remove(call->client, id);
+}
+
+// ---- Pausing and stepping ----
+
+static void pause_soon(Call *call) {
+    if (!check_enabled(call)) return;
+    const Debugging *debugging = debugging_of(call->client->target);
+    if (debugging->is_paused && !debugging->is_resuming) return;
+    debugging->devtools->pause_reason = "other";
+    target_ask(call->client->target);
+}
+
+static bool check_paused(Call *call) {
+    const Debugging *debugging = debugging_of(call->client->target);
+    if (check_enabled(call) && (!debugging->is_paused || debugging->is_resuming)) call_fail(call, NOT_PAUSED);
+    return call->error == ERROR_NONE;
+}
+
+static void go_on(Call *call, DebugStep step) {
+    if (!check_paused(call)) return;
+    Debugging *debugging = debugging_of(call->client->target);
+    debugging->is_resuming = true;
+    debugging->step = step;
+    target_ask(call->client->target);
+}
+
+static void resume(Call *call) {
+    go_on(call, DEBUG_STEP_NONE);
+}
+
+static void step_into(Call *call) {
+    go_on(call, DEBUG_STEP_INTO);
+}
+
+static void step_over(Call *call) {
+    go_on(call, DEBUG_STEP_OVER);
+}
+
+static void step_out(Call *call) {
+    go_on(call, DEBUG_STEP_OUT);
+}
+
+static void continue_to_location(Call *call) {
+    if (check_paused(call) && breakpoints_add(call, BREAKPOINT_TO_CONTINUE_TO) != NULL) resume(call);
+}
+
+// ---- Frames ----
+
+// The front end's hovers do not say that they must have no side effect.
+static void evaluate_on_frame(Call *call) {
+    const StoppedFrame *frame = scopes_read_frame_id(call);
+    if (frame == NULL) return;
+    if (console_input_is_preview(call->request) || strcmp(call_read_text(call, "objectGroup", ""), "popover") == 0) {
+        lookup_evaluate(call, frame);
+        return;
     }
-    free(source.bytes);
+    scopes_push_environment(call->L, frame);
+    scopes_push_varargs(call->L, frame);
+    luaL_checkstack(call->L, LUA_MINSTACK, NULL);
+    console_input_evaluate(call, 1);
+}
+
+static void set_variable_value(Call *call) {
+    int32_t scope = call_read_integer(call, "scopeNumber");
+    const char *name = call_read_text(call, "variableName", NULL);
+    const StoppedFrame *frame = scopes_read_frame_id(call);
+    if (frame != NULL) remote_objects_push_argument(call, "newValue");
+    if (call->error == ERROR_NONE) scopes_set_variable(call, frame, scope, name);
 }
 
 static const Method methods[] = {
     {"enable", .with_vm = enable, .without_vm = enable_with_known_scripts, .replies_after_events = true},
     {"disable", .without_vm = disable},
     {"getScriptSource", .without_vm = get_script_source},
+    {"setBreakpointsActive", .without_vm = set_breakpoints_active},
+    {"setSkipAllPauses", .without_vm = set_skip_all_pauses},
+    {"setPauseOnExceptions", .without_vm = set_pause_on_exceptions},
+    {"setAsyncCallStackDepth", .without_vm = set_async_depth},
+    {"setBlackboxPatterns", .without_vm = set_blackbox_patterns},
+    {"setBreakpointByUrl", .with_vm = place_by_url, .without_vm = note_by_url, .replies_after_events = true},
+    {"setBreakpoint", .with_vm = place_by_location, .without_vm = note_by_location},
+    {"removeBreakpoint", .without_vm = remove_breakpoint},
+    {"pause", .without_vm = pause_soon},
+    {"resume", .without_vm = resume, .keeps_its_turn = true},
+    {"stepInto", .without_vm = step_into, .keeps_its_turn = true},
+    {"stepOver", .without_vm = step_over, .keeps_its_turn = true},
+    {"stepOut", .without_vm = step_out, .keeps_its_turn = true},
+    {"continueToLocation", .without_vm = continue_to_location, .keeps_its_turn = true},
+    {"evaluateOnCallFrame", .with_vm = evaluate_on_frame},
+    {"setVariableValue", .with_vm = set_variable_value},
     {0},
 };
 
-const Domain debugger_domain = {"Debugger", methods, (const char *const[]){"scriptParsed", NULL},
-                                .send_pending = announce_new_scripts, .leave = leave};
+static const char *const events[] = {"scriptParsed", "breakpointResolved", "paused", "resumed", NULL};
+
+const Domain debugger_domain = {"Debugger", methods, events, .send_pending = send_pending,
+                                .leave = debugging_end_session};
