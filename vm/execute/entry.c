@@ -83,18 +83,10 @@ static NEVER_INLINE void run_with_catcher(Vm *vm, CatcherKind kind, uint32_t bou
     vm->catcher = catcher.previous;
 }
 
-// A host may resume the main thread, which takes no switch.
-static NEVER_INLINE void resume_without_switch(lua_State *L, int count) {
-    vm_report_run(L->vm);
-    vm_report_wait_end(L);
-    vm_note_function(L->vm, vm_no_c_function);
-    run_with_catcher(L->vm, CATCHER_RESUME, 0, (Task){TASK_RESUME, count});
-    vm_report_wait_begin(L);
-}
-
 int entry_resume(lua_State *L, const lua_State *from, int count) {
     Vm *vm = L->vm;
     lua_CFunction caller = vm_noted_function(vm);
+    if (UNLIKELY(vm_reports_switches(vm))) vm_report_wait_end(L);
     CStackSwitch stack_switch = c_stack_switch_begin(L, from);
     uint32_t non_yieldable = L->non_yieldable;
     L->non_yieldable = 0;
@@ -102,15 +94,13 @@ int entry_resume(lua_State *L, const lua_State *from, int count) {
     L->resume_kind = RESUMED_BY_HOST;
     L->resume_position = STACK_POSITION_OF_CALL();
     L->resume_depth = ++vm->c_depth;
-    if (UNLIKELY(L == stack_switch.previous)) {
-        resume_without_switch(L, count);
-    } else {
-        vm_note_function(vm, vm_no_c_function);
-        run_with_catcher(vm, CATCHER_RESUME, 0, (Task){TASK_RESUME, count});
-    }
+    if (L == stack_switch.previous) vm_report_run(vm);
+    vm_note_function(vm, vm_no_c_function);
+    run_with_catcher(vm, CATCHER_RESUME, 0, (Task){TASK_RESUME, count});
     vm->c_depth--;
     L->non_yieldable = non_yieldable;
     c_stack_switch_end(L, &stack_switch);
+    if (UNLIKELY(vm_reports_switches(vm))) vm_report_wait_begin(L);
     vm_note_function(vm, caller);
     return L->status;
 }
