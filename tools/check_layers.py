@@ -33,6 +33,7 @@ ALLOWED: Table = {
     "vm/names": "vm/object vm/bytecode vm/stdlib",
     "vm/observe": "vm/events vm/object vm/heap vm/bytecode vm/execute vm/api vm/stdlib vm/names",
     "vm/debugger": "vm/object vm/heap vm/bytecode vm/execute vm/observe",
+    "vm/observe/counters": "vm/object vm/heap vm/bytecode vm/observe",
     "vm/survey": "vm/object vm/heap vm/observe",
 
     "profiler/include": "",
@@ -46,6 +47,8 @@ ALLOWED: Table = {
     "profiler/cpu": "profiler/include vm/observe profiler/unwind profiler/stacks profiler/state",
     "profiler/heap": """profiler/include vm/observe profiler/output profiler/unwind profiler/malloc profiler/stacks
                         profiler/state profiler/cpu""",
+    "profiler/heap/timeline": "vm/observe profiler/output profiler/stacks profiler/state profiler/heap",
+    "profiler/coverage": "vm/observe vm/observe/counters profiler/output profiler/stacks profiler/state",
     "profiler/wait": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
     "profiler/trace": "profiler/include vm/observe profiler/output profiler/stacks profiler/state",
     "profiler/shots": "profiler/include profiler/output profiler/unwind profiler/stacks profiler/state",
@@ -61,13 +64,15 @@ ALLOWED: Table = {
     "inspector/devtools": "vm/observe profiler/output profiler/heap inspector/net inspector/target",
     "inspector/devtools/cjson": "inspector/net inspector/devtools",
     "inspector/devtools/debugger": "vm/observe profiler/stacks profiler/state inspector/target inspector/devtools",
-    "inspector/devtools/domains": """profiler/output profiler/stacks profiler/heap profiler/formats inspector/devtools
+    "inspector/devtools/domains": """profiler/output profiler/stacks profiler/heap profiler/heap/timeline
+                                     profiler/coverage profiler/formats inspector/devtools
                                      inspector/devtools/debugger""",
     "inspector": """profiler/include profiler/state inspector/net inspector/target inspector/pprof inspector/devtools
                     inspector/devtools/debugger inspector/devtools/domains""",
 
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
-                  profiler/heap profiler/wait profiler/wake profiler/formats inspector""",
+                  profiler/heap profiler/wait profiler/coverage profiler/wake profiler/formats inspector""",
+    "session/coverage": "profiler/coverage session",
     "session/wait": "profiler/include profiler/wait profiler/wake session",
     "cli/command": "vm/observe session",
     "cli/report/input": "profiler/output",
@@ -83,7 +88,7 @@ SHARED_LAYERS = [("vm/object", "vm/heap")]
 MAX_FILES_PER_FOLDER = 40
 
 # Above the VM, only headers from these are visible, and only those that include no other header of the VM.
-VM_INTERFACE = {"vm/include", "vm/events", "vm/observe"}
+VM_INTERFACE = {"vm/include", "vm/events", "vm/observe", "vm/observe/counters"}
 PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are included by their bare names
 NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
 
