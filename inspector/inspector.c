@@ -1,6 +1,7 @@
 // The servers' functions in tycho.h and inspector.h.
 #include "inspector/inspector.h"
 
+#include "inspector/devtools/debugger/pause.h"
 #include "inspector/devtools/domains/domains.h"
 #include "inspector/devtools/routes.h"
 #include "inspector/devtools/service.h"
@@ -53,7 +54,8 @@ static bool load_libraries(ServerKind kind) {
 
 static TychoStatus start(lua_State *L, ServerKind kind, const TychoInspectorOptions *given, bool outlives_target) {
     TychoInspectorOptions options;
-    if (!options_struct_read(&options, sizeof options, given) || (options.waits && kind == SERVER_PPROF)) {
+    if (!options_struct_read(&options, sizeof options, given) ||
+        ((options.waits || options.pauses) && kind == SERVER_PPROF)) {
         return TYCHO_ERROR_INVALID_ARGUMENT;
     }
     if (!load_libraries(kind)) return TYCHO_ERROR_NO_INSPECTOR;
@@ -62,12 +64,14 @@ static TychoStatus start(lua_State *L, ServerKind kind, const TychoInspectorOpti
     bool is_devtools = kind == SERVER_DEVTOOLS;
     if (target != NULL && options.native_cpu) profiler_find(L)->prefers_native_cpu = true;
     if (target != NULL && options.native_heap) profiler_find(L)->prefers_native_heap = true;
-    if (target == NULL || (is_devtools && !devtools_prepare(target, options.waits)) || !pprof_prepare(target, L)) {
+    if (target == NULL || (is_devtools && !devtools_prepare(target, options.waits || options.pauses)) ||
+        !pprof_prepare(target, L)) {
         return inspector_report_failure(NULL, ENOMEM);
     }
     TychoStatus status =
         membership_join(target, kind, is_devtools ? route_devtools : route_pprof, &options, outlives_target);
     if (status == TYCHO_OK && is_devtools) devtools_start(target, L);
+    if (status == TYCHO_OK && options.pauses) devtools_pause_at_start(target);
     return status;
 }
 
@@ -108,6 +112,10 @@ const char *Tycho_GetPprofUrl(lua_State *L) {
 
 int Tycho_GetInspectorDescriptor(lua_State *L) {
     return target_find(L) != NULL ? target_open_wakeup(target_find(L)) : -1;
+}
+
+void Tycho_Pause(lua_State *L) {
+    if (target_find(L) != NULL) pause_here(target_find(L), observe_running_thread(L));
 }
 
 void Tycho_ServeInspector(lua_State *L) {

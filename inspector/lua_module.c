@@ -101,12 +101,22 @@ static int module_serve(lua_State *L) {
     return 0;
 }
 
+static int module_pause(lua_State *L) {
+    Tycho_Pause(L);
+    return 0;
+}
+
 int luaopen_tycho_inspector(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"start", module_start},         {"start_pprof", module_start_pprof},
-        {"stop", module_stop},           {"url", module_url},
-        {"pprof_url", module_pprof_url}, {"descriptor", module_descriptor},
-        {"serve", module_serve},         {NULL, NULL},
+        {"start", module_start},
+        {"start_pprof", module_start_pprof},
+        {"stop", module_stop},
+        {"url", module_url},
+        {"pprof_url", module_pprof_url},
+        {"descriptor", module_descriptor},
+        {"serve", module_serve},
+        {"pause", module_pause},
+        {NULL, NULL},
     };
     luaL_newlib(L, functions);
     return 1;

@@ -75,6 +75,8 @@ static const Flag flags[] = {
      "let Chrome DevTools connect (127.0.0.1:9229)", 0},
     {"--inspect-wait", "[=...]", VALUE_ADDRESS, FIELD(servers.inspect_wait), "likewise, and wait for it before running",
      0},
+    {"--inspect-brk", "[=...]", VALUE_ADDRESS, FIELD(servers.inspect_break), "likewise, and pause on the first line",
+     0},
     {"--pprof", "[=[HOST:]PORT]", VALUE_ADDRESS, FIELD(servers.pprof),
      "serve only pprof's routes (127.0.0.1:6060, or unix:PATH)", 0},
     {"--inspect-allow-host", "=NAMES", VALUE_TEXT, FIELD(servers.allowed_hosts),
@@ -336,7 +338,8 @@ static bool check_profile(const ProfileOptions *profile, const char *kind, Optio
 }
 
 static bool asks_for_server(const ServerOptions *servers) {
-    return servers->inspect != NULL || servers->inspect_wait != NULL || servers->pprof != NULL;
+    return servers->inspect != NULL || servers->inspect_wait != NULL || servers->inspect_break != NULL ||
+           servers->pprof != NULL;
 }
 
 static bool is_recorded(const ProfileOptions *profile) {

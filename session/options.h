@@ -25,6 +25,7 @@ typedef struct ProfileOptions {
 typedef struct ServerOptions {
     char *inspect;
     char *inspect_wait;
+    char *inspect_break;
     char *pprof;
     char *allowed_hosts;
 } ServerOptions;

@@ -5,6 +5,10 @@
 
 #include "inspector/inspector.h"
 
+static bool has_address(const char *value) {
+    return value != NULL && value[0] != '\0';
+}
+
 TychoStatus server_flags_start(const Session *session, lua_State *L) {
     const ServerOptions *servers = &session->options.servers;
     TychoInspectorOptions options = {.size = sizeof options,
@@ -16,11 +20,13 @@ TychoStatus server_flags_start(const Session *session, lua_State *L) {
         options.address = servers->pprof;
         status = inspector_start_lasting(L, true, &options);
     }
-    if (servers->inspect == NULL && servers->inspect_wait == NULL) return status;
-    bool wait_has_address = servers->inspect_wait != NULL && servers->inspect_wait[0] != '\0';
-    options.address = wait_has_address ? servers->inspect_wait : servers->inspect;
+    if (servers->inspect == NULL && servers->inspect_wait == NULL && servers->inspect_break == NULL) return status;
+    options.address = has_address(servers->inspect_break)  ? servers->inspect_break
+                      : has_address(servers->inspect_wait) ? servers->inspect_wait
+                                                           : servers->inspect;
     // Later states are a host's workers, or a module's threads, and nobody expects to release each one.
     options.waits = servers->inspect_wait != NULL && session->number == 0;
+    options.pauses = servers->inspect_break != NULL && session->number == 0;
     TychoStatus inspector_status = inspector_start_lasting(L, false, &options);
     return status != TYCHO_OK ? status : inspector_status;
 }
@@ -80,6 +86,10 @@ int Tycho_GetInspectorDescriptor(lua_State *L) {
 }
 
 void Tycho_ServeInspector(lua_State *L) {
+    (void)L;
+}
+
+void Tycho_Pause(lua_State *L) {
     (void)L;
 }
 

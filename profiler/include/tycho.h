@@ -783,6 +783,8 @@ typedef struct TychoInspectorOptions {
     /// These give `is_native` to the CPU or the heap recordings that either server makes of the state.
     bool native_cpu;
     bool native_heap;
+    /// As `waits`, and a client that is debugging then gets a pause at the first line that runs.
+    bool pauses;
 } TychoInspectorOptions;
 
 /// Lets Chrome DevTools connect to the state, and serves the pprof routes too, from a thread of its own. Whoever
@@ -811,6 +813,10 @@ TYCHO_API int Tycho_GetInspectorDescriptor(lua_State *L);
 
 /// Does that work, which may run Lua code. With none waiting it costs a few nanoseconds, so a loop can simply call it.
 TYCHO_API void Tycho_ServeInspector(lua_State *L);
+
+/// Pauses as a breakpoint would, if a client is debugging the state, and returns when that client resumes. The client
+/// may run Lua code meanwhile. Where no Lua function is running, it returns at once, and the next one pauses.
+TYCHO_API void Tycho_Pause(lua_State *L);
 
 // ---- The Lua modules ------------------------------------------------------------------------------------------------
 
