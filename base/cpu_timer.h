@@ -35,6 +35,7 @@ bool user_timer_start(UserTimer *timer, CpuClock thread, int64_t period_nanoseco
 void user_timer_stop(UserTimer *timer);
 
 // Without this it stops after some hundreds of ticks, so signals cannot pile up for a thread that does not take them.
-void user_timer_renew(UserTimer *timer);
+// Returns false if it is no longer safe to run, and must be stopped.
+bool user_timer_renew(UserTimer *timer);
 
 #endif

@@ -9,6 +9,8 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -101,9 +103,24 @@ static bool allow_ticks(const UserTimer *timer, unsigned count) {
     return syscall(SYS_ioctl, timer->handle, _IO('$', 2), count) == 0; // PERF_EVENT_IOC_REFRESH
 }
 
+// Where the user's queue of signals is at RLIMIT_SIGPENDING, the kernel sends SIGIO instead, which ends the process. A
+// POSIX timer is safe, since it reserves its place. The queue's line follows a list of groups, which can be long.
+static bool has_room_for_signals(void) {
+    char status[8192] = "";
+    int file = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY);
+    if (file < 0) return false;
+    syscall(SYS_read, file, status, sizeof status - 1);
+    syscall(SYS_close, file);
+    const char *line = strstr(status, "\nSigQ:");
+    if (line == NULL) return false;
+    char *slash = NULL;
+    uint64_t queued = strtoull(line + strlen("\nSigQ:"), &slash, 10);
+    return *slash == '/' && queued + 2 * (uint64_t)USER_TIMER_TICKS <= strtoull(slash + 1, NULL, 10);
+}
+
 bool user_timer_start(UserTimer *timer, CpuClock thread, int64_t period_nanoseconds) {
-    if (!share_signal_with_c_library() || (timer->handle = open_task_clock(thread, period_nanoseconds)) < 0)
-        return false;
+    if (!share_signal_with_c_library() || !has_room_for_signals()) return false;
+    if ((timer->handle = open_task_clock(thread, period_nanoseconds)) < 0) return false;
     timer->fired_count = 0;
     if (timer->handle < MAX_USER_TIMERS) user_timers[timer->handle] = timer;
     bool is_started =
@@ -120,6 +137,7 @@ void user_timer_stop(UserTimer *timer) {
     if (timer->handle < MAX_USER_TIMERS) user_timers[timer->handle] = NULL;
 }
 
-void user_timer_renew(UserTimer *timer) {
-    if (timer->fired_count >= USER_TIMER_TICKS / 4) allow_ticks(timer, atomic_exchange(&timer->fired_count, 0));
+bool user_timer_renew(UserTimer *timer) {
+    if (timer->fired_count < USER_TIMER_TICKS / 4) return true;
+    return has_room_for_signals() && allow_ticks(timer, atomic_exchange(&timer->fired_count, 0));
 }

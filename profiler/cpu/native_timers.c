@@ -21,11 +21,7 @@ static void sample(NativeSampling *native, const void *context, uint32_t microse
     CpuProfiler *cpu = state != NULL ? state->recorder : NULL;
     if (cpu != NULL && cpu->is_native) {
         machine_stack_read_interrupted(context, &native->interrupted);
-        // Naming another profile's frames is no work of the program's, and is left as (program).
-        if (machine_names_is_reading_here()) {
-            native->interrupted.count = 0;
-            native->interrupted.is_cut = false;
-        }
+        machine_names_hide_reader(&native->interrupted);
         state_samples_add_machine_stack(cpu, &native->interrupted, microseconds);
     }
     host_threads_end_handler();
@@ -109,7 +105,7 @@ void native_timers_update(const Watcher *watcher) {
                           native->is_open == (native->period_microseconds > 0);
         if (!is_wanted || !is_current) close_user_timer(native);
         if (is_wanted && !is_current) open_user_timer(native, thread->usage.clock);
-        if (native->is_open) user_timer_renew(&native->user_timer);
+        if (native->is_open && !user_timer_renew(&native->user_timer)) close_user_timer(native);
     }
 }
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -37,6 +38,16 @@ static const luaL_Reg functions[] = {{"work", c_work}, {"wait", c_wait}, {NULL, 
 
 static void open_host(void) {
     host_open(functions, (TychoCpuOptions){0});
+}
+
+// The first recording starts only the timer that reserves its signal's place in the queue.
+Test(full_signal_queue, ends_no_host_and_no_sampling, .fini = host_close) {
+    host_open(functions, (TychoCpuOptions){.interval_microseconds = 1000000000});
+    cr_assert_eq(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}), 0);
+    cr_assert_eq(Tycho_StartProfiling(state, "fast", &(TychoCpuOptions){sizeof(TychoCpuOptions), .is_native = true}),
+                 TYCHO_OK);
+    host_run("work()");
+    host_expect(host_stop(), "c_run > (main chunk) > work > c_work > c_spin");
 }
 
 TestSuite(timer, .init = open_host, .fini = host_close);
