@@ -68,6 +68,7 @@ void profiler_remove_part(Profiler *profiler, ProfilerPart *part) {
 }
 
 void profiler_set_paused(Profiler *profiler, bool is_paused) {
+    if (is_paused ? profiler->pause_count++ > 0 : --profiler->pause_count > 0) return;
     for (ProfilerPart *part = profiler->parts; part != NULL; part = part->next) {
         if (part->type->set_paused != NULL) part->type->set_paused(part, is_paused);
     }

@@ -34,7 +34,7 @@ typedef struct PartType {
     // are started again later, from an Interrupt, since most children only exec. May be NULL.
     void (*reset_in_child)(ProfilerPart *part);
 
-    // On the VM thread, without the lock: a debugger has paused the program, or lets it go on. May be NULL.
+    // On the VM thread, without the lock: the program has been paused, or goes on. May be NULL.
     void (*set_paused)(ProfilerPart *part, bool is_paused);
 
     // Such parts are destroyed first, so that they can still stop the recordings that they started.
@@ -64,6 +64,7 @@ struct Profiler {
     Profiler *next; // for fork_list.c
 
     CodeCallback on_code_for_debugger; // only the VM thread uses it; gets every event, and may be NULL
+    uint32_t pause_count;              // likewise
 };
 
 // Returns the state's profiler, making it on first use, or NULL if there is no memory. That starts no thread.
@@ -85,7 +86,8 @@ void profiler_release(Profiler *profiler);
 void profiler_add_part(Profiler *profiler, ProfilerPart *part, const PartType *type);
 void profiler_remove_part(Profiler *profiler, ProfilerPart *part);
 
-// On the VM thread, without the lock. The time between `true` and `false` is charged to no function.
+// On the VM thread, without the lock. The time between `true` and `false` is charged to no function: it is a debugger's
+// pause, or a recorder's own work that the program has not asked for. Pairs may nest.
 void profiler_set_paused(Profiler *profiler, bool is_paused);
 
 // On the VM thread, or with the lock. Returns NULL if there is no such part, or if `profiler` is NULL.
