@@ -9,7 +9,9 @@
 // What has become of a recorded node.
 typedef struct Place {
     NodeId node;
-    int32_t line; // in the source of a machine frame
+    int32_t line;     // in the source of a machine frame
+    bool is_repeated; // it is a C function, and is shown as this frame of its callee's
+    FrameId repeating_frame;
 } Place;
 
 typedef struct Rebuilding {
@@ -23,18 +25,30 @@ static bool is_machine(const TychoCpuNode *node) {
     return node->frame->kind == TYCHO_FRAME_MACHINE;
 }
 
+static void note_repeat(Rebuilding *rebuilding, const TychoCpuNode *node) {
+    const TychoCpuProfile *recorded = rebuilding->recorded;
+    const NamedFrame *names;
+    if (machine_names_expand(recorded->frames, node->frame->id, &names) > 0 &&
+        machine_names_repeat(recorded->frames, recorded->nodes[node->parent_id - 1].frame->id, names[0].frame)) {
+        rebuilding->places[node->parent_id] = (Place){.is_repeated = true, .repeating_frame = names[0].frame};
+    }
+}
+
 static Place find_place(Rebuilding *rebuilding, const TychoCpuNode *node) {
     const TychoCpuProfile *recorded = rebuilding->recorded;
-    if (node->frame->id == FRAME_DROPPED) return (Place){call_tree_find_dropped(rebuilding->tree), 0};
+    if (node->frame->id == FRAME_DROPPED) return (Place){.node = call_tree_find_dropped(rebuilding->tree)};
     const TychoCpuNode *caller = &recorded->nodes[node->parent_id - 1];
-    const NamedFrame own = {node->frame->id, 0}, *names = &own;
+    Place place = rebuilding->places[node->id], above = rebuilding->places[node->parent_id];
+    const NamedFrame own = {place.is_repeated ? place.repeating_frame : node->frame->id, 0}, *names = &own;
     uint32_t count = machine_names_expand(recorded->frames, node->frame->id, &names);
     if (count == 0) names = &own;
-    Place place = rebuilding->places[node->parent_id];
-    int32_t calling_line = is_machine(caller) ? place.line : node->calling_line;
+    place.node = above.node;
+    int32_t calling_line = is_machine(caller) ? above.line : node->calling_line;
     for (uint32_t index = 0; index == 0 || index < count; index++) {
-        place.node = call_tree_descend(rebuilding->tree, place.node, names[index].frame,
-                                       recorded->splits_by_calling_line ? calling_line : 0);
+        if (index > 0 || !above.is_repeated || !is_machine(node) || names[0].frame != above.repeating_frame) {
+            place.node = call_tree_descend(rebuilding->tree, place.node, names[index].frame,
+                                           recorded->splits_by_calling_line ? calling_line : 0);
+        }
         calling_line = place.line = names[index].line;
     }
     return place;
@@ -64,7 +78,9 @@ static bool add_ticks(Rebuilding *rebuilding, const TychoCpuNode *node) {
 
 static bool rebuild(Rebuilding *rebuilding) {
     const TychoCpuProfile *recorded = rebuilding->recorded;
-    rebuilding->places[ROOT_NODE] = (Place){ROOT_NODE, 0};
+    rebuilding->places[ROOT_NODE] = (Place){.node = ROOT_NODE};
+    for (uint32_t id = ROOT_NODE + 1; id <= recorded->summary.node_count; id++)
+        note_repeat(rebuilding, &recorded->nodes[id - 1]);
     for (uint32_t id = ROOT_NODE + 1; id <= recorded->summary.node_count; id++) {
         const TychoCpuNode *node = &recorded->nodes[id - 1];
         rebuilding->places[id] = find_place(rebuilding, node);

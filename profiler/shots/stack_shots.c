@@ -214,12 +214,15 @@ static uint32_t capture_native(StackShots *shots, lua_State *L, uint32_t frames,
         mixed_stack_capture(shots->profiler->code_map, L, &shot->machine, request, shot->frames, shot->lines);
     machine_names_update(shots->profiler->frames);
     uint32_t count = 0;
-    while (left-- > 0 && count < frames) {
+    for (FrameId callee = FRAME_PROGRAM; left-- > 0 && count < frames;) {
         const NamedFrame own = {shot->frames[left], shot->lines[left]}, *names;
+        bool is_repeated = machine_names_repeat(shots->profiler->frames, own.frame, callee);
+        callee = own.frame;
+        if (is_repeated) continue;
         uint32_t name_count = machine_names_expand(shots->profiler->frames, own.frame, &names);
         for (uint32_t index = name_count > 0 ? name_count : 1; index-- > 0 && count < frames;) {
             NamedFrame frame = name_count > 0 ? names[index] : own;
-            shots->frames[count] = frame.frame;
+            shots->frames[count] = callee = frame.frame;
             shots->lines[count] = frame.line;
             count += skip == 0;
             skip -= skip > 0;

@@ -37,7 +37,9 @@ struct MachineNames {
 static Mutex reader_lock; // taken before a frame table's
 static SymbolReader *reader;
 static uint32_t reader_user_count;
+static bool has_closed_reader;
 static _Atomic uintptr_t reading_thread; // or 0
+static _Atomic uintptr_t reading_frame;  // where on that thread's stack the reading began
 
 static uintptr_t key_of_place(CodeAddress place) {
     return (uintptr_t)1 << 63 | (uintptr_t)place.library << 32 | place.offset;
@@ -94,6 +96,12 @@ uint32_t machine_names_expand(FrameTable *table, FrameId frame, const NamedFrame
     if (frame_table_get(table, frame)->kind != TYCHO_FRAME_MACHINE || !find_address(table, frame, &address)) return 0;
     *out = address.names;
     return address.name_count;
+}
+
+bool machine_names_repeat(const FrameTable *table, FrameId caller, FrameId callee) {
+    const TychoFrame *outer = frame_table_get(table, caller), *inner = frame_table_get(table, callee);
+    return outer->kind == TYCHO_FRAME_NATIVE && inner->kind == TYCHO_FRAME_MACHINE &&
+           strcmp(outer->name, inner->name) == 0;
 }
 
 // ---- Naming ----
@@ -160,6 +168,7 @@ static void name_addresses(FrameTable *table) {
 static void *run_naming(void *table) {
     malloc_sampler_pause();
     mutex_lock(&reader_lock);
+    reading_frame = (uintptr_t)__builtin_frame_address(0);
     reading_thread = os_thread_current().handle;
     name_addresses(table);
     reading_thread = 0;
@@ -168,9 +177,13 @@ static void *run_naming(void *table) {
     return NULL;
 }
 
-bool machine_names_is_reading_here(void) {
+void machine_names_hide_reader(MachineStack *stack) {
     uintptr_t handle = reading_thread;
-    return handle != 0 && os_thread_is_current((OsThread){handle});
+    if (handle == 0 || !os_thread_is_current((OsThread){handle})) return;
+    uint32_t hidden = 0;
+    while (hidden < stack->count && stack->frames[hidden].stack_pointer < reading_frame) hidden++;
+    stack->count -= hidden;
+    for (uint32_t index = 0; index < stack->count; index++) stack->frames[index] = stack->frames[index + hidden];
 }
 
 // libdw takes more C stack than a fiber or a small thread has.
@@ -194,7 +207,8 @@ void machine_names_destroy(MachineNames *names) {
     if (names == NULL) return;
     if (names->uses_reader) {
         mutex_lock(&reader_lock);
-        if (--reader_user_count == 0) {
+        if (--reader_user_count == 0 && !has_closed_reader) {
+            has_closed_reader = true;
             symbol_reader_close(reader);
             reader = NULL;
         }

@@ -2,7 +2,8 @@
 //
 // Thread: any. Naming an address for the first time can take long, and can wait for the dynamic linker, so hold no lock
 // that the VM thread takes.
-// Invariant: the process has one reader of symbols, which stays open for as long as a table that has used it.
+// Invariant: the process has one reader of symbols, which stays open for as long as a table that has used it. If it is
+// needed again after that, it stays for good: a host with a state for each request would reread the files for each.
 #ifndef TYCHO_PROFILER_STACKS_MACHINE_NAMES_H
 #define TYCHO_PROFILER_STACKS_MACHINE_NAMES_H
 
@@ -25,8 +26,13 @@ void machine_names_update(FrameTable *table);
 // was no memory to name; such a frame stands for itself. It is quick, and may be called under a lock.
 uint32_t machine_names_expand(FrameTable *table, FrameId frame, const NamedFrame **out);
 
-// Whether the calling thread is in the middle of an update. Safe in a signal handler.
-bool machine_names_is_reading_here(void);
+// Whether `caller` is a C function as Lua knows it, and `callee` that function on the C stack, under the same name.
+// Only the latter is then shown, since it has the source and the lines.
+bool machine_names_repeat(const FrameTable *table, FrameId caller, FrameId callee);
+
+// In a signal handler, with the stack that it interrupted. If that was in the middle of an update, this takes out what
+// the update has called, which is as much Tycho's own as its frames are.
+void machine_names_hide_reader(MachineStack *stack);
 
 // For frame_table.c.
 void machine_names_destroy(MachineNames *names);

@@ -76,6 +76,12 @@ HOST_FUNCTION int c_load(lua_State *L) {
     return lua_load(L, c_read, NULL, "empty", "t");
 }
 
+HOST_FUNCTION int c_twice(lua_State *L) {
+    c_inlined(L);
+    c_leaf(L);
+    return 0;
+}
+
 static ucontext_t fiber, fiber_caller;
 static lua_State *fiber_state;
 
@@ -96,7 +102,15 @@ HOST_FUNCTION int c_on_fiber(lua_State *L) {
     return 0;
 }
 
+HOST_FUNCTION int c_leave_fiber(lua_State *L) {
+    (void)L;
+    swapcontext(&fiber, &fiber_caller);
+    return 0;
+}
+
 static const luaL_Reg functions[] = {
+    {"c_twice", c_twice},
+    {"leave_fiber", c_leave_fiber},
     {"sample", c_sample},
     {"inlining", c_inlining},
     {"visit", c_visit},
@@ -199,6 +213,14 @@ Test(order, a_c_function_without_a_name_in_lua_has_only_its_own) {
     expect_stack("make_nameless()()", MAIN "c_nameless > c_leaf");
 }
 
+Test(order, a_c_function_with_one_name_in_both_languages_is_shown_once) {
+    TychoCpuProfile *profile = record("c_twice()", (TychoCpuOptions){0});
+    host_expect(profile, MAIN "c_twice > c_inlined");
+    host_expect(profile, MAIN "c_twice > c_leaf");
+    const TychoCpuNode *node = host_find(profile, MAIN "c_twice");
+    cr_expect(node->frame->kind == TYCHO_FRAME_MACHINE && node->total_ticks == 2);
+}
+
 Test(order, what_tycho_calls_is_not_shown_as_a_call_of_the_host) {
     expect_stack("load_nothing()", MAIN "load_nothing > c_load > (Lua API) > c_read > c_leaf");
 }
@@ -241,6 +263,15 @@ Test(order, a_c_stack_has_lua_frames_only_if_it_runs_lua) {
     TychoCpuProfile *profile = record("local function f() sample() end on_fiber() on_fiber(f)", (TychoCpuOptions){0});
     host_expect(profile, "c_fiber_main > c_leaf");
     host_expect(profile, "(truncated) > (main chunk) > on_fiber > c_fiber_main > c_walk > f > " SAMPLE);
+}
+
+Test(order, the_host_is_not_under_lua_that_waits_on_a_fiber) {
+    host_open(functions, (TychoCpuOptions){.interval_microseconds = NEVER_MICROSECONDS});
+    luaL_loadstring(state, "leave_fiber()");
+    c_on_fiber(state);
+    c_sample(state);
+    swapcontext(&fiber_caller, &fiber);
+    host_expect(host_stop(), "c_sample > c_leaf");
 }
 
 #endif
