@@ -21,6 +21,7 @@ typedef struct CpuScrape {
     Connection *connection;
     int64_t deadline;
     bool has_failed;
+    CpuScrapeFrames frames;
     CpuGroup *group;
     Share *shares;
     CpuTotal total;
@@ -32,7 +33,8 @@ static void add_share(CpuScrape *scrape, Target *target) {
                                .interval_microseconds = CPU_SCRAPE_INTERVAL_MICROSECONDS,
                                .max_samples = 1,
                                .split_by_calling_line = true,
-                               .is_native = target->profiler->prefers_native_cpu};
+                               .is_native = scrape->frames == CPU_SCRAPE_BY_FLAG ? target->profiler->prefers_native_cpu
+                                                                                 : scrape->frames == CPU_SCRAPE_NATIVE};
     Share *share = scrape->has_failed ? NULL : malloc(sizeof *share);
     if (share == NULL ||
         cpu_profiler_start_in_group(target->cpu, scrape->group, &options, &share->recording) != TYCHO_OK) {
@@ -105,6 +107,10 @@ static uint32_t count_scrapes(const Server *server) {
 }
 
 void cpu_scrape_start(Connection *connection, uint32_t seconds) {
+    cpu_scrape_answer(connection, seconds, CPU_SCRAPE_BY_FLAG);
+}
+
+void cpu_scrape_answer(Connection *connection, uint32_t seconds, CpuScrapeFrames frames) {
     if (scrape_answer_head(connection)) return;
     if (count_scrapes(connection->server) >= MAX_CPU_SCRAPES) {
         connection_refuse(connection, HTTP_TOO_MANY_REQUESTS, "Too many CPU profiles are being recorded.");
@@ -118,6 +124,7 @@ void cpu_scrape_start(Connection *connection, uint32_t seconds) {
     *scrape = (CpuScrape){
         .handler = {.advance = advance, .detach = destroy},
         .connection = connection,
+        .frames = frames,
         .deadline = deadline_after((int64_t)seconds * 1000),
         .total = {.start_nanoseconds = clock_now_nanoseconds(), .start_unix_nanoseconds = clock_unix_nanoseconds()}};
     scrape->has_failed = cpu_group_start(CPU_SCRAPE_INTERVAL_MICROSECONDS, &scrape->group) != TYCHO_OK;

@@ -8,7 +8,10 @@
 #include "inspector/net/connection.h"
 #include "inspector/target/target.h"
 
+typedef enum { CPU_SCRAPE_BY_FLAG, CPU_SCRAPE_PLAIN, CPU_SCRAPE_NATIVE } CpuScrapeFrames;
+
 // Gives the connection a scrape, or refuses the request.
+void cpu_scrape_answer(Connection *connection, uint32_t seconds, CpuScrapeFrames frames);
 void cpu_scrape_start(Connection *connection, uint32_t seconds);
 
 // The target has come to a server, or is leaving it.
