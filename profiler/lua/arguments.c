@@ -151,6 +151,7 @@ void results_push_function(lua_State *L, const TychoFrame *frame) {
     results_set_integer(L, "script_id", frame->script_id);
     results_set_integer(L, "defined_line", frame->line);
     results_set_integer(L, "column", frame->column);
+    if (frame->library != NULL) results_set_text(L, "library", frame->library->path);
 }
 
 void results_append(lua_State *L) {
