@@ -41,12 +41,17 @@ static void scrape_waits(Connection *connection, const HttpRequest *request, con
     }
 }
 
-static void scrape_cpu(Connection *connection, const char *seconds_text) {
+static void scrape_cpu(Connection *connection, const HttpRequest *request, const char *seconds_text) {
     uint32_t seconds = seconds_text != NULL ? read_seconds(seconds_text) : DEFAULT_SCRAPE_SECONDS;
+    const char *native = http_find_parameter(request->query, "native");
     if (seconds == 0) {
         refuse_seconds(connection);
+    } else if (native == NULL) {
+        cpu_scrape_answer(connection, seconds, CPU_SCRAPE_BY_FLAG);
+    } else if (strspn(native, "01") == 1 && strcspn(native, "&") == 1) {
+        cpu_scrape_answer(connection, seconds, native[0] == '1' ? CPU_SCRAPE_NATIVE : CPU_SCRAPE_PLAIN);
     } else {
-        cpu_scrape_start(connection, seconds);
+        connection_refuse(connection, HTTP_BAD_REQUEST, "native must be 0 or 1.");
     }
 }
 
@@ -54,7 +59,7 @@ bool pprof_routes_answer(Connection *connection, const HttpRequest *request) {
     const char *seconds = http_find_parameter(request->query, "seconds");
     bool is_heap = http_is_route(request, "/debug/pprof/heap");
     if (http_is_route(request, "/debug/pprof/profile")) {
-        scrape_cpu(connection, seconds);
+        scrape_cpu(connection, request, seconds);
     } else if (is_heap || http_is_route(request, "/debug/pprof/allocs")) {
         // Totals passed off as the change over some seconds would be a wrong profile.
         if (seconds != NULL) {
