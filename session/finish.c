@@ -29,7 +29,9 @@ void finish_script(Session *session, lua_State *L) {
     Task task;
     task_begin(&task);
     if (!atomic_exchange(&session->script_has_ended, true) && !session->has_stopped) {
+        profiler_set_paused(session->profiler, true);
         observe_with_dropped_locals(L, tell_recorders, session);
+        profiler_set_paused(session->profiler, false);
     }
     task_end(&task);
 }
