@@ -10,6 +10,8 @@ local inspector = {}
 ---@field address? string|integer  "[host:]port", or for pprof "unix:PATH"; port 0 picks a free one
 ---@field allowed_hosts? string  names that the Host header may hold, separated by commas
 ---@field title? string  in chrome://inspect, and as pprof's "state" label
+---@field native_cpu? boolean  puts C frames in the CPU recordings that either server makes
+---@field native_heap? boolean  has their heap recordings sample malloc too
 
 ---@class tycho.InspectorOptions: tycho.ServerOptions
 ---@field wait? boolean  return only when a client lets the program run
