@@ -45,4 +45,7 @@ function inspector.descriptor() end
 ---Does that work now.
 function inspector.serve() end
 
+---Pauses as a breakpoint on this line would, if a client is debugging the state. Otherwise it does nothing.
+function inspector.pause() end
+
 return inspector

@@ -114,9 +114,11 @@ void devtools_start(Target *target, lua_State *L) {
     inspector_lock();
     target_ask(target); // to learn the heap's size
     inspector_unlock();
-    if (!devtools->waits_for_clients) return;
-    serve_while(target, L, is_held, NEVER);
-    // The front end sends the breakpoints that it has saved just after it lets the program run.
+    if (devtools->waits_for_clients) serve_while(target, L, is_held, NEVER);
+}
+
+// The front end sends those that it has saved just after it lets the program run.
+void devtools_await_breakpoints(Target *target, lua_State *L) {
     enum { LINGER_MILLISECONDS = 200 };
     serve_while(target, L, is_debugged, deadline_after(LINGER_MILLISECONDS));
 }

@@ -13,8 +13,10 @@ bool devtools_prepare(Target *target, bool waits);
 // Once it has joined. This returns when the program may run.
 void devtools_start(Target *target, lua_State *L);
 
-// After that: has the next instruction pause, if a client is debugging.
+// After that, if it has waited. The first has the next instruction pause, if a client is debugging. The second gives
+// such a client a moment to set its breakpoints.
 void devtools_pause_at_start(Target *target);
+void devtools_await_breakpoints(Target *target, lua_State *L);
 
 // If the program waited for a client which is still recording, serves until all clients have left.
 void devtools_await_clients(Target *target, lua_State *L);

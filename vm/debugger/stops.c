@@ -9,20 +9,33 @@
 #include <errno.h>
 #include <stdlib.h>
 
+static void ignore_trace(lua_State *L, ObservedEvent event) {
+    (void)L, (void)event;
+}
+
+// Neither the program's hooks nor a tracer sees the calls that a stop makes.
+static void run_callback(Debugger *debugger, lua_State *L, Stop stop) {
+    VmCallbacks *callbacks = &debugger->vm->callbacks;
+    void (*on_trace)(lua_State *, ObservedEvent) = callbacks->on_trace;
+    callbacks->on_trace = ignore_trace;
+    debugger->is_stopped = true;
+    debugger->is_stopped_in_hook = L->is_in_hook;
+    hooks_set_running(L, true);
+    if (stop.ends_step) observe_step(debugger, L, DEBUG_STEP_NONE);
+    debugger->callback(debugger->context, L, stop);
+    thread_restore(L);
+    hooks_set_running(L, debugger->is_stopped_in_hook);
+    debugger->is_stopped = false;
+    if (callbacks->on_trace == ignore_trace) callbacks->on_trace = on_trace;
+}
+
 // With no room on the stack, the program runs on, and a step ends at a later instruction.
 static void report(Debugger *debugger, lua_State *L, Stop stop) {
     int host_error = errno;
     if (stack_try_ensure(L, HIDDEN_FRAME_SLOTS + 1)) {
         hidden_frame_push(L, LINK_HIDDEN_OTHER);
         if (stop.is_error) stack_push(L, L->base - 3);
-        debugger->is_stopped = true;
-        debugger->is_stopped_in_hook = L->is_in_hook;
-        hooks_set_running(L, true);
-        if (stop.ends_step) observe_step(debugger, L, DEBUG_STEP_NONE);
-        debugger->callback(debugger->context, L, stop);
-        thread_restore(L);
-        hooks_set_running(L, debugger->is_stopped_in_hook);
-        debugger->is_stopped = false;
+        run_callback(debugger, L, stop);
         hidden_frame_pop(L);
     }
     errno = host_error;
