@@ -4,4 +4,9 @@ add_test(NAME differential/quick COMMAND Python3::Interpreter run --lua "'$<TARG
 add_test(NAME differential/histories
     COMMAND Python3::Interpreter run_histories --lua "'$<TARGET_FILE:tycho>'" --count 5000
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+if(TYCHO_PROFILER)
+    add_test(NAME differential/coverage COMMAND Python3::Interpreter run_coverage --lua "$<TARGET_FILE:tycho>"
+        WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+    set_tests_properties(differential/coverage PROPERTIES LABELS "differential;peers")
+endif()
 set_tests_properties(differential/quick differential/histories PROPERTIES LABELS "differential;peers")
