@@ -106,10 +106,6 @@ static uint32_t count_scrapes(const Server *server) {
     return count;
 }
 
-void cpu_scrape_start(Connection *connection, uint32_t seconds) {
-    cpu_scrape_answer(connection, seconds, CPU_SCRAPE_BY_FLAG);
-}
-
 void cpu_scrape_answer(Connection *connection, uint32_t seconds, CpuScrapeFrames frames) {
     if (scrape_answer_head(connection)) return;
     if (count_scrapes(connection->server) >= MAX_CPU_SCRAPES) {

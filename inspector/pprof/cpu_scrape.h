@@ -12,7 +12,6 @@ typedef enum { CPU_SCRAPE_BY_FLAG, CPU_SCRAPE_PLAIN, CPU_SCRAPE_NATIVE } CpuScra
 
 // Gives the connection a scrape, or refuses the request.
 void cpu_scrape_answer(Connection *connection, uint32_t seconds, CpuScrapeFrames frames);
-void cpu_scrape_start(Connection *connection, uint32_t seconds);
 
 // The target has come to a server, or is leaving it.
 void cpu_scrapes_add_target(Server *server, Target *target);

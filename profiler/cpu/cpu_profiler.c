@@ -39,7 +39,7 @@ static void reset_part_in_child(ProfilerPart *part) {
 }
 
 static void set_paused(ProfilerPart *part, bool is_paused) {
-    atomic_store(&((CpuProfiler *)part)->is_paused, is_paused);
+    sampler_set_paused((CpuProfiler *)part, is_paused);
 }
 
 const PartType cpu_part_type = {

@@ -171,6 +171,24 @@ void sampler_remove(CpuProfiler *cpu, CpuRecording *recording) {
     unlock_both(cpu);
 }
 
+void sampler_set_paused(CpuProfiler *cpu, bool is_paused) {
+    if (is_paused == cpu->is_paused) return;
+    lock_both(cpu);
+    state_samples_drain(cpu);
+    int64_t now = clock_now_microseconds();
+    if (is_paused) cpu->paused_at_microseconds = now;
+    for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
+        if (recording->is_stopping || recording->group != NULL) continue;
+        if (is_paused) {
+            fill_gap(cpu, recording, now);
+        } else if (now - cpu->paused_at_microseconds >= recording->options.interval_microseconds) {
+            ticks_leave_out(recording, cpu->tracked->last_thread, now);
+        }
+    }
+    cpu->is_paused = is_paused;
+    unlock_both(cpu);
+}
+
 bool sampler_sample_now(CpuProfiler *cpu, lua_State *L) {
     if (atomic_load(&cpu->max_depth) == 0) return false;
     observe_report_run(L);

@@ -27,6 +27,9 @@ void sampler_remove(CpuProfiler *cpu, CpuRecording *recording);
 // Adds a tick at the present stack to the state's recordings. Returns false if it has none.
 bool sampler_sample_now(CpuProfiler *cpu, lua_State *L);
 
+// On the VM thread. A pause is in none of the state's own recordings, and in a group's only as time without a stack.
+void sampler_set_paused(CpuProfiler *cpu, bool is_paused);
+
 // With the profiler's lock.
 void sampler_reset_state_in_child(CpuProfiler *cpu);
 

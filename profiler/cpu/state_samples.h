@@ -42,13 +42,14 @@ struct CpuProfiler {
     _Atomic int64_t timer_microseconds;        // the ticks of a CPU timer that have not been answered
     atomic_bool wants_stack;                   // the VM is also asked to poll for other reasons
     atomic_bool is_marked_idle;
-    atomic_bool is_paused;                   // it gets no ticks meanwhile, which leaves a gap
+    atomic_bool is_paused;                   // it gets no ticks meanwhile
     atomic_bool is_native;                   // one of the recordings is
     _Atomic(MachineRing *) machine_ring;     // NULL until one is
     _Atomic int64_t unrecorded_microseconds; // CPU time whose C stacks found the ring full
 
     // The VM thread.
     long sleep_count;
+    int64_t paused_at_microseconds;
     int64_t last_deep_cost_microseconds;
 };
 

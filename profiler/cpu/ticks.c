@@ -60,6 +60,16 @@ void ticks_fill_gap(CpuRecording *recording, const HostThread *thread, int64_t e
     note_thread(recording, thread);
 }
 
+// DevTools draws a sample until the next, so one that weighs nothing keeps the time from the function before it.
+void ticks_leave_out(CpuRecording *recording, const HostThread *thread, int64_t now_microseconds) {
+    if (now_microseconds <= recording->last_tick_microseconds) return;
+    recording_add_gap(recording, recording->last_tick_microseconds + 1, 1, 0, TICK_AT_REST);
+    recording->last_tick_microseconds = recording->visit_microseconds = now_microseconds;
+    recording->visit_tick_count = recording->cadence->tick_count;
+    recording->queued_microseconds = 0;
+    note_thread(recording, thread);
+}
+
 // ---- A round ----
 
 static bool wants_tick(const CpuRecording *recording) {

@@ -25,13 +25,16 @@ void ticks_give_skipped(int64_t until_microseconds);
 void ticks_add_group(CpuGroup *group);
 void ticks_remove_group(const CpuGroup *group);
 
-// These two need the profiler's lock too. `thread` is the one that last ran the state, or NULL.
+// These three need the profiler's lock too. `thread` is the one that last ran the state, or NULL.
 
 // Empties the recording, and starts it at `now`.
 void ticks_begin(CpuRecording *recording, const HostThread *thread, int64_t now_microseconds);
 
 // Fills the time from the recording's last tick until `end`, unless it is in a group.
 void ticks_fill_gap(CpuRecording *recording, const HostThread *thread, int64_t end_microseconds);
+
+// Moves the recording on to `now`, and counts the time since its last tick for nothing.
+void ticks_leave_out(CpuRecording *recording, const HostThread *thread, int64_t now_microseconds);
 
 // Tells that the system refused the sampler's thread until this time.
 void ticks_note_refusal(int64_t until_microseconds);
