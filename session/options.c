@@ -342,6 +342,12 @@ static bool asks_for_server(const ServerOptions *servers) {
            servers->pprof != NULL;
 }
 
+// A native flag needs no other, unless it is there for another flag's recordings and no file has been named.
+static bool is_implied(const ProfileOptions *profile, bool is_native, bool has_server) {
+    if (!is_native || options_write_files(profile)) return false;
+    return profile->name != NULL || profile->folder != NULL || (profile->top_count == 0 && !has_server);
+}
+
 static bool is_recorded(const ProfileOptions *profile) {
     return options_write_files(profile) || profile->top_count != 0;
 }
@@ -351,9 +357,9 @@ bool options_check(Options *options, OptionsError *error) {
     if (options->servers.allowed_hosts != NULL && !has_server) {
         return refuse(error, "--inspect-allow-host must be used with --inspect or --pprof");
     }
-    if (!is_recorded(&options->cpu)) options->cpu.is_enabled = options->cpu_is_native && !has_server;
-    if (!is_recorded(&options->heap))
-        options->heap.is_enabled = options->heap_shows_peak || (options->heap_is_native && !has_server);
+    options->cpu.is_enabled |= is_implied(&options->cpu, options->cpu_is_native, has_server);
+    options->heap.is_enabled |= is_implied(&options->heap, options->heap_is_native, has_server);
+    if (!is_recorded(&options->heap)) options->heap.is_enabled = options->heap_shows_peak;
     if (options->cpu_splits_lines && !is_recorded(&options->cpu))
         return refuse(error, "--cpu-prof-lines must be used with --cpu-prof");
     if (options->heap_counts_allocated && !is_recorded(&options->heap))
