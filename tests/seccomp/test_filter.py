@@ -35,6 +35,12 @@ class Filtered(unittest.TestCase):
         self.assertEqual(status, 0)
         self.assertEqual(sorted(file.suffix for file in self.folder.iterdir()), [".cpuprofile", ".heapprofile"])
 
+    def test_the_native_profilers_run(self) -> None:
+        script = "local function spin() repeat until os.clock() > 0.1 end spin() assert(os.execute('sleep 0.05'))"
+        flags = ["--cpu-prof-native", "--cpu-prof-name=out.folded", "--heap-prof-native"]
+        self.assertEqual(self.run_filtered(TYCHO, *flags, "-e", script), 0)
+        self.assertRegex((self.folder / "out.folded").read_text(), r"__libc_start_main.*;spin")
+
     @unittest.skipUnless(os.environ["TYCHO_HAS_SERVER"] == "1", "this build has no server")
     def test_a_server_answers(self) -> None:
         command = [LAUNCHER, TYCHO, "--pprof=0", "-e", "repeat until io.open 'done'"]
