@@ -48,9 +48,14 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The tycho command replaces lua5.4, and libtycho replaces liblua5.4.
 Both record CPU and heap profiles for Chrome DevTools and pprof, and tycho-report reads them.")
-    # dpkg-shlibdeps finds libuv and cJSON through the private libraries. It cannot see libedit, which is opened by name.
+    # dpkg-shlibdeps finds libuv and cJSON through the private libraries. It cannot see those that are opened by name.
+    set(recommended "")
     if(TYCHO_LIBEDIT)
-        set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libedit2)
+        list(APPEND recommended libedit2)
     endif()
+    if(TYCHO_PROFILER)
+        list(APPEND recommended "libdw1 | libdw1t64")
+    endif()
+    list(JOIN recommended ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
     include(CPack)
 endif()
