@@ -72,6 +72,7 @@ static TychoStatus start(lua_State *L, ServerKind kind, const TychoInspectorOpti
         membership_join(target, kind, is_devtools ? route_devtools : route_pprof, &options, outlives_target);
     if (status == TYCHO_OK && is_devtools) devtools_start(target, L);
     if (status == TYCHO_OK && options.pauses) devtools_pause_at_start(target);
+    if (status == TYCHO_OK && options.waits && !options.pauses) devtools_await_breakpoints(target, L);
     return status;
 }
 
