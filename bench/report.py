@@ -11,6 +11,7 @@ Groups:
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
   native    what --cpu-prof-native and --heap-prof-native cost: on programs, on SQLite, and for each malloc
+  native-accuracy  how well a native CPU profile of a C++ host agrees with the clock; fails if it is too far off
   states    what --cpu-prof costs on one core and on two, with one state and with a thousand
   waits     how well a wait profile agrees with the clock, what it costs, and the pauses of its routes
   snapshot  a heap snapshot of a million objects, against Node's

@@ -10,8 +10,10 @@ local profiler = {}
 ---A function, as every profile shows it.
 ---@class tycho.Function
 ---@field name string  "Account:deposit", "string.format", "(anonymous)", "(garbage collector)"
----@field kind "lua"|"native"|"special"|"zone"
----@field url string  a file's absolute path, or else the chunk's name; "" unless it is a Lua function
+---@field kind "lua"|"native"|"machine"|"special"|"zone"  "native" is a C function as Lua knows it, and "machine" one
+---that a native recording found on the C stack
+---@field url string  a Lua function's absolute path or chunk name; a machine frame's source file or library; or ""
+---@field library? string  the path of a machine frame's program or library
 ---@field script_id integer
 ---@field defined_line integer
 ---@field column integer  from 0
@@ -34,6 +36,7 @@ function Object:delete() end
 ---@field split_by_calling_line? boolean  gives a function one node for each line that calls it
 ---@field plain_names? boolean  "deposit" instead of "Account:deposit"
 ---@field precise_timing? boolean  spins before each tick, which keeps short intervals even and costs a core
+---@field native? boolean  puts C and C++ frames among Lua's; the interval is then 4000 by default, and at least 1000
 
 ---Starts a CPU recording, beside any others.
 ---@param title? string
@@ -327,6 +330,7 @@ function WaitProfile:sites() end
 ---@field frames? integer  how many frames tell stacks apart; 5 by default
 ---@field skip? integer  how many innermost frames to leave out first
 ---@field top? integer  how many stacks to print; 3 by default
+---@field native? boolean  counts C and C++ frames too
 
 ---Counts who reaches this line; frame 1 is the function that it is in. The hottest stacks are printed on stderr once a
 ---second, and once more at exit.
