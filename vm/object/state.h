@@ -72,13 +72,13 @@ struct lua_State {
     uint8_t status;
     ResumeKind resume_kind;
     bool is_in_hook;
-    bool skips_hook;       // it yielded from a hook, which must not run again for the same instruction
-    uint32_t resume_depth; // the VM's C depth when this was resumed
-    uint32_t resume_level; // how many resumes it runs inside
-    lua_State *resumer;    // while it runs, the thread that it runs inside, if that is known; else NULL
+    bool skips_hook;               // it yielded from a hook, which must not run again for the same instruction
+    uint16_t resume_depth;         // the VM's C depth when this was resumed
+    uint16_t resume_level;         // how many resumes it runs inside
+    StackPosition resume_position; // of the lua_resume that runs it, if it is RESUMED_BY_HOST
+    lua_State *resumer;            // while it runs, the thread that it runs inside, if that is known; else NULL
     int32_t yielded_count;
     bool is_entered_from_c; // C code has entered it, and has not left; always true of the main thread
-    StackPosition resume_position : STACK_POSITION_BITS; // of the lua_resume that runs it, if it is RESUMED_BY_HOST
 
     uint32_t detached_count; // at least this many of the first continuations are detached, if there are so many
     uint32_t continuation_count;
@@ -246,7 +246,7 @@ ALWAYS_INLINE void vm_warn(Vm *vm, const char *message, bool continues) {
 
 // Where on the C stack lua_resume waits for the thread, or NO_STACK_POSITION.
 ALWAYS_INLINE StackPosition thread_resume_position(const lua_State *L) {
-    return L->resume_kind == RESUMED_BY_HOST ? (StackPosition)L->resume_position : NO_STACK_POSITION;
+    return L->resume_kind == RESUMED_BY_HOST ? L->resume_position : NO_STACK_POSITION;
 }
 
 // How vm/object/ and vm/heap/ raise errors. The layers above them use vm/execute/error.h.
