@@ -28,7 +28,7 @@ static void save_running(Vm *vm) {
     vm->running->saved_c_stack = (CStackState){vm->catcher, vm->switch_position, vm->c_depth};
 }
 
-static void load_saved(lua_State *L) {
+ALWAYS_INLINE void load_saved(lua_State *L) {
     Vm *vm = L->vm;
     vm->catcher = L->saved_c_stack.catcher;
     vm->switch_position = L->saved_c_stack.switch_position;
@@ -112,13 +112,10 @@ bool c_stack_switch_would_nest(const lua_State *L, const lua_State *from) {
 
 NEVER_INLINE CStackSwitch c_stack_switch_begin(lua_State *L, const lua_State *from) {
     Vm *vm = L->vm;
-    CStackSwitch stack_switch = {vm->running, L->saved_c_stack, vm->out_of_order_switches, thread_is_active(L), false};
-    if (L == vm->running) return stack_switch;
+    if (L == vm->running) return (CStackSwitch){.previous = L};
     vm_report_run(vm);
-    if (UNLIKELY(vm_reports_switches(vm))) {
-        vm_poll_sample(vm);
-        vm_report_wait_end(L);
-    }
+    vm_poll_sample(vm);
+    CStackSwitch stack_switch = {vm->running, L->saved_c_stack, vm->out_of_order_switches, thread_is_active(L), false};
     uintptr_t here = STACK_POSITION();
     if (UNLIKELY(vm->switch_position != 0 && here >= vm->switch_position)) note_that_calls_interleave(vm);
     bool is_inside = is_inside_running_call(L, from, here);
@@ -152,16 +149,11 @@ void c_stack_switch_end(lua_State *L, const CStackSwitch *stack_switch) {
                  object_is_dead(&vm->heap, &thread_of(stack_switch->previous)->header))) {
         note_that_calls_interleave(vm);
         switch_to_saved(vm_main_thread(vm));
-        if (UNLIKELY(vm_reports_switches(vm))) vm_report_wait_begin(L);
     } else if (UNLIKELY(stack_switch->is_profile_root || vm->calls_interleave)) {
         switch_to_saved(stack_switch->previous);
-        if (UNLIKELY(vm_reports_switches(vm))) vm_report_wait_begin(L);
     } else {
-        if (UNLIKELY(vm_reports_switches(vm))) {
-            vm_poll_sample(vm);
-            if (!stack_switch->was_active) vm_trace(L, OBSERVED_SUSPEND);
-            vm_report_wait_begin(L);
-        }
+        vm_poll_sample(vm);
+        if (!stack_switch->was_active) vm_trace(L, OBSERVED_SUSPEND);
         load_saved(stack_switch->previous);
     }
     if (stack_switch->was_active) return;

@@ -70,6 +70,14 @@ ALWAYS_INLINE void attach(lua_State *coroutine, lua_State *resumer, bool is_wrap
     coroutine->pcall_depth = 0;
 }
 
+// As thread_set_running, when vm_reports_switches has just said no. A later request finds the hooks by itself.
+ALWAYS_INLINE void set_running_unreported(lua_State *thread) {
+    Vm *vm = thread->vm;
+    vm->running = thread;
+    barrier_thread(thread);
+    if (UNLIKELY(hooks_mask(thread) != 0)) vm_select_dispatch(vm);
+}
+
 Step coroutine_begin_resume(lua_State *L) {
     const Value *function = L->base - 1;
     bool is_wrapper = function->tag == TAG_C_CLOSURE;
@@ -79,11 +87,14 @@ Step coroutine_begin_resume(lua_State *L) {
                  !has_room(coroutine, count)))
         return call_c_function(L, value_c_function(function)); // which says what is wrong
     move_values(L, coroutine, count);
-    attach(coroutine, L, is_wrapper);
-    thread_set_running(coroutine);
     if (UNLIKELY(vm_reports_switches(L->vm))) {
         vm_report_wait_end(coroutine);
+        attach(coroutine, L, is_wrapper);
+        thread_set_running(coroutine);
         vm_trace(coroutine, OBSERVED_RESUME);
+    } else {
+        attach(coroutine, L, is_wrapper);
+        set_running_unreported(coroutine);
     }
     return coroutine_continue(coroutine, count);
 }
@@ -137,8 +148,6 @@ ALWAYS_INLINE bool try_resume(lua_State *L, const Instruction *pc, Value *slot, 
 }
 
 ALWAYS_INLINE bool try_yield(lua_State *L, const Instruction *pc, Value *slot, int32_t count, bool reports) {
-    if (UNLIKELY(L->non_yieldable > 0 || L->resume_kind == RESUMED_BY_HOST || L->vm->c_depth != L->resume_depth))
-        return false;
     lua_State *resumer = L->resumer;
     if (UNLIKELY(!can_wait_in(L, slot, count) || !can_return_plainly(resumer, count))) return false;
     // With no C frame since the resume, every continuation is detached already.
@@ -164,6 +173,8 @@ bool coroutine_try_resume(lua_State *L, const Instruction *pc, Value *slot, int3
 }
 
 bool coroutine_try_yield(lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
+    if (UNLIKELY(L->non_yieldable > 0 || L->resume_kind == RESUMED_BY_HOST || L->vm->c_depth != L->resume_depth))
+        return false;
     if (UNLIKELY(vm_reports_switches(L->vm))) return try_yield_and_report(L, pc, slot, count);
     return try_yield(L, pc, slot, count, false);
 }
@@ -185,10 +196,13 @@ ALWAYS_INLINE lua_State *return_to_resumer(lua_State *L) {
     if (UNLIKELY(vm_reports_switches(L->vm))) {
         vm_poll_sample(L->vm);
         vm_trace(L, OBSERVED_SUSPEND);
+        L->resumer = NULL;
+        thread_set_running(resumer);
         vm_report_wait_begin(L);
+    } else {
+        L->resumer = NULL;
+        set_running_unreported(resumer);
     }
-    L->resumer = NULL;
-    thread_set_running(resumer);
     return resumer;
 }
 
@@ -242,6 +256,7 @@ Step coroutine_fail(lua_State *L, int status) {
 
 int coroutine_reset(lua_State *L, const lua_State *from) {
     int status = L->status == LUA_YIELD ? LUA_OK : L->status;
+    if (vm_reports_switches(L->vm)) vm_report_wait_end(L);
     CStackSwitch stack_switch = c_stack_switch_begin(L, from);
     L->status = LUA_OK;
     L->skips_hook = false;

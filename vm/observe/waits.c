@@ -11,20 +11,14 @@
 
 #include <stdlib.h>
 
-// Some switches are reported while the coroutine is linked to its resumer.
-ALWAYS_INLINE void pass_alone(lua_State *L, WaitCallback callback) {
-    lua_State *resumer = L->resumer;
-    L->resumer = NULL;
-    callback(observation_of(L->vm)->wait_context, L, &L->observer_number);
-    L->resumer = resumer;
-}
-
 static void pass_begin(lua_State *L) {
-    pass_alone(L, observation_of(L->vm)->wait_watcher->on_begin);
+    const Observation *observation = observation_of(L->vm);
+    observation->wait_watcher->on_begin(observation->wait_context, L, &L->observer_number);
 }
 
 static void pass_end(lua_State *L) {
-    pass_alone(L, observation_of(L->vm)->wait_watcher->on_end);
+    const Observation *observation = observation_of(L->vm);
+    observation->wait_watcher->on_end(observation->wait_context, L, &L->observer_number);
 }
 
 static void pass_free(lua_State *L) {
@@ -59,7 +53,7 @@ StackKey observe_find_stack_key(const lua_State *coroutine) {
     Frame frame = frame_top(coroutine);
     do {
         const Value *function = frame_function(&frame);
-        if (function->tag == TAG_LUA_CLOSURE) {
+        if (LIKELY(function->tag == TAG_LUA_CLOSURE)) {
             result.key += frame_prototype(&frame)->id * HASH_MULTIPLIER + frame_offset(&frame);
         } else if (function->tag == TAG_BUILTIN) {
             result.key += function->as.bits;
