@@ -97,33 +97,48 @@ void thread_restore_for_catcher(Vm *vm, const Catcher *catcher) {
     thread_restore_out_of_order(owner);
 }
 
+// Where on the C stack the running call is known to be, or 0 if there is none.
+ALWAYS_INLINE uintptr_t find_outer_position(const Vm *vm) {
+    return vm->switch_position != 0 ? vm->switch_position : position_of(vm->catcher);
+}
+
+ALWAYS_INLINE bool is_clearly_inside(const Vm *vm, const lua_State *from, uintptr_t here) {
+    uintptr_t outer = find_outer_position(vm);
+    return from == vm->running || outer == 0 || (here < outer && outer - here < NEARBY_BYTES);
+}
+
 // When in doubt it says no, or waiting fibers would add up to the limit on depth, and to one stack in profiles.
 static bool is_inside_running_call(const lua_State *L, const lua_State *from, uintptr_t here) {
-    const Vm *vm = L->vm;
-    uintptr_t outer = vm->switch_position != 0 ? vm->switch_position : position_of(vm->catcher);
-    if (from == vm->running || outer == 0) return true;
-    if (here >= outer) return false;
-    return outer - here < NEARBY_BYTES || thread_is_active(L) || os_is_on_own_stack(here, outer);
+    if (is_clearly_inside(L->vm, from, here)) return true;
+    uintptr_t outer = find_outer_position(L->vm);
+    return here < outer && (thread_is_active(L) || os_is_on_own_stack(here, outer));
 }
 
 bool c_stack_switch_would_nest(const lua_State *L, const lua_State *from) {
     return is_inside_running_call(L, from, STACK_POSITION());
 }
 
-NEVER_INLINE CStackSwitch c_stack_switch_begin(lua_State *L, const lua_State *from) {
+ALWAYS_INLINE bool is_above_last_switch(const Vm *vm, uintptr_t here) {
+    return vm->switch_position != 0 && here >= vm->switch_position;
+}
+
+ALWAYS_INLINE void leave_running(Vm *vm, uintptr_t here) {
+    save_running(vm);
+    vm->catcher = NULL;
+    vm->switch_position = here;
+}
+
+static NEVER_INLINE CStackSwitch begin_generally(lua_State *L, const lua_State *from, uintptr_t here) {
     Vm *vm = L->vm;
     if (L == vm->running) return (CStackSwitch){.previous = L};
     vm_report_run(vm);
     vm_poll_sample(vm);
     CStackSwitch stack_switch = {vm->running, L->saved_c_stack, vm->out_of_order_switches, thread_is_active(L), false};
-    uintptr_t here = STACK_POSITION();
-    if (UNLIKELY(vm->switch_position != 0 && here >= vm->switch_position)) note_that_calls_interleave(vm);
+    if (UNLIKELY(is_above_last_switch(vm, here))) note_that_calls_interleave(vm);
     bool is_inside = is_inside_running_call(L, from, here);
     stack_switch.is_profile_root = vm->calls_interleave || !is_inside;
     if (UNLIKELY(stack_switch.is_profile_root)) trace_leaving(vm);
-    save_running(vm);
-    vm->catcher = NULL;
-    vm->switch_position = here;
+    leave_running(vm, here);
     if (!is_inside) vm->c_depth = L->saved_c_stack.c_depth;
     // A thread that is already active keeps its resumer, so that the chain of resumers never loops.
     if (!stack_switch.was_active) {
@@ -140,6 +155,24 @@ NEVER_INLINE CStackSwitch c_stack_switch_begin(lua_State *L, const lua_State *fr
     return stack_switch;
 }
 
+// The usual switch nests, and nobody watches it. It makes no call until its end, so it has no registers to save.
+NEVER_INLINE CStackSwitch c_stack_switch_begin(lua_State *L, const lua_State *from) {
+    Vm *vm = L->vm;
+    lua_State *previous = vm->running;
+    uintptr_t here = STACK_POSITION();
+    if (UNLIKELY(L == previous || thread_is_active(L) || vm->calls_interleave || is_above_last_switch(vm, here) ||
+                 !is_clearly_inside(vm, from, here) || vm_requests(vm) != 0 || hooks_mask(L) != 0 ||
+                 atomic_load_explicit(&vm_process_callbacks, memory_order_relaxed) != NULL))
+        return begin_generally(L, from, here);
+    leave_running(vm, here);
+    L->is_entered_from_c = true;
+    L->resumer = previous;
+    L->resume_level = previous->resume_level + 1;
+    vm->running = L;
+    barrier_thread(L);
+    return (CStackSwitch){previous, L->saved_c_stack, vm->out_of_order_switches, false, false};
+}
+
 void c_stack_switch_end(lua_State *L, const CStackSwitch *stack_switch) {
     Vm *vm = L->vm;
     if (L == stack_switch->previous) return;
@@ -152,8 +185,10 @@ void c_stack_switch_end(lua_State *L, const CStackSwitch *stack_switch) {
     } else if (UNLIKELY(stack_switch->is_profile_root || vm->calls_interleave)) {
         switch_to_saved(stack_switch->previous);
     } else {
-        vm_poll_sample(vm);
-        if (!stack_switch->was_active) vm_trace(L, OBSERVED_SUSPEND);
+        if (UNLIKELY(vm_requests(vm) != 0)) {
+            vm_poll_sample(vm);
+            if (!stack_switch->was_active) vm_trace(L, OBSERVED_SUSPEND);
+        }
         load_saved(stack_switch->previous);
     }
     if (stack_switch->was_active) return;

@@ -99,10 +99,15 @@ Step coroutine_begin_resume(lua_State *L) {
     return coroutine_continue(coroutine, count);
 }
 
+// Comparing addresses is shorter than subtracting them, which takes a shift.
+ALWAYS_INLINE bool has_room_from(const lua_State *L, const Value *slot, int32_t count) {
+    return (uintptr_t)slot + (uint32_t)count * sizeof(Value) <= (uintptr_t)L->stack_limit;
+}
+
 // Whether `thread` waits in a builtin or a wrapper that an instruction called, with nothing to do but return.
 ALWAYS_INLINE bool can_return_plainly(const lua_State *thread, int32_t count) {
     return !(thread->base[-1].link & LINK_IS_SPECIAL) && hooks_mask(thread) == 0 &&
-           thread->stack_limit - thread->base >= count;
+           has_room_from(thread, thread->base, count);
 }
 
 // Ends that call with `count` values, and with true in front if `has_flag`, and makes `thread` the running one.
@@ -114,14 +119,17 @@ ALWAYS_INLINE void return_plainly(lua_State *thread, const Value *values, int32_
     thread->pc = pc + 1;
     thread->vm->running = thread;
     if (wanted != 0) {
-        if (has_flag) value_set_boolean(origin, true);
-        thread->top = results_move(origin + has_flag, values, count, wanted - has_flag);
+        if (has_flag) {
+            value_set_boolean(origin++, true);
+            wanted--;
+        }
+        thread->top = results_move(origin, values, count, wanted);
     }
     barrier_thread(thread); // last, so that no register has to be saved around it
 }
 
 ALWAYS_INLINE bool can_wait_in(const lua_State *L, const Value *slot, int32_t count) {
-    return L->stack_limit - slot > count + LUA_MINSTACK;
+    return has_room_from(L, slot, count + 1 + LUA_MINSTACK);
 }
 
 ALWAYS_INLINE void wait_in(lua_State *L, const Instruction *pc, Value *slot, int32_t kept_count) {
