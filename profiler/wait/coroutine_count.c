@@ -1,9 +1,8 @@
 // See coroutine_count.h.
 #include "profiler/wait/coroutine_count.h"
 
-#include "base/address_map.h"
 #include "base/clock.h"
-#include "vm/observe/outside_frames.h"
+#include "profiler/wait/outside_waits.h"
 
 #include <stdlib.h>
 
@@ -65,60 +64,19 @@ void coroutine_count_destroy(CoroutineCount *count) {
     free(count);
 }
 
-// ---- From outside ----
-
-typedef struct OutsideCount {
-    const Profiler *profiler;
-    int64_t deadline_nanoseconds;
-    StackTable *stacks;
-    WaitTotals totals;
-    AddressMap known_stacks; // by their keys
-    YieldStack stack;        // filled from the end of its arrays, since the leaf comes first
-} OutsideCount;
-
-static bool add_outside_frame(void *context, const OutsideFrame *frame) {
-    OutsideCount *count = context;
-    YieldStack *stack = &count->stack;
-    uint32_t index = WAIT_MAX_DEPTH - stack->count++;
-    stack->lines[index] = index > 0 ? frame->line : 0;
-    stack->frames[index] = index == 0              ? FRAME_TRUNCATED
-                           : frame->native != NULL ? code_map_find_function_from_outside(count->profiler->code_map,
-                                                                                         frame->native, frame->name)
-                                                   : frame_table_add_lua(count->profiler->frames, &frame->function);
-    return index > 0;
-}
-
-static StackId read_outside_stack(OutsideCount *count, const lua_State *coroutine) {
-    YieldStack *stack = &count->stack;
-    stack->count = 0;
-    bool is_whole =
-        observe_walk_coroutine_from_outside(count->profiler->observation, coroutine, add_outside_frame, count);
-    uint32_t first = WAIT_MAX_DEPTH + 1 - stack->count;
-    if (!is_whole && first > 0) return STACK_DROPPED;
-    return stack_table_add(count->stacks, stack->frames + first, stack->lines + first, stack->count);
-}
-
-static bool add_outside_coroutine(void *context, const lua_State *coroutine, uint64_t key) {
-    OutsideCount *count = context;
-    const uint32_t *known = address_map_find(&count->known_stacks, key);
-    StackId stack = known != NULL ? *known : read_outside_stack(count, coroutine);
-    if (known == NULL) address_map_put(&count->known_stacks, key, stack);
-    wait_totals_add(&count->totals, stack, (WaitCounts){.waits = 1, .unfinished = 1});
-    return clock_now_nanoseconds() < count->deadline_nanoseconds;
-}
-
 TychoWaitProfile *coroutine_count_from_outside(const Profiler *profiler, int64_t deadline_nanoseconds) {
-    OutsideCount count = {.profiler = profiler,
-                          .deadline_nanoseconds = deadline_nanoseconds,
-                          .stacks = stack_table_create(WAIT_STACK_TABLE_SIZE)};
-    if (count.stacks == NULL) return NULL;
-    bool is_whole = observe_visit_waiting_from_outside(profiler->observation, add_outside_coroutine, &count);
-    int64_t now = clock_now_microseconds();
-    TychoWaitSummary summary = {.start_microseconds = now, .end_microseconds = now, .may_include_garbage = true};
-    TychoWaitProfile *profile = wait_profile_create(summary, &count.totals, count.stacks, profiler->frames);
-    if (profile != NULL) profile->is_partial = !is_whole;
-    stack_table_destroy(count.stacks);
-    wait_totals_clear(&count.totals);
-    address_map_clear(&count.known_stacks);
+    OutsideWaits list = {0};
+    TychoWaitProfile *profile = NULL;
+    if (outside_waits_read(&list, profiler, deadline_nanoseconds)) {
+        WaitTotals totals = {0};
+        for (uint32_t index = 0; index < list.count; index++)
+            wait_totals_add(&totals, list.waits[index].stack, (WaitCounts){.waits = 1, .unfinished = 1});
+        int64_t now = clock_now_microseconds();
+        TychoWaitSummary summary = {.start_microseconds = now, .end_microseconds = now, .may_include_garbage = true};
+        profile = wait_profile_create(summary, &totals, list.stacks, profiler->frames);
+        wait_totals_clear(&totals);
+    }
+    if (profile != NULL) profile->is_partial = list.is_partial;
+    outside_waits_clear(&list);
     return profile;
 }

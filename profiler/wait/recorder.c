@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A process that is ending gives up on its files after two seconds without progress.
+enum { MAX_OUTSIDE_NANOSECONDS = NANOSECONDS_PER_SECOND };
+
 struct WaitRecorder {
     ProfilerPart part;
     Interrupt update; // another thread has started or stopped a recording
@@ -135,6 +138,15 @@ void wait_recorder_stop(WaitRecorder *recorder, lua_State *L, WaitRecording *rec
     request_update(recorder, L);
 }
 
+// Other threads know only the stacks that the VM thread has read. It may have been too busy, or blocked all along.
+static void read_missing_stacks(WaitRecorder *recorder, OutsideWaits *outside) {
+    Profiler *profiler = recorder->watch.profiler;
+    mutex_lock(&profiler->lock);
+    bool lacks_stacks = recorder->needs_adoption || wait_watch_lacks_stacks(&recorder->watch);
+    mutex_unlock(&profiler->lock);
+    if (lacks_stacks) outside_waits_read(outside, profiler, clock_now_nanoseconds() + MAX_OUTSIDE_NANOSECONDS);
+}
+
 TychoWaitProfile *wait_recorder_read(WaitRecorder *recorder, lua_State *L, const WaitRecording *recording) {
     WaitWatch *watch = &recorder->watch;
     WaitTotals totals = {0};
@@ -142,6 +154,8 @@ TychoWaitProfile *wait_recorder_read(WaitRecorder *recorder, lua_State *L, const
     bool has_unfinished = recording->scope == WAITS_ALL;
     if (L != NULL) wait_watch_flush(watch);
     if (L != NULL && has_unfinished && !wait_watch_add_live(watch, L, &totals, recording->started_at, now)) return NULL;
+    OutsideWaits outside = {0};
+    if (L == NULL && has_unfinished) read_missing_stacks(recorder, &outside);
 
     mutex_lock(&watch->profiler->lock);
     wait_totals_add_all(&totals, &recording->totals);
@@ -149,10 +163,14 @@ TychoWaitProfile *wait_recorder_read(WaitRecorder *recorder, lua_State *L, const
                                 .start_microseconds = recording->started_at / 1000,
                                 .end_microseconds = now / 1000,
                                 .is_sampled = recording->is_sampled};
-    if (L == NULL && has_unfinished) wait_watch_add_unmarked(watch, &totals, recording->started_at, now);
+    if (L == NULL && has_unfinished) wait_watch_add_unmarked(watch, &outside, &totals, recording->started_at, now);
     TychoWaitProfile *profile = wait_profile_create(summary, &totals, watch->stacks, watch->profiler->frames);
     mutex_unlock(&watch->profiler->lock);
-    if (profile != NULL) profile->summary.may_include_garbage = L == NULL && profile->summary.unfinished_count > 0;
+    if (profile != NULL) {
+        profile->summary.may_include_garbage = L == NULL && profile->summary.unfinished_count > 0;
+        profile->is_partial = outside.is_partial;
+    }
+    outside_waits_clear(&outside);
     wait_totals_clear(&totals);
     return profile;
 }

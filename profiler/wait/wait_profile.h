@@ -48,7 +48,7 @@ struct TychoWaitProfile {
     TychoStack *stacks; // by StackId, so a caller comes before its callees
     uint32_t stack_count;
     bool is_scaled;  // to WAIT_MAX_NANOSECONDS
-    bool is_partial; // a count from outside that was cut short
+    bool is_partial; // the reading from outside was cut short
     char *title;
     FrameTable *frames;
     atomic_uint reference_count;

@@ -243,12 +243,44 @@ bool wait_watch_add_live(WaitWatch *watch, lua_State *L, WaitTotals *totals, int
     return observe_visit_live_waiting(L, add_live, &(Unfinished){watch, totals, start, end});
 }
 
-void wait_watch_add_unmarked(const WaitWatch *watch, WaitTotals *totals, int64_t start, int64_t end) {
+bool wait_watch_lacks_stacks(const WaitWatch *watch) {
+    for (uint32_t index = 0; index < watch->waiter_count; index++) {
+        if (since_of(&watch->waiters[index]) != 0 && stack_of(&watch->waiters[index]) == STACK_EMPTY) return true;
+    }
+    return false;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as a stack, which is at most WAIT_MAX_DEPTH and one
+static StackId copy_stack(StackTable *to, const StackTable *from, StackId stack) {
+    if (stack < FIXED_STACK_COUNT) return stack;
+    StackEntry entry = stack_table_get(from, stack);
+    entry.caller = copy_stack(to, from, entry.caller);
+    return entry.caller != STACK_DROPPED ? stack_table_extend(to, entry) : STACK_DROPPED;
+}
+
+// A stack from outside is not given to its waiter, since the VM thread may have begun another wait by now.
+void wait_watch_add_unmarked(WaitWatch *watch, const OutsideWaits *outside, WaitTotals *totals, int64_t start,
+                             int64_t end) {
     Unfinished unfinished = {NULL, totals, start, end};
+    StackId *found = outside->count > 0 ? calloc((size_t)watch->waiter_count + 1, sizeof *found) : NULL;
+    for (uint32_t index = 0; index < outside->count; index++) {
+        const OutsideWait *wait = &outside->waits[index];
+        const Waiter *waiter = find_waiter(watch, wait->coroutine, wait->number);
+        if (waiter == NULL) {
+            add_unfinished(&unfinished, copy_stack(watch->stacks, outside->stacks, wait->stack),
+                           wait->number != NO_WAITER ? start : end);
+        } else if (found != NULL) {
+            found[wait->number - 1] = wait->stack;
+        }
+    }
     for (uint32_t index = 0; index < watch->waiter_count; index++) {
         int64_t since = since_of(&watch->waiters[index]);
-        if (since != 0) add_unfinished(&unfinished, stack_of(&watch->waiters[index]), since);
+        StackId stack = stack_of(&watch->waiters[index]);
+        if (since == 0) continue;
+        if (stack == STACK_EMPTY && found != NULL) stack = copy_stack(watch->stacks, outside->stacks, found[index]);
+        add_unfinished(&unfinished, stack, since);
     }
+    free(found);
 }
 
 // ---- Switching on and off ----

@@ -9,8 +9,8 @@
 #ifndef TYCHO_PROFILER_WAIT_WATCH_H
 #define TYCHO_PROFILER_WAIT_WATCH_H
 
+#include "profiler/wait/outside_waits.h"
 #include "profiler/wait/sampler.h"
-#include "profiler/wait/wait_profile.h"
 #include "vm/observe/waits.h"
 
 typedef enum {
@@ -79,9 +79,14 @@ void wait_watch_flush(WaitWatch *watch);
 // The coroutine is waiting, and is live.
 void wait_watch_settle(WaitWatch *watch, lua_State *coroutine);
 
+// On any thread, with the lock: whether there is a wait whose stack has not been read.
+bool wait_watch_lacks_stacks(const WaitWatch *watch);
+
 // These add the unfinished waits from `start` to `end`. The first marks the heap, and returns false if there is no
-// memory for that. The second includes abandoned coroutines; it is for any thread, with the lock.
+// memory for that. The second includes abandoned coroutines; it is for any thread, with the lock, and takes
+// from `outside` what the watch does not know.
 bool wait_watch_add_live(WaitWatch *watch, lua_State *L, WaitTotals *totals, int64_t start, int64_t end);
-void wait_watch_add_unmarked(const WaitWatch *watch, WaitTotals *totals, int64_t start, int64_t end);
+void wait_watch_add_unmarked(WaitWatch *watch, const OutsideWaits *outside, WaitTotals *totals, int64_t start,
+                             int64_t end);
 
 #endif

@@ -186,7 +186,7 @@ bool observe_visit_waiting_from_outside(const Observation *observation, OutsideW
         if (!goes_on) break;
         if (copy.state.status == LUA_YIELD) {
             uint64_t key = hash_frames(&reader, &copy.state);
-            goes_on = visit(context, &thread->state, key != 0 ? key : (uintptr_t)thread);
+            goes_on = visit(context, &thread->state, copy.state.observer_number, key != 0 ? key : (uintptr_t)thread);
         }
         thread = count == 0 ? first : copy.state.next_thread;
     }

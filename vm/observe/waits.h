@@ -43,9 +43,10 @@ void observe_visit_waiting(lua_State *L, WaitCallback visit, void *context);
 // there is no memory.
 bool observe_visit_live_waiting(lua_State *L, WaitCallback visit, void *context);
 
-// On any thread, by the rules of outside_frames.h: visits the waiting coroutines, abandoned or not, with a key that is
-// the same only for those whose stacks are. The visitor returns false to stop. Returns whether it came to their end.
-typedef bool (*OutsideWaitVisitor)(void *context, const lua_State *coroutine, uint64_t key);
+// On any thread, by the rules of outside_frames.h: visits the waiting coroutines, abandoned or not, with their numbers
+// and a key that is the same only for those whose stacks are. The visitor returns false to stop. Returns whether it
+// came to their end.
+typedef bool (*OutsideWaitVisitor)(void *context, const lua_State *coroutine, uint32_t number, uint64_t key);
 bool observe_visit_waiting_from_outside(const Observation *observation, OutsideWaitVisitor visit, void *context);
 
 // A coroutine is new if it was made after the latest call of the first.

@@ -73,6 +73,27 @@ static void count_coroutines(void) {
     lua_close(L);
 }
 
+static TychoStatus record_from_outside(lua_State *L) {
+    WaitRecorder *recorder = wait_recorder_open(profiler_open(L));
+    WaitRecording *recording = recorder != NULL ? wait_recorder_start(recorder, NULL, WAITS_ALL) : NULL;
+    if (recording == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    TychoWaitProfile *profile = wait_recorder_read(recorder, NULL, recording);
+    wait_recorder_stop(recorder, NULL, recording);
+    if (profile == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    REQUIRE(!profile->is_partial || refusals_count() > 0, "the profile is partial");
+    if (!profile->is_partial) check_counts(profile, COROUTINE_COUNT);
+    Tycho_DeleteWaitProfile(profile);
+    return TYCHO_OK;
+}
+
+static void record_blocked_state(void) {
+    lua_State *L = open_with_coroutines();
+    resume_all(L);
+    refusals_begin();
+    REQUIRE_RETRY_WORKS(record_from_outside(L));
+    lua_close(L);
+}
+
 static void run_session(void) {
     lua_State *L = open_with_coroutines();
     capture_stderr();
@@ -91,5 +112,6 @@ static void run_session(void) {
 void try_waits(void) {
     refusals_try_each("waits", REFUSE_MALLOC, record_waits);
     refusals_try_each("counts of coroutines", REFUSE_MALLOC, count_coroutines);
+    refusals_try_each("waits of a blocked state", REFUSE_MALLOC, record_blocked_state);
     refusals_try_each("flags for waits", REFUSE_MALLOC, run_session);
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "profiler/wait/coroutine_count.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 TestSuite(waits, .init = open_state, .fini = close_state);
@@ -133,6 +134,30 @@ Test(waits, closing_ends_a_wait_and_abandoning_cancels_it) {
     }
 }
 
+Test(waits, closing_the_main_thread_ends_its_wait) {
+    run("function body() coroutine.yield() end");
+    start(NULL);
+    lua_getglobal(L, "body");
+    int count;
+    cr_assert_eq(lua_resume(L, NULL, 0, &count), LUA_YIELD);
+    lua_closethread(L, NULL);
+    expect_waits(read_profile(NULL), "body", 1, 0);
+}
+
+Test(waits, a_wait_goes_on_while_the_host_uses_the_thread) {
+    run("function body() coroutine.yield() end setmetatable(_G, {__index = function() end})");
+    start(NULL);
+    lua_State *thread = lua_newthread(L);
+    lua_getglobal(thread, "body");
+    int count;
+    cr_assert_eq(lua_resume(thread, L, 0, &count), LUA_YIELD);
+    cr_assert_eq(luaL_loadstring(thread, "return"), LUA_OK);
+    lua_getglobal(thread, "missing");
+    expect_waits(read_profile(NULL), "body", 1, 1);
+    cr_assert_eq(lua_resume(thread, L, 2, &count), LUA_OK);
+    expect_waits(read_profile(NULL), "body", 1, 0);
+}
+
 Test(waits, finished_only_leaves_out_the_rest) {
     TychoWaitOptions options = {sizeof options, .finished_only = true};
     cr_assert_eq(Tycho_StartWaitProfiling(L, NULL, &options), TYCHO_OK);
@@ -216,6 +241,30 @@ Test(waits, a_count_from_outside_has_every_stack) {
     expect_waits(profile, "live", 1000, 1000);
     expect_waits(profile, "garbage", 1000, 1000);
     cr_expect(!profile->is_partial && profile->summary.site_count == 2);
+    Tycho_DeleteWaitProfile(profile);
+}
+
+Test(waits, another_thread_gets_the_stacks_that_there_was_no_time_to_read) {
+    WaitRecorder *recorder = wait_recorder_open(profiler_open(L));
+    const WaitRecording *recording = wait_recorder_start(recorder, L, WAITS_ALL);
+    run("function live() coroutine.yield() end first = coroutine.wrap(live) first()");
+    wait_recorder_watch(recorder)->sampler.paid_until = INT64_MAX;
+    run("queue = {} for i = 1, 100 do queue[i] = coroutine.wrap(live) queue[i]() end");
+    TychoWaitProfile *profile = wait_recorder_read(recorder, NULL, recording);
+    expect_waits(profile, "live", 101, 101);
+    cr_expect_eq(profile->summary.site_count, 1);
+    Tycho_DeleteWaitProfile(profile);
+}
+
+Test(waits, another_thread_records_a_state_that_is_blocked_all_along) {
+    run(crowd);
+    WaitRecorder *recorder = wait_recorder_open(profiler_open(L));
+    const WaitRecording *recording = wait_recorder_start(recorder, NULL, WAITS_ALL);
+    TychoWaitProfile *profile = wait_recorder_read(recorder, NULL, recording);
+    expect_waits(profile, "live", 1000, 1000);
+    cr_expect(profile->summary.may_include_garbage);
+    int64_t length = profile->summary.end_microseconds - profile->summary.start_microseconds;
+    cr_expect_leq(llabs(sum(profile, "live").waited_nanoseconds / 1000000 - length), 1);
     Tycho_DeleteWaitProfile(profile);
 }
 
