@@ -144,8 +144,10 @@ static void serve_requests(Interrupt *interrupt, lua_State *L) {
     Task task;
     task_begin(&task);
     heap->is_serving = true;
+    profiler_set_paused(heap->session->profiler, true);
     update_signal_recording(heap, L);
     save_requested_snapshot(heap, L);
+    profiler_set_paused(heap->session->profiler, false);
     heap->is_serving = false;
     task_end(&task);
 }
