@@ -39,6 +39,10 @@ static StackId add_entry(Translator *translator, StackId caller, StackEntry entr
     const NamedFrame *named = NULL;
     uint32_t count = machine_names_expand(translator->frames, entry.frame, &named);
     if (count == 0) return extend(translator, caller, entry.frame, entry.line);
+    if (caller != STACK_DROPPED) {
+        StackEntry last = stack_table_get(translator->table, caller);
+        if (machine_names_repeat(translator->frames, last.frame, named[0].frame)) caller = last.caller;
+    }
     for (uint32_t index = 0; index < count; index++)
         caller = extend(translator, caller, named[index].frame, named[index].line);
     return caller;
