@@ -11,6 +11,7 @@
 
 void try_recorders(void);
 void try_heap_kinds(void);
+void try_native_stacks(void);
 void try_outputs(void);
 void try_lua_module(void);
 void try_flags(void);
