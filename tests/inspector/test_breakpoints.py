@@ -124,6 +124,14 @@ class Conditions(DebuggerTest):
         self.assertEqual(len(errors), 5)
         self.assertIn("attempt to index", errors[0]["exceptionDetails"]["exception"]["description"])
 
+    def test_a_logpoint_of_js_debug(self) -> None:
+        debugger = self.debug(LOOP)
+        value = "(() => {\n  try {\n    return n * 2;\n  } catch (e) {\n    return e.stack || String(e);\n  }\n})()"
+        self.set(debugger, "tick", condition=f'console.log("%O %O", {value}, {value}), false\n//# sourceURL=log.cdp')
+        self.set(debugger, "end")
+        debugger.go()
+        self.assertEqual([item["value"] for item in debugger.event("Runtime.consoleAPICalled")["args"]], ["%O %O", 2, 2])
+
     def test_leaving_ends_a_condition_that_does_not(self) -> None:
         debugger = self.debug(LOOP)
         self.set(debugger, "tick", condition="print 'testing' while true do end")
@@ -210,6 +218,13 @@ class Sessions(DebuggerTest):
         self.set(debugger, "inside")
         host.type("dofile 'app.lua' fork_worker 'f [[child]]' f 'parent'")
         self.assertEqual((debugger.wait(), host.read_line()), (2, "child"))
+
+    def test_inspect_wait_keeps_the_breakpoints_that_were_set_meanwhile(self) -> None:
+        self.write("print 'first' -- @first")
+        debugger = self.attach(self.start(TYCHO, "--inspect-wait=0", "app.lua").read_url())
+        self.assertEqual(self.set(debugger, "first")["locations"], [])
+        debugger.call("Runtime.runIfWaitingForDebugger")
+        self.assertEqual((debugger.wait(), debugger.pause["reason"]), (1, "other"))
 
     def test_time_spent_paused_is_charged_to_no_function(self) -> None:
         debugger = self.debug("""local _

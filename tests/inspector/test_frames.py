@@ -91,6 +91,10 @@ class Frames(DebuggerTest):
                           functionDeclaration="function(a, b) { this[a] = b; }",
                           arguments=[{"value": name}, self.as_argument(debugger, "'axe'")])
         self.assertEqual(debugger.in_frame("player.items")["description"], '{"axe", [2.5] = "axe"}')
+        as_js_debug = "function(a) { return this[a] = 4 / 2; \n//# sourceURL=eval-0a1b2c3d.cdp\n }"
+        debugger.call("Runtime.callFunctionOn", objectId=items["objectId"], functionDeclaration=as_js_debug,
+                      arguments=[{"value": "[2.5]"}])
+        self.assertEqual(debugger.in_frame("player.items[2.5]")["description"], "2.0")
         self.assertIn("Lua", debugger.error("Runtime.callFunctionOn", objectId=items["objectId"],
                                             functionDeclaration="function() {}")[1])
         self.assertIn("Could not find", debugger.error(

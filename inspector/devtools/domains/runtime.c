@@ -120,27 +120,61 @@ static void get_properties(Call *call) {
     }
 }
 
+// The front end edits a field with the first of these functions. js-debug puts the user's text into the second.
+#define SETTER "function(a, b) { this[a] = b; }"
+#define TEXT_SETTER_START "function(a) { return this[a] = "
+#define TEXT_SETTER_END "; \n//# sourceURL="
+
+static void push_value_of_text(Call *call, const char *function) {
+    lua_State *L = call->L;
+    const char *text = function + strlen(TEXT_SETTER_START);
+    int count = 0, top = lua_gettop(L);
+    text = lua_pushlstring(L, text, (size_t)(strstr(text, TEXT_SETTER_END) - text));
+    int status = console_input_compile(L, text, &(bool){false});
+    if (status == LUA_OK) status = evaluation_run(call, (EvaluationOptions){.deadline = NEVER}, &count);
+    if (status != LUA_OK) lua_error(L);
+    if (count == 0) lua_pushnil(L);
+    lua_copy(L, count > 0 ? -count : -1, top + 1);
+    lua_settop(L, top + 1);
+}
+
 static void set_property(Call *call) {
     const char *id = call_read_text(call, "objectId", NULL), *name = call_read_text(call, "arguments.0.value", NULL);
+    const char *function = call_read_text(call, "functionDeclaration", NULL);
     if (call->error != ERROR_NONE) return;
-    bool is_scope = scopes_have_id(call->L, id);
-    if (!is_scope && remote_objects_push(call, id) == NULL) call_fail(call, NO_SUCH_OBJECT);
+    bool is_scope = scopes_have_id(call->L, id), has_text = strcmp(function, SETTER) != 0;
+    if (!is_scope && remote_objects_push(call, id) == NULL) {
+        call_fail(call, NO_SUCH_OBJECT);
+        return;
+    }
     int object = lua_gettop(call->L);
-    if (call->error == ERROR_NONE) remote_objects_push_argument(call, "arguments.1");
+    if (has_text) {
+        push_value_of_text(call, function);
+    } else {
+        remote_objects_push_argument(call, "arguments.1");
+    }
     if (call->error != ERROR_NONE) return;
+    json_key(call->result, "result");
+    if (has_text) {
+        remote_objects_write(call, lua_gettop(call->L), "console");
+    } else {
+        json_raw(call->result, "{\"type\":\"undefined\"}");
+    }
     if (is_scope) {
         scopes_set_property(call, id, name);
     } else {
         remote_objects_set_property(call, object, name);
     }
-    json_raw(json_key(call->result, "result"), "{\"type\":\"undefined\"}");
 }
 
-// Of all JavaScript functions, only the one with which the front end edits a field is understood.
+// No other JavaScript function is understood.
 static const Method *find_function(const Request *request) {
     static const Method method = {"callFunctionOn", .with_vm = set_property};
-    Parameter text = request_reader()->find_parameter(request, "functionDeclaration");
-    return text.type == PARAMETER_TEXT && strcmp(text.text, "function(a, b) { this[a] = b; }") == 0 ? &method : NULL;
+    Parameter function = request_reader()->find_parameter(request, "functionDeclaration");
+    if (function.type != PARAMETER_TEXT) return NULL;
+    bool has_text = starts_with(function.text, TEXT_SETTER_START) &&
+                    strstr(function.text + strlen(TEXT_SETTER_START), TEXT_SETTER_END) != NULL;
+    return has_text || strcmp(function.text, SETTER) == 0 ? &method : NULL;
 }
 
 static void release_object(Call *call) {
