@@ -14,6 +14,7 @@ Groups:
   native-accuracy  how well a native CPU profile of a C++ host agrees with the clock; fails if it is too far off
   states    what --cpu-prof costs on one core and on two, with one state and with a thousand
   waits     how well a wait profile agrees with the clock, what it costs, and the pauses of its routes
+  coverage  what --coverage costs the programs, beside a line hook on lua5.4
   snapshot  a heap snapshot of a million objects, against Node's
   holders   tycho-report on snapshots of five million objects
   scrape    the longest pause that a heap scrape causes, for each kind of large heap
@@ -29,6 +30,7 @@ from pathlib import Path
 from typing import Callable
 
 from comparisons import report_gate, report_merge
+from line_counts import report_coverage
 from native import report_native
 from native_stacks import report_native_stacks
 from profilers import report_accuracy, report_overhead, report_scrape, report_snapshot, report_states
@@ -203,6 +205,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "overhead": (report_overhead, []),
     "states": (report_states, []),
     "waits": (report_waits, []),
+    "coverage": (report_coverage, []),
     "snapshot": (report_snapshot, []),
     "holders": (report_holders, []),
     "scrape": (report_scrape, ["scrape-" + kind for kind in SCRAPE_KINDS]),
