@@ -25,6 +25,32 @@ static void run_session(void) {
             "%d files and reports were delivered, and stderr has: %s", delivered, said);
 }
 
+// The file has the counts of an earlier state, and keeps them or gains this one's.
+static void add_coverage(void) {
+    static Text text;
+    FILE *script = fopen("a.lua", "w");
+    fputs("local function f() end\nf()\n", script);
+    fclose(script);
+    const char *said = "";
+    for (int turn = 0; turn < 2; turn++) {
+        lua_State *L = refusals_new_small_state();
+        REQUIRE(luaL_loadfile(L, "a.lua") == LUA_OK, "cannot load");
+        capture_stderr();
+        if (turn == 1) refusals_begin();
+        REQUIRE_RETRY_WORKS(Tycho_ApplyOptions(L, "--coverage"));
+        lua_call(L, 0, 0);
+        lua_close(L);
+        said = release_stderr();
+    }
+    refusals_end();
+    text_read_file(&text, "lcov.info");
+    bool has_complained = strstr(said, "not enough memory") != NULL && refusals_count() > 0;
+    bool is_whole = strstr(text.bytes, "FNDA:2,f\n") != NULL && strstr(text.bytes, "DA:2,2\n") != NULL;
+    REQUIRE(is_whole || (has_complained && strstr(text.bytes, "LH:2\n") != NULL), "stderr has: %s\nThe file has: %s",
+            said, text.bytes);
+    REQUIRE(empty_folder() == 2, "a temporary file is left");
+}
+
 // A process starts this thread once, so no series would meet it.
 static void refuse_the_signal_thread(void) {
     static const char flags[] = "--heapsnapshot-signal=USR2";
@@ -42,4 +68,5 @@ static void refuse_the_signal_thread(void) {
 void try_flags(void) {
     refuse_the_signal_thread();
     refusals_try_each("flags", REFUSE_MALLOC | REFUSE_THREAD, run_session);
+    refusals_try_each("coverage", REFUSE_MALLOC, add_coverage);
 }
