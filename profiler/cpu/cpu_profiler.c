@@ -10,7 +10,7 @@
 
 enum { DEFAULT_INTERVAL_MICROSECONDS = 1000, DEFAULT_MAX_DEPTH = 256 };
 
-// A sample with native frames takes an interrupt and a signal, which cost up to 30 microseconds in a virtual machine.
+// A sample with native frames takes two interrupts and a signal, which can cost 70 microseconds in a virtual machine.
 enum { NATIVE_INTERVAL_MICROSECONDS = 4000, MIN_NATIVE_INTERVAL_MICROSECONDS = 1000 };
 
 static void lock(CpuProfiler *cpu) {

@@ -84,11 +84,13 @@ static void close_user_timer(NativeSampling *native) {
     native->interval_microseconds = 0;
 }
 
-// The period is drawn at random, so that no loop has it by design.
+// The period is drawn at random, so that no loop has it by design. It is a little longer than the interval, since each
+// tick costs two interrupts, and a recording keeps no more than one in each interval.
 static void open_user_timer(NativeSampling *native, CpuClock clock) {
     native->clock = clock;
     uint32_t interval = native->interval_microseconds = shortest_interval_microseconds;
-    uint32_t period = interval - (uint32_t)((uint64_t)clock_now_nanoseconds() * HASH_MULTIPLIER >> 32) % (interval / 8);
+    uint32_t extra = (uint32_t)((uint64_t)clock_now_nanoseconds() * HASH_MULTIPLIER >> 32) % (interval / 8);
+    uint32_t period = extra <= UINT32_MAX - interval ? interval + extra : interval;
     native->is_open = user_timer_start(&native->user_timer, clock, (int64_t)period * 1000);
     if (native->is_open) native->period_microseconds = period;
 }
