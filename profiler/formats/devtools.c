@@ -17,6 +17,11 @@
 // A timeline that is made up has about this many samples at most, and at least one for each node with a cost.
 enum { MOST_MADE_UP_SAMPLES = 100000 };
 
+// DevTools reckons in floating-point milliseconds. Where rounding makes a call seem to end after the next has begun, it
+// puts the one inside the other, and its Bottom-up tab can give a function over 100% of the time. Eighths of a
+// millisecond are exact, so a timeline has only those, unless it is too short or too finely sampled for that.
+enum { EXACT_MICROSECONDS = 125, FEWEST_EXACT_STEPS = 100 };
+
 typedef struct LineTicks {
     int32_t line;
     int64_t ticks;
@@ -202,17 +207,24 @@ static void write_cpu_node(Writer *writer, uint32_t index) {
     json_end_object(json);
 }
 
+static int64_t round_up(int64_t microseconds, int64_t step) {
+    return (microseconds + step - 1) / step * step;
+}
+
 static void write_recorded_timeline(Json *json, const TychoCpuProfile *profile) {
     const TychoCpuSummary *summary = &profile->summary;
-    json_integer(json_key(json, "startTime"), summary->start_microseconds);
-    json_integer(json_key(json, "endTime"), summary->end_microseconds);
+    int64_t step = summary->interval_microseconds >= EXACT_MICROSECONDS ? EXACT_MICROSECONDS : 1;
+    int64_t previous = round_up(summary->start_microseconds, step);
+    json_integer(json_key(json, "startTime"), previous);
+    json_integer(json_key(json, "endTime"), round_up(summary->end_microseconds, step));
     json_begin_array(json_key(json, "samples"));
     for (size_t i = 0; i < summary->sample_count; i++) json_unsigned(json, profile->samples[i].node_id);
     json_end_array(json);
     json_begin_array(json_key(json, "timeDeltas"));
     for (size_t i = 0; i < summary->sample_count; i++) {
-        int64_t before = i == 0 ? summary->start_microseconds : profile->samples[i - 1].microseconds;
-        json_integer(json, profile->samples[i].microseconds - before);
+        int64_t time = round_up(profile->samples[i].microseconds, step);
+        json_integer(json, time - previous);
+        previous = time;
     }
     json_end_array(json);
 }
@@ -220,6 +232,11 @@ static void write_recorded_timeline(Json *json, const TychoCpuProfile *profile) 
 // What is counted and not timed shows as a millisecond each.
 static double to_microseconds(const View *view, int64_t weight) {
     return view_kinds[view->kind].unit == UNIT_NANOSECONDS ? (double)weight / 1000 : (double)weight * 1000;
+}
+
+static double round_made_up_time(const View *view, double microseconds) {
+    bool is_long = to_microseconds(view, view->nodes[0].total) >= FEWEST_EXACT_STEPS * EXACT_MICROSECONDS;
+    return is_long ? EXACT_MICROSECONDS * round(microseconds / EXACT_MICROSECONDS) : round(microseconds);
 }
 
 // Gives each node one stretch of time, in the order of the tree, so that the timeline reads as a flame graph. A sample
@@ -235,8 +252,8 @@ static void write_made_up_samples(const Writer *writer, bool writes_times) {
         if (weight == 0) continue;
         int64_t count = llround(fmax(1, (double)count_node_ticks(writer, walk.node) * share));
         for (int64_t i = 0; i < count; i++) {
-            double time =
-                round(to_microseconds(view, weight_before) + to_microseconds(view, weight) * (double)i / (double)count);
+            double into = to_microseconds(view, weight) * (double)i / (double)count;
+            double time = round_made_up_time(view, to_microseconds(view, weight_before) + into);
             json_decimal(writer->json, writes_times ? fmax(0, time - previous) : walk.node + 1.0, 0);
             previous = time;
         }
@@ -248,7 +265,7 @@ static void write_made_up_samples(const Writer *writer, bool writes_times) {
 static void write_made_up_timeline(const Writer *writer) {
     // DevTools takes a start of 0 for none.
     enum { START_MICROSECONDS = 1000000 };
-    double length = to_microseconds(writer->view, writer->view->nodes[0].total);
+    double length = round_made_up_time(writer->view, to_microseconds(writer->view, writer->view->nodes[0].total));
     json_integer(json_key(writer->json, "startTime"), START_MICROSECONDS);
     json_decimal(json_key(writer->json, "endTime"), START_MICROSECONDS + length, 0);
     write_made_up_samples(writer, false);

@@ -370,6 +370,13 @@ Test(views, waits_are_weighed_by_time_and_not_by_number) {
     cr_expect(pprof_has(NULL, "contentions") && pprof_has(NULL, "delay"));
 }
 
+Test(views, a_made_up_timeline_is_in_eighths_of_a_millisecond) {
+    add_cost("a", (ViewCost){.values = {3, 20000000, 20000000}});
+    read_view(VIEW_CPU);
+    format_write(&sink, &view, FORMAT_DEVTOOLS);
+    EXPECT_WRITTEN("\"endTime\":1020000,\"samples\":[2,2,2],\"timeDeltas\":[0,6625,6750]");
+}
+
 Test(views, a_made_up_timeline_is_bounded) {
     add_ticks("a", 1000000000);
     add_ticks("b", 1);
