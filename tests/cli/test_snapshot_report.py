@@ -94,6 +94,32 @@ class Holders(SnapshotTest):
         self.assertEqual([row for row in find_holders(rows) if re.match("queue|nest", row)],
                          ["queue.head.next(…)  1998 × {next, value}", "nest[1][1][1]"])
 
+    def test_a_list_that_is_linked_both_ways_is_one_holder_and_so_is_a_tree(self) -> None:
+        self.run_script("""
+            local function link(list, count)
+                for i = 1, count do
+                    local node = {prev = list.tail, text = text(i) .. count}
+                    if list.tail then list.tail.next = node else list.head = node end
+                    list.tail = node
+                end
+                return list
+            end
+            local function grow(depth)
+                return depth > 0 and {left = grow(depth - 1), right = grow(depth - 1), text = text(depth)}
+            end
+            jobs, tree = link({}, 1000), grow(9)
+            queues = {}
+            for i = 1, 300 do queues.low = {next = queues.low, text = text(i)} end
+            for i = 1, 200 do queues.high = {next = queues.high, text = text(i)} end
+            snapshot 'old' link(jobs, 500) snapshot()""")
+        output = self.report("old.heapsnapshot").output
+        self.assertEqual([row.split()[0] for row in find_holders(read_section(output, "Largest holders"))[:4]],
+                         ["jobs", "tree", "queues.low.next(…)", "queues.high.next(…)"])
+        self.assertRegex(output, r"% +(1\.\d MiB) +\1  jobs\n")
+        self.assertNotRegex(output, "such as (jobs|tree)")
+        grew, shrank = self.compare()
+        self.assertEqual((find_holders(grew), shrank), (["jobs"], []))
+
     def test_memory_with_two_holders_counts_once_and_is_retained_by_neither(self) -> None:
         self.run_script("""
             by_id, by_name = {}, {}
@@ -202,6 +228,19 @@ class Files(SnapshotTest):
         self.assertRegex(output, r"2\.0 KiB +10\.0 KiB +1  Key\n")
         self.assertRegex(output, r"1\.0 KiB +1\.0 KiB +1  WeakMap\n")
         self.assertRegex(output, r"512 B +512 B  \(unreachable\)\n")
+
+    def test_its_keys_may_come_in_any_order(self) -> None:
+        snapshot = create_v8_snapshot()
+        reports = set()
+        for keys in (list(snapshot), sorted(snapshot), sorted(snapshot, reverse=True), ["nodes", *snapshot]):
+            self.write("saved.json", json.dumps({key: snapshot[key] for key in keys}, indent=1))
+            reports.add(self.report("saved.json").output)
+        self.assertEqual(len(reports), 1)
+        self.assertIn("WeakMap", reports.pop())
+        for numbers, cause in ((snapshot["edges"][:-1], "fewer edges"), ([], "fewer edges"),
+                               ([*snapshot["edges"], 1], "more edges")):
+            self.write("saved.json", json.dumps(snapshot | {"edges": numbers}, sort_keys=True))
+            self.assertIn(cause, self.report("saved.json").errors)
 
     def test_a_type_from_a_newer_engine_is_counted_with_a_warning(self) -> None:
         self.write("v8.heapsnapshot", json.dumps(create_v8_snapshot()).replace("regexp", "novel"))

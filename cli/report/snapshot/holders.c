@@ -101,6 +101,59 @@ static void add_holder(HolderSearch *search, Holder holder, const Division *divi
     grown[holders->count++] = holder;
 }
 
+// ---- Branches ----
+
+// How many steps below `place` the holder's run of repeated steps starts, or 0 if it is no such run, or further down.
+static int measure_branch(const HolderSearch *search, const Place *place, const Holder *holder) {
+    Side side = place_larger_side(&holder->place);
+    const PathTree *tree = search->holders->finder.trees[side];
+    uint32_t member = holder->place.sides[side].largest, start = place->sides[side].largest;
+    if (place_is_one_object(&holder->place) || !(tree->flags[member] & PATH_IS_RECURSIVE)) return 0;
+    return tree->parents[member] == start ? 1 : tree->parents[tree->parents[member]] == start ? 2 : 0;
+}
+
+// Whether it runs into another branch of `place`, as `list.head.next(…)` does into `list.tail.prev(…)`.
+static bool meets_other_branch(const HolderSearch *search, const Place *place, const Holder *holder) {
+    Side side = place_larger_side(&holder->place);
+    const PathTree *tree = search->holders->finder.trees[side];
+    const Members *members = &holder->place.sides[side];
+    for (const uint32_t *member = members->objects; member < members->objects + members->count; member++) {
+        const Reference *end = references_end(tree->graph, *member);
+        for (const Reference *at = references_begin(tree->graph, *member); at < end; at++) {
+            uint32_t parent = tree->parents[at->target];
+            if (at->kind != REFERENCE_WEAK && (tree->flags[at->target] & PATH_IS_RECURSIVE) &&
+                tree->group_of[at->target] == tree->group_of[*member] && parent != tree->parents[*member] &&
+                tree->parents[parent] == place->sides[side].largest) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+// Takes back those holders from `first` on that are branches of one structure, and makes them parts of `whole`.
+static void join_branches(HolderSearch *search, Holder *whole, uint32_t first, Taken *taken) {
+    Holders *holders = search->holders;
+    uint32_t near_count = 0, kept = first;
+    for (uint32_t index = first; index < holders->count; index++) {
+        near_count += measure_branch(search, &whole->place, &holders->holders[index]) == 1;
+    }
+    for (uint32_t index = first; index < holders->count; index++) {
+        const Holder *holder = &holders->holders[index];
+        int steps = measure_branch(search, &whole->place, holder);
+        if ((steps == 1 && near_count > 1) || (steps == 2 && meets_other_branch(search, &whole->place, holder))) {
+            add_part(whole, &holder->place);
+            for (Side side = 0; side < SIDE_COUNT; side++) taken->bytes[side] -= holder->bytes[side];
+        } else {
+            holders->holders[kept++] = *holder;
+        }
+    }
+    holders->count = kept;
+    qsort(whole->parts, whole->part_count, sizeof(Place), compare_places_by_growth);
+}
+
+// ---- The search ----
+
 // Returns how much of the place has gone to holders. A place that has not changed may still have some: one that grew,
 // and one that shrank.
 static Taken search_place(HolderSearch *search, const Place *place, bool is_root) {
@@ -113,7 +166,9 @@ static Taken search_place(HolderSearch *search, const Place *place, bool is_root
         Taken below = search_place(search, &division.places[index], false);
         for (Side side = 0; side < SIDE_COUNT; side++) taken.bytes[side] += below.bytes[side];
     }
-    Holder holder = {.place = *place, .has_holders_below = search->holders->count > first_below};
+    Holder holder = {.place = *place};
+    if (!is_root) join_branches(search, &holder, first_below, &taken);
+    holder.has_holders_below = search->holders->count > first_below;
     for (Side side = 0; side < SIDE_COUNT; side++) holder.bytes[side] = place->sides[side].bytes - taken.bytes[side];
     if (!is_root && llabs(holder_growth(&holder)) >= search->least_bytes) {
         add_holder(search, holder, &division);

@@ -2,7 +2,8 @@
 //
 // The search goes down from the root for as long as a path leads to one object. Whatever is large enough there becomes
 // a holder, and is left out of those above it. So a table with many entries is one holder, the tables that merely lead
-// to it are none, and no byte is counted twice.
+// to it are none, and no byte is counted twice. The branches of a tree, or the ends of a list that is linked both ways,
+// are one holder: the object that they start from.
 //
 // Thread: one at a time.
 #ifndef TYCHO_CLI_REPORT_SNAPSHOT_HOLDERS_H
