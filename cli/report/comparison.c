@@ -44,10 +44,11 @@ static void add_pair(Judge *judge, uint32_t old_index, uint32_t new_index) {
     static const FunctionSums none;
     Comparison *comparison = judge->comparison;
     const ProfileSet *before = comparison->before, *after = comparison->after;
-    Pair pair = {.frame = new_index != NO_FUNCTION ? after->view.functions[new_index].frame
-                                                   : before->view.functions[old_index].frame,
-                 .old = old_index != NO_FUNCTION ? profile_set_function_sums(before, old_index) : &none,
-                 .new = new_index != NO_FUNCTION ? profile_set_function_sums(after, new_index) : &none};
+    Pair pair = {
+        .frame =
+            new_index != NO_FUNCTION ? after->view.functions[new_index].frame : before->view.functions[old_index].frame,
+        .old = old_index != NO_FUNCTION ? profile_set_function_sums(before, old_index, comparison->timing) : &none,
+        .new = new_index != NO_FUNCTION ? profile_set_function_sums(after, new_index, comparison->timing) : &none};
     pair.own = add_means(comparison, &pair.old->own, &pair.new->own);
     if (pair.own > 0) pair.own_change = 2 - 4 * pair.old->own.values / before->run_count / pair.own;
     judge->own_sum += pair.own;
@@ -92,20 +93,30 @@ static double find_typical_change(Pair *pairs, size_t count) {
 static Change judge_cost(const Judge *judge, const CostSums *old, const CostSums *new, CostScope scope, double chance,
                          double whole) {
     const Comparison *comparison = judge->comparison;
-    NoiseSide before = {*old, comparison->before->total, comparison->before->run_count};
-    NoiseSide after = {*new, comparison->after->total, comparison->after->run_count};
+    NoiseSide before = {*old, comparison->before->totals[comparison->timing], comparison->before->run_count};
+    NoiseSide after = {*new, comparison->after->totals[comparison->timing], comparison->after->run_count};
     if (whole > 0) chance *= add_means(comparison, old, new) / whole;
     return noise_judge(&before, &after, scope, judge->setting, chance);
 }
 
+// Each run decides for itself which functions are helpers. That may move a wait to its caller, but changes no total.
+static void discount_moved_waits(FunctionChange *function) {
+    double own = change_difference(&function->own);
+    if (2 * change_difference(&function->with_callees) * own >= own * own) return;
+    function->own.is_real = false;
+    function->own.net = 0;
+}
+
 static double measure_crowding(const ProfileSet *set) {
-    return set->runnable / fmax(1, set->runnable + set->total.values);
+    return set->runnable / fmax(1, set->runnable + set->totals[WITHOUT_RUNNABLE].values);
 }
 
 bool comparison_make(Comparison *comparison, const ProfileSet *before, const ProfileSet *after) {
     size_t room = (size_t)before->view.function_count + after->view.function_count;
+    Timing timing = before->lacks_cpu_time || after->lacks_cpu_time ? WITH_RUNNABLE : WITHOUT_RUNNABLE;
     *comparison = (Comparison){.before = before,
                                .after = after,
+                               .timing = timing,
                                .crowding = fmax(measure_crowding(before), measure_crowding(after)),
                                .partners = function_match(&before->view, &after->view),
                                .functions = calloc(room, sizeof *comparison->functions)};
@@ -116,7 +127,8 @@ bool comparison_make(Comparison *comparison, const ProfileSet *before, const Pro
         judge.setting =
             (NoiseSetting){before->is_time || after->is_time,
                            find_typical_change(judge.pairs, comparison->function_count), comparison->crowding};
-        comparison->total = judge_cost(&judge, &before->total, &after->total, COST_TOTAL, chance_for_total, 0);
+        comparison->total =
+            judge_cost(&judge, &before->totals[timing], &after->totals[timing], COST_TOTAL, chance_for_total, 0);
         for (size_t i = 0; i < comparison->function_count; i++) {
             const FunctionSums *old = judge.pairs[i].old, *new = judge.pairs[i].new;
             comparison->functions[i] = (FunctionChange){
@@ -124,6 +136,7 @@ bool comparison_make(Comparison *comparison, const ProfileSet *before, const Pro
                 judge_cost(&judge, &old->own, &new->own, COST_OWN, chance_for_own_costs, judge.own_sum),
                 judge_cost(&judge, &old->with_callees, &new->with_callees, COST_WITH_CALLEES, chance_for_callees,
                            judge.callees_sum)};
+            if (run_costs_are_waits(&after->view)) discount_moved_waits(&comparison->functions[i]);
         }
     }
     free(judge.pairs);
@@ -152,7 +165,7 @@ Breach comparison_check_gate(const Comparison *comparison, double percent) {
     for (size_t i = 0; i < comparison->function_count; i++) {
         const FunctionChange *function = &comparison->functions[i];
         if (is_past_gate(comparison, function, &function->own, share) &&
-            (own.change == NULL || function->own.net > own.change->net)) {
+            (own.change == NULL || change_difference(&function->own) > change_difference(own.change))) {
             own = (Breach){&function->own, function->frame, COST_OWN};
         }
         // Every caller has grown too, so the smallest is nearest to the cause.

@@ -17,7 +17,8 @@ typedef struct Comparison {
     const ProfileSet *before;
     const ProfileSet *after;
     uint32_t *partners; // as function_match gives them
-    double crowding;    // as in NoiseSetting
+    Timing timing;
+    double crowding; // as in NoiseSetting
     Change total;
     FunctionChange *functions;
     size_t function_count;
@@ -26,6 +27,10 @@ typedef struct Comparison {
 // The sets are finished, and of one kind. Returns false if there is no memory. Either way, call comparison_release.
 bool comparison_make(Comparison *comparison, const ProfileSet *before, const ProfileSet *after);
 void comparison_release(Comparison *comparison);
+
+static inline double change_difference(const Change *change) {
+    return change->after - change->before;
+}
 
 // The growth that fails a gate, or none.
 typedef struct Breach {

@@ -29,10 +29,6 @@ typedef struct Writer {
     Row *rows;
 } Writer;
 
-static double difference(const Change *change) {
-    return change->after - change->before;
-}
-
 static Quantity format_cost(const Comparison *comparison, double cost) {
     return view_format_weight(&comparison->after->view, llround(cost));
 }
@@ -44,16 +40,16 @@ static Quantity with_sign(double number, Quantity magnitude) {
 }
 
 static Quantity format_difference(const Comparison *comparison, const Change *change) {
-    return with_sign(difference(change), format_cost(comparison, fabs(difference(change))));
+    return with_sign(change_difference(change), format_cost(comparison, fabs(change_difference(change))));
 }
 
 static Quantity format_percent(const Change *change) {
     if (change->before == 0 && change->after > 0) return (Quantity){"from 0"};
-    return with_sign(difference(change), text_percent(fabs(difference(change)), change->before));
+    return with_sign(change_difference(change), text_percent(fabs(change_difference(change)), change->before));
 }
 
 static const char *choose_color(const Colors *colors, const Change *change) {
-    return !change->is_real ? colors->faint : difference(change) > 0 ? colors->grown : colors->shrunk;
+    return !change->is_real ? colors->faint : change_difference(change) > 0 ? colors->grown : colors->shrunk;
 }
 
 static const char *name_measure(ViewKind kind) {
@@ -88,10 +84,11 @@ static void write_totals(const Writer *writer) {
         sink_text(sink, "One run of each cannot tell a slower program from a slower machine, unless only a part of it "
                         "changed.\nA folder of runs for each side can.\n");
     }
-    if (comparison->crowding > noteworthy_crowding) {
-        sink_format(sink,
-                    "The machine was busy: a side spent %s of its time waiting for a processor, which adds noise.\n",
-                    text_percent(comparison->crowding, 1).text);
+    if (comparison->crowding <= noteworthy_crowding) return;
+    sink_format(sink, "The machine was busy: a side spent %s of its time waiting for a processor, which adds noise.\n",
+                text_percent(comparison->crowding, 1).text);
+    if (comparison->timing == WITH_RUNNABLE) {
+        sink_text(sink, "That time counts on both sides, since one of the files does not tell it from CPU time.\n");
     }
 }
 
@@ -100,7 +97,7 @@ static int compare_largest_first(const void *left, const void *right) {
     if (a->change->is_real != b->change->is_real) return a->change->is_real ? -1 : 1;
     // What the machine explains counts last.
     double sizes[2][2] = {{fabs(a->change->net), fabs(b->change->net)},
-                          {fabs(difference(a->change)), fabs(difference(b->change))}};
+                          {fabs(change_difference(a->change)), fabs(change_difference(b->change))}};
     for (size_t i = a->change->is_real; i < 2; i++) {
         if (sizes[i][0] != sizes[i][1]) return sizes[i][0] > sizes[i][1] ? -1 : 1;
     }
@@ -128,9 +125,9 @@ static void write_row(const Writer *writer, const Row *row, size_t name_width) {
 
 // With callees it lists only real changes that the function's own cost does not account for.
 static bool belongs(const FunctionChange *function, CostScope scope, double sign) {
-    if (scope == COST_OWN) return sign * difference(&function->own) >= 0.5;
-    double own = function->own.is_real ? fabs(difference(&function->own)) : 0;
-    return function->with_callees.is_real && sign * difference(&function->with_callees) > 1.25 * own;
+    if (scope == COST_OWN) return sign * change_difference(&function->own) >= 0.5;
+    double own = function->own.is_real ? fabs(change_difference(&function->own)) : 0;
+    return function->with_callees.is_real && sign * change_difference(&function->with_callees) > 1.25 * own;
 }
 
 // Returns how many functions belong in it.
@@ -189,7 +186,7 @@ void comparison_write_gate(Sink *sink, const Comparison *comparison, Breach brea
         sink_text(sink, "the total");
     }
     if (breach.scope == COST_WITH_CALLEES) sink_text(sink, ", with the functions that it calls,");
-    double growth = difference(breach.change);
+    double growth = change_difference(breach.change);
     if (breach.change->before > 0) {
         sink_format(sink, " grew by %s", text_percent(growth, breach.change->before).text);
     } else {

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { FIT_NONE, FIT_PART_OF_NAME, FIT_LAST_NAME, FIT_EXACT } Fit;
+typedef enum { FIT_NONE, FIT_PART_OF_NAME, FIT_INNER_LINE, FIT_LAST_NAME, FIT_EXACT } Fit;
 
 static bool ends_with(const char *text, const char *end, size_t end_length, const char *separators) {
     size_t length = strlen(text);
@@ -17,9 +17,9 @@ static bool ends_with(const char *text, const char *end, size_t end_length, cons
     return end_length == length || strchr(separators, text[length - end_length - 1]) != NULL;
 }
 
-// Whether `place` is the end of the frame's path, with or without its line.
-static bool is_at(const TychoFrame *frame, const char *place) {
-    Quantity line = source_location_format_line(frame, 0);
+// Whether `place` is the end of the frame's path, with or without a line: `inner_line`, or for 0 its first.
+static bool is_at(const TychoFrame *frame, int32_t inner_line, const char *place) {
+    Quantity line = source_location_format_line(frame, inner_line);
     size_t length = strlen(place), line_length = strlen(line.text);
     if (length > line_length && strcmp(place + length - line_length, line.text) == 0) length -= line_length;
     return length > 0 && ends_with(frame->url, place, length, "/");
@@ -29,9 +29,9 @@ static Fit measure_fit(const TychoFrame *frame, const char *wanted) {
     size_t name_length = strlen(frame->name);
     if (strncmp(wanted, frame->name, name_length) == 0) {
         const char *rest = wanted + name_length;
-        if (rest[0] == '\0' || (rest[0] == ' ' && is_at(frame, rest + strspn(rest, " ")))) return FIT_EXACT;
+        if (rest[0] == '\0' || (rest[0] == ' ' && is_at(frame, 0, rest + strspn(rest, " ")))) return FIT_EXACT;
     }
-    if (ends_with(frame->name, wanted, strlen(wanted), ".:") || is_at(frame, wanted)) return FIT_LAST_NAME;
+    if (ends_with(frame->name, wanted, strlen(wanted), ".:") || is_at(frame, 0, wanted)) return FIT_LAST_NAME;
     return strstr(frame->name, wanted) != NULL ? FIT_PART_OF_NAME : FIT_NONE;
 }
 
@@ -48,6 +48,22 @@ static int compare_best_first(const void *left, const void *right) {
     return a->function < b->function ? -1 : 1;
 }
 
+// The tables of lines and of stacks name lines inside functions, so a user may well give one of those.
+static void fit_inner_lines(const View *view, const char *wanted, Found *found) {
+    const char *colon = strrchr(wanted, ':');
+    long line = colon != NULL ? strtol(colon + 1, NULL, 10) : 0;
+    for (const ViewCost *cost = view->costs; line > 0 && cost < view->costs + view->cost_count; cost++) {
+        ViewPlace place = view_place_of_cost(cost);
+        do {
+            Found *function = &found[view->nodes[place.node].function];
+            if (place.line == line && function->fit < FIT_INNER_LINE && function->total > 0 &&
+                is_at(view_frame(view, place.node), place.line, wanted)) {
+                function->fit = FIT_INNER_LINE;
+            }
+        } while (view_move_to_caller(view, &place));
+    }
+}
+
 bool details_write_function(Sink *sink, const View *view, const char *wanted, size_t rows, Failure *failure) {
     Found *found = calloc(view->function_count, sizeof *found);
     if (found == NULL) return failure_set_no_memory(failure);
@@ -55,10 +71,11 @@ bool details_write_function(Sink *sink, const View *view, const char *wanted, si
         const ViewFunction *function = &view->functions[i];
         found[i] = (Found){function->total > 0 ? measure_fit(function->frame, wanted) : FIT_NONE, function->total, i};
     }
+    fit_inner_lines(view, wanted, found);
     qsort(found, view->function_count, sizeof *found, compare_best_first);
     Found best = found[0];
     size_t count = 0;
-    for (; best.fit >= FIT_LAST_NAME && count < view->function_count && found[count].fit == best.fit; count++) {
+    for (; best.fit >= FIT_INNER_LINE && count < view->function_count && found[count].fit == best.fit; count++) {
         if (count < rows) callers_write(sink, view, found[count].function, rows);
     }
     if (count > rows)

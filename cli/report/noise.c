@@ -20,6 +20,9 @@ static const double crowded_machine_drift = 0.1;
 static const double crowded_function_drift = 0.3;
 static const double most_crowded_drift = 0.025; // the latter's limit, as a share of the total
 
+// Neither the machine nor the spread of the runs explains a cost that is this many times as large in every run.
+static const double overwhelming_ratio = 3;
+
 // The spread of a few runs is a poor guess, so sampling theory counts for as much as this many more degrees of freedom.
 static const double theory_freedom = 4;
 
@@ -32,7 +35,10 @@ typedef struct Covariance {
 
 void noise_add_run(CostSums *sums, Measure cost, const RunWhole *whole) {
     double per_clock = whole->clock_variance > 0 ? 1 / whole->clock_variance : 0;
+    sums->least = sums->added_count++ == 0 ? cost.value : fmin(sums->least, cost.value);
+    sums->most = fmax(sums->most, cost.value);
     sums->values += cost.value;
+    sums->independent_variances += cost.variance;
     sums->squares += cost.value * cost.value;
     sums->products += cost.value * whole->total.value;
     sums->sampling_variances += cost.variance * (1 - cost.variance * per_clock);
@@ -143,10 +149,22 @@ static Covariance estimate_drift(const Model *model, CostScope scope, double cro
     double machine = scope == COST_TOTAL
                          ? hypot(estimate_machine_for_total(model, cost), crowding * crowded_machine_drift)
                          : estimate_machine(model, scope, rest, rest_change);
+    // A machine's other work changes from run to run, so this part does average out.
     double crowded = crowding * fmin(crowded_function_drift * cost, most_crowded_drift * (cost + rest));
+    crowded *= sqrt(model->of_means / 2);
     double own = hypot(function_drift * cost, crowded), others = function_drift * rest;
     return mix(machine * machine, (Covariance){cost * cost, cost * rest, rest * rest}, 1,
                (Covariance){own * own, 0, others * others});
+}
+
+// The model adds its errors, where the large ones multiply: the spread of a side that is 40 times as large dwarfs the
+// other side. So this compares the smallest run of one side with the largest of the other, and allows for sampling.
+static bool is_overwhelming(const NoiseSide *small, const NoiseSide *large, double quantile) {
+    if (large->cost.added_count < large->run_count || large->cost.least == 0) return false;
+    double sample = fmax(large->cost.independent_variances / large->cost.values,
+                         small->cost.values > 0 ? small->cost.independent_variances / small->cost.values : 0);
+    double limit = overwhelming_ratio * (small->cost.most + sample);
+    return large->cost.least - limit > quantile * sqrt(sample * (large->cost.least + overwhelming_ratio * limit));
 }
 
 Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope scope, NoiseSetting setting,
@@ -173,5 +191,6 @@ Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope sc
     // out by itself too, or where the machine's spread hides that, from most other functions.
     change.is_real = change.net * raw > 0 && fabs(change.net) > change.noise && stands_out;
     change.net = change.net * raw <= 0 ? 0 : fabs(change.net) < fabs(raw) ? change.net : raw;
-    return change;
+    if (!is_overwhelming(raw > 0 ? before : after, raw > 0 ? after : before, model.quantile)) return change;
+    return (Change){change.before, change.after, raw, change.is_real ? change.noise : 0, true};
 }

@@ -28,7 +28,11 @@ typedef struct CostSums {
     double squares;
     double products; // with the run's total
     double sampling_variances;
-    double sampling_covariances; // with the run's total
+    double sampling_covariances;  // with the run's total
+    double independent_variances; // as in Measure
+    double least;                 // of the runs that were added
+    double most;
+    uint32_t added_count;
 } CostSums;
 
 void noise_add_run(CostSums *sums, Measure cost, const RunWhole *whole);
@@ -45,7 +49,7 @@ typedef struct Change {
     double before; // means of the runs
     double after;
     double net;   // after - before, less what the machine's speed explains; never more than that, nor of the other sign
-    double noise; // how far `net` could be from 0 by chance
+    double noise; // how far `net` could be from 0 by chance; 0 for a change that is too large to need that
     bool is_real;
 } Change;
 

@@ -10,7 +10,7 @@
 
 // It has what tells the function from others in the sum, as the first file to name it gave that.
 typedef struct SetFunction {
-    FunctionSums sums;
+    FunctionSums sums[TIMING_COUNT];
     TychoFrameKind kind;
     int32_t column;
     const char *qualifier;
@@ -72,20 +72,27 @@ static SetFunction *find_function(ProfileSet *set, TychoFrame *frame, uint32_t f
 // Adds the profile's stacks with their frames rewritten, which are kept in `frames` meanwhile.
 static bool add_stacks(ProfileSet *set, SavedProfile *profile, TychoFrame *frames) {
     View *view = &profile->view;
-    RunWhole whole;
-    FunctionCost *costs = run_costs_measure(profile, &whole);
+    RunWhole wholes[TIMING_COUNT];
+    FunctionCost *costs[TIMING_COUNT];
+    bool has_memory = true;
+    for (Timing timing = 0; timing < TIMING_COUNT; timing++) {
+        costs[timing] = run_costs_measure(profile, timing, &wholes[timing]);
+        has_memory = has_memory && costs[timing] != NULL;
+        noise_add_run(&set->totals[timing], wholes[timing].total, &wholes[timing]);
+    }
+    set->runnable += wholes[WITHOUT_RUNNABLE].runnable;
     uint32_t *files = source_files_match_view(&set->files, view, set->matching), added = 0;
-    for (; costs != NULL && files != NULL && added < view->function_count; added++) {
+    for (; has_memory && files != NULL && added < view->function_count; added++) {
         frames[added] = *view->functions[added].frame;
         view->functions[added].frame = &frames[added];
         SetFunction *function = find_function(set, &frames[added], files[added]);
         if (function == NULL) break;
-        noise_add_run(&function->sums.own, costs[added].own, &whole);
-        noise_add_run(&function->sums.with_callees, costs[added].with_callees, &whole);
+        for (Timing timing = 0; timing < TIMING_COUNT; timing++) {
+            noise_add_run(&function->sums[timing].own, costs[timing][added].own, &wholes[timing]);
+            noise_add_run(&function->sums[timing].with_callees, costs[timing][added].with_callees, &wholes[timing]);
+        }
     }
-    noise_add_run(&set->total, whole.total, &whole);
-    set->runnable += whole.runnable;
-    free(costs);
+    for (Timing timing = 0; timing < TIMING_COUNT; timing++) free(costs[timing]);
     free(files);
     return added == view->function_count && view_sum_add(set->sum, view);
 }
@@ -108,6 +115,7 @@ static void add_description(ProfileSet *set, const SavedProfile *profile) {
     }
     if (profile->sample_weight > set->sample_weight) set->sample_weight = profile->sample_weight;
     set->is_time = set->is_time || run_costs_are_time(profile);
+    set->lacks_cpu_time = set->lacks_cpu_time || profile->lacks_cpu_time;
     if (set->doubt == NULL) set->doubt = profile->doubt;
     view->state = set->run_count == 1 ? added->state : (StateTitle){0};
 }
@@ -141,8 +149,8 @@ void profile_set_release(ProfileSet *set) {
     address_map_clear(&set->function_ids);
 }
 
-const FunctionSums *profile_set_function_sums(const ProfileSet *set, uint32_t function) {
+const FunctionSums *profile_set_function_sums(const ProfileSet *set, uint32_t function, Timing timing) {
     static const FunctionSums none;
     uint32_t id = set->view.functions[function].frame->id;
-    return id < set->function_count ? &set->functions[id].sums : &none;
+    return id < set->function_count ? &set->functions[id].sums[timing] : &none;
 }

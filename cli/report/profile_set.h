@@ -20,7 +20,8 @@ typedef struct ProfileSet {
     uint32_t run_count;
     bool is_time;
     int64_t sample_weight; // the largest of its runs'
-    CostSums total;
+    bool lacks_cpu_time;   // one of its runs does
+    CostSums totals[TIMING_COUNT];
     double runnable; // as in RunWhole, of all its runs
 
     ViewSum *sum;
@@ -46,6 +47,6 @@ bool profile_set_finish(ProfileSet *set, Failure *failure);
 void profile_set_release(ProfileSet *set);
 
 // By the index of a function in the finished view.
-const FunctionSums *profile_set_function_sums(const ProfileSet *set, uint32_t function);
+const FunctionSums *profile_set_function_sums(const ProfileSet *set, uint32_t function, Timing timing);
 
 #endif

@@ -180,7 +180,8 @@ static bool write_comparison(Report *report) {
                              .functions = comparison.partners,
                              .scale = 1.0 / before->run_count,
                              .newer_scale = 1.0 / after->run_count,
-                             .sample_weight = fmax((double)before->sample_weight, (double)after->sample_weight)};
+                             .sample_weight = fmax((double)before->sample_weight, (double)after->sample_weight),
+                             .counts_runnable = comparison.timing == WITH_RUNNABLE};
         is_written = save_flame_graph(report, &after->view, &baseline);
     }
     comparison_release(&comparison);

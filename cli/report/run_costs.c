@@ -1,6 +1,7 @@
 // See run_costs.h.
 #include "cli/report/run_costs.h"
 
+#include "profiler/formats/wait_formats.h"
 #include "profiler/output/source_location.h"
 
 #include <math.h>
@@ -39,8 +40,12 @@ static void add(Measure *sum, Measure added) {
     sum->variance += added.variance;
 }
 
-static void add_own_costs(const SavedProfile *profile, NodeCost *nodes, FunctionCost *functions, RunWhole *whole) {
+// Returns false if there is no memory.
+static bool add_own_costs(const SavedProfile *profile, Timing timing, NodeCost *nodes, FunctionCost *functions,
+                          RunWhole *whole) {
     const View *view = &profile->view;
+    bool *are_helpers = run_costs_are_waits(view) ? wait_helpers_find(view) : NULL;
+    if (run_costs_are_waits(view) && are_helpers == NULL) return false;
     for (uint32_t node = 1; node < view->node_count; node++) {
         const TychoFrame *frame = view_frame(view, node);
         if (frame->kind == TYCHO_FRAME_LUA) nodes[node].lua_caller = node;
@@ -49,21 +54,27 @@ static void add_own_costs(const SavedProfile *profile, NodeCost *nodes, Function
     for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
         double sample = weigh_sample(profile, cost), value = (double)view_weight(view, cost);
         if (has_clock(profile)) whole->clock_variance += value * sample;
-        if (saved_profile_is_idle(view_frame(view, cost->node))) continue;
+        if (view_frame_is_idle(view_frame(view, cost->node))) continue;
         double runnable = view->kind == VIEW_CPU ? fmax(0, value - (double)cost->values[VALUE_CPU_NANOSECONDS]) : 0;
         whole->runnable += runnable;
-        value -= runnable;
+        if (timing == WITHOUT_RUNNABLE) value -= runnable;
         Measure measure = {value, value * sample};
-        uint32_t caller = nodes[cost->node].lua_caller;
+        uint32_t owner = are_helpers != NULL ? wait_helpers_skip(view, are_helpers, cost->node) : cost->node;
+        uint32_t caller = nodes[owner].lua_caller;
         add(&nodes[cost->node].total, measure);
-        add(&functions[view->nodes[cost->node].function].own, measure);
-        if (caller != 0 && caller != cost->node) add(&functions[view->nodes[caller].function].own, measure);
+        add(&functions[view->nodes[owner].function].own, measure);
+        if (caller != 0 && caller != owner) add(&functions[view->nodes[caller].function].own, measure);
     }
+    free(are_helpers);
+    return true;
 }
 
 // `active` is zeroed, and counts how often each function is on the present path, so that recursion counts once.
 static void add_callees(const View *view, NodeCost *nodes, FunctionCost *functions, uint32_t *active) {
-    for (uint32_t node = view->node_count; node-- > 1;) add(&nodes[view->nodes[node].parent].total, nodes[node].total);
+    for (uint32_t node = view->node_count; node-- > 1;) {
+        uint32_t caller = view_frame_is_collector(view_frame(view, node)) ? 0 : view->nodes[node].parent;
+        add(&nodes[caller].total, nodes[node].total);
+    }
     uint32_t previous = 0;
     for (ViewWalk walk = {0}; view_walk_next(view, &walk, true); previous = walk.node) {
         const ViewNode *node = &view->nodes[walk.node];
@@ -74,14 +85,14 @@ static void add_callees(const View *view, NodeCost *nodes, FunctionCost *functio
     }
 }
 
-FunctionCost *run_costs_measure(const SavedProfile *profile, RunWhole *out_whole) {
+FunctionCost *run_costs_measure(const SavedProfile *profile, Timing timing, RunWhole *out_whole) {
     const View *view = &profile->view;
     FunctionCost *functions = calloc(view->function_count, sizeof *functions);
     NodeCost *nodes = calloc(view->node_count, sizeof *nodes);
     uint32_t *active = calloc(view->function_count, sizeof *active);
     *out_whole = (RunWhole){0};
-    if (functions != NULL && nodes != NULL && active != NULL) {
-        add_own_costs(profile, nodes, functions, out_whole);
+    if (functions != NULL && nodes != NULL && active != NULL &&
+        add_own_costs(profile, timing, nodes, functions, out_whole)) {
         add_callees(view, nodes, functions, active);
         out_whole->total = nodes[0].total;
     } else {

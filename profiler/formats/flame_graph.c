@@ -167,9 +167,7 @@ static int hash_to_offset(const char *text, int range) {
 
 // A file's functions share a hue, and a function has the same colour in every graph.
 static Colour choose_colour(const TychoFrame *frame) {
-    if (frame->kind == TYCHO_FRAME_SPECIAL) {
-        return strcmp(frame->name, "(garbage collector)") == 0 ? collector_colour : other_colour;
-    }
+    if (frame->kind == TYCHO_FRAME_SPECIAL) return view_frame_is_collector(frame) ? collector_colour : other_colour;
     Colour colour = frame->kind == TYCHO_FRAME_LUA       ? lua_colour
                     : frame->kind == TYCHO_FRAME_MACHINE ? machine_colour
                                                          : native_colour;

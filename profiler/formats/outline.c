@@ -49,6 +49,7 @@ void outline_write_remarks(Sink *sink, const Outline *outline, uint32_t node) {
 typedef struct Folder {
     Outline *outline;
     bool is_comparison;
+    bool counts_runnable;
     bool has_failed;
     bool *is_recursive;      // by the outline's function
     AddressMap open_calls;   // by caller and callee: how often that call is on the path to the present node
@@ -120,8 +121,9 @@ static void fold_node(void *context, uint32_t index, bool is_entering) {
     const ViewNode *node = &folder->view->nodes[index];
     // Two versions of a program have their calls on different lines.
     int32_t line = folder->is_comparison ? 0 : node->calling_line;
-    uint32_t place =
-        index == 0 ? 0 : find_destination(folder, folder->places[node->parent], function_of(folder, index), line);
+    bool is_moved = folder->is_comparison && view_frame_is_collector(view_frame(folder->view, index));
+    uint32_t from = is_moved ? 0 : folder->places[node->parent];
+    uint32_t place = index == 0 ? 0 : find_destination(folder, from, function_of(folder, index), line);
     folder->places[index] = place;
     OutlineFigures *figures = &folder->outline->figures[place];
     uint32_t depth = ++folder->open_nodes[place];
@@ -132,9 +134,8 @@ static void fold_node(void *context, uint32_t index, bool is_entering) {
 
 static int64_t weigh_cost(const Folder *folder, const ViewCost *cost) {
     if (!folder->is_comparison || folder->view->kind != VIEW_CPU) return view_weight(folder->view, cost);
-    const TychoFrame *frame = view_frame(folder->view, cost->node);
-    bool is_idle = frame->kind == TYCHO_FRAME_SPECIAL && strcmp(frame->name, "(idle)") == 0;
-    return is_idle ? 0 : cost->values[VALUE_CPU_NANOSECONDS];
+    if (view_frame_is_idle(view_frame(folder->view, cost->node))) return 0;
+    return cost->values[folder->counts_runnable ? VALUE_WALL_NANOSECONDS : VALUE_CPU_NANOSECONDS];
 }
 
 static void fold_view(Folder *folder) {
@@ -198,6 +199,7 @@ bool outline_fold(Outline *outline, const View *view, const Baseline *baseline) 
     uint32_t *older_functions = calloc(older_function_count + 1, sizeof *older_functions);
     Folder folder = {.outline = outline,
                      .is_comparison = baseline != NULL,
+                     .counts_runnable = baseline != NULL && baseline->counts_runnable,
                      .is_recursive = calloc(most_functions, sizeof *folder.is_recursive),
                      .open_nodes = calloc(most_nodes, sizeof *folder.open_nodes),
                      .places = calloc(most_nodes, sizeof *folder.places)};

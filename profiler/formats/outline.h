@@ -7,7 +7,8 @@
 //
 // Thread: any. It borrows from its views, which must outlive it.
 // Invariants:
-//   - Every edge is a call that was made, and the own weight of each function is what it is in the view.
+//   - Every edge is a call that was made, and the own weight of each function is what it is in the view. But a
+//     comparison has the collector under the root, since it is chance which function a cycle interrupts.
 //   - A node's total lacks only what went back to a node above it. `unfolded` has that too.
 #ifndef TYCHO_PROFILER_FORMATS_OUTLINE_H
 #define TYCHO_PROFILER_FORMATS_OUTLINE_H
@@ -24,6 +25,7 @@ typedef struct Baseline {
     double scale;              // its weights are multiplied by this, as to make a mean of several runs
     double newer_scale;        // likewise for the newer view; 0 stands for 1
     double sample_weight;      // what one sample weighs, which tells a change from noise; 0 if all was counted
+    bool counts_runnable;      // waits for a processor count too, as when one side cannot tell them from CPU time
 } Baseline;
 
 enum { SIDE_NEWER, SIDE_OLDER, SIDE_COUNT };

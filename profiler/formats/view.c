@@ -41,6 +41,15 @@ void view_add_node(View *view, ViewNode node, const TychoFrame *frame) {
     view->nodes[view->node_count++] = node;
 }
 
+bool view_frame_is_idle(const TychoFrame *frame) {
+    return frame->kind == TYCHO_FRAME_SPECIAL &&
+           (strcmp(frame->name, "(idle)") == 0 || strcmp(frame->name, "(other states)") == 0);
+}
+
+bool view_frame_is_collector(const TychoFrame *frame) {
+    return frame->kind == TYCHO_FRAME_SPECIAL && strcmp(frame->name, "(garbage collector)") == 0;
+}
+
 uint32_t view_find_lua_caller(const View *view, uint32_t node) {
     while (node != 0 && frame_is_c(view_frame(view, node))) node = view->nodes[node].parent;
     return view_frame(view, node)->kind == TYCHO_FRAME_LUA ? node : 0;

@@ -132,6 +132,10 @@ static inline const TychoFrame *view_frame(const View *view, uint32_t node) {
     return view->functions[view->nodes[node].function].frame;
 }
 
+// These go by the name, which is all that a saved profile has. An idle frame is time in which the program did not run.
+bool view_frame_is_idle(const TychoFrame *frame);
+bool view_frame_is_collector(const TychoFrame *frame);
+
 static inline bool view_is_heap(const View *view) {
     return view_kinds[view->kind].unit == UNIT_BYTES;
 }

@@ -87,6 +87,7 @@ class ReadingTest(ReportTest):
                 "heap.folded": r"91\.0% +338916 +hold +app\.lua:7"}
         for name, row in rows.items():
             self.assertRegex(self.text(SAVED / name), row)
+        self.assertIn("54 samples; each taken as 1 ms", self.text(SAVED / "cpu.folded", "--kind=cpu"))
         self.assertIn("331.0 KiB live (91.0%)", self.text(SAVED / "heap.folded", "--kind=live"))
 
     def test_what_devtools_saves(self) -> None:
@@ -117,6 +118,13 @@ class ReadingTest(ReportTest):
         self.text("a.folded", "--output=a.pprof")
         for name in ("a.folded", "a.pprof"):
             self.assertRegex(self.text(name), r' get\("/a b"\) callback  my app/a\.lua:3\n')
+
+    def test_a_folded_name_with_spaces_ends_where_a_path_begins(self) -> None:
+        labels = [("H.GET /a b", "my app/a.lua:4"), ("(anonymous)", "my app/a.lua:9"), ("on key up", "ui.lua:2"),
+                  ("draw", "ui.lua:7"), ("two words", "/srv/my lib/b.lua:1"), ("f", "old lib/c.lua:1"),
+                  ("x y", '[string "return a / b"]:1')]
+        report = self.text("-", piped="".join(f"{name} {place} 1\n" for name, place in labels).encode())
+        self.assertCountEqual(re.findall(r"% +1 +\S+% +1  (\S.*?)  +(\S.*:\d)\n", report), labels)
 
     def test_a_very_deep_heap_profile(self) -> None:
         opening = '{"callFrame":{"functionName":"f"},"selfSize":1024,"children":['
@@ -149,7 +157,7 @@ class ReadingTest(ReportTest):
 
         cases = {b"": "empty", b"print(1)": "not a .cpuprofile", b'{"name": 1}': "not a .cpuprofile",
                  b"a;b 1\na;b -1\n": "line 2", b"a 1 2\nb 3 4\n": "two counts",
-                 b"a 99999999999999999999\n": "too large",
+                 b"a 99999999999999999999\n": "too large", b"goroutine profile: total 3\n": "without debug=1",
                  "a 1\n".encode("utf-16"): "UTF-16", b'{"traceEvents": []}': "no CPU samples",
                  cpu(node(1, "f", children=[2]), node(2, "g", children=[1])): "circle",
                  cpu(node(1, "f"), node(1, "g")): "same id", cpu(node(1, "f", children=[2])): "lacks",
@@ -207,6 +215,9 @@ class MergingTest(ReportTest):
         self.assertRegex(self.text(SAVED / "cpu.pprof", "--function", "spin"), r"Callers\n.*\(main chunk\) app\.lua:1")
         self.assertEqual(self.text(SAVED / "cpu.pprof", "--function=spin app.lua:1"),
                          self.text(SAVED / "cpu.pprof", "--function=spin"))
+        self.assertEqual(self.text(SAVED / "cpu.pprof", "--function=app.lua:3"),
+                         self.text(SAVED / "cpu.pprof", "--function=spin"))
+        self.expect_refusal("no function 'other.lua:3'", SAVED / "cpu.pprof", "--function=other.lua:3")
         self.expect_refusal("no function 'spi', but it has 'spin'", SAVED / "cpu.pprof", "--function=spi")
         self.assertRegex(self.text(SAVED / "cpu.cpuprofile", "--source", SAVED / "app.lua"), r"215 ms +3 +for i = 1")
         self.write("other.lua", "")
@@ -255,6 +266,23 @@ class ComparingTest(ReportTest):
         write("busy.cpuprofile", 4000)
         self.assertRegex(self.text("--diff", "quiet.cpuprofile", "busy.cpuprofile", "--fail-above=10"),
                          r"1\.00 s after(?s:.*)spent 75\.0% of its time waiting for a processor")
+
+    def test_it_counts_on_both_sides_if_one_cannot_tell_it_from_cpu_time(self) -> None:
+        nodes = [node(1, "f", costs=[{"values": [4000, 10 ** 9, 4 * 10 ** 9]}])]
+        self.write("own.cpuprofile", json.dumps({"nodes": nodes, "tycho": {"kind": "cpu"}}))
+        self.write("other.cpuprofile", json.dumps({"nodes": [node(1, "f")], "samples": [1] * 4000,
+                                                   "timeDeltas": [1000] * 4000}))
+        report = self.text("--diff", "own.cpuprofile", "other.cpuprofile", "--fail-above=10", "--output=diff.svg")
+        self.assertIn("counts on both sides", report)
+        for text in (report, (self.folder / "diff.svg").read_text()):
+            self.assertIn("4.00 s before, 4.00 s after", text)
+
+    def test_the_graph_has_the_collector_under_the_root(self) -> None:
+        for name in ("f", "g"):
+            self.write(f"{name}.folded", f"f 100\ng 100\n{name};(garbage collector) 100\n")
+        self.text("--diff", "f.folded", "g.folded", "--output=diff.svg")
+        self.assertCountEqual(re.findall(r"<title>(.*)\n100 before, 100 after", (self.folder / "diff.svg").read_text()),
+                              ["f", "g", "(garbage collector)"])
 
 
 class TerminalTest(ReportTest):

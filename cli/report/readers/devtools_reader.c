@@ -257,6 +257,7 @@ static bool add_cpu_costs(DevtoolsReader *reader) {
     }
     View *view = &reader->reading->profile->view;
     view->kind = VIEW_CPU;
+    reader->reading->profile->lacks_cpu_time = true;
     double microseconds = file->end_microseconds - file->start_microseconds;
     if (microseconds > 0 && microseconds <= (double)LARGEST_MICROSECONDS) {
         view->duration_nanoseconds = llround(1000 * microseconds);

@@ -41,7 +41,7 @@ TychoMemoryKind reading_find_memory(const char *name) {
 ViewCost reading_cost_of_time(const TychoFrame *frame, int64_t ticks, int64_t nanoseconds) {
     ViewCost cost = {0};
     cost.values[VALUE_TICKS] = ticks;
-    cost.values[VALUE_CPU_NANOSECONDS] = saved_profile_is_idle(frame) ? 0 : nanoseconds;
+    cost.values[VALUE_CPU_NANOSECONDS] = view_frame_is_idle(frame) ? 0 : nanoseconds;
     cost.values[VALUE_WALL_NANOSECONDS] = nanoseconds;
     return cost;
 }

@@ -2,6 +2,7 @@
 #include "cli/report/readers/reading.h"
 #include "profiler/output/save.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -39,11 +40,26 @@ static bool is_utf16(const Input *input) {
     return starts_with(start, "\xFF\xFE") || starts_with(start, "\xFE\xFF");
 }
 
+// A tool may have put its keys in any order. A CPU profile has "nodes" too, but they are objects.
 bool saved_profile_is_snapshot(const Input *input) {
+    static const char *const own_keys[] = {"\"snapshot\"",  "\"edges\"",      "\"strings\"",
+                                           "\"locations\"", "\"trace_tree\"", "\"trace_function_infos\""};
+    static const char nodes[] = "\"nodes\"";
     const char *start = find_text_start(input);
     if (*start != '{') return false;
     const char *key = skip_spaces(start + 1);
-    return starts_with(key, "\"snapshot\"") || starts_with(key, "\"edges\""); // the latter if its keys were sorted
+    for (size_t i = 0; i < sizeof own_keys / sizeof *own_keys; i++) {
+        if (starts_with(key, own_keys[i])) return true;
+    }
+    if (!starts_with(key, nodes)) return false;
+    const char *list = key + strlen(nodes);
+    return isdigit((uint8_t)list[strspn(list, ":[ \t\r\n")]);
+}
+
+// Go's routes answer so to debug=1. The line ends in a number, as a folded stack does.
+static bool is_text_of_route(const Input *input) {
+    const char *start = find_text_start(input);
+    return starts_with(start, "goroutine profile: total ") || starts_with(start, "heap profile: ");
 }
 
 static bool read_by_content(Reading *reading) {
@@ -53,6 +69,8 @@ static bool read_by_content(Reading *reading) {
         return input_fail(input, "the file is empty");
     }
     if (is_utf16(input)) return input_fail(input, "the file is in UTF-16: save it as UTF-8");
+    if (is_text_of_route(input))
+        return input_fail(input, "this is a route's text for people: fetch it without debug=1");
     if (is_json(input)) return devtools_read(reading);
     return is_binary(input) ? pprof_read(reading) : folded_read(reading);
 }
@@ -95,9 +113,4 @@ ViewKind saved_profile_find_kind(const char *name, size_t length) {
         if (strlen(view_kinds[kind].name) == length && memcmp(view_kinds[kind].name, name, length) == 0) return kind;
     }
     return NO_KIND;
-}
-
-bool saved_profile_is_idle(const TychoFrame *frame) {
-    return frame->kind == TYCHO_FRAME_SPECIAL &&
-           (strcmp(frame->name, "(idle)") == 0 || strcmp(frame->name, "(other states)") == 0);
 }

@@ -23,6 +23,7 @@ typedef struct SavedProfile {
     View view;
     int64_t sample_weight; // about what one sample adds to the weight; 0 if all was counted
     bool has_assumed_kind; // the file has bare counts, which were taken to be like the others
+    bool lacks_cpu_time;   // a CPU profile in a format that does not tell it from waits for a processor
     const char *doubt;     // a constant text for the summary, on what the figures may not mean; or NULL
 
     ViewSum *sum; // which the view borrows from
@@ -38,8 +39,5 @@ void saved_profile_release(SavedProfile *profile);
 
 // The kind with this name, or NO_KIND.
 ViewKind saved_profile_find_kind(const char *name, size_t length);
-
-// Whether a frame stands for time in which the program did not run.
-bool saved_profile_is_idle(const TychoFrame *frame);
 
 #endif

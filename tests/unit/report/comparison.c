@@ -170,6 +170,34 @@ Test(comparison, the_spread_between_runs_is_noise) {
     cr_expect_str_eq(check_gate(&pair, 10), "");
 }
 
+static const char *check_runs(const char *const runs[static 6]) {
+    Pair pair;
+    begin(&pair);
+    for (int i = 0; i < 6; i++) add_run(&pair, i / 3, runs[i]);
+    return check_gate(&pair, 10);
+}
+
+#define WITH_REST(count) "g a.lua:2 500\nf a.lua:1 " #count
+
+Test(comparison, what_is_many_times_as_large_in_every_run_is_no_noise) {
+    cr_expect_str_eq(check_runs((const char *[]){WITH_REST(10), WITH_REST(11), WITH_REST(9), WITH_REST(200),
+                                                 WITH_REST(440), WITH_REST(680)}),
+                     "f");
+    cr_expect_str_eq(check_runs((const char *[]){WITH_REST(10), WITH_REST(11), WITH_REST(9), WITH_REST(0),
+                                                 WITH_REST(200), WITH_REST(1100)}),
+                     "");
+    cr_expect_str_eq(check_two("f a.lua:1 100\ng a.lua:2 10", "f a.lua:1 4400\ng a.lua:2 440", 10), "f");
+    cr_expect_str_eq(check_two("f a.lua:1 1\ng a.lua:2 90", "f a.lua:1 7\ng a.lua:2 90", 10), "");
+}
+
+Test(comparison, a_collection_that_interrupts_another_function_is_no_growth) {
+#define STEADY "main a.lua:1;f a.lua:2 100\nmain a.lua:1;g a.lua:3 900\n"
+    const char *before = STEADY "main a.lua:1;g a.lua:3;(garbage collector) 200";
+    cr_expect_str_eq(check_two(before, STEADY "main a.lua:1;f a.lua:2;(garbage collector) 200", 10), "");
+    cr_expect_str_eq(check_two(before, STEADY "main a.lua:1;f a.lua:2;(garbage collector) 500", 10),
+                     "(garbage collector)");
+}
+
 Test(comparison, a_tiny_function_that_doubles_passes) {
     cr_expect_str_eq(check_two(EXACT "f a.lua:1 100000\ng a.lua:2 100", EXACT "f a.lua:1 100000\ng a.lua:2 200", 10),
                      "");
@@ -197,6 +225,19 @@ Test(comparison, c_functions_count_against_the_lua_function_that_calls_them) {
     cr_expect_str_eq(check_two(EXACT "f a.lua:1;string.rep 300\ng a.lua:2;string.rep 3700",
                                EXACT "f a.lua:1;string.rep 400\ng a.lua:2;string.rep 3700", 10),
                      "f");
+}
+
+#define WAITS "(tycho kind=wait unit=microseconds interval=0) 0\n"
+
+Test(comparison, a_wait_counts_against_the_function_that_calls_the_helpers) {
+#define PAYS(count) WAITS "pay a.lua:5;sleep a.lua:1;coroutine.yield " #count "\nget a.lua:9;sleep a.lua:1 9000"
+    cr_expect_str_eq(check_two(PAYS(9000), PAYS(18000), 10), "pay");
+}
+
+Test(comparison, a_function_that_only_one_side_takes_for_a_helper_has_not_grown) {
+#define ASKS WAITS "pay a.lua:5;ask a.lua:1 9000\n"
+    cr_expect_str_eq(check_two(ASKS, ASKS "get a.lua:9;ask a.lua:1 10", 10), "");
+    cr_expect_str_eq(check_two(ASKS "get a.lua:9;ask a.lua:1 10", ASKS, 10), "");
 }
 
 Test(comparison, sleep_is_not_cpu_time) {
