@@ -14,11 +14,8 @@ Groups:
   native-accuracy  how well a native CPU profile of a C++ host agrees with the clock; fails if it is too far off
   states    what --cpu-prof costs on one core and on two, with one state and with a thousand
   waits     how well a wait profile agrees with the clock, what it costs, and the pauses of its routes
-<<<<<<< Updated upstream
   coverage  what --coverage costs the programs, beside a line hook on lua5.4
-=======
   debugger  what an attached client and 100 breakpoints in code that does not run cost
->>>>>>> Stashed changes
   snapshot  a heap snapshot of a million objects, against Node's
   holders   tycho-report on snapshots of five million objects
   scrape    the longest pause that a heap scrape causes, for each kind of large heap
@@ -210,11 +207,8 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "overhead": (report_overhead, []),
     "states": (report_states, []),
     "waits": (report_waits, []),
-<<<<<<< Updated upstream
     "coverage": (report_coverage, []),
-=======
     "debugger": (report_breakpoints, []),
->>>>>>> Stashed changes
     "snapshot": (report_snapshot, []),
     "holders": (report_holders, []),
     "scrape": (report_scrape, ["scrape-" + kind for kind in SCRAPE_KINDS]),
