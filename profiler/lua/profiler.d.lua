@@ -134,7 +134,7 @@ function CpuProfile:cache_sites() end
 -- Heap profiles -------------------------------------------------------------------------------------------------------
 
 ---@class tycho.HeapOptions
----@field interval_bytes? integer  the mean distance between samples; 524288 by default (65536 with `peak`), and 1 is exact
+---@field interval_bytes? integer  the mean distance between samples; 524288 by default, 65536 with `peak`; 1 is exact
 ---@field max_depth? integer  256 by default
 ---@field stack_table_size? integer  how many frames the stack table holds; 262144 by default
 ---@field seed? integer  makes the choice of samples repeatable
@@ -173,7 +173,8 @@ function profiler.set_tag(tag) end
 function profiler.tag() end
 
 ---Declares that an object holds memory outside the Lua heap, such as a texture. That replaces any size that it had, and
----its class's, so 0 is for one that has released it. Heap profiles and snapshots count it, and the collector paces by it.
+---its class's, so 0 is for one that has released it. Heap profiles and snapshots count it, and the collector paces
+---by it.
 ---@param object userdata|table
 ---@param bytes integer  at most 2^40
 ---@param kind? "other"|"malloc"  a recording that samples malloc does not count the latter again
@@ -350,8 +351,8 @@ function profiler.stackshot(options) end
 ---@return tycho.Tracer
 function profiler.tracer(options) end
 
----Opens a zone: a named stretch of time that nests with the calls in every open frame, a host's included. It ends at the
----latest with the frame, with its coroutine, or when an error leaves the function that it is in.
+---Opens a zone: a named stretch of time that nests with the calls in every open frame, a host's included. It ends at
+---the latest with the frame, with its coroutine, or when an error leaves the function that it is in.
 ---@param name string
 ---@return boolean # false, with nothing done, between frames
 function profiler.begin_zone(name) end
