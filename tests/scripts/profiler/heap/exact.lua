@@ -1,5 +1,6 @@
 -- At an interval of 1, each function is charged exactly what the collector counts, resizes and bytecode included.
 -- skip lua5.4: needs tycho.profiler
+-- skip debugger: counts every byte, and a pause needs room on the stack and a table of what it shows
 local profiler = require "tycho.profiler"
 local totals = require "_totals"
 
