@@ -106,11 +106,19 @@ Test(formats, flame_graph_boxes_are_as_wide_as_their_share) {
     cr_expect_eq(strncmp(strstr(box, "<rect"), expected, strlen(expected)), 0, "%.200s", box);
 }
 
-Test(formats, devtools_gets_exact_times_and_lines_from_zero) {
+Test(formats, devtools_gets_exact_times_where_the_samples_are_closer_than_an_eighth) {
+    TychoCpuProfile fine = profile;
+    fine.summary.interval_microseconds = 50;
+    devtools_write_cpu_profile(&(Json){.sink = &sink}, &fine);
+    cr_expect_not_null(strstr(written(), "\"startTime\":9007199254740993,\"endTime\":9007199254750993,"
+                                         "\"samples\":[2,5],\"timeDeltas\":[1000,1007]"));
+}
+
+Test(formats, devtools_gets_times_in_eighths_of_a_millisecond_and_lines_from_zero) {
     devtools_write_cpu_profile(&(Json){.sink = &sink}, &profile);
     const char *text = written();
-    cr_expect_not_null(strstr(text, "\"startTime\":9007199254740993,\"endTime\":9007199254750993,"
-                                    "\"samples\":[2,5],\"timeDeltas\":[1000,1007]"));
+    cr_expect_not_null(strstr(text, "\"startTime\":9007199254741000,\"endTime\":9007199254751000,"
+                                    "\"samples\":[2,5],\"timeDeltas\":[1000,1000]"));
     cr_expect_not_null(strstr(text, "{\"id\":2,\"callFrame\":{\"functionName\":\"walk\",\"scriptId\":\"1\","
                                     "\"url\":\"tree.lua\",\"lineNumber\":2,\"columnNumber\":6},\"hitCount\":1,"
                                     "\"children\":[3,4],\"positionTicks\":[{\"line\":4,\"ticks\":1}]}"));
