@@ -76,6 +76,7 @@ int main(void) {
     REQUIRE(mkdtemp(folder) != NULL && chdir(folder) == 0, "cannot make a folder");
     try_recorders();
     try_heap_kinds();
+    try_native_stacks();
     try_outputs();
     try_lua_module();
     try_flags();
