@@ -49,7 +49,7 @@ class Coverage(LinkedHostTest):
 
     def read(self, name: str = "lcov.info") -> dict[str, dict[str, int]]:
         """The counts of each source file, by a line's number or a function's name."""
-        files = {}
+        files: dict[str, dict[str, int]] = {}
         for record in (self.folder / name).read_text().split("end_of_record\n")[:-1]:
             path = re.findall(r"(?m)^SF:(.*)", record)[0].removeprefix(f"{self.folder}/")
             self.assertNotIn(path, files)
@@ -63,7 +63,8 @@ class Coverage(LinkedHostTest):
     def test_lines_and_functions_are_counted(self) -> None:
         self.write("app.lua", APP)
         self.assertEqual(self.tycho("--coverage", "app.lua"), Result(""))
-        lines = {str(number): int(line.split("-- ")[1]) for number, line in enumerate(APP.split("\n"), 1) if "--" in line}
+        lines = {str(number): int(line.split("-- ")[1])
+                 for number, line in enumerate(APP.split("\n"), 1) if "--" in line}
         functions = {"sum": 2, "drain": 2, "fail": 1, "(anonymous)@25:18": 0, "(anonymous)@25:34": 0}
         self.assertEqual(self.read(), {"app.lua": lines | functions})
 

@@ -1,6 +1,6 @@
 -- For counts.mjs: makes objects when the console asks. Some of its code never runs, and é and 😀 come before all of it.
--- luacheck: globals make
-local shelves = {}
+-- luacheck: globals make shelves
+shelves = {}
 
 local function recycle(list)
    for index = #list, 1, -1 do list[index] = nil end

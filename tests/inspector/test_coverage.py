@@ -49,8 +49,8 @@ class PreciseCoverage(ServerTest):
     def test_lines_of_a_script_that_was_loaded_before(self) -> None:
         client = self.begin(self.serve(APP)[1], callCount=True, detailed=True)
         client.evaluate("choose(true) choose(true) choose(false)")
-        pieces = ('" ', "function choose", "    if flag then", '        return "yes"', "return face", "    -- a comment",
-                  '    return "never"')
+        pieces = ('" ', "function choose", "    if flag then", '        return "yes"', "return face",
+                  "    -- a comment", '    return "never"')
         self.assertEqual(self.take(client, *pieces), [{0}, {3}, {3}, {2}, {0}, {1}, {0}])
         client.evaluate("choose(false)()")
         self.assertEqual(self.take(client, *pieces), [{0}, {1}, {1}, {0}, {1}, {1}, {0}])

@@ -28,7 +28,8 @@ class Recording:
         for event in self.client.take_events("HeapProfiler.heapStatsUpdate"):
             numbers = event["statsUpdate"]
             self.totals |= {index: (count, size) for index, count, size in zip(*(numbers[n::3] for n in range(3)))}
-        self.last_ids += [event["lastSeenObjectId"] for event in self.client.take_events("HeapProfiler.lastSeenObjectId")]
+        for event in self.client.take_events("HeapProfiler.lastSeenObjectId"):
+            self.last_ids.append(event["lastSeenObjectId"])
 
     def run(self, code: str) -> range:
         """Returns the intervals in which the code may have run, once they are closed."""
@@ -50,8 +51,8 @@ class Recording:
         self.catch_up()
         chunks = self.client.take_events("HeapProfiler.addHeapSnapshotChunk")
         file = json.loads("".join(event["chunk"] for event in chunks))
-        fields = file["snapshot"]["meta"]["node_fields"]
-        nodes = [dict(zip(fields, file["nodes"][at:at + len(fields)])) for at in range(0, len(file["nodes"]), len(fields))]
+        fields, numbers = file["snapshot"]["meta"]["node_fields"], file["nodes"]
+        nodes = [dict(zip(fields, numbers[at:at + len(fields)])) for at in range(0, len(numbers), len(fields))]
         return file, [node | {"name": file["strings"][node["name"]], "is_object": node["type"] == 3,
                               "interval": bisect.bisect_left(self.last_ids, node["id"])} for node in nodes[2:]]
 
