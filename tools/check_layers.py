@@ -98,8 +98,8 @@ LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devt
 PORTABLE_HEADERS = {f"{name}.h" for name in """
     assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib stdnoreturn string time wchar wctype
-    arpa/inet dirent dlfcn fcntl langinfo netdb netinet/in netinet/tcp poll pthread regex sched semaphore strings sys/mman
-    sys/resource sys/select sys/socket sys/stat sys/time sys/types sys/uio sys/un sys/wait termios unistd
+    arpa/inet dirent dlfcn fcntl langinfo netdb netinet/in netinet/tcp poll pthread regex sched semaphore strings
+    sys/mman sys/resource sys/select sys/socket sys/stat sys/time sys/types sys/uio sys/un sys/wait termios unistd
     cpuid sanitizer/asan_interface
 """.split()}
 LINUX_ONLY = re.compile(r'"/(proc|sys)\b|\b(_(GNU|DEFAULT|BSD)_SOURCE|__linux__|__GLIBC__|SOCK_(CLOEXEC|NONBLOCK)'
