@@ -58,6 +58,9 @@ Definition imports_find(const char *name);
 // Whether the library that holds `definition` has a slot for the function called `name`.
 bool imports_library_uses(const Definition *definition, const char *name);
 
+// How many libraries have ever been loaded.
+uint64_t imports_count_loads(void);
+
 // Puts the hooks in the slots that lead to the originals, in each library that has been loaded since the last call.
 // An import with no original is left alone, and so is a library that is bound to another definition. Returns false if
 // the loader is still at work on a library, which a later call will see to.

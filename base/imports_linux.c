@@ -412,31 +412,37 @@ static int change_library(struct dl_phdr_info *info, size_t info_bytes, void *co
     return false;
 }
 
-typedef struct LibraryCounts {
-    uint64_t ever_loaded;
-    size_t listed;
-} LibraryCounts;
-
 static uint64_t loaded_when_patched;
 
-static int count_library(struct dl_phdr_info *info, size_t info_bytes, void *context) {
+static int count_library(struct dl_phdr_info *info, size_t info_bytes, void *count) {
+    (void)info;
     (void)info_bytes;
-    LibraryCounts *counts = context;
-    counts->ever_loaded = info->dlpi_adds;
-    counts->listed++;
-    return counts->ever_loaded == loaded_when_patched;
+    ++*(size_t *)count;
+    return false;
+}
+
+static int read_load_count(struct dl_phdr_info *info, size_t info_bytes, void *out_count) {
+    (void)info_bytes;
+    *(uint64_t *)out_count = info->dlpi_adds;
+    return true;
+}
+
+uint64_t imports_count_loads(void) {
+    uint64_t count = 0;
+    dl_iterate_phdr(read_load_count, &count);
+    return count;
 }
 
 bool imports_patch(const Import *imports, size_t count) {
-    LibraryCounts counts = {0};
-    dl_iterate_phdr(count_library, &counts);
-    uint64_t new_count = counts.ever_loaded - loaded_when_patched;
+    uint64_t load_count = imports_count_loads(), new_count = load_count - loaded_when_patched;
     if (new_count == 0) return true;
+    size_t listed_count = 0;
+    dl_iterate_phdr(count_library, &listed_count);
 
     // The loader adds to the end of its list.
-    Pass pass = {imports, count, .libraries_to_skip = counts.listed > new_count ? counts.listed - new_count : 0};
+    Pass pass = {imports, count, .libraries_to_skip = listed_count > new_count ? listed_count - new_count : 0};
     dl_iterate_phdr(change_library, &pass);
-    if (!pass.is_unfinished) loaded_when_patched = counts.ever_loaded;
+    if (!pass.is_unfinished) loaded_when_patched = load_count;
     return !pass.is_unfinished;
 }
 
@@ -469,6 +475,10 @@ bool imports_library_uses(const Definition *definition, const char *name) {
     (void)definition;
     (void)name;
     return false;
+}
+
+uint64_t imports_count_loads(void) {
+    return 0;
 }
 
 bool imports_patch(const Import *imports, size_t count) {

@@ -6,6 +6,7 @@
 #include "profiler/malloc/fork_gate.h"
 #include "profiler/malloc/hooks.h"
 #include "profiler/malloc/thread_sampler.h"
+#include "profiler/unwind/known_walks.h"
 
 #include <errno.h>
 
@@ -24,6 +25,10 @@ void patching_reset_in_child(void) {
 }
 
 static void update(void *out_is_complete) {
+    static uint64_t last_load_count;
+    uint64_t load_count = imports_count_loads();
+    if (load_count != last_load_count) known_walks_forget();
+    last_load_count = load_count;
     if (user_count > 0 && hooks_prepare()) {
         *(bool *)out_is_complete = hooks_install();
         is_installed = true;
@@ -64,6 +69,7 @@ static void insist(void) {
 
 static void before_open(void) {
     is_loader_in_doubt = false;
+    known_walks_forget(); // its constructors will be on the stack before the next update
     if (!is_installed) return;
     thread_sampler.load_checks = LOAD_CHECKS;
     thread_sampler.interval_bytes = 0;
