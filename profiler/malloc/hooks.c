@@ -130,14 +130,14 @@ AS_COPIER(strndup, (const char *text, size_t max_length), (text, max_length))
 #endif
 
 // The rare case is a function of its own, so that the usual one saves no register.
-#define AS_RELEASER(name, parameters, arguments)                                      \
-    static UNCHECKED void hook_##name parameters;                                     \
-    static UNCHECKED NEVER_INLINE COLD void watched_##name parameters {               \
-        if (block != NULL) thread_sampler_note_free(block);                           \
-        ORIGINAL(name) arguments;                                                     \
-    }                                                                                 \
-    static UNCHECKED void hook_##name parameters {                                    \
-        (watched_blocks_may_hold(block) ? watched_##name : ORIGINAL(name)) arguments; \
+#define AS_RELEASER(name, parameters, arguments)                                                        \
+    static UNCHECKED void hook_##name parameters;                                                       \
+    static UNCHECKED NEVER_INLINE COLD void watched_##name parameters {                                 \
+        if (block != NULL) thread_sampler_note_free(block);                                             \
+        ORIGINAL(name) arguments;                                                                       \
+    }                                                                                                   \
+    static UNCHECKED void hook_##name parameters {                                                      \
+        UNLIKELY(watched_blocks_may_hold(block)) ? watched_##name arguments : ORIGINAL(name) arguments; \
     }
 RELEASERS(AS_RELEASER)
 DELETES(AS_RELEASER)

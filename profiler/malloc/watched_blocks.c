@@ -9,7 +9,10 @@
 // An id is the block's address, with a serial number mixed into the bits that an address leaves unused.
 enum { LARGE_FILTER_BITS = 20, SERIAL_SHIFT = 48 };
 
-FilterCounter watched_blocks_small_filter[1 << SMALL_FILTER_BITS];
+typedef _Atomic uint8_t FilterCounter;
+
+_Atomic uint64_t watched_blocks_small_filter[(1 << SMALL_FILTER_BITS) / 64];
+static FilterCounter small_counters[1 << SMALL_FILTER_BITS];
 static FilterCounter large_filter[1 << LARGE_FILTER_BITS];
 
 static Mutex lock; // guards what follows, and changes to the filters
@@ -39,12 +42,20 @@ static FilterCounter *large_counter(uintptr_t address) {
     return &large_filter[hash_mix(address, HASH_MULTIPLIER) & ((1 << LARGE_FILTER_BITS) - 1)];
 }
 
+static void update_small_filter(size_t index) {
+    _Atomic uint64_t *word = &watched_blocks_small_filter[index / 64];
+    uint64_t bit = UINT64_C(1) << index % 64, others = atomic_load_explicit(word, memory_order_relaxed) & ~bit;
+    atomic_store_explicit(word, small_counters[index] != 0 ? others | bit : others, memory_order_relaxed);
+}
+
 static void change_counters(uintptr_t address, int change) {
-    FilterCounter *counters[] = {watched_blocks_small_counter(address), large_counter(address)};
+    size_t small_index = watched_blocks_small_index(address);
+    FilterCounter *counters[] = {&small_counters[small_index], large_counter(address)};
     for (size_t index = 0; index < 2; index++) {
         uint8_t count = atomic_load_explicit(counters[index], memory_order_relaxed);
         if (count != UINT8_MAX) atomic_store_explicit(counters[index], (uint8_t)(count + change), memory_order_relaxed);
     }
+    update_small_filter(small_index);
 }
 
 bool watched_blocks_likely_hold(const void *block) {
@@ -83,7 +94,9 @@ void watched_blocks_set_open(bool is_open) {
     if (!is_open) {
         for (size_t slot = 0; slot < serials.capacity; slot++) {
             if (serials.keys[slot] == 0) continue;
-            *watched_blocks_small_counter(serials.keys[slot]) = 0;
+            size_t small_index = watched_blocks_small_index(serials.keys[slot]);
+            small_counters[small_index] = 0;
+            update_small_filter(small_index);
             *large_counter(serials.keys[slot]) = 0;
         }
         address_map_clear(&serials);

@@ -13,18 +13,20 @@
 
 enum { SMALL_FILTER_BITS = 16 };
 
-typedef _Atomic uint8_t FilterCounter;
-extern FilterCounter watched_blocks_small_filter[1 << SMALL_FILTER_BITS] __attribute__((visibility("hidden")));
+// A bit for each counter that is not 0.
+extern _Atomic uint64_t watched_blocks_small_filter[(1 << SMALL_FILTER_BITS) / 64]
+    __attribute__((visibility("hidden")));
 
 // Blocks that are near each other have counters that are, so a program's frees touch few lines of the cache. The higher
 // bits spread blocks that all start a page.
-ALWAYS_INLINE FilterCounter *watched_blocks_small_counter(uintptr_t address) {
-    return &watched_blocks_small_filter[((address >> 6) + (address >> 17)) & ((1 << SMALL_FILTER_BITS) - 1)];
+ALWAYS_INLINE size_t watched_blocks_small_index(uintptr_t address) {
+    return ((address >> 6) + (address >> 17)) & ((1 << SMALL_FILTER_BITS) - 1);
 }
 
 // These two ask the filters: one that stays in the processor's cache, and a larger one. A no is certain.
 ALWAYS_INLINE bool watched_blocks_may_hold(const void *block) {
-    return atomic_load_explicit(watched_blocks_small_counter((uintptr_t)block), memory_order_relaxed) != 0;
+    size_t index = watched_blocks_small_index((uintptr_t)block);
+    return atomic_load_explicit(&watched_blocks_small_filter[index / 64], memory_order_relaxed) >> index % 64 & 1;
 }
 
 bool watched_blocks_likely_hold(const void *block);
