@@ -6,6 +6,7 @@
 #include "profiler/cpu/host_threads.h"
 #include "profiler/cpu/sampler.h"
 #include "profiler/heap/heap_lock.h"
+#include "profiler/heap/recent_sites.h"
 #include "profiler/heap/waiting_stacks.h"
 #include "profiler/malloc/malloc_sampler.h"
 #include "profiler/stacks/mixed_stack.h"
@@ -25,6 +26,8 @@ struct MallocTap {
     atomic_bool has_waiting;
     _Atomic(const char *) tag_text;
     atomic_uint tag_number;
+    RecentSites recent;
+    StackPosition positions[]; // the VM thread's scratch, for as many frames as a stack may have
 };
 
 enum { HOST_OWNER = 0 };
@@ -103,11 +106,25 @@ static void remove_sample(HeapRecording *recording, MallocBlockId block) {
     }
 }
 
+// The stack pointers count too, since they say where the Lua frames go.
+static uint64_t hash_c_stack(const MachineStack *machine, HeapTag tag) {
+    uint64_t hash = recent_sites_hash(recent_sites_hash(0, tag.number),
+                                      (uint64_t)machine->cut_stack_pointer << 1 | machine->is_cut);
+    for (const MachineFrame *frame = machine->frames; frame < machine->frames + machine->count; frame++) {
+        hash = recent_sites_hash(hash, (uint64_t)frame->address.library << 32 | frame->address.offset);
+        hash = recent_sites_hash(hash, (uint64_t)frame->stack_pointer << 1 | frame->calls_own);
+    }
+    return hash;
+}
+
 static void add_state_sample(MallocTap *tap, const MallocSample *sample) {
     HeapRecording *recording = tap->recording;
     HeapTag tag = {tap->tag_text, tap->tag_number};
-    uint32_t site = find_site(recording, FRAME_TRUNCATED, sample->stack, tag, true);
-    bool waits = site != DROPPED_SITE && waiting_stacks_add(&tap->waiting, site, tag, sample->stack);
+    uint64_t hash = hash_c_stack(sample->stack, tag);
+    uint32_t site = recent_sites_find(&tap->recent, hash);
+    if (site == DROPPED_SITE)
+        site = recent_sites_add(&tap->recent, hash, find_site(recording, FRAME_TRUNCATED, sample->stack, tag, true));
+    bool waits = site != DROPPED_SITE && waiting_stacks_add(&tap->waiting, site, hash, tag, sample->stack);
     if (!waits && site != DROPPED_SITE) site = find_site(recording, FRAME_TRUNCATED, sample->stack, tag, false);
     uint32_t slot = add_sample(recording, sample, site);
     if (waits && slot != NO_SLOT) waiting_stacks_add_sample(&tap->waiting, &recording->native.ledger, slot);
@@ -167,35 +184,54 @@ static void on_free(MallocBlockId block) {
 
 // ---- At a poll ----
 
-// In a host whose threads take turns, the poll may come on another thread than the sample, with another Lua stack.
+static uint64_t hash_lua_stack(MallocTap *tap, lua_State *L, FrameId *frames, int32_t *lines) {
+    StackRequest request = {.max_depth = tap->recording->options.max_depth};
+    uint32_t count = stack_capture_with_positions(tap->profiler->code_map, L, request, frames, lines, tap->positions);
+    uint64_t hash = recent_sites_hash(0, count);
+    for (uint32_t index = 0; index < count; index++) {
+        hash = recent_sites_hash(hash, (uint64_t)frames[index] << 32 | (uint32_t)lines[index]);
+        hash = recent_sites_hash(hash, tap->positions[index]);
+    }
+    return hash;
+}
+
+// It lets go of the lock meanwhile.
+static uint32_t find_mixed_site(const MallocTap *tap, HeapLock *lock, WaitingStack stack, lua_State *L, FrameId *frames,
+                                int32_t *lines) {
+    HeapRecording *recording = tap->recording;
+    MachineStack machine;
+    waiting_stacks_copy_machine(&stack, &machine);
+    // In a host whose threads take turns, the poll may come on another thread than the sample, with another Lua stack.
+    if (!os_thread_is_current(stack.thread)) return find_site(recording, FRAME_TRUNCATED, &machine, stack.tag, false);
+    heap_lock_release(lock);
+    StackRequest request = {.max_depth = recording->options.max_depth};
+    uint32_t count = mixed_stack_capture(tap->profiler->code_map, L, &machine, request, frames, lines);
+    heap_lock_take(lock);
+    return ledger_find_site(&recording->native.ledger, (HeapStack){frames, lines, count}, stack.tag, false,
+                            &recording->last_site_order);
+}
+
 void malloc_tap_add_lua_frames(HeapRecording *recording, lua_State *L, FrameId *frames, int32_t *lines) {
     MallocTap *tap = recording->tap;
     if (tap == NULL || !tap->has_waiting) return;
-    HeapLedger *ledger = &recording->native.ledger;
     HeapLock signals = {.blocks_signals = heap_lock_affords_signals(recording->options.interval_bytes)};
     HeapLock lock = {.takes_native = true};
     heap_lock_take(&signals);
+    malloc_sampler_pause();
+    uint64_t lua_hash = hash_lua_stack(tap, L, frames, lines);
     heap_lock_take(&lock);
     for (uint32_t index = 0; index < tap->waiting.count; index++) {
         WaitingStack stack = tap->waiting.stacks[index];
-        MachineStack machine;
-        waiting_stacks_copy_machine(&stack, &machine);
-        if (!os_thread_is_current(stack.thread)) {
-            tap->waiting.stacks[index].final_site = find_site(recording, FRAME_TRUNCATED, &machine, stack.tag, false);
-            continue;
-        }
-        heap_lock_release(&lock);
-        malloc_sampler_pause();
-        StackRequest request = {.max_depth = recording->options.max_depth};
-        uint32_t count = mixed_stack_capture(tap->profiler->code_map, L, &machine, request, frames, lines);
-        malloc_sampler_resume();
-        heap_lock_take(&lock);
-        tap->waiting.stacks[index].final_site =
-            ledger_find_site(ledger, (HeapStack){frames, lines, count}, stack.tag, false, &recording->last_site_order);
+        uint64_t hash = recent_sites_hash(recent_sites_hash(lua_hash, stack.hash), os_thread_is_current(stack.thread));
+        uint32_t site = recent_sites_find(&tap->recent, hash);
+        if (site == DROPPED_SITE)
+            site = recent_sites_add(&tap->recent, hash, find_mixed_site(tap, &lock, stack, L, frames, lines));
+        tap->waiting.stacks[index].final_site = site;
     }
-    waiting_stacks_finish(&tap->waiting, ledger);
+    waiting_stacks_finish(&tap->waiting, &recording->native.ledger);
     tap->has_waiting = false;
     heap_lock_release(&lock);
+    malloc_sampler_resume();
     heap_lock_release(&signals);
 }
 
@@ -222,7 +258,7 @@ static TychoStatus prepare(MallocTap *tap) {
 
 TychoStatus malloc_tap_open(HeapRecording *recording, Profiler *profiler, HeapAudience audience, HeapTag tag) {
     HeapLedger ledger = {0};
-    MallocTap *tap = malloc(sizeof *tap);
+    MallocTap *tap = malloc(sizeof *tap + (recording->options.max_depth + 1) * sizeof *tap->positions);
     if (tap == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     *tap = (MallocTap){.recording = recording,
                        .profiler = profiler,
@@ -264,7 +300,9 @@ void malloc_tap_close(HeapRecording *recording) {
 }
 
 void malloc_tap_clear(HeapRecording *recording) {
-    if (recording->tap != NULL) waiting_stacks_clear(&recording->tap->waiting);
+    if (recording->tap == NULL) return;
+    waiting_stacks_clear(&recording->tap->waiting);
+    recording->tap->recent = (RecentSites){0};
 }
 
 void malloc_tap_set_tag(HeapRecording *recording, HeapTag tag) {

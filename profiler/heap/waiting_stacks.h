@@ -15,16 +15,19 @@
 typedef struct WaitingStack {
     uint32_t site;
     uint32_t final_site; // `site` until that is known
+    uint64_t hash;       // of the tag and the C stack
     HeapTag tag;
     OsThread thread;
     char *machine; // as much of a MachineStack as it uses
     size_t machine_bytes;
+    size_t machine_capacity;
 } WaitingStack;
 
 // An empty one is all zeros.
 typedef struct WaitingStacks {
     WaitingStack *stacks;
     uint32_t count;
+    uint32_t used_count; // of the stacks that own a `machine`; those past `count` keep theirs for the next sample
     uint32_t capacity;
     AddressMap indexes; // by site
     uint32_t *slots;    // of the samples
@@ -33,12 +36,13 @@ typedef struct WaitingStacks {
 } WaitingStacks;
 
 // Lists a site that is apart, unless it is listed, and makes room for one more sample. Returns false if there is none.
-bool waiting_stacks_add(WaitingStacks *waiting, uint32_t site, HeapTag tag, const MachineStack *machine);
+bool waiting_stacks_add(WaitingStacks *waiting, uint32_t site, uint64_t hash, HeapTag tag, const MachineStack *machine);
 void waiting_stacks_add_sample(WaitingStacks *waiting, HeapLedger *ledger, uint32_t slot);
 
 void waiting_stacks_copy_machine(const WaitingStack *stack, MachineStack *out);
 
-// Moves the counts and the samples to their final sites, and empties the lists.
+// Moves the counts and the samples to their final sites, and empties the lists. Short ones keep their memory, since
+// most polls find one sample.
 void waiting_stacks_finish(WaitingStacks *waiting, HeapLedger *ledger);
 
 // For a ledger that is cleared or closed.

@@ -140,6 +140,66 @@ Test(native_heap, blocks_are_under_the_lua_and_c_functions_that_took_them) {
     expect(profile, "(native heap) > c_run > (main chunk) > outer > c_hold_around_call > inner > c_hold > c_take", 4);
 }
 
+Test(native_heap, one_c_stack_serves_many_lua_stacks_in_turn) {
+    c_run(state, "local function a() hold(1) end local function b() hold(2) end local function c() a() end "
+                 "for _ = 1, 4 do a() b() c() end");
+    TychoHeapProfile *profile = read_profile(state);
+    expect(profile, "(native heap) > c_run > (main chunk) > a > c_hold > c_take", 4);
+    expect(profile, "(native heap) > c_run > (main chunk) > b > c_hold > c_take", 8);
+    expect(profile, "(native heap) > c_run > (main chunk) > c > a > c_hold > c_take", 4);
+}
+
+// Both call malloc from the same place on the C stack.
+HOST_FUNCTION void c_left(void) {
+    c_take(1);
+}
+
+HOST_FUNCTION void c_right(void) {
+    c_take(2);
+}
+
+Test(native_heap, c_stacks_of_one_size_are_told_apart) {
+    for (int round = 0; round < 4; round++) {
+        c_left();
+        c_right();
+    }
+    TychoHeapProfile *profile = read_profile(state);
+    expect(profile, "(native heap) > c_left > c_take", 4);
+    expect(profile, "(native heap) > c_right > c_take", 8);
+}
+
+// Its array reaches down to `floor`, and covers whatever earlier calls have left there.
+HOST_FUNCTION void c_pad(uintptr_t floor) {
+    char room[(uintptr_t)__builtin_frame_address(0) - floor];
+    __asm__ volatile("" : : "r"(room));
+    c_take(1);
+}
+
+HOST_FUNCTION void c_far(uintptr_t floor) {
+    c_pad(floor);
+}
+
+HOST_FUNCTION void c_either(uintptr_t floor, volatile bool is_far) {
+    static void (*volatile const callees[])(uintptr_t) = {c_pad, c_far};
+    callees[is_far](floor);
+}
+
+Test(native_heap, a_frame_of_varying_size_does_not_show_its_last_callers) {
+    uintptr_t floor = (uintptr_t)__builtin_frame_address(0) - 8192;
+    for (volatile int round = 0; round < 9; round++) c_either(floor, round % 3 == 0);
+    TychoHeapProfile *profile = read_profile(state);
+    expect(profile, "(native heap) > c_either > c_far > c_pad > c_take", 3);
+    expect(profile, "(native heap) > c_either > c_pad > c_take", 6);
+}
+
+Test(native_heap, after_clearing_the_same_stack_is_entered_again) {
+    for (volatile int round = 0; round < 3; round++) {
+        cr_assert_eq(Tycho_ClearHeapProfiling(state, NULL), TYCHO_OK);
+        c_run(state, round == 0 ? "local function first() hold(1) end first() hold(2)" : "hold(2)");
+        expect(read_profile(state), "(native heap) > c_run > (main chunk) > c_hold > c_take", 2);
+    }
+}
+
 Test(native_heap, an_error_or_a_yield_right_after_malloc_keeps_the_stack) {
     c_run(state, "local function failing() hold_and_fail() end pcall(failing) "
                  "local function yielding() hold_and_yield() end coroutine.wrap(yielding)()");

@@ -17,6 +17,7 @@ endfunction()
 
 add_custom_target(malloc_modules)
 add_malloc_module(c_lazy c_module.c LINKER:-z,lazy,--enable-new-dtags,-rpath,${CMAKE_CURRENT_BINARY_DIR}/inner)
+add_malloc_module(c_twin c_module.c LINKER:-z,lazy)
 add_malloc_module(c_now c_module.c LINKER:-z,now,-z,relro,--hash-style=sysv)
 add_malloc_module(c_no_plt c_module.c LINKER:-z,relro)
 target_compile_options(malloc_c_no_plt PRIVATE -fno-plt)

@@ -154,6 +154,20 @@ static void check_unloading_and_loading_again(void) {
     stop();
 }
 
+// The two have the same code, and the loader is likely to give one the other's addresses.
+static void check_a_library_that_replaces_another_gets_its_own_frames(void) {
+    start(1);
+    for (volatile size_t round = 0; round < 4; round++) {
+        const char *name = round % 2 ? "c_twin" : "c_lazy";
+        void *handle;
+        size_t bytes = 64000 + 6400 * round;
+        require_each_form_once(open_module(name, RTLD_LAZY, &handle), bytes);
+        REQUIRE(is_innermost_frame_in(bytes, name));
+        dlclose(handle);
+    }
+    stop();
+}
+
 static void read_writable_maps(char *out, size_t capacity) {
     FILE *maps = fopen("/proc/self/maps", "r");
     out[0] = '\0';
@@ -481,6 +495,7 @@ int main(int count, char **arguments) {
     pthread_atfork(lock_host, unlock_host, unlock_host);
     check_each_form_in_each_kind_of_library();
     check_unloading_and_loading_again();
+    check_a_library_that_replaces_another_gets_its_own_frames();
     check_slots_and_protections_come_back();
     check_resizing();
     check_other_threads();
