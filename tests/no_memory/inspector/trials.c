@@ -29,7 +29,7 @@ typedef struct Step {
 typedef struct Session {
     const char *name;
     RefusalKinds kinds;
-    Step steps[8];
+    Step steps[10];
 } Session;
 
 static const Session sessions[] = {
@@ -70,6 +70,33 @@ static const Session sessions[] = {
      {{"Debugger.enable", "", "debuggerId"},
       {"Debugger.getScriptSource", "'scriptId':'1'", "local count"},
       {"Debugger.disable", "", ""}}},
+    {"debugger's settings",
+     REFUSE_MALLOC,
+     {{"Debugger.enable", "", "debuggerId"},
+      {"Debugger.setBreakpointsActive", "'active':true", ""},
+      {"Debugger.setSkipAllPauses", "'skip':false", ""},
+      {"Debugger.setPauseOnExceptions", "'state':'all'", ""},
+      {"Debugger.setAsyncCallStackDepth", "'maxDepth':32", ""},
+      {"Debugger.setBlackboxPatterns", "'patterns':['a']", ""},
+      {"Debugger.pause", "", ""},
+      {"Debugger.disable", "", ""}}},
+    {"breakpoints",
+     REFUSE_MALLOC | REFUSE_LUA,
+     {{"Debugger.enable", "", "debuggerId"},
+      {"Debugger.setBreakpoint", "'location':{'scriptId':'1','lineNumber':1},'condition':'false'", "actualLocation"},
+      {"Debugger.setBreakpointByUrl", "'url':'later','lineNumber':0", "breakpointId"},
+      {"Runtime.evaluate", "'expression':'watch(load([[return]], [[=later]])) return 42'", "42"},
+      {"Debugger.removeBreakpoint", "'breakpointId':'0:0:0:later'", ""}}},
+    {"no pause",
+     REFUSE_MALLOC,
+     {{"Debugger.enable", "", "debuggerId"},
+      {"Debugger.resume", "", "while paused"},
+      {"Debugger.stepInto", "", "while paused"},
+      {"Debugger.stepOver", "", "while paused"},
+      {"Debugger.stepOut", "", "while paused"},
+      {"Debugger.continueToLocation", "", "while paused"},
+      {"Debugger.evaluateOnCallFrame", "'callFrameId':'1:0'", "while paused"},
+      {"Debugger.setVariableValue", "'callFrameId':'1:0','scopeNumber':0,'variableName':'a'", "while paused"}}},
     {"console",
      REFUSE_MALLOC | REFUSE_LUA,
      {{"Runtime.enable", "", "executionContextCreated"},
@@ -84,6 +111,9 @@ static const Session sessions[] = {
      {{"Runtime.evaluate", "'expression':'player','objectGroup':'console'", "Player {"},
       {"Runtime.getProperties", "'objectId':'1'", "[[Metatable]]"},
       {"Runtime.evaluate", "'expression':'1.5, {2}','returnByValue':true", "[1.5,[2]]"},
+      {"Runtime.callFunctionOn",
+       "'objectId':'1','functionDeclaration':'function(a, b) { this[a] = b; }','arguments':[{'value':'a'},{'value':1}]",
+       "undefined"},
       {"Runtime.releaseObject", "'objectId':'2'", ""},
       {"Runtime.releaseObjectGroup", "'objectGroup':'other'", ""},
       {"Runtime.discardConsoleEntries", "", ""}}},
@@ -148,12 +178,16 @@ static bool open_websocket(Link *link, lua_State *L) {
     return link_read_response(link) == 101;
 }
 
-// Returns whether the answer is the expected one.
-static bool take_step(Link *link, const Step *step) {
+static void send_step(Link *link, const Step *step, int id) {
     char request[512];
-    snprintf(request, sizeof request, "{'id':7,'method':'%s','params':{%s}}", step->method, step->parameters);
+    snprintf(request, sizeof request, "{'id':%d,'method':'%s','params':{%s}}", id, step->method, step->parameters);
     for (char *quote = request; (quote = strchr(quote, '\'')) != NULL;) *quote = '"';
     link_send_message(link, request);
+}
+
+// Returns whether the answer is the expected one.
+static bool take_step(Link *link, const Step *step) {
+    send_step(link, step, 7);
     bool is_right = false;
     do {
         if (!link_read_message(link)) return false;
@@ -286,6 +320,35 @@ static void try_session(void) {
     check_and_close(L);
 }
 
+// This thread is the one that pauses, so it sends every request first. Any one of them may fail, so two can resume.
+static void try_pause(void) {
+    static const Step steps[] = {
+        {"Debugger.enable", "", ""},
+        {"Debugger.setBreakpointByUrl", "'url':'program','lineNumber':1,'condition':'object'", ""},
+        {"Runtime.evaluate", "'expression':'watch {}'", ""},
+        {"Runtime.getProperties", "'objectId':'scope:0:2:0'", ""},
+        {"Debugger.evaluateOnCallFrame", "'callFrameId':'2:0','expression':'type(object)'", ""},
+        {"Debugger.stepOut", "", ""},
+        {"Runtime.getHeapUsage", "", ""},
+        {"Debugger.disable", "", ""},
+        {"Debugger.disable", "", ""},
+    };
+    enum { STEP_COUNT = sizeof steps / sizeof *steps };
+    Link *link = &link_to_server;
+    lua_State *L = open_state();
+    REQUIRE(open_websocket(link, L), "the client is not let in");
+    refusals_begin();
+    for (int index = 0; index < STEP_COUNT; index++) send_step(link, &steps[index], index);
+    bool has_evaluated = false;
+    for (int reply_count = 0; reply_count < STEP_COUNT && link_read_message(link);) {
+        reply_count += strncmp(link->text, "{\"id\":", 6) == 0;
+        has_evaluated |= holds(link, "\"value\":\"table\"");
+    }
+    REQUIRE(has_evaluated || refusals_count() > 0, "nothing was evaluated in the frame");
+    link_close(link);
+    check_and_close(L);
+}
+
 enum { SESSION_COUNT = sizeof sessions / sizeof *sessions, ROUTE_COUNT = sizeof routes / sizeof *routes };
 
 static void require_a_step_for(const Domain *domain, const Method *method) {
@@ -306,6 +369,7 @@ int main(void) {
         }
     }
     refusals_try_each("starting", REFUSE_MALLOC | REFUSE_THREAD, try_starting);
+    refusals_try_each("a pause", REFUSE_MALLOC | REFUSE_LUA, try_pause);
     for (route = routes; route < routes + ROUTE_COUNT; route++)
         refusals_try_each(route->path, REFUSE_MALLOC, try_route);
     for (session = sessions; session < sessions + SESSION_COUNT; session++) {
