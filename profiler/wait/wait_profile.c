@@ -9,34 +9,27 @@
 
 // ---- Totals ----
 
-static bool make_room(WaitTotals *totals, StackId stack) {
-    if (stack < totals->capacity) return true;
+WaitCounts *wait_totals_make_room(WaitTotals *totals, StackId stack) {
+    if (stack < FIXED_STACK_COUNT) return &totals->dropped;
     uint32_t capacity = 2 * stack + 16;
     int host_error = errno;
     WaitCounts *grown = realloc(totals->by_stack, capacity * sizeof *grown);
     errno = host_error;
-    if (grown == NULL) return false;
+    if (grown == NULL) return &totals->dropped;
     memset(grown + totals->capacity, 0, (capacity - totals->capacity) * sizeof *grown);
     totals->by_stack = grown;
     totals->capacity = capacity;
-    return true;
+    return &grown[stack];
 }
 
 static bool is_empty(WaitCounts counts) {
     return counts.nanoseconds == 0 && counts.waits == 0;
 }
 
-void wait_totals_add(WaitTotals *totals, StackId stack, WaitCounts counts) {
-    if (is_empty(counts)) return;
-    WaitCounts *sum =
-        stack >= FIXED_STACK_COUNT && make_room(totals, stack) ? &totals->by_stack[stack] : &totals->dropped;
-    sum->nanoseconds += counts.nanoseconds;
-    sum->waits += counts.waits;
-    sum->unfinished += counts.unfinished;
-}
-
 void wait_totals_add_all(WaitTotals *totals, const WaitTotals *more) {
-    for (StackId stack = more->capacity; stack-- > 0;) wait_totals_add(totals, stack, more->by_stack[stack]);
+    for (StackId stack = more->capacity; stack-- > 0;) {
+        if (!is_empty(more->by_stack[stack])) wait_totals_add(totals, stack, more->by_stack[stack]);
+    }
     wait_totals_add(totals, STACK_DROPPED, more->dropped);
 }
 

@@ -27,7 +27,17 @@ typedef struct WaitTotals {
     WaitCounts dropped; // also what there was no memory for
 } WaitTotals;
 
-void wait_totals_add(WaitTotals *totals, StackId stack, WaitCounts counts);
+// Returns where to count a stack that has no place in `by_stack`.
+WaitCounts *wait_totals_make_room(WaitTotals *totals, StackId stack);
+
+static inline void wait_totals_add(WaitTotals *totals, StackId stack, WaitCounts counts) {
+    bool has_place = stack >= FIXED_STACK_COUNT && stack < totals->capacity;
+    WaitCounts *sum = has_place ? &totals->by_stack[stack] : wait_totals_make_room(totals, stack);
+    sum->nanoseconds += counts.nanoseconds;
+    sum->waits += counts.waits;
+    sum->unfinished += counts.unfinished;
+}
+
 void wait_totals_add_all(WaitTotals *totals, const WaitTotals *more);
 void wait_totals_clear(WaitTotals *totals);
 
