@@ -2,15 +2,17 @@
 -- skip lua5.4: needs tycho.profiler
 local profiler = require "tycho.profiler"
 local file <close> = assert(io.open("../../../../profiler/lua/profiler.d.lua"))
-local declared = { profiler = {}, Object = {}, CpuProfile = {}, HeapProfile = {}, Tracer = {} }
+local declared = { profiler = {}, Object = {}, CpuProfile = {}, HeapProfile = {}, WaitProfile = {}, Tracer = {} }
 for owner, name in file:read("a"):gmatch("\nfunction (%a+)[.:]([%w_]+)") do declared[owner][name] = true end
 
 profiler.start()
 profiler.start_heap()
+profiler.start_wait()
 local actual = {
     profiler = profiler,
     CpuProfile = getmetatable(profiler.stop()).__index,
     HeapProfile = getmetatable(profiler.stop_heap()).__index,
+    WaitProfile = getmetatable(profiler.stop_wait()).__index,
     Tracer = getmetatable(profiler.tracer()).__index,
 }
 for owner, functions in pairs(actual) do
