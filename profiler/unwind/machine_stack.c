@@ -6,6 +6,7 @@
 
 #include "base/thread.h"
 #include "profiler/unwind/instructions.h"
+#include "profiler/unwind/known_walks.h"
 #include "profiler/unwind/libraries.h"
 #include "profiler/unwind/row_cache.h"
 
@@ -34,6 +35,7 @@ typedef struct Walk {
     uint32_t module_count;
     Module modules[MODULE_COUNT];
     MachineStack *stack;
+    KnownWalk *record; // or NULL
 
     // Set once a frame pointer has been worked out from a prologue. If no root confirms it, the stack ends here.
     bool is_unconfirmed;
@@ -168,6 +170,7 @@ static Step go_to_caller(Walk *walk, const Module *module, uintptr_t address, co
     registers->known |= UINT32_C(1) << (REGISTER_COUNT - 1);
 #endif
     if (!unwind_table_step(table_of(walk, module), row, registers)) return STEP_CUT;
+    if (walk->record != NULL) known_walk_add_step(walk->record, row, registers);
     registers->instruction_pointer = instructions_strip_signature(registers->instruction_pointer);
     // Only an interrupted function can have no frame at all. The stack may go on at a lower address, after a signal on
     // an alternate stack or a call on another.
@@ -247,6 +250,17 @@ NEVER_INLINE void machine_stack_read_own(MachineStack *out) {
     memory_note_readable(&walk.memory, (uintptr_t)&walk);
     code_read_own_registers(&walk.registers);
     run(&walk, out);
+}
+
+NEVER_INLINE void machine_stack_read_own_again(MachineStack *out) {
+    Registers registers = {0};
+    code_read_own_registers(&registers);
+    if (known_walks_repeat(&registers, out)) return;
+    Walk walk = {.registers = registers, .is_own_frame = true, .holds_code = true};
+    memory_note_readable(&walk.memory, (uintptr_t)&walk);
+    walk.record = known_walks_begin(&registers);
+    run(&walk, out);
+    if (walk.record != NULL) known_walk_end(walk.record, out);
 }
 
 void machine_stack_read_interrupted(const void *context, MachineStack *out) {

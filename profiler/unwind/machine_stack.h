@@ -37,6 +37,9 @@ bool machine_stack_prepare(void);
 // The caller's own stack.
 void machine_stack_read_own(MachineStack *out);
 
+// The same, and much faster for a stack that it has read before. Someone must be calling known_walks_forget.
+void machine_stack_read_own_again(MachineStack *out);
+
 // The stack that a signal interrupted. `context` is the handler's third argument.
 void machine_stack_read_interrupted(const void *context, MachineStack *out);
 
