@@ -80,6 +80,7 @@ hitch()
 trace:end_frame()
 -- The calls of os.clock may or may not add up to the cut-off.
 local report = trace:report { time_cutoff_us = 40000 }:gsub("[^\n]*os%.clock[^\n]*\n", "")
+report = report:gsub("^Traced in [^\n]*\n\n", "") -- under a flag, it says which process this is
 io.write((report:gsub(" +[%d.]+ [num]?s", " TIME"):gsub(" +[%d.]+%%", " SHARE"):gsub("TIME +%d+", "TIME N")
     :gsub("%(%d+ under", "(N under")))
 -- expect: Frames in order
