@@ -37,7 +37,7 @@ def run_debugged(settings: Settings, script: Path) -> float:
         debugger.close()
     if process.returncode != 0 or placed != BREAKPOINT_COUNT:
         raise BenchmarkError(f"{script.name} ended with status {process.returncode}, and had {placed} breakpoints")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def race_debugged(settings: Settings, script: Path) -> list[float]:
@@ -67,6 +67,6 @@ def report_breakpoints(settings: Settings, _: list[str]) -> None:
         for program in sorted(BENCH.glob("programs/*.lua")):
             script.write_bytes(UNUSED.encode() + program.read_bytes())
             plain, debugged = race_debugged(settings, script)
-            table.add(program.stem, {"plain ms": 1000 * plain, "debugged ms": 1000 * debugged, "ratio": debugged / plain,
-                                     "without setup": (debugged - setup) / plain})
+            table.add(program.stem, {"plain ms": 1000 * plain, "debugged ms": 1000 * debugged,
+                                     "ratio": debugged / plain, "without setup": (debugged - setup) / plain})
     table.finish()

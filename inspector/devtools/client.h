@@ -36,6 +36,7 @@ struct DevTools {
     size_t heap_bytes; // when the VM thread last looked
     bool is_held;      // until a client lets it run
     bool waits_for_clients;
+    bool holds_collector;     // for a pause; the VM thread's own
     DevToolsPart *debugging;  // NULL until a client enables the debugger
     const char *pause_reason; // why the next instruction is to pause, or NULL
 };
@@ -65,10 +66,10 @@ struct Client {
     Connection *connection; // NULL once it has left
     Job *jobs;
     uint32_t job_count;
+    bool has_server_job; // the server's thread is carrying one out
     size_t job_bytes;
     Job *vm_job;           // that the VM thread is carrying out, or NULL
     Job *paused_job;       // one in whose code the program has paused, or NULL
-    bool has_server_job;   // the server's thread is carrying one out
     int64_t waiting_since; // for the VM thread; NEVER if it is not
     int64_t reported_wait; // the `waiting_since` that the user has been told about
 
@@ -84,8 +85,8 @@ struct Client {
     // HeapProfiler
     TychoHeapOptions heap_options; // what it has asked for; `size` is 0 if that is no recording
     HeapRecording *heap_recording; // what it has; only the VM thread changes this
-    bool has_stale_recording;      // that is one which it has ended
     Spool spool;                   // see snapshot_output.h
+    bool has_stale_recording;      // `heap_recording` is one that it has ended
     bool is_sending_snapshot;      // so its reply waits, and every later one
 
     // Only the VM thread changes these, with the lock. It frees them once the client has left.

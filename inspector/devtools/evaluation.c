@@ -4,6 +4,7 @@
 
 #include "inspector/devtools/client.h"
 #include "inspector/target/life.h"
+#include "vm/observe/debugger.h"
 
 #include "lauxlib.h"
 
@@ -77,6 +78,9 @@ static int add_traceback(lua_State *L) {
 int evaluation_run(Call *call, EvaluationOptions options, int *out_count) {
     lua_State *L = call->L;
     DevTools *devtools = devtools_of(call->client->target);
+    // Code may make any amount of garbage, so it has the collector even in a pause.
+    bool held_collector = devtools->holds_collector && observe_hold_collector(L, false);
+    devtools->holds_collector = false;
     lua_State *thread = lua_newthread(L);
     int count = options.argument_count;
     lua_insert(L, -2 - count);
@@ -94,6 +98,7 @@ int evaluation_run(Call *call, EvaluationOptions options, int *out_count) {
     inspector_unlock();
 
     int status = lua_pcall(thread, count, LUA_MULTRET, 1);
+    devtools->holds_collector = held_collector && observe_hold_collector(L, true);
 
     inspector_lock();
     devtools->evaluation = evaluation.outer;

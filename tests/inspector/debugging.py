@@ -68,7 +68,7 @@ class DebuggerTest(ServerTest):
         (self.folder / name).write_text(code)
         self.source = code.split("\n")
 
-    def debug(self, code: str) -> Debugger:
+    def launch(self, code: str) -> Debugger:
         """Runs `code` as app.lua, which is then paused on its first line."""
         self.write(code)
         self.program = self.start(TYCHO, "--inspect-brk=0", "app.lua")
@@ -90,7 +90,7 @@ class DebuggerTest(ServerTest):
 
     def debug_at(self, code: str, mark: str = "start") -> Debugger:
         """Likewise, but it is paused at the mark, and has no breakpoint."""
-        debugger = self.debug(code)
+        debugger = self.launch(code)
         if debugger.line() != self.line(mark):
             location = debugger.frame()["location"] | {"lineNumber": self.line(mark) - 1}
             self.assertEqual(self.mark(debugger.go("continueToLocation", location=location)), mark)

@@ -1,7 +1,7 @@
 """Breakpoints: where they land, when they pause, and how long they last."""
 import re
 
-from client import HOST, TYCHO
+from client import HOST, TYCHO, Json
 from debugging import DebuggerTest
 
 LOOP = """local function tick(n, ...)
@@ -13,7 +13,7 @@ print "end" -- @end"""
 
 class Places(DebuggerTest):
     def test_a_line_pauses_once_each_time_that_it_begins(self) -> None:
-        debugger = self.debug("""local n = 0
+        debugger = self.launch("""local n = 0
         while n < 2 do -- @while
             n = n + 1
         end
@@ -34,7 +34,7 @@ class Places(DebuggerTest):
         self.assertEqual(self.finish(debugger), "0\n")
 
     def test_it_moves_down_to_code_and_into_a_definition(self) -> None:
-        debugger = self.debug("""local M = {}
+        debugger = self.launch("""local M = {}
         -- @comment
         function M.run() -- @definition
             M.ran = true -- @body
@@ -50,7 +50,7 @@ class Places(DebuggerTest):
         self.assertEqual(self.finish(debugger), "")
 
     def test_it_waits_for_its_script_and_follows_each_load(self) -> None:
-        debugger = self.debug("for n = 1, 3 do assert(loadfile 'a é.lua')(n) collectgarbage() end")
+        debugger = self.launch("for n = 1, 3 do assert(loadfile 'a é.lua')(n) collectgarbage() end")
         self.write("local n = ...\n\nprint(n) -- @print", "a é.lua")
         # As node inspect and js-debug write them.
         ways = [{"urlRegex": r"^(.*[\/\\])?a é\.lua$"}, {"url": (self.folder / "a é.lua").as_uri()},
@@ -62,12 +62,12 @@ class Places(DebuggerTest):
         while "Debugger.paused" not in (order := [event["method"] for event in debugger.events]):
             debugger.read_message()
         self.assertEqual(order[-4:], 3 * ["Debugger.breakpointResolved"] + ["Debugger.paused"])
-        self.assertIn(str(self.folder / "a é.lua"), [new["url"] for new in debugger.take_events("Debugger.scriptParsed")])
+        self.assertEqual(debugger.take_events("Debugger.scriptParsed")[-1]["url"], str(self.folder / "a é.lua"))
         self.assertEqual((debugger.wait(), debugger.pause["hitBreakpoints"]), (3, [r["breakpointId"] for r in replies]))
         self.assertEqual((debugger.go(), debugger.go(), debugger.scope()["n"]), (3, 3, 3))
 
     def test_by_place(self) -> None:
-        debugger = self.debug("local f = load('local a = 1\\nreturn a')\nf() -- @call\nf()")
+        debugger = self.launch("local f = load('local a = 1\\nreturn a')\nf() -- @call\nf()")
         location = debugger.frame()["location"] | {"lineNumber": 1}
         self.assertEqual(debugger.call("Debugger.setBreakpoint", location=location)["actualLocation"], location)
         self.assertEqual(debugger.error("Debugger.setBreakpoint", location=location)[1],
@@ -78,12 +78,13 @@ class Places(DebuggerTest):
         self.assertEqual((debugger.go(), debugger.scope()), (2, {"a": 1}))
 
     def test_bad_requests_say_what_is_wrong(self) -> None:
-        debugger = self.debug(LOOP)
-        for parameters, words in [({"lineNumber": 1}, "Either url"), ({"url": "a", "lineNumber": -1}, "line"),
-                                  ({"urlRegex": "(a", "lineNumber": 1}, "brackets"),
-                                  ({"urlRegex": "a(?=b)", "lineNumber": 1}, "not supported"),
-                                  ({"urlRegex": "a{9999}", "lineNumber": 1}, "not supported"),
-                                  ({"url": "a"}, "Invalid")]:
+        debugger = self.launch(LOOP)
+        cases: list[tuple[Json, str]] = [({"lineNumber": 1}, "Either url"), ({"url": "a", "lineNumber": -1}, "line"),
+                                         ({"urlRegex": "(a", "lineNumber": 1}, "brackets"),
+                                         ({"urlRegex": "a(?=b)", "lineNumber": 1}, "not supported"),
+                                         ({"urlRegex": "a{9999}", "lineNumber": 1}, "not supported"),
+                                         ({"url": "a"}, "Invalid")]
+        for parameters, words in cases:
             self.assertIn(words, debugger.error("Debugger.setBreakpointByUrl", **parameters)[1])
         debugger.call("Debugger.removeBreakpoint", breakpointId="none")
         self.assertIn("not enabled", self.connect(self.url).error("Debugger.resume")[1])
@@ -93,8 +94,8 @@ class Places(DebuggerTest):
             return t.x.y -- @inside
         end
         io.write(("%q"):format(string.dump(f)), select(2, pcall(f, {})), select(2, pcall(f, { z = 1 })))"""
-        expected = self.finish(self.debug(code))
-        debugger = self.debug(code)
+        expected = self.finish(self.launch(code))
+        debugger = self.launch(code)
         self.set(debugger, "inside")
         self.assertEqual(self.walk(debugger, "resume", "resume"), ["inside", "inside"])
         self.assertEqual(self.finish(debugger), expected)
@@ -104,13 +105,13 @@ class Conditions(DebuggerTest):
     def test_a_condition_is_lua(self) -> None:
         for condition in ("n % 3 == 0 and ... ~= nil\n\n//# sourceURL=debugger://breakpoint",
                           "(()=>{try{return n == 3;}catch(e){console.error(`no: ${e.message||e}`);return false}})()"):
-            debugger = self.debug(LOOP)
+            debugger = self.launch(LOOP)
             self.set(debugger, "tick", condition=condition)
             self.assertEqual((self.walk(debugger, "resume"), debugger.scope()["n"]), (["tick"], 3))
             self.assertEqual(self.finish(debugger), "end\n")
 
     def test_logpoints_and_failing_conditions_do_not_pause(self) -> None:
-        debugger = self.debug(LOOP)
+        debugger = self.launch(LOOP)
         self.set(debugger, "tick", columnNumber=1, condition="n.x")
         self.set(debugger, "tick", condition='/** DEVTOOLS_LOGPOINT */ console.log("n is", tick(n))\n\n'
                                              "//# sourceURL=debugger://logpoint")
@@ -118,22 +119,23 @@ class Conditions(DebuggerTest):
         debugger.in_frame("_G.tick = math.abs")
         self.assertEqual(self.walk(debugger, "resume"), ["end"])
         logs = debugger.take_events("Runtime.consoleAPICalled")
-        self.assertEqual([[value["value"] for value in log["args"]] for log in logs], [["n is", n] for n in range(1, 6)])
+        self.assertEqual([[item["value"] for item in log["args"]] for log in logs], [["n is", n] for n in range(1, 6)])
         self.assertEqual(logs[0]["stackTrace"]["callFrames"][1]["lineNumber"], self.line("tick") - 1)
         errors = debugger.take_events("Runtime.exceptionThrown")
         self.assertEqual(len(errors), 5)
         self.assertIn("attempt to index", errors[0]["exceptionDetails"]["exception"]["description"])
 
     def test_a_logpoint_of_js_debug(self) -> None:
-        debugger = self.debug(LOOP)
+        debugger = self.launch(LOOP)
         value = "(() => {\n  try {\n    return n * 2;\n  } catch (e) {\n    return e.stack || String(e);\n  }\n})()"
         self.set(debugger, "tick", condition=f'console.log("%O %O", {value}, {value}), false\n//# sourceURL=log.cdp')
         self.set(debugger, "end")
         debugger.go()
-        self.assertEqual([item["value"] for item in debugger.event("Runtime.consoleAPICalled")["args"]], ["%O %O", 2, 2])
+        log = debugger.event("Runtime.consoleAPICalled")
+        self.assertEqual([item["value"] for item in log["args"]], ["%O %O", 2, 2])
 
     def test_leaving_ends_a_condition_that_does_not(self) -> None:
-        debugger = self.debug(LOOP)
+        debugger = self.launch(LOOP)
         self.set(debugger, "tick", condition="print 'testing' while true do end")
         debugger.resume()
         self.assertEqual(self.program.read_line(), "testing")
@@ -144,7 +146,7 @@ class Conditions(DebuggerTest):
 class Sessions(DebuggerTest):
     def test_leaving_or_disabling_lets_it_run(self) -> None:
         for leaves in (True, False):
-            debugger = self.debug(LOOP)
+            debugger = self.launch(LOOP)
             self.set(debugger, "tick")
             debugger.call("Debugger.setPauseOnExceptions", state="all")
             debugger.go()
@@ -156,13 +158,13 @@ class Sessions(DebuggerTest):
 
     def test_breakpoints_can_be_turned_off(self) -> None:
         for method, parameters in (("setBreakpointsActive", {"active": False}), ("setSkipAllPauses", {"skip": True})):
-            debugger = self.debug(LOOP + "\nrequire('tycho.inspector').pause()")
+            debugger = self.launch(LOOP + "\nrequire('tycho.inspector').pause()")
             self.set(debugger, "tick")
             debugger.call("Debugger." + method, **parameters)
             self.assertEqual(self.finish(debugger), "end\n")
 
     def test_clients_share_a_pause(self) -> None:
-        first = self.debug(LOOP)
+        first = self.launch(LOOP)
         self.set(first, "tick")
         second = self.attach(self.url)
         self.assertEqual((second.wait(), second.go(), second.pause["hitBreakpoints"]), (1, 2, []))
@@ -189,10 +191,10 @@ class Sessions(DebuggerTest):
 
     def test_pause_needs_a_client(self) -> None:
         code = "local pause = require('tycho.inspector').pause\npause() -- @pause\nprint 'end' -- @end"
-        debugger = self.debug(code)
+        debugger = self.launch(code)
         self.assertEqual(self.walk(debugger, "resume", "stepOver"), ["pause", "end"])
-        for flags in ([], ["--inspect=0"], ["--pprof=0"]):
-            self.assertEqual(self.start(TYCHO, *flags, "app.lua").read_line(), "end")
+        for flags in ("-W", "--inspect=0", "--pprof=0"):
+            self.assertEqual(self.start(TYCHO, flags, "app.lua").read_line(), "end")
 
     def test_a_breakpoint_is_taken_while_the_program_is_blocked(self) -> None:
         self.write("print 'ready'\nio.read()\nprint 'end' -- @end")
@@ -227,7 +229,7 @@ class Sessions(DebuggerTest):
         self.assertEqual((debugger.wait(), debugger.pause["reason"]), (1, "other"))
 
     def test_time_spent_paused_is_charged_to_no_function(self) -> None:
-        debugger = self.debug("""local _
+        debugger = self.launch("""local _
         local function held()
             return 1 -- @inside
         end

@@ -53,6 +53,7 @@ class Hosts(DebuggerTest):
         with ask(int(self.program.read_line()), b"ping") as link:
             self.assertEqual((self.mark(debugger.wait()), debugger.scope()["request"]), ("sleep", "ping"))
             self.assertEqual(self.walk(debugger, "stepOver"), ["write"])
-            self.assertEqual(debugger.names()[:2] + debugger.names()[-1:], ["answer", "coroutine.resume", "(main chunk)"])
+            self.assertEqual(debugger.names()[:2] + debugger.names()[-1:],
+                             ["answer", "coroutine.resume", "(main chunk)"])
             debugger.resume()
             self.assertEqual(link.recv(4), b"PING")

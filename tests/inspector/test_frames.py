@@ -107,7 +107,8 @@ class Frames(DebuggerTest):
         ways: list[Json] = [{"objectGroup": "popover"}, {"objectGroup": "completion", "throwOnSideEffect": True}]
         for way in ways:
             for path, value in [("player.items[i]", "sword"), ("#player.items", 1), ("player['kind']", "hero"),
-                                ("player.none", None), ("math.maxinteger", 2**63 - 1), ("globalThis._VERSION", "Lua 5.4")]:
+                                ("player.none", None), ("math.maxinteger", 2**63 - 1),
+                                ("globalThis._VERSION", "Lua 5.4")]:
                 self.assertEqual(debugger.in_frame(path, **way)["value"], value)
             for code in ("spy.x", "#spy", "print(1)", "x + 1", "end", "Number.prototype", "x.y", "player[", ""):
                 self.assertEqual(debugger.in_frame(code, **way)["className"], "EvalError", code)
@@ -124,13 +125,23 @@ class Frames(DebuggerTest):
         self.assertIn("object", debugger.scope())
         self.assertEqual(self.finish(debugger), "nil\n")
 
+    def test_a_pause_leaves_the_collector_as_the_program_or_the_console_set_it(self) -> None:
+        debugger = self.debug_at("""print(collectgarbage "isrunning") -- @start
+        print(collectgarbage "isrunning")
+        print(collectgarbage "isrunning")""")
+        self.assertTrue(debugger.in_frame("collectgarbage 'isrunning'")["value"])
+        debugger.go("stepOver")
+        debugger.in_frame("collectgarbage 'stop'")
+        debugger.go("stepOver")
+        self.assertEqual(self.finish(debugger), "true\nfalse\nfalse\n")
+
     def test_the_console_can_close_the_state(self) -> None:
         debugger = self.debug_at(CODE)
         debugger.send("Runtime.evaluate", expression="os.exit(true, true)")
         self.assertEqual(self.program.process.wait(), 0)
 
     def test_probes_for_node_get_a_protocol_error(self) -> None:
-        debugger = self.debug(CODE)
+        debugger = self.launch(CODE)
         suffix = "\n//# sourceURL=eval-0a1b2c3d.cdp\n"
         for code in ("typeof process === 'undefined' || process.pid", "require('module').builtinModules"):
             self.assertEqual(debugger.error("Runtime.evaluate", expression=code + suffix)[0], -32000)

@@ -6,7 +6,7 @@ OVER, INTO, OUT = "stepOver", "stepInto", "stepOut"
 
 class Steps(DebuggerTest):
     def test_the_first_pause_is_on_the_first_line(self) -> None:
-        debugger = self.debug("-- a comment\nlocal function f() -- @first\n  return 1\nend\nprint(f()) -- @second")
+        debugger = self.launch("-- a comment\nlocal function f() -- @first\n  return 1\nend\nprint(f()) -- @second")
         self.assertEqual((self.mark(debugger.line()), debugger.pause["reason"]), ("first", "Break on start"))
         self.assertEqual(self.walk(debugger, OVER), ["second"])
         self.assertEqual(self.finish(debugger), "1\n")
@@ -121,7 +121,7 @@ class Steps(DebuggerTest):
         f(2) -- @second
         debug.sethook() -- @end
         print(table.concat(seen, " "))"""
-        expected = self.finish(self.debug(code))
+        expected = self.finish(self.launch(code))
         debugger = self.debug_at(code)
         self.assertEqual(self.walk(debugger, OVER, INTO), ["second", "inside"])
         self.assertEqual((debugger.in_frame("x + 1")["value"], self.walk(debugger, OUT)), (3, ["end"]))
@@ -139,7 +139,7 @@ class Steps(DebuggerTest):
         self.assertEqual(self.walk(debugger, INTO, OUT, INTO, INTO, INTO), ["visit", "second", "visit", "visit", "end"])
 
     def test_a_busy_program_pauses_on_request(self) -> None:
-        debugger = self.debug("local n = 0\nwhile true do n = n + 1 end")
+        debugger = self.launch("local n = 0\nwhile true do n = n + 1 end")
         self.assertEqual(debugger.go(OVER), 2)
         debugger.resume()
         self.assertEqual(debugger.error("Debugger.stepOver")[1], "Can only perform operation while paused.")
@@ -158,7 +158,7 @@ class Errors(DebuggerTest):
         coroutine.wrap(fail) { code = 7 }"""
 
     def find_pauses(self, state: str, count: int) -> list[tuple[str, object, bool]]:
-        debugger = self.debug(self.CODE)
+        debugger = self.launch(self.CODE)
         debugger.call("Debugger.setPauseOnExceptions", state=state)
         pauses = []
         for _ in range(count):
@@ -179,7 +179,7 @@ class Errors(DebuggerTest):
         self.assertEqual(self.find_pauses("uncaught", 1), uncaught)
 
     def test_a_step_from_an_error_arrives_after_its_pcall(self) -> None:
-        debugger = self.debug(self.CODE)
+        debugger = self.launch(self.CODE)
         self.assertIn("Unknown", debugger.error("Debugger.setPauseOnExceptions", state="some")[1])
         debugger.call("Debugger.setPauseOnExceptions", state="all")
         self.assertEqual((self.walk(debugger, "resume"), debugger.scope()), (["error"], {"value": "first"}))
@@ -187,7 +187,7 @@ class Errors(DebuggerTest):
         self.assertEqual(self.walk(debugger, OVER), ["index"])
 
     def test_a_stack_overflow_can_be_looked_at(self) -> None:
-        debugger = self.debug("local function f(n) return 1 + f(n + 1) end\nprint((pcall(f, 1)))")
+        debugger = self.launch("local function f(n) return 1 + f(n + 1) end\nprint((pcall(f, 1)))")
         debugger.call("Debugger.setPauseOnExceptions", state="all")
         debugger.go()
         self.assertIn("stack overflow", debugger.pause["data"]["value"])

@@ -55,6 +55,13 @@ void observe_stop_here(Debugger *debugger) {
     if (!debugger->is_stopped && L->status == LUA_OK) report(debugger, L, (Stop){.is_requested = true});
 }
 
+bool observe_hold_collector(lua_State *L, bool holds) {
+    Heap *heap = &L->vm->heap;
+    if (((heap->paused & PAUSED_BY_USER) != 0) == holds) return false;
+    heap->paused ^= PAUSED_BY_USER;
+    return true;
+}
+
 // ---- Errors ----
 
 typedef struct Landing {

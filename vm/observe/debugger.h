@@ -65,6 +65,9 @@ void observe_stop_at_errors(Debugger *debugger, bool stops);
 // From a C function or a hook.
 void observe_stop_here(Debugger *debugger);
 
+// Stops or restarts the collector as lua_gc does, but leaves its pace alone. Returns false if it was so already.
+bool observe_hold_collector(lua_State *L, bool holds);
+
 // ---- The frames of a stop ----
 
 // Fills in `out` for lua_getinfo, lua_getlocal and lua_setlocal, and returns the coroutine to give to them.

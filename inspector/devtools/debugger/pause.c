@@ -216,7 +216,13 @@ void pause_handle_stop(void *context, lua_State *L, Stop stop) {
     }
     inspector_unlock();
 
-    if (pause.reason != NULL) run_pause(&pause);
+    if (pause.reason != NULL) {
+        // Looking at a paused program must not clear its weak tables, or run its finalizers.
+        devtools->holds_collector = observe_hold_collector(L, true);
+        run_pause(&pause);
+        if (devtools->holds_collector) observe_hold_collector(L, false);
+        devtools->holds_collector = false;
+    }
     if (further != DEBUG_STEP_NONE) observe_step(debugging->debugger, L, further);
     debugging->frames.count = 0;
 }
