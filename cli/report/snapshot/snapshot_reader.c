@@ -3,8 +3,6 @@
 
 #include "base/grow.h"
 #include "cli/report/input/json_reader.h"
-#include "cli/report/readers/protobuf_reader.h"
-#include "profiler/formats/protobuf.h"
 
 #include <inttypes.h>
 
@@ -35,8 +33,7 @@ typedef struct Section {
     int64_t row_count;     // negative if it is not given
 
     bool is_read;
-    uint64_t number_count;
-    SinkMemory early_numbers; // as varints, if they came before the header that says what they mean
+    SinkMemory early_rows; // as JSON, if they came before the header that says what they mean
 } Section;
 
 typedef struct SnapshotReader {
@@ -226,54 +223,59 @@ static bool add_edge(SnapshotReader *reader, const uint64_t *row) {
     return true;
 }
 
-// Only the last call for a section may end within a row.
-static bool add_rows(SnapshotReader *reader, Section *section, const uint64_t *numbers, size_t count, bool is_last) {
+// A tool that sorts keys, as `jq -S` does, puts the rows before the header.
+static bool keep_early_rows(SnapshotReader *reader, Section *section) {
+    uint64_t numbers[ROWS_PER_READ];
+    Sink sink;
+    sink_to_memory(&sink, &section->early_rows);
+    sink_byte(&sink, '[');
+    json_read_array(&reader->json);
+    for (size_t count = ROWS_PER_READ, total = 0; count == ROWS_PER_READ;) {
+        count = json_read_naturals(&reader->json, numbers, ROWS_PER_READ);
+        for (size_t at = 0; at < count; at++) {
+            if (total++ > 0) sink_byte(&sink, ',');
+            sink_integer(&sink, (int64_t)numbers[at]);
+        }
+    }
+    sink_byte(&sink, ']');
+    return sink_flush(&sink) == 0 || input_fail_no_memory(reader->input);
+}
+
+static bool read_rows(SnapshotReader *reader, JsonReader *json, Section *section) {
+    if (!reader->has_header) return keep_early_rows(reader, section);
+    uint64_t numbers[ROWS_PER_READ * MAX_FIELDS];
+    size_t capacity = (size_t)ROWS_PER_READ * section->field_count;
     uint64_t expected = (uint64_t)section->row_count * section->field_count;
-    section->number_count += count;
-    if (section->number_count > expected) {
-        return input_fail(reader->input, "damaged: it has more %ss than its header counts", section->noun);
+    uint64_t total = 0;
+    json_read_array(json);
+    for (size_t count = capacity; count == capacity;) {
+        count = json_read_naturals(json, numbers, capacity);
+        total += count;
+        if (total > expected) {
+            return input_fail(reader->input, "damaged: it has more %ss than its header counts", section->noun);
+        }
+        for (size_t at = 0; at + section->field_count <= count; at += section->field_count) {
+            if (!(section == &reader->nodes ? add_node : add_edge)(reader, numbers + at)) return false;
+        }
     }
-    for (size_t at = 0; at + section->field_count <= count; at += section->field_count) {
-        if (!(section == &reader->nodes ? add_node : add_edge)(reader, numbers + at)) return false;
-    }
-    return !is_last || section->number_count == expected ||
+    return total == expected ||
            input_fail(reader->input, "damaged: it has fewer %ss than its header counts", section->noun);
 }
 
-static void read_rows(SnapshotReader *reader, Section *section) {
-    uint64_t numbers[ROWS_PER_READ * MAX_FIELDS];
-    size_t capacity = (size_t)ROWS_PER_READ * section->field_count, count = 0;
-    json_read_array(&reader->json);
-    do {
-        count = json_read_naturals(&reader->json, numbers, capacity);
-    } while (add_rows(reader, section, numbers, count, count < capacity) && count == capacity);
-}
-
-// A tool that sorts keys, as `jq -S` does, puts the rows before the header.
-static void keep_early_rows(SnapshotReader *reader, Section *section) {
-    uint64_t numbers[ROWS_PER_READ];
-    Sink sink;
-    sink_to_memory(&sink, &section->early_numbers);
-    json_read_array(&reader->json);
-    for (size_t count = ROWS_PER_READ; count == ROWS_PER_READ;) {
-        count = json_read_naturals(&reader->json, numbers, ROWS_PER_READ);
-        for (size_t at = 0; at < count; at++) protobuf_write_varint(&sink, numbers[at]);
+static void read_early_rows(SnapshotReader *reader, Section *section) {
+    SinkMemory *rows = &section->early_rows;
+    if (rows->length == 0 || input_has_failed(reader->input)) return;
+    Input input;
+    JsonReader json = {0};
+    if (input_open_memory(&input, reader->input->name, (const uint8_t *)rows->bytes, rows->length,
+                          reader->input->failure) &&
+        json_reader_open(&json, &input)) {
+        read_rows(reader, &json, section);
     }
-    if (sink_flush(&sink) != 0) input_fail_no_memory(reader->input);
-}
-
-static void add_early_rows(SnapshotReader *reader, Section *section) {
-    if (!section->is_read || input_has_failed(reader->input)) return;
-    SinkMemory *early = &section->early_numbers;
-    const uint8_t *start = (const uint8_t *)(early->length > 0 ? early->bytes : "");
-    Message message = {start, start + early->length, &(bool){false}};
-    uint64_t row[MAX_FIELDS];
-    size_t count = 0;
-    do {
-        for (count = 0; count < section->field_count && message_read_varint(&message, &row[count]);) count++;
-    } while (add_rows(reader, section, row, count, count < section->field_count) && count == section->field_count);
-    free(early->bytes);
-    *early = (SinkMemory){0};
+    json_reader_close(&json);
+    input_close(&input);
+    free(rows->bytes);
+    *rows = (SinkMemory){0};
 }
 
 // ---- Strings ----
@@ -343,15 +345,15 @@ static bool begins_section(SnapshotReader *reader, const char *name, bool *is_re
 static bool read_sections(SnapshotReader *reader) {
     JsonReader *json = &reader->json;
     json_read_object(json);
-    while (json_read_key(json)) {
+    while (!input_has_failed(reader->input) && json_read_key(json)) {
         if (begins_section(reader, "snapshot", &reader->has_header)) {
             read_header(reader);
-            add_early_rows(reader, &reader->nodes);
-            add_early_rows(reader, &reader->edges);
+            read_early_rows(reader, &reader->nodes);
+            read_early_rows(reader, &reader->edges);
         } else if (begins_section(reader, "nodes", &reader->nodes.is_read)) {
-            (reader->has_header ? read_rows : keep_early_rows)(reader, &reader->nodes);
+            read_rows(reader, json, &reader->nodes);
         } else if (begins_section(reader, "edges", &reader->edges.is_read)) {
-            (reader->has_header ? read_rows : keep_early_rows)(reader, &reader->edges);
+            read_rows(reader, json, &reader->edges);
         } else if (begins_section(reader, "strings", &reader->has_strings)) {
             read_strings(reader);
         } else {
@@ -375,8 +377,8 @@ bool snapshot_read(Input *input, ObjectGraph *out_graph) {
     if (out_graph->references == NULL) return input_fail_no_memory(input);
     bool is_read = json_reader_open(&reader.json, input) && reserve_object(&reader) && read_sections(&reader);
     json_reader_close(&reader.json);
-    free(reader.nodes.early_numbers.bytes);
-    free(reader.edges.early_numbers.bytes);
+    free(reader.nodes.early_rows.bytes);
+    free(reader.edges.early_rows.bytes);
     // A newer V8 may have more types, and their sizes still count.
     if (is_read && reader.nodes.unknown_type[0] != '\0') {
         failure_warn(input->name, "nodes of the unknown type %s are grouped as (other)", reader.nodes.unknown_type);
