@@ -169,14 +169,22 @@ void refusals_fail(const char *file, int line, const char *format, ...) {
     _exit(EXIT_FAILURE);
 }
 
-// Returns whether anything was refused.
-static bool run_trial(void (*trial)(void)) {
+// Returns how many more bytes are held afterwards.
+static size_t run_once(void (*trial)(void)) {
     size_t held_before = refusals_held_bytes(), lua_before = lua_bytes;
     request_count = refused_count = 0;
     trial();
     refusals_end();
-    REQUIRE(refusals_held_bytes() <= held_before, "%zu bytes leaked", refusals_held_bytes() - held_before);
     REQUIRE(lua_bytes == lua_before, "%zu bytes of the state leaked", lua_bytes - lua_before);
+    return refusals_held_bytes() > held_before ? refusals_held_bytes() - held_before : 0;
+}
+
+// Returns whether anything was refused. A refusal can lead through C code that has not been named yet, and the process
+// keeps such names. Unlike a leak, that happens only the first time.
+static bool run_trial(void (*trial)(void)) {
+    size_t kept_bytes = run_once(trial);
+    if (kept_bytes > 0) kept_bytes = run_once(trial);
+    REQUIRE(kept_bytes == 0, "%zu bytes leaked", kept_bytes);
     return refused_count > 0;
 }
 
