@@ -91,6 +91,10 @@ class Timeline(ServerTest):
         recording.run("kept.Brief = nil collectgarbage()")
         self.assertLess(recording.count(intervals), 100)
 
+    def test_the_bars_go_on_after_slow_code_in_the_console(self) -> None:
+        recording = Recording(self.connect(self.serve(APP)[1]))
+        self.assertGreater(len(recording.run("os.execute 'sleep 0.2' make('Slow', 1)")), 0)
+
     def test_stacks_are_recorded_when_asked_for(self) -> None:
         recording = Recording(self.connect(self.serve(APP)[1]), trackAllocations=True)
         recording.run("local function outer() make('Traced', 100) end outer()")

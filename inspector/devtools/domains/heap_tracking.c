@@ -88,7 +88,8 @@ int64_t heap_tracking_send_pending(Client *client) {
     ClientTimeline *state = client->timeline;
     if (state == NULL || state->is_cancelled) return NEVER;
     if (!deadline_has_passed(state->next_tick)) return state->next_tick;
-    if (!state->is_tick_due && client_has_room(client)) {
+    // It asks even if the last tick is still due, since a client is not served while its own console code runs.
+    if (client_has_room(client)) {
         state->is_tick_due = true;
         target_ask(client->target);
     }
