@@ -82,7 +82,7 @@ typedef struct CapturedStack {
 
 static NEVER_INLINE uint32_t capture_mixed(HeapRecorder *recorder, lua_State *L, StackRequest request) {
     MachineStack machine;
-    machine_stack_read_own(&machine);
+    machine_stack_read_own_again(&machine);
     return mixed_stack_capture(recorder->profiler->code_map, L, &machine, request, recorder->frames, recorder->lines);
 }
 

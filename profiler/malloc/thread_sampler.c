@@ -99,7 +99,7 @@ static NEVER_INLINE void report_sample(void *block, size_t bytes, uint64_t inter
     forget(block);
 
     MachineStack stack;
-    machine_stack_read_own(&stack);
+    machine_stack_read_own_again(&stack);
     MallocSample sample = {.block = watched_blocks_make_id(block),
                            .bytes = bytes,
                            .max_interval_bytes = draw_max_interval(&thread_sampler, bytes, interval),
