@@ -17,6 +17,9 @@
 // Under the lock, unless it is atomic or never changes.
 struct MallocTap {
     MallocTap *next; // oldest first
+    MallocTap *next_in_bucket;
+    MallocTap *next_host;
+    bool is_host; // it takes the samples that are outside Lua
     HeapRecording *recording;
     Profiler *profiler;
     HeapAudience audience;
@@ -30,14 +33,29 @@ struct MallocTap {
     StackPosition positions[]; // the VM thread's scratch, for as many frames as a stack may have
 };
 
-enum { HOST_OWNER = 0 };
+enum { HOST_OWNER = 0, BUCKET_COUNT = 1021 };
 
 static MallocTap *first_tap;
+static MallocTap *first_host;            // of those that take samples from outside Lua, or still hold some
+static MallocTap *buckets[BUCKET_COUNT]; // by the number of their state
 static AddressMap owners; // by block: which taps to ask when it is freed, so that a free need not search them all
 
 // States may share a number, at the cost of a search.
 static uint32_t number_owner(const lua_State *state) {
     return state != NULL ? (uint32_t)((uintptr_t)state >> 4) | 1 : HOST_OWNER;
+}
+
+static MallocTap **find_bucket(uint32_t owner) {
+    return &buckets[owner % BUCKET_COUNT];
+}
+
+// These two go through a list that has every tap of one owner, and perhaps others.
+static MallocTap *find_first_tap(uint32_t owner) {
+    return owner == HOST_OWNER ? first_host : *find_bucket(owner);
+}
+
+static MallocTap *find_next_tap(const MallocTap *tap, uint32_t owner) {
+    return owner == HOST_OWNER ? tap->next_host : tap->next_in_bucket;
 }
 
 // ---- Stacks without Lua frames ----
@@ -141,13 +159,12 @@ static void add_host_sample(MallocTap *tap, const MallocSample *sample, bool run
 }
 
 static bool give_out(const MallocSample *sample, const lua_State *state, bool runs_lua) {
-    const Profiler *hosts[HEAP_AUDIENCE_COUNT] = {0};
+    uint32_t owner = number_owner(state);
     bool is_taken = false;
-    for (MallocTap *tap = first_tap; tap != NULL; tap = tap->next) {
-        if (hosts[tap->audience] == NULL) hosts[tap->audience] = tap->profiler;
-        if (state != NULL ? tap->profiler->main_thread != state : tap->profiler != hosts[tap->audience]) continue;
+    for (MallocTap *tap = find_first_tap(owner); tap != NULL; tap = find_next_tap(tap, owner)) {
+        if (state != NULL ? tap->profiler->main_thread != state : !tap->is_host) continue;
         if ((double)tap->recording->options.interval_bytes > sample->max_interval_bytes) continue;
-        if (!is_taken && !address_map_put(&owners, sample->block, number_owner(state))) {
+        if (!is_taken && !address_map_put(&owners, sample->block, owner)) {
             tap->recording->native.ledger.lost_count++;
             continue;
         }
@@ -174,11 +191,8 @@ static bool on_sample(const MallocSample *sample) {
 static void on_free(MallocBlockId block) {
     mutex_lock(&native_heap_lock);
     uint32_t owner = HOST_OWNER;
-    MallocTap *tap = address_map_take(&owners, block, &owner) ? first_tap : NULL;
-    for (; tap != NULL; tap = tap->next) {
-        if (owner == HOST_OWNER ? tap->has_host_samples : owner == number_owner(tap->profiler->main_thread))
-            remove_sample(tap->recording, block);
-    }
+    MallocTap *tap = address_map_take(&owners, block, &owner) ? find_first_tap(owner) : NULL;
+    for (; tap != NULL; tap = find_next_tap(tap, owner)) remove_sample(tap->recording, block);
     mutex_unlock(&native_heap_lock);
 }
 
@@ -237,6 +251,38 @@ void malloc_tap_add_lua_frames(HeapRecording *recording, lua_State *L, FrameId *
 
 // ---- Opening and closing ----
 
+static void choose_hosts(void) {
+    const Profiler *oldest[HEAP_AUDIENCE_COUNT] = {0};
+    first_host = NULL;
+    for (MallocTap *tap = first_tap; tap != NULL; tap = tap->next) {
+        if (oldest[tap->audience] == NULL) oldest[tap->audience] = tap->profiler;
+        tap->is_host = tap->profiler == oldest[tap->audience];
+        if (!tap->is_host && !tap->has_host_samples) continue;
+        tap->next_host = first_host;
+        first_host = tap;
+    }
+}
+
+static void add_tap(MallocTap *tap) {
+    MallocTap **link = &first_tap;
+    while (*link != NULL) link = &(*link)->next;
+    *link = tap;
+    link = find_bucket(number_owner(tap->profiler->main_thread));
+    tap->next_in_bucket = *link;
+    *link = tap;
+    choose_hosts();
+}
+
+static void remove_tap(const MallocTap *tap) {
+    MallocTap **link = &first_tap;
+    while (*link != tap) link = &(*link)->next;
+    *link = tap->next;
+    link = find_bucket(number_owner(tap->profiler->main_thread));
+    while (*link != tap) link = &(*link)->next_in_bucket;
+    *link = tap->next_in_bucket;
+    choose_hosts();
+}
+
 static void lock_for_fork(void) {
     mutex_lock(&native_heap_lock);
 }
@@ -277,9 +323,7 @@ TychoStatus malloc_tap_open(HeapRecording *recording, Profiler *profiler, HeapAu
     recording->native.ledger = ledger;
     recording->tap = tap;
     recording->options.is_native = true;
-    MallocTap **link = &first_tap;
-    while (*link != NULL) link = &(*link)->next;
-    *link = tap;
+    add_tap(tap);
     heap_lock_release(&lock);
     return TYCHO_OK;
 }
@@ -289,9 +333,7 @@ void malloc_tap_close(HeapRecording *recording) {
     if (tap == NULL) return;
     HeapLock lock = {.takes_native = true, .blocks_signals = true};
     heap_lock_take(&lock);
-    MallocTap **link = &first_tap;
-    while (*link != tap) link = &(*link)->next;
-    *link = tap->next;
+    remove_tap(tap);
     if (first_tap == NULL) address_map_clear(&owners);
     heap_lock_release(&lock);
     malloc_sampler_unsubscribe(&tap->subscription);

@@ -354,6 +354,22 @@ Test(native_heap, a_block_counts_for_the_state_whose_code_took_it_and_the_hosts_
     lua_close(other);
 }
 
+Test(native_heap, among_many_states_each_has_its_own_and_the_next_oldest_takes_over_the_hosts) {
+    enum { STATE_COUNT = 60 };
+    lua_State *states[STATE_COUNT];
+    for (int index = 0; index < STATE_COUNT; index++) states[index] = start(luaL_newstate(), (TychoHeapOptions){0});
+    for (int index = 0; index < STATE_COUNT; index++) c_run(states[index], "hold(1) scratch(4)");
+    cr_assert_eq(Tycho_StopHeapProfiling(state, NULL, NULL), TYCHO_OK);
+    c_take(2);
+    for (int index = 0; index < STATE_COUNT; index++)
+        cr_expect_eq(count_native_megabytes(states[index]), index == 0 ? 3 : 1, "state %d", index);
+    free_all();
+    for (int index = 0; index < STATE_COUNT; index++) {
+        cr_expect_eq(count_native_megabytes(states[index]), 0, "state %d", index);
+        lua_close(states[index]);
+    }
+}
+
 Test(native_heap, a_state_that_does_not_record_adds_to_no_other) {
     other = start(luaL_newstate(), (TychoHeapOptions){0});
     cr_assert_eq(Tycho_StopHeapProfiling(other, NULL, NULL), TYCHO_OK);
