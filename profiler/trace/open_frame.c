@@ -18,8 +18,8 @@ OpenFrame *open_frame_create(Profiler *profiler, const TychoTracerOptions *optio
     *frame = (OpenFrame){
         .profiler = profiler,
         .clock = trace_clock_choose(),
-        .entries = malloc((options->entries + 1) * sizeof(Entry)),
-        .calls = malloc((options->entries + MAX_UNFIT_ZONES) * sizeof(OpenCall)),
+        .entries = malloc((options->entries + RESERVED_ENTRIES + 1) * sizeof(Entry)),
+        .calls = malloc((options->entries + RESERVED_ENTRIES + MAX_UNFIT_ZONES) * sizeof(OpenCall)),
         .entry_capacity = options->entries,
         .annotations = malloc(options->annotation_bytes * sizeof(Annotation)),
         .text = malloc(options->annotation_bytes),
@@ -101,7 +101,7 @@ static void reopen_calls(OpenFrame *frame, lua_State *L) {
     for (FrameWalk walk = observe_walk_frames(L); observe_next_frame(&walk, &call) && call.position.thread == L;) {
         count++;
     }
-    uint32_t room = frame->entry_capacity - frame->entry_count;
+    uint32_t room = count_free_entries(frame);
     uint32_t kept = count < room ? count : room;
     frame->dropped_entry_count += count - kept;
     if (kept == 0) return;
@@ -173,7 +173,7 @@ void open_frame_annotate(OpenFrame *frame, const char *text) {
         return;
     }
     uint32_t depth = frame->depth;
-    while (depth > 0 && frame->calls[depth - 1].entry == frame->entry_capacity) depth--;
+    while (depth > 0 && frame->calls[depth - 1].entry == spare_entry(frame)) depth--;
     uint32_t owner = depth == 0 ? 0 : frame->calls[depth - 1].entry + 1;
     frame->annotations[frame->annotation_count++] = (Annotation){owner, frame->text_length};
     memcpy(frame->text + frame->text_length, text, bytes);

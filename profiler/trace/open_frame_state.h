@@ -18,6 +18,8 @@ enum {
     NOT_A_ZONE = FRAME_ROOT,
     // Zones that find the frame full are still followed, so that their ends do not close those that are in it.
     MAX_UNFIT_ZONES = 256,
+    // For the zones of C code. The frame that overflows is often the slow one, and must still show the engine's share.
+    RESERVED_ENTRIES = 1024,
 };
 
 _Static_assert((int)MAX_FRAMES <= (int)CONTINUED, "the flag must not be part of an id");
@@ -26,7 +28,7 @@ _Static_assert((int)MAX_FRAMES <= (int)CONTINUED, "the flag must not be part of 
 typedef struct OpenCall {
     const lua_State *thread; // only compared, since it may have been collected; NULL for a collector step
     uint32_t height;
-    uint32_t entry; // for a zone that did not fit, the spare one at `entry_capacity`
+    uint32_t entry; // for a zone that did not fit, the one that spare_entry gives
     Zone zone;
 } OpenCall;
 
@@ -50,7 +52,7 @@ struct OpenFrame {
     Entry *entries;
     OpenCall *calls; // outermost first
     uint32_t entry_count;
-    uint32_t entry_capacity;
+    uint32_t entry_capacity; // without the reserved ones
     uint32_t depth;
     uint64_t dropped_entry_count;
     bool has_zones;                 // some have been opened in this frame
@@ -80,6 +82,14 @@ static inline int64_t read_clock(OpenFrame *frame) {
     int64_t now = trace_clock_read(frame->clock);
     if (now > frame->latest) frame->latest = now;
     return frame->latest;
+}
+
+static inline uint32_t spare_entry(const OpenFrame *frame) {
+    return frame->entry_capacity + RESERVED_ENTRIES;
+}
+
+static inline uint32_t count_free_entries(const OpenFrame *frame) {
+    return frame->entry_count < frame->entry_capacity ? frame->entry_capacity - frame->entry_count : 0;
 }
 
 static inline bool claim_entry(OpenFrame *frame) {

@@ -7,14 +7,21 @@
 
 // ---- Beginning ----
 
+// Nothing has an entry inside a zone that has none.
+static bool has_reserved_entry(const OpenFrame *frame) {
+    return frame->entry_count < spare_entry(frame) &&
+           (frame->depth == 0 || frame->calls[frame->depth - 1].entry != spare_entry(frame));
+}
+
 // `flags` is 0 or CONTINUED.
-static void open_zone(OpenFrame *frame, const lua_State *thread, uint32_t height, Zone zone, FrameId flags) {
+static void open_zone(OpenFrame *frame, const lua_State *thread, uint32_t height, Zone zone, FrameId flags,
+                      bool may_use_reserve) {
     frame->has_zones = true;
-    if (claim_entry(frame)) {
+    if ((may_use_reserve && has_reserved_entry(frame)) || claim_entry(frame)) {
         open_entry(frame, thread, height, zone.name | flags);
         frame->calls[frame->depth - 1].zone = zone;
-    } else if (frame->depth < frame->entry_capacity + MAX_UNFIT_ZONES) {
-        frame->calls[frame->depth++] = (OpenCall){thread, height, frame->entry_capacity, zone};
+    } else if (frame->depth < spare_entry(frame) + MAX_UNFIT_ZONES) {
+        frame->calls[frame->depth++] = (OpenCall){thread, height, spare_entry(frame), zone};
     } else {
         frame->unfollowed_zone_count++;
     }
@@ -34,7 +41,7 @@ void open_frame_begin_zone(OpenFrame *frame, lua_State *L, Zone zone, bool is_fo
         const OpenCall *top = &frame->calls[frame->depth - 1];
         if (top->thread == L && top->height > height) height = top->height; // a hook has kept its entry
     }
-    open_zone(frame, L, height, zone, 0);
+    open_zone(frame, L, height, zone, 0, !is_for_caller);
 }
 
 void open_frame_leave_call(OpenFrame *frame, lua_State *L, bool is_tail_call) {
@@ -53,7 +60,8 @@ void open_frame_leave_call(OpenFrame *frame, lua_State *L, bool is_tail_call) {
     for (uint32_t i = first; i < end; i++) {
         OpenCall call = frame->calls[i];
         if (call.thread != L || !is_zone(&call)) continue;
-        open_zone(frame, L, height, call.zone, CONTINUED);
+        bool was_reserved = call.entry >= frame->entry_capacity && call.entry != spare_entry(frame);
+        open_zone(frame, L, height, call.zone, CONTINUED, was_reserved);
         frame->entries[frame->calls[frame->depth - 1].entry].start = returned;
     }
 }
@@ -96,7 +104,7 @@ static uint32_t count_paused_zones(const OpenFrame *frame, lua_State *L, uint32_
 static void reopen_zones(OpenFrame *frame, lua_State *L, uint32_t first) {
     uint32_t count = observe_was_traced(L) ? count_paused_zones(frame, L, first) : 0;
     if (count == 0) return;
-    if (count > frame->entry_capacity - frame->entry_count) {
+    if (count > count_free_entries(frame)) {
         frame->dropped_entry_count += count;
         return;
     }
@@ -167,7 +175,7 @@ static void close_zone(OpenFrame *frame, uint32_t depth) {
         return;
     }
     frame->entries[zone->entry].end = frame->entries[zone[1].entry].start;
-    if (count <= frame->entry_capacity - frame->entry_count) {
+    if (count <= count_free_entries(frame)) {
         move_zone_inside(frame, zone->zone.name, zone + 1, count);
     } else {
         frame->dropped_entry_count += count;

@@ -116,3 +116,33 @@ Test(zones_from_c, misuse_changes_nothing) {
     cr_expect_eq(Tycho_EndZone(bare, NULL), TYCHO_ERROR_NOT_PROFILING);
     lua_close(bare);
 }
+
+static void begin_small_frame(uint32_t entries) {
+    Tycho_DeleteTracer(tracer);
+    TychoTracerOptions options = {sizeof options, .entries = entries};
+    cr_assert_eq(Tycho_CreateTracer(L, &options, &tracer), TYCHO_OK);
+    cr_assert_eq(Tycho_BeginFrame(tracer, NULL), TYCHO_OK);
+}
+
+Test(zones_from_c, they_still_show_after_the_calls_have_filled_the_frame) {
+    begin_small_frame(2);
+    for (int count = 0; count < 3; count++) call("draw");
+    Tycho_BeginZone(L, "render");
+    call("frame");
+    Tycho_EndZone(L, "render");
+    Tycho_BeginZone(L, "audio");
+    Tycho_EndZone(L, "audio");
+    cr_expect_str_eq(end_frame(), "0:draw 0:draw 0:render 1:pass 0:audio");
+    cr_expect_eq(Tycho_GetTracedFrame(tracer, 0)->dropped_entry_count, 6);
+}
+
+Test(zones_from_c, their_own_room_ends_too) {
+    enum { ROOM = 1 + 1024, ZONE_COUNT = 2000 };
+    begin_small_frame(1);
+    for (int count = 0; count < ZONE_COUNT; count++) Tycho_BeginZone(L, "deep");
+    for (int count = 0; count < ZONE_COUNT; count++) cr_assert_eq(Tycho_EndZone(L, NULL), TYCHO_OK);
+    cr_expect_eq(Tycho_EndZone(L, NULL), TYCHO_ERROR_NOT_PROFILING);
+    cr_assert_eq(Tycho_EndFrame(tracer, NULL), TYCHO_OK);
+    cr_expect_eq(Tycho_GetTracedFrame(tracer, 0)->entry_count, ROOM);
+    cr_expect_eq(Tycho_GetTracedFrame(tracer, 0)->dropped_entry_count, ZONE_COUNT - ROOM);
+}
