@@ -1,7 +1,9 @@
--- usage: execute.lua < PROGRAMS
+-- usage: execute.lua general|hot < PROGRAMS
 -- Runs what generate.lua wrote. Each program's observations follow its "-- seed N" line.
 package.path = arg[0]:gsub("[^/]*$", "?.lua", 1)
 local make_globals = require "helpers"
+local add_hot_helpers = require "hot_helpers"
+local is_hot = arg[1] == "hot"
 local string_metatable = getmetatable("")
 
 -- Compiles the program with a few bytes cut out, to compare syntax errors too.
@@ -12,17 +14,20 @@ end
 local function execute(lines)
    -- Flushed first, so that a crash shows which program caused it.
    io.write(lines[1], "\n"):flush()
-   local source, output = table.concat(lines, "\n"), {}
-   local globals = make_globals(output, lines)
+   local seed, source, output = tonumber(lines[1]:match("%d+")), table.concat(lines, "\n"), {}
+   local globals = make_globals(output, lines, is_hot)
+   if is_hot then add_hot_helpers(globals) end
    local program, complaint = load(source, "=program", "t", globals)
-   if program and #source % 5 == 0 then
-      program = assert(load(string.dump(program, #source % 3 == 0), "=dump", "b", globals))
+   if program and seed % 5 == 0 then
+      program = assert(load(string.dump(program, seed % 3 == 0), "=dump", "b", globals))
    end
-   collectgarbage(#source % 2 == 0 and "incremental" or "generational")
+   collectgarbage(seed % 2 == 0 and "incremental" or "generational")
    string_metatable.__index = globals.string
    if program then globals.try(program) else output[1] = "does not compile: " .. complaint end
    string_metatable.__index = string
-   for part = 2, 3 do output[#output + 1] = complain_about_damaged(source, #source * part // 4) end
+   if not is_hot then
+      for part = 2, 3 do output[#output + 1] = complain_about_damaged(source, #source * part // 4) end
+   end
    io.write(table.concat(output, "\n"), "\n")
 end
 

@@ -133,7 +133,7 @@ function Expander:expand(name)
 end
 
 function Expander:program(seed)
-   self.state = seed
+   self.seed, self.state = seed, seed
    for _ = 1, 3 do self.state = self:random(1 << 31) << 32 ~ self.state end
    self.names, self.declared, self.name_count, self.depth, self.budget = {}, {}, 0, 0, 0
    self.loop_depth, self.is_in_loop, self.is_vararg = 0, false, true

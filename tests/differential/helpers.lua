@@ -7,15 +7,15 @@ local FUEL = 40
 local SHOWN_DEPTH = 2
 local KEY = {}
 
-local function show(value, depth)
+local function show(value, depth, sorts)
    local kind = math.type(value) or type(value)
    if kind == "integer" or kind == "boolean" or kind == "nil" then return tostring(value) end
    if kind == "float" then return value ~= value and "nan" or format("%.17gf", value) end
    if kind == "string" then return (gsub(format("%q", value), "\n", "n")) end
    if kind ~= "table" or depth == 0 then return kind end
-   local entries, has_fixed_order = {}, true
+   local entries, has_fixed_order = {}, not sorts
    for key, item in next, value do
-      entries[#entries + 1] = show(key, 0) .. "=" .. show(item, depth - 1)
+      entries[#entries + 1] = show(key, 0) .. "=" .. show(item, depth - 1, sorts)
       has_fixed_order = has_fixed_order and (type(key) == "number" or type(key) == "boolean")
    end
    if not has_fixed_order then sort(entries) end
@@ -125,8 +125,8 @@ local function add_scene_runners(globals, output, lines)
    globals.interrupted_scene = hooked("", 37, function() collectgarbage("step") end)
 end
 
--- The program's observations are appended to `output`. `lines` is its source.
-return function(output, lines)
+-- The program's observations are appended to `output`. `lines` is its source. `sorts` hides the order of keys.
+return function(output, lines, sorts)
    local globals = {
       math = copy(math), string = copy(string), table = copy(table), utf8 = copy(utf8), KEY = KEY,
       pass = pass, upto = upto, ordinary = ordinary, census = census, pause = pause,
@@ -135,7 +135,7 @@ return function(output, lines)
 
    local function emit(...)
       local values = { ... }
-      for index = 1, select("#", ...) do values[index] = show(values[index], SHOWN_DEPTH) end
+      for index = 1, select("#", ...) do values[index] = show(values[index], SHOWN_DEPTH, sorts) end
       output[#output + 1] = concat(values, " ")
    end
    globals.emit = emit

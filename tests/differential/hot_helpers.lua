@@ -1,0 +1,175 @@
+-- Adds what hot-loop programs call to the globals that helpers.lua has built. As there, no string methods.
+local ROUNDS = 3
+local MIXED = { [0] = 0, 1, -2, 2.5, 3.0, "4", "word", true, false, nil, math.mininteger, -0.0, 1 << 53 }
+local OPERATORS = { "__add", "__sub", "__mul", "__div", "__mod", "__pow", "__idiv", "__band", "__bor", "__bxor",
+   "__shl", "__shr", "__unm", "__bnot", "__concat", "__len", "__eq", "__lt", "__le", "__call" }
+
+local shared = {
+   MIXED = MIXED, KEYS = { "x", "y", "extra", "w", "__index" }, GLOBALS = { "global_int", "global_flt" },
+   LONG = string.rep("long ", 10), FINALIZED = { __gc = function() end },
+}
+
+function shared.count(...) return select("#", ...) end
+function shared.rest(_, ...) return ... end
+function shared.some(number) return table.unpack(MIXED, 1, number // 1 % 4) end
+function shared.adder(amount) return function(a) return a + amount end end
+function shared.wrap(original) return function(...) return original(...) end end
+function shared.depth(levels) return levels <= 0 and 0 or 1 + shared.depth(levels - 1) end
+function shared.grow_stack() shared.depth(300) end
+
+function shared.down(levels, value)
+   if levels <= 0 then return value end
+   return shared.down(levels - 1, value + levels)
+end
+
+function shared.sum(first, ...)
+   for index = 1, select("#", ...) do first = first + select(index, ...) end
+   return first
+end
+
+function shared.counter(limit)
+   local count = 0
+   return function()
+      count = count + 1
+      if count <= limit // 2 then return count end
+   end
+end
+
+-- An object with too many fields for a shape.
+function shared.hashed()
+   local object = { x = 9 }
+   for index = 1, 9 do object[index + 0.5] = index end
+   return object
+end
+
+function shared.operators(metamethod)
+   local metatable = {}
+   for _, name in ipairs(OPERATORS) do metatable[name] = metamethod end
+   return metatable
+end
+
+function shared.callees()
+   return { shared.adder(1), function(a) return -a end, function(_, b) return b or 2 end, shared.adder(3), shared.count,
+      math.abs, function(a, _, _, _, e) return e or a, 1 end, function(...) return ... end }
+end
+
+local function is_in_program(level)
+   local frame = debug.getinfo(level + 1, "S")
+   return frame and frame.source == "=program", frame
+end
+
+-- Calls `visit(level, index, name, value)` for the program's named locals, innermost frame first, until it says true.
+-- The level is as `visit` counts.
+local function each_local(visit)
+   for level = 2, math.huge do
+      local is_ours, frame = is_in_program(level)
+      if not frame or frame.what == "main" then return end
+      for index = 1, is_ours and math.huge or 0 do
+         local name, value = debug.getlocal(level, index)
+         if not name or string.find(name, "temporary") then break end
+         if not string.find(name, "^%(") and visit(level + 1, index, name, value) then return end
+      end
+   end
+end
+
+function shared.set_local(wanted, value)
+   each_local(function(level, index, name) return name == wanted and debug.setlocal(level, index, value) ~= nil end)
+end
+
+local function find_upvalue(closure, wanted)
+   for index = 1, type(closure) == "function" and debug.getinfo(closure, "u").nups or 0 do
+      if debug.getupvalue(closure, index) == wanted then return index end
+   end
+end
+
+function shared.join(closure, name, other, other_name)
+   local index, other_index = find_upvalue(closure, name), find_upvalue(other, other_name)
+   if index and other_index then debug.upvaluejoin(closure, index, other, other_index) end
+end
+
+-- Instruction counts differ between interpreters, so this hook reports nothing.
+function shared.disturb(count)
+   debug.sethook(function() end, "", count)
+end
+
+local function undo_lasting_changes(globals)
+   debug.sethook()
+   debug.setmetatable(0, nil)
+   debug.setmetatable(nil, nil)
+   debug.setmetatable(true, nil)
+   getmetatable("").__index = globals.string
+end
+
+local function add_runners(globals)
+   local emit = globals.emit
+
+   local function describe(message)
+      debug.sethook()
+      globals.emit_frames()
+      return type(message) == "string" and debug.traceback(message, 2) or message
+   end
+
+   local function finish(is_ok, ...)
+      debug.sethook()
+      emit(is_ok, ...)
+      return is_ok
+   end
+
+   local function runner(run)
+      return function(loop, reset, between)
+         reset()
+         for round = 1, ROUNDS do
+            if run(loop, between, round) then
+               finish(pcall(between))
+            else
+               undo_lasting_changes(globals)
+               finish(pcall(reset))
+            end
+         end
+         undo_lasting_changes(globals)
+      end
+   end
+
+   globals.run_plainly = runner(function(loop, _, round)
+      return finish(xpcall(loop, describe, table.unpack(MIXED, 1, round)))
+   end)
+
+   globals.run_in_coroutine = runner(function(loop, between, round)
+      local thread = coroutine.create(function() return finish(xpcall(loop, describe, round)) end)
+      for resumes = 1, math.huge do
+         local _, is_ok = coroutine.resume(thread, resumes)
+         if coroutine.status(thread) == "dead" then return is_ok end
+         if resumes == 15 then
+            emit(debug.traceback(thread))
+            finish(pcall(between))
+         end
+      end
+   end)
+end
+
+return function(globals)
+   local emit = globals.emit
+   for name, value in next, shared do globals[name] = value end
+
+   function globals.emit_frames()
+      each_local(function(_, _, name, value) emit(name, type(value) == "table" and "table" or value) end)
+   end
+
+   function globals.emit_log(log, count)
+      for first = 1, count, 10 do emit(first, table.unpack(log, first, math.min(first + 9, count))) end
+   end
+
+   -- Reports the program's next events, and at the last one sets a local, if one is named.
+   function globals.trace(mask, count, name, value)
+      debug.sethook(function(event, line)
+         if not is_in_program(2) then return end
+         emit(event, line)
+         count = count - 1
+         if count > 0 then return end
+         debug.sethook()
+         if name then shared.set_local(name, value) end
+      end, mask)
+   end
+
+   add_runners(globals)
+end
