@@ -57,16 +57,16 @@ def race_debugged(settings: Settings, script: Path) -> list[float]:
 
 
 def report_breakpoints(settings: Settings, _: list[str]) -> None:
-    table = Table("100 breakpoints", "plain ms", "debugged ms", "ratio", "without setup")
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder).resolve() / "program.lua"
         script.write_text(UNUSED)
         plain, debugged = race_debugged(settings, script)
         setup = debugged - plain
         print(f"Starting the server, attaching and setting the breakpoints take {1000 * setup:.1f} ms of CPU time.")
+        table = Table("100 breakpoints", "plain ms", "debugged ms", "% more", "% without setup")
         for program in sorted(BENCH.glob("programs/*.lua")):
             script.write_bytes(UNUSED.encode() + program.read_bytes())
             plain, debugged = race_debugged(settings, script)
             table.add(program.stem, {"plain ms": 1000 * plain, "debugged ms": 1000 * debugged,
-                                     "ratio": debugged / plain, "without setup": (debugged - setup) / plain})
-    table.finish()
+                                     "% more": 100 * (debugged / plain - 1),
+                                     "% without setup": 100 * ((debugged - setup) / plain - 1)})

@@ -66,6 +66,13 @@ class Places(DebuggerTest):
         self.assertEqual((debugger.wait(), debugger.pause["hitBreakpoints"]), (3, [r["breakpointId"] for r in replies]))
         self.assertEqual((debugger.go(), debugger.go(), debugger.scope()["n"]), (3, 3, 3))
 
+    def test_it_reaches_a_chunk_that_has_been_loaded_and_collected_before(self) -> None:
+        debugger = self.debug_at("""local function run() load("return 1", "=again")() collectgarbage() end
+        run()
+        run() -- @start""")
+        debugger.call("Debugger.setBreakpointByUrl", url="again", lineNumber=0)
+        self.assertEqual((debugger.go(), debugger.names()), (1, ["(main chunk)", "run", "(main chunk)"]))
+
     def test_by_place(self) -> None:
         debugger = self.launch("local f = load('local a = 1\\nreturn a')\nf() -- @call\nf()")
         location = debugger.frame()["location"] | {"lineNumber": 1}

@@ -185,4 +185,4 @@ class Sources(ServerTest):
         client.call("Debugger.enable")
         self.assertTrue(hears_of("named"))
         self.assertEqual(client.error("Debugger.getScriptSource", scriptId="999"), (-32000, "No script for id: 999"))
-        self.assertEqual(client.error("Debugger.pause"), (-32601, "'Debugger.pause' wasn't found"))
+        self.assertEqual(client.error("Debugger.restartFrame"), (-32601, "'Debugger.restartFrame' wasn't found"))

@@ -159,24 +159,25 @@ static bool add_location(Client *client, Breakpoint *breakpoint, ScriptLine loca
     return true;
 }
 
-// In the script's functions from position `first` on. A client whose breakpoint would be missed is dropped.
-static void place_in_script(Debugging *debugging, Breakpoint *breakpoint, uint32_t first, bool tells) {
+// In the script's functions from position `first` on. Returns whether it is for that script at all. A client whose
+// breakpoint would be missed is dropped.
+static bool place_in_script(Debugging *debugging, Breakpoint *breakpoint, uint32_t first, bool tells) {
     Breakpoints *breakpoints = &debugging->breakpoints;
-    if (first == breakpoints->function_count) return;
     ScriptId script = breakpoints->functions[first].script;
     Client *client = find_owner(debugging, breakpoint);
-    if (client == NULL || !is_for_script(debugging, breakpoint, script)) return;
+    if (client == NULL || !is_for_script(debugging, breakpoint, script)) return false;
     int line = resolve_line(breakpoints, first, script, breakpoint->line);
-    if (line == 0) return;
+    if (line == 0) return true;
     bool has_memory = add_location(client, breakpoint, (ScriptLine){script, line}, tells);
     for (uint32_t index = first; index < breakpoints->function_count && has_memory; index++) {
         LiveFunction *function = &breakpoints->functions[index];
         if (function->script == script && observe_find_breakable_line(function->prototype, line) == line)
             has_memory = add_site(debugging, breakpoint, function, line);
     }
-    if (has_memory) return;
+    if (has_memory) return true;
     connection_drop(client->connection);
     target_wake_servers(client->target);
+    return true;
 }
 
 void breakpoints_place_new(Debugging *debugging, const Breakpoint *untold) {
@@ -194,6 +195,7 @@ void breakpoints_place_new(Debugging *debugging, const Breakpoint *untold) {
         }
         free(is_seen);
         breakpoint->is_placed = true;
+        address_map_clear(&breakpoints->passed_scripts);
     }
 }
 
@@ -298,11 +300,14 @@ static void note_chunk(Debugging *debugging, const CodeEvent *event) {
     Breakpoints *breakpoints = &debugging->breakpoints;
     if (address_map_find(&breakpoints->function_positions, event->function_id) != NULL) return;
     uint32_t first = breakpoints->function_count;
-    bool has_memory = add_functions(debugging, event->prototype);
+    bool has_memory = add_functions(debugging, event->prototype), is_passed = has_memory;
+    ScriptId script = has_memory ? breakpoints->functions[first].script : 0;
+    if (has_memory && address_map_find(&breakpoints->passed_scripts, script) != NULL) return;
     inspector_lock();
     for (Breakpoint *breakpoint = breakpoints->first; breakpoint != NULL && has_memory; breakpoint = breakpoint->next) {
-        if (breakpoint->is_placed) place_in_script(debugging, breakpoint, first, true);
+        if (breakpoint->is_placed && place_in_script(debugging, breakpoint, first, true)) is_passed = false;
     }
+    if (is_passed) address_map_put(&breakpoints->passed_scripts, script, 0);
     for (Client *client = debugging->devtools->clients; client != NULL && !has_memory; client = client->next) {
         if (client_is_debugging(client)) connection_drop(client->connection);
     }
@@ -332,6 +337,7 @@ void breakpoints_note_code(Debugging *debugging, const CodeEvent *event) {
 void breakpoints_forget_functions(Breakpoints *breakpoints) {
     free(breakpoints->functions);
     address_map_clear(&breakpoints->function_positions);
+    address_map_clear(&breakpoints->passed_scripts);
     breakpoints->functions = NULL;
     breakpoints->function_count = breakpoints->function_capacity = 0;
 }

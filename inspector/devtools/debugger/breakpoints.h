@@ -66,6 +66,7 @@ typedef struct Breakpoints {
     uint32_t function_count;
     uint32_t function_capacity;
     AddressMap function_positions; // by id
+    AddressMap passed_scripts;     // that no placed breakpoint is for, so that loading them again costs little
     Site *sites;
     uint32_t site_count;
     uint32_t site_capacity;
