@@ -19,7 +19,7 @@ HOOK_SCALE = 0.1  # since it is so slow
 def report_coverage(settings: Settings, _: list[str]) -> None:
     table = Table("time with coverage", "tycho ms", "vs tycho", "vs lua5.4, hooked")
     for path in sorted(BENCH.glob("programs/*.lua")):
-        program, small = [str(path), str(settings.scale)], [str(path), str(settings.scale * HOOK_SCALE)]
+        program, small = [str(path), str(settings.scale)], [str(path), str(min(settings.scale, HOOK_SCALE))]
         with tempfile.TemporaryDirectory() as folder:
             plain, counted = race([[*settings.tycho, *program],
                                    [*settings.tycho, f"--coverage={folder}/lcov.info", *program]], settings.seconds)
