@@ -5,6 +5,11 @@ local function random(limit)
     return seed % limit + 1
 end
 
+-- Never a whole number, which LuaJIT would print without its ".0".
+local function fraction(limit, denominator)
+    return (2 * random(limit) - 1) / denominator
+end
+
 local cities = { "København", "Uraniborg", "Praha", "Wittenberg", "Rostock", "東京" }
 
 ---@param count integer
@@ -18,8 +23,8 @@ return function(count)
             active = random(3) == 1,
             city = cities[random(#cities)],
             note = 'Saw "a new star"\tin C:\\sky\nand kept watch for ' .. random(500) .. " nights",
-            position = { latitude = random(18000) / 128 - 70, longitude = random(36000) / 128 - 140 },
-            readings = { random(1000), random(1000) / 8, -random(1000), random(1000000) * 1000003 },
+            position = { latitude = fraction(9000, 128) - 70, longitude = fraction(18000, 128) - 140 },
+            readings = { random(1000), fraction(500, 8), -random(1000), random(1000000) * 1000003 },
             visits = { { year = 1570 + random(30), days = random(90) }, { year = 1570 + random(30), days = 1 } },
         }
     end

@@ -1,6 +1,6 @@
 -- Debian's dkjson, unmodified: encodes records, decodes them, and pretty-prints what it decoded.
 local json = require "dkjson"
-local records = dofile((arg[0]:gsub("[^/]*$", "_records.lua", 1)))(2500 * (tonumber(arg[1]) or 1) // 1)
+local records = dofile((arg[0]:gsub("[^/]*$", "_records.lua", 1)))(math.floor(2500 * (tonumber(arg[1]) or 1)))
 
 local keyorder = {
     "id", "name", "active", "city", "note", "position", "latitude", "longitude", "readings", "visits", "year", "days",

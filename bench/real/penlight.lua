@@ -1,7 +1,7 @@
 -- Debian's Penlight, unmodified: pretty-prints records, lexes that text, reads it back and compares the result.
 local lexer, pretty, tablex = require "pl.lexer", require "pl.pretty", require "pl.tablex"
 local List, stringx = require "pl.List", require "pl.stringx"
-local records = dofile((arg[0]:gsub("[^/]*$", "_records.lua", 1)))(600 * (tonumber(arg[1]) or 1) // 1)
+local records = dofile((arg[0]:gsub("[^/]*$", "_records.lua", 1)))(math.floor(600 * (tonumber(arg[1]) or 1)))
 
 local text = pretty.write(records)
 print(text)
