@@ -1,7 +1,8 @@
-"""Times Tycho beside lua5.4 and `luajit -joff`, checks that all print the same, and prints the ratios.
+"""Times Tycho beside lua5.4 and LuaJIT, checks that all print the same, and prints the ratios.
 
 Groups:
   programs  the programs in bench/programs/
+  kernels   the numeric kernels and class-based programs in bench/kernels/
   real      Debian's busted, dkjson, luacheck and Penlight
   api       the C API both ways, `load`, new states and start-up, against Debian's library and command
   memory    peak memory where it is hardest to keep low, and the smallest budget that a host can set
@@ -43,8 +44,9 @@ from table import Table
 from waits import report_waits
 
 LUA = ["lua5.4"]
-LUAJIT = ["luajit", "-joff"]
+LUAJIT = ["luajit"]
 PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("programs/*.lua"))}
+KERNELS = {path.stem: path for path in sorted(BENCH.glob("kernels/*.lua"))}
 REAL_PROGRAMS = {path.stem: path for path in sorted(BENCH.glob("real/[!_]*.lua"))}
 MEMORY_CASES = {path.stem: path for path in sorted(BENCH.glob("memory/*.lua"))}
 HOST_WORKLOADS = ["c-to-lua", "lua-to-c", "userdata", "c-tables", "load", "new-state"]
@@ -71,23 +73,27 @@ def compare(results: list[Result]) -> dict[str, float]:
     return values
 
 
-def report_programs(settings: Settings, names: list[str]) -> None:
-    table = start_comparison("programs")
-    for name in names:
+def report_scripts(title: str, scripts: list[Path], settings: Settings, *arguments: str) -> None:
+    table = start_comparison(title)
+    for script in scripts:
         interpreters = [LUA, settings.tycho]
-        if settings.use_luajit and "-- Needs Lua 5.4." not in PROGRAMS[name].read_text("utf-8"):
+        if settings.use_luajit and "-- Needs Lua 5.4." not in script.read_text("utf-8"):
             interpreters.append(LUAJIT)
-        commands = [[*interpreter, str(PROGRAMS[name]), str(settings.scale)] for interpreter in interpreters]
-        table.add(name, compare(race(commands, settings.seconds)))
+        commands = [[*interpreter, str(script), *arguments] for interpreter in interpreters]
+        table.add(script.stem, compare(race(commands, settings.seconds)))
     table.finish()
+
+
+def report_programs(settings: Settings, names: list[str]) -> None:
+    report_scripts("programs", [PROGRAMS[name] for name in names], settings, str(settings.scale))
+
+
+def report_kernels(settings: Settings, names: list[str]) -> None:
+    report_scripts("kernels", [KERNELS[name] for name in names], settings, str(settings.scale))
 
 
 def report_real(settings: Settings, names: list[str]) -> None:
-    table = start_comparison("real programs")
-    for name in names:
-        commands = [[*interpreter, str(REAL_PROGRAMS[name])] for interpreter in (LUA, settings.tycho)]
-        table.add(name, compare(race(commands, settings.seconds)))
-    table.finish()
+    report_scripts("real programs", [REAL_PROGRAMS[name] for name in names], settings)
 
 
 def report_api(settings: Settings, names: list[str]) -> None:
@@ -195,6 +201,7 @@ def report_growth(settings: Settings, _: list[str]) -> None:
 # Each group's report, and the rows that can be asked for singly.
 GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "programs": (report_programs, list(PROGRAMS)),
+    "kernels": (report_kernels, list(KERNELS)),
     "real": (report_real, list(REAL_PROGRAMS)),
     "api": (report_api, [*HOST_WORKLOADS, "start-up"]),
     "memory": (report_memory, list(MEMORY_CASES)),
@@ -222,7 +229,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="groups, or rows of the first four (default: all)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="groups, or rows of the first five (default: all)")
     parser.add_argument("--build", type=Path, default=BENCH.parent / "build", metavar="FOLDER",
                         help="measure this build as it is (default: bring build/ up to date)")
     parser.add_argument("--tycho", metavar="FILE", help="measure this command as it is, in place of the build's")
