@@ -1,7 +1,8 @@
 """Breakpoints: where they land, when they pause, and how long they last."""
 import re
+import unittest
 
-from client import HOST, TYCHO, Json
+from client import HOST, SANITIZER, TYCHO, Json
 from debugging import DebuggerTest
 
 LOOP = """local function tick(n, ...)
@@ -220,6 +221,7 @@ class Sessions(DebuggerTest):
         other = self.connect(host.read_url())
         self.assertEqual((debugger.wait(), other.evaluate("6 * 7")["value"]), (2, 42))
 
+    @unittest.skipIf("thread" in SANITIZER, "it allows no thread in a forked child")
     def test_a_forked_child_passes_its_parents_breakpoints(self) -> None:
         self.write("function f(who)\n  print(who) -- @inside\nend")
         host = self.start(HOST)
