@@ -12,6 +12,7 @@ endif()
 
 project(Tycho VERSION 0.1.0 DESCRIPTION "An embeddable Lua 5.4 VM with a built-in profiler" LANGUAGES C)
 
+option(TYCHO_JIT "Compile hot functions to machine code, on x86-64" ON)
 option(TYCHO_PROFILER "Build the profilers; without them Tycho needs only libc" ON)
 option(TYCHO_INSPECTOR "Build the pprof server if libuv is found, and the DevTools server if cJSON is too" ON)
 option(TYCHO_REPORT "Build tycho-report if zlib is found" ON)

@@ -15,6 +15,7 @@ typedef enum {
     FORK_SAMPLER,
     FORK_PROFILERS,
     FORK_NATIVE_HEAP,
+    FORK_EXECUTABLE,
     FORK_PARTY_COUNT
 } ForkParty;
 

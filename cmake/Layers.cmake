@@ -56,6 +56,12 @@ list(REMOVE_ITEM base_sources base/private_library.c) # which Servers.cmake adds
 tycho_add_layer(tycho_base ${base_sources})
 
 tycho_find_sources(vm_sources vm)
+if(TYCHO_JIT AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+    list(REMOVE_ITEM vm_sources vm/jit/absent.c)
+else()
+    list(FILTER vm_sources EXCLUDE REGEX "^vm/jit/")
+    list(APPEND vm_sources vm/jit/absent.c)
+endif()
 if(TYCHO_CXX_EXCEPTIONS)
     list(TRANSFORM vm_sources REPLACE "/throw\\.c$" "/throw_cxx.cpp")
     list(APPEND TYCHO_LIBRARIES ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})

@@ -83,6 +83,9 @@ static const Flag flags[] = {
      "host names that both servers may be reached by", 0},
     {"--preload-modules", "", VALUE_NONE, FIELD(preloads_modules),
      "let a host's scripts require tycho.profiler and tycho.inspector", 0},
+    {"--jitless", "", VALUE_NONE, FIELD(is_jitless), "only interpret, and make no machine code", 0},
+    {"--jit-threshold", "=N", VALUE_COUNT, FIELD(jit_threshold), "calls and loop turns that make a function hot (1000)",
+     INT32_MAX},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };

@@ -44,6 +44,8 @@ typedef struct Options {
     char *diagnostic_folder;
     ServerOptions servers;
     bool preloads_modules;
+    bool is_jitless;
+    uint64_t jit_threshold;
 } Options;
 
 static inline bool options_write_files(const ProfileOptions *profile) {

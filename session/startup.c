@@ -40,8 +40,14 @@ const Options *startup_default_options(void) {
     return &default_options;
 }
 
+static void apply_jit_options(lua_State *L, const Options *options) {
+    if (options->is_jitless || options->jit_threshold != 0)
+        Tycho_SetJitThreshold(L, options->is_jitless ? 0 : (uint32_t)options->jit_threshold);
+}
+
 void startup_apply_default_options(lua_State *L) {
     int saved_errno = errno;
+    apply_jit_options(L, &default_options);
     if (options_need_session(&default_options)) start_session(L, &default_options);
     errno = saved_errno;
 }
@@ -52,6 +58,7 @@ static TychoStatus apply_options(lua_State *L, Options *options) {
         return TYCHO_ERROR_ALREADY_PROFILING;
     }
     TychoStatus status = folders_prepare(options);
+    if (status == TYCHO_OK) apply_jit_options(L, options);
     if (status == TYCHO_OK && options->preloads_modules) {
         status = Tycho_PreloadModules(L);
         if (status != TYCHO_OK) session_complain("cannot preload the modules: %s", Tycho_StatusMessage(status));

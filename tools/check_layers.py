@@ -26,14 +26,18 @@ ALLOWED: Table = {
     "vm/bytecode": "vm/object vm/text",
     "vm/execute": "vm/object vm/heap vm/text vm/bytecode",
     "vm/interpreter": "vm/object vm/heap vm/text vm/bytecode vm/execute",
+    "vm/jit/machine": "vm/object",
+    "vm/jit": "vm/object vm/heap vm/bytecode vm/execute vm/interpreter vm/jit/machine vm/jit/instructions",
+    "vm/jit/instructions": "vm/object vm/bytecode vm/execute vm/interpreter vm/jit",
     "vm/chunk": "vm/object vm/heap vm/bytecode vm/execute",
     "vm/compiler": "vm/object vm/heap vm/text vm/bytecode vm/execute vm/chunk",
-    "vm/api": "vm/events vm/object vm/heap vm/text vm/bytecode vm/execute vm/interpreter vm/chunk vm/compiler",
+    "vm/api": "vm/events vm/object vm/heap vm/text vm/bytecode vm/execute vm/interpreter vm/jit vm/chunk vm/compiler",
     "vm/stdlib": "vm/events vm/object vm/heap vm/text vm/execute",
     "vm/names": "vm/object vm/bytecode vm/stdlib",
     "vm/observe": "vm/events vm/object vm/heap vm/bytecode vm/execute vm/api vm/stdlib vm/names",
     "vm/debugger": "vm/object vm/heap vm/bytecode vm/execute vm/observe",
     "vm/observe/counters": "vm/object vm/heap vm/bytecode vm/observe",
+    "vm/observe/jit": "vm/object vm/jit vm/observe",
     "vm/survey": "vm/object vm/heap vm/observe",
 
     "profiler/include": "",
@@ -43,8 +47,8 @@ ALLOWED: Table = {
     "profiler/malloc": "profiler/include vm/observe profiler/unwind",
     "profiler/stacks": "profiler/include vm/observe profiler/unwind profiler/symbols profiler/malloc",
     "profiler/wake": "vm/observe",
-    "profiler/state": "profiler/include vm/observe profiler/stacks",
-    "profiler/cpu": "profiler/include vm/observe profiler/unwind profiler/stacks profiler/state",
+    "profiler/state": "profiler/include vm/observe vm/observe/jit profiler/stacks",
+    "profiler/cpu": "profiler/include vm/observe vm/observe/jit profiler/unwind profiler/stacks profiler/state",
     "profiler/heap": """profiler/include vm/observe profiler/output profiler/unwind profiler/malloc profiler/stacks
                         profiler/state profiler/cpu""",
     "profiler/heap/timeline": "vm/observe profiler/output profiler/stacks profiler/state profiler/heap",
@@ -84,11 +88,11 @@ ALLOWED: Table = {
 }
 EVERYWHERE = {"base", "vm/include"}
 # The folders in each group may include each other.
-SHARED_LAYERS = [("vm/object", "vm/heap")]
+SHARED_LAYERS = [("vm/object", "vm/heap"), ("vm/jit", "vm/jit/instructions")]
 MAX_FILES_PER_FOLDER = 40
 
 # Above the VM, only headers from these are visible, and only those that include no other header of the VM.
-VM_INTERFACE = {"vm/include", "vm/events", "vm/observe", "vm/observe/counters"}
+VM_INTERFACE = {"vm/include", "vm/events", "vm/observe", "vm/observe/counters", "vm/observe/jit"}
 PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are included by their bare names
 NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
 

@@ -5,6 +5,7 @@
 #include "profiler/cpu/native_timers.h"
 #include "profiler/cpu/sampler_thread.h"
 #include "profiler/cpu/ticks.h"
+#include "vm/observe/jit/jit_control.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ static void unlock_both(CpuProfiler *cpu) {
 
 static void update_after_change(CpuProfiler *cpu) {
     state_samples_update(cpu);
+    observe_want_line_samples(cpu->profiler->observation, cpu->recordings != NULL);
     cpu->tracked->recorder = cpu->recordings != NULL ? cpu : NULL;
 }
 

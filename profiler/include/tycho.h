@@ -72,9 +72,20 @@ typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
 /// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT for a wrong flag; TYCHO_ERROR_IO for a folder that cannot be
 /// written; TYCHO_ERROR_ALREADY_PROFILING if the state has flags already; TYCHO_ERROR_NO_THREAD; or
 /// TYCHO_ERROR_OUT_OF_MEMORY. A failure also prints one line on stderr that names the cause. If only --inspect or
-/// --pprof fails, the status is that of Tycho_StartInspector, and the other flags hold. --preload-modules alone starts
-/// nothing, and does not count as having flags.
+/// --pprof fails, the status is that of Tycho_StartInspector, and the other flags hold. --preload-modules, --jitless
+/// and
+/// --jit-threshold start nothing, and do not count as having flags.
 TYCHO_API TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags);
+
+// ---- Machine code ---------------------------------------------------------------------------------------------------
+
+/// Sets how many calls, and turns of its loops, a function takes before it is compiled to machine code. The default is
+/// 1,000. With 0, as with --jitless, the state only interprets: any machine code is dropped at once, and a state that
+/// has made none never maps executable memory. It may be called at any time.
+///
+/// Returns TYCHO_OK; or, unless `threshold` is 0, TYCHO_ERROR_NOT_SUPPORTED in a build without the native-code tier or
+/// once the system has refused executable memory.
+TYCHO_API TychoStatus Tycho_SetJitThreshold(lua_State *L, uint32_t threshold);
 
 // ---- Frames ---------------------------------------------------------------------------------------------------------
 

@@ -2,6 +2,7 @@
 //
 // Thread: the VM thread.
 #include "profiler/state/profiler.h"
+#include "vm/observe/jit/jit_control.h"
 
 TychoStatus Tycho_SetSourceCallback(lua_State *L, TychoSourceCallback callback, void *data) {
     Profiler *profiler = profiler_open(L);
@@ -36,4 +37,8 @@ TychoStatus Tycho_SubscribeToCodeEvents(lua_State *L, TychoCodeCallback callback
     if (profiler == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     code_map_subscribe(profiler->code_map, callback, data);
     return TYCHO_OK;
+}
+
+TychoStatus Tycho_SetJitThreshold(lua_State *L, uint32_t threshold) {
+    return observe_set_jit_threshold(L, threshold) || threshold == 0 ? TYCHO_OK : TYCHO_ERROR_NOT_SUPPORTED;
 }

@@ -4,6 +4,7 @@
 // return address counts only if a call comes just before it.
 #include "profiler/unwind/machine_stack.h"
 
+#include "base/executable.h"
 #include "base/thread.h"
 #include "profiler/unwind/instructions.h"
 #include "profiler/unwind/known_walks.h"
@@ -184,12 +185,29 @@ static Step go_to_caller(Walk *walk, const Module *module, uintptr_t address, co
     return STEP_TAKEN;
 }
 
+// If the address is in code that Tycho has generated, goes on as if it were in the stand-in for that.
+static bool enter_stand_in(Walk *walk, uintptr_t address) {
+    Registers *registers = &walk->registers;
+    uintptr_t frame = registers->values[REGISTER_FRAME] - GENERATED_FRAME_DISTANCE;
+    uint64_t entry = 0, stand_in = 0;
+    if ((registers->known >> REGISTER_FRAME & 1) == 0 || frame < registers->values[REGISTER_STACK] ||
+        !memory_load(&walk->memory, frame + offsetof(GeneratedFrame, entry), 8, &entry) ||
+        !memory_load(&walk->memory, frame + offsetof(GeneratedFrame, stand_in), 8, &stand_in) ||
+        !machine_code_is_own(stand_in) || (address > entry ? address - entry : entry - address) > MAX_GENERATED_BYTES) {
+        return false;
+    }
+    registers->instruction_pointer = stand_in;
+    walk->is_interrupted = true;
+    return true;
+}
+
 static Step take_step(Walk *walk) {
     uintptr_t pointer = walk->registers.instruction_pointer;
     if (code_is_fiber_exit(pointer)) return STEP_AT_ROOT;
     // A call that never returns may be the last instruction of its function.
     uintptr_t address = walk->is_interrupted ? pointer : pointer - 1;
     const Module *module = find_module(walk, address);
+    if (module == NULL && enter_stand_in(walk, address)) return STEP_TAKEN;
     Row row;
     bool has_row = module != NULL &&
                    (find_row(walk, module, address, &row) || find_row_without_table(walk, module, address, &row));

@@ -5,6 +5,7 @@
 #include "vm/execute/hooks.h"
 #include "vm/execute/stack.h"
 #include "vm/execute/type_error.h"
+#include "vm/jit/jit.h"
 #include "vm/object/builtin.h"
 #include "vm/object/table.h"
 
@@ -156,6 +157,7 @@ const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
     Value *slot = NULL;
     const char *name = find_local(L, record, number, &slot);
     if (name != NULL) value_copy(slot, --L->top);
+    jit_forget_frames(L->vm);
     return name;
 }
 
@@ -207,6 +209,8 @@ void lua_upvaluejoin(lua_State *L, int index, int number, int other_index, int o
     LuaClosure *closure = index_to_value(L, index)->as.lua_closure;
     closure->upvalues[number - 1] = index_to_value(L, other_index)->as.lua_closure->upvalues[other_number - 1];
     barrier_any(L->vm, &closure->header);
+    if (!L->vm->has_joined_upvalues) jit_discard(L->vm, "upvalues were joined");
+    L->vm->has_joined_upvalues = true;
 }
 
 // Only atomic stores, so that a signal handler or another thread may call it.

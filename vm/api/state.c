@@ -15,8 +15,8 @@
 #include "vm/execute/trap.h"
 #include "vm/heap/collector.h"
 #include "vm/heap/pages.h"
-#include "vm/interpreter/interpreter.h"
 #include "vm/interpreter/operation.h"
+#include "vm/jit/jit.h"
 #include "vm/object/index_cache.h"
 #include "vm/object/requests.h"
 #include "vm/object/table.h"
@@ -33,13 +33,14 @@ static uint64_t make_seed(const Vm *vm) {
     return hash_mix(mixed ^ (uintptr_t)&now, HASH_MULTIPLIER) | 1;
 }
 
-static uint8_t read_stress_modes(void) {
-    uint8_t modes = 0;
+static uint16_t read_stress_modes(void) {
+    uint16_t modes = 0;
 #ifdef TYCHO_STRESS
-    static const char *const names[] = {"collect", "stack", "code", "verify", "malloc", "sample", "share"};
+    static const char *const names[] = {"collect", "stack", "code",    "verify", "malloc",
+                                        "sample",  "share", "compile", "discard"};
     const char *list = getenv("TYCHO_STRESS");
     for (size_t bit = 0; list != NULL && bit < sizeof names / sizeof *names; bit++)
-        modes |= (uint8_t)((strstr(list, names[bit]) != NULL) << bit);
+        modes |= (uint16_t)((strstr(list, names[bit]) != NULL) << bit);
 #endif
     return modes;
 }
@@ -77,6 +78,7 @@ static void vm_destroy(Vm *vm) {
     string_set_destroy(vm);
     index_cache_release(vm);
     collector_destroy(vm);
+    jit_destroy(vm);
     if (vm->tracked != NULL) atomic_load(&vm_process_callbacks)->on_destroy(vm->tracked);
     heap_host_resize(&vm->heap, vm, sizeof(Vm), 0);
 }
@@ -94,14 +96,10 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
         .visit_unmarked_in_code = code_visit_unmarked,
         .raise_error = error_raise,
         .raise_memory_error = error_raise_memory,
-        .run_lua = interpreter_enter,
         .finish_instruction = operation_finish,
     };
     vm->seed = make_seed(vm);
     vm->stress = read_stress_modes();
-    vm->dispatch_tables = interpreter_dispatch_tables();
-    vm->plain_dispatch = vm->switch_dispatch = vm->dispatch_tables->plain;
-    atomic_init(&vm->dispatch, vm->plain_dispatch);
 
     // The main thread is a root, and stays black.
     vm->main_thread.header = (Object){.tag = TAG_THREAD, .color = COLOR_BLACK};
@@ -110,6 +108,7 @@ lua_State *lua_newstate(lua_Alloc allocate, void *allocator_data) {
     L->non_yieldable = 1;
     L->is_entered_from_c = true;
     vm->running = L;
+    jit_set_threshold(vm, VM_IS_STRESSED(vm, STRESS_COMPILE | STRESS_DISCARD) ? 1 : JIT_DEFAULT_THRESHOLD);
 
     Catcher catcher;
     catcher_push(vm, &catcher, CATCHER_PROTECT, 0);

@@ -11,4 +11,8 @@ void code_visit_unmarked(const Prototype *prototype, ReferenceVisitor visit, voi
             if (object != NULL && object->color != COLOR_BLACK) visit(object, context);
         }
     }
+    if (prototype->jit == NULL) return;
+    for (const JitReference *reference = prototype->jit->references; reference != NULL; reference = reference->next) {
+        if (reference->object->color != COLOR_BLACK) visit(reference->object, context);
+    }
 }

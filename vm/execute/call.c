@@ -98,6 +98,14 @@ static NEVER_INLINE Value *report_watched_tail_call(lua_State *L, Value *slot) {
     return L->stack + end;
 }
 
+void call_note_watched(Vm *vm, const Value *function) {
+    if (function->tag != TAG_LUA_CLOSURE) return;
+    Prototype *prototype = function->as.lua_closure->prototype;
+    if (!prototype->is_watched && prototype->jit != NULL)
+        vm->upcalls.discard_machine_code(vm, "a recording waits for its end");
+    prototype->is_watched = true;
+}
+
 Step call_begin_tail(lua_State *L, Value *slot) {
     slot = resolve_callable(L, slot);
     if (slot->tag != TAG_LUA_CLOSURE) return enter_c(L, slot, link_from_pc(L->pc));
@@ -109,6 +117,7 @@ Step call_begin_tail(lua_State *L, Value *slot) {
     Value *origin = frame_origin(L->base);
     Link link = link_without_tag(origin->link) | LINK_IS_TAIL;
     L->top = results_move(origin, slot, (int32_t)(L->top - slot), LUA_MULTRET);
+    if (link_kind(link) == LINK_WATCHED) call_note_watched(L->vm, origin);
     return enter_lua(L, origin, link);
 }
 
@@ -166,10 +175,16 @@ Step call_return(lua_State *L, int32_t count) {
         if (hooks_want_calls(L->vm)) hooks_report_return(L, count);
     }
     Value *origin = frame_origin(L->base);
+    LinkKind kind = link_kind(origin->link);
+    if (frame_is_watched_chunk(L->vm, L->base) && kind != LINK_WATCHED) L->vm->callbacks.on_chunk_return(L);
+    if (UNLIKELY(kind == LINK_WATCHED)) report_watched_return(L);
+    return call_return_to_caller(L, origin, count);
+}
+
+Step call_return_to_caller(lua_State *L, Value *origin, int32_t count) {
     Link link = origin->link;
     const Value *results = L->top - count;
     LinkKind kind = link_kind(link);
-    if (frame_is_watched_chunk(L->vm, L->base) && kind != LINK_WATCHED) L->vm->callbacks.on_chunk_return(L);
     if (kind == LINK_INSTRUCTION) {
         Instruction *pc = link_pc(link);
         L->base = (Value *)((char *)origin - instruction_a(*pc));
@@ -178,7 +193,6 @@ Step call_return(lua_State *L, int32_t count) {
         hooks_note_position(L, pc);
         return STEP_RUN;
     }
-    if (UNLIKELY(kind == LINK_WATCHED)) report_watched_return(L);
     L->base = origin + 1 - link_distance(link);
     switch (kind) {
     case LINK_METAMETHOD: return return_to_metamethod_caller(L, origin, results, count);

@@ -27,6 +27,12 @@ Step call_begin_tail(lua_State *L, Value *slot);
 // Ends the top frame, with `count` results on top of the stack.
 Step call_return(lua_State *L, int32_t count);
 
+// Call it before a function runs under LINK_WATCHED, so that its machine code reports its end.
+void call_note_watched(Vm *vm, const Value *function);
+
+// The end of call_return, once all is closed and reported. The frame was called in the slot `origin`.
+Step call_return_to_caller(lua_State *L, Value *origin, int32_t count);
+
 // A hidden frame lets C code use the stack above any frame, as a C function would. It takes this many slots, for which
 // the caller makes room, with the LUA_MINSTACK that such code expects.
 enum { HIDDEN_FRAME_SLOTS = 2 + LUA_MINSTACK };

@@ -154,6 +154,7 @@ static NEVER_INLINE void call_from_c_slowly(lua_State *L, Value *slot, int wante
     if (thread_try_restore(L)) {
         bool is_watched = L->vm->callbacks.watch_next_call;
         L->vm->callbacks.watch_next_call = false;
+        if (is_watched) call_note_watched(L->vm, slot);
         call_and_wait(L, slot, wanted, is_watched ? LINK_WATCHED : LINK_FROM_C);
         return;
     }

@@ -157,7 +157,7 @@ static CodeSegment *evacuate(Vm *vm, CodeSegment *segment, CodeSegment *destinat
         CodeEntry *entry = (CodeEntry *)(segment->bytes + offset);
         offset += entry->bytes;
         bool is_pinned = entry->block.header.extra == vm->heap.compaction.pin;
-        if (entry->owner == NULL || is_pinned) continue;
+        if (entry->owner == NULL || is_pinned || entry->owner->jit != NULL) continue;
         CodeEntry *moved = entry_create(&vm->heap, destination, entry->owner, entry->bytes);
         if (moved == NULL) break;
         if (segment_of(moved) == vm->heap.code_segments) destination = segment_of(moved);

@@ -13,6 +13,7 @@ void object_report_release(Vm *vm, Object *object) {
 
 void prototype_release(Vm *vm, Prototype *prototype) {
     VM_NOTIFY(vm, on_code_delete, vm, prototype);
+    if (prototype->jit != NULL) prototype->jit->prototype = NULL;
     if (prototype->marks != NULL) free(prototype->marks);
     if (prototype->code != NULL) code_space_free(vm, prototype);
     heap_free_block(vm, prototype->children, prototype->child_count * sizeof(Prototype *));

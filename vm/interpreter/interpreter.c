@@ -363,15 +363,48 @@ ALWAYS_INLINE Value *try_select(Value *slot, const Value *varargs, int32_t count
         goto on_##name;                                      \
     }
 
+// With the native-code tier on, calls and jumps first pass a handler that counts heat.
+#define IS_CALL(opcode) ((opcode) >= OP_CALL && (opcode) <= OP_TAIL_CALL_OPEN)
+#define MAY_LOOP(opcode, c) ((c) == OPERAND_JUMP || (opcode) == OP_JUMP_FAR || (opcode) == OP_ITERATE_CALL)
+#define AS_HEATING_LABEL(name, a, b, c, x, words) \
+    IS_CALL(OP_##name) || MAY_LOOP(OP_##name, OPERAND_##c) ? &&heat_##name : &&on_##name,
+#define AS_HEATING_MARKED_LABEL(name, a, b, c, x, words) \
+    IS_CALL(OP_##name) || MAY_LOOP(OP_##name, OPERAND_##c) ? &&heat_marked : &&marked_##name,
+#define AS_HEATING_CALLS_LABEL(name, a, b, c, x, words)   \
+    IS_CALL(OP_##name)                 ? &&heat_generally \
+    : IS_CALL_OR_RETURN(OP_##name)     ? &&general        \
+    : MAY_LOOP(OP_##name, OPERAND_##c) ? &&heat_##name    \
+                                       : &&on_##name,
+#define AS_HEATING_HANDLER(name, a, b, c, x, words)                                                       \
+    heat_##name : if (IS_CALL(OP_##name) && heats_callee(vm, RA)) goto call_machine_code;                 \
+    if (MAY_LOOP(OP_##name, OPERAND_##c) && heats_loop(vm, OP_##name, word, base)) goto run_machine_code; \
+    goto on_##name;
+
+ALWAYS_INLINE bool heats(const Vm *vm, Prototype *prototype) {
+    return prototype->heat >= vm->jit_threshold || ++prototype->heat >= vm->jit_threshold;
+}
+
+ALWAYS_INLINE bool heats_callee(const Vm *vm, const Value *callee) {
+    return callee->tag == TAG_LUA_CLOSURE && UNLIKELY(heats(vm, callee->as.lua_closure->prototype));
+}
+
+ALWAYS_INLINE bool heats_loop(const Vm *vm, Opcode opcode, Instruction word, const Value *base) {
+    bool goes_back = opcode == OP_JUMP_FAR || opcode == OP_ITERATE_CALL || instruction_j(word) <= 0;
+    return goes_back && UNLIKELY(heats(vm, CLOSURE->prototype));
+}
+
 // Labels have addresses only inside their function, so with `out_tables` set it just reports them.
 // NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity)
 static NEVER_INLINE Step interpret(lua_State *L, const DispatchTables **out_tables) {
     static const void *const plain_labels[] = DISPATCH_TABLE(AS_PLAIN_LABEL, AS_MARKED_LABEL);
     static const void *const calls_labels[] = DISPATCH_TABLE(AS_CALLS_LABEL, AS_TRAP_LABEL);
     static const void *const trap_labels[] = DISPATCH_TABLE(AS_TRAP_LABEL, AS_TRAP_LABEL);
-    static const DispatchTables tables = {plain_labels, calls_labels, trap_labels};
+    static const void *const heating_labels[] = DISPATCH_TABLE(AS_HEATING_LABEL, AS_HEATING_MARKED_LABEL);
+    static const void *const heating_calls_labels[] = DISPATCH_TABLE(AS_HEATING_CALLS_LABEL, AS_TRAP_LABEL);
+    static const DispatchTables tables[] = {{plain_labels, calls_labels, trap_labels},
+                                            {heating_labels, heating_calls_labels, trap_labels}};
     if (UNLIKELY(out_tables != NULL)) {
-        *out_tables = &tables;
+        *out_tables = tables;
         return STEP_EXIT;
     }
 
@@ -610,7 +643,7 @@ on_MARK_TO_CLOSE:
 
     ARITHMETIC_HANDLER(ADD, ANY_INTEGER, integer_add, float_add_variables)
     ARITHMETIC_HANDLER(SUBTRACT, ANY_INTEGER, integer_subtract, FLOAT_SUBTRACT)
-    ARITHMETIC_HANDLER(MULTIPLY, ANY_INTEGER, integer_multiply, FLOAT_MULTIPLY)
+    ARITHMETIC_HANDLER(MULTIPLY, ANY_INTEGER, integer_multiply, float_multiply_variables)
     ARITHMETIC_HANDLER(MODULO, POSITIVE_INTEGER, integer_modulo_positive, FLOAT_MODULO)
     ARITHMETIC_HANDLER(FLOOR_DIVIDE, POSITIVE_INTEGER, integer_floor_divide_positive, FLOAT_FLOOR_DIVIDE)
     FLOAT_HANDLER(POWER, FLOAT_POWER)
@@ -922,7 +955,7 @@ tail_call: {
         goto call_generally;
     if (UNLIKELY(instruction_x(word) != 0)) upvalues_close(L, base);
     if (UNLIKELY(base[-1].link & LINK_IS_SPECIAL)) {
-        if (UNLIKELY(frame_is_watched(frame_origin(base)) || frame_is_watched_chunk(vm, base))) goto call_generally;
+        if (UNLIKELY(link_kind(frame_origin(base)->link) == LINK_WATCHED || frame_is_watched_chunk(vm, base))) goto call_generally;
         L->base = base = frame_origin(base) + 1;
     }
     base[-1].as.lua_closure = closure;
@@ -1050,6 +1083,39 @@ return_specially: {
 }
 
     OPCODE_LIST(AS_MARKED_HANDLER)
+
+    // ---- Handing over to machine code ----
+
+    OPCODE_LIST(AS_HEATING_HANDLER)
+
+heat_marked:
+    if (!IS_CALL(instruction_opcode(word))) {
+        if (heats_loop(vm, instruction_opcode(word), word, base)) goto run_machine_code;
+    } else if (!(*marks_word(CLOSURE->prototype, pc) & MARK_BREAKPOINT) && heats_callee(vm, RA)) {
+        ++*marks_word(CLOSURE->prototype, pc);
+        goto call_machine_code;
+    }
+    goto *plain_labels[(uint8_t)word];
+
+heat_generally:
+    if (!heats_callee(vm, RA)) goto general;
+call_machine_code:
+    L->pc = pc;
+    step = operation_execute(L);
+    if (step != STEP_RUN || L != vm->running) goto settle;
+    pc = L->pc;
+run_machine_code: {
+    L->pc = pc;
+    step = vm->upcalls.run_machine_code(L);
+    if (step != STEP_RUN) return step;
+    // The next instruction may be one that the machine code has declined, so it must not be handed back.
+    L = vm->running;
+    base = L->base;
+    pc = L->pc;
+    word = *pc;
+    DispatchTable table = atomic_load_explicit(&vm->dispatch, memory_order_relaxed);
+    goto *(table == heating_labels ? plain_labels : table == heating_calls_labels ? calls_labels : table)[(uint8_t)word];
+}
     // clang-format on
 }
 
@@ -1057,8 +1123,8 @@ Step interpreter_enter(lua_State *L) {
     return interpret(L, NULL);
 }
 
-const DispatchTables *interpreter_dispatch_tables(void) {
+const DispatchTables *interpreter_dispatch_tables(bool counts_heat) {
     const DispatchTables *tables = NULL;
     interpret(NULL, &tables);
-    return tables;
+    return &tables[counts_heat];
 }

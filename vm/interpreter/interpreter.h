@@ -7,6 +7,7 @@
 // Runs the running thread from its pc. Returns STEP_EXIT or STEP_CONTROL, as entry_follow_steps would.
 Step interpreter_enter(lua_State *L);
 
-const DispatchTables *interpreter_dispatch_tables(void);
+// With `counts_heat`, they count calls and turns of loops, and hand hot functions to `run_machine_code`.
+const DispatchTables *interpreter_dispatch_tables(bool counts_heat);
 
 #endif

@@ -67,6 +67,15 @@ ALWAYS_INLINE double float_add_variables(double left, double right) {
 #endif
 }
 
+ALWAYS_INLINE double float_multiply_variables(double left, double right) {
+#ifdef __x86_64__
+    __asm__("mulsd %1, %0" : "+x"(left) : "xm"(right));
+    return left;
+#else
+    return left * right;
+#endif
+}
+
 double float_modulo(double left, double right);
 
 ALWAYS_INLINE double float_power(double base, double exponent) {

@@ -19,6 +19,21 @@ typedef enum ONE_BYTE_ENUM {
     BUILTIN_NEXT,
     BUILTIN_IPAIRS_STEP,
     BUILTIN_SELECT,
+    // Machine code does the common cases of these in place.
+    BUILTIN_TYPE,
+    BUILTIN_ASSERT,
+    BUILTIN_PAIRS,
+    BUILTIN_IPAIRS,
+    BUILTIN_SET_METATABLE,
+    BUILTIN_INSERT,
+    BUILTIN_BYTE,
+    BUILTIN_SUB,
+    BUILTIN_FLOOR,
+    BUILTIN_CEIL,
+    BUILTIN_ABS,
+    BUILTIN_SQRT,
+    BUILTIN_MIN,
+    BUILTIN_MAX,
     // These change the flow of control, which the interpreter does without a C call.
     BUILTIN_PCALL,
     BUILTIN_XPCALL,
@@ -31,6 +46,8 @@ struct Builtin {
     LeafFunction leaf;      // or NULL
     BuiltinKind kind;
     bool leaf_is_partial; // the leaf gives only the first result, so it serves only calls that want at most one
+    double (*of_float)(double number); // what it gives for one number, or NULL
+    const Builtin *iterator;           // that `pairs` or `ipairs` returns
 };
 
 ALWAYS_INLINE void value_set_builtin(Value *value, const Builtin *builtin) {

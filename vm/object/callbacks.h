@@ -20,6 +20,17 @@ typedef struct Surveyor {
     void (*on_free)(Vm *vm, Object *object);
 } Surveyor;
 
+typedef enum { JIT_COMPILED, JIT_DISCARDED, JIT_REFUSED } JitEventKind;
+
+// A function has got more machine code, has lost it all, or is to have none.
+typedef struct JitEvent {
+    JitEventKind kind;
+    const Prototype *prototype;
+    const uint8_t *code; // that has been added
+    size_t bytes;
+    const char *reason; // static text
+} JitEvent;
+
 struct TrackedState;
 
 typedef struct VmCallbacks {
@@ -46,6 +57,9 @@ typedef struct VmCallbacks {
 
     // The inline cache at `offset` missed. With `gave_up`, it has stopped updating. `reason` is static text.
     void (*on_cache_miss)(Vm *vm, const Prototype *prototype, uint32_t offset, const char *reason, bool gave_up);
+
+    // The frames may not be whole.
+    void (*on_jit_event)(Vm *vm, const JitEvent *event);
 
     // The total allocated has passed `heap.next_sample`, which this moves on. Only the header of `cell` is filled
     // in; setting FLAG_SAMPLED there asks for `on_free`. `bytes` is what the collector counts for the cell.

@@ -25,6 +25,19 @@ typedef struct UpvalueInfo {
 
 typedef struct Marks Marks;
 
+// A shape or a prototype whose address is in the machine code. It lives for as long as the function does.
+typedef struct JitReference {
+    Object *object;
+    struct JitReference *next;
+} JitReference;
+
+// The part of a compiled function's record that the collector knows. vm/jit/ has the rest. The bytecode of a prototype
+// that has one does not move.
+typedef struct JitRecord {
+    Prototype *prototype; // NULL once that has been freed
+    JitReference *references;
+} JitRecord;
+
 // The arrays are heap blocks of exactly their counts, or NULL when empty. The collector marks the constants by reading
 // the code, and accepts NULL for any object here, so that a prototype can be filled in steps.
 struct Prototype {
@@ -39,11 +52,14 @@ struct Prototype {
     LineRun *lines; // by rising offset; none when stripped
     LocalInfo *locals;
     Marks *marks;         // breakpoints and counters, or NULL; see vm/bytecode/marks.h
+    JitRecord *jit;       // or NULL
     String *source;       // the chunk's name; NULL when stripped
     String *name;         // from where it is defined, such as "Account:deposit"; NULL if anonymous or stripped
     String *owner;        // the name of the table or function that it is defined in, or NULL; not dumped
     uint64_t id;          // rises from 1 within a VM, and is never reused
     uint32_t code_length; // in words
+    uint32_t heat;        // how often the interpreter has called it or turned its loops, until it is hot
+    uint32_t jit_entry;   // where its machine code starts, or 0
     uint32_t child_count;
     uint32_t line_count;
     uint32_t local_count;
@@ -51,7 +67,8 @@ struct Prototype {
     int32_t last_line;
     int32_t column; // of the definition, from 0
     // 0 if no other function of its chunk has its name. Else it counts from 1 among those with its name and owner.
-    uint32_t namesake_number : 30;
+    uint32_t namesake_number : 29;
+    uint32_t is_watched : 1;  // it has run in a frame whose link is LINK_WATCHED
     uint32_t shares_line : 1; // with the start of a namesake
     uint32_t is_complete : 1; // its whole chunk has loaded
 };

@@ -85,7 +85,17 @@ const Value *index_cache_search(Vm *vm, Table *metatable, const String *key) {
     return index_cache_is_hit(entry, metatable, key) ? entry->value : walk_and_store(vm, metatable, key);
 }
 
+const Value *index_cache_fill_cell(Vm *vm, IndexCell *cell, Table *metatable) {
+    const Value *found = index_cache_find(vm, metatable, cell->key);
+    if (found == NULL) return NULL;
+    *cell = (IndexCell){(uintptr_t)metatable, found, cell->key, vm->index_cells};
+    vm->index_cells = cell;
+    return found;
+}
+
 void index_cache_clear(Vm *vm) {
+    for (; vm->index_cells != NULL; vm->index_cells = vm->index_cells->next)
+        vm->index_cells->metatable = EMPTY_INDEX_CELL;
     IndexCache *cache = vm->own_index_cache;
     if (cache == NULL) return;
     for (uint32_t index = 0; index < cache->used_count; index++) cache->entries[cache->used[index]].metatable = NULL;

@@ -27,6 +27,10 @@ ALWAYS_INLINE const Value *index_cache_find(Vm *vm, Table *metatable, const Stri
     return LIKELY(index_cache_is_hit(entry, metatable, key)) ? entry->value : index_cache_search(vm, metatable, key);
 }
 
+// Like index_cache_find, for the key of a cell that is empty. Unless it returns NULL, it fills the cell.
+const Value *index_cache_fill_cell(Vm *vm, IndexCell *cell, Table *metatable);
+
+// Empties the cells too.
 void index_cache_clear(Vm *vm);
 
 // Leaves the VM with no memory for a cache, as it starts. It takes some after many searches, if the host has any.

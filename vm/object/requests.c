@@ -68,3 +68,10 @@ void vm_select_dispatch(Vm *vm) {
         if (LIKELY(requests == wanted && active_hooks(L) == hook_mask)) return;
     }
 }
+
+void vm_set_dispatch_tables(Vm *vm, const DispatchTables *tables) {
+    if (vm->switch_dispatch == vm->plain_dispatch) vm->switch_dispatch = tables->plain;
+    vm->plain_dispatch = tables->plain;
+    vm->dispatch_tables = tables;
+    vm_select_dispatch(vm);
+}

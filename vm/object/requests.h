@@ -60,6 +60,8 @@ ALWAYS_INLINE void vm_poll_sample(Vm *vm) {
 // Chooses the dispatch table that suits the running thread and the requests that are left.
 void vm_select_dispatch(Vm *vm);
 
+void vm_set_dispatch_tables(Vm *vm, const DispatchTables *tables);
+
 ALWAYS_INLINE void vm_trace(lua_State *L, ObservedEvent event) {
     if (UNLIKELY(vm_requests(L->vm) & REQUEST_TRACE)) L->vm->callbacks.on_trace(L, event);
 }

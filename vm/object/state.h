@@ -123,6 +123,16 @@ typedef struct IndexCacheEntry {
     const Value *value;
 } IndexCacheEntry;
 
+// The same for one place in machine code, which has one key.
+typedef struct IndexCell {
+    uintptr_t metatable; // or EMPTY_INDEX_CELL
+    const Value *value;
+    const String *key;
+    struct IndexCell *next; // that is filled
+} IndexCell;
+
+enum { EMPTY_INDEX_CELL = 1 };
+
 // The table that a constructor made last, to see how far it has grown by the next time.
 typedef struct SiteProbe {
     const Instruction *site;
@@ -148,7 +158,9 @@ enum {
     STRESS_VERIFY = 8,
     STRESS_MALLOC = 16,
     STRESS_SAMPLE = 32,
-    STRESS_SHARE = 64
+    STRESS_SHARE = 64,
+    STRESS_COMPILE = 128,
+    STRESS_DISCARD = 256
 };
 
 // What vm/api/chunk_origin.h remembers.
@@ -177,10 +189,18 @@ struct Vm {
     // The C function entered last, or NULL once control is back with the host. If ticks wait long, they are its own.
     // While there are ProcessCallbacks, a call that has entered none yet has vm_no_c_function here.
     _Atomic(lua_CFunction) entered_function;
+    uint32_t jit_threshold; // the heat that earns a function machine code, or 0 if the tier is off
+    uint32_t jit_epoch;     // rises whenever machine code may no longer be returned to
     Heap heap;
 
+    struct Jit *jit;                 // vm/jit/'s own state, or NULL
+    _Atomic bool wants_line_polls;   // a CPU recording runs
+    bool is_jit_refused;             // the system has no memory for machine code
+    bool has_joined_upvalues;        // lua_upvaluejoin has been called
+    uint32_t jit_failing_allocation; // for tests: unless 0, the compiler's allocation that is to fail
+
     Upcalls upcalls;
-    const DispatchTables *dispatch_tables;
+    _Atomic(const DispatchTables *) dispatch_tables;
     DispatchTable switch_dispatch; // `plain_dispatch`; or NULL, which no `dispatch` equals, to have switches reported
     Catcher *catcher;
     uintptr_t switch_position;      // where on the C stack the innermost switch began, or 0
@@ -202,7 +222,7 @@ struct Vm {
     Thread *threads; // all but the main one
     uint64_t last_prototype_id;
     uint32_t thread_epoch; // rises whenever a count of the coroutines begins
-    uint8_t stress;
+    uint16_t stress;
 
     lua_CFunction panic;
     lua_WarnFunction warn;
@@ -215,6 +235,7 @@ struct Vm {
     // These hold objects weakly, and are emptied whenever marking ends.
     const IndexCacheEntry *index_cache; // the entries of `own_index_cache`, or empty ones if that is NULL
     struct IndexCache *own_index_cache;
+    IndexCell *index_cells;
     uint32_t uncached_search_count;
     SiteProbe site_probes[SITE_PROBE_COUNT];
     int32_t site_countdown;                 // how many more tables are made before one is measured

@@ -22,6 +22,11 @@ typedef struct Upcalls {
     // From vm/interpreter/: interpreter_enter and operation_finish.
     Step (*run_lua)(lua_State *L);
     Step (*finish_instruction)(lua_State *L, const Value *result, uint32_t state);
+
+    // From vm/jit/, which also replaces `run_lua` while it is on. The first goes on from the top frame's pc for as long
+    // as there is machine code, and returns STEP_RUN if the interpreter is to do the next instruction.
+    Step (*run_machine_code)(lua_State *L);
+    void (*discard_machine_code)(Vm *vm, const char *reason);
 } Upcalls;
 
 #endif

@@ -264,14 +264,14 @@ static int base_collectgarbage(lua_State *L) {
 }
 
 static const LibraryFunction functions[] = {
-    {"assert", {.function = base_assert, .leaf = assert_leaf, .leaf_is_partial = true}},
+    {"assert", {.function = base_assert, .leaf = assert_leaf, .leaf_is_partial = true, .kind = BUILTIN_ASSERT}},
     {"collectgarbage", {.function = base_collectgarbage}},
     {"dofile", {.function = base_dofile}},
     {"error", {.function = base_error}},
-    {"ipairs", {.function = base_ipairs}},
+    {"ipairs", {.function = base_ipairs, .kind = BUILTIN_IPAIRS, .iterator = &ipairs_step}},
     {"load", {.function = base_load}},
     {"loadfile", {.function = base_loadfile}},
-    {"pairs", {.function = base_pairs}},
+    {"pairs", {.function = base_pairs, .kind = BUILTIN_PAIRS, .iterator = &next_function[0].builtin}},
     {"pcall", {.function = base_pcall, .kind = BUILTIN_PCALL}},
     {"print", {.function = base_print}},
     {"select", {.function = base_select, .kind = BUILTIN_SELECT}},

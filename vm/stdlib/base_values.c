@@ -187,9 +187,9 @@ const LibraryFunction base_value_functions[] = {
     {"rawget", {.function = base_rawget, .leaf = rawget_leaf}},
     {"rawlen", {.function = base_rawlen, .leaf = rawlen_leaf}},
     {"rawset", {.function = base_rawset}},
-    {"setmetatable", {.function = base_setmetatable, .leaf = setmetatable_leaf}},
+    {"setmetatable", {.function = base_setmetatable, .leaf = setmetatable_leaf, .kind = BUILTIN_SET_METATABLE}},
     {"tonumber", {.function = base_tonumber, .leaf = tonumber_leaf}},
     {"tostring", {.function = base_tostring, .leaf = tostring_leaf}},
-    {"type", {.function = base_type, .leaf = type_leaf}},
+    {"type", {.function = base_type, .leaf = type_leaf, .kind = BUILTIN_TYPE}},
     {0},
 };

@@ -48,7 +48,6 @@ static inline double to_radians(double degrees) {
     X(rad, to_radians)     \
     X(sin, sin)            \
     X(sinh, sinh)          \
-    X(sqrt, sqrt)          \
     X(tan, tan)            \
     X(tanh, tanh)
 
@@ -61,6 +60,7 @@ static inline double to_radians(double degrees) {
         return has_numbers(slot, count, 1) && set_float(slot, function(number_as_float(&slot[1]))); \
     }
 FLOAT_FUNCTIONS(AS_FUNCTION)
+AS_FUNCTION(sqrt, sqrt)
 
 static int math_atan(lua_State *L) {
     lua_Number y = argument_number(L, 1);
@@ -350,22 +350,23 @@ static int math_randomseed(lua_State *L) {
 
 // ---- The library ----
 
-#define AS_ENTRY(name, c_function) {#name, {.function = math_##name, .leaf = name##_leaf}},
+#define AS_ENTRY(name, c_function) {#name, {.function = math_##name, .leaf = name##_leaf, .of_float = (c_function)}},
 static const LibraryFunction functions[] = {
-    {"abs", {.function = math_abs, .leaf = abs_leaf}},
+    {"abs", {.function = math_abs, .leaf = abs_leaf, .kind = BUILTIN_ABS}},
     {"atan", {.function = math_atan, .leaf = atan_leaf}},
-    {"ceil", {.function = math_ceil, .leaf = ceil_leaf}},
-    {"floor", {.function = math_floor, .leaf = floor_leaf}},
+    {"ceil", {.function = math_ceil, .leaf = ceil_leaf, .kind = BUILTIN_CEIL}},
+    {"floor", {.function = math_floor, .leaf = floor_leaf, .kind = BUILTIN_FLOOR}},
     {"fmod", {.function = math_fmod, .leaf = fmod_leaf}},
     {"frexp", {.function = math_frexp}},
     {"ldexp", {.function = math_ldexp}},
-    {"log", {.function = math_log, .leaf = log_leaf}},
-    {"max", {.function = math_max, .leaf = max_leaf}},
-    {"min", {.function = math_min, .leaf = min_leaf}},
+    {"log", {.function = math_log, .leaf = log_leaf, .of_float = log}},
+    {"max", {.function = math_max, .leaf = max_leaf, .kind = BUILTIN_MAX}},
+    {"min", {.function = math_min, .leaf = min_leaf, .kind = BUILTIN_MIN}},
     {"modf", {.function = math_modf}},
     {"pow", {.function = math_pow}},
     {"random", {.function = math_random, .leaf = random_leaf}},
     {"randomseed", {.function = math_randomseed}},
+    {"sqrt", {.function = math_sqrt, .leaf = sqrt_leaf, .kind = BUILTIN_SQRT}},
     {"tointeger", {.function = math_tointeger, .leaf = tointeger_leaf}},
     {"type", {.function = math_type}},
     {"ult", {.function = math_ult}},

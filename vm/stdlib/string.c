@@ -224,7 +224,7 @@ ARITHMETIC_EVENTS(AS_METAMETHOD)
 static const luaL_Reg metamethods[] = {{"__index", NULL}, ARITHMETIC_EVENTS(AS_ENTRY){NULL, NULL}};
 
 static const LibraryFunction functions[] = {
-    {"byte", {.function = string_library_byte, .leaf = byte_leaf}},
+    {"byte", {.function = string_library_byte, .leaf = byte_leaf, .kind = BUILTIN_BYTE}},
     {"char", {.function = string_library_char, .leaf = char_leaf}},
     {"dump", {.function = string_library_dump}},
     {"find", {.function = string_library_find}},
@@ -238,7 +238,7 @@ static const LibraryFunction functions[] = {
     {"packsize", {.function = string_library_packsize}},
     {"rep", {.function = string_library_rep}},
     {"reverse", {.function = string_library_reverse}},
-    {"sub", {.function = string_library_sub, .leaf = sub_leaf}},
+    {"sub", {.function = string_library_sub, .leaf = sub_leaf, .kind = BUILTIN_SUB}},
     {"unpack", {.function = string_library_unpack}},
     {"upper", {.function = string_library_upper}},
     {0},

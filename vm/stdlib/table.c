@@ -279,7 +279,8 @@ static int table_library_sort(lua_State *L) {
 
 static const LibraryFunction functions[] = {
     {"concat", {.function = table_library_concat}},
-    {"insert", {.function = table_library_insert, .leaf = insert_leaf, .leaf_is_partial = true}},
+    {"insert",
+     {.function = table_library_insert, .leaf = insert_leaf, .leaf_is_partial = true, .kind = BUILTIN_INSERT}},
     {"move", {.function = table_library_move}},
     {"pack", {.function = table_library_pack}},
     {"remove", {.function = table_library_remove, .leaf = remove_leaf}},

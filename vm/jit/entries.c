@@ -1,0 +1,243 @@
+// Entries and exits at run time. See entries.h.
+#include "vm/jit/entries.h"
+
+#include "vm/bytecode/marks.h"
+#include "vm/interpreter/interpreter.h"
+#include "vm/jit/events.h"
+#include "vm/jit/exits.h"
+#include "vm/jit/life.h"
+#include "vm/object/requests.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    // Leaving for a callee that has no code costs as much as interpreting several calls.
+    HEAT_OF_LEAVING = 4,
+    // The C stack that return addresses may take. Nested activations get less, so that 200 stay within 64 KiB.
+    STACK_BYTES = 8192,
+    LEAST_STACK_BYTES = 256,
+};
+
+// ---- Sessions ----
+
+// Where the values are as a session starts.
+typedef struct LiveValues {
+    Value *stack; // by slot
+    const Payload *registers;
+    const Activation *activation;
+} LiveValues;
+
+static LiveValues find_live_values(Value *base, const Payload *registers, const Activation *activation) {
+    return (LiveValues){base - 1 - FUNCTION_SLOT, registers, activation};
+}
+
+static Value read_slot(const Context *context, LiveValues live, uint32_t index) {
+    const Slot *slot = &context->slots[index];
+    Value value = {.as = slot->detail, .tag = slot->tag};
+    if (slot->tag == TAG_UNKNOWN) value.tag = live.stack[index].tag;
+    if (slot_is_in_register(slot)) value.as = live.registers[slot->place];
+    if (slot->place == PLACE_MEMORY)
+        value.as = index < FUNCTION_SLOT ? live.activation->slots[index] : live.stack[index].as;
+    return value;
+}
+
+static void take_hints(Compiler *c, LiveValues live) {
+    const Position *at = &c->context.at;
+    uint32_t end =
+        at->phase == AT_RESULTS ? at->frame->slot : slot_of_register(c, present_prototype(c)->register_count);
+    if (at->open_end > end) end = at->open_end;
+    memset(c->has_hint, false, sizeof c->has_hint);
+    for (uint32_t slot = FIRST_MEMO; slot < end; slot++) {
+        c->has_hint[slot] = slot >= FUNCTION_SLOT || c->context.slots[slot].tag != TAG_UNKNOWN;
+        if (c->has_hint[slot]) c->hints[slot] = read_slot(&c->context, live, slot);
+    }
+    c->live_stack = live.stack;
+    if (at->phase != AT_RESULTS) return;
+    c->result_hint = (Value){.as = live.registers[RESULT_PAYLOAD], .tag = (Tag)live.registers[RESULT_TAG].bits};
+    c->result_count_hint = (uint32_t)live.registers[RESULT_COUNT].bits;
+}
+
+// Returns false if all code has to be discarded.
+static bool run_session(Compiler *c, LiveValues live, bool joins) {
+    Jit *jit = c->jit;
+    const Prototype *root = context_root(&c->context)->function->record.prototype;
+    CodeOffset start = jit->hot_end;
+    take_hints(c, live);
+    if (space_is_full(jit) || !compiler_run(c, joins)) return false;
+    events_report_code(c->vm, root, jit->memory.code + start, jit->hot_end - start);
+    return true;
+}
+
+static void analyze(Compiler *c, Prototype *prototype) {
+    function_analyze(c, function_find_or_add(c, prototype));
+}
+
+static bool has_earned_code(const Vm *vm, Prototype *prototype, uint32_t heat) {
+    if (prototype->heat >= vm->jit_threshold) return true;
+    prototype->heat += heat;
+    return prototype->heat >= vm->jit_threshold;
+}
+
+// ---- Entries ----
+
+static CodeOffset compile_entry(lua_State *L, Prototype *prototype) {
+    Jit *jit = L->vm->jit;
+    Compiler *c = jit->compiler;
+    bool has_memory = compiler_protect(c, analyze, prototype);
+    JitFunction *function = function_of(prototype);
+    if (has_memory && function->refusal != NULL) {
+        prototype->heat = 0;
+        return 0;
+    }
+    uint32_t offset = (uint32_t)(L->pc - prototype->code);
+    CodeOffset start = jit->hot_end;
+    if (has_memory) {
+        context_begin(&c->context, function, offset, AT_INSTRUCTION);
+        compiler_begin_session(c, 0, false, (Unpolled){NULL, NO_OFFSET});
+        has_memory = run_session(c, find_live_values(L->base, NULL, NULL), true);
+    }
+    if (!has_memory) {
+        life_discard_for_room(L->vm);
+        return 0;
+    }
+    function->entries[offset] = c->only_target != 0 ? c->only_target : start;
+    if (offset == 0) prototype->jit_entry = function->entries[0];
+    return function->entries[offset];
+}
+
+const uint8_t *entries_find_slowly(lua_State *L) {
+    Vm *vm = L->vm;
+    Prototype *prototype = L->base[-1].as.lua_closure->prototype;
+    if (vm->jit_threshold == 0 || (vm->requests & ~(uint32_t)(REQUEST_SAMPLE | REQUEST_TRACE)) != 0) return NULL;
+    if (!has_earned_code(vm, prototype, HEAT_OF_LEAVING)) return NULL;
+    int host_error = errno;
+    CodeOffset code = 0;
+    if (life_get_ready(vm)) {
+        const JitFunction *function = function_of(prototype);
+        if (function != NULL && function->entries != NULL) code = function->entries[L->pc - prototype->code];
+        if (code == 0 && space_prepare_writing(vm->jit)) code = compile_entry(L, prototype);
+    }
+    errno = host_error;
+    return code != 0 ? vm->jit->memory.code + code : NULL;
+}
+
+ALWAYS_INLINE Step enter(lua_State *L, const uint8_t *code) {
+    uint32_t depth = L->vm->c_depth;
+    return machine_enter(L->vm, L->base, code, depth < 12 ? STACK_BYTES >> depth / 3 : LEAST_STACK_BYTES);
+}
+
+Step entries_run(lua_State *L) {
+    const uint8_t *code = entries_find(L);
+    return code != NULL ? enter(L, code) : STEP_RUN;
+}
+
+Step entries_run_lua(lua_State *L) {
+    Vm *vm = L->vm;
+    Prototype *prototype = L->base[-1].as.lua_closure->prototype;
+    if (prototype->heat < vm->jit_threshold && ++prototype->heat < vm->jit_threshold) return interpreter_enter(L);
+    const uint8_t *code = entries_find(L);
+    Step step = code != NULL ? enter(L, code) : STEP_RUN;
+    return step == STEP_RUN ? interpreter_enter(vm->running) : step;
+}
+
+// ---- Exits ----
+
+// Makes the thread what it would be in the interpreter. The registers stay as they are.
+static void write_values(lua_State *L, const Context *context, LiveValues live) {
+    const Position *at = &context->at;
+    for (uint32_t index = FUNCTION_SLOT; index < context->top; index++) {
+        const Slot *slot = &context->slots[index];
+        if (!(slot->flags & SLOT_IS_DIRTY)) continue;
+        Value value = read_slot(context, live, index), *to = &live.stack[index];
+        const JitFrame *frame = position_find_frame(at, index);
+        value_copy(to, &value);
+        if (frame != NULL && frame->parent != NULL) to->link = frame_link(frame);
+        if (value.tag == TAG_INTERNAL) to->link = TAG_INTERNAL;
+    }
+    L->base = live.stack + at->frame->slot + 1;
+    if (at->phase != AT_RESULTS) L->pc = frame_pc(at->frame, at->offset);
+    if (at->open_end != 0) L->top = live.stack + at->open_end;
+}
+
+// The instruction is about to start again.
+static void take_back_count(const lua_State *L, const Exit *exit) {
+    if (exit->is_counted) --*marks_word(L->base[-1].as.lua_closure->prototype, L->pc);
+}
+
+// Goes on without the code that has taken the exit, which `discard` may forget.
+static Next leave(Vm *vm, const Exit *exit, LiveValues live, void (*discard)(Vm *vm)) {
+    lua_State *L = vm->running;
+    Context *context = &vm->jit->compiler->context;
+    context_unpack(space_record_at(vm->jit, exit->snapshot), context);
+    write_values(L, context, live);
+    bool has_results = context->at.phase == AT_RESULTS;
+    take_back_count(L, exit);
+    if (discard != NULL) discard(vm);
+    if (!has_results) return next_leave(STEP_RUN);
+    uint64_t results = (uint8_t)live.registers[RESULT_TAG].bits | live.registers[RESULT_COUNT].bits << 8;
+    return jit_finish_return(&(CallSite){NO_CALL_SITE, 0}, vm, L->base, live.registers[RESULT_PAYLOAD], results, NULL);
+}
+
+// A sample only reads the stack, so the code can go on after it. For anything else the interpreter takes over.
+static Next poll(Vm *vm, const Exit *exit, LiveValues live) {
+    Jit *jit = vm->jit;
+    lua_State *L = vm->running;
+    write_values(L, &jit->compiler->context, live);
+    Instruction *pc = L->pc;
+    if (exit->unpolled_offset != NO_OFFSET) L->pc = frame_pc(jit->compiler->context.at.frame, exit->unpolled_offset);
+    const Builtin *const *leaf = space_record_at(jit, exit->unpolled_leaf);
+    vm_take_sample(vm, leaf != NULL ? *leaf : NULL);
+    L->pc = pc;
+    vm_select_dispatch(vm);
+    if (!entries_are_blocked(vm) && life_suits_mode(vm)) return next_resume(jit->memory.code + exit->jumps[0]);
+    take_back_count(L, exit);
+    return next_leave(STEP_RUN);
+}
+
+static void redirect(Jit *jit, const Exit *exit, CodeOffset target, bool was_replaced) {
+    Assembler as = {jit->memory.writable, jit->memory.code, exit->code};
+    jump_set_target(&as, emit_plain_jump(&as), target);
+    for (uint32_t index = 0; index < MAX_EXIT_JUMPS && exit->jumps[index] != 0 && !was_replaced; index++)
+        jump_set_target(&as, exit->jumps[index], target);
+}
+
+static Next compile_exit(Vm *vm, const Exit *exit, LiveValues live) {
+    Jit *jit = vm->jit;
+    Compiler *c = jit->compiler;
+    const Position *at = &c->context.at;
+    if (at->phase == AT_START) {
+        JitFunction *callee = at->frame->function;
+        if (!has_earned_code(vm, callee->record.prototype, HEAT_OF_LEAVING)) return leave(vm, exit, live, NULL);
+        if (!compiler_protect(c, analyze, callee->record.prototype))
+            return leave(vm, exit, live, life_discard_for_room);
+        if (callee->refusal != NULL) return leave(vm, exit, live, NULL);
+    }
+    if (!space_prepare_writing(jit)) return leave(vm, exit, live, NULL);
+    bool replaces_jump = exit->ends_in_jump && exit->jumps[0] == jit->hot_end;
+    if (replaces_jump) jit->hot_end -= JUMP_BYTES;
+    CodeOffset start = jit->hot_end;
+    const Builtin *const *leaf = space_record_at(jit, exit->unpolled_leaf);
+    compiler_begin_session(c, exit->attempt, exit->is_counted,
+                           (Unpolled){leaf != NULL ? *leaf : NULL, exit->unpolled_offset});
+    c->saved_start = space_record_at(jit, exit->snapshot);
+    if (!run_session(c, live, exit->kind == EXIT_JOIN)) return leave(vm, exit, live, life_discard_for_room);
+    redirect(jit, exit, c->only_target != 0 ? c->only_target : start, replaces_jump);
+    return next_resume(jit->memory.code + start);
+}
+
+MACHINE_CALL Next jit_handle_exit(const Payload registers[REGISTER_COUNT], Vm *vm, const uint8_t *after_call,
+                                  const Activation *end) {
+    RecordOffset offset;
+    memcpy(&offset, after_call, sizeof offset);
+    const Exit *exit = space_record_at(vm->jit, offset);
+    LiveValues live = find_live_values(registers[BASE].pointer, registers, end - 1);
+    if (exit->kind == EXIT_INTERPRET) return leave(vm, exit, live, NULL);
+    context_unpack(space_record_at(vm->jit, exit->snapshot), &vm->jit->compiler->context);
+    if (exit->kind == EXIT_POLL) return poll(vm, exit, live);
+    if (life_is_due_to_discard(vm)) return leave(vm, exit, live, life_discard_for_room);
+    int host_error = errno;
+    Next next = compile_exit(vm, exit, live);
+    errno = host_error;
+    return next;
+}

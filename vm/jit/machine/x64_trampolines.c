@@ -1,0 +1,111 @@
+// The trampolines, for x86-64. See activation.h.
+#include "vm/jit/machine/activation.h"
+
+#include <stddef.h>
+
+// The assembly has these as numbers. The activation's frame ends with the CallSite of its outermost call.
+_Static_assert(sizeof(Activation) == 272 && offsetof(Activation, stack_limit) == 272 - 64 &&
+                   offsetof(Activation, for_unwinder) == 272 - GENERATED_FRAME_DISTANCE,
+               "the layout of an activation");
+
+// After machine_enter's first instructions, every frame here unwinds to the caller of that function.
+#define BEGIN(name) \
+    ".globl " #name "\n.hidden " #name "\n.type " #name ", @function\n.p2align 4\n" #name ":\n.cfi_startproc\n"
+#define END(name) ".cfi_endproc\n.size " #name ", . - " #name "\n"
+#define IN_ACTIVATION                                                       \
+    ".cfi_def_cfa %rbp, 16\n.cfi_offset %rbp, -16\n.cfi_offset %rbx, -24\n" \
+    ".cfi_offset %r12, -32\n.cfi_offset %r13, -40\n.cfi_offset %r14, -48\n.cfi_offset %r15, -56\n"
+
+// Both leave room for every register by its number, from the stack pointer up.
+#define FOR_EACH_FLOAT(instruction) ".irp n, 2,3,4,5,6,7,8,9,10,11,12,13,14\n" instruction "\n.endr\n"
+#define SAVE_REGISTERS                         \
+    "mov %rsi, 48(%rsp)\nmov %rdi, 56(%rsp)\n" \
+    ".irp n, 8,9,10,11\nmov %r\\n, 8*\\n(%rsp)\n.endr\n" FOR_EACH_FLOAT("movsd %xmm\\n, 128+8*\\n(%rsp)")
+#define RESTORE_REGISTERS                      \
+    "mov 48(%rsp), %rsi\nmov 56(%rsp), %rdi\n" \
+    ".irp n, 8,9,10,11\nmov 8*\\n(%rsp), %r\\n\n.endr\n" FOR_EACH_FLOAT("movsd 128+8*\\n(%rsp), %xmm\\n")
+
+// clang-format off
+__asm__(
+    ".text\n"
+    BEGIN(machine_enter)
+    "push %rbp\n"
+    ".cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\n"
+    "mov %rsp, %rbp\n"
+    ".cfi_def_cfa_register %rbp\n"
+    "push %rbx\npush %r12\npush %r13\npush %r14\npush %r15\n"
+    IN_ACTIVATION
+    "lea machine_exit(%rip), %rax\n"
+    "push %rax\npush %rdx\n"
+    "lea -288(%rbp), %rsp\n"
+    "mov %rsp, %rax\nsub %rcx, %rax\nmov %rax, -64(%rbp)\n"
+    "mov %rdi, %r14\nmov %rsi, %rbx\nmov %rdx, %rax\n"
+    // rax is the code to call, and rbx its base.
+    ".Ldrop_callers:\n"
+    "lea -288(%rbp), %rsp\n"
+    "movq $-1, (%rsp)\n"
+    ".Lcall:\n"
+    "push %rax\ncall *%rax\npop %rdx\n"
+    "movzbl %cl, %r8d\nshl $8, %rsi\nor %rsi, %r8\nmov %rax, %rcx\n"
+    "mov %rsp, %rdi\nmov %r14, %rsi\nmov %rbx, %rdx\nmov %rbp, %r9\n"
+    "call jit_finish_return\n"
+    // rax and rdx are a Next.
+    "mov %rdx, %rbx\n"
+    "test %rax, %rax\n"
+    "jnz .Lgo_elsewhere\n"
+    "pop %rdx\nret\n"
+    ".Lgo_elsewhere:\n"
+    "cmp $1, %rax\n"
+    "je .Lleave\n"
+    "btr $0, %rbx\n"
+    "jnc .Lcall\n"
+    "jmp .Ldrop_callers\n"
+    ".Lleave:\n"
+    "mov %edx, %eax\n"
+    "lea -40(%rbp), %rsp\n"
+    "pop %r15\npop %r14\npop %r13\npop %r12\npop %rbx\npop %rbp\n"
+    ".cfi_def_cfa %rsp, 8\n"
+    ".irp r, rbp,rbx,r12,r13,r14,r15\n.cfi_restore %\\r\n.endr\n"
+    "ret\n"
+    END(machine_enter)
+
+    BEGIN(machine_call_helper)
+    IN_ACTIVATION
+    "push %rax\n"
+    "mov %rsp, %rdi\nmov %r14, %rsi\nmov %rbx, %rdx\nmov %rbp, %r9\n"
+    "call *%rax\n"
+    "mov %rdx, %rbx\n"
+    "test %rax, %rax\n"
+    "jnz .Lgo_elsewhere\n"
+    "pop %rdx\nret\n"
+    END(machine_call_helper)
+
+    BEGIN(machine_call_preserving)
+    IN_ACTIVATION
+    "push %rbx\nmov %rsp, %rbx\nand $-16, %rsp\nsub $256, %rsp\n"
+    SAVE_REGISTERS
+    "mov %r14, %rdi\nmov %rax, %rsi\nxchg %rcx, %rdx\n"
+    "call *%rcx\n"
+    RESTORE_REGISTERS
+    "mov %rbx, %rsp\npop %rbx\nret\n"
+    END(machine_call_preserving)
+
+    BEGIN(machine_exit)
+    IN_ACTIVATION
+    "sub $264, %rsp\n"
+    SAVE_REGISTERS
+    "mov %rax, (%rsp)\nmov %rcx, 8(%rsp)\nmov %rbx, 24(%rsp)\n"
+    "mov %r12, 96(%rsp)\nmov %r13, 104(%rsp)\nmov %r15, 120(%rsp)\n"
+    "mov %rsp, %rdi\nmov %r14, %rsi\nmov 264(%rsp), %rdx\nmov %rbp, %rcx\n"
+    "call jit_handle_exit\n"
+    "cmp $1, %rax\n"
+    "je .Lleave\n"
+    "test %rdx, %rdx\n"
+    "jnz 1f\n"
+    "mov %rax, 264(%rsp)\n"
+    RESTORE_REGISTERS
+    "mov (%rsp), %rax\nmov 8(%rsp), %rcx\n"
+    "add $264, %rsp\nret\n"
+    "1: mov %rdx, %rbx\njmp .Lgo_elsewhere\n"
+    END(machine_exit));
+// clang-format on

@@ -1,0 +1,17 @@
+// What the layers above can ask of the native-code tier.
+//
+// Thread: the VM thread, except where a function says otherwise.
+#ifndef TYCHO_VM_OBSERVE_JIT_JIT_CONTROL_H
+#define TYCHO_VM_OBSERVE_JIT_JIT_CONTROL_H
+
+#include "vm/observe/observation.h"
+
+// Sets how many calls and turns of its loops earn a function machine code. 0 turns the tier off. Returns whether it is
+// on now.
+bool observe_set_jit_threshold(lua_State *L, uint32_t threshold);
+
+// Has machine code answer a request for a sample at the end of each line, and not only in loops and calls. The code is
+// compiled again for that. Safe on any thread.
+void observe_want_line_samples(Observation *observation, bool wants);
+
+#endif
