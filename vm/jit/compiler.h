@@ -66,10 +66,8 @@ struct Compiler {
     bool may_add_version;
     CodeOffset start_code;
     const Snapshot *saved_start;
-    union {
-        Snapshot snapshot;
-        uint8_t bytes[MAX_SNAPSHOT_BYTES + sizeof(Payload)];
-    } start, packed;
+    Snapshot start;
+    Snapshot packed;
 
     // The jump to a branch's less likely side, if no code has followed it.
     Jump last_branch;

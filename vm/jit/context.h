@@ -78,10 +78,8 @@ typedef struct Context {
 typedef struct Snapshot {
     Position at;
     uint16_t bytes;
-    uint8_t entries[];
+    uint8_t entries[MAX_SLOTS * (4 + sizeof(Payload))]; // a saved one ends after `bytes`
 } Snapshot;
-
-enum { MAX_SNAPSHOT_BYTES = sizeof(Snapshot) + MAX_SLOTS * 12 };
 
 static const Slot unknown_slot = {TAG_UNKNOWN, PLACE_MEMORY, 0, {0}};
 

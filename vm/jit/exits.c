@@ -11,19 +11,19 @@ static const Snapshot *save(Compiler *c, const Snapshot *snapshot) {
 }
 
 static const Snapshot *save_start(Compiler *c) {
-    if (c->saved_start == NULL) c->saved_start = save(c, &c->start.snapshot);
+    if (c->saved_start == NULL) c->saved_start = save(c, &c->start);
     return c->saved_start;
 }
 
 void exits_begin_instruction(Compiler *c, bool may_add_version) {
     c->exit = c->check_exit = NULL;
     c->snapshot = NULL;
-    c->snapshot_registers = context_pack(&c->context, c->live_end, &c->start.snapshot);
+    c->snapshot_registers = context_pack(&c->context, c->live_end, &c->start);
     c->is_start_valid = true;
     c->may_add_version = may_add_version;
     c->start_code = c->as.at;
     // A session's first instruction has the snapshot that its exit had.
-    const Snapshot *saved = c->saved_start, *start = &c->start.snapshot;
+    const Snapshot *saved = c->saved_start, *start = &c->start;
     if (saved != NULL && (saved->bytes != start->bytes || memcmp(saved, start, snapshot_bytes(start)) != 0))
         c->saved_start = NULL;
 }
@@ -45,8 +45,8 @@ static const Snapshot *take_snapshot(Compiler *c) {
     exits_add_version(c);
     if (c->snapshot != NULL) return c->snapshot;
     if (c->is_start_valid) return c->snapshot = save_start(c);
-    c->snapshot_registers = context_pack(&c->context, c->live_end, &c->packed.snapshot);
-    return c->snapshot = save(c, &c->packed.snapshot);
+    c->snapshot_registers = context_pack(&c->context, c->live_end, &c->packed);
+    return c->snapshot = save(c, &c->packed);
 }
 
 static Exit *add_exit(Compiler *c, const Snapshot *snapshot, ExitKind kind, uint32_t attempt) {
@@ -107,16 +107,16 @@ void store_open_end(Compiler *c) {
 }
 
 void exit_to(Compiler *c, Jump jump, uint32_t offset) {
-    context_pack(&c->context, live_end_at(c, offset), &c->packed.snapshot);
-    c->packed.snapshot.at.offset = (uint16_t)offset;
+    context_pack(&c->context, live_end_at(c, offset), &c->packed);
+    c->packed.at.offset = (uint16_t)offset;
     c->last_branch = jump;
-    c->last_branch_exit = add_exit(c, save(c, &c->packed.snapshot), EXIT_JOIN, 0);
+    c->last_branch_exit = add_exit(c, save(c, &c->packed), EXIT_JOIN, 0);
     add_jump(c, c->last_branch_exit, jump);
 }
 
 void exit_to_here(Compiler *c, Jump jump, bool is_plain_jump) {
-    context_pack(&c->context, MAX_SLOTS, &c->packed.snapshot);
-    Exit *exit = add_exit(c, save(c, &c->packed.snapshot), EXIT_JOIN, 0);
+    context_pack(&c->context, MAX_SLOTS, &c->packed);
+    Exit *exit = add_exit(c, save(c, &c->packed), EXIT_JOIN, 0);
     exit->ends_in_jump = is_plain_jump;
     add_jump(c, exit, jump);
 }

@@ -120,7 +120,7 @@ static Register evict(Compiler *c, RegisterSet candidates) {
                 (known->flags & SLOT_IS_DIRTY ? STORE_COST : 0) + (is_needed(c, slot) ? LOAD_COST : 0);
     }
     Register best = NO_REGISTER;
-    for (Register reg = 0; reg < REGISTER_COUNT; reg++) {
+    for (Register reg = 0; reg < (Register)REGISTER_COUNT; reg++) {
         if (!(candidates >> reg & 1)) continue;
         if (c->last_uses[reg] != 0 && c->last_uses[reg] + RECENT_USES > c->clock) costs[reg] += RECENT_COST;
         if (best == NO_REGISTER || costs[reg] < costs[best] ||

@@ -129,7 +129,7 @@ static void guard_the_rest(Compiler *c) {
 static void shuffle_registers(Compiler *c, Register sources[REGISTER_COUNT]) {
     for (;;) {
         RegisterSet waiting = 0, read = 0;
-        for (Register to = 0; to < REGISTER_COUNT; to++) {
+        for (Register to = 0; to < (Register)REGISTER_COUNT; to++) {
             if (sources[to] == NO_REGISTER || sources[to] == to) continue;
             waiting |= 1U << to;
             read |= 1U << sources[to];
@@ -139,7 +139,7 @@ static void shuffle_registers(Compiler *c, Register sources[REGISTER_COUNT]) {
         if (read >> to & 1) {
             Register scratch = register_is_float(to) ? FLOAT_SCRATCH : SCRATCH;
             emit_move(&c->as, scratch, in_register(to));
-            for (Register other = 0; other < REGISTER_COUNT; other++) {
+            for (Register other = 0; other < (Register)REGISTER_COUNT; other++) {
                 if (sources[other] == to) sources[other] = scratch;
             }
         }
@@ -160,7 +160,8 @@ static void move_values(Compiler *c) {
         if (slot_is_in_register(mine) && slot_is_in_register(theirs)) sources[theirs->place] = mine->place;
     }
     RegisterSet filled = 0;
-    for (Register to = 0; to < REGISTER_COUNT; to++) filled |= (RegisterSet)(sources[to] != NO_REGISTER) << to;
+    for (Register to = 0; to < (Register)REGISTER_COUNT; to++)
+        filled |= (RegisterSet)(sources[to] != NO_REGISTER) << to;
     shuffle_registers(c, sources);
     for (uint32_t slot = FIRST_MEMO; slot < wanted->top; slot++) {
         const Slot *theirs = &wanted->slots[slot];
