@@ -56,8 +56,11 @@ function(add_malloc_test name labels variables)
 endfunction()
 
 add_malloc_host(malloc_checks malloc_tycho sampler_checks.c)
-add_malloc_test(plain unit "" malloc_checks)
+add_malloc_test(plain "unit;threads" "" malloc_checks)
 if(TYCHO_SANITIZE)
+    if(CMAKE_C_COMPILER_ID STREQUAL Clang) # which links the checker's malloc into the program
+        target_compile_definitions(malloc_checks PRIVATE HAS_CHECKERS_MALLOC)
+    endif()
     return()
 endif()
 

@@ -98,7 +98,7 @@ static bool is_innermost_frame_in(size_t bytes, const char *file) {
 extern void (*library_free)(void *block);
 void *library_make(size_t bytes);
 
-#ifdef HAS_OWN_MALLOC
+#if defined HAS_OWN_MALLOC || defined HAS_CHECKERS_MALLOC
 static const bool sees_program = false;
 #else
 static const bool sees_program = true;
@@ -383,7 +383,7 @@ static void check_the_program_itself(void) {
 
 // The sampler's table comes from calloc.
 static void check_a_block_that_cannot_be_watched_counts_as_freed(void) {
-    if (sees_program) return;
+    if (sees_program || is_checked()) return;
     atomic_bool *refuses = dlsym(RTLD_DEFAULT, "own_calloc_refuses");
     start(1);
     *refuses = true;
@@ -443,6 +443,7 @@ static void check_no_hook_waits_for_a_fork_that_waits_for_it(void) {
 }
 
 static void check_fork(void) {
+    if (!sees_program && is_checked()) return; // the checker's dlopen is in the program too, so no hook sees the call
     void *handle;
     const Module *module = open_module("c_now", RTLD_NOW, &handle);
     start(1);

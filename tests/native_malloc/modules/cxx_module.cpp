@@ -21,8 +21,13 @@ template <typename... Extra> void *call_new(size_t form, Extra... extra) {
     return is_array(form) ? operator new[](extra...) : operator new(extra...);
 }
 
+// Given a conditional expression here, clang 14 makes both calls.
 template <typename... Extra> void call_delete(size_t form, Extra... extra) {
-    is_array(form) ? operator delete[](extra...) : operator delete(extra...);
+    if (is_array(form)) {
+        operator delete[](extra...);
+    } else {
+        operator delete(extra...);
+    }
 }
 
 void *allocate(size_t form, size_t bytes) {
