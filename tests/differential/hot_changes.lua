@@ -25,11 +25,12 @@ rules.type_change = {
 }
 
 rules.shape_change = {
-   -3, "$var_obj = $fresh_object", -3, "$var_obj = $var_obj", -3, "$var_obj.$field = nil", -3, "$var_obj.$field = $clock",
-   -2, "$var_obj[$key] = $clock", -1, "$var_obj[$key] = nil", -2, "rawset($var_obj, '$field', $clock)",
-   -1, "for k = 1, 70 do $var_obj['f' .. k] = k end", -1, "$var_obj['f' .. $clock] = 1", -1, "$var_obj = proxy",
-   -1, "$var_obj = $class", -1, "_ENV['g' .. $clock] = 1", -1, "global_any = nil",
-   -1, "setmetatable(_ENV, {__index = $class})", -1, "_ENV = setmetatable({global_int = 7}, {__index = _ENV})",
+   -3, "$var_obj = $fresh_object", -3, "$var_obj = $var_obj", -3, "$var_obj.$field = nil",
+   -3, "$var_obj.$field = $clock", -2, "$var_obj[$key] = $clock", -1, "$var_obj[$key] = nil",
+   -2, "rawset($var_obj, '$field', $clock)", -1, "for k = 1, 70 do $var_obj['f' .. k] = k end",
+   -1, "$var_obj['f' .. $clock] = 1", -1, "$var_obj = proxy", -1, "$var_obj = $class", -1, "_ENV['g' .. $clock] = 1",
+   -1, "global_any = nil", -1, "setmetatable(_ENV, {__index = $class})",
+   -1, "_ENV = setmetatable({global_int = 7}, {__index = _ENV})",
 }
 
 rules.handler = { -1, "A", -1, "B", -1, "{x = 8, y = 9, w = 0.5}", -2, "$index_function", -1, "proxy", -1, "nil" }
@@ -40,12 +41,13 @@ rules.method = {
 }
 rules.class_change = {
    -3, "$class.$field = $clock", -1, "$heir.$field = nil", -3, "$class.get = $method", -1, "$var_obj.get = $method",
-   -1, "$heir.get = nil", -1, "rawset($class, 'get', $method)", -2, "$heir.__index = $handler", -1, "$heir:1.__index = $1",
-   -1, "$heir[KEYS[5]] = $handler", -1, "rawset($heir, '__index', $handler)", -3, "setmetatable($var_obj, $class)",
-   -1, "setmetatable($var_obj, nil)", -1, "setmetatable(C, A)", -1, "setmetatable($heir, {__index = $handler})",
-   -1, "debug.setmetatable($var_obj, $class)", -1, "$class.__newindex = $storer", -1, "$class.__newindex = nil",
-   -1, "for k = 1, 70 do $class['f' .. k] = k end", -1, "$class.__eq = function() return turn % 2 == 0 end",
-   -1, "$class.__metatable = 'locked'", -1, "$class[$key] = $clock", -1, "$class.__gc = pass",
+   -1, "$heir.get = nil", -1, "rawset($class, 'get', $method)", -2, "$heir.__index = $handler",
+   -1, "$heir:1.__index = $1", -1, "$heir[KEYS[5]] = $handler", -1, "rawset($heir, '__index', $handler)",
+   -3, "setmetatable($var_obj, $class)", -1, "setmetatable($var_obj, nil)", -1, "setmetatable(C, A)",
+   -1, "setmetatable($heir, {__index = $handler})", -1, "debug.setmetatable($var_obj, $class)",
+   -1, "$class.__newindex = $storer", -1, "$class.__newindex = nil", -1, "for k = 1, 70 do $class['f' .. k] = k end",
+   -1, "$class.__eq = function() return turn % 2 == 0 end", -1, "$class.__metatable = 'locked'",
+   -1, "$class[$key] = $clock", -1, "$class.__gc = pass",
 }
 rules.heir = { -1, "B", -1, "C" }
 rules.storer = { -1, "sink", -1, "rawset", -2, "function(t, k, v) $effect rawset(t, k, v) end", -1, "function() end" }
@@ -64,9 +66,10 @@ rules.list_metatable = {
 }
 
 rules.callee = {
-   -2, "function(a) return a end", -1, "function(a, b, c, d) return d or $small end", -1, "function(...) return ... end",
-   -1, "function(a) $effect return a, 1 end", -1, "adder($clock)", -1, "math.abs", -1, "count", -1, "vec",
-   -1, "function(a) return tonumber(a) end", -1, "function(a) return (function() return a end)() end",
+   -2, "function(a) return a end", -1, "function(a, b, c, d) return d or $small end",
+   -1, "function(...) return ... end", -1, "function(a) $effect return a, 1 end", -1, "adder($clock)", -1, "math.abs",
+   -1, "count", -1, "vec", -1, "function(a) return tonumber(a) end",
+   -1, "function(a) return (function() return a end)() end",
    -1, "coroutine.wrap(function(a) while true do a = coroutine.yield(a) end end)",
 }
 rules.leaf = { -1, "f", -1, "g", -1, "lib.h" }
@@ -77,12 +80,13 @@ rules.callee_change = {
 
 rules.builtin_change = {
    -2, "math.floor = math.ceil", -1, "floor = $callee", -1, "math.abs = $callee", -1, "max = math.min",
-   -1, "math.min, math.max = math.max, math.min", -1, "math.sqrt = math.cos", -1, "math = setmetatable({}, {__index = math})",
-   -1, "type = function() return 'number' end", -1, "type = math.type", -1, "pairs = ipairs", -1, "ipairs = pairs",
-   -1, "ipairs = function() return upto, 3, 0 end", -1, "next = function() end", -1, "setmetatable = wrap(setmetatable)",
-   -1, "table.insert = wrap(table.insert)", -1, "table.insert = rawequal", -1, "string.byte = string.len",
-   -1, "string.sub = wrap(string.sub)", -1, "string.byte = wrap(string.byte)", -1, "select = count", -1, "assert = pass",
-   -1, "pcall = wrap(pcall)", -1, "getmetatable('').__index = {byte = count, sub = pass}",
+   -1, "math.min, math.max = math.max, math.min", -1, "math.sqrt = math.cos",
+   -1, "math = setmetatable({}, {__index = math})", -1, "type = function() return 'number' end", -1, "type = math.type",
+   -1, "pairs = ipairs", -1, "ipairs = pairs", -1, "ipairs = function() return upto, 3, 0 end",
+   -1, "next = function() end", -1, "setmetatable = wrap(setmetatable)", -1, "table.insert = wrap(table.insert)",
+   -1, "table.insert = rawequal", -1, "string.byte = string.len", -1, "string.sub = wrap(string.sub)",
+   -1, "string.byte = wrap(string.byte)", -1, "select = count", -1, "assert = pass", -1, "pcall = wrap(pcall)",
+   -1, "getmetatable('').__index = {byte = count, sub = pass}",
 }
 
 -- Metamethods run this. It does no arithmetic on what a change can reach, since that could call them again.
@@ -92,8 +96,8 @@ rules.effect = {
 }
 rules.rarely = { -1, "turn == 1$small", -1, "turn % 2$small == 0" }
 rules.event = {
-   -3, "__add", -2, "__mul", -1, "__sub", -1, "__unm", -1, "__len", -1, "__call", -1, "__concat", -1, "__lt", -1, "__le",
-   -1, "__eq", -1, "__band",
+   -3, "__add", -2, "__mul", -1, "__sub", -1, "__unm", -1, "__len", -1, "__call", -1, "__concat", -1, "__lt",
+   -1, "__le", -1, "__eq", -1, "__band",
 }
 rules.metamethod = {
    -3, "function() $effect return $small end", -1, "function(a, b) return a == vec and turn or 2, b end", -1, "count",

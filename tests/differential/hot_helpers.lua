@@ -12,6 +12,7 @@ local shared = {
 function shared.count(...) return select("#", ...) end
 function shared.rest(_, ...) return ... end
 function shared.some(number) return table.unpack(MIXED, 1, number // 1 % 4) end
+function shared.many(number) return table.unpack(MIXED, 1, number // 1 % 12) end
 function shared.adder(amount) return function(a) return a + amount end end
 function shared.wrap(original) return function(...) return original(...) end end
 function shared.depth(levels) return levels <= 0 and 0 or 1 + shared.depth(levels - 1) end
@@ -35,7 +36,7 @@ function shared.counter(limit)
    end
 end
 
--- An object with too many fields for a shape.
+-- An object with keys that no shape can hold.
 function shared.hashed()
    local object = { x = 9 }
    for index = 1, 9 do object[index + 0.5] = index end
@@ -59,7 +60,7 @@ local function is_in_program(level)
 end
 
 -- Calls `visit(level, index, name, value)` for the program's named locals, innermost frame first, until it says true.
--- The level is as `visit` counts.
+-- The level is as `visit` counts. A variable that is being closed is in scope only on lua5.4, so `_` is left out.
 local function each_local(visit)
    for level = 2, math.huge do
       local is_ours, frame = is_in_program(level)
@@ -67,7 +68,7 @@ local function each_local(visit)
       for index = 1, is_ours and math.huge or 0 do
          local name, value = debug.getlocal(level, index)
          if not name or string.find(name, "temporary") then break end
-         if not string.find(name, "^%(") and visit(level + 1, index, name, value) then return end
+         if not string.find(name, "^[(_]") and visit(level + 1, index, name, value) then return end
       end
    end
 end
@@ -92,6 +93,17 @@ function shared.disturb(count)
    debug.sethook(function() end, "", count)
 end
 
+-- Only lua5.4 repeats a line event after a `__close` has yielded, so nothing yields under a hook.
+function shared.pause(...)
+   if coroutine.isyieldable() and not debug.gethook() then return coroutine.yield(...) end
+end
+
+-- Lua 5.4.4 may blame an earlier line for dividing by zero.
+local function without_doubtful_line(value)
+   if type(value) ~= "string" then return value end
+   return string.match(value, "attempt to perform 'n%%0'") or string.match(value, "attempt to divide by zero") or value
+end
+
 local function undo_lasting_changes(globals)
    debug.sethook()
    debug.setmetatable(0, nil)
@@ -105,6 +117,7 @@ local function add_runners(globals)
 
    local function describe(message)
       debug.sethook()
+      if without_doubtful_line(message) ~= message then return without_doubtful_line(message) end
       globals.emit_frames()
       return type(message) == "string" and debug.traceback(message, 2) or message
    end
@@ -155,7 +168,12 @@ return function(globals)
       each_local(function(_, _, name, value) emit(name, type(value) == "table" and "table" or value) end)
    end
 
+   function globals.closer(name)
+      return setmetatable({}, { __close = function(_, reason) emit("close", name, without_doubtful_line(reason)) end })
+   end
+
    function globals.emit_log(log, count)
+      for index = 1, count do log[index] = without_doubtful_line(log[index]) end
       for first = 1, count, 10 do emit(first, table.unpack(log, first, math.min(first + 9, count))) end
    end
 

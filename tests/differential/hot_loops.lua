@@ -6,8 +6,8 @@
 local rules = {}
 
 local FAMILIES = {
-   "numbers", "numbers", "builtins", "calls", "calls", "objects", "objects", "lists", "metamethods", "closures", "control",
-   "protected", "coroutines", "garbage",
+   "numbers", "numbers", "builtins", "calls", "calls", "objects", "objects", "lists", "metamethods", "closures",
+   "control", "protected", "coroutines", "garbage",
 }
 
 -- Expands a rule with room for a small expression or two.
@@ -66,7 +66,8 @@ rules.numbers = {
    -5, "$var_int = $int", -4, "$var_flt = $flt", -2, "$var_int:1 = $1 + $int", -2, "$var_flt:1 = $1 * 0.5 + $num",
    -1, "$var_int:1, $var_int:2 = $2, $1", -1, "$var_flt:1, $var_flt:2, $var_flt:3 = $2, $3, $1",
    -1, "$var_int = $var_int", -1, "$var_int = $int_literal", -1, "$var_any = $any", -1, "$var_any = $condition",
-   -1, "local $new_int, $new_flt = $int, $flt$keep", -1, "$var_flt = $num", -1, "if $condition then $var_int = $int end",
+   -1, "local $new_int, $new_flt = $int, $flt$keep", -1, "$var_flt = $num",
+   -1, "if $condition then $var_int = $int end",
 }
 
 rules.builtins = {
@@ -80,14 +81,16 @@ rules.calls = {
    -4, "$var_int = $calls_int", -1, "$var_fun($int, $num)", -2, "$var_int, $var_any, $var_any = two($int)",
    -1, "$var_any, $var_any = some($clock)", -1, "$note {$arguments}", -1, "$var_any, $var_any = pass($arguments)",
    -1, "$var_any, $var_any = rest($arguments)", -1, "$var_any, $var_any = $dots", -1, "$note select('#', $arguments)",
-   -1, "set_u($int) $note u + get_u()", -1, "$note table.pack($arguments).n",
+   -1, "$note select($clock % 3 + 1, $dots)", -1, "$note select('#', $dots)", -1, "$note {$any, $dots}",
+   -1, "$note count($int, $dots)", -1, "set_u($int) $note u + get_u()", -1, "$note table.pack($arguments).n",
 }
 
 rules.objects = {
-   -4, "$var_obj.$int_field = $int", -2, "$var_obj:1.x = $1.x + 1", -1, "$var_obj.w = $flt", -1, "$var_obj.other = $any",
-   -2, "$note $var_obj:1.$field:2 $var_obj.$2 = $clock $note $1.$2", -1, "$var_obj[$key] = $int", -2, "$note $objects_int",
-   -2, "local $new_obj = $fresh_object$keep", -2, "local $new_obj = OBJECTS[$clock % $small + 1]$keep",
-   -1, "$var_obj.extra = $condition and $clock or nil", -1, "$var_obj:add($int)",
+   -4, "$var_obj.$int_field = $int", -2, "$var_obj:1.x = $1.x + 1", -1, "$var_obj.w = $flt",
+   -1, "$var_obj.other = $any", -2, "$note $var_obj:1.$field:2 $var_obj.$2 = $clock $note $1.$2",
+   -1, "$var_obj[$key] = $int", -2, "$note $objects_int", -2, "local $new_obj = $fresh_object$keep",
+   -2, "local $new_obj = OBJECTS[$clock % $small + 1]$keep", -1, "$var_obj.extra = $condition and $clock or nil",
+   -1, "$var_obj:add($int)",
    -1, "local $new_obj:1 = {} $1.x = $int $1.y = $int $1.w = $flt setmetatable($1, $class)$keep",
    -1, "for _, value in next, $var_obj do if math.type(value) == 'integer' then ticks = ticks + value % 3 end end",
 }
@@ -108,8 +111,9 @@ rules.traversal_step = {
 }
 
 rules.metamethods = {
-   -4, "$var_int = $metamethods_int", -2, "proxy.$field = $any", -1, "proxy[$index] = $int", -1, "$note $metamethods_num",
-   -1, "$note vec $order twin", -1, "$note 'a' .. $clock .. vec", -1, "$note u $var_any = vec + 1 $note u",
+   -4, "$var_int = $metamethods_int", -2, "proxy.$field = $any", -1, "proxy[$index] = $int",
+   -1, "$note $metamethods_num", -1, "$note vec $order twin", -1, "$note ('a' .. $clock) .. vec",
+   -1, "$note u $var_any = vec + 1 $note u",
 }
 
 rules.closures = {
@@ -136,6 +140,7 @@ rules.control = {
    -1, "if $rarely and $condition then return $arguments end",
 }
 
+rules.spreader = { -1, "some", -1, "many", -1, "CALLEES[$clock % 8 + 1]" }
 rules.closer = { -2, "closing", -1, "$clock % 3 == 0 and closing", -1, "nil", -1, "closer($clock)" }
 rules.protected = {
    -3, "$var_any, $var_any = pcall($var_fun, $any, $num)", -2, "$note select(2, pcall(function() $block$~end))",
@@ -143,6 +148,8 @@ rules.protected = {
    -1, "$note select(2, pcall(function(a, b) return a // b, a % b end, $int, $clock % 5 - 2))",
    -2, "$note select(2, pcall(check, $clock))", -1, "$note select(2, xpcall(check, debug.traceback, $clock))",
    -1, "$note count(pcall(pcall, some, $clock))", -1, "$note pcall(error, $any)",
+   -1, "$note {pcall($spreader, $clock)}", -1, "$var_any, $var_any = pass(pcall($spreader, $clock))",
+   -1, "$note {(function() return pcall($spreader, $clock) end)()}",
    -3, "do local _ <close> = $closer$block$~end", -1, "for _ in upto, 2, 0, $closer do$block$~end",
    -1, "$note (function() local _ <close> = $closer return $int, $any end)()",
 }
@@ -230,10 +237,13 @@ rules.turns = { -2, "20", -2, "30", -1, "45" }
 rules.loop_head = {
    -6, "for i = 1, $turns do|end", -1, "for i = $turns, 1, -1 do|end", -1, "for i = 1, 2 * $turns, 2 do|end",
    -1, "local i = 0 while i < $turns do i = i + 1|end", -1, "local i = 0 repeat i = i + 1|until i >= $turns",
-   -1, "for i in upto, $turns, 0 do|end", -1, "local i = 0 ::again:: i = i + 1 do|end if i < $turns then goto again end",
+   -1, "for i in upto, $turns, 0 do|end",
+   -1, "local i = 0 ::again:: i = i + 1 do|end if i < $turns then goto again end",
    -1, "for _ = 1, 3 do for i = 1, 1$small do|end end",
    -1, "local function step(i, ...)|end for i = 1, $turns do step(i, i) end",
 }
+rules.other_locals = { 1, "local mine, items, word, any = $alias, $list_alias, 'local'" }
+rules.list_alias = { -1, "list", -1, "{5, 6, 7, 8}" }
 rules.alias = { -2, "o", -1, "p", -2, "new($class, 7)" }
 
 local function declare_locals(self, variable_type, prefix, count)
@@ -256,7 +266,8 @@ local function loop_function(self)
    local head, tail = self:expand("loop_head"):match("(.*)|(.*)")
    return table.concat({
       "function loop(...)", int_line, float_line,
-      ("local mine, items, word, any = %s, %s, 'local'"):format(self:expand("alias"), self:pick { "list", "{5, 6, 7, 8}" }),
+      self:expand("other_locals"),
+      self:random(10) == 1 and "local " .. ("_, "):rep(60 + self:random(50)) .. "_ = pass()" or "", -- a wide frame
       captures and "function bump(a) i1 = i1 + a return i1 end" or "",
       head, "turn = turn + 1", lines(self, "statement", 2 + self:random(7)),
       self:random(2) == 1 and "notes = notes + 1 log[notes] = " .. line(self, "int") or "", tail,

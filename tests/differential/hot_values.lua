@@ -77,8 +77,8 @@ rules.read = {
 rules.class = { -1, "A", -1, "B", -1, "C" }
 rules.fresh_object = {
    -2, "{x = $clock, y = 2, w = 0.5}", -1, "{w = 1.5, y = $clock, x = 3}", -3, "setmetatable({x = $var_int}, $class)",
-   -1, "setmetatable({}, $class)", -1, "setmetatable({y = 4, extra = nil, x = 5, 6}, $class)", -1, "new($class, $clock)",
-   -1, "setmetatable(hashed(), $class)",
+   -1, "setmetatable({}, $class)", -1, "setmetatable({y = 4, extra = nil, x = 5, 6}, $class)",
+   -1, "new($class, $clock)", -1, "setmetatable(hashed(), $class)",
 }
 rules.fresh_list = {
    -2, "{1, 2, 3, 4}", -1, "{}", -1, "{$clock, $var_int, 3.0, 4, 5, 6}", -1, "{1, nil, 3, 4}", -1, "{[1] = 5, [2] = 6}",
@@ -88,12 +88,13 @@ rules.fresh_list = {
 -- ---- What only some programs have: see `families` in hot_loops.lua ----
 
 rules.builtins_int = {
-   -2, "math.floor($int / 3 % 1e9)", -1, "floor($clock * 0.7 - 9)", -1, "math.ceil($clock / -4)", -1, "math.floor($int)",
-   -2, "math.abs($int)", -2, "math.min($int, $int)", -2, "max($int, $int)", -1, "math.max($int, $int, $int)",
-   -2, "($var_str:byte($position) or 0)", -1, "(string.byte($var_str, $position:1, $1) or 0)", -1, "#$str",
-   -1, "select('#', $any, $any)", -1, "(select($selector, $int, $int))", -1, "(assert($int, 'message'))",
-   -1, "(math.tointeger($num) or 0)", -1, "rawlen($var_seq)", -1, "(rawget($var_obj, 'x') or 0)",
-   -1, "math.fmod($int, $divisor)", -1, "(tonumber($var_str) or 0)",
+   -2, "math.floor($int / 3 % 1e9)", -1, "floor($clock * 0.7 - 9)", -1, "math.ceil($clock / -4)",
+   -1, "math.floor($int)", -2, "math.abs($int)", -2, "math.min($int, $int)", -2, "max($int, $int)",
+   -1, "math.max($int, $int, $int)", -2, "($var_str:byte($position) or 0)",
+   -1, "(string.byte($var_str, $position:1, $1) or 0)", -1, "#$str", -1, "select('#', $any, $any)",
+   -1, "(select($selector, $int, $int))", -1, "(assert($int, 'message'))", -1, "(math.tointeger($num) or 0)",
+   -1, "rawlen($var_seq)", -1, "(rawget($var_obj, 'x') or 0)", -1, "math.fmod($int, $divisor)",
+   -1, "(tonumber($var_str) or 0)",
 }
 rules.selector = { -1, "1", -1, "2", -1, "-1", -1, "$clock % 2 + 1" }
 rules.builtins_num = {
@@ -108,12 +109,13 @@ rules.calls_int = {
 }
 rules.calls_num = { -1, "$var_fun($int, $flt)", -1, "(pass($num))", -1, "sum($num, $num)" }
 rules.arguments = {
-   -1, "pass()", -2, "$any", -2, "$any, $any", -1, "$any, nil", -1, "two($int)", -1, "$any, some($clock)", -1, "$dots",
+   -1, "pass()", -2, "$any", -2, "$any, $any", -1, "$any, nil", -1, "two($int)", -1, "$any, $spreader($clock)",
    -1, "table.unpack($var_seq, 1, $clock % 12)",
 }
 
+-- A block may be the body of a function that has none.
 function rules.dots(self)
-   return self.is_vararg and "..." or "pass()"
+   return self.is_vararg and self.block_depth == 0 and "..." or "pass()"
 end
 
 rules.objects_int = { -4, "$var_obj:get()", -2, "$var_obj:add($int)", -1, "$class.get($var_obj)", -3, "$read" }
