@@ -45,6 +45,7 @@ typedef struct Options {
     ServerOptions servers;
     bool preloads_modules;
     bool is_jitless;
+    bool writes_perf_map;
     uint64_t jit_threshold;
 } Options;
 

@@ -9,6 +9,7 @@
 #ifndef TYCHO_PROFILER_CPU_CPU_PROFILE_H
 #define TYCHO_PROFILER_CPU_CPU_PROFILE_H
 
+#include "profiler/stacks/tier_times.h"
 #include "profiler/state/profiler.h"
 
 // The ticks of a machine frame's node at one line of its source, or at none, under one line of the nearest Lua caller.
@@ -28,6 +29,7 @@ struct TychoCpuProfile {
     FrameTable *frames;          // for source text
     MachineTicks *machine_ticks; // by node; they add up to the own ticks of each machine frame's node
     size_t machine_tick_count;
+    TierTimes tier_times;
 
     // For machine_tree.h.
     Mutex naming_lock;

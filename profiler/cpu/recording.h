@@ -10,6 +10,7 @@
 #include "base/address_map.h"
 #include "profiler/cpu/call_tree.h"
 #include "profiler/cpu/machine_groups.h"
+#include "profiler/stacks/tier_times.h"
 
 // The most samples that a recording without `max_samples` stores.
 enum { MAX_UNTHINNED_SAMPLES = 1 << 21 };
@@ -51,6 +52,7 @@ struct CpuRecording {
     uint32_t site_capacity;
     AddressMap site_positions;
     uint64_t dropped_event_count;
+    TierTimes tier_times;
 
     Record stack_from_outside; // for the thread that stops it, if that is not the VM thread; last, and not cleared
 };

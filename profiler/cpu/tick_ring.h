@@ -26,9 +26,10 @@ typedef struct RecordHeader {
     bool has_slept; // the thread has blocked since its last stack
     bool gave_up;
     bool has_positions;
+    bool is_in_lua;              // the time went to the last frame's own instructions
     uint64_t machine_ring_count; // the C stacks from before this count go with this stack, or with an earlier one
     int64_t timer_microseconds;  // the ticks of a CPU timer that this stack answers
-    const char *reason;
+    const char *reason;          // of a cache miss; or, with `is_in_lua`, why it was not machine code, or NULL
 } RecordHeader;
 
 typedef struct Record {

@@ -72,9 +72,8 @@ typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
 /// Returns TYCHO_OK; TYCHO_ERROR_INVALID_ARGUMENT for a wrong flag; TYCHO_ERROR_IO for a folder that cannot be
 /// written; TYCHO_ERROR_ALREADY_PROFILING if the state has flags already; TYCHO_ERROR_NO_THREAD; or
 /// TYCHO_ERROR_OUT_OF_MEMORY. A failure also prints one line on stderr that names the cause. If only --inspect or
-/// --pprof fails, the status is that of Tycho_StartInspector, and the other flags hold. --preload-modules, --jitless
-/// and
-/// --jit-threshold start nothing, and do not count as having flags.
+/// --pprof fails, the status is that of Tycho_StartInspector, and the other flags hold. The flags --preload-modules,
+/// --jitless, --jit-threshold and --perf-basic-prof start no recording, and do not count as having flags.
 TYCHO_API TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags);
 
 // ---- Machine code ---------------------------------------------------------------------------------------------------
@@ -607,6 +606,11 @@ typedef enum TychoCodeEventKind {
     TYCHO_CODE_DEOPTIMIZE,           ///< an inline cache missed
     TYCHO_CODE_DISABLE_OPTIMIZATION, ///< an inline cache stopped updating
     TYCHO_CODE_REPORT_BUILTIN,       ///< a C function was found in a library
+
+    // These come only through Tycho_SubscribeToAllCodeEvents.
+    TYCHO_CODE_COMPILE, ///< a function began to get machine code, of its own or inside a caller's
+    TYCHO_CODE_DISCARD, ///< it lost all of that, and may be compiled again
+    TYCHO_CODE_GIVE_UP, ///< it is hot, but cannot be compiled
 } TychoCodeEventKind;
 
 typedef struct TychoCodeEvent {
@@ -618,7 +622,7 @@ typedef struct TychoCodeEvent {
     size_t bytes;
     uintptr_t previous_address; ///< of a move
     int32_t line;               ///< of an inline cache
-    const char *reason;         ///< of an inline cache, in static memory; else NULL
+    const char *reason;         ///< of an inline cache or of machine code, in static memory; else NULL
 } TychoCodeEvent;
 
 /// Runs on the state's thread, perhaps inside the collector, so it must not use the state.
@@ -629,6 +633,11 @@ typedef void (*TychoCodeCallback)(void *data, const TychoCodeEvent *event);
 ///
 /// Returns TYCHO_OK or TYCHO_ERROR_OUT_OF_MEMORY.
 TYCHO_API TychoStatus Tycho_SubscribeToCodeEvents(lua_State *L, TychoCodeCallback callback, void *data);
+
+/// The same, with the events about machine code too. The callback also starts with TYCHO_CODE_COMPILE and
+/// TYCHO_CODE_GIVE_UP for the functions that are in those states. It must ignore kinds that it does not know, since
+/// later releases may add some.
+TYCHO_API TychoStatus Tycho_SubscribeToAllCodeEvents(lua_State *L, TychoCodeCallback callback, void *data);
 
 // ---- Stack shots ----------------------------------------------------------------------------------------------------
 

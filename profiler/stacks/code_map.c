@@ -29,6 +29,7 @@ struct CodeMap {
     bool has_last_root_symbol;
     bool is_eager;
     bool lists_scripts;
+    bool wants_tier_events;
     TychoCodeCallback subscriber;
     void *subscriber_data;
 };
@@ -160,6 +161,18 @@ void code_map_handle_event(CodeMap *map, const CodeEvent *event) {
     map->subscriber(map->subscriber_data, &public_event);
 }
 
+// The function may be garbage whose name has been freed, so it is only looked up.
+void code_map_send_tier_event(CodeMap *map, TychoCodeEvent event) {
+    const uint32_t *known = address_map_find(&map->by_function_id, event.function_id);
+    if (!map->wants_tier_events || known == NULL) return;
+    event.frame = frame_table_get(map->frames, *known);
+    map->subscriber(map->subscriber_data, &event);
+}
+
+void code_map_want_tier_events(CodeMap *map) {
+    map->wants_tier_events = map->subscriber != NULL;
+}
+
 CodeMap *code_map_create(Observation *observation, FrameTable *frames) {
     CodeMap *map = calloc(1, sizeof *map);
     if (map == NULL) return NULL;
@@ -204,5 +217,6 @@ void code_map_set_eager(CodeMap *map, bool is_eager) {
 void code_map_subscribe(CodeMap *map, TychoCodeCallback callback, void *data) {
     map->subscriber = callback;
     map->subscriber_data = data;
+    map->wants_tier_events = false;
     if (callback != NULL) observe_log_existing_code(map->observation);
 }

@@ -35,6 +35,11 @@ void code_map_keep_sources(CodeMap *map);
 // While `lists`, every chunk that is alive has a script in the frame table, whether or not it has been sampled.
 void code_map_list_scripts(CodeMap *map, bool lists);
 
+// Gives an event about machine code its frame, and passes it on, if code_map_want_tier_events was called for the
+// present subscriber.
+void code_map_send_tier_event(CodeMap *map, TychoCodeEvent event);
+void code_map_want_tier_events(CodeMap *map);
+
 // As Tycho_SetCodeLogging and Tycho_SubscribeToCodeEvents.
 void code_map_set_eager(CodeMap *map, bool is_eager);
 void code_map_subscribe(CodeMap *map, TychoCodeCallback callback, void *data);

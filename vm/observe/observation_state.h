@@ -71,6 +71,8 @@ struct Observation {
     struct Debugger *debugger;
     CodeCallback on_code;
     void *code_context;
+    const struct TierListener *tier_listener;
+    const struct MachineCodeListener *machine_code_listener;
 
     uint64_t last_event_id;
     NativeNames names;

@@ -10,6 +10,7 @@ typedef struct SamplePoint {
     lua_State *thread;  // the running one
     lua_CFunction leaf; // a built-in function that ran just now without a frame of its own, or NULL
     bool is_collecting; // the time since the request went to the collector
+    bool is_in_trap;    // the interpreter took it, between two instructions
 } SamplePoint;
 
 typedef void (*SampleCallback)(void *context, const SamplePoint *point);
