@@ -1,4 +1,4 @@
--- usage: execute.lua general|hot < PROGRAMS
+-- usage: execute.lua general|hot [nan-signs] < PROGRAMS
 -- Runs what generate.lua wrote. Each program's observations follow its "-- seed N" line.
 package.path = arg[0]:gsub("[^/]*$", "?.lua", 1)
 local make_globals = require "helpers"

@@ -6,11 +6,12 @@ local find, format, gsub, concat, sort = string.find, string.format, string.gsub
 local FUEL = 40
 local SHOWN_DEPTH = 2
 local KEY = {}
+local SHOWS_NAN_SIGNS = arg[2] == "nan-signs"
 
 local function show(value, depth, sorts)
    local kind = math.type(value) or type(value)
    if kind == "integer" or kind == "boolean" or kind == "nil" then return tostring(value) end
-   if kind == "float" then return value ~= value and "nan" or format("%.17gf", value) end
+   if kind == "float" then return value ~= value and not SHOWS_NAN_SIGNS and "nan" or format("%.17gf", value) end
    if kind == "string" then return (gsub(format("%q", value), "\n", "n")) end
    if kind ~= "table" or depth == 0 then return kind end
    local entries, has_fixed_order = {}, not sorts

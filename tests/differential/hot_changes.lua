@@ -104,6 +104,8 @@ rules.metamethod = {
    -1, "function(...) $effect return count(...) end", -1, "function() return 2.0 end",
 }
 rules.operator_change = {
+   -2, "vec, twin = userdata(1, VECTOR), userdata(2, VECTOR)", -1, "proxy = userdata(3, PROXY)",
+   -1, "proxy = userdata(3, {__index = A, __newindex = sink})",
    -5, "VECTOR.$event = $metamethod", -1, "VECTOR.$event = nil", -1, "VECTOR.__lt = function() end",
    -1, "for k = 1, 70 do VECTOR['f' .. k] = k end", -1, "vec, twin = twin, vec", -1, "vec = $small",
    -1, "PROXY.__index = function() $effect return $small end", -1, "PROXY.__newindex = $storer",

@@ -43,6 +43,14 @@ function shared.hashed()
    return object
 end
 
+-- Closed files are the only userdata that a script can make.
+local files = {}
+for index = 1, 3 do
+   files[index] = assert(io.open(arg[0]))
+   files[index]:close()
+end
+function shared.userdata(index, metatable) return debug.setmetatable(files[index], metatable) end
+
 function shared.operators(metamethod)
    local metatable = {}
    for _, name in ipairs(OPERATORS) do metatable[name] = metamethod end

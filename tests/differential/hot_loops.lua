@@ -74,6 +74,8 @@ rules.builtins = {
    -2, "$note $builtins_num", -2, "$var_int = $builtins_int", -1, "$var_str = $str", -1, "$note $str",
    -1, "$note math.type($num)", -1, "$var_any, $var_any = string.byte($var_str, $position, $position)",
    -1, "$var_any, $var_any = assert($int, $arguments)", -1, "$var_any, $var_any = select($selector, $any, $any)",
+   -1, "$note {string.byte($var_str, $position)}", -1, "$note {assert($int, $arguments)}", -1, "$note {next(walked)}",
+   -1, "$note count(table.insert($var_seq, $int))", -1, "$note string.char($clock % 3 + 65) .. tostring($clock)",
    -1, "$note rawequal($any, $any)", -1, "$note getmetatable($var_obj) == $class",
 }
 
@@ -137,6 +139,8 @@ rules.control = {
    -1, "do local n = 0 repeat n = n + 1$block$~until n > 2 or $condition end",
    -1, "do if $condition then goto $label:1 end do$block$~end ::$1:: end",
    -1, "do local n = 0 ::$label:1:: n = n + 1 do$block$~end if n < 2 then goto $1 end end",
+   -1, "do local n = 0 if $condition then goto $label:2 end ::$label:1:: n = n + 1 do$block$~end ::$2:: n = n + 1\n" ..
+      "do$block$~end if n < 3 then goto $1 end do$block$~end if n < 5 and $condition then goto $2 end end",
    -1, "if $rarely and $condition then return $arguments end",
 }
 
