@@ -117,6 +117,8 @@ const uint8_t *entries_find_slowly(lua_State *L) {
         const JitFunction *function = function_of(prototype);
         if (function != NULL && function->entries != NULL) code = function->entries[L->pc - prototype->code];
         if (code == 0 && space_prepare_writing(vm->jit)) code = compile_entry(L, prototype);
+    } else {
+        events_report_refusal(vm, prototype, "the system refused executable memory");
     }
     errno = host_error;
     return code != 0 ? vm->jit->memory.code + code : NULL;

@@ -9,6 +9,11 @@ static inline void events_report_code(Vm *vm, const Prototype *prototype, const 
     VM_NOTIFY(vm, on_jit_event, vm, &(JitEvent){JIT_COMPILED, prototype, code, bytes, "it is hot"});
 }
 
+// The function is about to get code, of its own or inlined. This has no bytes, and comes once until a discard.
+static inline void events_report_start(Vm *vm, const Prototype *prototype) {
+    events_report_code(vm, prototype, NULL, 0);
+}
+
 static inline void events_report_discard(Vm *vm, const Prototype *prototype, const char *reason) {
     VM_NOTIFY(vm, on_jit_event, vm, &(JitEvent){JIT_DISCARDED, prototype, NULL, 0, reason});
 }

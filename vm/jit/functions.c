@@ -34,6 +34,7 @@ bool function_analyze(Compiler *c, JitFunction *function) {
     function->loops = compiler_allocate(c, (function->facts.loop_count + 1U) * sizeof(JitLoop *));
     function->root.versions = compiler_allocate(c, length * sizeof *function->root.versions);
     function->entries = compiler_allocate(c, length * sizeof *function->entries);
+    events_report_start(c->vm, prototype);
     return true;
 }
 
