@@ -19,7 +19,9 @@ const uint8_t *entries_find_slowly(lua_State *L);
 ALWAYS_INLINE const uint8_t *entries_find(lua_State *L) {
     const Prototype *prototype = L->base[-1].as.lua_closure->prototype;
     const JitFunction *function = function_of(prototype);
-    CodeOffset code = function != NULL && function->entries != NULL ? function->entries[L->pc - prototype->code] : 0;
+    CodeOffset code = L->pc == prototype->code                        ? prototype->jit_entry
+                      : function != NULL && function->entries != NULL ? function->entries[L->pc - prototype->code]
+                                                                      : 0;
     const Vm *vm = L->vm;
     if (UNLIKELY(code == 0 || vm->requests != 0 || vm->wants_line_polls != (vm->jit->mode & MODE_POLLS_LINES)))
         return entries_find_slowly(L);

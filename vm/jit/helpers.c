@@ -21,13 +21,12 @@ static NEVER_INLINE Next go_elsewhere(const CallSite *site, Vm *vm, const lua_St
 }
 
 // Returns to the call site if its frame is the top one again, and nothing has happened that its code does not expect. A
-// frame above it is run as a call from here, so the site can still be returned to. A tail call leaves the pc at a
-// start.
+// frame above it is run as a call from here, so the site can still be returned to.
 ALWAYS_INLINE Next settle(const CallSite *site, Vm *vm, const lua_State *caller, Step step, const Activation *end) {
     if (step != STEP_RUN && (step = entry_follow_steps(vm, step)) != STEP_RUN) return next_leave(step);
     const lua_State *L = vm->running;
     if (LIKELY(L == caller && stack_offset(L, L->base) == site->frame && site->epoch == vm->jit_epoch &&
-               !entries_are_blocked(vm) && L->pc != L->base[-1].as.lua_closure->prototype->code))
+               !entries_are_blocked(vm)))
         return next_return(L->base);
     return go_elsewhere(site, vm, caller, end);
 }
@@ -125,17 +124,24 @@ ALWAYS_INLINE Step construct(lua_State *L) {
 
 // ---- Calls ----
 
-ALWAYS_INLINE Step call_generally(lua_State *L, Value *slot, int32_t count) {
-    L->top = slot + 1 + count;
-    return instruction_is_tail_call(*L->pc) ? call_begin_tail(L, slot) : call_begin(L, slot, link_from_pc(L->pc));
+// After a tail call or a return, another frame may stand where the site's did.
+ALWAYS_INLINE void abandon(CallSite *site) {
+    site->frame = NO_CALL_SITE;
 }
 
-ALWAYS_INLINE Step call_c(lua_State *L, Value *slot, int32_t count, lua_CFunction function) {
+ALWAYS_INLINE Step call_generally(CallSite *site, lua_State *L, Value *slot, int32_t count) {
+    L->top = slot + 1 + count;
+    if (!instruction_is_tail_call(*L->pc)) return call_begin(L, slot, link_from_pc(L->pc));
+    if (!value_is_function(slot) || slot->tag == TAG_LUA_CLOSURE) abandon(site);
+    return call_begin_tail(L, slot);
+}
+
+ALWAYS_INLINE Step call_c(CallSite *site, lua_State *L, Value *slot, int32_t count, lua_CFunction function) {
     Vm *vm = L->vm;
     Instruction *pc = L->pc;
     Value *top = slot + 1 + count;
     if (UNLIKELY(L->stack_limit - top < LUA_MINSTACK || VM_IS_STRESSED(vm, STRESS_STACK)))
-        return call_generally(L, slot, count);
+        return call_generally(site, L, slot, count);
     slot->link = link_from_pc(pc) | slot->tag;
     L->base = slot + 1;
     L->top = top;
@@ -167,32 +173,32 @@ ALWAYS_INLINE bool try_leaf(lua_State *L, const Builtin *builtin, Value *slot, i
     return true;
 }
 
-static Step call_control(lua_State *L, Value *slot, int32_t count, BuiltinKind kind) {
+static Step call_control(CallSite *site, lua_State *L, Value *slot, int32_t count, BuiltinKind kind) {
     bool is_done = kind == BUILTIN_YIELD    ? coroutine_try_yield(L, L->pc, slot, count)
                    : kind == BUILTIN_RESUME ? coroutine_try_resume(L, L->pc, slot, count)
                                             : unwind_try_pcall(L, L->pc, slot, count);
-    return is_done ? STEP_RUN : call_generally(L, slot, count);
+    return is_done ? STEP_RUN : call_generally(site, L, slot, count);
 }
 
-ALWAYS_INLINE Step call(lua_State *L, uint32_t number, bool tries_leaf) {
+ALWAYS_INLINE Step call(CallSite *site, lua_State *L, uint32_t number, bool tries_leaf) {
     Value *slot = operand_a(L);
     int32_t count = number != OPEN_COUNT ? (int32_t)number : (int32_t)(L->top - slot) - 1;
-    if (UNLIKELY(count > MAX_REGISTERS || hooks_want_calls(L->vm))) return call_generally(L, slot, count);
+    if (UNLIKELY(count > MAX_REGISTERS || hooks_want_calls(L->vm))) return call_generally(site, L, slot, count);
     lua_CFunction function = NULL;
     if (slot->tag == TAG_C_FUNCTION) {
         function = slot->as.c_function;
     } else if (slot->tag == TAG_BUILTIN) {
         const Builtin *builtin = slot->as.builtin;
         if (tries_leaf && try_leaf(L, builtin, slot, count)) return STEP_RUN;
-        if (builtin->kind >= BUILTIN_PCALL) return call_control(L, slot, count, builtin->kind);
+        if (builtin->kind >= BUILTIN_PCALL) return call_control(site, L, slot, count, builtin->kind);
         function = builtin->function;
     } else if (slot->tag == TAG_C_CLOSURE) {
-        if (slot->as.c_closure->is_coroutine_wrapper) return call_control(L, slot, count, BUILTIN_RESUME);
+        if (slot->as.c_closure->is_coroutine_wrapper) return call_control(site, L, slot, count, BUILTIN_RESUME);
         function = slot->as.c_closure->function;
     } else {
-        return call_generally(L, slot, count);
+        return call_generally(site, L, slot, count);
     }
-    return call_c(L, slot, count, function);
+    return call_c(site, L, slot, count, function);
 }
 
 // ---- The rest ----
@@ -210,8 +216,9 @@ static Step compute(lua_State *L, Opcode opcode) {
     return operation_next(L);
 }
 
-ALWAYS_INLINE Step operate(lua_State *L) {
+ALWAYS_INLINE Step operate(CallSite *site, lua_State *L) {
     Opcode opcode = instruction_opcode(*L->pc);
+    if (opcode >= OP_RETURN_NONE && opcode <= OP_RETURN_OPEN) abandon(site);
     if (opcode >= OP_ADD && opcode <= OP_FLOAT_DIVIDE && opcode != OP_LENGTH) return compute(L, opcode);
     return opcode >= OP_IF && opcode < OP_FOR_PREPARE ? operation_compare(L) : operation_execute(L);
 }
@@ -237,9 +244,9 @@ DEFINE_HELPER(help_set, set(L))
 DEFINE_HELPER(help_construct, construct(L))
 DEFINE_HELPER(help_closure, make_closure(L))
 DEFINE_HELPER(help_concat, operation_concat(L, instruction_c(*pc)))
-DEFINE_HELPER(help_call, call(L, number, true))
-DEFINE_HELPER(help_call_c, call(L, number, false))
-DEFINE_HELPER(help_other, operate(L))
+DEFINE_HELPER(help_call, call(site, L, number, true))
+DEFINE_HELPER(help_call_c, call(site, L, number, false))
+DEFINE_HELPER(help_other, operate(site, L))
 
 static MACHINE_CALL Next help_interpret(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number,
                                         const Activation *end) {

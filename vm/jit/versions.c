@@ -305,6 +305,10 @@ bool versions_join(Compiler *c) {
     }
     WordFacts facts = present_function(c)->words[at->offset];
     if (at->frame->parent == NULL) follow_loops(c, facts);
+    // Joining would write out locals that are about to die, which takes more code than the return.
+    Opcode opcode = instruction_opcode(c->word);
+    c->may_add_version = false;
+    if (opcode == OP_RETURN_NONE || opcode == OP_RETURN_ONE) return false;
     bool is_header = facts.flags & WORD_IS_HEADER;
     // A guard or a deferral below comes back here, with the turn already begun.
     if (is_header && at->loop != 0 && !at->has_begun_turn) {

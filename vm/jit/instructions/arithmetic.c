@@ -29,6 +29,15 @@ bool convert_to_integer(Compiler *c, uint32_t slot, uint32_t temporary) {
     return true;
 }
 
+void round_to_integer(Compiler *c, uint32_t number, FloatFunction direction, uint32_t slot) {
+    Value hint = slot_peek(c, number);
+    emit_float_function(&c->as, direction, FLOAT_SCRATCH, slot_operand(c, number));
+    emit_float_to_integer(&c->as, SCRATCH, in_register(FLOAT_SCRATCH));
+    guard(c, words_are(in_register(SCRATCH), NOT_EQUAL, immediate(INT64_MIN)));
+    slot_load(c, slot, in_register(SCRATCH), TAG_INTEGER);
+    slot_set_hint(c, slot, integer_value((int64_t)(direction == ROUND_DOWN ? floor : ceil)(hint.as.number)));
+}
+
 void call_float_function(Compiler *c, AnyFunction function, uint32_t result, uint32_t first, uint32_t second) {
     emit_move(&c->as, FLOAT_SCRATCH, float_operand(c, first, FLOAT_SCRATCH));
     if (second != NO_SECOND) emit_move(&c->as, SECOND_FLOAT_SCRATCH, float_operand(c, second, SECOND_FLOAT_SCRATCH));
@@ -111,6 +120,7 @@ static bool try_take_reciprocal(Compiler *c, uint32_t *divisor) {
 }
 
 static void compile_floats(Compiler *c, int operation, uint32_t left, uint32_t right) {
+    assert(operation >= LUA_OPADD && operation <= LUA_OPUNM);
     static const Arithmetic operations[] = {[LUA_OPADD] = ADD,    [LUA_OPSUB] = SUBTRACT, [LUA_OPMUL] = MULTIPLY,
                                             [LUA_OPDIV] = DIVIDE, [LUA_OPIDIV] = DIVIDE,  [LUA_OPUNM] = XOR};
     if (operation == LUA_OPPOW && is_constant(c, right, 2)) {

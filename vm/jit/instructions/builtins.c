@@ -16,18 +16,14 @@ static int32_t set_result(Compiler *c, uint32_t slot, Tag tag, Register result) 
 
 // ---- Numbers ----
 
-static int32_t round_to_integer(Compiler *c, uint32_t slot, FloatFunction direction) {
+static int32_t round_number(Compiler *c, uint32_t slot, FloatFunction direction) {
     Value hint = slot_peek(c, slot + 1);
     if (hint.tag == TAG_INTEGER) {
         slot_move(c, slot, slot + 1);
         return 1;
     }
     if (!(fabs(hint.as.number) < 0x1p62)) return DECLINED;
-    emit_float_function(&c->as, direction, FLOAT_SCRATCH, slot_operand(c, slot + 1));
-    emit_float_to_integer(&c->as, SCRATCH, in_register(FLOAT_SCRATCH));
-    guard(c, words_are(in_register(SCRATCH), NOT_EQUAL, immediate(INT64_MIN)));
-    slot_load(c, slot, in_register(SCRATCH), TAG_INTEGER);
-    slot_set_hint(c, slot, integer_value((int64_t)(direction == ROUND_DOWN ? floor : ceil)(hint.as.number)));
+    round_to_integer(c, slot + 1, direction, slot);
     return 1;
 }
 
@@ -52,6 +48,33 @@ static int32_t square_root(Compiler *c, uint32_t slot) {
     return set_result(c, slot, TAG_FLOAT, result);
 }
 
+// The arguments all have one tag. A later one is taken only if it is beyond those before it.
+static int32_t extreme_of_alike(Compiler *c, uint32_t slot, uint32_t count, bool wants_largest) {
+    Tag tag = slot_at(c, slot + 1)->tag;
+    Operand kept = in_register(tag == TAG_FLOAT ? FLOAT_SCRATCH : SCRATCH);
+    emit_move(&c->as, kept.reg, slot_operand(c, slot + 1));
+    for (uint32_t index = 2; index <= count; index++) {
+        Operand other = in_register(slot_register(c, slot + index));
+        if (tag == TAG_FLOAT) {
+            emit_float(&c->as, wants_largest ? MAXIMUM : MINIMUM, kept.reg, other, kept);
+        } else {
+            emit_move_if(&c->as, kept.reg, other.reg, words_are(other, wants_largest ? GREATER : LESS, kept));
+        }
+    }
+    slot_load(c, slot, kept, tag);
+    return 1;
+}
+
+static int32_t extreme_of_several(Compiler *c, uint32_t slot, uint32_t count, bool wants_largest) {
+    enum { MAX_ARGUMENTS = 4 };
+    Tag tag = slot_likely_tag(c, slot + 1);
+    if (count > MAX_ARGUMENTS || !tag_is_number(tag)) return DECLINED;
+    for (uint32_t index = 1; index <= count; index++) {
+        if (slot_guard_tag(c, slot + index) != tag) return DECLINED;
+    }
+    return extreme_of_alike(c, slot, count, wants_largest);
+}
+
 // The second is taken only if it is beyond the first. For two kinds of number that is a guard, since the tag depends on
 // it.
 static int32_t extreme(Compiler *c, uint32_t slot, bool wants_largest) {
@@ -67,25 +90,17 @@ static int32_t extreme(Compiler *c, uint32_t slot, bool wants_largest) {
         slot_move(c, slot, number_less(&low, &high) ? second : first);
         return 1;
     }
-    Operand kept = slot_use(c, first), other = in_register(slot_register(c, second));
-    if (tag == TAG_FLOAT) {
-        Register result = register_for_result(c, slot, true, other);
-        emit_float(&c->as, wants_largest ? MAXIMUM : MINIMUM, result, other, kept);
-        return set_result(c, slot, tag, result);
-    }
-    emit_move(&c->as, SCRATCH, kept);
-    emit_move_if(&c->as, SCRATCH, other.reg, words_are(other, wants_largest ? GREATER : LESS, in_register(SCRATCH)));
-    slot_load(c, slot, in_register(SCRATCH), TAG_INTEGER);
-    return 1;
+    return extreme_of_alike(c, slot, 2, wants_largest);
 }
 
 static int32_t compile_math(Compiler *c, const Builtin *builtin, uint32_t slot, uint32_t count) {
     bool takes_two = builtin->kind == BUILTIN_MIN || builtin->kind == BUILTIN_MAX;
+    if (takes_two && count > 2) return extreme_of_several(c, slot, count, builtin->kind == BUILTIN_MAX);
     if (count != 1U + takes_two || !tag_is_number(slot_likely_tag(c, slot + count))) return DECLINED;
     if (!tag_is_number(slot_guard_tag(c, slot + 1)) || !tag_is_number(slot_guard_tag(c, slot + count))) return DECLINED;
     switch (builtin->kind) {
-    case BUILTIN_FLOOR: return round_to_integer(c, slot, ROUND_DOWN);
-    case BUILTIN_CEIL: return round_to_integer(c, slot, ROUND_UP);
+    case BUILTIN_FLOOR: return round_number(c, slot, ROUND_DOWN);
+    case BUILTIN_CEIL: return round_number(c, slot, ROUND_UP);
     case BUILTIN_ABS: return absolute(c, slot);
     case BUILTIN_SQRT: return square_root(c, slot);
     case BUILTIN_MIN: return extreme(c, slot, false);

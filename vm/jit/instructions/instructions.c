@@ -17,6 +17,14 @@ static uint32_t in_temporary(Compiler *c, Value constant) {
     return SECOND_TEMPORARY;
 }
 
+// What a loop learns of a variable, unlike what it learns of a copy, lasts to its next turn.
+static bool compile_copy(Compiler *c) {
+    Value hint;
+    if (c->context.at.loop != 0 && c->attempt == 0 && slot_try_peek(c, slot_b(c), &hint)) slot_guard_tag(c, slot_b(c));
+    slot_move(c, slot_a(c), slot_b(c));
+    return go_on(c);
+}
+
 static bool compile_not(Compiler *c) {
     uint32_t operand = slot_b(c);
     Tag tag = slot_at(c, operand)->tag;
@@ -37,11 +45,11 @@ static bool compile_upvalue_field(Compiler *c, bool is_store) {
     return is_store ? compile_set(c, TEMPORARY, key, slot_a(c)) : compile_get(c, TEMPORARY, key);
 }
 
-// These need no guard, so they have no other form.
+// These have no general form.
 static bool compile_move(Compiler *c, Opcode opcode) {
     Instruction word = c->word;
     switch (opcode) {
-    case OP_MOVE: slot_move(c, slot_a(c), slot_b(c)); return go_on(c);
+    case OP_MOVE: return compile_copy(c);
     case OP_LOAD_NILS:
         for (uint32_t index = 0; index < instruction_b(word); index++)
             slot_set_constant(c, slot_a(c) + index, nil_value);

@@ -51,6 +51,9 @@ Operand float_operand(Compiler *c, uint32_t slot, Register scratch);
 // Guards that a float has an integer value, and puts that in `temporary`. Returns false if its hint has none.
 bool convert_to_integer(Compiler *c, uint32_t slot, uint32_t temporary);
 
+// Guards that a float rounds to an integer, as its hint does, and sets `slot` to that.
+void round_to_integer(Compiler *c, uint32_t number, FloatFunction direction, uint32_t slot);
+
 // Sets `result` to a C function of one float, or of two unless `second` is NO_SECOND.
 enum { NO_SECOND = MAX_SLOTS };
 void call_float_function(Compiler *c, AnyFunction function, uint32_t result, uint32_t first, uint32_t second);

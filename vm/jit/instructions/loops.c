@@ -4,6 +4,8 @@
 #include "vm/object/arithmetic.h"
 #include "vm/object/builtin.h"
 
+#include <stdlib.h>
+
 // ---- Numeric loops ----
 
 enum { POSITION, LIMIT, STEP, VARIABLE };
@@ -22,39 +24,70 @@ static void add_to(Compiler *c, uint32_t slot, Operand addend, int64_t hint) {
     slot_set_hint(c, slot, integer_value(hint));
 }
 
+// Returns a slot that holds the last integer that does not pass the limit, or NO_SECOND.
+static uint32_t find_last(Compiler *c, uint32_t limit, bool counts_up) {
+    Value hint = slot_peek(c, limit);
+    if (slot_guard_tag(c, limit) == TAG_INTEGER) return limit;
+    if (hint.tag != TAG_FLOAT || !(fabs(hint.as.number) < 0x1p62)) return NO_SECOND;
+    round_to_integer(c, limit, counts_up ? ROUND_DOWN : ROUND_UP, TEMPORARY);
+    return TEMPORARY;
+}
+
+// The loop runs. Returns how many steps follow its first turn, for a step that goes from `low` towards `high`.
+static Register count_steps(Compiler *c, uint32_t low, uint32_t high, uint32_t step, bool counts_up) {
+    Operand first = slot_use(c, low), last = slot_use(c, high), stride = slot_use(c, step);
+    Register count = register_take(c, false, NO_REGISTER);
+    if (!counts_up && stride.kind == OPERAND_VALUE) {
+        stride.value = -stride.value;
+    } else if (!counts_up) {
+        Register positive = register_take(c, false, NO_REGISTER);
+        emit_integer(&c->as, SUBTRACT, positive, immediate(0), stride);
+        stride = in_register(positive);
+    }
+    if (stride.kind != OPERAND_VALUE) guard(c, words_are(stride, GREATER, immediate(0)));
+    emit_integer(&c->as, SUBTRACT, count, last, first);
+    guard(c, words_are(in_register(count), AT_LEAST, immediate(0)));
+    emit_floor_division(&c->as, false, count, in_register(count), stride);
+    return count;
+}
+
 bool compile_for_prepare(Compiler *c) {
     uint32_t state = slot_a(c);
     bool has_unit_step = instruction_b(c->word) != 0;
-    Value start = slot_peek(c, state), limit = slot_peek(c, state + LIMIT);
-    if (!has_unit_step && !(slot_is_constant(c, state + STEP) && slot_at(c, state + STEP)->tag == TAG_INTEGER))
-        return false;
-    int64_t step = has_unit_step ? 1 : slot_at(c, state + STEP)->detail.integer;
-    uint64_t stride = step > 0 ? (uint64_t)step : 0 - (uint64_t)step;
-    if (step == 0 || (stride & (stride - 1)) != 0) return false;
-    if (slot_guard_tag(c, state) != TAG_INTEGER || slot_guard_tag(c, state + LIMIT) != TAG_INTEGER) return false;
-
-    uint32_t low = step > 0 ? state : state + LIMIT, high = step > 0 ? state + LIMIT : state;
-    int64_t low_hint = (step > 0 ? start : limit).as.integer, high_hint = (step > 0 ? limit : start).as.integer;
-    bool is_decided = slot_is_constant(c, low) && slot_is_constant(c, high);
-    Test runs = words_are(slot_use(c, low), AT_MOST, slot_use(c, high));
+    Value step = has_unit_step ? integer_value(1) : slot_peek(c, state + STEP);
+    bool counts_up = step.as.integer > 0;
+    if (slot_guard_tag(c, state) != TAG_INTEGER) return false;
     if (!has_unit_step) {
-        Register count = register_take(c, false, NO_REGISTER);
-        emit_move(&c->as, SCRATCH, runs.left);
-        emit_move(&c->as, SECOND_SCRATCH, runs.right);
-        runs = words_are(in_register(SCRATCH), AT_MOST, in_register(SECOND_SCRATCH));
-        emit_integer(&c->as, SUBTRACT, count, runs.right, runs.left);
-        emit_shift(&c->as, SHIFT_RIGHT, count, in_register(count), immediate(__builtin_ctzll(stride)));
-        slot_set_register(c, state + LIMIT, TAG_INTEGER, count);
-        slot_set_hint(c, state + LIMIT,
-                      integer_value((int64_t)((uint64_t)integer_subtract(high_hint, low_hint) / stride)));
+        if (slot_guard_tag(c, state + STEP) != TAG_INTEGER || step.as.bits << 1 == 0) return false;
+        if (!slot_is_constant(c, state + STEP))
+            guard(c, words_are(slot_use(c, state + STEP), counts_up ? GREATER : LESS, immediate(0)));
     }
-    slot_set_constant(c, state + STEP, integer_value(step));
+    uint32_t last = find_last(c, state + LIMIT, counts_up);
+    if (last == NO_SECOND) return false;
+    uint32_t low = counts_up ? state : last, high = counts_up ? last : state;
+    int64_t low_hint = slot_peek(c, low).as.integer, high_hint = slot_peek(c, high).as.integer;
+    int64_t distance = integer_subtract(high_hint, low_hint);
+    bool is_decided = slot_is_constant(c, low) && slot_is_constant(c, high), is_likely = low_hint <= high_hint;
+    Test runs = words_are(slot_use(c, low), AT_MOST, slot_use(c, high));
+    if (has_unit_step) {
+        slot_move(c, state + LIMIT, last);
+        slot_set_constant(c, state + STEP, step);
+    } else {
+        // Only a loop that runs can have its steps counted, so this is a guard, whose second form takes the other way.
+        if (is_likely && distance < 0) return false;
+        if (!is_decided) guard(c, is_likely ? runs : opposite(runs));
+        is_decided = true;
+        if (is_likely) {
+            slot_set_register(c, state + LIMIT, TAG_INTEGER, count_steps(c, low, high, state + STEP, counts_up));
+            slot_set_hint(c, state + LIMIT, integer_value(distance / llabs(step.as.integer)));
+        }
+    }
     mark_stable(c, state + STEP);
     mark_stable(c, state + LIMIT);
     slot_materialize(c, state);
     slot_move(c, state + VARIABLE, state);
-    if (!is_decided) return branch(c, runs, (Expectation)(low_hint <= high_hint), next_offset(c), jump_offset(c));
-    go_to(c, low_hint <= high_hint ? next_offset(c) : jump_offset(c));
+    if (!is_decided) return branch(c, runs, (Expectation)is_likely, next_offset(c), jump_offset(c));
+    go_to(c, is_likely ? next_offset(c) : jump_offset(c));
     return true;
 }
 

@@ -124,6 +124,7 @@ static bool get_any_field(Compiler *c, Read read) {
     return finish(c, read, value, TAG_UNKNOWN, *hint);
 }
 
+// The object is a table, a string or a userdata.
 static bool get_field(Compiler *c, Read read) {
     bool has_constant_key = slot_is_constant(c, read.key);
     const String *key = slot_peek(c, read.key).as.string;
@@ -133,6 +134,7 @@ static bool get_field(Compiler *c, Read read) {
         slot_move(c, slot_a(c), read.memo);
         return go_on(c);
     }
+    if (slot_at(c, read.object)->tag != TAG_TABLE) return get_inherited(c, read);
     if (c->attempt >= (has_constant_key ? SHAPED_ATTEMPTS : TYPED_ATTEMPTS)) return get_any_field(c, read);
     const Table *table = peek_table(c, read.object);
     const Value *hint = table_find_string(c->vm, table, key);
@@ -209,7 +211,7 @@ bool compile_get(Compiler *c, uint32_t object, uint32_t key) {
     Tag object_tag = slot_guard_tag(c, object), key_tag = slot_guard_tag(c, key);
     if (object_tag != TAG_TABLE)
         return key_tag == TAG_SHORT_STRING && (tag_is_string(object_tag) || object_tag == TAG_USERDATA) &&
-               get_inherited(c, read);
+               get_field(c, read);
     if (key_tag == TAG_SHORT_STRING) return get_field(c, read);
     if (key_tag == TAG_FLOAT && peek_table(c, object)->metatable == NULL &&
         convert_to_integer(c, key, SECOND_TEMPORARY)) {

@@ -48,6 +48,7 @@ static void return_to_caller(Compiler *c, uint32_t first, int32_t count) {
         emit_move(&c->as, SCRATCH, FIELD(VM, Vm, running));
         emit_update(&c->as, ADD, FIELD(SCRATCH, lua_State, pcall_depth), -1, FOUR_BYTES);
         slot_set_constant(c, frame->slot - 1U, (Value){.tag = TAG_TRUE});
+        if (count == OPEN) slot_write_back(c, frame->slot - 1U); // nothing is kept of a list whose end is not known
         break;
     case CALLED_PLAINLY:
         for (int32_t index = 0; index < count; index++)

@@ -69,7 +69,8 @@ static void encode(Assembler *as, MachineOpcode opcode, Width width, Register re
     uint8_t rex = (uint8_t)((width == WORD) << 3 | (reg & 8) >> 1);
     if (other.index != NO_REGISTER) rex |= (other.index & 8) >> 2;
     if (other.reg != NO_REGISTER) rex |= (other.reg & 8) >> 3;
-    bool names_low_byte = width == BYTE && (reg >= RSP || (other.kind == OPERAND_REGISTER && other.reg >= RSP));
+    bool names_low_byte =
+        width == BYTE && ((reg >= RSP && immediate_bytes == 0) || (other.kind == OPERAND_REGISTER && other.reg >= RSP));
     if (rex != 0 || names_low_byte) put(as, 0x40 | rex, 1);
     if (opcode & 0xFF0000) put(as, opcode >> 16, 1);
     if (opcode & 0xFFFF00) put(as, opcode >> 8, 1);
