@@ -2,6 +2,7 @@
 #include "session/startup.h"
 
 #include "base/os.h"
+#include "profiler/perf/perf_map.h"
 #include "session/folders.h"
 #include "session/messages.h"
 #include "session/process_hooks.h"
@@ -40,9 +41,12 @@ const Options *startup_default_options(void) {
     return &default_options;
 }
 
-static void apply_jit_options(lua_State *L, const Options *options) {
+static TychoStatus apply_jit_options(lua_State *L, const Options *options) {
     if (options->is_jitless || options->jit_threshold != 0)
         Tycho_SetJitThreshold(L, options->is_jitless ? 0 : (uint32_t)options->jit_threshold);
+    TychoStatus status = options->writes_perf_map ? perf_map_start(L) : TYCHO_OK;
+    if (status != TYCHO_OK) session_complain("cannot start the map for perf: %s", Tycho_StatusMessage(status));
+    return status;
 }
 
 void startup_apply_default_options(lua_State *L) {
@@ -58,7 +62,7 @@ static TychoStatus apply_options(lua_State *L, Options *options) {
         return TYCHO_ERROR_ALREADY_PROFILING;
     }
     TychoStatus status = folders_prepare(options);
-    if (status == TYCHO_OK) apply_jit_options(L, options);
+    if (status == TYCHO_OK) status = apply_jit_options(L, options);
     if (status == TYCHO_OK && options->preloads_modules) {
         status = Tycho_PreloadModules(L);
         if (status != TYCHO_OK) session_complain("cannot preload the modules: %s", Tycho_StatusMessage(status));
