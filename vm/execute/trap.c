@@ -6,6 +6,7 @@
 #include "vm/execute/c_stack_switch.h"
 #include "vm/execute/cleanup.h"
 #include "vm/execute/stack.h"
+#include "vm/object/builtin.h"
 
 void vm_serve_requests(lua_State *L) {
     Vm *vm = L->vm;
@@ -24,11 +25,13 @@ void vm_serve_requests(lua_State *L) {
     }
 }
 
+const Builtin trap_sample_leaf = {0};
+
 static void sample_last_instruction(lua_State *L) {
     Frame frame = frame_top(L);
     const Prototype *prototype = frame_prototype(&frame);
     L->pc = prototype->code + predecessor_find(prototype, frame_offset(&frame));
-    vm_take_sample(L->vm, NULL);
+    vm_take_sample(L->vm, &trap_sample_leaf);
     L->pc = frame.pc;
 }
 

@@ -15,4 +15,8 @@ ALWAYS_INLINE void vm_safe_point(lua_State *L) {
 // Serves requests, hooks and marks before the instruction at `L->pc`. Returns false if a hook has yielded.
 bool trap_run(lua_State *L);
 
+// The leaf of the samples that the trap takes between two instructions, which tells them from those of machine code.
+// It has no function, and only its address is used.
+extern const Builtin trap_sample_leaf;
+
 #endif
