@@ -86,6 +86,8 @@ static const Flag flags[] = {
     {"--jitless", "", VALUE_NONE, FIELD(is_jitless), "only interpret, and make no machine code", 0},
     {"--jit-threshold", "=N", VALUE_COUNT, FIELD(jit_threshold), "calls and loop turns that make a function hot (1000)",
      INT32_MAX},
+    {"--perf-basic-prof", "", VALUE_NONE, FIELD(writes_perf_map), "name machine code for perf, in /tmp/perf-PID.map",
+     0},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };

@@ -48,6 +48,7 @@ ALLOWED: Table = {
     "profiler/stacks": "profiler/include vm/observe profiler/unwind profiler/symbols profiler/malloc",
     "profiler/wake": "vm/observe",
     "profiler/state": "profiler/include vm/observe vm/observe/jit profiler/stacks",
+    "profiler/perf": "profiler/include vm/observe vm/observe/jit profiler/output profiler/state",
     "profiler/cpu": "profiler/include vm/observe vm/observe/jit profiler/unwind profiler/stacks profiler/state",
     "profiler/heap": """profiler/include vm/observe profiler/output profiler/unwind profiler/malloc profiler/stacks
                         profiler/state profiler/cpu""",
@@ -75,7 +76,8 @@ ALLOWED: Table = {
                     inspector/devtools/debugger inspector/devtools/domains""",
 
     "session": """profiler/include vm/events vm/observe profiler/output profiler/stacks profiler/state profiler/cpu
-                  profiler/heap profiler/wait profiler/coverage profiler/wake profiler/formats inspector""",
+                  profiler/heap profiler/wait profiler/coverage profiler/wake profiler/formats profiler/perf
+                  inspector""",
     "session/coverage": "profiler/coverage session",
     "session/wait": "profiler/include profiler/wait profiler/wake session",
     "cli/command": "vm/observe session",

@@ -8,6 +8,7 @@ void cpu_profile_destroy(TychoCpuProfile *profile) {
     free(profile->nodes);
     free(profile->samples);
     free(profile->cache_sites);
+    tier_times_clear(&profile->tier_times);
     free(profile->line_ticks);
     free(profile->machine_ticks);
     free(profile);

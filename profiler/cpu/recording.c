@@ -41,6 +41,7 @@ void recording_destroy(CpuRecording *recording) {
     call_tree_destroy(recording->tree);
     machine_groups_destroy(recording->machine);
     address_map_clear(&recording->site_positions);
+    tier_times_clear(&recording->tier_times);
     free(recording->sites);
     free(recording->samples);
     free(recording->title);
@@ -60,6 +61,7 @@ void recording_restart(CpuRecording *recording, int64_t now_microseconds) {
     address_map_clear(&recording->site_positions);
     recording->site_count = 0;
     recording->dropped_event_count = 0;
+    tier_times_clear(&recording->tier_times);
 }
 
 // DevTools draws a profile from its samples. Keeping every second one, and storing half as many from now on, leaves the
@@ -229,6 +231,17 @@ static TreePosition find_gap_position(CpuRecording *recording, TickKind kind) {
     return descend(recording, (TreePosition){.node = ROOT_NODE}, frame, 0);
 }
 
+static void count_tier(CpuRecording *recording, const Record *stack, int64_t microseconds) {
+    const RecordHeader *header = &stack->header;
+    const lua_State *wanted = recording->options.coroutine;
+    if (!header->is_in_lua || header->frame_count == 0 || (wanted != NULL && wanted != header->coroutine)) return;
+    FrameId frame = stack->frames[header->frame_count - 1];
+    if (recording->options.plain_names) frame = frame_table_find_with_plain_name(recording->frames, frame);
+    InterpretedLine line = {frame_table_get(recording->frames, frame), stack->lines[header->frame_count - 1],
+                            header->reason, microseconds};
+    tier_times_add(&recording->tier_times, line);
+}
+
 static void assign(CpuRecording *recording, WaitingTicks *waiting, TickKind kind, const Record *stack,
                    const MachineGroup *group) {
     bool is_gap = kind >= FIRST_GAP_KIND;
@@ -242,6 +255,7 @@ static void assign(CpuRecording *recording, WaitingTicks *waiting, TickKind kind
         ticks.line = 0;
         call_tree_add_ticks(recording->tree, position.node, ticks);
     }
+    if (!is_waiting) count_tier(recording, stack, waiting->microseconds);
     *waiting = (WaitingTicks){.node = position.node, .line = position.line};
 }
 
@@ -357,6 +371,8 @@ TychoCpuProfile *recording_finish(CpuRecording *recording, int64_t now_microseco
     }
     profile->samples = recording->samples;
     recording->samples = NULL;
+    profile->tier_times = recording->tier_times;
+    recording->tier_times = (TierTimes){0};
     recording->sample_count = recording->assigned_count = 0;
     return profile;
 }

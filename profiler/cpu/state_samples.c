@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "profiler/cpu/stress.h"
 #include "profiler/stacks/code_map.h"
+#include "vm/observe/jit/jit_reports.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -107,6 +108,7 @@ static void capture(CpuProfiler *cpu, const SamplePoint *point, uint32_t max_dep
     Record *stack = &cpu->buffers->captured;
     state_samples_read_stack(cpu->profiler, point, (StackRequest){.max_depth = max_depth}, cpu->is_native, stack);
     stack->header.has_slept = check_for_sleep(cpu);
+    stack->header.is_in_lua = observe_find_tier(point, &stack->header.reason);
 }
 
 void state_samples_capture(CpuProfiler *cpu, lua_State *L) {

@@ -1,6 +1,7 @@
 // Writes the tables of --cpu-top, --heap-top and .txt files: functions, lines, cache sites and the call tree.
 //
 // Thread: any.
+#include "profiler/cpu/cpu_profile.h"
 #include "profiler/formats/formats.h"
 #include "profiler/formats/source_excerpt.h"
 #include "profiler/output/source_location.h"
@@ -22,6 +23,10 @@ static const double smallest_branch = 0.005;
 
 // A cache is not worth fixing on a line whose own instructions have less than this share of the time spent in lines.
 static const double smallest_cache_line = 0.01;
+
+// An interpreted line is listed if it has this share of the Lua time, and is among so many.
+static const double smallest_interpreted_line = 0.02;
+enum { MAX_INTERPRETED_LINES = 3 };
 
 // A report suggests native frames if this share of the CPU time, and this many samples, are in C code that it cannot
 // see.
@@ -254,6 +259,52 @@ static void write_cache_lines(Sink *sink, const View *view, size_t count) {
     free(lines);
 }
 
+static void write_interpreted_lines(Sink *sink, const View *view, const TierTimes *times, size_t count) {
+    Table *table = table_create(sink, times->line_count);
+    if (table == NULL) return;
+    double whole = (double)(times->machine_microseconds + times->interpreted_microseconds);
+    for (uint32_t index = 0; index < times->line_count; index++) {
+        const InterpretedLine *line = &times->lines[index];
+        if ((double)line->microseconds >= smallest_interpreted_line * whole)
+            table->rows[table->count++] = (Row){line->frame, line->line, line->microseconds * 1000, index};
+    }
+    table_keep_heaviest(table, count < MAX_INTERPRETED_LINES ? count : MAX_INTERPRETED_LINES);
+    sink_text(sink, table->count > 0 ? " These lines were interpreted:\n" : "\n");
+    for (const Row *row = table->rows; row < table->rows + table->count; row++) {
+        top_write_share(sink, view, row->weight);
+        write_name_and_location(sink, table, row);
+        pad(sink, source_location_measure(&table->folder, row->frame, row->line), table->location_width);
+        sink_format(sink, "  %s\n", times->lines[row->total].reason);
+    }
+    free(table);
+}
+
+// Returns NULL unless one reason accounts for all the Lua time.
+static const char *find_only_reason(const TierTimes *times) {
+    if (times->machine_microseconds > 0 || times->line_count == 0) return NULL;
+    for (uint32_t index = 1; index < times->line_count; index++) {
+        if (times->lines[index].reason != times->lines[0].reason) return NULL;
+    }
+    return times->lines[0].reason;
+}
+
+// The Lua time is that of Lua's own instructions, without C functions and the collector. Files do not keep this.
+static void write_tiers(Sink *sink, const View *view, size_t count) {
+    if (view->cpu_profile == NULL) return;
+    const TierTimes *times = &view->cpu_profile->tier_times;
+    double whole = (double)(times->machine_microseconds + times->interpreted_microseconds);
+    if (whole == 0) return;
+    sink_format(sink, "\nMachine code ran %s of the %s in Lua's own instructions",
+                text_percent((double)times->machine_microseconds, whole).text, text_duration(whole * 1000).text);
+    const char *reason = find_only_reason(times);
+    if (reason != NULL) {
+        sink_format(sink, ": %s.\n", reason);
+        return;
+    }
+    sink_byte(sink, '.');
+    write_interpreted_lines(sink, view, times, count);
+}
+
 // It goes by the name, which is all that a saved profile has.
 static bool is_tychos_own(const char *name) {
     static const char *const starts[] = {"coroutine.", "debug.",   "FILE*:",  "io.",    "ipairs ", "math.",
@@ -298,6 +349,7 @@ void top_write_cpu(Sink *sink, const View *view, size_t count) {
         sink_format(sink, "\n%" PRIu64 " reports from inline caches were dropped.\n", view->dropped_event_count);
     }
     if (view->kind == VIEW_CPU && !is_native) suggest_native_frames(sink, view);
+    write_tiers(sink, view, count);
 }
 
 static bool is_in_tree(const View *view, uint32_t node) {

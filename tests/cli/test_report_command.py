@@ -66,6 +66,7 @@ class ReadingTest(ReportTest):
         self.write("app.lua", PROGRAM)
         for name in ("a.cpuprofile", "a.pprof"):
             printed = self.tycho("--cpu-prof", f"--cpu-prof-name={name}", "--cpu-top=50", "app.lua").errors
+            printed = printed.partition("\nMachine code ran ")[0]  # which files do not keep
             # Rows of equal weight may come in any order.
             self.assertCountEqual(without_owner(self.text(name, "--top=50")).splitlines(),
                                   without_owner(printed).splitlines())

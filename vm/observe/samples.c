@@ -1,6 +1,7 @@
 // Sample requests. See samples.h.
 #include "vm/observe/samples.h"
 
+#include "vm/execute/trap.h"
 #include "vm/object/builtin.h"
 #include "vm/object/requests.h"
 #include "vm/observe/observation_state.h"
@@ -11,6 +12,7 @@ static void pass_sample(lua_State *L, const Builtin *leaf) {
         .thread = L,
         .leaf = leaf != NULL ? leaf->function : NULL,
         .is_collecting = (L->vm->heap.paused & PAUSED_BY_COLLECTION) != 0,
+        .is_in_trap = leaf == &trap_sample_leaf,
     };
     if (observation->on_sample != NULL) observation->on_sample(observation->sample_context, &point);
     if (observation->on_poll != NULL) observation->on_poll(observation->poll_context, &point);
