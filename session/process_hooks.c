@@ -33,9 +33,16 @@ static TychoStatus start_signal_thread(void) {
     return TYCHO_ERROR_NO_THREAD;
 }
 
+static void prepare_session_for_fork(Session *session) {
+    for (int kind = 0; kind < RECORDER_COUNT; kind++) {
+        if (session_recorders[kind]->prepare_fork != NULL) session_recorders[kind]->prepare_fork(session);
+    }
+}
+
 static void lock_for_fork(void) {
     signal_thread_lock();
     session_list_lock();
+    session_list_visit_unlocked(prepare_session_for_fork);
     tasks_lock();
 }
 

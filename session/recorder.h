@@ -27,6 +27,9 @@ typedef struct Recorder {
     void (*save_files)(const Session *session);
     void (*print_report)(const Session *session);
 
+    // Before a fork, on any thread, under the lock. May be NULL.
+    void (*prepare_fork)(Session *session);
+
     // In a forked child, under the lock.
     void (*reset_in_child)(Session *session);
 

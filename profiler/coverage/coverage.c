@@ -287,15 +287,7 @@ static void destroy(ProfilerPart *part) {
     release(coverage);
 }
 
-// What ran before the fork is the parent's to report.
-static void reset_in_child(ProfilerPart *part) {
-    const Coverage *coverage = (Coverage *)part;
-    for (uint32_t index = 0; index < coverage->copy_count; index++) counters_reset(coverage->copies[index].counters);
-    for (const Tally *tally = coverage->tallies; tally < coverage->tallies + coverage->tally_count; tally++)
-        memset(tally->counts, 0, (1 + tally->loaded.function->line_count) * sizeof *tally->counts);
-}
-
-static const PartType part_type = {.destroy = destroy, .reset_in_child = reset_in_child};
+static const PartType part_type = {.destroy = destroy};
 
 Coverage *coverage_open(Profiler *profiler, CoverageScope scope) {
     Coverage *coverage = (Coverage *)profiler_find_part(profiler, &part_type);

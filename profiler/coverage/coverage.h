@@ -2,7 +2,7 @@
 //
 // Thread: the VM thread, without the profiler's lock, except where a function says otherwise.
 // Invariants:
-//   - All who use it share one set of counters, which only a fork resets. So a user subtracts an earlier reading.
+//   - All who use it share one set of counters, which nothing resets. So a user subtracts an earlier reading.
 //   - Code that is loaded again from the same text adds to the same counts, and takes no more memory.
 #ifndef TYCHO_PROFILER_COVERAGE_COVERAGE_H
 #define TYCHO_PROFILER_COVERAGE_COVERAGE_H

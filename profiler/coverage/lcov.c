@@ -179,25 +179,34 @@ static bool has_keyword(Span line) {
     return line.start > first && take_prefix(&line, ":");
 }
 
+static bool is_blank(Span line) {
+    while (take_prefix(&line, " ") || take_prefix(&line, "\t")) continue;
+    return is_empty(line);
+}
+
+// A test's name with no record after it is what lcov writes when it has found nothing.
 bool lcov_read(Lcov *lcov, const char *text, size_t length) {
     const char *record_start = text;
-    bool has_source = false;
+    bool has_source = false, has_data = false;
     for (Span rest = {text, text + length}; !is_empty(rest);) {
         Span line = take_line(&rest);
-        if (is_empty(line) && line.start == record_start) {
+        if (is_blank(line) || *line.start == '#') {
+            if (line.start != record_start) continue;
+            if (!is_blank(line)) keep_other_record(lcov, (Span){record_start, rest.start});
             record_start = rest.start;
         } else if (is_end_of_record(line) && has_source) {
             Span record = {record_start, rest.start};
             if (!read_own_record(lcov, record)) keep_other_record(lcov, record);
             record_start = rest.start;
-            has_source = false;
-        } else if (take_prefix(&line, "SF:")) {
-            has_source = true;
-        } else if (!is_empty(line) && *line.start != '#' && !has_keyword(line)) {
+            has_source = has_data = false;
+        } else if (!has_keyword(line)) {
             return false;
+        } else if (!take_prefix(&line, "TN:")) {
+            has_data = true;
+            has_source |= take_prefix(&line, "SF:");
         }
     }
-    return record_start == text + length;
+    return !has_data;
 }
 
 // ---- Writing ----

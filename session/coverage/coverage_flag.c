@@ -1,5 +1,6 @@
 // Carries out --coverage. See session/recorder.h.
 #include "profiler/coverage/coverage_file.h"
+#include "profiler/coverage/shares.h"
 #include "session/file_names.h"
 #include "session/messages.h"
 #include "session/recorder.h"
@@ -10,6 +11,7 @@
 typedef struct CoverageSession {
     Coverage *coverage;
     CoverageReading reading; // zeroed until the session stops, and afterwards if there was no memory
+    CoverageShares shares;
 } CoverageSession;
 
 static TychoStatus start(Session *session, lua_State *L) {
@@ -28,28 +30,39 @@ static void ignore_signal(Session *session, int signal_number) {
 
 static void stop(Session *session, lua_State *L) {
     (void)L;
-    if (session->coverage != NULL) coverage_read(session->coverage->coverage, &session->coverage->reading);
+    CoverageSession *own = session->coverage;
+    if (own != NULL && coverage_read(own->coverage, &own->reading)) shares_claim(&own->shares, &own->reading);
 }
 
 static void save_files(const Session *session) {
     static const CoverageListener listener = {session_complain, task_note_write};
-    if (session->coverage == NULL || !file_names_check_stream(session, RECORDER_COVERAGE)) return;
+    if (session->coverage == NULL) return;
+    CoverageShares *shares = &session->coverage->shares;
     const CoverageReading *reading = &session->coverage->reading;
-    if (reading->coverage == NULL) {
+    if (reading->coverage == NULL || shares->is_out_of_memory) {
         session_complain("cannot write coverage: not enough memory");
         return;
     }
     if (reading->is_incomplete) session_complain("coverage lacks some functions: not enough memory or descriptors");
-    coverage_file_add(session->options.coverage, reading, &listener);
+    if (!file_names_check_stream(session, RECORDER_COVERAGE) ||
+        coverage_file_add(session->options.coverage, reading, &listener) != 0)
+        shares_give_back(shares);
 }
 
 static void print_nothing(const Session *session) {
     (void)session;
 }
 
-// The profiler resets the counts.
-static void keep_in_child(Session *session) {
-    (void)session;
+static bool is_counting(const Session *session) {
+    return session->coverage != NULL && !session->has_stopped && !session->is_closed;
+}
+
+static void prepare_fork(Session *session) {
+    if (is_counting(session)) shares_prepare_fork(&session->coverage->shares);
+}
+
+static void reset_in_child(Session *session) {
+    if (is_counting(session)) shares_inherit(&session->coverage->shares, session->coverage->coverage);
 }
 
 static void detach(Session *session) {
@@ -58,7 +71,9 @@ static void detach(Session *session) {
 }
 
 static void destroy(Session *session) {
-    if (session->coverage != NULL) coverage_release_reading(&session->coverage->reading);
+    if (session->coverage == NULL) return;
+    coverage_release_reading(&session->coverage->reading);
+    shares_release(&session->coverage->shares);
     free(session->coverage);
 }
 
@@ -68,7 +83,8 @@ const Recorder coverage_flag_recorder = {
     .stop = stop,
     .save_files = save_files,
     .print_report = print_nothing,
-    .reset_in_child = keep_in_child,
+    .prepare_fork = prepare_fork,
+    .reset_in_child = reset_in_child,
     .detach = detach,
     .destroy = destroy,
 };

@@ -105,6 +105,26 @@ class Coverage(LinkedHostTest):
                                    if host.fork() == 0 then f() else host.wait() end f()""")
         self.expect_calls(5)
 
+    def test_what_ran_before_a_fork_outlives_a_parent_that_writes_nothing(self) -> None:
+        # The host's output ends only when the last of its descendants has.
+        self.host("--coverage", """local f = dofile 'lib.lua'
+            for _ = 1, 2 do f() if host.fork() ~= 0 then os.execute 'kill -KILL $PPID' end end
+            for _ = 1, 3 do f() if host.fork() == 0 then break end end""")
+        self.expect_calls(5)
+
+    def test_a_child_that_cannot_write_leaves_its_parents_counts(self) -> None:
+        result = self.host("--coverage", """dofile 'lib.lua'() io.open('lcov.info', 'w'):write 'mine':close()
+                                            if host.fork() ~= 0 then host.wait() os.remove 'lcov.info' end""")
+        self.assertEqual(result.errors.count("cannot add coverage"), 1)
+        self.expect_calls(1)
+
+    def test_counts_are_the_same_in_machine_code(self) -> None:
+        self.write("app.lua", APP + "for i = 1, 3000 do sum(i % 7) sum(2.5) drain(i % 5) pcall(fail) pcall(sum) end")
+        for number, flag in enumerate(["--jitless", "--jit-threshold=1", "--jit-threshold=1000"]):
+            self.assertEqual(self.tycho(f"--coverage={number}.info", flag, "app.lua"), Result(""))
+            self.assertEqual(self.read(f"{number}.info"), self.read("0.info"))
+        self.assertEqual(self.read("0.info")["app.lua"]["sum"], 9002)
+
     def test_paths_do_not_depend_on_the_working_folder(self) -> None:
         (self.folder / "sub").mkdir()
         (self.folder / "sub/link.lua").symlink_to("../lib.lua")
@@ -141,9 +161,17 @@ class Coverage(LinkedHostTest):
         self.assertTrue((self.folder / "lcov.info").read_text().startswith(OTHER_TOOLS))
         self.expect_calls(2)
 
+    def test_comments_and_empty_tests_may_stand_between_records(self) -> None:
+        self.write("lcov.info", "TN:\n")
+        self.tycho("--coverage", "-e", "dofile 'lib.lua'()")
+        self.write("lcov.info", "# first\n" + (self.folder / "lcov.info").read_text() + " \n# last\nTN:\n")
+        self.assertEqual(self.tycho("--coverage", "-e", "dofile 'lib.lua'()"), Result(""))
+        self.assertTrue((self.folder / "lcov.info").read_text().startswith("# first\n# last\nTN:tycho_"))
+        self.expect_calls(2)
+
     def test_any_other_file_is_left_alone(self) -> None:
         complaint = f"tycho: cannot add coverage to '{self.folder}/notes': it holds something other than LCOV's records"
-        for text in (LIBRARY, "TODO: this\n", "# Heading\n", OTHER_TOOLS + "SF:/cut.c\n"):
+        for text in (LIBRARY, "TODO: this\n", "# Heading\nText\n", OTHER_TOOLS + "SF:/cut.c\n"):
             self.write("notes", text)
             self.assertEqual(self.tycho("--coverage=notes", "-e", "print 'ran'"), Result("", complaint + "\n", 1))
             self.assertEqual((self.folder / "notes").read_text(), text)

@@ -42,14 +42,6 @@ void counters_remove(Counters *counters) {
     free(counters);
 }
 
-void counters_reset(Counters *counters) {
-    for (uint32_t index = 0; index < counters->plan.count; index++) {
-        uint64_t *word = &counters->marks->words[counters->plan.terms[index].offset];
-        // A forked child need not copy the pages of code that never ran.
-        if ((*word & ~MARK_KINDS) != 0) *word &= MARK_KINDS;
-    }
-}
-
 static bool starts_line(const CounterPlan *plan, uint32_t index) {
     return plan->terms[index].line != plan->terms[index - 1].line;
 }

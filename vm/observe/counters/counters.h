@@ -18,8 +18,6 @@ Counters *counters_place(Observation *observation, const Prototype *prototype);
 // Takes them out of the code, and frees them. Do so at the function's CODE_DELETE at the latest.
 void counters_remove(Counters *counters);
 
-void counters_reset(Counters *counters);
-
 // The lines that have code, in rising order. What the compiler adds where nothing can reach it is left out, such as the
 // return at an `end` that follows the program's own.
 uint32_t counters_count_lines(const Counters *counters);
