@@ -186,6 +186,19 @@ class Errors(DebuggerTest):
         self.assertIn("nil value", debugger.in_frame("nothing.x")["description"])
         self.assertEqual(self.walk(debugger, OVER), ["index"])
 
+    def test_a_step_outlasts_a_memory_error_which_does_not_pause(self) -> None:
+        debugger = self.debug_at("""local function fail() error("not enough memory", 0) end
+        local function run()
+            fail() -- @start
+            print "never"
+        end
+        pcall(run)
+        print "after" -- @after
+        pcall(coroutine.wrap(run)) -- @wrap
+        print "end" -- @end""")
+        debugger.call("Debugger.setPauseOnExceptions", state="all")
+        self.assertEqual(self.walk(debugger, OVER, OVER, "stepInto", OVER), ["after", "wrap", "start", "end"])
+
     def test_a_stack_overflow_can_be_looked_at(self) -> None:
         debugger = self.launch("local function f(n) return 1 + f(n + 1) end\nprint((pcall(f, 1)))")
         debugger.call("Debugger.setPauseOnExceptions", state="all")

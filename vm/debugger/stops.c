@@ -92,7 +92,10 @@ static void on_error(lua_State *L) {
     bool is_passed_on =
         L == debugger->reraises_in && function->tag == TAG_C_CLOSURE && function->as.c_closure->is_coroutine_wrapper;
     if (landing.thread != L || is_passed_on) debugger->reraises_in = landing.thread != L ? L->resumer : NULL;
-    if (debugger->stops_at_errors && !is_passed_on)
+    // A memory error may come where no code can run, so it only ends the frames that a step waits for.
+    const Value *error = L->top - 1;
+    bool is_for_memory = error->tag == TAG_SHORT_STRING && error->as.string == L->vm->memory_message;
+    if (debugger->stops_at_errors && !is_passed_on && !is_for_memory)
         report(debugger, L, (Stop){.is_error = true, .is_caught = landing.is_caught});
     steps_note_unwinding(debugger, L, landing.thread == L ? landing.height : 0);
 }

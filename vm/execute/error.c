@@ -70,10 +70,15 @@ static uint32_t find_handler(const lua_State *L) {
     return is_protected ? catcher->handler : 0;
 }
 
+static NO_RETURN void throw_memory_error(lua_State *L) {
+    VM_NOTIFY(L->vm, on_error, L);
+    error_throw(L, LUA_ERRMEM);
+}
+
 void error_raise_value(lua_State *L) {
     L = pass_to_running_thread(L);
     const Value *error = L->top - 1;
-    if (error->tag == TAG_SHORT_STRING && error->as.string == L->vm->memory_message) error_throw(L, LUA_ERRMEM);
+    if (error->tag == TAG_SHORT_STRING && error->as.string == L->vm->memory_message) throw_memory_error(L);
     VM_NOTIFY(L->vm, on_error, L);
     uint32_t handler = find_handler(L);
     if (handler != 0) {
@@ -120,7 +125,7 @@ void error_raise_memory(lua_State *L) {
     // While a state is being made, there may be no stack or no message yet.
     if (L->vm->memory_message == NULL) throw_to(L->vm->catcher->target, LUA_ERRMEM);
     stack_push_object(L, &L->vm->memory_message->header);
-    error_throw(L, LUA_ERRMEM);
+    throw_memory_error(L);
 }
 
 void error_raise_in_handler(lua_State *L) {
