@@ -13,7 +13,8 @@ static void run_session(void) {
     capture_stderr();
     refusals_begin();
     REQUIRE_RETRY_WORKS(Tycho_ApplyOptions(L, "--cpu-prof --cpu-prof-name=a.cpuprofile --cpu-prof-interval=60000000 "
-                                              "--cpu-top --heap-prof --heap-prof-interval=1 --heap-top"));
+                                              "--cpu-top --heap-prof --heap-prof-interval=1 --heap-top "
+                                              "--perf-basic-prof"));
     release_stderr();
     run_chunk(L, "kept = {}");
     capture_stderr();
