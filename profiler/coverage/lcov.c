@@ -201,7 +201,7 @@ bool lcov_read(Lcov *lcov, const char *text, size_t length) {
             has_source = has_data = false;
         } else if (!has_keyword(line)) {
             return false;
-        } else if (!take_prefix(&line, "TN:")) {
+        } else if (!take_prefix(&line, "TN:") || !(is_empty(line) || is_plain(line, "\r"))) {
             has_data = true;
             has_source |= take_prefix(&line, "SF:");
         }

@@ -171,10 +171,11 @@ class Coverage(LinkedHostTest):
 
     def test_any_other_file_is_left_alone(self) -> None:
         complaint = f"tycho: cannot add coverage to '{self.folder}/notes': it holds something other than LCOV's records"
-        for text in (LIBRARY, "TODO: this\n", "# Heading\nText\n", OTHER_TOOLS + "SF:/cut.c\n"):
+        for text in (LIBRARY, "TODO: this\n", "# Heading\nText\n", OTHER_TOOLS + "SF:/cut.c\n",
+                     OTHER_TOOLS.replace("\n", "\r")):
             self.write("notes", text)
             self.assertEqual(self.tycho("--coverage=notes", "-e", "print 'ran'"), Result("", complaint + "\n", 1))
-            self.assertEqual((self.folder / "notes").read_text(), text)
+            self.assertEqual((self.folder / "notes").read_bytes(), text.encode())
         (self.folder / "notes").unlink()
         result = self.tycho("--coverage=notes", "-e", "io.open('notes', 'w'):write 'mine':close()")
         self.assertEqual((result.errors, (self.folder / "notes").read_text()), (complaint + "\n", "mine"))

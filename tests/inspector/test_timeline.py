@@ -62,6 +62,17 @@ def ids_of(nodes: list[Json], name: str) -> set[int]:
 
 
 class Timeline(ServerTest):
+    def test_code_that_was_hot_before_is_recorded(self) -> None:
+        client = self.connect(self.serve(APP)[1])
+        client.evaluate("make('Warm', 20000)")
+        recording = Recording(client, trackAllocations=True)
+        intervals = recording.run("make('Hot', 20000)")
+        self.assertGreaterEqual(recording.count(intervals), 20000)
+        nodes = [node for node in recording.snapshot()[1] if node["name"] == "Hot" and node["is_object"]]
+        self.assertEqual(len(nodes), 20000)
+        self.assertLessEqual({node["interval"] for node in nodes}, {*intervals})
+        self.assertNotIn(0, {node["trace_node_id"] for node in nodes})
+
     def test_objects_have_the_ids_of_their_interval(self) -> None:
         for flags in (["--inspect=0"], ["--inspect=0", "--heap-prof", "--heap-prof-interval=4096"]):
             recording = Recording(self.connect(self.serve(APP, *flags)[1]))
