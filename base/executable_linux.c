@@ -40,6 +40,10 @@ static bool map_executable(ExecutableMemory *memory, uint8_t *writable) {
     }
     if (memory->writable != NULL) munmap(memory->writable, bytes);
     memory->writable = writable;
+    // The kernel tells `perf` of code when its protection changes, and not when it moves. What has just been allowed
+    // for these same pages is allowed again.
+    void *code = (void *)memory->code;
+    if (mprotect(code, bytes, PROT_READ) == 0) mprotect(code, bytes, PROT_READ | PROT_EXEC);
     return true;
 }
 
