@@ -71,10 +71,11 @@ Link frame_link(const JitFrame *frame) {
     static const Finish finishes[] = {[CALLED_TO_STORE] = FINISH_BY_STORING,
                                       [CALLED_TO_DISCARD] = FINISH_BY_DISCARDING,
                                       [CALLED_TO_TEST] = FINISH_GENERALLY};
-    Link link =
-        frame->kind == CALLED_PLAINLY ? link_from_pc(frame_pc(frame->parent, frame->call_offset))
-        : frame->kind == CALLED_BY_PCALL
-            ? link_special(LINK_PCALL, 1)
-            : link_with_status(link_special(LINK_METAMETHOD, frame->slot - frame->parent->slot), finishes[frame->kind]);
+    Instruction *pc = frame_pc(frame->parent, frame->call_offset);
+    uint32_t distance = frame->slot - frame->parent->slot;
+    Link link = frame->kind == CALLED_PLAINLY ? link_from_pc(pc)
+                : frame->kind == CALLED_BY_PCALL
+                    ? link_special(LINK_PCALL, distance - 1 - instruction_register_a(*pc))
+                    : link_with_status(link_special(LINK_METAMETHOD, distance), finishes[frame->kind]);
     return link | (frame->is_tail ? LINK_IS_TAIL : 0) | TAG_LUA_CLOSURE;
 }

@@ -12,7 +12,7 @@ typedef struct JitFunction JitFunction;
 // What the caller does with a frame's results.
 typedef enum ONE_BYTE_ENUM {
     CALLED_PLAINLY,
-    CALLED_BY_PCALL,
+    CALLED_BY_PCALL, // or xpcall
     CALLED_TO_STORE, // these three are metamethods
     CALLED_TO_DISCARD,
     CALLED_TO_TEST,

@@ -23,6 +23,7 @@ typedef struct Call {
     bool is_tail;
     JitFunction *callee; // NULL if any Lua function that takes at most `parameter_count` will do
     uint32_t parameter_count;
+    bool follows_arguments; // it is a `__call`, which has yet to be put in front of them
 } Call;
 
 // ---- Inlining ----
@@ -183,7 +184,7 @@ static void replace_root(Compiler *c, Call *call) {
 // ---- Guards ----
 
 // Any function will do that has code, and that needs no more of its arguments and of the stack than it gets.
-static void guard_any_callee(Compiler *c, const Call *call) {
+static void guard_any_callee(Compiler *c, const Call *call, uint32_t shift) {
     Assembler *as = &c->as;
     Register closure = slot_register(c, call->slot);
     guard(c,
@@ -192,25 +193,25 @@ static void guard_any_callee(Compiler *c, const Call *call) {
     guard_or_give_up(c, (Test){FIELD(SCRATCH, Prototype, jit_entry), NOT_EQUAL, immediate(0), FOUR_BYTES},
                      MAX_ATTEMPTS);
     emit_load(as, SCRATCH, FIELD(closure, LuaClosure, frame_bytes), TWO_BYTES);
-    emit_address(as, SCRATCH, indexed(BASE, SCRATCH, 0, slot_memory(call->slot + call->parameter_count).value));
+    emit_address(as, SCRATCH, indexed(BASE, SCRATCH, 0, slot_memory(call->slot + shift + call->parameter_count).value));
     emit_move(as, SECOND_SCRATCH, FIELD(VM, Vm, running));
     guard_this_time(c, words_are(in_register(SCRATCH), BELOW, FIELD(SECOND_SCRATCH, lua_State, stack_limit)));
 }
 
-// Fills in the callee, and guards the stack's room for it.
-static bool guard_callee(Compiler *c, Call *call) {
+// Fills in the callee, and guards the stack's room for it, were it `shift` slots further up.
+static bool guard_callee(Compiler *c, Call *call, uint32_t shift) {
     if (c->attempt >= KNOWN_CALLEE_ATTEMPTS && slot_at(c, call->slot)->detail.bits == 0) {
         uint32_t wanted = slot_peek(c, call->slot).as.lua_closure->plain_arguments;
         call->parameter_count = wanted > call->count ? wanted : call->count;
-        if (call->slot + call->parameter_count + 1 >= MAX_SLOTS) return false;
-        guard_any_callee(c, call);
+        if (call->slot + shift + call->parameter_count + 1 >= MAX_SLOTS) return false;
+        guard_any_callee(c, call, shift);
         return true;
     }
     Prototype *prototype = slot_guard_prototype(c, call->slot);
     function_keep(c, &prototype->header);
     call->callee = function_find_or_add(c, prototype);
     call->parameter_count = prototype->parameter_count;
-    uint32_t end = call->slot + prototype->register_count;
+    uint32_t end = call->slot + shift + prototype->register_count;
     if (prototype->is_vararg) end += 1 + (call->count > call->parameter_count ? call->count : call->parameter_count);
     if (call->callee->refusal != NULL || end + 1 >= MAX_SLOTS) return false;
     if (!call->is_tail || end >= slot_of_register(c, present_prototype(c)->register_count)) guard_room(c, end);
@@ -225,15 +226,24 @@ static void guard_real_call(Compiler *c, const Call *call) {
         guard_this_time(c, words_are(in_register(STACK), NOT_BELOW, ACTIVATION_FIELD(stack_limit)));
 }
 
+static void put_in_front(Compiler *c, Call *call) {
+    uint32_t first = call->slot - call->count;
+    for (uint32_t slot = call->slot + 1; slot > first; slot--) slot_move(c, slot, slot - 1);
+    slot_move(c, first, call->slot + 1);
+    slots_forget_from(c, call->slot + 1);
+    call->slot = first;
+}
+
 // The slot holds a Lua function.
 static bool call_lua(Compiler *c, Call call) {
     Position *at = &c->context.at;
     const JitFrame *frame = at->frame;
     if (call.is_tail && may_be_watched(c)) return false;
-    if (!guard_callee(c, &call)) return false;
+    if (!guard_callee(c, &call, 0)) return false;
     bool is_inlined = should_inline(c, &call);
     if (is_inlined && polls_lines(c)) exits_poll(c);
     if (!is_inlined) guard_real_call(c, &call);
+    if (call.follows_arguments) put_in_front(c, &call);
     if (call.is_tail && frame->parent == NULL) {
         replace_root(c, &call);
         return true;
@@ -256,12 +266,14 @@ static bool call_lua(Compiler *c, Call call) {
 // ---- Kinds of call ----
 
 // As unwind_try_pcall. It needs no C frame, since an error jumps to the catcher that is outside the activation.
-static bool call_protected(Compiler *c, uint32_t slot, uint32_t count) {
+static bool call_protected(Compiler *c, uint32_t slot, uint32_t count, bool has_handler) {
     Assembler *as = &c->as;
+    if (has_handler && (count < 2 || wanted_by(c->word) < 0 || !tag_is_function(slot_guard_tag(c, slot + 2))))
+        return false;
     if (count == 0 || slot_guard_tag(c, slot + 1) != TAG_LUA_CLOSURE || slot + count + LUA_MINSTACK >= MAX_SLOTS)
         return false;
-    Call call = {.slot = slot + 1, .count = count - 1, .kind = CALLED_BY_PCALL};
-    if (!guard_callee(c, &call)) return false;
+    Call call = {.slot = slot + 1, .count = count - 1 - has_handler, .kind = CALLED_BY_PCALL};
+    if (!guard_callee(c, &call, has_handler)) return false;
     guard_room(c, slot + count + LUA_MINSTACK);
     guard_real_call(c, &call);
     emit_move(as, SCRATCH, FIELD(VM, Vm, catcher));
@@ -274,6 +286,12 @@ static bool call_protected(Compiler *c, uint32_t slot, uint32_t count) {
     emit_store(as, tag_of(slot_memory(slot)), immediate((int64_t)(link_from_pc(c->pc) | LINK_PROTECTS | TAG_BUILTIN)),
                WORD);
     *slot_at(c, slot) = unknown_slot;
+    if (has_handler) {
+        slot_move(c, TEMPORARY, slot + 1);
+        slot_move(c, slot + 1, slot + 2);
+        slot_move(c, ++call.slot, TEMPORARY);
+        *slot_at(c, TEMPORARY) = unknown_slot;
+    }
     call_really(c, &call);
     return true;
 }
@@ -286,13 +304,17 @@ static bool call_through_helper(Compiler *c, HelperKind kind, uint32_t slot, uin
 
 bool compile_call_of(Compiler *c, uint32_t slot, uint32_t count) {
     Tag tag = slot_guard_tag(c, slot);
-    if (tag == TAG_LUA_CLOSURE &&
-        call_lua(c, (Call){slot, count, CALLED_PLAINLY, instruction_is_tail_call(c->word), NULL, 0}))
-        return true;
+    Call call = {.slot = slot, .count = count, .is_tail = instruction_is_tail_call(c->word)};
+    if (tag == TAG_LUA_CLOSURE && call_lua(c, call)) return true;
+    if (slot + count + 2 < MAX_SLOTS && load_metamethod(c, slot, META_CALL, slot + count + 1)) {
+        call = (Call){.slot = slot + count + 1, .count = count + 1, .is_tail = call.is_tail, .follows_arguments = true};
+        if (call_lua(c, call)) return true;
+    }
     if (tag != TAG_BUILTIN || (c->attempt >= MAX_ATTEMPTS - 2 && !slot_is_constant(c, slot)))
         return call_through_helper(c, HELPER_CALL, slot, count);
     const Builtin *builtin = slot_guard_builtin(c, slot);
-    if (builtin->kind == BUILTIN_PCALL && call_protected(c, slot, count)) return true;
+    bool protects = builtin->kind == BUILTIN_PCALL || builtin->kind == BUILTIN_XPCALL;
+    if (protects && call_protected(c, slot, count, builtin->kind == BUILTIN_XPCALL)) return true;
     bool is_iterator = instruction_opcode(c->word) == OP_ITERATE_CALL;
     if (!is_iterator && compile_builtin(c, builtin, slot, count)) return true;
     return call_through_helper(c, builtin->kind == BUILTIN_SUB ? HELPER_CALL : HELPER_CALL_C, slot, count);

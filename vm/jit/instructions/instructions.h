@@ -172,6 +172,10 @@ static inline bool tag_is_number(Tag tag) {
     return tag == TAG_INTEGER || tag == TAG_FLOAT;
 }
 
+static inline bool tag_is_function(Tag tag) {
+    return value_is_function(&(Value){.tag = tag});
+}
+
 static inline bool tag_is_string(Tag tag) {
     return tag == TAG_SHORT_STRING || tag == TAG_LONG_STRING;
 }

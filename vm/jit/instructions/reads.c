@@ -41,8 +41,8 @@ static bool finish_with_own(Compiler *c, Read read, Operand value, Value hint) {
 }
 
 static bool call_index(Compiler *c, Read read) {
-    return instruction_opcode(c->word) != OP_GET_METHOD &&
-           compile_metamethod(c, read.object, META_INDEX, CALLED_TO_STORE, read.object, read.key, NO_SECOND);
+    pass_object(c, read);
+    return compile_metamethod(c, read.object, META_INDEX, CALLED_TO_STORE, read.object, read.key, NO_SECOND);
 }
 
 // ---- Fields ----

@@ -37,6 +37,7 @@ static void return_to_caller(Compiler *c, uint32_t first, int32_t count) {
     c->word = *c->pc;
     c->unpolled = (Unpolled){NULL, at->offset};
     if (count == 0 && frame->kind > CALLED_BY_PCALL) slot_set_constant(c, first = frame->slot, nil_value);
+    uint32_t to = slot_a(c);
     switch (frame->kind) {
     case CALLED_TO_TEST: branch_on_truth(c, first, jumps_if_true(c->word)); return;
     case CALLED_TO_STORE:
@@ -47,18 +48,16 @@ static void return_to_caller(Compiler *c, uint32_t first, int32_t count) {
     case CALLED_BY_PCALL:
         emit_move(&c->as, SCRATCH, FIELD(VM, Vm, running));
         emit_update(&c->as, ADD, FIELD(SCRATCH, lua_State, pcall_depth), -1, FOUR_BYTES);
-        slot_set_constant(c, frame->slot - 1U, (Value){.tag = TAG_TRUE});
-        if (count == OPEN) slot_write_back(c, frame->slot - 1U); // nothing is kept of a list whose end is not known
+        slot_set_constant(c, to++, (Value){.tag = TAG_TRUE});
+        if (count == OPEN) slot_write_back(c, slot_a(c)); // nothing is kept of a list whose end is not known
         break;
-    case CALLED_PLAINLY:
-        for (int32_t index = 0; index < count; index++)
-            slot_move(c, frame->slot + (uint32_t)index, first + (uint32_t)index);
-        break;
+    case CALLED_PLAINLY: break;
     }
+    for (int32_t index = 0; index < count; index++) slot_move(c, to + (uint32_t)index, first + (uint32_t)index);
     if (count == OPEN) {
         go_on(c);
     } else {
-        finish_call(c, slot_a(c), frame->slot - slot_a(c) + (uint32_t)count);
+        finish_call(c, slot_a(c), to - slot_a(c) + (uint32_t)count);
     }
 }
 
