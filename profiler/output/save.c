@@ -96,7 +96,8 @@ static int prepare_file(PendingFile *file, const char *path) {
     if (error != 0) return error;
 
     struct stat status;
-    if (stat(file->path, &status) == 0) {
+    bool exists = stat(file->path, &status) == 0;
+    if (exists) {
         if (S_ISDIR(status.st_mode)) return EISDIR;
         if (access(file->path, W_OK) != 0) return errno;
         if (save_is_in_place(file->path)) return 0;
@@ -115,6 +116,8 @@ static int prepare_file(PendingFile *file, const char *path) {
         error = descriptor_open(&file->descriptor, file->temporary, O_WRONLY | O_CREAT | O_EXCL) ? 0 : errno;
     } while (error == EEXIST);
     if (error != 0) unlink(file->temporary);
+    // The file may be private, or one that several users add to. Not every file system has permissions.
+    if (error == 0 && exists) (void)fchmod(file->descriptor.number, status.st_mode & 0777);
     return error;
 }
 
