@@ -169,6 +169,14 @@ class Coverage(LinkedHostTest):
         self.assertTrue((self.folder / "lcov.info").read_text().startswith("# first\n# last\nTN:tycho_"))
         self.expect_calls(2)
 
+    def test_the_file_keeps_its_permissions(self) -> None:
+        self.write("lcov.info", "")
+        for count, mode in enumerate([0o600, 0o666], 1):
+            (self.folder / "lcov.info").chmod(mode)
+            self.tycho("--coverage", "-e", "dofile 'lib.lua'()")
+            self.expect_calls(count)
+            self.assertEqual((self.folder / "lcov.info").stat().st_mode & 0o777, mode)
+
     def test_any_other_file_is_left_alone(self) -> None:
         complaint = f"tycho: cannot add coverage to '{self.folder}/notes': it holds something other than LCOV's records"
         for text in (LIBRARY, "TODO: this\n", "# Heading\nText\n", OTHER_TOOLS + "SF:/cut.c\n",
