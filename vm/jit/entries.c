@@ -61,11 +61,12 @@ static void take_hints(Compiler *c, LiveValues live) {
 // Returns false if all code has to be discarded.
 static bool run_session(Compiler *c, LiveValues live, bool joins) {
     Jit *jit = c->jit;
-    const Prototype *root = context_root(&c->context)->function->record.prototype;
+    JitFunction *root = context_root(&c->context)->function;
     CodeOffset start = jit->hot_end;
     take_hints(c, live);
     if (space_is_full(jit) || !compiler_run(c, joins)) return false;
-    events_report_code(c->vm, root, jit->memory.code + start, jit->hot_end - start);
+    root->code_bytes += jit->hot_end - start;
+    events_report_code(c->vm, root->record.prototype, jit->memory.code + start, jit->hot_end - start);
     return true;
 }
 

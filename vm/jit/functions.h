@@ -54,6 +54,7 @@ struct JitFunction {
     JitFunction *next;
     JitFrame root;
     const char *refusal; // why it cannot be compiled, or NULL
+    uint32_t code_bytes;
 
     // These are set when it is analyzed.
     WordFacts *words;

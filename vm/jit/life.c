@@ -30,7 +30,7 @@ void jit_discard(Vm *vm, const char *reason) {
 }
 
 void life_discard_for_room(Vm *vm) {
-    discard(vm, "its memory was full", true);
+    discard(vm, "its memory was needed", true);
 }
 
 bool jit_set_threshold(Vm *vm, uint32_t threshold) {
@@ -80,9 +80,20 @@ bool life_get_ready(Vm *vm) {
     return true;
 }
 
+// The code of a freed function cannot be reused alone. It is weighed each time that the code has grown by half.
+static bool is_mostly_dead(Jit *jit) {
+    enum { LEAST_GROWTH = 64 << 10 };
+    if (jit->hot_end < jit->weighed_end + jit->weighed_end / 2 + LEAST_GROWTH) return false;
+    jit->weighed_end = jit->hot_end;
+    uint32_t dead_bytes = 0;
+    for (const JitFunction *function = jit->first_function; function != NULL; function = function->next)
+        dead_bytes += function->record.prototype == NULL ? function->code_bytes : 0;
+    return dead_bytes > jit->hot_end / 2;
+}
+
 // The count of exits between discards varies, so that each place comes to be both compiled and abandoned.
 bool life_is_due_to_discard(Vm *vm) {
     enum { PERIOD = 64 };
-    if (!VM_IS_STRESSED(vm, STRESS_DISCARD)) return false;
+    if (!VM_IS_STRESSED(vm, STRESS_DISCARD)) return is_mostly_dead(vm->jit);
     return vm->jit->stress_count++ % (vm->jit_epoch % PERIOD + 1) == 0;
 }

@@ -13,7 +13,8 @@ bool life_suits_mode(const Vm *vm);
 // Discards all code, and has each function earn it again.
 void life_discard_for_room(Vm *vm);
 
-// For the stress mode that discards code at every chance that still lets the program get on.
+// True if most of the code belongs to functions that have been freed; or, in a stress mode, at every chance that still
+// lets the program get on.
 bool life_is_due_to_discard(Vm *vm);
 
 #endif

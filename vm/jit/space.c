@@ -40,7 +40,7 @@ bool space_is_full(const Jit *jit) {
 }
 
 void space_empty(Jit *jit) {
-    jit->hot_end = jit->rested_end = jit->first_hot;
+    jit->hot_end = jit->rested_end = jit->weighed_end = jit->first_hot;
     jit->cold_end = HOT_CODE_BYTES;
     jit->records_end = jit->first_record;
     jit->first_function = NULL;

@@ -55,7 +55,8 @@ typedef struct Jit {
     RecordOffset records_end;
     CodeOffset first_hot;
     RecordOffset first_record;
-    CodeOffset rested_end; // for executable_rest
+    CodeOffset rested_end;  // for executable_rest
+    CodeOffset weighed_end; // where the hot code ended when the share of freed functions was last taken
     uint32_t stress_count;
 } Jit;
 

@@ -2,6 +2,7 @@
 #include "vm/jit/jit.h"
 
 #include "tests/unit/vm/support.h"
+#include "vm/jit/space.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -88,6 +89,14 @@ Test(jit, the_program_runs_on_when_each_allocation_of_the_compiler_fails) {
         lua_close(L);
     }
     cr_assert_gt(failing, 100);
+}
+
+Test(jit, the_code_of_freed_functions_does_not_pile_up) {
+    lua_State *L = open_compiling_state();
+    run_chunk(L, "for i = 1, 3000 do load('local t = {} for j = 1, 9 do t[j] = j * ' .. i .. ' end')() "
+                 "if i % 50 == 0 then collectgarbage() end end");
+    cr_assert_lt(L->vm->jit->hot_end, 256 << 10);
+    lua_close(L);
 }
 
 #ifndef HAS_ADDRESS_SANITIZER
