@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include "lauxlib.h"
-#include "vm/api/index.h"
 #include "vm/execute/api_check.h"
 #include "vm/object/table.h"
 #include "vm/object/thread.h"
@@ -15,19 +14,48 @@
 // A long traceback shows this many frames from each end.
 enum { INNERMOST_FRAMES = 10, OUTERMOST_FRAMES = 11 };
 
-// Pushes a string key under which the table on top holds the function at `function_index`, if there is one. A traceback
-// does this for every frame and every module, so it reads the table directly.
-static bool push_key_of(lua_State *L, int function_index) {
-    const Table *table = L->top[-1].as.table;
-    const Value *function = index_to_slot(L, function_index);
-    Value entry[2];
-    for (uint32_t position = table->array_capacity; (position = table_next(L->vm, table, position, entry)) != 0;) {
-        if (entry[1].tag != function->tag || entry[1].as.bits != function->as.bits || !value_is_string(entry)) continue;
-        stack_push(L, entry);
-        barrier_thread(L);
-        return true;
+// A traceback asks this for every frame and every module, and the answer is nearly always no.
+static bool may_have_field_of(const Vm *vm, const Table *table, Payload function) {
+    for (size_t index = 0; index < table_node_count(vm, table); index++) {
+        if (table->nodes[index].value.tag != TAG_NIL && table->nodes[index].value.as.bits == function.bits) return true;
+    }
+    for (size_t index = 0; index < table->shape->count; index++) {
+        if (table->fields[index].tag != TAG_NIL && table->fields[index].as.bits == function.bits) return true;
     }
     return false;
+}
+
+static bool is_same_function(const Value *value, const Value *function) {
+    return value->tag == function->tag && value->as.bits == function->as.bits;
+}
+
+// Returns a string key under which `module` holds the function, or NULL.
+static String *find_key_of(const Vm *vm, const Table *module, const Value *function) {
+    if (!may_have_field_of(vm, module, function->as)) return NULL;
+    Value entry[2];
+    for (uint32_t position = module->array_capacity; (position = table_next(vm, module, position, entry)) != 0;) {
+        if (is_same_function(&entry[1], function) && value_is_string(entry)) return entry->as.string;
+    }
+    return NULL;
+}
+
+// The table of loaded modules is on top, above the function.
+static const char *push_name_in_modules(lua_State *L) {
+    const Table *loaded = L->top[-1].as.table;
+    const Value *function = L->top - 2;
+    Value entry[2];
+    for (uint32_t position = loaded->array_capacity; (position = table_next(L->vm, loaded, position, entry)) != 0;) {
+        if (!value_is_string(entry)) continue;
+        String *key = entry[1].tag == TAG_TABLE ? find_key_of(L->vm, entry[1].as.table, function) : NULL;
+        if (key == NULL && !is_same_function(&entry[1], function)) continue;
+        stack_push(L, entry);
+        if (key != NULL) stack_push_object(L, &key->header);
+        barrier_thread(L);
+        const char *prefix = entry->as.string->bytes;
+        if (key == NULL) return lua_pushstring(L, prefix);
+        return strcmp(prefix, LUA_GNAME) == 0 ? key->bytes : lua_pushfstring(L, "%s.%s", prefix, key->bytes);
+    }
+    return NULL;
 }
 
 // Pushes the name by which a loaded module offers the frame's function, as in "string.rep" or "print". Returns NULL,
@@ -37,21 +65,9 @@ static const char *push_exported_name(lua_State *L, lua_State *thread, lua_Debug
     if (!lua_checkstack(thread, 1)) return NULL;
     lua_getinfo(thread, "f", frame);
     lua_xmove(thread, L, 1);
-    int function = lua_gettop(L), loaded = function + 1, module_name = function + 2, module = function + 3;
-    const char *name = NULL;
-    if (lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) == LUA_TTABLE) {
-        for (lua_pushnil(L); lua_next(L, loaded); lua_settop(L, module_name)) {
-            if (lua_type(L, module_name) != LUA_TSTRING) continue;
-            const char *prefix = lua_tostring(L, module_name);
-            if (lua_rawequal(L, module, function)) {
-                name = lua_pushstring(L, prefix);
-            } else if (lua_istable(L, module) && push_key_of(L, function)) {
-                const char *key = lua_tostring(L, -1);
-                name = strcmp(prefix, LUA_GNAME) == 0 ? key : lua_pushfstring(L, "%s.%s", prefix, key);
-            }
-            if (name) break;
-        }
-    }
+    int function = lua_gettop(L);
+    const char *name =
+        lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) == LUA_TTABLE ? push_name_in_modules(L) : NULL;
     if (name) lua_copy(L, -1, function);
     lua_settop(L, name ? function : function - 1);
     return name;
