@@ -7,7 +7,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from race import BenchmarkError, Command, run, run_with_memory
+from race import BenchmarkError, Command, race, run, run_with_memory
 from settings import BENCH, Settings, check_host_libraries
 from table import Table
 
@@ -59,6 +59,19 @@ def report_states(settings: Settings, _: list[str]) -> None:
             table.add(name, {heading: measure_cost(flags, cores, count, size)
                              for cores, heading in enumerate(table.headings[:2], 1)})
         table.add("1000 idle", {"% of a core": 100 * measure(flags, 2, 1000, 5, "idle")[2] / (5 * settings.scale)})
+
+
+def report_recording(settings: Settings, _: list[str]) -> None:
+    """Whole runs, which unlike slices also pay for the polls in machine code and for writing the profile."""
+    for folder, arguments in (("kernels", [str(3 * settings.scale)]), ("real", [])):
+        table = Table(f"{folder}, recorded", "tycho ms", "vs tycho")
+        for path in sorted(BENCH.glob(f"{folder}/[!_]*.lua")):
+            flag_lists: list[list[str]] = [[], ["--cpu-prof", "--cpu-prof-name=/dev/null"]]
+            plain, recorded = race([[*settings.tycho, *flags, str(path), *arguments] for flags in flag_lists],
+                                   settings.seconds)
+            table.add(path.stem, {"tycho ms": plain.cpu_seconds * 1000,
+                                  "vs tycho": recorded.cpu_seconds / plain.cpu_seconds})
+        table.finish()
 
 
 def report_overhead(settings: Settings, _: list[str]) -> None:

@@ -11,6 +11,7 @@ Groups:
   pause     the worst frame in incremental mode, with 200 MB live of each kind; and the longest pause with 500 MB
   accuracy  how well a CPU profile agrees with the clock; fails if it is too far off
   overhead  what the profilers and the frame tracer cost
+  recording what --cpu-prof costs whole runs of the kernels and the real programs
   native    what --cpu-prof-native and --heap-prof-native cost: on programs, on SQLite, and for each malloc
   native-accuracy  how well a native CPU profile of a C++ host agrees with the clock; fails if it is too far off
   states    what --cpu-prof costs on one core and on two, with one state and with a thousand
@@ -36,7 +37,7 @@ from comparisons import report_gate, report_merge
 from line_counts import report_coverage
 from native import report_native
 from native_stacks import report_native_stacks
-from profilers import report_accuracy, report_overhead, report_scrape, report_snapshot, report_states
+from profilers import report_accuracy, report_overhead, report_recording, report_scrape, report_snapshot, report_states
 from race import BenchmarkError, Result, race, run, run_with_memory
 from settings import BENCH, Settings, check_host_libraries
 from snapshot_report import report_holders
@@ -212,6 +213,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "native": (report_native, []),
     "native-accuracy": (report_native_stacks, []),
     "overhead": (report_overhead, []),
+    "recording": (report_recording, []),
     "states": (report_states, []),
     "waits": (report_waits, []),
     "coverage": (report_coverage, []),

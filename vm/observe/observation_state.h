@@ -39,6 +39,13 @@ typedef struct LastAct {
     lua_CFunction launchers[LAUNCHER_COUNT];
 } LastAct;
 
+// For vm/observe/jit/jit_control.h.
+typedef struct LineSamples {
+    bool are_wanted;
+    bool come_often;       // they were last wanted soon after the time before
+    int64_t short_gap_end; // in microseconds
+} LineSamples;
+
 struct Observation {
     Vm *vm;
     void *attached;
@@ -76,6 +83,8 @@ struct Observation {
 
     uint64_t last_event_id;
     NativeNames names;
+
+    LineSamples line_samples;
 };
 
 static inline Observation *observation_of(const Vm *vm) {

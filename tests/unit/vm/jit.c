@@ -3,6 +3,7 @@
 
 #include "tests/unit/vm/support.h"
 #include "vm/jit/space.h"
+#include "vm/observe/jit/jit_control.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -96,6 +97,17 @@ Test(jit, the_code_of_freed_functions_does_not_pile_up) {
     run_chunk(L, "for i = 1, 3000 do load('local t = {} for j = 1, 9 do t[j] = j * ' .. i .. ' end')() "
                  "if i % 50 == 0 then collectgarbage() end end");
     cr_assert_lt(L->vm->jit->hot_end, 256 << 10);
+    lua_close(L);
+}
+
+Test(jit, recordings_in_quick_succession_share_their_code) {
+    lua_State *L = open_compiling_state();
+    Observation *observation = observe_open(L);
+    for (int turn = 0; turn < 100; turn++) {
+        observe_want_line_samples(observation, turn % 2 == 0);
+        cr_assert(computes_rightly(L));
+    }
+    cr_assert(L->vm->jit_epoch >= 2 && L->vm->jit_epoch < 50, "%u discards", L->vm->jit_epoch);
     lua_close(L);
 }
 

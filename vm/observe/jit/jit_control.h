@@ -11,7 +11,8 @@
 bool observe_set_jit_threshold(lua_State *L, uint32_t threshold);
 
 // Has machine code answer a request for a sample at the end of each line, and not only in loops and calls. The code is
-// compiled again for that. Safe on any thread.
+// compiled again for that. So it keeps those polls afterwards, if they were wanted within a second of the time before.
+// Any thread may call this, one at a time.
 void observe_want_line_samples(Observation *observation, bool wants);
 
 #endif
