@@ -84,8 +84,8 @@ static const Flag flags[] = {
     {"--preload-modules", "", VALUE_NONE, FIELD(preloads_modules),
      "let a host's scripts require tycho.profiler and tycho.inspector", 0},
     {"--jitless", "", VALUE_NONE, FIELD(is_jitless), "only interpret, and make no machine code", 0},
-    {"--jit-threshold", "=N", VALUE_COUNT, FIELD(jit_threshold), "calls and loop turns that make a function hot (1000)",
-     INT32_MAX},
+    {"--jit-threshold", "=N", VALUE_COUNT, FIELD(jit_threshold),
+     "calls and loop turns that make a function hot (10000)", INT32_MAX},
     {"--perf-basic-prof", "", VALUE_NONE, FIELD(writes_perf_map), "name machine code for perf, in /tmp/perf-PID.map",
      0},
 };

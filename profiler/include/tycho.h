@@ -79,7 +79,7 @@ TYCHO_API TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags);
 // ---- Machine code ---------------------------------------------------------------------------------------------------
 
 /// Sets how many calls, and turns of its loops, a function takes before it is compiled to machine code. The default is
-/// 1,000. With 0, as with --jitless, the state only interprets: any machine code is dropped at once, and a state that
+/// 10,000. With 0, as with --jitless, the state only interprets: any machine code is dropped at once, and a state that
 /// has made none never maps executable memory. It may be called at any time.
 ///
 /// Returns TYCHO_OK; or, unless `threshold` is 0, TYCHO_ERROR_NOT_SUPPORTED in a build without the native-code tier or

@@ -7,7 +7,7 @@ from pathlib import Path
 from command import TIMEOUT_SECONDS, CommandTest, needs_profiler
 
 SPIN = "repeat for _ = 1, 1e5 do end until os.clock() > 0.2"
-HEAT = "function heat(f) for _ = 1, 3 do f(3000) end end\n"
+HEAT = "function heat(f) for _ = 1, 3 do f(30000) end end\n"
 
 
 def define(name: str) -> str:
@@ -91,7 +91,7 @@ class PerfMap(TierTest):
         return path, errors
 
     def test_adjacent_pieces_share_a_line_and_names_stay_on_theirs(self) -> None:
-        path, errors = self.run_after(f"load([[{define('sum')}]], '@a\\nb.lua')() sum(1e4)")
+        path, errors = self.run_after(f"load([[{define('sum')}]], '@a\\nb.lua')() sum(1e5)")
         self.assertEqual(errors, "")
         self.assertEqual(self.read_names(path),
                          ["Lua:(shared routines)", "Lua:(exits and rare paths)", "Lua:sum a?b.lua:1"])

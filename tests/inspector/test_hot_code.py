@@ -49,7 +49,7 @@ class HotCode(DebuggerTest):
 
     def test_edits_reach_code_that_was_compiled_with_its_breakpoint(self) -> None:
         debugger = self.attach_to_loop()
-        self.set(debugger, "leaf returns", condition="calls % 5000 == 0")
+        self.set(debugger, "leaf returns", condition="calls % 20000 == 0")
         debugger.wait()
         debugger.go()
         debugger.in_frame("y = 2.5")

@@ -2,7 +2,11 @@
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.lua)
 list(FILTER scripts EXCLUDE REGEX "(^|/)_[^/]*$")
 foreach(script IN LISTS scripts)
-    add_test(NAME scripts/${script} COMMAND Python3::Interpreter run --lua "'$<TARGET_FILE:tycho>'" ${script}
+    set(lua "'$<TARGET_FILE:tycho>'")
+    if(TYCHO_PROFILER AND script MATCHES "^jit/")
+        string(APPEND lua " --jit-threshold=1000")
+    endif()
+    add_test(NAME scripts/${script} COMMAND Python3::Interpreter run --lua "${lua}" ${script}
         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
     set_tests_properties(scripts/${script} PROPERTIES LABELS scripts SKIP_RETURN_CODE 77)
 endforeach()

@@ -6,8 +6,9 @@
 
 #include "vm/object/state.h"
 
-// How many calls and turns of its loops make a function hot.
-enum { JIT_DEFAULT_THRESHOLD = 1000 };
+// How many calls and turns of its loops make a function hot. At 1,000, compilers that run for a fifth of a second were
+// up to a quarter slower than interpreted, and took a quarter more memory.
+enum { JIT_DEFAULT_THRESHOLD = 10000 };
 
 // Turns the tier on, or with 0 off. That takes no memory until some function is hot. Returns whether it is on: it is
 // not in a build without it, or once the system has refused it memory.

@@ -1,4 +1,4 @@
--- What the tests of hot code share. A loop of TURNS is well past the default threshold when it reaches LATE.
+-- What the tests of hot code share. A loop of TURNS is well past a threshold of 1,000, which CTest sets, at LATE.
 local hot = { TURNS = 3000, LATE = 2500 }
 
 -- Compiles a function of its own, so that it meets only the types that one test gives it.
