@@ -17,9 +17,13 @@ static int hold_megabytes(lua_State *L) {
     return 0;
 }
 
+__attribute__((destructor)) static void free_blocks(void) {
+    while (block_count > 0) free(blocks[--block_count]);
+}
+
 static int release_all(lua_State *L) {
     (void)L;
-    while (block_count > 0) free(blocks[--block_count]);
+    free_blocks();
     return 0;
 }
 

@@ -25,11 +25,21 @@ static bool has_cell_at_hand(const Heap *heap, size_t bytes) {
     return heap->free_cells[size_class] != NULL && heap->budget >= size_class_bytes[size_class];
 }
 
+#ifdef HAS_ADDRESS_SANITIZER
+static MACHINE_CALL void unpoison(FreeCell *cell, size_t bytes) {
+    if (cell != NULL) HEAP_UNPOISON(cell, bytes);
+}
+#endif
+
 // As heap_try_new_object. Leaves the color in SCRATCH, where a header has it.
 static Register take_cell(Compiler *c, size_t bytes) {
     Assembler *as = &c->as;
     uint32_t size_class = size_class_of(bytes);
     Operand list = offset_by(FIELD(VM, Vm, heap.free_cells), size_class * (int64_t)sizeof(FreeCell *));
+#ifdef HAS_ADDRESS_SANITIZER
+    emit_move(as, SCRATCH, list);
+    CALL_PURE(c, unpoison, in_register(SCRATCH), immediate((int64_t)bytes));
+#endif
     Register cell = register_take(c, false, NO_REGISTER);
     emit_move(as, cell, list);
     guard(c, words_are(in_register(cell), NOT_EQUAL, immediate(0)));
@@ -76,9 +86,6 @@ static bool guard_site(Compiler *c) {
 }
 
 bool compile_constructor(Compiler *c) {
-#ifdef HAS_ADDRESS_SANITIZER
-    if (c->vm->heap.is_paged) return false; // a free cell is poisoned
-#endif
     Opcode opcode = instruction_opcode(c->word);
     uint32_t first = slot_a(c), value_count = opcode == OP_NEW_TABLE ? 0 : instruction_b(c->word);
     uint32_t slot_count = opcode == OP_NEW_ARRAY ? value_count : site_slot_count(c->word);

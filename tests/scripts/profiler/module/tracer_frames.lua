@@ -6,7 +6,7 @@ collectgarbage("stop")
 
 local function leaf() end
 local function spin(seconds)
-    local deadline = os.clock() + seconds
+    local deadline = os.clock() + 2 * seconds -- which counts an inspector's thread too
     repeat for _ = 1, 1e5 do end until os.clock() >= deadline
 end
 local function numbers(trace)
