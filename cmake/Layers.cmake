@@ -56,7 +56,9 @@ list(REMOVE_ITEM base_sources base/private_library.c) # which Servers.cmake adds
 tycho_add_layer(tycho_base ${base_sources})
 
 tycho_find_sources(vm_sources vm)
-if(TYCHO_JIT AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+# ThreadSanitizer holds a signal back until code that it has compiled runs, which a loop in machine code never does.
+if(TYCHO_JIT AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8
+   AND NOT TYCHO_SANITIZE MATCHES "thread")
     list(REMOVE_ITEM vm_sources vm/jit/absent.c)
 else()
     list(FILTER vm_sources EXCLUDE REGEX "^vm/jit/")
