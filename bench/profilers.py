@@ -63,7 +63,8 @@ def report_states(settings: Settings, _: list[str]) -> None:
 
 def report_recording(settings: Settings, _: list[str]) -> None:
     """Whole runs, which unlike slices also pay for the polls in machine code and for writing the profile."""
-    for folder, arguments in (("kernels", [str(3 * settings.scale)]), ("real", [])):
+    for folder in ("kernels", "real"):
+        arguments = [str(3 * settings.scale)] if folder == "kernels" else []
         table = Table(f"{folder}, recorded", "tycho ms", "vs tycho")
         for path in sorted(BENCH.glob(f"{folder}/[!_]*.lua")):
             flag_lists: list[list[str]] = [[], ["--cpu-prof", "--cpu-prof-name=/dev/null"]]
