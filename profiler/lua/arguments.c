@@ -172,3 +172,13 @@ void results_append_node(lua_State *L, uint32_t id, uint32_t parent_id) {
     }
     lua_rawseti(L, -2, id);
 }
+
+void results_set_stack(lua_State *L, const TychoStack *stack) {
+    lua_newtable(L);
+    for (; stack != NULL; stack = stack->caller) {
+        results_push_function(L, stack->frame);
+        results_set_integer(L, "line", stack->line);
+        results_append(L);
+    }
+    lua_setfield(L, -2, "stack");
+}

@@ -45,6 +45,9 @@ void results_set_text(lua_State *L, const char *key, const char *value); // NULL
 // Pushes a table with the frame's `name`, `kind`, `url`, `script_id`, `defined_line` and `column`.
 void results_push_function(lua_State *L, const TychoFrame *frame);
 
+// Sets the field "stack" to a list of the frames, innermost first, each with its line.
+void results_set_stack(lua_State *L, const TychoStack *stack);
+
 // Appends the value on top of the stack to the list below it.
 void results_append(lua_State *L);
 

@@ -85,13 +85,7 @@ static void push_sites(lua_State *L, const void *profile) {
         results_set_text(L, "memory", memory_names[site->memory]);
         results_set_integer(L, "node_id", site->node_id);
         set_counts(L, &site->counts);
-        lua_newtable(L);
-        for (const TychoStack *stack = site->stack; stack != NULL; stack = stack->caller) {
-            results_push_function(L, stack->frame);
-            results_set_integer(L, "line", stack->line);
-            results_append(L);
-        }
-        lua_setfield(L, -2, "stack");
+        results_set_stack(L, site->stack);
         results_append(L);
     }
 }

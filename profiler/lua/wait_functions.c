@@ -31,13 +31,7 @@ static void push_sites(lua_State *L, const void *profile) {
     for (size_t i = 0; (site = Tycho_GetWaitSite(profile, i)) != NULL; i++) {
         lua_newtable(L);
         set_counts(L, site->waited_nanoseconds, site->wait_count, site->unfinished_count);
-        lua_newtable(L);
-        for (const TychoStack *stack = site->stack; stack != NULL; stack = stack->caller) {
-            results_push_function(L, stack->frame);
-            results_set_integer(L, "line", stack->line);
-            results_append(L);
-        }
-        lua_setfield(L, -2, "stack");
+        results_set_stack(L, site->stack);
         results_append(L);
     }
 }

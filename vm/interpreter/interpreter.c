@@ -380,17 +380,13 @@ ALWAYS_INLINE Value *try_select(Value *slot, const Value *varargs, int32_t count
     if (MAY_LOOP(OP_##name, OPERAND_##c) && heats_loop(vm, OP_##name, word, base)) goto run_machine_code; \
     goto on_##name;
 
-ALWAYS_INLINE bool heats(const Vm *vm, Prototype *prototype) {
-    return prototype->heat >= vm->jit_threshold || ++prototype->heat >= vm->jit_threshold;
-}
-
 ALWAYS_INLINE bool heats_callee(const Vm *vm, const Value *callee) {
-    return callee->tag == TAG_LUA_CLOSURE && UNLIKELY(heats(vm, callee->as.lua_closure->prototype));
+    return callee->tag == TAG_LUA_CLOSURE && UNLIKELY(interpreter_add_heat(vm, callee->as.lua_closure->prototype, 1));
 }
 
 ALWAYS_INLINE bool heats_loop(const Vm *vm, Opcode opcode, Instruction word, const Value *base) {
     bool goes_back = opcode == OP_JUMP_FAR || opcode == OP_ITERATE_CALL || instruction_j(word) <= 0;
-    return goes_back && UNLIKELY(heats(vm, CLOSURE->prototype));
+    return goes_back && UNLIKELY(interpreter_add_heat(vm, CLOSURE->prototype, 1));
 }
 
 // Labels have addresses only inside their function, so with `out_tables` set it just reports them.

@@ -74,12 +74,6 @@ static void analyze(Compiler *c, Prototype *prototype) {
     function_analyze(c, function_find_or_add(c, prototype));
 }
 
-static bool has_earned_code(const Vm *vm, Prototype *prototype, uint32_t heat) {
-    if (prototype->heat >= vm->jit_threshold) return true;
-    prototype->heat += heat;
-    return prototype->heat >= vm->jit_threshold;
-}
-
 // ---- Entries ----
 
 static CodeOffset compile_entry(lua_State *L, Prototype *prototype) {
@@ -111,7 +105,7 @@ const uint8_t *entries_find_slowly(lua_State *L) {
     Vm *vm = L->vm;
     Prototype *prototype = L->base[-1].as.lua_closure->prototype;
     if (vm->jit_threshold == 0 || (vm->requests & ~(uint32_t)(REQUEST_SAMPLE | REQUEST_TRACE)) != 0) return NULL;
-    if (!has_earned_code(vm, prototype, HEAT_OF_LEAVING)) return NULL;
+    if (!interpreter_add_heat(vm, prototype, HEAT_OF_LEAVING)) return NULL;
     int host_error = errno;
     CodeOffset code = 0;
     if (life_get_ready(vm)) {
@@ -138,7 +132,7 @@ Step entries_run(lua_State *L) {
 Step entries_run_lua(lua_State *L) {
     Vm *vm = L->vm;
     Prototype *prototype = L->base[-1].as.lua_closure->prototype;
-    if (prototype->heat < vm->jit_threshold && ++prototype->heat < vm->jit_threshold) return interpreter_enter(L);
+    if (!interpreter_add_heat(vm, prototype, 1)) return interpreter_enter(L);
     const uint8_t *code = entries_find(L);
     Step step = code != NULL ? enter(L, code) : STEP_RUN;
     return step == STEP_RUN ? interpreter_enter(vm->running) : step;
@@ -211,7 +205,7 @@ static Next compile_exit(Vm *vm, const Exit *exit, LiveValues live) {
     const Position *at = &c->context.at;
     if (at->phase == AT_START) {
         JitFunction *callee = at->frame->function;
-        if (!has_earned_code(vm, callee->record.prototype, HEAT_OF_LEAVING)) return leave(vm, exit, live, NULL);
+        if (!interpreter_add_heat(vm, callee->record.prototype, HEAT_OF_LEAVING)) return leave(vm, exit, live, NULL);
         if (!compiler_protect(c, analyze, callee->record.prototype))
             return leave(vm, exit, live, life_discard_for_room);
         if (callee->refusal != NULL) return leave(vm, exit, live, NULL);

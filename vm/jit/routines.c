@@ -8,10 +8,6 @@
 // Registers that a routine saves before it uses them.
 enum { FIRST_SPARE = RESULT_COUNT, SECOND_SPARE = HELPER_NUMBER };
 
-static Test words(Operand left, Relation relation, Operand right) {
-    return (Test){left, relation, right, WORD};
-}
-
 static Operand scratch(void) {
     return in_register(SCRATCH);
 }
@@ -49,7 +45,7 @@ static void find_in_nodes(Assembler *as, Jump *out_absent) {
     emit_move(as, SCRATCH, FIELD(SCRATCH, Table, nodes));
     CodeOffset step = as->at;
     emit_address(as, SCRATCH, indexed(SCRATCH, FIRST_SPARE, 3, 0));
-    Jump other_key = emit_jump_if(as, words(FIELD(SCRATCH, Node, key), NOT_EQUAL, in_register(SECOND_SCRATCH)));
+    Jump other_key = emit_jump_if(as, words_are(FIELD(SCRATCH, Node, key), NOT_EQUAL, in_register(SECOND_SCRATCH)));
     Jump other_tag =
         emit_jump_if(as, (Test){FIELD(SCRATCH, Node, value.key_tag), NOT_EQUAL, immediate(TAG_SHORT_STRING), BYTE});
     emit_pop(as, FIRST_SPARE);
@@ -57,7 +53,7 @@ static void find_in_nodes(Assembler *as, Jump *out_absent) {
     jump_land_here(as, other_key);
     jump_land_here(as, other_tag);
     emit_load_signed(as, FIRST_SPARE, FIELD(SCRATCH, Node, value.aux));
-    jump_set_target(as, emit_jump_if(as, words(in_register(FIRST_SPARE), NOT_EQUAL, immediate(0))), step);
+    jump_set_target(as, emit_jump_if(as, words_are(in_register(FIRST_SPARE), NOT_EQUAL, immediate(0))), step);
     *out_absent = emit_plain_jump(as);
 }
 
@@ -71,10 +67,10 @@ static void find_in_shape(Assembler *as) {
     CodeOffset probe = as->at;
     emit_integer(as, AND, SECOND_SPARE, in_register(SECOND_SPARE), immediate(KEY_INDEX_SIZE - 1));
     emit_load(as, ASSEMBLER_OWN, indexed(SCRATCH, SECOND_SPARE, 0, offsetof(KeyList, index)), BYTE);
-    Jump absent = emit_jump_if(as, words(in_register(ASSEMBLER_OWN), NOT_BELOW, in_register(FIRST_SPARE)));
+    Jump absent = emit_jump_if(as, words_are(in_register(ASSEMBLER_OWN), NOT_BELOW, in_register(FIRST_SPARE)));
     emit_integer(as, ADD, SECOND_SPARE, in_register(SECOND_SPARE), immediate(1));
     Test differs =
-        words(indexed(SCRATCH, ASSEMBLER_OWN, 3, offsetof(KeyList, keys)), NOT_EQUAL, in_register(SECOND_SCRATCH));
+        words_are(indexed(SCRATCH, ASSEMBLER_OWN, 3, offsetof(KeyList, keys)), NOT_EQUAL, in_register(SECOND_SCRATCH));
     jump_set_target(as, emit_jump_if(as, differs), probe);
     emit_pop(as, SCRATCH);
     emit_move(as, SCRATCH, FIELD(SCRATCH, Table, fields));
@@ -92,7 +88,8 @@ static void write_find_string(Jit *jit, Assembler *as) {
     (void)jit;
     emit_push(as, FIRST_SPARE);
     emit_move(as, FIRST_SPARE, FIELD(SCRATCH, Table, shape));
-    Jump has_shape = emit_jump_if(as, words(in_register(FIRST_SPARE), NOT_EQUAL, FIELD(VM, Vm, hash_shape))), absent;
+    Jump has_shape = emit_jump_if(as, words_are(in_register(FIRST_SPARE), NOT_EQUAL, FIELD(VM, Vm, hash_shape))),
+         absent;
     find_in_nodes(as, &absent);
     jump_land_here(as, has_shape);
     find_in_shape(as);
@@ -114,7 +111,7 @@ static MACHINE_CALL const Value *search_inherited(Vm *vm, Table *metatable, cons
 // As index_cache_find.
 static void write_find_inherited(Jit *jit, Assembler *as) {
     _Static_assert(sizeof(IndexCacheEntry) == 3 * sizeof(Payload), "an entry's address takes two scaled additions");
-    Jump has_none = emit_jump_if(as, words(scratch(), EQUAL, immediate(0)));
+    Jump has_none = emit_jump_if(as, words_are(scratch(), EQUAL, immediate(0)));
     emit_push(as, FIRST_SPARE);
     emit_address(as, FIRST_SPARE, indexed(SECOND_SCRATCH, SECOND_SCRATCH, 0, 0));
     emit_integer(as, XOR, FIRST_SPARE, in_register(FIRST_SPARE), scratch());
@@ -123,9 +120,9 @@ static void write_find_inherited(Jit *jit, Assembler *as) {
     emit_integer(as, MULTIPLY, FIRST_SPARE, in_register(FIRST_SPARE), immediate(sizeof(IndexCacheEntry)));
     emit_integer(as, ADD, FIRST_SPARE, in_register(FIRST_SPARE), FIELD(VM, Vm, index_cache));
     Jump misses[3];
-    misses[0] = emit_jump_if(as, words(FIELD(FIRST_SPARE, IndexCacheEntry, metatable), NOT_EQUAL, scratch()));
+    misses[0] = emit_jump_if(as, words_are(FIELD(FIRST_SPARE, IndexCacheEntry, metatable), NOT_EQUAL, scratch()));
     misses[1] =
-        emit_jump_if(as, words(FIELD(FIRST_SPARE, IndexCacheEntry, key), NOT_EQUAL, in_register(SECOND_SCRATCH)));
+        emit_jump_if(as, words_are(FIELD(FIRST_SPARE, IndexCacheEntry, key), NOT_EQUAL, in_register(SECOND_SCRATCH)));
     emit_move(as, FIRST_SPARE, FIELD(FIRST_SPARE, IndexCacheEntry, value));
     Jump is_nil = emit_jump_if(as, (Test){FIELD(FIRST_SPARE, Value, tag), EQUAL, immediate(TAG_NIL), BYTE});
     CodeOffset hit = as->at;
@@ -133,7 +130,7 @@ static void write_find_inherited(Jit *jit, Assembler *as) {
     emit_pop(as, FIRST_SPARE);
     emit_return(as);
     jump_land_here(as, is_nil);
-    misses[2] = emit_jump_if(as, words(in_register(FIRST_SPARE), NOT_EQUAL, address_of(&nil_value)));
+    misses[2] = emit_jump_if(as, words_are(in_register(FIRST_SPARE), NOT_EQUAL, address_of(&nil_value)));
     jump_set_target(as, emit_plain_jump(as), hit);
     for (size_t index = 0; index < sizeof misses / sizeof *misses; index++) jump_land_here(as, misses[index]);
     emit_pop(as, FIRST_SPARE);
@@ -150,7 +147,7 @@ static MACHINE_CALL const Value *fill_cell(Vm *vm, Table *metatable, IndexCell *
 
 static void write_miss_cell(Jit *jit, Assembler *as) {
     Jump is_empty =
-        emit_jump_if(as, words(FIELD(SECOND_SCRATCH, IndexCell, metatable), EQUAL, immediate(EMPTY_INDEX_CELL)));
+        emit_jump_if(as, words_are(FIELD(SECOND_SCRATCH, IndexCell, metatable), EQUAL, immediate(EMPTY_INDEX_CELL)));
     emit_move(as, SECOND_SCRATCH, FIELD(SECOND_SCRATCH, IndexCell, key));
     jump_set_target(as, emit_plain_jump(as), jit->routines[ROUTINE_FIND_INHERITED]);
     jump_land_here(as, is_empty);

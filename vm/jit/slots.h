@@ -26,10 +26,6 @@ static inline Test has_tag(Operand value, Tag tag) {
     return (Test){tag_of(value), EQUAL, immediate(tag), BYTE};
 }
 
-static inline Test words_are(Operand left, Relation relation, Operand right) {
-    return (Test){left, relation, right, WORD};
-}
-
 // ---- Reading. The tag must be known. A register that these give stays the slot's until the instruction ends. ----
 
 Register slot_register(Compiler *c, uint32_t slot);

@@ -130,6 +130,10 @@ typedef struct Test {
     Width width;
 } Test;
 
+static inline Test words_are(Operand left, Relation relation, Operand right) {
+    return (Test){left, relation, right, WORD};
+}
+
 static inline Test opposite(Test test) {
     test.relation = (Relation)(test.relation ^ 1);
     return test;
@@ -142,7 +146,7 @@ Jump emit_call(Assembler *as);
 
 void jump_set_target(const Assembler *as, Jump jump, CodeOffset target);
 void jump_invert(const Assembler *as, Jump jump); // of emit_jump_if
-enum { JUMP_BYTES = 5, CALL_BYTES = 5 };
+enum { JUMP_BYTES = 5 };
 
 static inline void jump_land_here(const Assembler *as, Jump jump) {
     jump_set_target(as, jump, as->at);
