@@ -31,6 +31,7 @@ if(TYCHO_CXX_EXCEPTIONS)
 endif()
 
 include(GNUInstallDirs)
+include(cmake/Systems.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Products.cmake)

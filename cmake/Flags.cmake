@@ -49,11 +49,11 @@ if(TYCHO_FUZZ AND NOT CMAKE_C_COMPILER_ID MATCHES Clang)
 endif()
 
 # Applies our language level, warnings and sanitizers to a target: a product, a test or a benchmark. With POSIX_ONLY,
-# as for a layer, the C library declares none of its extensions, so only a platform_*.c file that asks can use them.
+# as for a layer, the C library declares none of its extensions, so only a system's own file that asks can use them.
 function(tycho_configure_target target)
     set(c_library _GNU_SOURCE=)
     if(POSIX_ONLY IN_LIST ARGN)
-        set(c_library _XOPEN_SOURCE=700)
+        set(c_library ${TYCHO_LAYER_DEFINITIONS})
     endif()
     set_target_properties(${target} PROPERTIES C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS ON CXX_STANDARD 17)
     target_compile_options(${target} PRIVATE ${TYCHO_WARNING_FLAGS})

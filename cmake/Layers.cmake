@@ -12,7 +12,7 @@ if(TYCHO_PROFILER)
 endif()
 set(TYCHO_OBJECTS "")
 set(TYCHO_PRIVATE_LIBRARIES "")
-set(TYCHO_LIBRARIES m pthread ${CMAKE_DL_LIBS})
+set(TYCHO_LIBRARIES ${TYCHO_SYSTEM_LIBRARIES})
 
 # The stand-in and the private libraries are installed where the dynamic linker never looks.
 set(TYCHO_OWN_LIBDIR "${CMAKE_INSTALL_LIBDIR}/tycho")
@@ -25,12 +25,6 @@ target_compile_definitions(tycho_internal INTERFACE
     $<$<BOOL:${TYCHO_STRESS}>:TYCHO_STRESS>
     $<$<BOOL:${LUA_USE_APICHECK}>:LUA_USE_APICHECK>
     $<$<BOOL:${TYCHO_CXX_EXCEPTIONS}>:TYCHO_CXX_EXCEPTIONS>)
-
-# Sets `output` to the C files in `folder` and below.
-function(tycho_find_sources output folder)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/${folder}/*.c")
-    set(${output} ${sources} PARENT_SCOPE)
-endfunction()
 
 # Compiles the given sources as part of Tycho.
 function(tycho_add_objects target)
@@ -57,8 +51,8 @@ tycho_add_layer(tycho_base ${base_sources})
 
 tycho_find_sources(vm_sources vm)
 # ThreadSanitizer holds a signal back until code that it has compiled runs, which a loop in machine code never does.
-if(TYCHO_JIT AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8
-   AND NOT TYCHO_SANITIZE MATCHES "thread")
+if(TYCHO_JIT AND TYCHO_SYSTEM_HAS_JIT AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$"
+   AND CMAKE_SIZEOF_VOID_P EQUAL 8 AND NOT TYCHO_SANITIZE MATCHES "thread")
     list(REMOVE_ITEM vm_sources vm/jit/absent.c)
 else()
     list(FILTER vm_sources EXCLUDE REGEX "^vm/jit/")

@@ -12,20 +12,11 @@ function(tycho_product_objects output entry)
     set(${output} ${TYCHO_OBJECTS} $<TARGET_OBJECTS:tycho_entry_${entry}> PARENT_SCOPE)
 endfunction()
 
-# A sanitizer's runtime may be linked into the command, and has to export its own symbols from there.
-if(NOT TYCHO_SANITIZE)
-    set(TYCHO_HIDE_THE_REST "local: *;")
-endif()
-set(exports "${PROJECT_BINARY_DIR}/exports.map")
-configure_file(cmake/exports.map.in "${exports}" @ONLY)
-
 function(tycho_link_product target)
     tycho_configure_target(${target})
     target_link_libraries(${target} PRIVATE ${TYCHO_LIBRARIES})
-    target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}")
-    # Tells native stacks that all of this file's code is Tycho's. For libtycho.a, see own_code.ld.
-    target_link_options(${target} PRIVATE LINKER:--defsym=tycho_fills_module=lua_newstate)
-    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C LINK_DEPENDS "${exports}")
+    tycho_export_api(${target})
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
 endfunction()
 
 function(tycho_publish_headers target)
@@ -38,8 +29,7 @@ function(tycho_add_shared_library target entry)
     add_library(${target} SHARED ${objects})
     tycho_link_product(${target})
     tycho_publish_headers(${target})
-    # Hosts dlclose their Lua plug-ins while our threads and exit handlers still need the code.
-    target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+    tycho_link_shared_library(${target})
 endfunction()
 
 tycho_add_shared_library(tycho_shared library)
@@ -48,17 +38,14 @@ set_target_properties(tycho_shared PROPERTIES
 add_library(Tycho::shared ALIAS tycho_shared)
 
 tycho_add_shared_library(tycho_compat stand_in)
-set_target_properties(tycho_compat PROPERTIES
-    OUTPUT_NAME lua5.4 SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/compat")
+set_target_properties(tycho_compat PROPERTIES ${TYCHO_STAND_IN_PROPERTIES})
 
 tycho_product_objects(TYCHO_LIBRARY_OBJECTS library)
 list(TRANSFORM TYCHO_LIBRARY_OBJECTS REPLACE "^.<TARGET_OBJECTS:(.*)>$" "\\1" OUTPUT_VARIABLE library_object_targets)
 
 # Hidden symbols are still global inside an archive, where names such as table_create would clash with a host's own.
 # Linking the objects into one first lets them all be made local.
-include(CheckLinkerFlag)
-check_linker_flag(C LINKER:--force-group-allocation TYCHO_LINKER_MERGES_GROUPS)
-if(TYCHO_LINKER_MERGES_GROUPS AND CMAKE_OBJCOPY AND NOT CMAKE_C_COMPILER_TARGET)
+if(TYCHO_CAN_MERGE_OBJECTS)
     set(merged "${PROJECT_BINARY_DIR}/tycho$<CONFIG>.o")
     set(script "${PROJECT_SOURCE_DIR}/cmake/own_code.ld")
     add_custom_command(OUTPUT "${merged}"
