@@ -1,4 +1,4 @@
-// The system's clocks, all in nanoseconds. os_linux.c or its twin defines these.
+// The system's clocks, all in nanoseconds. Each system defines these.
 //
 // Thread: any.
 #ifndef TYCHO_BASE_CLOCK_H

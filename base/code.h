@@ -1,5 +1,5 @@
 // What Tycho asks of the system to read C stacks: where machine code is loaded, and what a thread's registers hold.
-// code_linux.c or its twin defines these. If code_prepare always fails, there are no native frames.
+// Each system defines these. If code_prepare always fails, there are no native frames.
 //
 // Thread: any. All but code_prepare take no lock and do not allocate, so they are safe in a signal handler. They may
 // change errno.

@@ -1,4 +1,4 @@
-// Shortcuts into the C library's files, for the io library. os_linux.c or its twin defines these, and may simply call
+// Shortcuts into the C library's files, for the io library. Each system defines these, and may simply call
 // the standard functions.
 //
 // Thread: any.

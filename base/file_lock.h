@@ -1,4 +1,4 @@
-// A lock on a file, for threads and processes that take turns to replace it. file_lock_linux.c or its twin has this.
+// A lock on a file, for threads and processes that take turns to replace it. Each system has this.
 //
 // Thread: any.
 #ifndef TYCHO_BASE_FILE_LOCK_H

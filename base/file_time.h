@@ -1,4 +1,4 @@
-// When files were written. os_linux.c or its twin defines this.
+// When files were written. Each system defines this.
 //
 // Thread: any.
 #ifndef TYCHO_BASE_FILE_TIME_H

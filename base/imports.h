@@ -1,5 +1,5 @@
 // Redirects the calls that the program and its libraries make to other libraries' functions, by changing the slots in
-// which the loader has put those functions' addresses. imports_linux.c or its twin defines these. If imports_prepare
+// which the loader has put those functions' addresses. Each system defines these. If imports_prepare
 // always says no, heap profiles have no native part.
 //
 // Thread: any. All but the first three functions are for a task of imports_run_locked. None allocates.

@@ -1,4 +1,4 @@
-// What Tycho asks of the system about memory, text and the process. os_linux.c or its twin defines these; each says
+// What Tycho asks of the system about memory, text and the process. Each system defines these; each says
 // what will do where the system has nothing better.
 //
 // Thread: any.

@@ -1,4 +1,4 @@
-// How much memory the process holds. resident_linux.c or its twin defines this.
+// How much memory the process holds. Each system defines this.
 //
 // Thread: any.
 #ifndef TYCHO_BASE_RESIDENT_H

@@ -1,4 +1,4 @@
-// Memory that a process shares with those that it forks. shared_memory_linux.c or its twin has this.
+// Memory that a process shares with those that it forks. Each system has this.
 //
 // Thread: any.
 #ifndef TYCHO_BASE_SHARED_MEMORY_H

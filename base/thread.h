@@ -1,4 +1,4 @@
-// The system's threads, and the ways in which they wait for each other. os_linux.c or its twin defines these.
+// The system's threads, and the ways in which they wait for each other. Each system defines these.
 //
 // Thread: any.
 // Invariant: a deadline is in nanoseconds on the monotonic clock of clock.h.

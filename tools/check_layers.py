@@ -2,13 +2,12 @@
 """usage: check_layers.py [ROOT]. Checks that the source folders form the stack of layers that ALLOWED describes.
 
 It also finds what belongs in base/ and stands elsewhere. The compiler refuses the C library's extensions outside
-base/*_linux.c; this finds what it lets through: a header, a path or a constant that only Linux has.
+a system's own files; this finds what it lets through: a header, a path or a constant that only one system has.
 """
 import graphlib
 import re
 import sys
 from collections import Counter
-from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import Iterator, Mapping, Optional
 
@@ -98,7 +97,9 @@ VM_INTERFACE = {"vm/include", "vm/events", "vm/observe", "vm/observe/counters", 
 PUBLIC_FOLDERS = ["vm/include", "profiler/include"]  # their headers are included by their bare names
 NOT_PRODUCT = {"bench", "cmake", "docs", "examples", "tests", "tools"}  # top folders that are not checked
 
-LINUX_FILES = "base/*_linux.c"
+# The build chooses these by their folder, which is part of the layer that it lies in, or by the end of their name.
+SYSTEMS = "posix|linux|macos|windows|absent"
+SYSTEM_FILE = re.compile(rf"/({SYSTEMS})/|_({SYSTEMS})\.[ch]$")
 LIBRARY_USERS = {"uv.h": "inspector/net/libuv", "cjson/cJSON.h": "inspector/devtools/cjson",
                  "zlib.h": "cli/report/input"}
 PORTABLE_HEADERS = {f"{name}.h" for name in """
@@ -117,7 +118,7 @@ SOURCE_SUFFIXES = {".c", ".h", ".cpp", ".hpp", ".inc"}
 
 
 def folder_of(file: str) -> str:
-    return str(PurePosixPath(file).parent)
+    return re.sub(rf"/({SYSTEMS})$", "", str(PurePosixPath(file).parent))
 
 
 def find_sources(root: Path) -> list[str]:
@@ -145,13 +146,14 @@ def is_vm_interface(root: Path, header: str, seen: frozenset[str] = frozenset())
                for path in paths if path and path.startswith("vm/") and path not in seen)
 
 
-def check_table(table: Table, file_counts: Mapping[str, int]) -> Iterator[str]:
-    for folder, count in file_counts.items():
-        if folder not in table:
-            yield f"{folder}/ has no row in the table"
+def check_table(table: Table, sources: list[str]) -> Iterator[str]:
+    folders = set(map(folder_of, sources))
+    for folder in sorted(folders - set(table)):
+        yield f"{folder}/ has no row in the table"
+    for folder, count in Counter(str(PurePosixPath(file).parent) for file in sources).items():
         if count > MAX_FILES_PER_FOLDER:
             yield f"{folder}/ has {count} files, which is more than {MAX_FILES_PER_FOLDER}"
-    for folder in sorted({*table, *" ".join(table.values()).split()} - set(file_counts)):
+    for folder in sorted({*table, *" ".join(table.values()).split()} - folders):
         yield f"the table names {folder}/, which has no sources"
 
     def layer_of(folder: str) -> str:
@@ -183,22 +185,22 @@ def check_include(root: Path, table: Table, file: str, delimiter: str, name: str
     elif name in LIBRARY_USERS:
         if folder != LIBRARY_USERS[name]:
             yield f"{folder}/ may not include <{name}>"
-    elif name.endswith(".h") and name not in PORTABLE_HEADERS and not fnmatch(file, LINUX_FILES):
-        yield f"<{name}> is not in C11 or POSIX, and belongs in {LINUX_FILES}"
+    elif name.endswith(".h") and name not in PORTABLE_HEADERS and not SYSTEM_FILE.search(file):
+        yield f"<{name}> is not in C11 or POSIX, and belongs in a system's own file"
 
 
 def check_line(root: Path, table: Table, file: str, code: str) -> Iterator[str]:
     if include := INCLUDE.match(code):
         yield from check_include(root, table, file, include[1], include[2])
-    if not fnmatch(file, LINUX_FILES) and (match := LINUX_ONLY.search(code)):
-        yield f"{match[0]} is not in C11 or POSIX, and belongs in {LINUX_FILES}"
-    if folder_of(file) != "base" and (match := BASE_ONLY.search(code)):
+    if not SYSTEM_FILE.search(file) and (match := LINUX_ONLY.search(code)):
+        yield f"{match[0]} is not in C11 or POSIX, and belongs in a system's own file"
+    if folder_of(file) != "base" and not SYSTEM_FILE.search(file) and (match := BASE_ONLY.search(code)):
         yield f"{match[0]} belongs in base/"
 
 
 def find_problems(root: Path, table: Table) -> Iterator[str]:
     sources = find_sources(root)
-    yield from check_table(table, Counter(map(folder_of, sources)))
+    yield from check_table(table, sources)
     for file in sources:
         for number, code in enumerate(read_lines(root, file), 1):
             for problem in check_line(root, table, file, code):

@@ -22,7 +22,7 @@ class CheckLayers(unittest.TestCase):
             "vm/observe": "vm/object",
             "inspector/net/libuv": "vm/observe",
         }
-        self.write("base/os_linux.c", "#include <sys/prctl.h>\npthread_t thread;")
+        self.write("base/linux/os.c", "#include <sys/prctl.h>\npthread_t thread;")
         self.write("vm/object/state.h", '#include "vm/heap/heap.h"')
         self.write("vm/heap/heap.h", '#include "vm/object/state.h"')
         self.write("vm/observe/frames.h", "#include <stdint.h> // and no pthread_t")
@@ -57,7 +57,7 @@ class CheckLayers(unittest.TestCase):
                 self.write("vm/heap/pages.c", f"\n{line}")
                 self.assert_one_problem(f"vm/heap/pages.c:2: {problem}")
 
-    def test_base_has_only_one_file_for_linux(self) -> None:
+    def test_the_rest_of_base_is_for_every_system(self) -> None:
         self.write("base/fork.c", "#ifdef __linux__")
         self.assert_one_problem("__linux__ is not in C11 or POSIX")
 

@@ -1,6 +1,6 @@
-// What the *_linux.c files share.
-#ifndef TYCHO_BASE_OS_LINUX_H
-#define TYCHO_BASE_OS_LINUX_H
+// The id by which Linux knows a thread.
+#ifndef TYCHO_BASE_LINUX_THREAD_ID_H
+#define TYCHO_BASE_LINUX_THREAD_ID_H
 
 #include "base/clock.h"
 

@@ -1,14 +1,14 @@
-// All that base/ asks of Linux, with shortcuts for glibc. Another system needs a twin of each *_linux.c.
+// All that base/ asks of Linux, with shortcuts for glibc.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
 
-#include "base/os_linux.h"
+#include "base/os.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/fast_stdio.h"
 #include "base/file_time.h"
-#include "base/os.h"
+#include "base/linux/thread_id.h"
 #include "base/thread.h"
 
 #include <ctype.h>

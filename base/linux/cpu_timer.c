@@ -5,7 +5,7 @@
 
 #include "base/cpu_timer.h"
 
-#include "base/os_linux.h"
+#include "base/linux/thread_id.h"
 
 #include <fcntl.h>
 #include <signal.h>
