@@ -17,8 +17,12 @@
 #include "vm/jit/machine/registers.h"
 #include "vm/object/upcalls.h"
 
-// Generated code keeps to one calling convention on every system.
+// Generated code keeps to one calling convention on every system. A build without the tier reads this file too.
+#ifdef __x86_64__
 #define MACHINE_CALL __attribute__((sysv_abi))
+#else
+#define MACHINE_CALL
+#endif
 
 enum { ACTIVATION_SLOTS = 26 };
 
