@@ -21,7 +21,8 @@ local function execute(lines)
    if program and seed % 5 == 0 then
       program = assert(load(string.dump(program, seed % 3 == 0), "=dump", "b", globals))
    end
-   collectgarbage(seed % 2 == 0 and "incremental" or "generational")
+   -- A change of mode costs a full collection, so it comes only now and then.
+   collectgarbage(seed // 50 % 2 == 0 and "incremental" or "generational")
    string_metatable.__index = globals.string
    if program then globals.try(program) else output[1] = "does not compile: " .. complaint end
    string_metatable.__index = string

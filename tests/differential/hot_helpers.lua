@@ -168,6 +168,45 @@ local function add_runners(globals)
    end)
 end
 
+-- Folds a value into a hash, which costs a fraction of showing it. Of a table it takes what hot_calls.lua puts there.
+local function fold(hash, value, depth)
+   local kind, bits = math.type(value) or type(value), 0
+   if kind == "integer" then
+      bits = value
+   elseif kind == "float" and value == value then
+      bits = string.unpack("j", string.pack("d", value))
+   elseif kind == "string" then
+      bits = #value * 256 + (string.byte(value, -1) or 0)
+   elseif kind == "table" and depth > 0 then
+      for index = 1, 4 do hash = fold(hash, rawget(value, index), depth - 1) end
+      hash = fold(fold(hash, rawget(value, "x"), 0), rawget(value, "other"), depth - 1)
+   elseif value == true then
+      bits = 1
+   end
+   return (hash ~ hash >> 29 ~ bits) * 6364136223846793005 + #kind * 256 + string.byte(kind, 2)
+end
+
+local function add_notes(globals)
+   local hashes = {}
+
+   function globals.note(...)
+      local values, hash = table.pack(...), 0
+      for index = 1, values.n do hash = fold(hash, values[index], 1) end
+      hashes[#hashes + 1] = hash >> 40
+   end
+
+   -- `calls` goes on from where an error has stopped it.
+   function globals.run_to_end(calls)
+      repeat
+         local thread = coroutine.create(calls)
+         local is_ok, reason
+         repeat is_ok, reason = coroutine.resume(thread, #hashes) until coroutine.status(thread) == "dead"
+         if not is_ok then globals.emit(reason) end
+      until is_ok
+      globals.emit(table.concat(hashes, " "))
+   end
+end
+
 return function(globals)
    local emit = globals.emit
    for name, value in next, shared do globals[name] = value end
@@ -198,4 +237,5 @@ return function(globals)
    end
 
    add_runners(globals)
+   add_notes(globals)
 end
