@@ -33,9 +33,9 @@ static Effects find_effects(Instruction word, uint32_t open) {
     case OP_GET_METHOD: return (Effects){{one(b / REGISTER_SCALE)}, .writes = {a, a + 2}};
     case OP_NEW_TABLE:
     case OP_NEW_LARGE_TABLE:
-    case OP_CLOSURE: return (Effects){.writes = one(a), .keeps = a};
+    case OP_CLOSURE: return (Effects){.writes = rest, .keeps = a};
     case OP_NEW_RECORD:
-    case OP_NEW_ARRAY: return (Effects){{{a, a + b}}, .writes = one(a), .keeps = a};
+    case OP_NEW_ARRAY: return (Effects){{{a, a + b}}, .writes = rest, .keeps = a};
     case OP_SET_LIST: return (Effects){{{a, b > 0 ? a + b + 1 : open}}, .keeps = a};
     case OP_CONCAT: {
         Range parts = {b / REGISTER_SCALE, b / REGISTER_SCALE + c};
@@ -54,7 +54,7 @@ static Effects find_effects(Instruction word, uint32_t open) {
     case OP_CALL_OPEN:
     case OP_TAIL_CALL_OPEN: return (Effects){{{a, open}}, rest, none, a};
     case OP_VARARG: return (Effects){.writes = c == 0 ? rest : (Range){a, a + c - 1}};
-    case OP_RETURN: return (Effects){{{a, a + b}}, .keeps = instruction_x(word) != 0 ? c / REGISTER_SCALE : 0};
+    case OP_RETURN: return (Effects){{{a, a + b}}, .keeps = instruction_x(word) != 0 ? c : 0};
     case OP_RETURN_OPEN: return (Effects){{{a, open}}, .keeps = a};
     case OP_CLOSE: return (Effects){.keeps = a};
     default:
@@ -87,21 +87,30 @@ static uint32_t maximum(uint32_t left, uint32_t right) {
     return left > right ? left : right;
 }
 
+static WordFacts before_writing(WordFacts after, Range written) {
+    if (after.top > written.start && after.top <= written.end) after.top = (uint8_t)written.start;
+    after.needed &= ~bits_of(written);
+    return after;
+}
+
 // Brings one instruction's facts up to date from those that follow it. They only ever grow. Returns whether they have.
 static bool update_liveness(const Prototype *prototype, WordFacts *words, uint32_t offset) {
     const Instruction *pc = prototype->code + offset;
+    Opcode opcode = instruction_opcode(*pc);
     WordFacts after = {0};
-    if (falls_through(instruction_opcode(*pc))) after = words[offset + instruction_length(*pc)];
+    if (falls_through(opcode)) after = words[offset + instruction_length(*pc)];
     int64_t distance;
     if (instruction_find_jump(pc, &distance)) {
-        after.needed |= words[offset + distance].needed;
-        after.top = (uint8_t)maximum(after.top, words[offset + distance].top);
+        WordFacts target = words[offset + distance];
+        if (opcode == OP_IF_MOVE || opcode == OP_UNLESS_MOVE)
+            target = before_writing(target, one(instruction_register_a(*pc)));
+        after.needed |= target.needed;
+        after.top = (uint8_t)maximum(after.top, target.top);
     }
     bool is_open = instruction_takes_open_list(*pc);
     Effects effects = find_effects(*pc, is_open ? instruction_register_a(prototype->code[offset - 1]) : 0);
-    uint32_t top =
-        after.top > effects.writes.start && after.top <= effects.writes.end ? effects.writes.start : after.top;
-    uint32_t needed = after.needed & ~bits_of(effects.writes);
+    WordFacts before = before_writing(after, effects.writes);
+    uint32_t top = before.top, needed = before.needed;
     for (const Range *read = effects.reads; read < effects.reads + 3; read++) {
         top = maximum(top, read->end);
         needed |= bits_of(*read);

@@ -2,6 +2,7 @@
 #include "vm/jit/compiler.h"
 
 #include "vm/jit/exits.h"
+#include "vm/jit/recent.h"
 #include "vm/jit/slots.h"
 #include "vm/jit/versions.h"
 
@@ -91,6 +92,8 @@ static void compile_path(Compiler *c, bool joins) {
 
 void compiler_begin_session(Compiler *c, uint32_t attempt, bool is_counted, Unpolled unpolled) {
     c->attempt = attempt;
+    c->has_left_path = attempt > 0;
+    recent_forget_all(c);
     c->is_counted = is_counted;
     c->unpolled = unpolled;
     c->saved_start = NULL;

@@ -22,6 +22,19 @@ typedef struct Unpolled {
     uint16_t offset;     // in the present frame, or NO_OFFSET
 } Unpolled;
 
+enum { MAX_RECENT_ACCESSES = 16 };
+
+// See recent.h.
+typedef struct RecentAccess {
+    Tag tag;        // of the value; nil if this is empty
+    Register value; // or NO_REGISTER
+    Register table;
+    Tag key_tag;
+    uint8_t key; // its place
+    uint64_t constant_key;
+    Value hint;
+} RecentAccess;
+
 struct Compiler {
     Vm *vm;
     Jit *jit;
@@ -38,6 +51,9 @@ struct Compiler {
     uint32_t last_uses[REGISTER_COUNT];
     uint32_t clock;
     Unpolled unpolled;
+    RecentAccess recent[MAX_RECENT_ACCESSES];
+    uint32_t recent_count; // of all that there have been
+    bool has_left_path;    // a guard has failed since the last label
 
     // What each slot is expected to hold, where that can be told from the values that the session began with.
     Value hints[MAX_SLOTS];

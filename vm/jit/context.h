@@ -9,7 +9,8 @@
 //   - A slot whose tag is not known is in memory, and is clean.
 //   - Slots that share a register hold the same value, and the same is known of them.
 //   - Memory always holds some valid value, if not the latest: a tag is never written without its payload.
-//   - A register that a closure may have captured is never dirty.
+//   - Memory has the latest value of a register that a closure has captured. It may still count as dirty, in a version
+//     that an earlier path started.
 #ifndef TYCHO_VM_JIT_CONTEXT_H
 #define TYCHO_VM_JIT_CONTEXT_H
 

@@ -38,9 +38,11 @@ enum { MAX_MEMOS = 24 };
 
 // What a memo holds: see memos.h.
 typedef struct MemoKey {
-    const String *name; // of the field or of the upvalue; NULL if that has none
-    uint8_t parent;     // the slot of the table or the closure
-    uint8_t upvalue;    // its index plus 1, or 0 for a field
+    const String *name; // of a field or an upvalue; NULL if that has none
+    enum ONE_BYTE_ENUM { MEMO_OF_FIELD, MEMO_OF_UPVALUE, MEMO_OF_ITEM } kind;
+    uint8_t parent;   // the slot of the table or the closure
+    uint8_t key_slot; // of an item, or 0 if its key is the index
+    int32_t index;    // of an upvalue or an item
 } MemoKey;
 
 typedef struct JitLoop {

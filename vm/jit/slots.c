@@ -3,6 +3,7 @@
 
 #include "vm/jit/exits.h"
 #include "vm/jit/memos.h"
+#include "vm/jit/recent.h"
 #include "vm/object/table.h"
 
 #include <string.h>
@@ -69,6 +70,7 @@ void registers_spill(Compiler *c, RegisterSet registers) {
         if (slot_is_in_register(known) && registers >> known->place & 1) slot_spill(c, slot, false);
     }
     exits_note_changed_registers(c, registers);
+    recent_forget_registers(c, registers);
 }
 
 void slots_forget_from(Compiler *c, uint32_t start) {
@@ -142,11 +144,14 @@ static RegisterSet find_occupied(Compiler *c) {
 // The highest are those that a C function preserves.
 static Register take(Compiler *c, bool is_float, Register preferred, RegisterSet reserved) {
     RegisterSet all = is_float ? FLOAT_VALUE_REGISTERS : VALUE_REGISTERS, vacant = all & ~find_occupied(c) & ~reserved;
+    RegisterSet unwanted = vacant & ~recent_registers(c);
+    if (unwanted != 0) vacant = unwanted;
     Register reg = preferred != NO_REGISTER && vacant >> preferred & 1 ? preferred
                    : vacant == 0                                       ? evict(c, all & ~c->pinned)
                    : is_float                                          ? (Register)__builtin_ctz(vacant)
                                                                        : (Register)(31 - __builtin_clz(vacant));
     exits_note_changed_registers(c, 1U << reg);
+    recent_forget_registers(c, 1U << reg);
     return use(c, reg);
 }
 
@@ -234,6 +239,16 @@ static void set(Compiler *c, uint32_t slot, Slot value) {
 
 void slot_set_register(Compiler *c, uint32_t slot, Tag tag, Register reg) {
     set(c, slot, (Slot){tag, reg, SLOT_IS_DIRTY, {0}});
+}
+
+void slot_share_register(Compiler *c, uint32_t slot, Tag tag, Register reg) {
+    Slot value = {tag, reg, SLOT_IS_DIRTY, {0}};
+    for (const Slot *other = c->context.slots; other < c->context.slots + c->context.top; other++) {
+        if (other->place != reg) continue;
+        value.flags |= other->flags & SLOT_HAS_NO_METATABLE;
+        value.detail = other->detail;
+    }
+    set(c, slot, value);
 }
 
 void slot_set_constant(Compiler *c, uint32_t slot, Value constant) {

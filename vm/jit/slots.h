@@ -60,6 +60,7 @@ void slots_release_operands(Compiler *c, uint32_t result);
 void slot_materialize(Compiler *c, uint32_t slot);
 
 void slot_set_register(Compiler *c, uint32_t slot, Tag tag, Register reg);
+void slot_share_register(Compiler *c, uint32_t slot, Tag tag, Register reg); // which other slots may be in
 void slot_set_constant(Compiler *c, uint32_t slot, Value constant);
 void slot_set_in_memory(Compiler *c, uint32_t slot, Tag tag); // the code has written it there
 void slot_move(Compiler *c, uint32_t to, uint32_t from);

@@ -3,6 +3,7 @@
 
 #include "vm/jit/exits.h"
 #include "vm/jit/memos.h"
+#include "vm/jit/recent.h"
 #include "vm/jit/slots.h"
 #include "vm/object/table.h"
 
@@ -236,6 +237,7 @@ static void keep_what_may_be_shared(Compiler *c) {
 static void keep_nothing(Compiler *c) {
     Position *at = &c->context.at;
     store_open_end(c);
+    if (at->open_end != 0) c->has_live_registers = false; // `L->top` is stale until that store has run
     at->open_end = at->room = 0;
     for (uint32_t slot = FIRST_MEMO; slot < c->context.top; slot++)
         slot_spill(c, slot, position_find_frame(at, slot) == NULL);
@@ -269,7 +271,10 @@ static bool join_or_start(Compiler *c, bool is_label) {
     } else if (is_label) {
         keep_what_may_be_shared(c);
     }
-    c->may_add_version = true;
+    // A version is of use to the paths whose guards fail. The first of those can leave one for the rest.
+    if (is_label) c->has_left_path = false;
+    c->may_add_version = is_label || count > 0 || c->has_left_path || recent_is_empty(c);
+    if (c->may_add_version) recent_forget_all(c);
     if (is_label || count >= MAX_VERSIONS) start_version(c);
     return false;
 }

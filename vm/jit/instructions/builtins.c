@@ -238,6 +238,8 @@ static int32_t call_leaf(Compiler *c, const Builtin *builtin, uint32_t slot, uin
     for (uint32_t index = 1; index <= count; index++) slot_spill(c, slot + index, false);
     CALL_PURE(c, run_leaf, in_register(VM), slot_memory(slot), immediate(count), address_of(builtin));
     guard_or_give_up(c, (Test){in_register(SCRATCH), NOT_EQUAL, immediate(0), BYTE}, LEAF_ATTEMPTS);
+    Tag first = count > 0 ? slot_at(c, slot + 1)->tag : TAG_NIL;
+    if (first == TAG_TABLE || first == TAG_UNKNOWN) memos_forget_items(c, TAG_UNKNOWN); // as table.remove may move them
     slots_forget_from(c, slot);
     slot_set_in_memory(c, slot, TAG_UNKNOWN);
     if (builtin->kind == BUILTIN_SET_METATABLE) {

@@ -66,7 +66,9 @@ static void forget_results(Compiler *c, Opcode opcode) {
     uint32_t a = slot_a(c);
     if (opcode == OP_CONCAT) slots_forget_from(c, slot_b(c));
     if (opcode >= OP_INIT_FIELD && opcode <= OP_SET_LIST) slots_forget_tables(c);
-    if (opcode_info[opcode].a == OPERAND_BASE && opcode != OP_ITERATE_PREPARE)
+    // The collector clears the registers above what is being made.
+    bool makes_object = opcode == OP_NEW_TABLE || opcode == OP_NEW_LARGE_TABLE || opcode == OP_CLOSURE;
+    if (makes_object || (opcode_info[opcode].a == OPERAND_BASE && opcode != OP_ITERATE_PREPARE))
         slots_forget_from(c, opcode == OP_SET_LIST ? a + 1 : a);
     if (opcode >= OP_NEW_TABLE && opcode <= OP_NEW_ARRAY) {
         slot_set_in_memory(c, a, TAG_TABLE);
@@ -100,6 +102,7 @@ bool compile_generally(Compiler *c) {
 
 void call_pure(Compiler *c, AnyFunction function, const Operand *arguments, uint32_t count) {
     registers_spill(c, all_value_registers & ~(RegisterSet)PRESERVED_REGISTERS);
+    recent_forget_all(c);
     c->pinned &= PRESERVED_REGISTERS;
     for (uint32_t index = 0; index < count; index++)
         (arguments[index].kind == OPERAND_MEMORY ? emit_address : emit_move)(&c->as, argument_registers[index],

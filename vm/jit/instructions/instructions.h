@@ -9,6 +9,7 @@
 
 #include "vm/jit/exits.h"
 #include "vm/jit/memos.h"
+#include "vm/jit/recent.h"
 #include "vm/jit/slots.h"
 #include "vm/object/table.h"
 
@@ -96,6 +97,9 @@ void find_string(Compiler *c, uint32_t table_slot, uint32_t key_slot);
 // Guards that a table's array has an item for the key, which is an integer plus `bias`. Unless `moves_hint`, it must
 // lie below the length hint. Returns where it is, from SCRATCH.
 Operand reach_item(Compiler *c, uint32_t table_slot, uint32_t key_slot, int64_t bias, bool moves_hint);
+
+// Likewise with no guard, for an item that recent_find knows. It takes both scratch registers.
+Operand address_item(Compiler *c, uint32_t table_slot, uint32_t key_slot);
 
 // These guard that such a key is outside the array. The second also guards that the table has no hash to hold it.
 void guard_not_item(Compiler *c, uint32_t table_slot, uint32_t key_slot, int64_t bias);

@@ -66,6 +66,16 @@ static Test compare_index(Compiler *c, Operand index, Relation relation, Operand
     return words_are(index, relation, in_register(SECOND_SCRATCH));
 }
 
+static Operand reach_known_item(Compiler *c, Register table, Operand index) {
+    if (index.kind == OPERAND_VALUE) {
+        emit_move(&c->as, SCRATCH, FIELD(table, Table, array));
+        return in_memory(SCRATCH, index.value << VALUE_SHIFT);
+    }
+    emit_shift(&c->as, SHIFT_LEFT, SCRATCH, index, immediate(VALUE_SHIFT));
+    emit_integer(&c->as, ADD, SCRATCH, in_register(SCRATCH), FIELD(table, Table, array));
+    return in_memory(SCRATCH, 0);
+}
+
 Operand reach_item(Compiler *c, uint32_t table_slot, uint32_t key_slot, int64_t bias, bool moves_hint) {
     Assembler *as = &c->as;
     Register table = slot_register(c, table_slot);
@@ -78,13 +88,16 @@ Operand reach_item(Compiler *c, uint32_t table_slot, uint32_t key_slot, int64_t 
                    index.kind == OPERAND_VALUE ? immediate(index.value + 1) : in_register(SECOND_SCRATCH), FOUR_BYTES);
         jump_land_here(as, is_below);
     }
-    if (index.kind == OPERAND_VALUE) {
-        emit_move(as, SCRATCH, FIELD(table, Table, array));
-        return in_memory(SCRATCH, index.value << VALUE_SHIFT);
-    }
-    emit_shift(as, SHIFT_LEFT, SCRATCH, index, immediate(VALUE_SHIFT));
-    emit_integer(as, ADD, SCRATCH, in_register(SCRATCH), FIELD(table, Table, array));
-    return in_memory(SCRATCH, 0);
+    return reach_known_item(c, table, index);
+}
+
+Operand address_item(Compiler *c, uint32_t table_slot, uint32_t key_slot) {
+    Register table = slot_register(c, table_slot);
+    Operand key = slot_operand(c, key_slot);
+    if (key.kind == OPERAND_VALUE) return reach_known_item(c, table, index_of(c, key_slot, -1));
+    emit_address(&c->as, SECOND_SCRATCH, indexed(key.reg, key.reg, 0, 0));
+    emit_move(&c->as, SCRATCH, FIELD(table, Table, array));
+    return indexed(SCRATCH, SECOND_SCRATCH, 3, -(int64_t)sizeof(Value));
 }
 
 static Test is_hash(Register table) {

@@ -29,6 +29,13 @@ static bool finish_with_nil(Compiler *c, Read read) {
     return finish(c, read, immediate(0), TAG_NIL, nil_value);
 }
 
+static bool finish_and_note(Compiler *c, Read read, Operand value, Tag tag, Value hint) {
+    RecentAccess *access = recent_begin_read(c, read.object, read.key, tag);
+    finish(c, read, value, tag, hint);
+    recent_end_read(c, access, slot_a(c));
+    return true;
+}
+
 // For a value that is not nil in the hint. Without a metatable, nil would do as well.
 static bool finish_with_own(Compiler *c, Read read, Operand value, Value hint) {
     Tag tag = guard_value(c, value, hint);
@@ -37,7 +44,21 @@ static bool finish_with_own(Compiler *c, Read read, Operand value, Value hint) {
     } else if (tag == TAG_UNKNOWN) {
         guard(c, opposite(has_tag(value, TAG_NIL)));
     }
-    return finish(c, read, value, tag, hint);
+    return finish_and_note(c, read, value, tag, hint);
+}
+
+// Takes the value from a memo or a register, if it is in one.
+static bool try_reuse(Compiler *c, Read read) {
+    const RecentAccess *recent = recent_find(c, read.object, read.key);
+    if (!memo_is_set(c, read.memo) && (recent == NULL || recent->value == NO_REGISTER)) return false;
+    pass_object(c, read);
+    if (memo_is_set(c, read.memo)) {
+        slot_move(c, slot_a(c), read.memo);
+    } else {
+        recent_reuse(c, recent, slot_a(c));
+        memo_set(c, read.memo, slot_a(c));
+    }
+    return go_on(c);
 }
 
 static bool call_index(Compiler *c, Read read) {
@@ -129,11 +150,7 @@ static bool get_field(Compiler *c, Read read) {
     bool has_constant_key = slot_is_constant(c, read.key);
     const String *key = slot_peek(c, read.key).as.string;
     if (has_constant_key) read.memo = memo_of_field(c, read.object, key);
-    if (memo_is_set(c, read.memo)) {
-        pass_object(c, read);
-        slot_move(c, slot_a(c), read.memo);
-        return go_on(c);
-    }
+    if (try_reuse(c, read)) return true;
     if (slot_at(c, read.object)->tag != TAG_TABLE) return get_inherited(c, read);
     if (c->attempt >= (has_constant_key ? SHAPED_ATTEMPTS : TYPED_ATTEMPTS)) return get_any_field(c, read);
     const Table *table = peek_table(c, read.object);
@@ -180,13 +197,21 @@ static bool get_by_search(Compiler *c, Read read) {
         return call_index(c, read);
     }
     guard(c, words_are(in_register(SCRATCH), NOT_EQUAL, immediate(0)));
+    read.memo = NO_MEMO;
     return finish(c, read, value, c->attempt == 0 ? guard_value(c, value, *hint) : TAG_UNKNOWN, *hint);
 }
 
 static bool get_item(Compiler *c, Read read) {
+    read.memo = memo_of_item(c, read.object, read.key);
+    if (try_reuse(c, read)) return true;
     const Table *table = peek_table(c, read.object);
     uint64_t index = slot_peek(c, read.key).as.bits - 1;
     bool is_in_array = index < table->array_capacity;
+    const RecentAccess *recent = recent_find(c, read.object, read.key);
+    if (recent != NULL && is_in_array && table->array[index].tag == recent->tag) {
+        Tag tag = recent->tag;
+        return finish_and_note(c, read, address_item(c, read.object, read.key), tag, table->array[index]);
+    }
     if (c->attempt == MAX_ATTEMPTS - 1 || (!is_in_array && table_is_hash(c->vm, table))) {
         // The array is what matters most, even if this once the key is not in it.
         if (c->attempt < MAX_ATTEMPTS - 1 && table->array_capacity > 0) guard_not_item(c, read.object, read.key, -1);

@@ -27,6 +27,7 @@ bool compile_get_upvalue(Compiler *c, uint32_t to) {
 }
 
 bool compile_set_upvalue(Compiler *c) {
+    if (c->context.at.frame->parent != NULL || c->vm->has_joined_upvalues) slots_forget_captured(c);
     uint32_t index = instruction_b(c->word), value = slot_a(c), memo = memo_of_upvalue(c, index);
     bool needs_barrier = tag_is_object(slot_at(c, value)->tag);
     Register upvalue = needs_barrier ? register_take(c, false, NO_REGISTER) : SCRATCH;
@@ -35,7 +36,6 @@ bool compile_set_upvalue(Compiler *c) {
     slot_store(c, in_memory(SCRATCH, 0), value);
     if (needs_barrier) emit_barrier(c, upvalue, value);
     memos_forget_upvalue(c, present_prototype(c)->upvalues[index].name);
-    if (c->context.at.frame->parent != NULL || c->vm->has_joined_upvalues) slots_forget_captured(c);
     if (!c->vm->has_joined_upvalues) memo_set(c, memo, value);
     return go_on(c);
 }

@@ -19,10 +19,13 @@ static void store(Compiler *c, Write write, Operand to, bool keeps_tag) {
         slot_store(c, to, write.value);
     }
     if (tag_is_object(slot_at(c, write.value)->tag)) emit_barrier(c, slot_register(c, write.table), write.value);
+    recent_note_store(c, write.table, write.key, write.value);
 }
 
 // Guards that the Value is not nil, as its hint is not. Returns whether it has the tag of what is to be stored.
 static bool guard_replaces(Compiler *c, Write write, Operand old, const Value *hint) {
+    const RecentAccess *recent = recent_find(c, write.table, write.key);
+    if (recent != NULL) return recent->tag == slot_at(c, write.value)->tag;
     bool keeps_tag = c->attempt == 0 && hint->tag == slot_at(c, write.value)->tag;
     guard(c, keeps_tag ? has_tag(old, hint->tag) : opposite(has_tag(old, TAG_NIL)));
     return keeps_tag;
@@ -48,9 +51,12 @@ static bool set_by_search(Compiler *c, Write write) {
     CALL_PURE(c, find_for_store, in_register(VM), in_register(SCRATCH), key, value);
     guard_or_give_up(c, words_are(in_register(SCRATCH), NOT_EQUAL, immediate(0)), MAX_ATTEMPTS);
     store(c, write, in_memory(SCRATCH, 0), false);
+    recent_forget_all(c); // the key may not be in the array
     if (slot_at(c, write.key)->tag == TAG_SHORT_STRING) {
         slots_forget_shapes(c, NULL);
         memos_forget_field(c, NULL);
+    } else {
+        memos_forget_items(c, TAG_UNKNOWN);
     }
     slots_forget_hints(c);
     return go_on(c);
@@ -195,7 +201,21 @@ static bool set_computed_field(Compiler *c, Write write) {
 
 // ---- Items ----
 
+// `old_tag` is that of the item which has been replaced, or TAG_UNKNOWN.
+static bool finish_item(Compiler *c, Write write, Tag old_tag) {
+    uint32_t memo = memo_of_item(c, write.table, write.key);
+    memos_forget_items(c, old_tag);
+    memo_set(c, memo, write.value);
+    return go_on(c);
+}
+
 static bool set_item(Compiler *c, Write write) {
+    const RecentAccess *recent = recent_find(c, write.table, write.key);
+    if (recent != NULL) {
+        Tag old_tag = recent->tag;
+        store(c, write, address_item(c, write.table, write.key), old_tag == slot_at(c, write.value)->tag);
+        return finish_item(c, write, old_tag);
+    }
     const Table *table = peek_table(c, write.table);
     uint64_t index = slot_peek(c, write.key).as.bits - 1;
     bool is_in_array = index < table->array_capacity;
@@ -210,19 +230,20 @@ static bool set_item(Compiler *c, Write write) {
         return set_by_search(c, write);
     }
     bool replaces = is_in_array && !value_is_nil(&table->array[index]);
-    // One test of the old value does for that of the metatable, and may save storing the tag.
+    // One test of the old value does for that of the metatable, may save storing the tag, and spares most memos.
+    bool has_metatable = table->metatable != NULL && !(slot_at(c, write.table)->flags & SLOT_HAS_NO_METATABLE);
     bool tests_old = replaces && (c->attempt == 0 ? table->array[index].tag == slot_at(c, write.value)->tag &&
-                                                        !(slot_at(c, write.table)->flags & SLOT_HAS_NO_METATABLE) &&
-                                                        table->metatable != NULL
+                                                        (has_metatable || memos_have_items(c))
                                                   : !table_takes_new_value(c->vm, table));
     if (!tests_old && !guard_lacks(c, write.table, META_NEW_INDEX)) {
         if (!replaces) return false;
         tests_old = true;
     }
     Operand item = reach_item(c, write.table, write.key, -1, !replaces || index >= table->length_hint);
-    store(c, write, item, tests_old && guard_replaces(c, write, item, &table->array[index]));
+    bool keeps_tag = tests_old && guard_replaces(c, write, item, &table->array[index]);
+    store(c, write, item, keeps_tag);
     if (!replaces) slots_forget_hints(c);
-    return go_on(c);
+    return finish_item(c, write, keeps_tag ? slot_at(c, write.value)->tag : TAG_UNKNOWN);
 }
 
 bool compile_set(Compiler *c, uint32_t object, uint32_t key, uint32_t value) {

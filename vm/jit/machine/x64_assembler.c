@@ -1,8 +1,7 @@
-// Encodes x86-64 instructions, up to SSE4.1. See assembler.h.
+// Encodes x86-64 instructions, up to SSE4.1, and in their AVX forms where there are those. See assembler.h.
 #include "vm/jit/machine/assembler.h"
 
 #include <assert.h>
-#include <cpuid.h>
 #include <string.h>
 
 enum { RAX = 0, RCX = 1, RDX = 2, RSP = 4, RBP = 5, RSI = 6, RDI = 7 };
@@ -10,8 +9,12 @@ enum { RAX = 0, RCX = 1, RDX = 2, RSP = 4, RBP = 5, RSI = 6, RDI = 7 };
 const Register argument_registers[4] = {RDI, RSI, RDX, RCX};
 
 bool machine_is_supported(void) {
-    unsigned a, b, c, d;
-    return __get_cpuid(1, &a, &b, &c, &d) && (c & bit_SSE4_1) != 0;
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("sse4.1");
+}
+
+static bool has_avx(void) {
+    return __builtin_cpu_supports("avx");
 }
 
 // ---- Encoding ----
@@ -60,26 +63,59 @@ static void put_address(Assembler *as, uint8_t reg_bits, Operand memory, uint32_
     put(as, memory.value, offset_bytes);
 }
 
+static void put_operands(Assembler *as, Register reg, Operand other, uint32_t immediate_bytes) {
+    if (other.kind == OPERAND_REGISTER) {
+        put(as, 0xC0 | (reg & 7) << 3 | (other.reg & 7), 1);
+    } else {
+        put_address(as, (uint8_t)((reg & 7) << 3), other, immediate_bytes);
+    }
+}
+
+// The width, and the fourth bit of each register's number, as a REX byte has them.
+static uint8_t extension_bits(Width width, Register reg, Operand other) {
+    uint8_t bits = (uint8_t)((width == WORD) << 3 | (reg & 8) >> 1);
+    if (other.index != NO_REGISTER) bits |= (other.index & 8) >> 2;
+    if (other.reg != NO_REGISTER) bits |= (other.reg & 8) >> 3;
+    return bits;
+}
+
 // `reg` is a register, or the digit that extends the opcode. The caller adds `immediate_bytes` afterwards.
 static void encode(Assembler *as, MachineOpcode opcode, Width width, Register reg, Operand other,
                    uint32_t immediate_bytes) {
     assert(other.kind != OPERAND_VALUE);
     if (width == TWO_BYTES) put(as, 0x66, 1);
     if (opcode >> 24 != 0) put(as, opcode >> 24, 1);
-    uint8_t rex = (uint8_t)((width == WORD) << 3 | (reg & 8) >> 1);
-    if (other.index != NO_REGISTER) rex |= (other.index & 8) >> 2;
-    if (other.reg != NO_REGISTER) rex |= (other.reg & 8) >> 3;
+    uint8_t rex = extension_bits(width, reg, other);
     bool names_low_byte =
         width == BYTE && ((reg >= RSP && immediate_bytes == 0) || (other.kind == OPERAND_REGISTER && other.reg >= RSP));
     if (rex != 0 || names_low_byte) put(as, 0x40 | rex, 1);
     if (opcode & 0xFF0000) put(as, opcode >> 16, 1);
     if (opcode & 0xFFFF00) put(as, opcode >> 8, 1);
     put(as, opcode, 1);
-    if (other.kind == OPERAND_REGISTER) {
-        put(as, 0xC0 | (reg & 7) << 3 | (other.reg & 7), 1);
-    } else {
-        put_address(as, (uint8_t)((reg & 7) << 3), other, immediate_bytes);
+    put_operands(as, reg, other, immediate_bytes);
+}
+
+// For an instruction on float registers. `source` is its first input, or NO_REGISTER if it has only `other`. Without
+// AVX, that must be `reg`. The two forms are never mixed, which some processors are slow at.
+static void encode_float(Assembler *as, MachineOpcode opcode, Width width, Register reg, Register source, Operand other,
+                         uint32_t immediate_bytes) {
+    if (!has_avx()) {
+        encode(as, opcode, width, reg, other, immediate_bytes);
+        return;
     }
+    uint8_t bits = extension_bits(width, reg, other), prefix = opcode >> 24, map = opcode & 0xFF0000 ? 3 : 1;
+    uint8_t last = (uint8_t)((source != NO_REGISTER ? ~source & 15 : 15) << 3 | (prefix == 0xF2 ? 3 : prefix == 0x66));
+    if (map == 1 && (bits & ~4) == 0) {
+        put(as, 0xC5 | ((~bits & 4) << 5 | last) << 8, 2);
+    } else {
+        put(as, 0xC4 | ((~bits & 7) << 5 | map) << 8 | ((bits & 8) << 4 | last) << 16, 3);
+    }
+    put(as, opcode, 1);
+    put_operands(as, reg, other, immediate_bytes);
+}
+
+static void encode_float_move(Assembler *as, MachineOpcode opcode, Width width, Register reg, Operand other) {
+    encode_float(as, opcode, width, reg, NO_REGISTER, other, 0);
 }
 
 static void encode_plain(Assembler *as, MachineOpcode opcode, Width width, Register reg, Operand other) {
@@ -136,19 +172,19 @@ static Operand without_wide_number(Assembler *as, Operand operand) {
 }
 
 static void clear_float(Assembler *as, Register reg) {
-    encode_plain(as, 0x0F57, FOUR_BYTES, reg, in_register(reg));
+    encode_float(as, 0x0F57, FOUR_BYTES, reg, reg, in_register(reg), 0);
 }
 
 static void move_to_float(Assembler *as, Register to, Operand from) {
     if (from.kind == OPERAND_VALUE && from.value == 0) {
         clear_float(as, to);
     } else if (from.kind == OPERAND_MEMORY) {
-        encode_plain(as, PREFIXED(0xF2, 0x0F10), FOUR_BYTES, to, from);
+        encode_float_move(as, PREFIXED(0xF2, 0x0F10), FOUR_BYTES, to, from);
     } else if (from.kind == OPERAND_REGISTER && register_is_float(from.reg)) {
-        encode_plain(as, 0x0F28, FOUR_BYTES, to, from);
+        encode_float_move(as, 0x0F28, FOUR_BYTES, to, from);
     } else {
         from = without_number(as, from);
-        encode_plain(as, PREFIXED(0x66, 0x0F6E), WORD, to, from);
+        encode_float_move(as, PREFIXED(0x66, 0x0F6E), WORD, to, from);
     }
 }
 
@@ -159,7 +195,7 @@ void emit_move(Assembler *as, Register to, Operand from) {
     } else if (from.kind == OPERAND_VALUE) {
         move_number(as, to, from.value);
     } else if (from.kind == OPERAND_REGISTER && register_is_float(from.reg)) {
-        encode_plain(as, PREFIXED(0x66, 0x0F7E), WORD, from.reg, in_register(to));
+        encode_float_move(as, PREFIXED(0x66, 0x0F7E), WORD, from.reg, in_register(to));
     } else {
         encode_plain(as, 0x8B, WORD, to, from);
     }
@@ -186,7 +222,7 @@ void emit_store(Assembler *as, Operand memory, Operand from, Width width) {
     if (from.kind == OPERAND_VALUE) {
         encode_with_number(as, width == BYTE ? 0xC6 : 0xC7, width, 0, memory, from.value, number_bytes(width));
     } else if (register_is_float(from.reg)) {
-        encode_plain(as, PREFIXED(0xF2, 0x0F11), FOUR_BYTES, from.reg, memory);
+        encode_float_move(as, PREFIXED(0xF2, 0x0F11), FOUR_BYTES, from.reg, memory);
     } else {
         encode_plain(as, width == BYTE ? 0x88 : 0x89, width, from.reg, memory);
     }
@@ -317,35 +353,36 @@ void emit_float(Assembler *as, Arithmetic operation, Register to, Operand left, 
                                             [XOR] = 0x0F57};
     // The operations on bits would read 16 aligned bytes of memory.
     bool needs_register = operation == AND || operation == XOR || right.kind == OPERAND_VALUE;
-    if ((needs_register && right.kind != OPERAND_REGISTER) || (is_register(right, to) && !is_register(left, to))) {
+    bool is_in_place = !has_avx() || left.kind != OPERAND_REGISTER;
+    if ((needs_register && right.kind != OPERAND_REGISTER) ||
+        (is_in_place && is_register(right, to) && !is_register(left, to))) {
         move_to_float(as, ASSEMBLER_OWN_FLOAT, right);
         right = in_register(ASSEMBLER_OWN_FLOAT);
     }
-    emit_move(as, to, left);
-    encode_plain(as, opcodes[operation], FOUR_BYTES, to, right);
+    if (is_in_place) emit_move(as, to, left);
+    encode_float(as, opcodes[operation], FOUR_BYTES, to, is_in_place ? to : left.reg, right, 0);
 }
 
-// These instructions keep the target's upper half, so they would wait for its last writer.
+// These instructions keep a register's upper half, so they would wait for its last writer.
 void emit_float_function(Assembler *as, FloatFunction function, Register to, Operand from) {
     enum { DOWN_QUIETLY = 9, UP_QUIETLY = 10 };
-    emit_move(as, to, from);
-    if (function == SQUARE_ROOT) {
-        encode_plain(as, PREFIXED(0xF2, 0x0F51), FOUR_BYTES, to, in_register(to));
-    } else {
-        encode_with_number(as, PREFIXED(0x66, 0x0F3A0B), FOUR_BYTES, to, in_register(to),
-                           function == ROUND_DOWN ? DOWN_QUIETLY : UP_QUIETLY, 1);
-    }
+    Register source = has_avx() && from.kind == OPERAND_REGISTER ? from.reg : to;
+    emit_move(as, source, from);
+    bool rounds = function != SQUARE_ROOT;
+    encode_float(as, rounds ? PREFIXED(0x66, 0x0F3A0B) : PREFIXED(0xF2, 0x0F51), FOUR_BYTES, to, source,
+                 in_register(source), rounds);
+    if (rounds) put(as, function == ROUND_DOWN ? DOWN_QUIETLY : UP_QUIETLY, 1);
 }
 
 void emit_integer_to_float(Assembler *as, Register to, Operand from) {
     from = without_number(as, from);
-    clear_float(as, to);
-    encode_plain(as, PREFIXED(0xF2, 0x0F2A), WORD, to, from);
+    if (!has_avx()) clear_float(as, to);
+    encode_float(as, PREFIXED(0xF2, 0x0F2A), WORD, to, ASSEMBLER_OWN_FLOAT, from, 0);
 }
 
 void emit_float_to_integer(Assembler *as, Register to, Operand from) {
     from = without_float_number(as, from);
-    encode_plain(as, PREFIXED(0xF2, 0x0F2C), WORD, to, from);
+    encode_float_move(as, PREFIXED(0xF2, 0x0F2C), WORD, to, from);
 }
 
 // ---- Tests and jumps ----
@@ -360,8 +397,9 @@ static uint8_t compare_floats(Assembler *as, Test test) {
     if (relation == FLOAT_EQUAL) {
         bool has_number_first = test.right.kind == OPERAND_VALUE;
         move_to_float(as, ASSEMBLER_OWN_FLOAT, has_number_first ? test.right : test.left);
-        encode_with_number(as, PREFIXED(0xF2, 0x0FC2), FOUR_BYTES, ASSEMBLER_OWN_FLOAT,
-                           has_number_first ? test.left : test.right, 0, 1);
+        encode_float(as, PREFIXED(0xF2, 0x0FC2), FOUR_BYTES, ASSEMBLER_OWN_FLOAT, ASSEMBLER_OWN_FLOAT,
+                     has_number_first ? test.left : test.right, 1);
+        put(as, 0, 1);
         emit_move(as, RDX, in_register(ASSEMBLER_OWN_FLOAT));
         encode_plain(as, 0x85, FOUR_BYTES, RDX, in_register(RDX));
         return CODE_NOT_EQUAL ^ is_opposite;
@@ -370,7 +408,7 @@ static uint8_t compare_floats(Assembler *as, Test test) {
     Register greater = test.right.kind == OPERAND_REGISTER ? test.right.reg : ASSEMBLER_OWN_FLOAT;
     emit_move(as, greater, test.right);
     Operand less = without_float_number(as, test.left);
-    encode_plain(as, PREFIXED(0x66, 0x0F2E), FOUR_BYTES, greater, less);
+    encode_float_move(as, PREFIXED(0x66, 0x0F2E), FOUR_BYTES, greater, less);
     return (relation == FLOAT_LESS ? CODE_ABOVE : CODE_NOT_BELOW) ^ is_opposite;
 }
 
