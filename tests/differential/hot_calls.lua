@@ -6,7 +6,10 @@
 -- integer and a `num` a number, so few calls end early with an error. `call` counts the calls.
 local rules = {}
 
-local FAMILIES = { "captures", "captures", "tables", "tables", "lists", "loops", "operators", "callbacks", "pressure" }
+local FAMILIES = {
+   "captures", "captures", "tables", "tables", "lists", "loops", "operators", "callbacks", "pressure", "arrays",
+   "arrays", "arrays",
+}
 
 local function line(self, name)
    local depth = self.depth
@@ -146,6 +149,36 @@ rules.callbacks = {
    -1, "if call == 1$small then grow_stack() end", -1, "if call == 1$small then collectgarbage() end",
 }
 
+-- The same few places are read and written again and again, through tables and keys that may or may not be the same.
+rules.index = { -4, "$var_key", -1, "1", -1, "2", -1, "$var_key + 0.0", -1, "$var_key % 3 + 1" }
+rules.row = { -5, "$var_row", -1, "GRID[$var_key]" }
+rules.place = { -6, "$row[$index]", -2, "$var_row.x", -1, "$var_row[NAMES[$var_key]]" }
+rules.stored_number = { -2, "call", -1, "call / 2", -2, "$place", -1, "$place + 1", -1, "$var_num" }
+rules.access = {
+   -4, "$place:1 = $1 + $place", -3, "$place = $stored_number", -3, "$var_num = $place - $place * 2",
+   -2, "$place:1, $place:2 = $2, $1", -2, "$var_num = $place:1 $place = $stored_number $var_num = $1",
+   -1, "$place:1 = nil $var_any = $place $1 = call", -1, "$place:1 = 's' $var_any = $place $1 = 0.5",
+   -1, "table.insert($var_row:1, table.remove($1, 1))", -1, "table.insert($var_row:1, 1, table.remove($1))",
+   -1, "rawset($row, $index, call)", -1, "GRID[$var_key] = $var_row", -1, "$var_key = $var_key % 3 + 1",
+   -1, "if $condition then $place = $stored_number end", -1, "$var_row = $row", -1, "poke($row, $var_key, call)",
+   -1, "if $late then table.sort($row) end", -1, "if $late then table.move($var_row, 1, 2, 2, $var_row) end",
+}
+rules.accesses = { -1, "$access\n$access", -2, "$access\n$access\n$access\n$access" }
+rules.places = {
+   -1, "local $new_row, $new_row, $new_key, $new_key = R, GRID[call % 3 + 1], call % 3 + 1, call // 4 % 3 + 1$keep",
+}
+rules.arrays = {
+   -2, "$places\n$accesses\nnote($var_row, $var_num)",
+   -2, "$places\nfor $new_key = 1, 3 do$in\n$accesses\nend\nnote($var_row, $var_num)",
+   -2, "$places\nfor _ = 1, 4 do\n$accesses\nend\nnote($var_row, $var_num)",
+   -1, "$places\ndo local function move() $var_key:1 = $1 % 3 + 1 $var_row = $row end\n" ..
+      "for _ = 1, 4 do\n$accesses\nmove()\n$access\nend end\nnote($var_row, $var_num)",
+}
+rules.rows = { 1, [[
+local R, NAMES = {1, 2, 3, x = 4, y = 5}, {'x', 'y', 'x'}
+local GRID = {R, {0.5, 1.5, 2.5, x = 0.25, y = 1}, {y = 2, x = 7, 7, 8.5, 9}}
+local function poke(row, key, value) row[key] = value end]] }
+
 -- More values at once than there are registers.
 rules.ints = { -1, "$var_int + 1, $var_int * 3, $int, call + 2, $var_int - call" }
 rules.nums = { -1, "$var_num + 0.5, $var_num * 1.5, $num, call / 2, $var_num / 3, call * 0.25, $var_int + 0.5" }
@@ -199,13 +232,13 @@ function rules.program(self)
       "local call, ui, un, ua, O, K, CLASS = 0, 3, 0.5, nil, {x = 1}, {a = pass, b = pass}, {__index = {other = 7}}",
       "local UNSETTLING = {__gc = function() O.passing = 1 O.passing = nil end}",
       table.concat(self.families):find("operators") and line(self, "operand") or "",
+      table.concat(self.families):find("arrays") and line(self, "rows") or "",
    }
    for _ = 2, self:random(3) do parts[#parts + 1] = define_function(self, self:random(3) - 1) end
    parts[#parts + 1] = define_function(self, 1 + self:random(4))
    local form = self:random(4) == 1 and "pcall(f%d, %s)" or "f%d(%s)"
-   -- Restarting the collector makes it run at the next allocation.
    parts[#parts + 1] = ("local function calls() while call < 24 do call = call + 1\n%s\nnote(%s)\nend end"):format(
-      self:random(2) == 1 and "if call % 8 == 7 then collectgarbage('restart') end" or "",
+      self:random(2) == 1 and "if call % 11 == 0 then collect_soon() end" or "",
       form:format(self.callee_count, line(self, "given")))
    parts[#parts + 1] = "run_to_end(calls)\nemit(ui, un, ua, O.x)\n"
    return table.concat(parts, "\n")

@@ -96,6 +96,13 @@ function shared.join(closure, name, other, other_name)
    if index and other_index then debug.upvaluejoin(closure, index, other, other_index) end
 end
 
+-- Leaves the collector overdue, so that it runs inside the next instruction that allocates.
+function shared.collect_soon()
+   collectgarbage("stop")
+   local _ = string.rep(shared.LONG, 6000)
+   collectgarbage("restart")
+end
+
 -- Instruction counts differ between interpreters, so this hook reports nothing.
 function shared.disturb(count)
    debug.sethook(function() end, "", count)
