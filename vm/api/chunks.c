@@ -12,6 +12,7 @@
 #include "vm/execute/stack.h"
 #include "vm/execute/string_format.h"
 #include "vm/execute/trap.h"
+#include "vm/luac/load.h"
 #include "vm/object/requests.h"
 #include "vm/object/table.h"
 
@@ -35,6 +36,11 @@ static void check_mode(lua_State *L, const Load *load) {
     error_throw(L, LUA_ERRSYNTAX);
 }
 
+static void load_binary(lua_State *L, ChunkInput *input, String *name) {
+    ChunkReader reader = reader_open(L, input, name);
+    (chunk_is_dumped(&reader) ? load_dumped_chunk : load_luac_chunk)(&reader);
+}
+
 static void label_functions(Prototype *prototype, uint8_t origin) {
     prototype->header.extra = origin;
     prototype->is_complete = true;
@@ -53,7 +59,7 @@ static void load_chunk(lua_State *L, void *context) {
     stack_ensure(L, 2);
     String *name = string_create_from_c(L, load->name);
     stack_push_object(L, &name->header);
-    (is_binary(load) ? load_dumped_chunk : compile_source)(L, input, name);
+    (is_binary(load) ? load_binary : compile_source)(L, input, name);
     L->top--;
     value_copy(L->top - 1, L->top);
 

@@ -8,17 +8,19 @@
 
 #include <string.h>
 
+typedef enum { HEADER_SIGNATURE, HEADER_VERSION, HEADER_SIZE, HEADER_NUMBER, HEADER_OTHER } HeaderPiece;
+
 // The header that lua5.4 writes, in the pieces that it checks one by one.
-#define CHUNK_HEADER_LIST(X)                             \
-    X(LUA_SIGNATURE, "not a binary chunk")               \
-    X("\x54", "version mismatch")                        \
-    X("\0", "format mismatch")                           \
-    X("\x19\x93\r\n\x1a\n", "corrupted chunk")           \
-    X("\x04", "Instruction size mismatch")               \
-    X("\x08", "lua_Integer size mismatch")               \
-    X("\x08", "lua_Number size mismatch")                \
-    X("\x78\x56\0\0\0\0\0\0", "integer format mismatch") \
-    X("\0\0\0\0\0\x28\x77\x40", "float format mismatch")
+#define CHUNK_HEADER_LIST(X)                                     \
+    X(SIGNATURE, LUA_SIGNATURE, "not a binary chunk")            \
+    X(VERSION, "\x54", "version mismatch")                       \
+    X(OTHER, "\0", "format mismatch")                            \
+    X(OTHER, "\x19\x93\r\n\x1a\n", "corrupted chunk")            \
+    X(SIZE, "\x04", "Instruction size mismatch")                 \
+    X(SIZE, "\x08", "lua_Integer size mismatch")                 \
+    X(SIZE, "\x08", "lua_Number size mismatch")                  \
+    X(NUMBER, "\x78\x56\0\0\0\0\0\0", "integer format mismatch") \
+    X(NUMBER, "\0\0\0\0\0\x28\x77\x40", "float format mismatch")
 
 // Where lua5.4 has an upvalue count and then a size, which never starts with a zero byte.
 #define CHUNK_TAG "\xFF\0Tycho"

@@ -152,8 +152,9 @@ static void write_debug_tables(Dumper *dumper, const Prototype *prototype) {
     }
 }
 
-static void write_function(Dumper *dumper, const Prototype *prototype) {
-    write_debug_string(dumper, prototype->name);
+static void write_function(Dumper *dumper, const Prototype *prototype, bool is_nested) {
+    // luac5.4 nests the main functions of several files in one. They have no names, and each has its own source.
+    write_debug_string(dumper, is_nested && prototype->first_line == 0 ? prototype->source : prototype->name);
     write_unsigned(dumper, (uint64_t)prototype->first_line);
     write_unsigned(dumper, (uint64_t)prototype->last_line);
     write_unsigned(dumper, (uint64_t)prototype->column);
@@ -169,7 +170,7 @@ static void write_function(Dumper *dumper, const Prototype *prototype) {
     }
     write_unsigned(dumper, prototype->child_count);
     for (uint32_t index = 0; index < prototype->child_count; index++)
-        write_function(dumper, prototype->children[index]);
+        write_function(dumper, prototype->children[index], true);
 
     write_unsigned(dumper, prototype->code_length);
     for (uint32_t offset = 0; offset < prototype->code_length;) {
@@ -181,7 +182,7 @@ static void write_function(Dumper *dumper, const Prototype *prototype) {
     write_debug_tables(dumper, prototype);
 }
 
-#define HEADER_AS_BYTES(bytes, complaint) bytes
+#define HEADER_AS_BYTES(piece, bytes, complaint) bytes
 
 int dump_chunk(lua_State *L, const Prototype *prototype, lua_Writer writer, void *writer_data, bool strips) {
     static const char header[] = CHUNK_HEADER_LIST(HEADER_AS_BYTES) CHUNK_TAG;
@@ -190,7 +191,7 @@ int dump_chunk(lua_State *L, const Prototype *prototype, lua_Writer writer, void
     write_bytes(&dumper, header, sizeof header - 1);
     write_unsigned(&dumper, CHUNK_FORMAT_VERSION);
     write_debug_string(&dumper, prototype->source);
-    write_function(&dumper, prototype);
+    write_function(&dumper, prototype, false);
     write_word(&dumper, checksum_add(dumper.checksum, dumper.output, dumper.used));
     send(&dumper, dumper.used);
     return dumper.status;

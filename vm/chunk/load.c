@@ -1,4 +1,4 @@
-// Reads a binary chunk.
+// Reads a binary chunk in Tycho's own format.
 //
 // The checksum comes last, so everything before it is read as if it could be anything. Every count is held against the
 // bytes that follow, and code reaches its prototype only after the verifier has passed it.
@@ -8,18 +8,11 @@
 #include "vm/bytecode/verifier.h"
 #include "vm/chunk/chunk_format.h"
 #include "vm/chunk/workspace.h"
-#include "vm/execute/string_format.h"
 
 #include <string.h>
 
 typedef struct Loader {
-    ChunkInput *input;
-    const char *start;
-    const char *cursor;
-    const char *end;
-    const String *chunk_name;
-    String *source;
-    uint32_t depth;
+    ChunkReader reader;
     uint32_t opcode_count;
     uint8_t opcodes[OPCODE_COUNT]; // in the order of their definitions
     String *strings[CHUNK_STRING_SLOTS];
@@ -27,66 +20,27 @@ typedef struct Loader {
     Workspace workspace;
 } Loader;
 
-static NO_RETURN COLD void fail(const Loader *loader, const char *reason) {
-    const char *name = loader->chunk_name->bytes;
-    if (name[0] == LUA_SIGNATURE[0]) name = "binary string";
-    name += name[0] == '@' || name[0] == '=';
-    string_push_format(loader->workspace.L, "%s: bad binary format (%s)", name, reason);
-    error_throw(loader->workspace.L, LUA_ERRSYNTAX);
-}
-
-static NO_RETURN COLD void fail_damaged(const Loader *loader, const char *detail) {
-    fail(loader, string_push_format(loader->workspace.L, "damaged chunk: %s", detail));
-}
-
-static NEVER_INLINE void read_more(Loader *loader, uint64_t count) {
-    enum { OWN_LEVELS = 2 }; // a loader takes as much C stack as this many calls
-    ChunkInput *input = loader->input;
-    size_t offset = (size_t)(loader->cursor - loader->start);
-    while (count > input->length - offset)
-        if (!input_read_piece(loader->workspace.L, input, loader->depth + OWN_LEVELS)) fail(loader, "truncated chunk");
-    loader->start = input->bytes;
-    loader->cursor = input->bytes + offset;
-    loader->end = input->bytes + input->length;
-}
-
-ALWAYS_INLINE void need_bytes(Loader *loader, uint64_t count) {
-    if (UNLIKELY(count > (uint64_t)(loader->end - loader->cursor))) read_more(loader, count);
-}
-
-static const char *read_bytes(Loader *loader, uint64_t count) {
-    need_bytes(loader, count);
-    loader->cursor += count;
-    return loader->cursor - count;
-}
-
-static uint64_t read_word(Loader *loader) {
-    uint64_t word;
-    memcpy(&word, read_bytes(loader, sizeof word), sizeof word);
-    return word;
-}
-
 static NEVER_INLINE uint64_t read_long_unsigned(Loader *loader) {
     uint64_t number = 0;
     for (int shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = (uint8_t)*read_bytes(loader, 1);
+        uint8_t byte = reader_take_byte(&loader->reader);
         number |= (uint64_t)(byte & 0x7F) << shift;
         if (byte < 0x80) return number;
     }
-    fail_damaged(loader, "number out of range");
+    reader_fail_damaged(&loader->reader, "number out of range");
 }
 
 ALWAYS_INLINE uint64_t read_unsigned(Loader *loader) {
     // The zero after the chunk makes it safe to look first.
-    uint8_t byte = (uint8_t)*loader->cursor;
-    if (UNLIKELY(byte >= 0x80 || loader->cursor == loader->end)) return read_long_unsigned(loader);
-    loader->cursor++;
+    uint8_t byte = (uint8_t)*loader->reader.cursor;
+    if (UNLIKELY(byte >= 0x80 || loader->reader.cursor == loader->reader.end)) return read_long_unsigned(loader);
+    loader->reader.cursor++;
     return byte;
 }
 
 ALWAYS_INLINE uint32_t read_at_most(Loader *loader, uint32_t limit) {
     uint64_t number = read_unsigned(loader);
-    if (number > limit) fail_damaged(loader, "number out of range");
+    if (number > limit) reader_fail_damaged(&loader->reader, "number out of range");
     return (uint32_t)number;
 }
 
@@ -97,14 +51,14 @@ static int64_t read_signed(Loader *loader) {
 
 static int32_t read_signed_between(Loader *loader, int64_t low, int64_t high) {
     int64_t number = read_signed(loader);
-    if (number < low || number > high) fail_damaged(loader, "number out of range");
+    if (number < low || number > high) reader_fail_damaged(&loader->reader, "number out of range");
     return (int32_t)number;
 }
 
 // Reads the number of things that follow, each of which takes at least a byte.
 static uint32_t read_count(Loader *loader, uint32_t limit) {
     uint32_t count = read_at_most(loader, limit);
-    need_bytes(loader, count);
+    reader_need(&loader->reader, count);
     return count;
 }
 
@@ -114,20 +68,20 @@ static String *read_optional_string(Loader *loader) {
     String **slot = &loader->strings[(lead - STRING_IN_SLOT) / 2];
     if ((lead - STRING_IN_SLOT) % 2 == 1) {
         uint64_t length = read_unsigned(loader);
-        *slot = workspace_string(&loader->workspace, read_bytes(loader, length), length);
+        *slot = workspace_string(&loader->workspace, reader_take(&loader->reader, length), length);
     }
     return *slot;
 }
 
 static String *read_string(Loader *loader) {
     String *string = read_optional_string(loader);
-    if (string == NULL) fail_damaged(loader, "missing string");
+    if (string == NULL) reader_fail_damaged(&loader->reader, "missing string");
     return string;
 }
 
 static String *read_key(Loader *loader) {
     String *key = read_string(loader);
-    if (key->header.tag != TAG_SHORT_STRING) fail_damaged(loader, "key too long");
+    if (key->header.tag != TAG_SHORT_STRING) reader_fail_damaged(&loader->reader, "key too long");
     return key;
 }
 
@@ -135,13 +89,13 @@ static Shape *read_shape(Loader *loader, uint32_t count) {
     lua_State *L = loader->workspace.L;
     // The keys come first, because a reader that made shapes of its own would leave this one without a root.
     String *keys[MAX_SHAPE_FIELDS];
-    if (count > MAX_SHAPE_FIELDS) fail_damaged(loader, "bad record");
+    if (count > MAX_SHAPE_FIELDS) reader_fail_damaged(&loader->reader, "bad record");
     for (uint32_t slot = 0; slot < count; slot++) keys[slot] = read_key(loader);
     Shape *shape = L->vm->empty_shape;
     for (uint32_t slot = 0; slot < count; slot++) {
         String *key = keys[slot];
         shape = shape_find(shape, key) == NO_SLOT ? shape_add_key(L, shape, key, KEY_FROM_CONSTRUCTOR) : NULL;
-        if (shape == NULL) fail_damaged(loader, "bad record");
+        if (shape == NULL) reader_fail_damaged(&loader->reader, "bad record");
     }
     workspace_keep_shape(&loader->workspace, shape);
     return shape;
@@ -150,7 +104,7 @@ static Shape *read_shape(Loader *loader, uint32_t count) {
 static NEVER_INLINE Opcode read_opcode_definition(Loader *loader) {
     uint32_t name_length = read_at_most(loader, UINT8_MAX);
     char name[UINT8_MAX] = ""; // a copy, since reading on may move the input
-    memcpy(name, read_bytes(loader, name_length), name_length);
+    memcpy(name, reader_take(&loader->reader, name_length), name_length);
     uint64_t word_count = read_unsigned(loader);
     for (uint32_t opcode = 0; opcode < OPCODE_COUNT && loader->opcode_count < OPCODE_COUNT; opcode++) {
         const OpcodeInfo *info = &opcode_info[opcode];
@@ -159,7 +113,7 @@ static NEVER_INLINE Opcode read_opcode_definition(Loader *loader) {
         loader->opcodes[loader->opcode_count++] = (uint8_t)opcode;
         return (Opcode)opcode;
     }
-    fail(loader, "unknown instruction, so damaged or made by a newer Tycho; load the source instead");
+    reader_fail(&loader->reader, "unknown instruction, so damaged or made by a newer Tycho; load the source instead");
 }
 
 ALWAYS_INLINE Opcode read_opcode(Loader *loader) {
@@ -193,7 +147,7 @@ static void read_instruction(Loader *loader) {
     Payload constant = {0};
     switch (instruction_constant_tag(word)) {
     case TAG_INTEGER: constant.integer = read_signed(loader); break;
-    case TAG_FLOAT: constant.bits = read_word(loader); break;
+    case TAG_FLOAT: constant.bits = reader_take_word(&loader->reader); break;
     case TAG_SHAPE: constant.pointer = read_shape(loader, b); break;
     case TAG_SHORT_STRING: constant.string = read_key(loader); break;
     case TAG_LONG_STRING: // any string, until its length is known
@@ -206,14 +160,9 @@ static void read_instruction(Loader *loader) {
     loader->code.count += instruction_write(loader->code.items + loader->code.count, word, constant);
 }
 
-// Zeros, so that the collector may see the array before it is filled.
-static void *new_array(Loader *loader, uint32_t count, size_t item_bytes) {
-    return count == 0 ? NULL : memset(heap_new_block(loader->workspace.L, count * item_bytes), 0, count * item_bytes);
-}
-
 static void read_upvalues(Loader *loader, Prototype *prototype) {
     uint32_t count = read_count(loader, UINT8_MAX);
-    prototype->upvalues = new_array(loader, count, sizeof(UpvalueInfo));
+    prototype->upvalues = reader_new_array(&loader->reader, count, sizeof(UpvalueInfo));
     prototype->upvalue_count = (uint8_t)count;
     for (uint32_t index = 0; index < count; index++) {
         String *name = read_optional_string(loader);
@@ -224,7 +173,7 @@ static void read_upvalues(Loader *loader, Prototype *prototype) {
 
 static void read_debug_tables(Loader *loader, Prototype *prototype, uint32_t code_length) {
     uint32_t count = read_count(loader, code_length);
-    prototype->lines = new_array(loader, count, sizeof(LineRun));
+    prototype->lines = reader_new_array(&loader->reader, count, sizeof(LineRun));
     prototype->line_count = count;
     LineRun run = {0, prototype->first_line};
     for (uint32_t index = 0; index < count; index++) {
@@ -233,7 +182,7 @@ static void read_debug_tables(Loader *loader, Prototype *prototype, uint32_t cod
         prototype->lines[index] = run;
     }
     count = read_count(loader, UINT32_MAX);
-    prototype->locals = new_array(loader, count, sizeof(LocalInfo));
+    prototype->locals = reader_new_array(&loader->reader, count, sizeof(LocalInfo));
     prototype->local_count = count;
     for (uint32_t index = 0; index < count; index++) {
         String *name = read_string(loader);
@@ -243,13 +192,15 @@ static void read_debug_tables(Loader *loader, Prototype *prototype, uint32_t cod
 }
 
 // Everything that the prototype points at is rooted by the workspace, so one barrier at the end is enough.
-static Prototype *read_function(Loader *loader) {
+static Prototype *read_function(Loader *loader, String *source) {
     lua_State *L = loader->workspace.L;
-    if (++loader->depth > MAX_C_DEPTH) fail_damaged(loader, "functions nested too deeply");
+    reader_enter_function(&loader->reader);
     Prototype *prototype = workspace_prototype(&loader->workspace);
-    prototype->source = loader->source;
-    prototype->name = read_optional_string(loader);
+    String *name = read_optional_string(loader);
     prototype->first_line = (int32_t)read_at_most(loader, INT32_MAX);
+    bool has_own_source = prototype->first_line == 0 && name != NULL;
+    prototype->source = has_own_source ? name : source;
+    prototype->name = has_own_source ? NULL : name;
     prototype->last_line = (int32_t)read_at_most(loader, INT32_MAX);
     prototype->column = (int32_t)read_at_most(loader, INT32_MAX);
     prototype->parameter_count = (uint8_t)read_at_most(loader, MAX_REGISTERS);
@@ -258,9 +209,10 @@ static Prototype *read_function(Loader *loader) {
     read_upvalues(loader, prototype);
 
     uint32_t child_count = read_count(loader, MAX_JUMP + 1);
-    prototype->children = new_array(loader, child_count, sizeof(Prototype *));
+    prototype->children = reader_new_array(&loader->reader, child_count, sizeof(Prototype *));
     prototype->child_count = child_count;
-    for (uint32_t index = 0; index < child_count; index++) prototype->children[index] = read_function(loader);
+    for (uint32_t index = 0; index < child_count; index++)
+        prototype->children[index] = read_function(loader, prototype->source);
 
     uint32_t code_length = read_at_most(loader, INT32_MAX);
     for (loader->code.count = 0; loader->code.count < code_length;) read_instruction(loader);
@@ -269,38 +221,41 @@ static Prototype *read_function(Loader *loader) {
     VECTOR_RESERVE(L, loader->workspace.text, loader->code.count);
     const char *fault =
         verify_function(prototype, loader->code.items, loader->code.count, loader->workspace.text.items);
-    if (fault != NULL) fail_damaged(loader, fault);
+    if (fault != NULL) reader_fail_damaged(&loader->reader, fault);
     code_vector_give(L, &loader->code, prototype);
     barrier_any(L->vm, &prototype->header);
-    loader->depth--;
+    loader->reader.depth--;
     return prototype;
 }
 
-static void expect_bytes(Loader *loader, const char *bytes, size_t length, const char *complaint) {
-    if (memcmp(read_bytes(loader, length), bytes, length) != 0) fail(loader, complaint);
+// Any bytes that follow luac5.4's header differ from the tag within these.
+enum { DECIDING_TAG_BYTES = 2 };
+
+bool chunk_is_dumped(ChunkReader *reader) {
+    reader_need(reader, DECIDING_TAG_BYTES);
+    return memcmp(reader->cursor, CHUNK_TAG, DECIDING_TAG_BYTES) == 0;
 }
 
-#define HEADER_AS_CHECK(bytes, complaint) expect_bytes(loader, bytes, sizeof(bytes) - 1, complaint);
-
 static Prototype *read_chunk(Workspace *workspace, void *context) {
+    (void)workspace;
     Loader *loader = context;
-    CHUNK_HEADER_LIST(HEADER_AS_CHECK)
-    HEADER_AS_CHECK(CHUNK_TAG, "made by luac5.4 or lua5.4, whose bytecode Tycho does not run; load the source instead")
+    if (memcmp(reader_take(&loader->reader, sizeof CHUNK_TAG - 1), CHUNK_TAG, sizeof CHUNK_TAG - 1) != 0)
+        reader_fail_damaged(&loader->reader, "wrong tag");
     uint32_t version = read_at_most(loader, INT32_MAX);
     if (version != CHUNK_FORMAT_VERSION) {
         const char *format = "chunk format %d, but this Tycho reads format %d; load the source instead";
-        fail(loader, string_push_format(workspace->L, format, (int)version, CHUNK_FORMAT_VERSION));
+        reader_fail(&loader->reader, format, (int)version, CHUNK_FORMAT_VERSION);
     }
-    loader->source = read_optional_string(loader);
-    Prototype *prototype = read_function(loader);
-    uint64_t checksum = checksum_add(CHECKSUM_START, loader->start, (size_t)(loader->cursor - loader->start));
-    if (read_word(loader) != checksum) fail_damaged(loader, "wrong checksum");
+    Prototype *prototype = read_function(loader, read_optional_string(loader));
+    uint64_t checksum =
+        checksum_add(CHECKSUM_START, loader->reader.start, (size_t)(loader->reader.cursor - loader->reader.start));
+    if (reader_take_word(&loader->reader) != checksum) reader_fail_damaged(&loader->reader, "wrong checksum");
     return prototype;
 }
 
-void load_dumped_chunk(lua_State *L, ChunkInput *input, String *name) {
-    const char *bytes = input->bytes;
-    Loader loader = {.input = input, .start = bytes, .cursor = bytes, .end = bytes + input->length, .chunk_name = name};
+void load_dumped_chunk(const ChunkReader *reader) {
+    lua_State *L = reader->L;
+    Loader loader = {.reader = *reader};
     int status = workspace_build_chunk(L, &loader.workspace, read_chunk, &loader);
     VECTOR_FREE(L->vm, loader.code);
     if (status != LUA_OK) error_throw(L, status);

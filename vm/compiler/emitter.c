@@ -16,12 +16,12 @@ static void forget_constants(Emitter *emitter, Vm *vm) {
     emitter->constant_ends = NULL;
 }
 
-void emitter_reset(Emitter *emitter, const Lexer *lexer, JumpReach *reach) {
+void emitter_reset(Emitter *emitter, Workspace *workspace, const Lexer *lexer, JumpReach *reach) {
     emitter_restore(emitter, &(Checkpoint){.register_need = MIN_REGISTER_COUNT});
     emitter->new_shape_count = 0;
     emitter->reach = reach;
     emitter->lexer = lexer;
-    emitter->workspace = lexer->workspace;
+    emitter->workspace = workspace;
 }
 
 void emitter_free(Emitter *emitter, Vm *vm) {
@@ -223,7 +223,7 @@ void emitter_finish(Emitter *emitter, Prototype *prototype) {
     shorten_jumps(emitter);
     prototype->register_count = (uint8_t)emitter->register_need;
     size_t line_bytes = emitter->lines.count * sizeof(LineRun);
-    prototype->lines = memcpy(heap_new_block(L, line_bytes), emitter->lines.items, line_bytes);
+    if (line_bytes > 0) prototype->lines = memcpy(heap_new_block(L, line_bytes), emitter->lines.items, line_bytes);
     prototype->line_count = emitter->lines.count;
     code_vector_give(L, &emitter->code, prototype);
 }

@@ -46,8 +46,9 @@ typedef struct Checkpoint {
 
 // Anything here can collect and raise.
 
-// Starts a function, keeping the memory of the one before.
-void emitter_reset(Emitter *emitter, const Lexer *lexer, JumpReach *reach);
+// Starts a function, keeping the memory of the one before. `lexer` reports a jump that does not reach, and may be NULL
+// if the caller makes sure that all do. A function whose instructions are all on line 0 gets no lines.
+void emitter_reset(Emitter *emitter, Workspace *workspace, const Lexer *lexer, JumpReach *reach);
 void emitter_free(Emitter *emitter, Vm *vm);
 
 // Gives `prototype` its code, lines and register count.

@@ -1,9 +1,11 @@
 // Names functions after where they are defined or passed. Only profiles and listings show these names.
+#include "vm/compiler/function_names.h"
+
 #include "vm/compiler/parser.h"
 
 #include <string.h>
 
-enum { MAX_NAME_PARTS = 8, MAX_QUOTED_BYTES = 48 };
+enum { MAX_QUOTED_BYTES = 48 };
 
 static Prototype *prototype_of(const Parser *parser, const Expression *function) {
     return parser->function->children.items[function->index];
@@ -42,6 +44,17 @@ static String *find_last_name(const Parser *parser, const Expression *path) {
     return is_variable ? parser->variables.items[path->variable].name : NULL;
 }
 
+String *function_name_from_path(Workspace *workspace, String *const *parts, uint32_t count, bool is_method) {
+    if (count == 1) return parts[0];
+    workspace->text.count = 0;
+    for (uint32_t index = count - 1; index > 0; index--) {
+        workspace_append_text(workspace, parts[index]->bytes, parts[index]->length);
+        workspace_append_text(workspace, index == 1 && is_method ? ":" : ".", 1);
+    }
+    workspace_append_text(workspace, parts[0]->bytes, parts[0]->length);
+    return workspace_string(workspace, workspace->text.items, workspace->text.count);
+}
+
 void parser_name_after_target(Parser *parser, const Expression *value, const Expression *target, bool is_method) {
     if (may_hold_functions(parser, value)) set_owner_of_fields(parser, value, find_last_name(parser, target));
     if (value->kind != EXPRESSION_FUNCTION) return;
@@ -51,18 +64,8 @@ void parser_name_after_target(Parser *parser, const Expression *value, const Exp
         count++;
         if (target->kind != EXPRESSION_FIELD || target->is_global) break;
     }
-    if (count == 0) return;
-    Workspace *workspace = &parser->workspace;
-    workspace->text.count = 0;
-    for (uint32_t index = count - 1; index > 0; index--) {
-        workspace_append_text(workspace, parts[index]->bytes, parts[index]->length);
-        workspace_append_text(workspace, index == 1 && is_method ? ":" : ".", 1);
-    }
-    if (count > 1) {
-        workspace_append_text(workspace, parts[0]->bytes, parts[0]->length);
-        parts[0] = workspace_string(workspace, workspace->text.items, workspace->text.count);
-    }
-    parser_name_function(parser, value, parts[0]);
+    if (count > 0)
+        parser_name_function(parser, value, function_name_from_path(&parser->workspace, parts, count, is_method));
 }
 
 // The string may be long, and each of a call's functions could be given a copy. Returns the end of what it wrote.
@@ -72,6 +75,14 @@ static char *append_start_of(char *end, const String *string) {
     while (is_cut && length > 0 && ((uint8_t)string->bytes[length] & 0xC0) == 0x80) length--; // inside a character
     memcpy(end, string->bytes, length);
     return is_cut ? stpcpy(end + length, "...") : end + length;
+}
+
+String *function_name_for_callback(Workspace *workspace, const String *callee, const String *label) {
+    char text[2 * (size_t)MAX_QUOTED_BYTES + sizeof "...(\"...\") callback"];
+    char *end = append_start_of(text, callee);
+    end = label != NULL ? stpcpy(append_start_of(stpcpy(end, "(\""), label), "\")") : stpcpy(end, "()");
+    end = stpcpy(end, " callback");
+    return workspace_string(workspace, text, (size_t)(end - text));
 }
 
 static const String *find_string_argument(const Expression *call) {
@@ -89,12 +100,7 @@ static String *make_callback_name(Parser *parser, const Expression *call) {
         label = find_string_argument(call);
     }
     const String *callee = find_last_name(parser, call->left);
-    if (callee == NULL) return NULL;
-    char text[2 * (size_t)MAX_QUOTED_BYTES + sizeof "...(\"...\") callback"];
-    char *end = append_start_of(text, callee);
-    end = label != NULL ? stpcpy(append_start_of(stpcpy(end, "(\""), label), "\")") : stpcpy(end, "()");
-    end = stpcpy(end, " callback");
-    return workspace_string(&parser->workspace, text, (size_t)(end - text));
+    return callee != NULL ? function_name_for_callback(&parser->workspace, callee, label) : NULL;
 }
 
 void parser_name_callbacks(Parser *parser, const Expression *call) {

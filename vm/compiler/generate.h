@@ -74,6 +74,9 @@ void generate_assignment(Emitter *emitter, const Expression *targets, const Expr
 // Leaves the table in `scratch`.
 void generate_table(Emitter *emitter, const Expression *table, uint32_t scratch);
 
+// Returns NULL unless the fields are few, and all have different names, and a shape is to be had.
+Shape *record_find_shape(Emitter *emitter, const Expression *table);
+
 // The parser's one service to the generator: builds the tree of each field again, for as long as `visit` runs.
 typedef struct TableFill TableFill;
 typedef void (*FieldVisitor)(TableFill *fill, const Expression *field);

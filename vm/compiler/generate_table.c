@@ -111,8 +111,7 @@ static bool is_small_array(const Expression *table) {
     return !ends_open(last);
 }
 
-// Returns NULL unless the fields are few, and all have different names, and a shape is to be had.
-static Shape *find_record_shape(Emitter *emitter, const Expression *table) {
+Shape *record_find_shape(Emitter *emitter, const Expression *table) {
     Workspace *workspace = emitter->workspace;
     if (table->keyed_count == 0 || table->keyed_count > MAX_SHAPE_FIELDS || table->item_count > 0) return NULL;
     Shape *shape = workspace->L->vm->empty_shape;
@@ -161,7 +160,7 @@ void generate_table(Emitter *emitter, const Expression *table, uint32_t scratch)
         emit(emitter, table->last_line, make_rnn(OP_NEW_ARRAY, scratch, table->item_count, 0));
         return;
     }
-    Shape *shape = emitter->saves_registers ? NULL : find_record_shape(emitter, table);
+    Shape *shape = emitter->saves_registers ? NULL : record_find_shape(emitter, table);
     if (shape == NULL)
         generate_filled_table(emitter, table, scratch);
     else if (emitter->is_in_record)

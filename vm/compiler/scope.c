@@ -143,7 +143,7 @@ void scope_begin_function(Parser *parser, int32_t first_line) {
         **slot = (FunctionScope){.outer = outer};
     }
     FunctionScope *function = *slot;
-    emitter_reset(&function->emitter, &parser->lexer, &parser->jump_reach);
+    emitter_reset(&function->emitter, &parser->workspace, &parser->lexer, &parser->jump_reach);
     function->first_line = first_line;
     function->is_vararg = function->has_captured = function->has_backward_goto = false;
     function->captures.count = function->locals.count = function->children.count = function->open_returns.count = 0;

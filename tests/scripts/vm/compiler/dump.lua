@@ -29,6 +29,6 @@ print(assert(load(fresh .. "\0padding"))() == original()) -- expect: true
 
 local header = fresh:sub(1, 31)
 print(select(2, load(header .. "\1\x87=stdin\x80\x80\0\1\2", "@app.luac")))
--- expect: app.luac: bad binary format (made by luac5.4 or lua5.4, whose bytecode Tycho does not run; load the source instead)
+-- expect: app.luac: bad binary format (truncated chunk)
 print(select(2, load(fresh:sub(1, 38) .. "\9" .. fresh:sub(40), "=later")))
 -- expect: later: bad binary format (chunk format 9, but this Tycho reads format 1; load the source instead)
