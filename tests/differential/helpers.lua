@@ -72,7 +72,7 @@ local function only_stores_nil(line)
    return find(line, "^local [%w, ]+$") or find(line, "^[%w, <>]+ = [nil, ()]+$")
 end
 
-local function add_scene_runners(globals, output, lines)
+local function add_scene_runners(globals, output, lines, is_precompiled)
    local emit, fuel = globals.emit, 0
 
    function globals.burn()
@@ -109,11 +109,11 @@ local function add_scene_runners(globals, output, lines)
 
    local function is_in_program(level)
       local frame = debug.getinfo(level + 1, "S")
-      return frame and frame.source == "=program"
+      return frame and (frame.source == "=program" or is_precompiled and frame.source == "=?")
    end
 
    globals.line_traced_scene = hooked("l", 0, function(_, line)
-      return is_in_program(3) and line and not only_stores_nil(lines[line]) and "@" .. line or nil
+      return is_in_program(3) and line and (is_precompiled or not only_stores_nil(lines[line])) and "@" .. line or nil
    end)
 
    globals.call_traced_scene = hooked("cr", 0, function(event)
@@ -127,7 +127,8 @@ local function add_scene_runners(globals, output, lines)
 end
 
 -- The program's observations are appended to `output`. `lines` is its source. `sorts` hides the order of keys.
-return function(output, lines, sorts)
+-- A program that `is_precompiled` by the peer is held to every one of its hook events.
+return function(output, lines, sorts, is_precompiled)
    local globals = {
       math = copy(math), string = copy(string), table = copy(table), utf8 = copy(utf8), KEY = KEY,
       pass = pass, upto = upto, ordinary = ordinary, census = census, pause = pause,
@@ -181,6 +182,6 @@ return function(output, lines, sorts)
       emit(pcall(site, globals.SPIED, offset))
    end
 
-   add_scene_runners(globals, output, lines)
+   add_scene_runners(globals, output, lines, is_precompiled)
    return globals
 end
