@@ -46,7 +46,7 @@ macro(tycho_add_layer target)
 endmacro()
 
 tycho_find_sources(base_sources base)
-list(REMOVE_ITEM base_sources base/private_library.c) # which Servers.cmake adds, with its folders
+list(FILTER base_sources EXCLUDE REGEX "/private_library\\.c$") # which Servers.cmake adds, with its folders
 tycho_add_layer(tycho_base ${base_sources})
 
 tycho_find_sources(vm_sources vm)
@@ -69,14 +69,17 @@ target_compile_options(tycho_vm PRIVATE ${TYCHO_VM_FLAGS})
 set_source_files_properties(vm/interpreter/interpreter.c PROPERTIES COMPILE_OPTIONS "${TYCHO_INTERPRETER_FLAGS}")
 
 if(NOT TYCHO_PROFILER)
-    tycho_add_layer(tycho_exec_usage session/exec_usage.c)
+    tycho_find_sources(exec_usage_source session)
+    list(FILTER exec_usage_source INCLUDE REGEX "/exec_usage\\.c$")
+    tycho_add_layer(tycho_exec_usage ${exec_usage_source})
     return()
 endif()
 
 target_compile_definitions(tycho_internal INTERFACE TYCHO_HAVE_PROFILER)
 tycho_find_sources(profiler_sources profiler)
 tycho_add_layer(tycho_profiler ${profiler_sources})
-set_source_files_properties(profiler/malloc/hooks.c PROPERTIES COMPILE_OPTIONS "${TYCHO_MALLOC_HOOK_FLAGS}")
+list(FILTER profiler_sources INCLUDE REGEX "^profiler/malloc/(.*/)?hooks\\.c$")
+set_property(SOURCE ${profiler_sources} PROPERTY COMPILE_OPTIONS ${TYCHO_MALLOC_HOOK_FLAGS})
 
 if(TYCHO_INSPECTOR)
     include("${CMAKE_CURRENT_LIST_DIR}/Servers.cmake")
