@@ -30,7 +30,9 @@ ALLOWED: Table = {
     "vm/jit/instructions": "vm/object vm/bytecode vm/execute vm/interpreter vm/jit",
     "vm/chunk": "vm/object vm/heap vm/bytecode vm/execute",
     "vm/compiler": "vm/object vm/heap vm/text vm/bytecode vm/execute vm/chunk",
-    "vm/api": "vm/events vm/object vm/heap vm/text vm/bytecode vm/execute vm/interpreter vm/jit vm/chunk vm/compiler",
+    "vm/luac": "vm/object vm/heap vm/bytecode vm/execute vm/chunk vm/compiler",
+    "vm/api": """vm/events vm/object vm/heap vm/text vm/bytecode vm/execute vm/interpreter vm/jit vm/chunk vm/compiler
+        vm/luac""",
     "vm/stdlib": "vm/events vm/object vm/heap vm/text vm/execute",
     "vm/names": "vm/object vm/bytecode vm/stdlib",
     "vm/observe": "vm/events vm/object vm/heap vm/bytecode vm/execute vm/api vm/stdlib vm/names",
