@@ -87,7 +87,7 @@ ALLOWED: Table = {
     "cli/report/snapshot": "profiler/output cli/report/input",
     "cli/report": """profiler/include profiler/output profiler/formats cli/report/input cli/report/readers
                      cli/report/snapshot""",
-    "cli/entry": "vm/events profiler/output session",
+    "cli/entry": "vm/events profiler/output session cli/command",
 }
 EVERYWHERE = {"base", "vm/include"}
 # The folders in each group may include each other.
