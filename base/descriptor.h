@@ -1,6 +1,7 @@
-// A file or socket that Tycho uses in a host's process, where a daemon may close it and reuse its number.
+// A file or socket that Tycho uses in a host's process, where a daemon may close it and reuse its number. On
+// Windows it is a handle.
 //
-// Thread: one at a time for each. Nothing here allocates or takes a lock.
+// Thread: one at a time for each. Where there are signals, nothing here allocates or takes a lock.
 #ifndef TYCHO_BASE_DESCRIPTOR_H
 #define TYCHO_BASE_DESCRIPTOR_H
 

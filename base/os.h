@@ -57,7 +57,8 @@ enum { OS_SIGNAL_LIMIT = 129 };
 // pthread_atfork, for fork.c alone. It does nothing on a system without fork().
 void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
 
-// getenv, but NULL in a program that has more privileges than whoever started it.
+// getenv, but NULL in a program that has more privileges than whoever started it. On Windows it is UTF-8,
+// and lasts until the next call.
 const char *os_get_trusted_variable(const char *name);
 
 // The running program's file, as an absolute path without links. On failure errno says why, and there is no --exec.

@@ -18,7 +18,10 @@ typedef struct OsThread {
 // Starts a thread with every signal blocked, so that the host's handlers stay on the host's threads. `name` has at
 // most 15 bytes. Returns false if the system has no thread to give.
 bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void *argument);
-void os_thread_join(OsThread thread); // never a cancellation point
+
+// Never a cancellation point. On Windows, a thread that has yet to begin will then never run its function.
+void os_thread_join(OsThread thread);
+
 void os_thread_detach(OsThread thread);
 bool os_thread_is_current(OsThread thread);
 OsThread os_thread_current(void);
@@ -37,7 +40,8 @@ bool os_thread_call_at_exit(void (*on_exit)(void));
 typedef struct Watcher {
     bool reads_run_states;
     bool has_one_processor;
-    bool can_starve; // on that processor, it must wait until a short burst of work has ended
+    bool can_starve;                // on that processor, it must wait until a short burst of work has ended
+    int64_t clock_step_nanoseconds; // how far a CpuClock moves at a time, or 0 if it is exact
 
     // The system's own, for the thread that it looked at last.
     CpuClock thread;

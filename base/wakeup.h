@@ -1,5 +1,6 @@
 // The descriptor by which a host's event loop learns that work waits for its state. It is one end of a pair of sockets,
-// which unlike an eventfd can be told from whatever else the host may have put at its number.
+// which unlike an eventfd can be told from whatever else the host may have put at its number. On Windows it is
+// an event, whose handle is the number.
 //
 // Thread: any, or a signal handler, may set and clear it. The rest is for one thread, while no other uses it.
 #ifndef TYCHO_BASE_WAKEUP_H

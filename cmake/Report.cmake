@@ -7,6 +7,10 @@ if(NOT TYCHO_PROFILER OR NOT TYCHO_REPORT OR NOT (PROJECT_IS_TOP_LEVEL OR TYCHO_
     return()
 endif()
 
+# On Windows, which has no zlib of its own, the command must not need its DLL.
+if(WIN32)
+    find_library(ZLIB_LIBRARY NAMES libz.a libzlibstatic.a)
+endif()
 find_package(ZLIB QUIET)
 if(NOT ZLIB_FOUND)
     message(STATUS "Tycho: zlib was not found, so tycho-report is not built")

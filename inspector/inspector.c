@@ -1,6 +1,7 @@
 // The servers' functions in tycho.h and inspector.h.
 #include "inspector/inspector.h"
 
+#include "base/system.h"
 #include "inspector/devtools/debugger/pause.h"
 #include "inspector/devtools/domains/domains.h"
 #include "inspector/devtools/routes.h"
@@ -112,7 +113,12 @@ const char *Tycho_GetPprofUrl(lua_State *L) {
 }
 
 int Tycho_GetInspectorDescriptor(lua_State *L) {
-    return target_find(L) != NULL ? target_open_wakeup(target_find(L)) : -1;
+    return SYSTEM_IS_POSIX && target_find(L) != NULL ? target_open_wakeup(target_find(L)) : -1;
+}
+
+void *Tycho_GetInspectorEvent(lua_State *L) {
+    int number = !SYSTEM_IS_POSIX && target_find(L) != NULL ? target_open_wakeup(target_find(L)) : -1;
+    return number >= 0 ? (void *)(intptr_t)number : NULL;
 }
 
 void Tycho_Pause(lua_State *L) {

@@ -38,7 +38,7 @@ function inspector.url() end
 function inspector.pprof_url() end
 
 ---A file descriptor that is readable while work waits for this state. An event loop other than luv's watches it, and
----calls `serve`.
+---calls `serve`. Windows has none, so there a loop calls `serve` on a timer.
 ---@return integer?
 function inspector.descriptor() end
 

@@ -2,6 +2,7 @@
 //
 // Thread: the VM thread.
 #include "inspector/inspector.h"
+#include "inspector/net/listener.h"
 
 #include "lauxlib.h"
 
@@ -55,7 +56,8 @@ static int push_url(lua_State *L, TychoStatus status, const char *url) {
         lua_pushstring(L, url);
         return 1;
     }
-    const char *reason = status == TYCHO_ERROR_CANNOT_LISTEN ? strerror(errno) : Tycho_StatusMessage(status);
+    const char *reason =
+        status == TYCHO_ERROR_CANNOT_LISTEN ? listener_describe_error(errno) : Tycho_StatusMessage(status);
     luaL_pushfail(L);
     lua_pushstring(L, reason);
     return 2;

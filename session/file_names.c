@@ -2,14 +2,14 @@
 #include "session/file_names.h"
 
 #include "base/file_time.h"
+#include "base/files.h"
+#include "base/standard_streams.h"
 #include "profiler/output/save.h"
 #include "session/exec_usage.h"
-#include "session/folders.h"
 #include "session/messages.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,7 +18,7 @@ static int find_stream_number(const char *name) {
     static const char numbered[] = "/dev/fd/";
     if (name == NULL) return -1;
     if (strncmp(name, numbered, strlen(numbered)) == 0) return (int)strtol(name + strlen(numbered), NULL, 10);
-    return strcmp(name, "/dev/stdout") == 0 ? STDOUT_FILENO : strcmp(name, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
+    return strcmp(name, "/dev/stdout") == 0 ? STANDARD_OUTPUT : strcmp(name, "/dev/stderr") == 0 ? STANDARD_ERROR : -1;
 }
 
 static const struct {
@@ -62,7 +62,7 @@ static char *make_default_path(const Session *session, const char *folder, FileK
     snprintf(name, sizeof name, "%s.%04d%02d%02d.%02d%02d%02d.%d.%u.%03u.%s", file_kinds[kind].prefix,
              date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, date.tm_hour, date.tm_min, date.tm_sec, (int)getpid(),
              session->number, ordinal + 1, file_kinds[kind].extension);
-    return folders_join(folder, name);
+    return path_join(folder, name);
 }
 
 // An earlier run's file is replaced. One that another process wrote during this run is not.
@@ -87,9 +87,10 @@ static char *add_suffixes(const char *path, const Session *session, uint32_t ord
 }
 
 static char *make_named_path(const Session *session, const ProfileOptions *options, uint32_t ordinal) {
-    char *path = folders_join(options->folder, options->name);
-    struct stat status;
-    if (path == NULL || find_stream_number(path) >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+    char *path = path_join(options->folder, options->name);
+    FileStatus status;
+    if (path == NULL || find_stream_number(path) >= 0 ||
+        (file_read_status(path, &status) == 0 && status.type != ENTRY_REGULAR)) {
         return path;
     }
     char *distinct = add_suffixes(path, session, ordinal, session->is_inherited && strstr(path, "${pid}") == NULL);

@@ -1,6 +1,7 @@
 // See finish.h.
 #include "session/finish.h"
 
+#include "base/standard_streams.h"
 #include "session/messages.h"
 #include "session/recorder.h"
 #include "session/task.h"
@@ -62,7 +63,7 @@ static bool prints_reports(const Session *session) {
 
 void finish_reports(Session *session, lua_State *L) {
     if (!finish_has_reports_left(session)) return;
-    if (L != NULL) session_flush_output();
+    if (L != NULL) standard_output_flush_if_shared();
     for (int kind = 0; kind < RECORDER_COUNT; kind++) {
         if (claim(session, STEP_REPORT << kind)) session_recorders[kind]->print_report(session);
     }

@@ -1,6 +1,7 @@
 // See folders.h.
 #include "session/folders.h"
 
+#include "base/paths.h"
 #include "profiler/coverage/coverage_file.h"
 #include "profiler/output/save.h"
 #include "profiler/output/stream.h"
@@ -8,18 +9,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-char *folders_join(const char *folder, const char *name) {
-    if (name[0] == '/') return strdup(name);
-    size_t size = strlen(folder) + strlen(name) + sizeof "/";
-    char *path = malloc(size);
-    if (path != NULL) snprintf(path, size, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
-    return path;
-}
 
 static bool resolve_folder(char **folder, const char *fallback, const char *working_folder) {
-    char *absolute = *folder != NULL ? folders_join(working_folder, *folder) : strdup(fallback);
+    char *absolute = *folder != NULL ? path_join(working_folder, *folder) : strdup(fallback);
     if (absolute == NULL) return false;
     free(*folder);
     *folder = absolute;
@@ -29,7 +21,7 @@ static bool resolve_folder(char **folder, const char *fallback, const char *work
 // Servers change their working folder once they are up.
 static bool resolve_folders(Options *options) {
     char working_folder[SAVE_PATH_BYTES];
-    const char *here = getcwd(working_folder, sizeof working_folder) != NULL ? working_folder : ".";
+    const char *here = path_read_working_folder(working_folder) != NULL ? working_folder : ".";
     bool has_memory = resolve_folder(&options->diagnostic_folder, here, here);
     ProfileOptions *profiles[] = {&options->cpu, &options->heap, &options->wait};
     for (size_t index = 0; index < sizeof profiles / sizeof *profiles && has_memory; index++) {
@@ -40,7 +32,7 @@ static bool resolve_folders(Options *options) {
 }
 
 static TychoStatus check_file(const char *folder, const char *name, const char *usual_name) {
-    char *path = folders_join(folder, name != NULL ? name : usual_name);
+    char *path = path_join(folder, name != NULL ? name : usual_name);
     if (path == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
     int error = save_check_path(path);
     free(path);
@@ -50,8 +42,7 @@ static TychoStatus check_file(const char *folder, const char *name, const char *
 // On failure, says why.
 static TychoStatus prepare_coverage(Options *options) {
     static const CoverageListener listener = {.complain = session_complain};
-    char *path =
-        folders_join(options->diagnostic_folder, options->coverage[0] != '\0' ? options->coverage : "lcov.info");
+    char *path = path_join(options->diagnostic_folder, options->coverage[0] != '\0' ? options->coverage : "lcov.info");
     if (path == NULL) {
         session_complain("not enough memory");
         return TYCHO_ERROR_OUT_OF_MEMORY;

@@ -16,8 +16,4 @@ void session_check_save(TychoStatus status, const char *path);
 bool session_write_report(void *data, const char *bytes, size_t length);
 void session_check_report(TychoStatus status);
 
-// Where stdout and stderr are one file, a report belongs after the program's own output. Only for a thread that may
-// use stdio.
-void session_flush_output(void);
-
 #endif

@@ -1,10 +1,12 @@
 // Reads the profiler's flags. One table drives the parser, the copying and the help text. See options.h.
 #include "session/options.h"
 
+#include "base/system.h"
 #include "inspector/inspector.h"
 #include "profiler/output/save.h"
+#include "profiler/output/text.h"
+#include "session/signal_handlers.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -118,53 +120,6 @@ static bool refuse_for_memory(OptionsError *error) {
     return false;
 }
 
-static bool read_decimal(const char *text, uint64_t limit, uint64_t *out) {
-    uint64_t number = 0;
-    for (const char *digit = text; *digit != '\0'; digit++) {
-        if (*digit < '0' || *digit > '9' || number > limit / 10) return false;
-        number = number * 10 + (uint64_t)(*digit - '0');
-    }
-    *out = number;
-    return text[0] != '\0' && number <= limit;
-}
-
-// Returns what follows `capitals` in `text`, whatever its case, or NULL. Not strncasecmp: in Turkish, i is not I.
-static const char *skip_name(const char *text, const char *capitals) {
-    for (; *capitals != '\0'; text++, capitals++) {
-        if ((*text >= 'a' && *text <= 'z' ? *text - 'a' + 'A' : *text) != *capitals) return NULL;
-    }
-    return text;
-}
-
-static bool is_name(const char *text, const char *capitals) {
-    const char *rest = skip_name(text, capitals);
-    return rest != NULL && *rest == '\0';
-}
-
-// Returns the signal's number, or 0 unless a program can catch that signal and keep running.
-static int read_signal(const char *text) {
-    static const struct {
-        const char *name;
-        int number;
-    } signals[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2},     {"HUP", SIGHUP},    {"INT", SIGINT},   {"QUIT", SIGQUIT},
-                   {"TERM", SIGTERM}, {"ALRM", SIGALRM},     {"PROF", SIGPROF},  {"URG", SIGURG},   {"CONT", SIGCONT},
-                   {"TSTP", SIGTSTP}, {"TTIN", SIGTTIN},     {"TTOU", SIGTTOU},  {"PIPE", SIGPIPE}, {"IO", SIGIO},
-                   {"XCPU", SIGXCPU}, {"VTALRM", SIGVTALRM}, {"WINCH", SIGWINCH}};
-    uint64_t number = 0;
-    bool is_number = read_decimal(text, (uint64_t)SIGRTMAX, &number);
-    const char *name = skip_name(text, "SIG") != NULL ? text + 3 : text;
-    for (size_t index = 0; index < sizeof signals / sizeof *signals; index++) {
-        if (is_number ? (int)number == signals[index].number : is_name(name, signals[index].name)) {
-            return signals[index].number;
-        }
-    }
-    if (is_name(name, "RTMIN")) return SIGRTMIN;
-    if (skip_name(name, "RTMIN+") != NULL && read_decimal(name + 6, (uint64_t)(SIGRTMAX - SIGRTMIN), &number)) {
-        return SIGRTMIN + (int)number;
-    }
-    return is_number && (int)number >= SIGRTMIN ? (int)number : 0;
-}
-
 static bool check_address(const Flag *flag, const char *value, OptionsError *error) {
 #ifdef TYCHO_HAVE_INSPECTOR
     bool is_for_pprof = flag->offset == FIELD(servers.pprof);
@@ -178,6 +133,14 @@ static bool check_address(const Flag *flag, const char *value, OptionsError *err
     (void)value;
     return refuse(error, "%s is not in this build of Tycho, which was made without libuv", flag->name);
 #endif
+}
+
+static bool check_system(const Flag *flag, OptionsError *error) {
+    bool is_native = flag->offset == FIELD(cpu_is_native) || flag->offset == FIELD(heap_is_native) ||
+                     flag->offset == FIELD(writes_perf_map);
+    if (is_native && !SYSTEM_HAS_NATIVE_PROFILES) return refuse(error, "%s works only on Linux", flag->name);
+    return flag->kind != VALUE_SIGNAL || SYSTEM_IS_POSIX ||
+           refuse(error, "%s needs signals, which " SYSTEM_NAME " does not have", flag->name);
 }
 
 static bool store_value(Options *options, const Flag *flag, const char *value, OptionsError *error) {
@@ -200,11 +163,11 @@ static bool store_value(Options *options, const Flag *flag, const char *value, O
         return *(char **)field != NULL || refuse_for_memory(error);
     }
     if (flag->kind == VALUE_SIGNAL) {
-        *(int *)field = read_signal(value);
+        *(int *)field = signal_handlers_read_name(value);
         return *(int *)field != 0 || refuse(error, "%s needs a signal that can be caught, such as SIGUSR2, not '%.*s'",
                                             flag->name, MAX_QUOTED_BYTES, value);
     }
-    return (read_decimal(value, flag->limit, field) && *(uint64_t *)field > 0) ||
+    return (text_read_decimal(value, flag->limit, field) && *(uint64_t *)field > 0) ||
            refuse(error, "%s needs a whole number from 1 to %llu, not '%.*s'", flag->name,
                   (unsigned long long)flag->limit, MAX_QUOTED_BYTES, value);
 }
@@ -251,7 +214,7 @@ static const Flag *find_flag(const char *word, size_t length, OptionsError *erro
 int options_read_flag(Options *options, const char *word, const char *next_word, OptionsError *error) {
     size_t length = strcspn(word, "=");
     const Flag *flag = find_flag(word, length, error);
-    if (flag == NULL) return 0;
+    if (flag == NULL || !check_system(flag, error)) return 0;
     const char *value = word[length] == '=' ? word + length + 1 : NULL;
     // If the value is left out, the next flag must not be taken for it.
     bool takes_next = value == NULL && flag->value_name[0] == '=' && next_word != NULL &&
@@ -278,7 +241,7 @@ static char *split_words(const char *text, char *out) {
             is_quoted = !is_quoted;
             continue;
         }
-        if (is_quoted && *text == '\\' && text[1] != '\0') text++;
+        if (SYSTEM_IS_POSIX && is_quoted && *text == '\\' && text[1] != '\0') text++;
         *out++ = *text;
     }
     if (is_in_word) *out++ = '\0';

@@ -64,7 +64,8 @@ typedef struct OptionsError {
 // Reads one flag. Returns how many words it took: 1, or 2 with `next_word`, which may be NULL; or 0 on an error.
 int options_read_flag(Options *options, const char *word, const char *next_word, OptionsError *error);
 
-// Reads flags that are separated by white space. Double quotes group, and within them a backslash escapes.
+// Reads flags that are separated by white space. Double quotes group, and within them a backslash escapes,
+// except on Windows, whose paths hold backslashes and no quotes.
 bool options_read_text(Options *options, const char *text, OptionsError *error);
 
 // Once all are read: refuses a flag that has no effect without another, and a profile that is named like a script.

@@ -2,6 +2,7 @@
 #include "session/process_hooks.h"
 
 #include "base/fork.h"
+#include "base/host_process.h"
 #include "base/os.h"
 #include "profiler/output/save.h"
 #include "session/endings.h"
@@ -12,8 +13,6 @@
 #include "session/session_list.h"
 #include "session/signal_thread.h"
 #include "session/task.h"
-
-#include <stdlib.h>
 
 static void pass_signal_to_sessions(int signal_number) {
     for (Session *session = NULL; (session = session_list_next(session)) != NULL;) {
@@ -77,7 +76,7 @@ static void install_once(void) {
     static const ForkHandlers fork_handlers = {lock_for_fork, reset_in_child, unlock_after_fork};
     save_set_progress_callback(task_note_write);
     fork_join(FORK_SESSIONS, &fork_handlers);
-    atexit(endings_handle_exit);
+    os_call_at_exit(endings_handle_exit);
 }
 
 TychoStatus process_hooks_install(void) {

@@ -85,6 +85,11 @@ int Tycho_GetInspectorDescriptor(lua_State *L) {
     return -1;
 }
 
+void *Tycho_GetInspectorEvent(lua_State *L) {
+    (void)L;
+    return NULL;
+}
+
 void Tycho_ServeInspector(lua_State *L) {
     (void)L;
 }

@@ -1,6 +1,7 @@
 // The signal handlers of a process with sessions. They only take note, and the signal thread does the work.
 //
-// An ending signal is SIGINT, SIGTERM, SIGHUP or SIGPIPE. A watched signal is one that a flag names.
+// An ending signal is SIGINT, SIGTERM, SIGHUP or SIGPIPE. A watched signal is one that a flag names. On
+// Windows the ending ones are Ctrl-C, Ctrl-Break and the closing of the console, and none can be watched.
 //
 // Thread: any. The first three functions need the signal thread's lock.
 // Invariants:
@@ -38,6 +39,9 @@ int signal_handlers_take_arrival(void);
 // Whether the calling thread may be inside a signal handler, going by its signal mask. It errs towards true, unless the
 // handler has unblocked its own signal. Safe in a handler.
 bool signal_handlers_may_be_running(void);
+
+// Returns the number of a signal such as "SIGUSR2", or 0 unless a program can catch it and keep running.
+int signal_handlers_read_name(const char *text);
 
 // Forgets the parent's signals, and stops deferring.
 void signal_handlers_reset_in_child(void);

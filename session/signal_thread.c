@@ -1,6 +1,7 @@
 // See signal_thread.h.
 #include "session/signal_thread.h"
 
+#include "base/host_process.h"
 #include "session/signal_handlers.h"
 #include "session/task.h"
 
@@ -91,7 +92,7 @@ void signal_thread_watch(int signal_number) {
 }
 
 bool signal_thread_finish_for_exit(void) {
-    if (!atomic_load(&has_thread)) return false;
+    if (!atomic_load(&has_thread) || os_has_killed_other_threads()) return false;
     atomic_store(&exiting_thread, os_thread_current());
     atomic_store(&is_exit_waiting, true);
     semaphore_post(&wake);

@@ -1,6 +1,8 @@
 // See task.h.
 #include "session/task.h"
 
+#include "base/host_process.h"
+
 #include <stdlib.h>
 
 enum {
@@ -122,6 +124,7 @@ static bool has_stalled(Task *task) {
 }
 
 bool tasks_are_progressing(void) {
+    if (os_has_killed_other_threads()) return false;
     bool is_any_progressing = false;
     mutex_lock(&lock);
     for (Task *task = first_task; task != NULL; task = task->next) {

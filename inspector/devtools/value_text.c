@@ -1,6 +1,7 @@
 // See value_text.h.
 #include "inspector/devtools/value_text.h"
 
+#include "base/paths.h"
 #include "vm/observe/heap_walk.h"
 
 #include <string.h>
@@ -53,9 +54,8 @@ static void add_function(ValueText *text, lua_State *L, int index) {
     if (lua_iscfunction(L, index)) {
         add(text, "function [C]");
     } else {
-        const char *slash = strrchr(function.short_src, '/');
-        bool is_file = function.source[0] == '@' && slash != NULL;
-        lua_pushfstring(L, "function <%s:%d>", is_file ? slash + 1 : function.short_src, function.linedefined);
+        const char *name = function.source[0] == '@' ? path_find_name(function.short_src) : function.short_src;
+        lua_pushfstring(L, "function <%s:%d>", name, function.linedefined);
         add_top(text, L);
     }
 }

@@ -1,20 +1,17 @@
-// Reads, writes and binds addresses. See address.h.
+// Reads and writes addresses. See address.h.
 #include "inspector/net/address.h"
 
-#include "base/os.h"
+#include "base/system.h"
 #include "profiler/output/save.h"
 
-#include <arpa/inet.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define PATH_PREFIX "unix:"
 
 static const char *parse_path(const char *path, Address *out) {
     char expanded[SAVE_PATH_BYTES];
+    if (!SYSTEM_IS_POSIX) return "there are no socket files on " SYSTEM_NAME;
     if (path[0] == '\0') return "the path is missing";
     if (!save_expand_path(path, expanded) || strlen(expanded) >= sizeof out->local.sun_path) {
         return "the path is too long for a socket";
@@ -75,39 +72,11 @@ bool address_is_private(const Address *address) {
 }
 
 Address address_from_here(const Address *address) {
-    Address near = *address;
-    if (near.any.sa_family == AF_INET && near.ipv4.sin_addr.s_addr == htonl(INADDR_ANY)) {
-        near.ipv4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    } else if (near.any.sa_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&near.ipv6.sin6_addr)) {
-        near.ipv6.sin6_addr = in6addr_loopback;
+    Address nearby = *address;
+    if (nearby.any.sa_family == AF_INET && nearby.ipv4.sin_addr.s_addr == htonl(INADDR_ANY)) {
+        nearby.ipv4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    } else if (nearby.any.sa_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&nearby.ipv6.sin6_addr)) {
+        nearby.ipv6.sin6_addr = in6addr_loopback;
     }
-    return near;
-}
-
-// A process that was killed leaves its socket behind. Any other kind of file is left alone.
-static void prepare_path(const Address *address) {
-    struct stat status;
-    if (lstat(address->local.sun_path, &status) != 0) {
-        save_check_path(address->local.sun_path);
-        return;
-    }
-    int probe = S_ISSOCK(status.st_mode) ? os_open_socket(AF_UNIX) : -1;
-    if (probe < 0) return;
-    if (connect(probe, &address->any, sizeof address->local) != 0 && errno == ECONNREFUSED) {
-        unlink(address->local.sun_path);
-    }
-    close(probe);
-}
-
-bool address_listen(Address *address, Descriptor *out) {
-    if (address_is_path(address)) prepare_path(address);
-    if (!descriptor_adopt(out, os_open_socket(address->any.sa_family))) return false;
-    setsockopt(out->number, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    socklen_t length = address_is_path(address) ? sizeof address->local : sizeof address->ipv6;
-    if (bind(out->number, &address->any, length) == 0 && listen(out->number, SOMAXCONN) == 0 &&
-        getsockname(out->number, &address->any, &length) == 0) {
-        return true;
-    }
-    descriptor_close(out);
-    return false;
+    return nearby;
 }

@@ -5,11 +5,9 @@
 #ifndef TYCHO_INSPECTOR_NET_ADDRESS_H
 #define TYCHO_INSPECTOR_NET_ADDRESS_H
 
-#include "base/descriptor.h"
+#include "base/sockets.h"
 
-#include <netinet/in.h>
 #include <stdbool.h>
-#include <sys/un.h>
 
 typedef union Address {
     struct sockaddr any;
@@ -37,10 +35,5 @@ bool address_is_private(const Address *address);
 
 // The address that reaches it from this machine, which differs if it stands for every interface.
 Address address_from_here(const Address *address);
-
-// Opens a listening socket, and fills in the port if that was 0; or returns false with errno set. A socket file that
-// nobody listens on is replaced. libuv does not bind it, because it would later remove such a file by its relative
-// path, and because the socket has to outlast libuv's stream.
-bool address_listen(Address *address, Descriptor *out);
 
 #endif

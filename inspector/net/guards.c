@@ -1,9 +1,9 @@
 // Keeps web pages away from the servers. See guards.h.
 #include "inspector/net/guards.h"
 
+#include "base/sockets.h"
 #include "inspector/net/http.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 
 enum { MAX_NAME_BYTES = 255 };

@@ -1,12 +1,14 @@
 // Opens servers, and ends them with their last state or with the process. See server.h.
 #include "inspector/net/server.h"
 
+#include "base/files.h"
+#include "base/host_process.h"
 #include "inspector/net/connection.h"
+#include "inspector/net/listener.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { PATIENCE_MILLISECONDS = 2000, HOST_CHECK_MILLISECONDS = 500 };
 
@@ -87,7 +89,7 @@ static void *run(void *argument) {
     } else {
         loops()->close(server->loop);
         server->has_loop_ended = true;
-        descriptor_close(&server->listener);
+        listener_close(&server->listener);
     }
     inspector_announce_progress();
     release(server);
@@ -115,11 +117,11 @@ Server *server_find(Router router, const Address *address) {
 
 static int listen_and_start(Server *server, const char *allowed_hosts) {
     if (allowed_hosts != NULL && (server->allowed_hosts = strdup(allowed_hosts)) == NULL) return ENOMEM;
-    if (!address_listen(&server->address, &server->listener)) return errno;
+    if (!listener_open(&server->address, &server->listener)) return errno;
     const char *path = address_is_path(&server->address) ? server->address.local.sun_path : NULL;
-    if (path != NULL && (server->socket_file = realpath(path, NULL)) == NULL) {
+    if (path != NULL && (server->socket_file = path_resolve(path, NULL)) == NULL) {
         int error = errno;
-        unlink(path);
+        file_remove(path);
         return error;
     }
     int error = loops()->open(server, &handlers, server->listener.number, path != NULL, &server->loop);
@@ -135,7 +137,7 @@ static int listen_and_start(Server *server, const char *allowed_hosts) {
 // It frees nothing, so that it can be called as the process ends.
 static void remove_socket_file(Server *server) {
     if (server->socket_file == NULL || server->socket_file[0] == '\0') return;
-    unlink(server->socket_file);
+    file_remove(server->socket_file);
     server->socket_file[0] = '\0';
 }
 
@@ -146,7 +148,7 @@ int server_open(Router router, const Address *address, const char *allowed_hosts
     int error = listen_and_start(server, allowed_hosts);
     if (error != 0) {
         remove_socket_file(server);
-        descriptor_close(&server->listener);
+        listener_close(&server->listener);
         release(server);
         return error;
     }
@@ -158,7 +160,7 @@ int server_open(Router router, const Address *address, const char *allowed_hosts
 // ---- Waking and waiting ----
 
 static bool is_gone(Server *server) {
-    return server->has_loop_ended || is_lost(server);
+    return server->has_loop_ended || is_lost(server) || os_has_killed_other_threads();
 }
 
 void server_wake(Server *server) {
@@ -243,6 +245,6 @@ void server_end_all(void) {
 void server_abandon_all(void) {
     for (; first_server != NULL; first_server = first_server->next) {
         if (!first_server->has_loop_ended) abandon(first_server, !is_lost(first_server));
-        descriptor_close(&first_server->listener);
+        listener_close(&first_server->listener);
     }
 }

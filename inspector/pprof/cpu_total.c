@@ -2,6 +2,7 @@
 #include "inspector/pprof/cpu_total.h"
 
 #include "base/clock.h"
+#include "base/paths.h"
 #include "inspector/pprof/scrape.h"
 #include "profiler/cpu/cpu_profile.h"
 #include "profiler/formats/view_sum.h"
@@ -47,7 +48,7 @@ static bool add_files(CpuTotal *total, const FrameTable *frames) {
     for (ScriptId script = 1; script <= frame_table_count_scripts(frames) && total->files.count < MAX_NAMED_SCRIPTS;
          script++) {
         const char *url = frame_table_script_url(frames, script);
-        if (url[0] == '/' && text_set_add(&total->files, url, strlen(url)) == NO_TEXT) return false;
+        if (path_is_full(url) && text_set_add(&total->files, url, strlen(url)) == NO_TEXT) return false;
     }
     return true;
 }

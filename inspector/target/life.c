@@ -2,6 +2,7 @@
 #include "inspector/target/life.h"
 
 #include "base/fork.h"
+#include "base/host_process.h"
 #include "inspector/target/membership.h"
 
 #include <errno.h>
@@ -63,7 +64,7 @@ static void reset_in_child(void) {
 static void watch_process(void) {
     static const ForkHandlers fork_handlers = {inspector_lock, reset_in_child, inspector_unlock};
     fork_join(FORK_SERVERS, &fork_handlers);
-    atexit(server_end_all);
+    os_call_at_exit(server_end_all);
 }
 
 // ---- Making and destroying ----

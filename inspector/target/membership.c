@@ -36,10 +36,10 @@ static void announce(Target *target, ServerKind kind, bool is_new_server) {
     const Address *address = &membership->server->address;
     AddressText text = address_format(address);
     if (kind == SERVER_DEVTOOLS) {
-        Address near = address_from_here(address);
+        Address nearby = address_from_here(address);
         snprintf(membership->url, sizeof membership->url, "ws://%s/%s", text.text, target->id);
         inspector_print("Debugger listening on %s", membership->url);
-        inspector_print("Open chrome://inspect, or " FRONT_END_URL "%s/%s", address_format(&near).text, target->id);
+        inspector_print("Open chrome://inspect, or " FRONT_END_URL "%s/%s", address_format(&nearby).text, target->id);
         return;
     }
     snprintf(membership->url, sizeof membership->url, address_is_path(address) ? "%s" : "http://%s/debug/pprof/",

@@ -1,6 +1,7 @@
 // See message.h.
 #include "inspector/target/message.h"
 
+#include "inspector/net/listener.h"
 #include "profiler/output/text.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@ void inspector_print(const char *format, ...) {
 
 TychoStatus inspector_report_failure(const char *address, int error) {
     if (address != NULL) {
-        inspector_print("tycho: cannot listen on %s: %s", address, strerror(error));
+        inspector_print("tycho: cannot listen on %s: %s", address, listener_describe_error(error));
     } else {
         inspector_print("tycho: cannot start the inspector: %s", strerror(error));
     }

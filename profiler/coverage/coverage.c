@@ -2,6 +2,7 @@
 #include "profiler/coverage/coverage.h"
 
 #include "base/descriptor.h"
+#include "base/files.h"
 #include "base/grow.h"
 #include "base/hash.h"
 #include "base/text_set.h"
@@ -9,10 +10,8 @@
 #include "vm/observe/counters/counters.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 // A program may generate any amount of code. That of files is bounded by the files.
 enum { MAX_FUNCTIONS_WITHOUT_FILE = 1 << 20 };
@@ -66,14 +65,14 @@ struct Coverage {
 
 int coverage_hash_file(const char *path, uint64_t *out_hash) {
     // Opening a device or a pipe could have effects.
-    struct stat status;
-    if (stat(path, &status) != 0) return errno == ENOTDIR ? ENOENT : errno;
-    if (!S_ISREG(status.st_mode)) return ENOENT;
+    FileStatus status;
+    int error = file_read_status(path, &status);
+    if (error != 0) return error == ENOTDIR ? ENOENT : error;
+    if (status.type != ENTRY_REGULAR) return ENOENT;
     Descriptor file;
-    if (!descriptor_open(&file, path, O_RDONLY | O_NONBLOCK)) return errno;
+    if (!file_open_to_read(&file, path)) return errno;
     char bytes[4096];
     size_t length = sizeof bytes;
-    int error = 0;
     *out_hash = 1;
     for (uint64_t offset = 0; error == 0 && length == sizeof bytes; offset += length) {
         error = descriptor_read(&file, offset, bytes, sizeof bytes, &length);
@@ -93,11 +92,8 @@ static void find_file(Chunk *chunk, const FunctionDescription *function) {
     const char *name = function->chunk_name;
     if (name[0] != '@' && name[0] != '/') return;
     name += name[0] == '@';
-    const char *folder = name[0] == '/' ? "" : function->folder != NULL ? function->folder : ".";
-    size_t size = strlen(folder) + strlen(name) + sizeof "/";
-    char *joined = malloc(size);
-    if (joined != NULL) snprintf(joined, size, "%s/%s", folder, name);
-    char *path = joined != NULL ? realpath(joined, NULL) : NULL;
+    char *joined = path_join(function->folder != NULL ? function->folder : ".", name);
+    char *path = joined != NULL ? path_resolve(joined, NULL) : NULL;
     int error = path != NULL ? coverage_hash_file(path, &chunk->version) : errno;
     if (path != NULL && error == 0 && (chunk->path = keep_text(chunk->coverage, path)) == NULL) error = ENOMEM;
     if (error == ENOMEM || error == EMFILE || error == ENFILE) chunk->coverage->is_incomplete = true;

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { MAX_FILE_BYTES = 1 << 30, NOT_LCOV = EILSEQ };
 

@@ -89,7 +89,7 @@ static void tick_if_due(Watcher *watcher, int64_t now_nanoseconds) {
     native_timers_update(watcher);
     // Set before the clocks are read, so that no thread wakes unnoticed in between.
     if (may_pause) host_threads_on_next_run = wake_for_lua;
-    if (ticks_give_to_all((TickContext){now_nanoseconds, late_nanoseconds, watcher, false})) {
+    if (ticks_give_to_all((TickContext){now_nanoseconds, late_nanoseconds, watcher, false, NULL})) {
         idle_round_count = 0;
     } else if (may_pause) {
         pause_while_idle();

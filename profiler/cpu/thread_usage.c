@@ -44,6 +44,20 @@ static TickKind classify_stopped(ThreadUsage *usage, const TickContext *context,
     return used > 0 && !context->has_answered ? TICK_BUSY : TICK_STOPPED_AFTER_WORK;
 }
 
+// A clock that moves in steps of many ticks says how much a thread has worked, but not when. One that has answered
+// already is running Lua. The rest of its CPU time goes to the next ticks that find it in C, up to a step late.
+static TickKind classify_by_coarse_clock(ThreadUsage *usage, const TickContext *context, int64_t used,
+                                         int64_t elapsed) {
+    int64_t step = context->watcher->clock_step_nanoseconds;
+    if (used > 0) usage->uncounted_nanoseconds += used;
+    if (context->wants_stack == NULL || atomic_load(context->wants_stack))
+        return counts_as_cpu_time(usage, elapsed) ? TICK_BUSY : TICK_STOPPED;
+    usage->uncounted_nanoseconds -= elapsed;
+    if (usage->uncounted_nanoseconds < -step) usage->uncounted_nanoseconds = -step;
+    usage->used_nanoseconds = elapsed;
+    return TICK_BUSY;
+}
+
 TickKind thread_usage_classify(ThreadUsage *usage, const TickContext *context) {
     int64_t cpu = cpu_clock_read(usage->clock);
     int64_t used = cpu - usage->cpu_nanoseconds, elapsed = context->now_nanoseconds - usage->wall_nanoseconds;
@@ -51,6 +65,7 @@ TickKind thread_usage_classify(ThreadUsage *usage, const TickContext *context) {
     usage->used_nanoseconds = used;
     if (usage->was_asleep) usage->asleep_at_nanoseconds = usage->wall_nanoseconds;
     usage->wall_nanoseconds = context->now_nanoseconds;
+    if (context->watcher->clock_step_nanoseconds > 0) return classify_by_coarse_clock(usage, context, used, elapsed);
     if (used <= 0 && usage->was_asleep) return TICK_STOPPED;
     usage->was_asleep = false;
     if (used >= elapsed - elapsed / 16) return TICK_BUSY;

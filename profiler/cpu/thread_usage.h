@@ -7,6 +7,8 @@
 #include "base/thread.h"
 #include "profiler/cpu/recording.h"
 
+#include <stdatomic.h>
+
 // As of the last tick.
 typedef struct ThreadUsage {
     CpuClock clock;
@@ -23,7 +25,8 @@ typedef struct TickContext {
     int64_t now_nanoseconds;
     int64_t late_nanoseconds;
     Watcher *watcher;
-    bool has_answered; // the thread's state has sent a stack since the last tick
+    bool has_answered;              // the thread's state has sent a stack since the last tick
+    const atomic_bool *wants_stack; // true until that state answers this tick's request; NULL if there is none
 } TickContext;
 
 void thread_usage_start(ThreadUsage *usage, CpuClock clock);

@@ -164,6 +164,7 @@ static TickKind tick_state(CpuProfiler *cpu, HostThread *thread, TickContext con
         wants_blocked_stack |= recording->options.is_native && recording->group == NULL;
         ticks_fill_gap(recording, thread, recording->cadence->previous_microseconds);
     }
+    if (is_wanted) context.wants_stack = &cpu->wants_stack;
     TickKind kind = classify(thread, &context, atomic_load(&cpu->is_marked_idle));
     if (wants_blocked_stack) native_ticks_read_blocked_stack(cpu, thread, context.watcher, kind);
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {

@@ -3,6 +3,7 @@
 
 #include "base/grow.h"
 #include "base/hash.h"
+#include "base/paths.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,7 +18,7 @@ static void put(FunctionLabels *labels, AddressMap *map, uintptr_t key, uint32_t
 }
 
 static void add_path(FunctionLabels *labels, const char *url) {
-    if (url[0] != '/' || address_map_find(&labels->shown_from, hash_text(1, url)) != NULL) return;
+    if (!path_is_full(url) || address_map_find(&labels->shown_from, hash_text(1, url)) != NULL) return;
     const char **paths = grow_array((void *)labels->paths, labels->path_count, &labels->path_capacity, sizeof *paths);
     if (paths == NULL) {
         labels->has_failed = true;

@@ -2,6 +2,7 @@
 #include "profiler/formats/source_excerpt.h"
 
 #include "base/file_time.h"
+#include "base/paths.h"
 #include "profiler/output/source_location.h"
 #include "profiler/stacks/script_text.h"
 
@@ -30,7 +31,7 @@ static bool is_in_frame_table(const View *view, const TychoFrame *frame) {
 static bool can_quote(const View *view, const TychoFrame *frame) {
     if (is_in_frame_table(view, frame)) return frame->script_id != 0 && !frame_table_is_outdated(view->frames, frame);
     // In a recording, a relative path to C source is from wherever that was built.
-    if (!frame_has_source(frame) || !(view->reads_files || (view->frames != NULL && frame->url[0] == '/')))
+    if (!frame_has_source(frame) || !(view->reads_files || (view->frames != NULL && path_is_full(frame->url))))
         return false;
     int64_t limit = frame->library != NULL ? file_time_written(frame->library->path) : 0;
     int64_t end = view->start_unix_nanoseconds + view->duration_nanoseconds;

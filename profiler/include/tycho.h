@@ -34,7 +34,7 @@ extern "C" {
 
 #include "lua.h"
 
-#define TYCHO_API extern __attribute__((visibility("default")))
+#define TYCHO_API LUA_API
 
 // ---- Statuses -------------------------------------------------------------------------------------------------------
 
@@ -828,8 +828,13 @@ TYCHO_API const char *Tycho_GetPprofUrl(lua_State *L);
 /// The console, snapshots and heap profiles need the state's thread, and get it whenever Lua code runs. A host that
 /// may run none for long watches this file descriptor, which is readable while such work waits, and then calls
 /// Tycho_ServeInspector. The first call opens it, and it stays open until lua_close. Returns -1 if no server was ever
-/// started for the state, or if the process is out of descriptors.
+/// started for the state, if the process is out of descriptors, or on Windows.
 TYCHO_API int Tycho_GetInspectorDescriptor(lua_State *L);
+
+/// The same for Windows: the HANDLE of an event that is signalled while such work waits, for WaitForMultipleObjects or
+/// MsgWaitForMultipleObjects. Do not reset or close it. Returns NULL if no server was ever started for the state, if
+/// the process is out of handles, or on another system.
+TYCHO_API void *Tycho_GetInspectorEvent(lua_State *L);
 
 /// Does that work, which may run Lua code. With none waiting it costs a few nanoseconds, so a loop can simply call it.
 TYCHO_API void Tycho_ServeInspector(lua_State *L);

@@ -1,13 +1,14 @@
 // Saves files through a temporary name. See save.h.
 #include "profiler/output/save.h"
 
+#include "base/files.h"
+#include "base/standard_streams.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 // The part of a path that an error message keeps. It is small because every thread of the host gets a copy.
@@ -66,23 +67,12 @@ bool save_has_extension(const char *path, const char *extension) {
     return true;
 }
 
-static int create_folders(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        int error = mkdir(path, 0777) == 0 ? 0 : errno;
-        bool exists = error == 0 || access(path, F_OK) == 0;
-        *slash = '/';
-        if (!exists) return error;
-    }
-    return 0;
-}
-
 // /dev/stdout may lead to a regular file, which the shell has open. After a rename, the shell would be writing to a
 // deleted file.
 bool save_is_in_place(const char *path) {
-    struct stat status;
+    FileStatus status;
     bool is_stream = strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0;
-    return is_stream || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    return is_stream || (file_read_status(path, &status) == 0 && status.type != ENTRY_REGULAR);
 }
 
 // Decides where the bytes go, and creates the temporary file if there is to be one.
@@ -92,32 +82,32 @@ static int prepare_file(PendingFile *file, const char *path) {
     file->descriptor = (Descriptor){0};
     if (!save_expand_path(path, file->path)) return ENAMETOOLONG;
     if (file->path[0] == '\0') return ENOENT;
-    int error = create_folders(file->path);
+    int error = folder_make_for_file(file->path);
     if (error != 0) return error;
 
-    struct stat status;
-    bool exists = stat(file->path, &status) == 0;
+    FileStatus status;
+    error = file_read_status(file->path, &status);
+    bool exists = error == 0;
     if (exists) {
-        if (S_ISDIR(status.st_mode)) return EISDIR;
-        if (access(file->path, W_OK) != 0) return errno;
+        if (status.type == ENTRY_FOLDER) return EISDIR;
+        if ((error = file_check_writable(file->path)) != 0) return error;
         if (save_is_in_place(file->path)) return 0;
-        if (realpath(file->path, file->target) == NULL) return errno;
-    } else if (errno == ENOENT) {
+        if (path_resolve(file->path, file->target) == NULL) return errno;
+    } else if (error == ENOENT) {
         memcpy(file->target, file->path, sizeof file->target);
     } else {
-        return errno;
+        return error;
     }
 
-    const char *slash = strrchr(file->target, '/');
-    int folder_length = slash == NULL ? 0 : (int)(slash + 1 - file->target);
+    int folder_length = (int)(path_find_name(file->target) - file->target);
     do {
         snprintf(file->temporary, sizeof file->temporary, "%.*s.tycho-%ld-%u.tmp", folder_length, file->target,
                  (long)getpid(), atomic_fetch_add(&serial, 1));
         error = descriptor_open(&file->descriptor, file->temporary, O_WRONLY | O_CREAT | O_EXCL) ? 0 : errno;
     } while (error == EEXIST);
-    if (error != 0) unlink(file->temporary);
-    // The file may be private, or one that several users add to. Not every file system has permissions.
-    if (error == 0 && exists) (void)fchmod(file->descriptor.number, status.st_mode & 0777);
+    if (error != 0) file_remove(file->temporary);
+    // The file may be private, or one that several users add to.
+    if (error == 0 && exists) file_copy_permissions(&file->descriptor, &status);
     return error;
 }
 
@@ -129,7 +119,7 @@ void save_set_progress_callback(void (*callback)(void)) {
 static int write_pieces(void *context, const char *bytes, size_t length) {
     const PendingFile *file = context;
     void (*note_progress)(void) = progress_callback;
-    size_t limit = file->temporary[0] == '\0' ? PIPE_BUF : length;
+    size_t limit = file->temporary[0] == '\0' ? STREAM_PIECE_BYTES : length;
     for (size_t done = 0; done < length; done += limit) {
         size_t piece = length - done < limit ? length - done : limit;
         int error = descriptor_write(&file->descriptor, bytes + done, piece, DESCRIPTOR_NO_TIMEOUT);
@@ -149,8 +139,8 @@ static int write_file(PendingFile *file, SaveWriter write, const void *content) 
     int close_error = descriptor_close(&file->descriptor);
     if (error == 0) error = close_error;
     if (is_in_place) return error;
-    if (error == 0 && rename(file->temporary, file->target) != 0) error = errno;
-    if (error != 0) unlink(file->temporary);
+    if (error == 0) error = file_replace(file->temporary, file->target);
+    if (error != 0) file_remove(file->temporary);
     return error;
 }
 
@@ -163,7 +153,7 @@ static int save(const char *path, SaveWriter write, const void *content) {
         error = write_file(file, write, content);
     } else if (file->descriptor.number != 0) {
         descriptor_close(&file->descriptor);
-        unlink(file->temporary);
+        file_remove(file->temporary);
     }
     record_failure(file->path, error);
     free(file);

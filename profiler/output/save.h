@@ -8,9 +8,10 @@
 #ifndef TYCHO_PROFILER_OUTPUT_SAVE_H
 #define TYCHO_PROFILER_OUTPUT_SAVE_H
 
+#include "base/paths.h"
 #include "profiler/output/sink.h"
 
-enum { SAVE_PATH_BYTES = 4096 };
+enum { SAVE_PATH_BYTES = PATH_BYTES };
 
 // Writes a file's content. It reports a failure of its own with sink_fail.
 typedef void (*SaveWriter)(Sink *sink, const void *content);

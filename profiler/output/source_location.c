@@ -1,11 +1,12 @@
 // Shortens and writes source locations. See source_location.h.
 #include "profiler/output/source_location.h"
 
+#include "base/files.h"
+
 #include <string.h>
-#include <unistd.h>
 
 void working_folder_read(WorkingFolder *folder) {
-    bool is_known = getcwd(folder->path, sizeof folder->path) != NULL && strcmp(folder->path, "/") != 0;
+    bool is_known = path_read_working_folder(folder->path) != NULL && *path_find_name(folder->path) != '\0';
     folder->length = is_known ? strlen(folder->path) : 0;
 }
 
@@ -18,18 +19,18 @@ const char *source_location_shorten(const WorkingFolder *folder, const char *url
 const char *source_location_find_portable(const WorkingFolder *folder, const char *url) {
     char marker[SAVE_PATH_BYTES];
     size_t length = strlen(url);
-    if (url[0] != '/' || length + sizeof ".git" > sizeof marker) return url;
+    if (!path_is_full(url) || length + sizeof ".git" > sizeof marker) return url;
     memcpy(marker, url, length + 1);
     while (--length > 0) {
         if (url[length] != '/') continue;
         memcpy(marker + length + 1, ".git", sizeof ".git");
-        if (access(marker, F_OK) == 0) return url + length + 1;
+        if (file_read_status(marker, &(FileStatus){0}) == 0) return url + length + 1;
     }
     return source_location_shorten(folder, url);
 }
 
 const char *source_location_file_name(const char *url) {
-    return url[0] == '/' ? strrchr(url, '/') + 1 : url;
+    return path_is_full(url) ? strrchr(url, '/') + 1 : url;
 }
 
 Quantity source_location_format_line(const TychoFrame *frame, int32_t line) {

@@ -1,9 +1,10 @@
 // See stream.h.
 #include "profiler/output/stream.h"
 
+#include "base/standard_streams.h"
+
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct Stream {
     TychoWriter writer;
@@ -25,7 +26,7 @@ TychoStatus stream_to_writer(TychoWriter writer, void *data, SaveWriter write, c
     if (writer == NULL) {
         // The host names stderr in this very call, so any file that it has put there is the right one.
         sink_to_descriptor(&stream->sink, &standard_error);
-        if (!descriptor_borrow(&standard_error, STDERR_FILENO)) sink_fail(&stream->sink, EBADF);
+        if (!descriptor_borrow(&standard_error, STANDARD_ERROR)) sink_fail(&stream->sink, EBADF);
     } else {
         sink_to_callback(&stream->sink, pass_to_host, stream);
     }

@@ -134,3 +134,13 @@ void text_print_line(const char *prefix, const char *format, va_list arguments) 
     sink_byte(&sink, '\n');
     sink_flush(&sink);
 }
+
+bool text_read_decimal(const char *text, uint64_t limit, uint64_t *out) {
+    uint64_t number = 0;
+    for (const char *digit = text; *digit != '\0'; digit++) {
+        if (*digit < '0' || *digit > '9' || number > limit / 10) return false;
+        number = number * 10 + (uint64_t)(*digit - '0');
+    }
+    *out = number;
+    return text[0] != '\0' && number <= limit;
+}

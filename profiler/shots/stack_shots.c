@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/fork.h"
+#include "base/host_process.h"
 #include "base/thread.h"
 #include "profiler/output/standard_error.h"
 #include "profiler/shots/shot_sites.h"
@@ -129,7 +130,7 @@ static void unlock_process(void) {
 static void watch_process(void) {
     static const ForkHandlers fork_handlers = {.lock = lock_process, .unlock = unlock_process};
     fork_join(FORK_STACK_SHOTS, &fork_handlers);
-    atexit(print_all_at_exit);
+    os_call_at_exit(print_all_at_exit);
 }
 
 static void reset_in_child(ProfilerPart *part) {

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file_time.h"
 #include "base/hash.h"
+#include "base/paths.h"
 #include "base/thread.h"
 #include "profiler/stacks/machine_names.h"
 #include "profiler/stacks/namesake_numbers.h"
@@ -429,7 +430,7 @@ StateTitle frame_table_state_title(const FrameTable *table) {
 
 const char *frame_table_find_first_file(const FrameTable *table) {
     for (ScriptId script = 1; script <= frame_table_count_scripts(table) && script <= SCRIPTS_TO_SEARCH; script++) {
-        if (script_at(table, script)->url[0] == '/') return script_at(table, script)->url;
+        if (path_is_full(script_at(table, script)->url)) return script_at(table, script)->url;
     }
     return NULL;
 }

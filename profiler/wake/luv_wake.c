@@ -1,6 +1,7 @@
 // This goes through luv's Lua functions, so it works with whichever libuv that module has. See luv_wake.h.
 #include "profiler/wake/luv_wake.h"
 
+#include "base/system.h"
 #include "lauxlib.h"
 
 // In the registry: the handle, while it is open. Each copy of the module shares the loop, and so this.
@@ -96,25 +97,35 @@ static bool has_open_loop(lua_State *L) {
     return is_open;
 }
 
+// On Windows libuv can poll only sockets, so there a timer looks for work.
+static void start_handle(lua_State *L, int luv, int descriptor) {
+    enum { CHECK_MILLISECONDS = 50 };
+    if (SYSTEM_IS_POSIX) lua_pushinteger(L, descriptor);
+    call_luv(L, luv, SYSTEM_IS_POSIX ? "new_poll" : "new_timer", SYSTEM_IS_POSIX ? 1 : 0);
+    int handle = lua_gettop(L);
+    lua_pushvalue(L, handle);
+    call_luv(L, luv, "unref", 1);
+    lua_pushvalue(L, handle);
+    lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
+    lua_pushvalue(L, handle);
+    if (SYSTEM_IS_POSIX) {
+        lua_pushliteral(L, "r");
+    } else {
+        lua_pushinteger(L, CHECK_MILLISECONDS);
+        lua_pushinteger(L, CHECK_MILLISECONDS);
+    }
+    lua_pushcfunction(L, serve);
+    call_luv(L, luv, SYSTEM_IS_POSIX ? "poll_start" : "timer_start", SYSTEM_IS_POSIX ? 3 : 4);
+}
+
 static int install(lua_State *L) {
-    enum { MODULE = 1, HANDLE };
+    enum { MODULE = 1 };
     int descriptor = has_open_loop(L) ? observe_open_wakeup(observe_open(L)) : -1;
     if (descriptor < 0) return 0;
     wrap(L, MODULE, "walk", walk);
     wrap(L, MODULE, "loop_close", loop_close);
     if (lua_getfield(L, LUA_REGISTRYINDEX, HANDLE_KEY) != LUA_TNIL) return 0;
-
-    lua_settop(L, MODULE);
-    lua_pushinteger(L, descriptor);
-    call_luv(L, MODULE, "new_poll", 1);
-    lua_pushvalue(L, HANDLE);
-    call_luv(L, MODULE, "unref", 1);
-    lua_pushvalue(L, HANDLE);
-    lua_setfield(L, LUA_REGISTRYINDEX, HANDLE_KEY);
-    lua_pushvalue(L, HANDLE);
-    lua_pushliteral(L, "r");
-    lua_pushcfunction(L, serve);
-    call_luv(L, MODULE, "poll_start", 3);
+    start_handle(L, MODULE, descriptor);
     return 0;
 }
 

@@ -1,12 +1,12 @@
 // Where chunks came from. See chunk_origin.h.
 #include "vm/api/chunk_origin.h"
 
+#include "base/paths.h"
 #include "vm/api/chunks.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 int chunk_origin_load_file(lua_State *L, lua_Reader reader, void *data, const char *chunk_name, const char *mode) {
     ChunkOrigins *origins = &L->vm->chunk_origins;
@@ -22,7 +22,7 @@ int chunk_origin_load_file(lua_State *L, lua_Reader reader, void *data, const ch
 // the file goes by its chunk name.
 static uint8_t note_working_folder(ChunkOrigins *origins) {
     int saved_errno = errno;
-    char *folder = getcwd(NULL, 0);
+    char *folder = path_read_working_folder(NULL);
     errno = saved_errno;
     if (folder == NULL) return ORIGIN_NOT_A_FILE;
     uint32_t index = 0;
@@ -45,7 +45,7 @@ static uint8_t note_working_folder(ChunkOrigins *origins) {
 uint8_t chunk_origin_find(ChunkOrigins *origins, const Prototype *main) {
     const char *file = origins->loading_file;
     if (file == NULL || main->source == NULL || strcmp(main->source->bytes, file) != 0) return ORIGIN_NOT_A_FILE;
-    return file[1] == '/' ? ORIGIN_FILE : note_working_folder(origins);
+    return path_is_absolute(file + 1) ? ORIGIN_FILE : note_working_folder(origins);
 }
 
 void chunk_origins_release(ChunkOrigins *origins) {

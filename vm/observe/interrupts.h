@@ -29,7 +29,7 @@ void observe_remove_interrupt(Interrupt *interrupt);
 void observe_request_interrupt(Interrupt *interrupt);
 
 // For an event loop: opens a descriptor that is readable while interrupts wait, and returns its number; or -1. When it
-// is readable, call observe_serve_interrupts from a C function.
+// is readable, call observe_serve_interrupts from a C function. On Windows it is the event of base/wakeup.h.
 int observe_open_wakeup(Observation *observation);
 void observe_serve_interrupts(lua_State *L);
 

@@ -2,6 +2,7 @@
 #include "vm/observe/outside_frames.h"
 
 #include "base/os.h"
+#include "base/paths.h"
 #include "vm/api/chunk_origin.h"
 #include "vm/names/outside_names.h"
 #include "vm/object/frame.h"
@@ -24,7 +25,7 @@ typedef struct OutsideWalk {
     StackPosition resume_position; // of `thread`
     StackPosition c_caller;        // of the frame at `base`
     uint8_t folder_origin;         // whose text is in `folder`, or 0
-    char folder[PATH_MAX];
+    char folder[PATH_BYTES];
 } OutsideWalk;
 
 #define PEEK(variable, address) memory_reader_copy(&walk->reader, &(variable), address, sizeof(variable))
@@ -44,13 +45,13 @@ static char *peek_string(const OutsideWalk *walk, const String *address, size_t 
 }
 
 // A byte at a time, since the text may end where its page does.
-static bool peek_folder(const OutsideWalk *walk, uint8_t origin, char folder[PATH_MAX]) {
+static bool peek_folder(const OutsideWalk *walk, uint8_t origin, char folder[PATH_BYTES]) {
     char **folders;
     const char *text;
     if (!PEEK(folders, &walk->observation->vm->chunk_origins.folders) ||
         !PEEK(text, folders + origin - ORIGIN_FIRST_FOLDER))
         return false;
-    for (size_t index = 0; index < PATH_MAX && PEEK(folder[index], text + index); index++) {
+    for (size_t index = 0; index < PATH_BYTES && PEEK(folder[index], text + index); index++) {
         if (folder[index] == '\0') return true;
     }
     return false;

@@ -1,9 +1,11 @@
 // See url_pattern.h.
 #include "inspector/devtools/debugger/url_pattern.h"
 
+#include "base/paths.h"
+#include "base/regex.h"
 #include "inspector/devtools/debugger/client_text.h"
 
-#include <regex.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +13,7 @@
 
 struct UrlPattern {
     UrlPattern *next;
-    regex_t compiled;
+    Regex *compiled;
 };
 
 void url_pattern_add(UrlPattern **pattern, Call *call, const char *text) {
@@ -22,33 +24,34 @@ void url_pattern_add(UrlPattern **pattern, Call *call, const char *text) {
         return;
     }
     UrlPattern *added = malloc(sizeof *added);
-    int error = added != NULL ? regcomp(&added->compiled, converted, REG_EXTENDED | REG_NOSUB) : REG_ESPACE;
+    int error = added != NULL ? regex_compile(converted, &added->compiled) : ENOMEM;
     free(converted);
     if (error == 0) {
         added->next = *pattern;
         *pattern = added;
     } else {
         free(added);
-        call_fail(call, "%s", error == REG_ESPACE ? NO_MEMORY : "The pattern is not valid");
+        call_fail(call, "%s", error == ENOMEM ? NO_MEMORY : "The pattern is not valid");
     }
 }
 
 static bool matches_any(const UrlPattern *pattern, const char *text) {
-    while (pattern != NULL && regexec(&pattern->compiled, text, 0, NULL, 0) != 0) pattern = pattern->next;
+    while (pattern != NULL && !regex_matches(pattern->compiled, text)) pattern = pattern->next;
     return pattern != NULL;
 }
 
 bool url_pattern_matches(const UrlPattern *pattern, const char *url) {
     if (pattern == NULL) return false;
     char address[1024];
-    bool has_address = url[0] == '/' && snprintf(address, sizeof address, FILE_SCHEME "%s", url) < (int)sizeof address;
+    bool has_address = path_is_full(url) && snprintf(address, sizeof address, FILE_SCHEME "%s%s",
+                                                     url[0] == '/' ? "" : "/", url) < (int)sizeof address;
     return matches_any(pattern, url) || (has_address && matches_any(pattern, address));
 }
 
 void url_pattern_free(UrlPattern *pattern) {
     for (UrlPattern *next; pattern != NULL; pattern = next) {
         next = pattern->next;
-        regfree(&pattern->compiled);
+        regex_free(pattern->compiled);
         free(pattern);
     }
 }
@@ -56,7 +59,13 @@ void url_pattern_free(UrlPattern *pattern) {
 bool url_is_named_by(const char *url, const char *address) {
     if (strcmp(url, address) == 0) return true;
     if (strncmp(address, FILE_SCHEME, strlen(FILE_SCHEME)) != 0) return false;
-    for (address += strlen(FILE_SCHEME); *address != '\0' && *url != '\0'; url++) {
+    address += strlen(FILE_SCHEME);
+    // A drive comes after a slash, and in either case.
+    if (url[0] != '/' && path_is_full(url) && address[0] == '/' && (address[1] | ' ') == (url[0] | ' ')) {
+        address += 2;
+        url++;
+    }
+    for (; *address != '\0' && *url != '\0'; url++) {
         bool is_escape = address[0] == '%' && strspn(address + 1, "0123456789abcdefABCDEF") >= 2;
         char byte = is_escape ? (char)strtol((char[]){address[1], address[2], '\0'}, NULL, 16) : address[0];
         if (byte != *url) return false;

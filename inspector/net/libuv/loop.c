@@ -1,14 +1,15 @@
 // The loop itself, and its listening stream. See inspector/net/loop.h.
 #include "inspector/net/loop.h"
 
+#include "base/system.h"
+#include "inspector/net/libuv/backend.h"
 #include "inspector/net/libuv/reserve.h"
 #include "inspector/net/libuv/socket.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <unistd.h>
 
-enum { PAUSE_MILLISECONDS = 100, MAX_SLEEP_MILLISECONDS = 1000, MAX_EMPTY_TURNS = 16 };
+enum { PAUSE_MILLISECONDS = 100, MAX_EMPTY_TURNS = 16 };
 
 struct Loop {
     uv_loop_t uv;
@@ -105,16 +106,11 @@ static bool is_running(const Loop *loop) {
     return state == SERVER_RUNNING;
 }
 
-// Sleeps on the loop's own descriptor, as libuv allows a program that embeds it to. Inside uv_run, the process would be
-// aborted if the host had closed that descriptor meanwhile. Returns false if the server is no longer running.
+// Returns false if the server is no longer running.
 static bool await_events(Loop *loop) {
     for (bool has_events = false; is_running(loop);) {
         if (has_events) return true;
-        uv_update_time(&loop->uv);
-        int timeout = uv_backend_timeout(&loop->uv);
-        bool is_due = timeout >= 0 && timeout <= MAX_SLEEP_MILLISECONDS;
-        struct pollfd backend = {.fd = uv_backend_fd(&loop->uv), .events = POLLIN};
-        has_events = poll(&backend, 1, is_due ? timeout : MAX_SLEEP_MILLISECONDS) != 0 || is_due;
+        has_events = backend_await_events(&loop->uv);
     }
     return false;
 }
@@ -126,7 +122,7 @@ static void run(Loop *loop) {
             uv_run(&loop->uv, UV_RUN_NOWAIT);
             if (loop->sockets.needs_pass) break;
             // A newer libuv keeps a failure to accept to itself, and tries again at every turn.
-            if (turn % MAX_EMPTY_TURNS == 0) {
+            if (SYSTEM_IS_POSIX && turn % MAX_EMPTY_TURNS == 0) {
                 loop->sockets.handlers->lock();
                 pause_accepting(loop);
                 loop->sockets.handlers->unlock();
@@ -162,7 +158,7 @@ static void abandon(Loop *loop, bool closes_sockets) {
 // Returns 0 or libuv's error.
 static int init_libuv_loop(Loop *loop, int highest_descriptor) {
     if (!reserve_memory_for_watching(highest_descriptor)) return UV_ENOMEM;
-    int error = uv_loop_init(&loop->uv);
+    int error = backend_init_loop(&loop->uv);
     reserve_release_memory();
     // The first loop opens a pipe for libuv's signal handling, and libuv closes those two numbers at exit and in every
     // forked child, when they may be a daemon's own files. This closes the pipe for good. All else that it undoes, the
@@ -195,7 +191,7 @@ static int open_loop(Server *server, const LoopHandlers *handlers, int listener,
         *loop = (Loop){.sockets = {.server = server, .handlers = handlers},
                        .listening_socket = listener,
                        .is_socket_file = is_socket_file};
-        error = -start(loop, reserve.highest); // libuv's errors are negated errno values
+        error = backend_find_errno(start(loop, reserve.highest));
         if (error == 0) *out = loop;
     } else if (error == 0) {
         error = ENOMEM;

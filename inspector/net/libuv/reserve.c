@@ -1,10 +1,7 @@
 // See reserve.h.
 #include "inspector/net/libuv/reserve.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 #include <uv.h>
 
 // Stands before each block, since moving one into the spare takes its size.
@@ -66,27 +63,4 @@ bool reserve_memory_for_watching(int descriptor) {
 void reserve_release_memory(void) {
     reserve_free(spare);
     spare = NULL;
-}
-
-// A folder takes neither reads nor writes, so a placeholder fails the host's calls as a closed descriptor does.
-int reserve_descriptors(DescriptorReserve *out) {
-    enum { SPARE_COUNT = 10 };
-    *out = (DescriptorReserve){0};
-    int spares[SPARE_COUNT], count = 0, error = 0;
-    while (count < SPARE_COUNT && error == 0) {
-        int descriptor = open("/", O_RDONLY | O_CLOEXEC);
-        if (descriptor < 0) {
-            error = errno;
-        } else if (descriptor <= STDERR_FILENO && out->placeholder_count <= STDERR_FILENO) {
-            out->placeholders[out->placeholder_count++] = descriptor;
-        } else {
-            out->highest = spares[count++] = descriptor;
-        }
-    }
-    while (count > 0) close(spares[--count]);
-    return error;
-}
-
-void reserve_release_descriptors(const DescriptorReserve *reserve) {
-    for (int index = 0; index < reserve->placeholder_count; index++) close(reserve->placeholders[index]);
 }

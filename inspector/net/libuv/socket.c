@@ -1,10 +1,9 @@
 // See socket.h.
 #include "inspector/net/libuv/socket.h"
 
+#include "inspector/net/libuv/backend.h"
 #include "inspector/net/libuv/reserve.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -34,23 +33,6 @@ void stream_init(Stream *stream, uv_loop_t *loop, bool is_pipe) {
     } else {
         uv_tcp_init(loop, &stream->tcp);
     }
-}
-
-static bool is_pipe(const Stream *stream) {
-    return uv_handle_get_type(&stream->handle) == UV_NAMED_PIPE;
-}
-
-int stream_open_copy(Stream *stream, int descriptor) {
-    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (copy < 0) return uv_translate_sys_error(errno);
-    int error = is_pipe(stream) ? uv_pipe_open(&stream->pipe, copy) : uv_tcp_open(&stream->tcp, copy);
-    if (error != 0) close(copy);
-    return error;
-}
-
-int stream_descriptor(const Stream *stream) {
-    uv_os_fd_t descriptor;
-    return uv_fileno(&stream->handle, &descriptor) == 0 ? descriptor : -1;
 }
 
 // ---- libuv's callbacks, which come without the lock ----
@@ -103,7 +85,7 @@ static Socket *create_socket(SocketList *list, const Stream *listener) {
     Socket *socket = reserve_allocate(sizeof *socket);
     if (socket == NULL) return NULL;
     *socket = (Socket){.list = list};
-    stream_init(&socket->stream, listener->handle.loop, is_pipe(listener));
+    stream_init(&socket->stream, listener->handle.loop, stream_is_pipe(listener));
     return socket;
 }
 
@@ -141,7 +123,7 @@ bool sockets_accept(SocketList *list, Stream *listener) {
         uv_close(&socket->stream.handle, on_closed);
         return true;
     }
-    if (!is_pipe(listener)) {
+    if (!stream_is_pipe(listener)) {
         // A reply often follows an event, and must not wait for that to be acknowledged.
         uv_tcp_nodelay(&socket->stream.tcp, true);
         uv_tcp_keepalive(&socket->stream.tcp, true, KEEP_ALIVE_SECONDS);

@@ -18,11 +18,9 @@ typedef union Stream {
 // Makes `stream` a uv_tcp_t or a uv_pipe_t that has no descriptor yet.
 void stream_init(Stream *stream, uv_loop_t *loop, bool is_pipe);
 
-// Gives it a copy of `descriptor`. Returns 0 or libuv's error.
-int stream_open_copy(Stream *stream, int descriptor);
-
-// Returns -1 if it has none.
-int stream_descriptor(const Stream *stream);
+static inline bool stream_is_pipe(const Stream *stream) {
+    return uv_handle_get_type(&stream->handle) == UV_NAMED_PIPE;
+}
 
 typedef struct Socket Socket;
 

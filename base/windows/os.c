@@ -1,0 +1,193 @@
+// os.h, resident.h and shared_memory.h on Windows, without what only --exec, libedit, signals and sockets need.
+#define _CRT_RAND_S
+
+#include "base/os.h"
+
+#include "base/resident.h"
+#include "base/shared_memory.h"
+#include "base/thread.h"
+#include "base/windows/win32.h"
+
+#include <locale.h>
+#include <malloc.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// ---- Memory ----
+
+bool memory_reader_open(MemoryReader *out) {
+    *out = (MemoryReader){0};
+    return true;
+}
+
+bool memory_reader_copy(const MemoryReader *reader, void *copy, const void *address, size_t bytes) {
+    (void)reader;
+    return bytes == 0 || ReadProcessMemory(GetCurrentProcess(), address, copy, bytes, NULL);
+}
+
+void memory_reader_close(MemoryReader *reader) {
+    (void)reader;
+}
+
+// On a fiber these are the fiber's limits.
+bool os_is_on_own_stack(uintptr_t low, uintptr_t high) {
+    ULONG_PTR stack_low, stack_high;
+    GetCurrentThreadStackLimits(&stack_low, &stack_high);
+    return stack_low <= low && high < stack_high;
+}
+
+void os_return_free_memory(void) {
+    _heapmin();
+}
+
+// The heap gives a large block back by itself.
+void os_discard_pages(void *block, size_t bytes) {
+    (void)block, (void)bytes;
+}
+
+bool os_malloc_is_checked(void) {
+    return false;
+}
+
+// Reports use it only to suggest native heap profiles, which Windows lacks.
+uint64_t os_count_private_resident_bytes(void) {
+    return 0;
+}
+
+// There is no fork, so nobody shares it.
+void *shared_memory_create(size_t bytes) {
+    return VirtualAlloc(NULL, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+}
+
+void shared_memory_release(void *memory, size_t bytes) {
+    (void)bytes;
+    if (memory != NULL) VirtualFree(memory, 0, MEM_RELEASE);
+}
+
+// ---- Text ----
+
+#define HASH_PRIME ((UINT64_C(1) << 61) - 1)
+
+// Returns left * right + addend, modulo the prime. All three are below it.
+static uint64_t multiply_add(uint64_t left, uint64_t right, uint64_t addend) {
+    unsigned __int128 whole = (unsigned __int128)left * right + addend;
+    uint64_t sum = ((uint64_t)whole & HASH_PRIME) + (uint64_t)(whole >> 61);
+    return sum >= HASH_PRIME ? sum - HASH_PRIME : sum;
+}
+
+// Rabin and Karp's search. Its base differs from call to call, so no text can be made to collide.
+static const char *find_by_hash(const uint8_t *start, const uint8_t *last, const uint8_t *needle, size_t length) {
+    uint64_t base = multiply_add((uint64_t)clock_now_nanoseconds() % HASH_PRIME, HASH_PRIME / 1000003, 0) | 256;
+    uint64_t wanted = 0, seen = 0, power = 1;
+    for (size_t index = 0; index < length; index++) {
+        wanted = multiply_add(wanted, base, needle[index]);
+        seen = multiply_add(seen, base, start[index]);
+        power = multiply_add(power, base, 0);
+    }
+    for (; seen != wanted || memcmp(start, needle, length) != 0; start++) {
+        if (start == last) return NULL;
+        seen = multiply_add(*start, HASH_PRIME - power, multiply_add(seen, base, start[length]));
+    }
+    return (const char *)start;
+}
+
+// The plain search is the faster one, until its false starts have cost more than the text that it has passed.
+const char *os_find_bytes(const char *haystack, size_t haystack_length, const char *needle, size_t needle_length) {
+    enum { SPARE_BYTES = 1024, BYTES_PER_STEP = 16 };
+    if (needle_length == 0) return haystack;
+    if (needle_length > haystack_length) return NULL;
+    const char *last = haystack + haystack_length - needle_length;
+    size_t compared_bytes = 0;
+    for (const char *at = haystack; at <= last && (at = memchr(at, needle[0], (size_t)(last - at) + 1)) != NULL; at++) {
+        if (compared_bytes > SPARE_BYTES + BYTES_PER_STEP * (size_t)(at - haystack))
+            return find_by_hash((const uint8_t *)at, (const uint8_t *)last, (const uint8_t *)needle, needle_length);
+        if (at[needle_length - 1] != needle[needle_length - 1]) continue;
+        if (memcmp(at, needle, needle_length) == 0) return at;
+        compared_bytes += needle_length;
+    }
+    return NULL;
+}
+
+// The classes follow the locale's code page, which is 0 in the C locale.
+uintptr_t os_identify_locale(void) {
+    return ___lc_codepage_func();
+}
+
+// ---- The process ----
+
+void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    (void)before, (void)in_parent, (void)in_child;
+}
+
+// The system's copy has what any C library of the process has set, with all its Unicode.
+const char *os_get_trusted_variable(const char *name) {
+    static Mutex lock;
+    static char *latest;
+    wchar_t *wide_name = win32_widen(name);
+    DWORD capacity = wide_name != NULL ? GetEnvironmentVariableW(wide_name, NULL, 0) : 0;
+    wchar_t *wide = capacity > 0 ? calloc(capacity, sizeof *wide) : NULL;
+    if (wide != NULL) GetEnvironmentVariableW(wide_name, wide, capacity);
+    char *value = wide != NULL ? win32_narrow(wide) : NULL;
+    free(wide);
+    free(wide_name);
+    mutex_lock(&lock);
+    free(latest);
+    latest = value;
+    mutex_unlock(&lock);
+    return value;
+}
+
+static char program_name[3 * MAX_PATH];
+
+static void find_program_name(void) {
+    wchar_t *path = win32_find_module_file(NULL);
+    const wchar_t *slash = path != NULL ? wcsrchr(path, L'\\') : NULL;
+    if (slash != NULL) WideCharToMultiByte(CP_UTF8, 0, slash + 1, -1, program_name, sizeof program_name, NULL, NULL);
+    free(path);
+}
+
+const char *os_program_name(void) {
+    static Once once;
+    once_run(&once, find_program_name);
+    return program_name;
+}
+
+// rand_s reads the system's generator.
+bool os_read_random(void *out, size_t bytes) {
+    for (size_t done = 0; done < bytes; done += sizeof(unsigned)) {
+        unsigned word;
+        if (rand_s(&word) != 0) return false;
+        memcpy((char *)out + done, &word, bytes - done < sizeof word ? bytes - done : sizeof word);
+    }
+    return true;
+}
+
+// ---- Shared libraries ----
+
+// Only the first call waits for the loader's lock.
+void os_keep_own_code_loaded(void) {
+    static atomic_bool is_pinned;
+    HMODULE own = win32_own_module();
+    if (is_pinned) return;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (LPCWSTR)own, &own);
+    is_pinned = true;
+}
+
+const char *os_find_symbol(uintptr_t address) {
+    MEMORY_BASIC_INFORMATION region;
+    if (VirtualQuery((const void *)address, &region, sizeof region) == 0 || region.Type != MEM_IMAGE) return NULL;
+    const char *image = region.AllocationBase;
+    const IMAGE_NT_HEADERS *headers = (const IMAGE_NT_HEADERS *)(image + ((const IMAGE_DOS_HEADER *)image)->e_lfanew);
+    DWORD offset = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_EXPORT].VirtualAddress;
+    if (offset == 0) return NULL;
+    const IMAGE_EXPORT_DIRECTORY *exports = (const IMAGE_EXPORT_DIRECTORY *)(image + offset);
+    const DWORD *names = (const DWORD *)(image + exports->AddressOfNames);
+    const WORD *ordinals = (const WORD *)(image + exports->AddressOfNameOrdinals);
+    const DWORD *functions = (const DWORD *)(image + exports->AddressOfFunctions);
+    for (DWORD index = 0; index < exports->NumberOfNames; index++) {
+        if ((uintptr_t)image + functions[ordinals[index]] == address) return image + names[index];
+    }
+    return NULL;
+}
