@@ -1,6 +1,7 @@
 // See details.h.
 #include "cli/report/details.h"
 
+#include "base/paths.h"
 #include "cli/report/input/input.h"
 #include "cli/report/source_files.h"
 #include "profiler/formats/formats.h"
@@ -90,7 +91,7 @@ bool details_write_function(Sink *sink, const View *view, const char *wanted, si
 
 // Returns the url that shares the most steps with the path, or NULL after setting `failure`.
 static const char *find_url(const View *view, const char *path, Failure *failure) {
-    char *real_path = realpath(path, NULL);
+    char *real_path = path_resolve(path, NULL);
     const char *best = NULL, *rival = NULL;
     uint32_t best_score = 0;
     for (uint32_t i = 0; i < view->function_count; i++) {

@@ -1,13 +1,11 @@
 // See file_list.h.
 #include "cli/report/file_list.h"
 
+#include "base/files.h"
 #include "base/grow.h"
 #include "profiler/output/save.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { RANK_DEVTOOLS, RANK_PPROF, RANK_UNKNOWN, RANK_FOLDED };
 
@@ -23,8 +21,7 @@ static uint32_t rank_name(const char *path) {
                    {".prof", RANK_PPROF},
                    {".folded", RANK_FOLDED}};
     char name[SAVE_PATH_BYTES];
-    const char *slash = strrchr(path, '/');
-    snprintf(name, sizeof name, "%s", slash != NULL ? slash + 1 : path);
+    snprintf(name, sizeof name, "%s", path_find_name(path));
     if (save_has_extension(name, ".gz")) *strrchr(name, '.') = '\0';
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
         if (save_has_extension(name, formats[i].extension)) return formats[i].rank;
@@ -42,55 +39,49 @@ static bool add_file(FileList *list, const char *path, uint32_t side, Failure *f
     return files[list->count++].path != NULL || failure_set_no_memory(failure);
 }
 
-static bool is_output(const FileList *list, const struct stat *status) {
-    struct stat output;
-    return list->output != NULL && stat(list->output, &output) == 0 && output.st_dev == status->st_dev &&
-           output.st_ino == status->st_ino;
+static bool is_output(const FileList *list, const FileStatus *status) {
+    FileStatus output;
+    return list->output != NULL && file_read_status(list->output, &output) == 0 && output.device == status->device &&
+           output.inode == status->inode;
 }
+
+typedef struct FolderVisit {
+    FileList *list;
+    const char *folder;
+    uint32_t side;
+    Failure *failure;
+    bool is_added; // all of it so far
+} FolderVisit;
 
 static bool add_folder(FileList *list, const char *folder, uint32_t side, Failure *failure);
 
 // A link to a folder is not followed, since it could lead back.
-static bool add_entry(FileList *list, const char *folder, const char *name, uint32_t side, Failure *failure) {
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    size_t size = strlen(folder) + strlen(name) + 2;
-    char *path = malloc(size);
-    if (path == NULL) return failure_set_no_memory(failure);
-    snprintf(path, size, "%s%s%s", folder, slash, name);
-    struct stat status;
-    bool is_added = true;
-    if (lstat(path, &status) != 0) {
-        is_added = failure_set(failure, path, "%s", strerror(errno));
-    } else if (S_ISDIR(status.st_mode)) {
-        is_added = add_folder(list, path, side, failure);
-    } else if (rank_name(name) != RANK_UNKNOWN && (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) &&
-               !is_output(list, &status)) {
-        is_added = add_file(list, path, side, failure);
+static bool add_entry(void *context, const char *name) {
+    FolderVisit *visit = context;
+    char *path = path_join(visit->folder, name);
+    if (path == NULL) return visit->is_added = failure_set_no_memory(visit->failure);
+    FileStatus status;
+    int error = file_read_link_status(path, &status);
+    if (error != 0) {
+        visit->is_added = failure_set(visit->failure, path, "%s", strerror(error));
+    } else if (status.type == ENTRY_FOLDER) {
+        visit->is_added = add_folder(visit->list, path, visit->side, visit->failure);
+    } else if (rank_name(name) != RANK_UNKNOWN && status.type != ENTRY_OTHER && !is_output(visit->list, &status)) {
+        visit->is_added = add_file(visit->list, path, visit->side, visit->failure);
     }
     free(path);
-    return is_added;
-}
-
-static int is_visible(const struct dirent *entry) {
-    return entry->d_name[0] != '.';
+    return visit->is_added;
 }
 
 static bool add_folder(FileList *list, const char *folder, uint32_t side, Failure *failure) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_visible, alphasort);
-    if (count < 0) return failure_set(failure, folder, "%s", strerror(errno));
-    bool is_added = true;
-    for (int i = 0; i < count; i++) {
-        is_added = is_added && add_entry(list, folder, entries[i]->d_name, side, failure);
-        free(entries[i]);
-    }
-    free((void *)entries);
-    return is_added;
+    FolderVisit visit = {list, folder, side, failure, true};
+    int error = folder_visit(folder, add_entry, &visit);
+    return error == 0 ? visit.is_added : failure_set(failure, folder, "%s", strerror(error));
 }
 
 bool file_list_add(FileList *list, const char *path, uint32_t side, Failure *failure) {
-    struct stat status;
-    bool is_folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    FileStatus status;
+    bool is_folder = strcmp(path, "-") != 0 && file_read_status(path, &status) == 0 && status.type == ENTRY_FOLDER;
     if (!is_folder) return add_file(list, path, side, failure);
     uint32_t count = list->count;
     if (!add_folder(list, path, side, failure)) return false;

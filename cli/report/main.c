@@ -1,12 +1,12 @@
 // The tycho-report command. Its text is collected first, so that a failure leaves nothing half written.
 //
 // Thread: it has only one.
+#include "base/host_process.h"
 #include "cli/report/input/terminal.h"
 #include "cli/report/report.h"
 #include "profiler/output/save.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +18,7 @@ static void write_collected(Sink *sink, const void *content) {
 // A reader that has seen enough, as `head` has, is no failure, and must not hide the outcome of a gate.
 static bool print(const SinkMemory *text, Failure *failure) {
     Sink sink;
-    terminal_open_sink(&sink, stdout);
+    terminal_open_sink(&sink, STANDARD_OUTPUT);
     write_collected(&sink, text);
     int error = sink_flush(&sink);
     return error == 0 || error == EPIPE || failure_set(failure, NULL, "cannot write to stdout: %s", strerror(error));
@@ -46,13 +46,13 @@ static ReportStatus run(const Arguments *arguments, SinkMemory *text, Failure *f
 }
 
 int main(int argc, char **argv) {
-    signal(SIGPIPE, SIG_IGN);
     progress_enable();
     Failure failure = {0};
     Arguments arguments;
     SinkMemory text = {0};
     ReportStatus status = REPORT_FAILED;
-    if (arguments_parse(&arguments, argc, argv, &failure)) status = run(&arguments, &text, &failure);
+    if (arguments_parse(&arguments, argc, os_utf8_arguments(argc, argv), &failure))
+        status = run(&arguments, &text, &failure);
     free(text.bytes);
     progress_clear();
     if (failure.is_set) failure_print(&failure);

@@ -3,6 +3,7 @@
 
 #include "base/grow.h"
 #include "base/hash.h"
+#include "base/paths.h"
 
 #include <string.h>
 
@@ -37,7 +38,7 @@ uint32_t source_files_count_common_steps(const char *left, const char *right) {
 }
 
 static bool is_end_of(const StoredText *relative, const StoredText *absolute) {
-    if (absolute->bytes[0] != '/' || relative->length >= absolute->length) return false;
+    if (!path_is_full(absolute->bytes) || relative->length >= absolute->length) return false;
     const char *end = absolute->bytes + absolute->length - relative->length;
     return end[-1] == '/' && strcmp(end, relative->bytes) == 0;
 }

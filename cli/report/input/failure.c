@@ -29,7 +29,7 @@ bool failure_set_no_memory(Failure *failure) {
 void failure_print(const Failure *failure) {
     progress_clear();
     Sink sink;
-    terminal_open_sink(&sink, stderr);
+    terminal_open_sink(&sink, STANDARD_ERROR);
     sink_text(&sink, "tycho-report: ");
     text_write_printable(&sink, failure->text, strlen(failure->text));
     sink_byte(&sink, '\n');

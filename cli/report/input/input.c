@@ -1,12 +1,11 @@
 #include "cli/report/input/input.h"
 
+#include "base/files.h"
 #include "cli/report/input/terminal.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -86,10 +85,8 @@ static bool start_reading(Input *input) {
 bool input_open(Input *input, const char *path, Failure *failure) {
     bool is_standard_input = strcmp(path, "-") == 0;
     *input = (Input){.name = is_standard_input ? "stdin" : path, .failure = failure};
-    int descriptor = is_standard_input ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+    int descriptor = file_open_for_c_library(is_standard_input ? NULL : path, &input->stored_bytes);
     if (descriptor < 0) return input_fail(input, "%s", strerror(errno));
-    struct stat status;
-    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) input->stored_bytes = (uint64_t)status.st_size;
     input->file = gzdopen(descriptor, "rb");
     if (input->file == NULL) {
         close(descriptor);

@@ -3,10 +3,8 @@
 #include "base/clock.h"
 #include "profiler/output/text.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     FIRST_SHOWN_AFTER_MILLISECONDS = 500,
@@ -24,28 +22,25 @@ static struct {
     int64_t due_nanoseconds;
 } progress;
 
-static bool takes_control_codes(int descriptor) {
-    const char *kind = getenv("TERM");
-    return isatty(descriptor) && (kind == NULL || strcmp(kind, "dumb") != 0);
-}
-
 const Colors *colors_for_standard_output(void) {
     static const Colors colors = {"\033[1m", "\033[31m", "\033[32m", "\033[2m", "\033[0m"};
     const char *no_color = getenv("NO_COLOR");
-    return takes_control_codes(STDOUT_FILENO) && (no_color == NULL || *no_color == '\0') ? &colors : &colors_none;
+    return standard_stream_takes_control_codes(STANDARD_OUTPUT) && (no_color == NULL || *no_color == '\0')
+               ? &colors
+               : &colors_none;
 }
 
 static int write_to_stream(void *context, const char *bytes, size_t length) {
     progress_clear();
-    return fwrite(bytes, 1, length, context) == length && fflush(context) == 0 ? 0 : errno;
+    return standard_stream_write((int)(intptr_t)context, bytes, length);
 }
 
-void terminal_open_sink(Sink *sink, FILE *stream) {
-    sink_to_callback(sink, write_to_stream, stream);
+void terminal_open_sink(Sink *sink, int stream) {
+    sink_to_callback(sink, write_to_stream, (void *)(intptr_t)stream);
 }
 
 void progress_enable(void) {
-    progress.is_enabled = takes_control_codes(STDERR_FILENO);
+    progress.is_enabled = standard_stream_takes_control_codes(STANDARD_ERROR);
     progress.due_nanoseconds =
         clock_now_nanoseconds() + (int64_t)FIRST_SHOWN_AFTER_MILLISECONDS * NANOSECONDS_PER_MILLISECOND;
 }
@@ -57,7 +52,7 @@ void progress_show(const char *task, uint64_t done, uint64_t total) {
     progress.due_nanoseconds = now + (int64_t)SHOWN_EVERY_MILLISECONDS * NANOSECONDS_PER_MILLISECOND;
 
     Sink sink;
-    terminal_open_sink(&sink, stderr);
+    terminal_open_sink(&sink, STANDARD_ERROR);
     sink_text(&sink, ERASE_LINE);
     text_write_limited(&sink, task, MAX_TASK_CHARACTERS);
     if (total > 0) sink_format(&sink, ": %d%%", done >= total ? 100 : (int)(100.0 * (double)done / (double)total));
@@ -67,6 +62,6 @@ void progress_show(const char *task, uint64_t done, uint64_t total) {
 }
 
 void progress_clear(void) {
-    if (progress.is_shown) fputs(ERASE_LINE, stderr);
+    if (progress.is_shown) standard_stream_write(STANDARD_ERROR, ERASE_LINE, strlen(ERASE_LINE));
     progress.is_shown = false;
 }

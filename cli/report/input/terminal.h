@@ -4,6 +4,7 @@
 #ifndef TYCHO_CLI_REPORT_INPUT_TERMINAL_H
 #define TYCHO_CLI_REPORT_INPUT_TERMINAL_H
 
+#include "base/standard_streams.h"
 #include "profiler/output/sink.h"
 
 // Texts to write before and after what is to stand out. All are empty where there is to be no colour.
@@ -21,7 +22,7 @@ extern const Colors colors_none;
 const Colors *colors_for_standard_output(void);
 
 // A sink for stdout or stderr. It clears the line of progress before it writes.
-void terminal_open_sink(Sink *sink, FILE *stream);
+void terminal_open_sink(Sink *sink, int stream);
 
 // Until this is called, as it is not by tests, progress_show does nothing. Nor does it unless stderr is a terminal.
 void progress_enable(void);

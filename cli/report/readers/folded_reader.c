@@ -2,6 +2,7 @@
 //
 // The format has no unit. Tycho gives one, for all but CPU samples, in a first line that counts for nothing:
 // "(tycho kind=live unit=bytes interval=524288) 0".
+#include "base/paths.h"
 #include "cli/report/readers/reading.h"
 
 #include <inttypes.h>
@@ -120,7 +121,7 @@ static size_t measure_name(const FoldedReader *reader, const Label *label) {
             return space;
         }
         if (strncmp(path, "[string \"", strlen("[string \"")) == 0) return space;
-        if (is_machine || path[0] == '/') name_end = space;
+        if (is_machine || path_is_full(path)) name_end = space;
     }
     return name_end;
 }
