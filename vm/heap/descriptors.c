@@ -1,11 +1,9 @@
 // Watching the process's file descriptors. See descriptors.h.
 #include "vm/heap/descriptors.h"
 
+#include "base/c_library.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/resource.h>
-#include <sys/select.h>
 
 enum {
     SAMPLE_COUNT = 64, // evenly spaced, up to the highest descriptor of a range
@@ -27,7 +25,7 @@ void descriptors_note_cycle(DescriptorWatch *watch) {
 
 // Samples count from 1.
 static bool sample_is_open(uint64_t range, uint32_t sample) {
-    return fcntl((int)((range - 1) * sample / SAMPLE_COUNT), F_GETFD) != -1;
+    return file_number_is_open((int)((range - 1) * sample / SAMPLE_COUNT));
 }
 
 static uint32_t count_open_samples(uint64_t range) {
@@ -56,14 +54,13 @@ static bool gauge_is_filling_from_above(const DescriptorGauge *gauge, uint64_t r
 
 DescriptorLevel descriptors_look(DescriptorWatch *watch) {
     int saved_errno = errno;
-    struct rlimit limit;
-    bool has_limit = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur > 0 && limit.rlim_cur < INT_MAX;
-    uint64_t range = has_limit ? limit.rlim_cur : INT_MAX;
+    FileLimits limits = file_limits_read();
+    uint64_t range = limits.open_count;
     DescriptorLevel level = DESCRIPTORS_PLENTIFUL;
     if (gauge_is_at_mark(&watch->of_limit, range) ||
         (watch->has_tried_minor && gauge_is_filling_from_above(&watch->of_limit, range))) {
         level = DESCRIPTORS_SCARCE;
-    } else if (range > FD_SETSIZE && gauge_is_at_mark(&watch->of_select, FD_SETSIZE)) {
+    } else if (range > limits.select_count && gauge_is_at_mark(&watch->of_select, limits.select_count)) {
         level = DESCRIPTORS_MANY;
     }
     if (level == DESCRIPTORS_PLENTIFUL) watch->has_tried_minor = false;
