@@ -25,7 +25,8 @@ endif()
 
 # Calls inside the shared libraries are direct, as they are in the command. The other two undo a host's or a packager's
 # flags: -ffast-math would change what Lua computes, and -flto would keep libtycho.a from hiding its internal names.
-tycho_supported_flags(TYCHO_CODE_FLAGS -fno-semantic-interposition -fno-plt -fno-fast-math -fno-lto)
+tycho_supported_flags(TYCHO_CODE_FLAGS -fno-semantic-interposition -fno-plt -fno-fast-math -fno-lto
+    ${TYCHO_SYSTEM_CODE_FLAGS})
 
 # A value is written as a payload and a tag. A vectorized 16-byte copy that follows cannot be forwarded from those two
 # stores, and stalls. Fused multiply-adds would make results differ between processors.

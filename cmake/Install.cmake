@@ -8,7 +8,7 @@ install(TARGETS tycho_compat ${TYCHO_PRIVATE_LIBRARIES} LIBRARY DESTINATION "${T
 target_compile_definitions(tycho_command PRIVATE "TYCHO_INSTALLED_STAND_IN_FOLDER=\"${TYCHO_OWN_LIBDIR_FROM_COMMAND}\"")
 if(TYCHO_PRIVATE_LIBRARIES)
     # So that a host which has Tycho linked in finds them under any prefix.
-    target_link_options(tycho_static INTERFACE "$<INSTALL_INTERFACE:-Wl,-rpath=$<INSTALL_PREFIX>/${TYCHO_OWN_LIBDIR}>")
+    target_link_options(tycho_static INTERFACE "$<INSTALL_INTERFACE:-Wl,-rpath,$<INSTALL_PREFIX>/${TYCHO_OWN_LIBDIR}>")
 endif()
 
 install(DIRECTORY vm/include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/tycho")

@@ -47,12 +47,14 @@ list(TRANSFORM TYCHO_LIBRARY_OBJECTS REPLACE "^.<TARGET_OBJECTS:(.*)>$" "\\1" OU
 # Linking the objects into one first lets them all be made local.
 if(TYCHO_CAN_MERGE_OBJECTS)
     set(merged "${PROJECT_BINARY_DIR}/tycho$<CONFIG>.o")
-    set(script "${PROJECT_SOURCE_DIR}/cmake/own_code.ld")
+    set(localize "")
+    if(TYCHO_LOCALIZE_OPTIONS)
+        set(localize COMMAND ${CMAKE_OBJCOPY} ${TYCHO_LOCALIZE_OPTIONS} "${merged}")
+    endif()
     add_custom_command(OUTPUT "${merged}"
-        COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--force-group-allocation -T "${script}" ${TYCHO_LIBRARY_OBJECTS}
-            -o "${merged}"
-        COMMAND ${CMAKE_OBJCOPY} --localize-hidden "${merged}"
-        DEPENDS ${TYCHO_LIBRARY_OBJECTS} ${library_object_targets} "${script}"
+        COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${TYCHO_MERGE_OPTIONS} ${TYCHO_LIBRARY_OBJECTS} -o "${merged}"
+        ${localize}
+        DEPENDS ${TYCHO_LIBRARY_OBJECTS} ${library_object_targets} ${TYCHO_MERGE_SCRIPT}
         COMMAND_EXPAND_LISTS VERBATIM)
     add_library(tycho_static STATIC "${merged}")
 else()
@@ -65,12 +67,23 @@ set_target_properties(tycho_static PROPERTIES OUTPUT_NAME tycho EXPORT_NAME tych
 add_library(Tycho::tycho ALIAS tycho_static)
 
 tycho_find_sources(command_sources cli/command)
-tycho_add_objects(tycho_command ${command_sources})
-tycho_product_objects(objects command)
-add_executable(tycho $<TARGET_OBJECTS:tycho_command> ${objects})
-tycho_link_product(tycho)
-# Compiled modules find the Lua API in the executable that loads them.
-set_target_properties(tycho PROPERTIES ENABLE_EXPORTS ON)
+if(TYCHO_COMMAND_IS_IN_STAND_IN)
+    set(main cli/command/${TYCHO_SYSTEM}/main.c)
+    list(REMOVE_ITEM command_sources ${main})
+    tycho_add_objects(tycho_command ${command_sources} cli/entry/${TYCHO_SYSTEM}/run_command.c)
+    target_sources(tycho_compat PRIVATE $<TARGET_OBJECTS:tycho_command>)
+    add_executable(tycho ${main})
+    tycho_configure_target(tycho)
+    target_link_libraries(tycho PRIVATE tycho_compat)
+    add_library(Tycho::lua54 ALIAS tycho_compat)
+else()
+    tycho_add_objects(tycho_command ${command_sources})
+    tycho_product_objects(objects command)
+    add_executable(tycho $<TARGET_OBJECTS:tycho_command> ${objects})
+    tycho_link_product(tycho)
+    # Compiled modules find the Lua API in the executable that loads them.
+    set_target_properties(tycho PROPERTIES ENABLE_EXPORTS ON)
+endif()
 
 # The REPL opens libedit when it first prompts, and reads plain lines where there is none.
 if(TYCHO_LIBEDIT)

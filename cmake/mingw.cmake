@@ -11,3 +11,12 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+
+# Hosts, modules and Lua share streams, errno and the locale only if they share a C runtime. Microsoft's compiler uses
+# the Universal one, while some builds of MinGW, such as Debian's, default to msvcrt.dll.
+option(TYCHO_UCRT "Use the Universal C Runtime, whatever the compiler's default" ON)
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TYCHO_UCRT)
+if(TYCHO_UCRT)
+    set(CMAKE_C_FLAGS_INIT "\"-specs=${CMAKE_CURRENT_LIST_DIR}/systems/ucrt.specs\"")
+    set(CMAKE_CXX_FLAGS_INIT "${CMAKE_C_FLAGS_INIT}")
+endif()

@@ -1,19 +1,18 @@
 // Calls Lua code that the user gave: with a traceback on failure, and stoppable by Ctrl-C.
 //
-// Thread: the main thread, and a SIGINT handler that only calls lua_sethook.
+// Thread: the main thread, and a handler of Ctrl-C that only calls lua_sethook.
 // Invariant: the handler is installed only while `running_state` is inside lua_pcall.
 #include "cli/command/evaluate.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "lauxlib.h"
 
+#include "base/ctrl_c.h"
 #include "cli/command/profiling.h"
 
 static lua_State *volatile running_state;
-static struct sigaction outer_interrupt_action;
 
 static void raise_interrupted(lua_State *L, lua_Debug *event) {
     (void)event;
@@ -21,25 +20,18 @@ static void raise_interrupted(lua_State *L, lua_Debug *event) {
     luaL_error(L, "interrupted!");
 }
 
-static void on_interrupt_signal(int signal_number) {
-    // A C function may never let the hook run, so the next Ctrl-C must end the process.
-    sigaction(signal_number, &outer_interrupt_action, NULL);
+// A C function may never let the hook run, so the next Ctrl-C ends the process.
+static void on_ctrl_c(void) {
     lua_sethook(running_state, raise_interrupted, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT, 1);
 }
 
 static void catch_interrupts(lua_State *L) {
     running_state = L;
-    sigaction(SIGINT, NULL, &outer_interrupt_action);
-    // Shells start background jobs with SIGINT ignored; `kill -INT` should stop those too.
-    if (outer_interrupt_action.sa_handler == SIG_IGN) outer_interrupt_action.sa_handler = SIG_DFL;
-    // No SA_RESTART: Ctrl-C should also break a blocking read.
-    struct sigaction action = {.sa_handler = on_interrupt_signal};
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
+    ctrl_c_catch_once(on_ctrl_c);
 }
 
 static void release_interrupts(lua_State *L) {
-    sigaction(SIGINT, &outer_interrupt_action, NULL);
+    ctrl_c_release();
     // A signal that came as the call ended must not interrupt unrelated code later.
     if (lua_gethook(L) == raise_interrupted) lua_sethook(L, NULL, 0, 0);
 }

@@ -6,6 +6,9 @@
 
 #include "cli/command/invocation.h"
 
+// If not, exec_run only says so.
+extern const bool exec_is_available;
+
 // Returns the program's exit status, or ends this process by the signal that ended the program.
 int exec_run(const Invocation *invocation);
 

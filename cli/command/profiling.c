@@ -63,11 +63,11 @@ bool profiling_prepare(const Invocation *invocation) {
 }
 
 // The options' folders are absolute by now, so all processes write to one place, wherever each one runs.
-bool profiling_export(const Invocation *invocation) {
+bool profiling_export(const Invocation *invocation, VariableSetter set_variable) {
     Options options = {0};
     bool is_ready = gather_options(invocation, &options) && folders_prepare(&options) == TYCHO_OK;
     char *text = is_ready ? options_write_text(&options) : NULL;
-    if (is_ready && (text == NULL || setenv(OPTIONS_VARIABLE, text, 1) != 0)) {
+    if (is_ready && (text == NULL || !set_variable(OPTIONS_VARIABLE, text))) {
         fprintf(stderr, "%s: not enough memory\n", invocation->command_name);
         is_ready = false;
     }
@@ -109,7 +109,8 @@ bool profiling_prepare(const Invocation *invocation) {
     return invocation->profiler_words.count == 0;
 }
 
-bool profiling_export(const Invocation *invocation) {
+bool profiling_export(const Invocation *invocation, VariableSetter set_variable) {
+    (void)set_variable;
     return invocation->profiler_words.count == 0;
 }
 

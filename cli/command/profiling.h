@@ -17,9 +17,11 @@ int profiling_check_flag(const char *command_name, const char *word, const char 
 // Arranges that the states of this process record what the invocation asks for. On failure, says why.
 bool profiling_prepare(const Invocation *invocation);
 
+typedef bool (*VariableSetter)(const char *name, const char *value);
+
 // Adds the invocation's profiler flags and --preload-modules to TYCHO_OPTIONS, for child processes. On failure, says
 // why.
-bool profiling_export(const Invocation *invocation);
+bool profiling_export(const Invocation *invocation, VariableSetter set_variable);
 
 // The next call is the program's last, so a heap profile shows what is live when it returns.
 void profiling_watch_last_call(lua_State *L);

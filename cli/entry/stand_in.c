@@ -1,12 +1,16 @@
-// A new state in the stand-in for liblua5.4.so.0, whose host knows nothing of Tycho. It follows TYCHO_OPTIONS.
+// A new state in the stand-in for liblua5.4.so.0 or lua54.dll. It follows TYCHO_OPTIONS.
 //
 // Thread: the one that made the state. The variable is read once, so a mistake in it is reported once.
+#include "cli/entry/stand_in.h"
+
 #include "base/thread.h"
 #include "profiler/output/standard_error.h"
 #include "session/exec_usage.h"
 #include "session/messages.h"
 #include "session/startup.h"
 #include "vm/events/lifecycle.h"
+
+static Once options_once;
 
 static void read_environment(void) {
     Options options = {0};
@@ -20,10 +24,15 @@ static void read_environment(void) {
     options_release(&options);
 }
 
+static void read_nothing(void) {}
+
+void stand_in_leave_options_to_command(void) {
+    once_run(&options_once, read_nothing);
+}
+
 void lifecycle_state_created(lua_State *L) {
-    static Once once;
     standard_error_remember();
     exec_usage_report();
-    once_run(&once, read_environment);
+    once_run(&options_once, read_environment);
     startup_apply_default_options(L);
 }

@@ -18,6 +18,9 @@ set(TYCHO_SYSTEM_HAS_JIT ON)
 check_linker_flag(C LINKER:--force-group-allocation TYCHO_LINKER_MERGES_GROUPS)
 if(TYCHO_LINKER_MERGES_GROUPS AND CMAKE_OBJCOPY AND NOT CMAKE_C_COMPILER_TARGET)
     set(TYCHO_CAN_MERGE_OBJECTS ON)
+    set(TYCHO_MERGE_SCRIPT "${PROJECT_SOURCE_DIR}/cmake/own_code.ld")
+    set(TYCHO_MERGE_OPTIONS -Wl,--force-group-allocation -T "${TYCHO_MERGE_SCRIPT}")
+    set(TYCHO_LOCALIZE_OPTIONS --localize-hidden)
 endif()
 
 # A sanitizer's runtime may be linked into the command, and has to export its own symbols from there.

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/wait.h>
 
+#include "base/c_library.h"
 #include "lauxlib.h"
 #include "vm/execute/api_check.h"
 #include "vm/object/table.h"
@@ -195,14 +195,13 @@ int luaL_fileresult(lua_State *L, int succeeded, const char *path) {
 int luaL_execresult(lua_State *L, int status) {
     if (status != 0 && errno != 0) return luaL_fileresult(L, false, NULL);
 
-    bool killed = WIFSIGNALED(status);
-    int code = killed ? WTERMSIG(status) : WIFEXITED(status) ? WEXITSTATUS(status) : status;
-    if (killed || code != 0) {
+    CommandEnding ending = command_read_status(status);
+    if (ending.was_killed || ending.code != 0) {
         luaL_pushfail(L);
     } else {
         lua_pushboolean(L, true);
     }
-    lua_pushstring(L, killed ? "signal" : "exit");
-    lua_pushinteger(L, code);
+    lua_pushstring(L, ending.was_killed ? "signal" : "exit");
+    lua_pushinteger(L, ending.code);
     return 3;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/c_library.h"
 #include "lauxlib.h"
 #include "vm/api/checks.h"
 #include "vm/api/chunk_origin.h"
@@ -44,13 +45,14 @@ static void keep_byte(FileSource *source, int byte) {
 // Returns the first byte after the next LF. A file with no LF would be skipped whole, so there a CR ends the line.
 // Source keeps a line break, so that its line numbers stay right.
 static int skip_line(FileSource *source) {
-    off_t after_first_cr = 0; // or -1 in a file that cannot seek
+    int64_t after_first_cr = 0; // or -1 in a file that cannot seek
     int byte = getc(source->file);
     for (; byte != '\n' && byte != EOF; byte = getc(source->file)) {
-        if (byte == '\r' && after_first_cr == 0) after_first_cr = ftello(source->file);
+        if (byte == '\r' && after_first_cr == 0) after_first_cr = stream_tell(source->file);
     }
     bool has_lf = byte == '\n';
-    if (!has_lf && (after_first_cr <= 0 || ferror(source->file) || fseeko(source->file, after_first_cr, SEEK_SET) != 0))
+    if (!has_lf &&
+        (after_first_cr <= 0 || ferror(source->file) || stream_seek(source->file, after_first_cr, SEEK_SET) != 0))
         return EOF;
     byte = getc(source->file);
     // As on Lua 5.4, a dump can follow only an LF. A host that screens files for dumps looks nowhere else.
@@ -72,6 +74,27 @@ static void skip_preamble(FileSource *source) {
     if (ferror(source->file)) source->error_code = errno;
 }
 
+static bool starts_with_dump(const FileSource *source) {
+    return source->pending_count > 0 && source->block[0] == LUA_SIGNATURE[0];
+}
+
+// A NULL path means standard input.
+static bool open_source(FileSource *source, const char *path, const char *mode) {
+    source->error_code = 0;
+    source->pending_count = 0;
+    source->file = path ? fopen(path, mode) : stdin;
+    if (source->file) skip_preamble(source);
+    return source->file != NULL;
+}
+
+// Source is read as text, and a dump as it is.
+static bool open_chunk(FileSource *source, const char *path) {
+    if (!open_source(source, path, "r" MODE_NOT_INHERITED)) return false;
+    if (!STREAMS_HAVE_TEXT_MODE || !path || !starts_with_dump(source)) return true;
+    fclose(source->file);
+    return open_source(source, path, "rb" MODE_NOT_INHERITED);
+}
+
 int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
     const char *chunk_name = path ? lua_pushfstring(L, "@%s", path) : lua_pushliteral(L, "=stdin");
     const char *shown_name = chunk_name + 1;
@@ -79,13 +102,9 @@ int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
     int status = LUA_ERRFILE;
 
     FileSource source;
-    source.error_code = 0;
-    source.pending_count = 0;
-    source.file = path ? fopen(path, "rbe") : stdin;
-    if (!source.file) {
+    if (!open_chunk(&source, path)) {
         lua_pushfstring(L, "cannot open %s: %s", shown_name, strerror(errno));
     } else {
-        skip_preamble(&source);
         status = (path ? chunk_origin_load_file : lua_load)(L, read_file, &source, chunk_name, mode);
         if (path) fclose(source.file);
 

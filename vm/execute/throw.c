@@ -1,5 +1,7 @@
-// Leaving C frames with longjmp. The forms with an underscore skip the signal mask, and so a system call.
+// Leaving C frames with longjmp.
 #include "vm/execute/throw.h"
+
+#include "base/c_library.h"
 
 #include <setjmp.h>
 
@@ -10,12 +12,12 @@ struct JumpTarget {
 int throw_guard(JumpTarget **target, GuardedFunction function, struct lua_State *L, void *context) {
     JumpTarget here;
     *target = &here;
-    int status = _setjmp(here.buffer);
+    int status = SET_JUMP(here.buffer);
     if (status == 0) function(L, context);
     *target = 0;
     return status;
 }
 
 void throw_to(JumpTarget *target, int status) {
-    _longjmp(target->buffer, status);
+    LONG_JUMP(target->buffer, status);
 }

@@ -1,4 +1,4 @@
-/* The types, limits and paths that Tycho shares with Debian's build of Lua 5.4.
+/* The types, limits and paths that Tycho shares with the usual builds of Lua 5.4.
  *
  * These are part of the binary interface that compiled modules and hosts rely on, not settings. Only the search paths
  * may be overridden. The public headers use block comments, since C89 hosts include them too. */
@@ -9,13 +9,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Linkage. The library is built with hidden visibility, so these mark everything that it exports. */
+/* Linkage. The library is built with hidden visibility, so these mark everything that it exports. On Windows
+ * a host or a module may define LUA_BUILD_AS_DLL, and a module also LUA_LIB to export what it declares with them. */
 #ifdef __cplusplus
 #define TYCHO_EXTERN extern "C"
 #else
 #define TYCHO_EXTERN extern
 #endif
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(LUA_BUILD_AS_DLL) && (defined(LUA_CORE) || defined(LUA_LIB))
+#define LUA_API TYCHO_EXTERN __declspec(dllexport)
+#elif defined(_WIN32) && defined(LUA_BUILD_AS_DLL)
+#define LUA_API TYCHO_EXTERN __declspec(dllimport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define LUA_API TYCHO_EXTERN __attribute__((visibility("default")))
 #else
 #define LUA_API TYCHO_EXTERN
@@ -85,13 +90,42 @@
     void *align_pointer
 
 /* Where `require` looks. TYCHO_MULTIARCH is a string such as "x86_64-linux-gnu". */
-#define LUA_DIRSEP "/"
 #define LUA_PATH_SEP ";"
 #define LUA_PATH_MARK "?"
-#define LUA_EXEC_DIR "!"
-#define LUA_IGMARK "-" /* a module's luaopen_ name ignores what follows this */
+#define LUA_EXEC_DIR "!" /* on Windows, the folder of the program */
+#define LUA_IGMARK "-"   /* a module's luaopen_ name ignores what follows this */
 
 #define LUA_VDIR "5.4"
+
+#ifdef _WIN32
+
+#ifndef LUA_USE_WINDOWS
+#define LUA_USE_WINDOWS
+#endif
+
+#define LUA_DIRSEP "\\"
+#define LUA_CDIR LUA_EXEC_DIR "\\"
+#define LUA_LDIR LUA_CDIR "lua\\"
+#define LUA_SHRDIR LUA_CDIR "..\\share\\lua\\" LUA_VDIR "\\"
+#define TYCHO_TEMPLATES_IN(folder) folder "?.lua;" folder "?\\init.lua"
+
+/* clang-format off */
+#ifndef LUA_PATH_DEFAULT
+#define LUA_PATH_DEFAULT                                                \
+    TYCHO_TEMPLATES_IN(LUA_LDIR) ";" TYCHO_TEMPLATES_IN(LUA_CDIR) ";"   \
+    TYCHO_TEMPLATES_IN(LUA_SHRDIR) ";" TYCHO_TEMPLATES_IN(".\\")
+#endif
+
+#ifndef LUA_CPATH_DEFAULT
+#define LUA_CPATH_DEFAULT                                               \
+    LUA_CDIR "?.dll;" LUA_CDIR "..\\lib\\lua\\" LUA_VDIR "\\?.dll;"     \
+    LUA_CDIR "loadall.dll;" ".\\?.dll"
+#endif
+/* clang-format on */
+
+#else
+
+#define LUA_DIRSEP "/"
 #define LUA_ROOT "/usr/local/"
 #define LUA_LDIR LUA_ROOT "share/lua/" LUA_VDIR "/"
 #define LUA_CDIR LUA_ROOT "lib/lua/" LUA_VDIR "/"
@@ -117,6 +151,8 @@
     LUA_CDIR "loadall.so;" "./?.so"
 #endif
 /* clang-format on */
+
+#endif
 
 /* Define LUA_COMPAT_5_3 before including lua.h to get older spellings of the C API. What it does for scripts (math.pow,
  * `<=` through __lt) is always on. */

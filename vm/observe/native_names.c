@@ -2,6 +2,7 @@
 #include "vm/observe/native_names.h"
 
 #include "base/hash.h"
+#include "base/text_put.h"
 #include "vm/api/index.h"
 #include "vm/bytecode/names.h"
 #include "vm/bytecode/opcodes.h"
@@ -132,9 +133,9 @@ static char *append(char *end, const char *text, size_t length) {
 
 NativeName native_names_of_module(const char *module, NameBuffer *buffer) {
     size_t length = strnlen(module, MAX_NAME_BYTES - 1);
-    char *end = stpcpy(buffer->text, "require \"");
+    char *end = text_put(buffer->text, "require \"");
     memcpy(end, module, length);
-    stpcpy(end + length, "\"");
+    text_put(end + length, "\"");
     return (NativeName){.text = buffer->text, .is_of_module = true};
 }
 
@@ -145,7 +146,7 @@ static const char *name_after_object(const Observation *observation, const Value
         object != NULL ? class_names_find_of_object(observation->vm, observation->names.index, object) : (Text){0};
     if (class.length == 0) return NULL;
     class = class_names_drop_const(class);
-    append(stpcpy(append(buffer->text, class.bytes, class.length), ":"), method, SIZE_MAX);
+    append(text_put(append(buffer->text, class.bytes, class.length), ":"), method, SIZE_MAX);
     return buffer->text;
 }
 
@@ -156,7 +157,7 @@ static bool is_informative(ValueName name) {
 // Every loop calls its function "for iterator", which would merge them all.
 static const char *name_loop_function(const Frame *loop, NameBuffer *buffer) {
     ValueName source = name_iterator(frame_prototype(loop), frame_offset(loop));
-    stpcpy(append(buffer->text, is_informative(source) ? source.name : "for", SIZE_MAX), " iterator");
+    text_put(append(buffer->text, is_informative(source) ? source.name : "for", SIZE_MAX), " iterator");
     return buffer->text;
 }
 

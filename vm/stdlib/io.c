@@ -4,6 +4,7 @@
 // Invariant: a handle is made, closed, before its FILE is opened, so running out of memory cannot leak a FILE.
 #include <errno.h>
 
+#include "base/c_library.h"
 #include "vm/heap/descriptors.h"
 #include "vm/stdlib/io_transfer.h"
 #include "vm/stdlib/standard_names.h"
@@ -100,12 +101,12 @@ static int io_open(lua_State *L) {
     const char *path = argument_text(L, 1).bytes, *mode = luaL_optstring(L, 2, "r");
     argument_require(L, is_file_mode(mode), 2, "invalid mode");
     luaL_Stream *stream = push_closed_stream(L);
-    return attach(stream, fopen(path, mode), close_plain_file) ? 1 : luaL_fileresult(L, false, path);
+    return attach(stream, stream_open(path, mode), close_plain_file) ? 1 : luaL_fileresult(L, false, path);
 }
 
 static int io_popen(lua_State *L) {
     const char *command = argument_text(L, 1).bytes, *mode = luaL_optstring(L, 2, "r");
-    argument_require(L, strcmp(mode, "r") == 0 || strcmp(mode, "w") == 0, 2, "invalid mode");
+    argument_require(L, command_accepts_pipe_mode(mode), 2, "invalid mode");
     luaL_Stream *stream = push_closed_stream(L);
     fflush(NULL); // the command may read what has been written so far
     return attach(stream, popen(command, mode), close_pipe) ? 1 : luaL_fileresult(L, false, command);
@@ -120,7 +121,7 @@ static int io_tmpfile(lua_State *L) {
 static void open_argument(lua_State *L, const char *mode) {
     const char *path = argument_text(L, 1).bytes;
     luaL_Stream *stream = push_closed_stream(L);
-    if (!attach(stream, fopen(path, mode), close_plain_file)) {
+    if (!attach(stream, stream_open(path, mode), close_plain_file)) {
         library_fail(L, "cannot open file '%s' (%s)", path, strerror(errno));
     }
     lua_replace(L, 1);
@@ -202,9 +203,10 @@ static int file_seek(lua_State *L) {
     static const int origins[] = {SEEK_CUR, SEEK_SET, SEEK_END};
     FILE *file = argument_open_stream(L)->f;
     int origin = origins[luaL_checkoption(L, 2, "cur", names)];
-    off_t offset = argument_integer_or(L, 3, 0);
+    lua_Integer offset = argument_integer_or(L, 3, 0);
     errno = 0;
-    return fseeko(file, offset, origin) == 0 ? result_integer(L, ftello(file)) : luaL_fileresult(L, false, NULL);
+    if (stream_seek(file, offset, origin) != 0) return luaL_fileresult(L, false, NULL);
+    return result_integer(L, stream_tell(file));
 }
 
 static int file_setvbuf(lua_State *L) {
@@ -214,7 +216,7 @@ static int file_setvbuf(lua_State *L) {
     int mode = modes[luaL_checkoption(L, 2, NULL, names)];
     size_t size = (size_t)argument_integer_or(L, 3, LUAL_BUFFERSIZE);
     errno = 0;
-    return luaL_fileresult(L, setvbuf(file, NULL, mode, size) == 0, NULL);
+    return luaL_fileresult(L, stream_set_buffering(file, mode, size), NULL);
 }
 
 // ---- Line iterators. Their upvalues are the file and then the formats. ----

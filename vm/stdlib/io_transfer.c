@@ -8,8 +8,8 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <langinfo.h>
 
+#include "base/c_library.h"
 #include "base/fast_stdio.h"
 #include "vm/text/digits.h"
 
@@ -31,7 +31,7 @@ static LineProgress fill_line(FILE *file, luaL_Buffer *line) {
         size_t length = stdio_take_buffered_line(file, line->b + line->n, line->size - line->n);
         line->n += length;
         if (length == 0) {
-            int byte = getc_unlocked(file);
+            int byte = stream_get_locked(file);
             if (byte == EOF) return LINE_AT_END_OF_FILE;
             line->b[line->n++] = (char)byte;
         }
@@ -51,7 +51,7 @@ static bool read_line(lua_State *L, const luaL_Stream *stream, bool keeps_break)
         FILE *file = file_of(L, stream);
         bool is_locked = stdio_lock(file);
         progress = fill_line(file, &line);
-        if (is_locked) funlockfile(file);
+        if (is_locked) stream_unlock(file);
     }
     bool found = line.n > 0;
     if (progress == LINE_ENDED && !keeps_break) line.n--;
@@ -98,7 +98,7 @@ static bool take_any_of(Numeral *numeral, const char *choices) {
     numeral->is_too_long = numeral->length == MAX_NUMERAL_LENGTH;
     if (numeral->is_too_long) return false;
     numeral->text[numeral->length++] = *choices;
-    numeral->next = getc_unlocked(numeral->file);
+    numeral->next = stream_get_locked(numeral->file);
     return true;
 }
 
@@ -111,14 +111,14 @@ static bool take_all_of(Numeral *numeral, const char *choices) {
 // Takes the longest run of bytes that could begin a numeral, since stdio can put only one back.
 static bool read_number(lua_State *L, FILE *file) {
     static const char decimal[] = "0123456789", hexadecimal[] = "0123456789abcdefABCDEF";
-    const char points[] = {'.', nl_langinfo(RADIXCHAR)[0], '\0'};
+    const char points[] = {'.', locale_decimal_mark()[0], '\0'};
     Numeral numeral;
     numeral.file = file;
     numeral.length = 0;
     numeral.is_too_long = false;
 
-    flockfile(file);
-    do numeral.next = getc_unlocked(file);
+    stream_lock(file);
+    do numeral.next = stream_get_locked(file);
     while (isspace(numeral.next));
     take_any_of(&numeral, "+-");
     bool has_zero = take_any_of(&numeral, "0");
@@ -131,7 +131,7 @@ static bool read_number(lua_State *L, FILE *file) {
         take_all_of(&numeral, decimal);
     }
     ungetc(numeral.next, file);
-    funlockfile(file);
+    stream_unlock(file);
 
     numeral.text[numeral.length] = '\0';
     if (!numeral.is_too_long && lua_stringtonumber(L, numeral.text)) return true;

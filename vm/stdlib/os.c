@@ -5,8 +5,8 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "base/c_library.h"
 #include "vm/stdlib/library.h"
 #include "vm/stdlib/standard_names.h"
 
@@ -75,17 +75,6 @@ static int os_time(lua_State *L) {
     return result_integer(L, seconds);
 }
 
-static bool is_one_of(char byte, const char *choices) {
-    return byte != '\0' && strchr(choices, byte);
-}
-
-// The length of the C99 strftime conversion that `text` starts with, '%' included, or 0 if it is not one.
-static size_t measure_conversion(const char *text) {
-    if (text[1] == 'E') return is_one_of(text[2], "cCxXyY") ? 3 : 0;
-    if (text[1] == 'O') return is_one_of(text[2], "deHImMSuUVwWy") ? 3 : 0;
-    return is_one_of(text[1], "%ABCDFGHIMRSTUVWXYZabcdeghjmnprtuwxyz") ? 2 : 0;
-}
-
 static int result_formatted_date(lua_State *L, const char *format, const char *end, const struct tm *date) {
     luaL_Buffer result;
     buffer_start(L, &result);
@@ -94,13 +83,13 @@ static int result_formatted_date(lua_State *L, const char *format, const char *e
             luaL_addchar(&result, *format++);
             continue;
         }
-        size_t length = measure_conversion(format);
+        size_t length = date_measure_conversion(format);
         if (length == 0) argument_fail(L, 1, lua_pushfstring(L, "invalid conversion specifier '%s'", format));
-        char conversion[sizeof "%Ec"] = {0};
+        char conversion[MAX_DATE_CONVERSION_LENGTH + 1] = {0};
         memcpy(conversion, format, length);
         format += length;
         char *out = buffer_reserve(&result, MAX_DATE_PIECE);
-        result.n += strftime(out, MAX_DATE_PIECE, conversion, date);
+        result.n += date_format(out, MAX_DATE_PIECE, conversion, date);
     }
     return result_buffer(&result);
 }
@@ -113,7 +102,7 @@ static int os_date(lua_State *L) {
     format += is_universal;
 
     struct tm date;
-    if (!(is_universal ? gmtime_r : localtime_r)(&seconds, &date)) {
+    if (!date_split(seconds, is_universal, &date)) {
         library_fail(L, "date result cannot be represented in this installation");
     }
     if (strcmp(format, "*t") != 0) return result_formatted_date(L, format, end, &date);
@@ -132,7 +121,7 @@ static int os_clock(lua_State *L) {
 }
 
 static int os_getenv(lua_State *L) {
-    return result_string(L, getenv(argument_text(L, 1).bytes));
+    return result_string(L, environment_read(argument_text(L, 1).bytes));
 }
 
 static int os_remove(lua_State *L) {
@@ -146,15 +135,14 @@ static int os_rename(lua_State *L) {
 }
 
 static int os_tmpname(lua_State *L) {
-    char path[] = "/tmp/lua_XXXXXX";
-    int descriptor = mkstemp(path);
-    if (descriptor < 0) library_fail(L, "unable to generate a unique filename");
-    close(descriptor);
+    char path[TEMPORARY_NAME_CAPACITY];
+    if (!temporary_name_make(path)) library_fail(L, "unable to generate a unique filename");
     return result_string(L, path);
 }
 
 static int os_execute(lua_State *L) {
     const char *command = luaL_optstring(L, 1, NULL);
+    errno = 0; // on Windows a command may itself end with -1
     int status = system(command);
     if (status != -1) errno = 0; // what a command that did run left there is no error of ours
     return command ? luaL_execresult(L, status) : result_boolean(L, status != 0);

@@ -1,9 +1,10 @@
 // The package library and `require`.
 //
 // Thread: the state's own. `require` and the searchers have the package table as their upvalue.
-#include <dlfcn.h>
 #include <stdlib.h>
 
+#include "base/c_library.h"
+#include "base/module.h"
 #include "vm/object/state.h"
 #include "vm/stdlib/library.h"
 #include "vm/stdlib/standard_names.h"
@@ -20,19 +21,19 @@ typedef enum { LINK_SUCCEEDED, LINK_NO_LIBRARY, LINK_NO_FUNCTION } LinkResult;
 // The table is made before any library's objects, so it is finalized after them, when none of their code is needed.
 static int close_libraries(lua_State *L) {
     for (lua_Integer position = (lua_Integer)lua_rawlen(L, 1); position > 0; position--) {
-        if (lua_rawgeti(L, 1, position) == LUA_TLIGHTUSERDATA) dlclose(lua_touserdata(L, -1));
+        if (lua_rawgeti(L, 1, position) == LUA_TLIGHTUSERDATA) module_close(lua_touserdata(L, -1));
         lua_pop(L, 1);
     }
     return 0;
 }
 
-static void *open_library(lua_State *L, const char *path, bool shares_symbols) {
+static Module *open_library(lua_State *L, const char *path, bool shares_symbols, ModuleError *out_error) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LIBRARY_TABLE);
     int libraries = lua_gettop(L);
     lua_getfield(L, libraries, path);
-    void *handle = lua_touserdata(L, -1);
+    Module *handle = lua_touserdata(L, -1);
     if (!handle) {
-        handle = dlopen(path, RTLD_NOW | (shares_symbols ? RTLD_GLOBAL : RTLD_LOCAL));
+        handle = module_open(path, shares_symbols, lua_ident, out_error);
         if (handle) {
             lua_pushlightuserdata(L, handle);
             lua_rawseti(L, libraries, (lua_Integer)lua_rawlen(L, libraries) + 1);
@@ -47,14 +48,15 @@ static void *open_library(lua_State *L, const char *path, bool shares_symbols) {
 // Pushes the function, or the system's reason why not. The symbol "*" only links the library, and gives true.
 static LinkResult link_function(lua_State *L, const char *path, const char *symbol) {
     bool only_links = symbol[0] == '*';
-    void *handle = open_library(L, path, only_links);
+    ModuleError error;
+    Module *handle = open_library(L, path, only_links, &error);
     if (handle && only_links) {
         result_boolean(L, true);
         return LINK_SUCCEEDED;
     }
-    lua_CFunction function = handle ? (lua_CFunction)dlsym(handle, symbol) : NULL;
+    lua_CFunction function = handle ? (lua_CFunction)module_find_function(handle, symbol, &error) : NULL;
     if (!function) {
-        lua_pushstring(L, dlerror());
+        lua_pushstring(L, error.text);
         return handle ? LINK_NO_FUNCTION : LINK_NO_LIBRARY;
     }
     lua_pushcfunction(L, function);
@@ -90,7 +92,7 @@ static int package_loadlib(lua_State *L) {
 // ---- Searching ----
 
 static bool can_read(const char *path) {
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(path, "r" MODE_NOT_INHERITED);
     if (file) fclose(file);
     return file != NULL;
 }
@@ -236,7 +238,7 @@ static const char *read_variable(lua_State *L, const char *versioned_name, const
 }
 
 // The first ";;" in `chosen` stands for the default path.
-static void push_search_path(lua_State *L, const char *chosen, const char *fallback) {
+static void push_templates(lua_State *L, const char *chosen, const char *fallback) {
     const char *gap = chosen ? strstr(chosen, LUA_PATH_SEP LUA_PATH_SEP) : NULL;
     if (!gap) {
         lua_pushstring(L, chosen ? chosen : fallback);
@@ -246,6 +248,14 @@ static void push_search_path(lua_State *L, const char *chosen, const char *fallb
     lua_pushstring(L, fallback);
     lua_pushstring(L, gap[2] ? gap + 1 : "");
     lua_concat(L, 3);
+}
+
+static void push_search_path(lua_State *L, const char *chosen, const char *fallback) {
+    push_templates(L, chosen, fallback);
+    char folder[PROGRAM_FOLDER_CAPACITY];
+    if (!module_find_program_folder(folder)) return;
+    luaL_gsub(L, lua_tostring(L, -1), LUA_EXEC_DIR, folder);
+    lua_remove(L, -2);
 }
 
 static const luaL_Reg functions[] = {

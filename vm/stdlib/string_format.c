@@ -3,9 +3,9 @@
 // Thread: the state's own. Only rare float forms and %p go to snprintf, and only with a directive that has been
 // checked.
 #include <ctype.h>
-#include <langinfo.h>
 #include <math.h>
 
+#include "base/c_library.h"
 #include "vm/stdlib/string_library.h"
 #include "vm/text/digits.h"
 #include "vm/text/number.h"
@@ -233,7 +233,7 @@ static void append_float_literal(luaL_Buffer *result, lua_Number number) {
     }
     char scratch[DIGITS_CAPACITY];
     snprintf(scratch, sizeof scratch, "%a", number);
-    luaL_addgsub(result, scratch, nl_langinfo(RADIXCHAR), ".");
+    luaL_addgsub(result, scratch, locale_decimal_mark(), ".");
 }
 
 static void append_literal(lua_State *L, luaL_Buffer *result, int argument) {

@@ -1,8 +1,7 @@
 // Sorts an array of one type by `<`, where no Lua code can watch and ties cannot be told apart.
 //
 // Thread: the state's own. Only payloads move, and partitioning has no branch that depends on them.
-#include <locale.h>
-
+#include "base/c_library.h"
 #include "vm/stdlib/table_sort.h"
 
 enum { INSERTION_LIMIT = 12 };
@@ -16,10 +15,6 @@ ALWAYS_INLINE bool is_less(Payload left, Payload right, Ordering ordering) {
     if (first->bytes[0] != second->bytes[0]) return (uint8_t)first->bytes[0] < (uint8_t)second->bytes[0];
     int order = memcmp(first->bytes, second->bytes, first->length < second->length ? first->length : second->length);
     return order != 0 ? order < 0 : first->length < second->length;
-}
-
-static bool locale_orders_by_bytes(void) {
-    return uselocale((locale_t)0) == LC_GLOBAL_LOCALE && strcmp(setlocale(LC_COLLATE, NULL), "C") == 0;
 }
 
 ALWAYS_INLINE void exchange(Value *left, Value *right) {

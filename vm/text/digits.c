@@ -4,7 +4,8 @@
 // ten is exact in 128 bits and rounds as printf does, with ties to even.
 #include "vm/text/digits.h"
 
-#include <langinfo.h>
+#include "base/c_library.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
@@ -36,7 +37,7 @@ char *digits_signed(char *end, int64_t value) {
 }
 
 static bool point_is_dot(void) {
-    return nl_langinfo(RADIXCHAR)[0] == '.';
+    return locale_decimal_mark()[0] == '.';
 }
 
 static uint64_t bits_of(double value) {

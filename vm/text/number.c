@@ -5,10 +5,10 @@
 #include "vm/text/number.h"
 
 #include "base/bytes.h"
+#include "base/c_library.h"
 #include "vm/object/strings.h"
 #include "vm/text/digits.h"
 
-#include <langinfo.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static const double float_powers_of_ten[MAX_EXACT_POWER + 1] = {
 };
 
 static char decimal_mark(void) {
-    return nl_langinfo(RADIXCHAR)[0];
+    return locale_decimal_mark()[0];
 }
 
 static const char *skip_spaces(const char *cursor) {

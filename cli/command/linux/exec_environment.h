@@ -2,8 +2,8 @@
 // environment variables that lead to that folder and to the stand-in library.
 //
 // Thread: the main thread, in a process that has started no other.
-#ifndef TYCHO_CLI_COMMAND_EXEC_ENVIRONMENT_H
-#define TYCHO_CLI_COMMAND_EXEC_ENVIRONMENT_H
+#ifndef TYCHO_CLI_COMMAND_LINUX_EXEC_ENVIRONMENT_H
+#define TYCHO_CLI_COMMAND_LINUX_EXEC_ENVIRONMENT_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -5,8 +5,8 @@
 // got the signal too.
 //
 // Thread: the main thread, in a process that has started no other.
-#ifndef TYCHO_CLI_COMMAND_SIGNAL_RELAY_H
-#define TYCHO_CLI_COMMAND_SIGNAL_RELAY_H
+#ifndef TYCHO_CLI_COMMAND_LINUX_SIGNAL_RELAY_H
+#define TYCHO_CLI_COMMAND_LINUX_SIGNAL_RELAY_H
 
 #include <signal.h>
 #include <stdbool.h>

@@ -13,13 +13,15 @@
 #include <unistd.h>
 
 #include "base/thread.h"
-#include "cli/command/exec_environment.h"
+#include "cli/command/linux/exec_environment.h"
+#include "cli/command/linux/program.h"
+#include "cli/command/linux/signal_relay.h"
 #include "cli/command/profiling.h"
-#include "cli/command/program.h"
-#include "cli/command/signal_relay.h"
 
 // The statuses that shells give.
 enum { STATUS_NOT_RUNNABLE = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
+
+const bool exec_is_available = true;
 
 // How the program ended.
 typedef struct {
@@ -61,10 +63,14 @@ static int end_by_signal(int number) {
     return STATUS_SIGNAL_BASE + number;
 }
 
+static bool set_variable(const char *name, const char *value) {
+    return setenv(name, value, 1) == 0;
+}
+
 int exec_run(const Invocation *invocation) {
     ExecEnvironment environment;
     Ending ending = {.status = EXIT_FAILURE};
-    if (exec_environment_set_up(&environment, invocation->command_name) && profiling_export(invocation)) {
+    if (exec_environment_set_up(&environment, invocation->command_name) && profiling_export(invocation, set_variable)) {
         ending = run_program(invocation, &environment);
     }
     exec_environment_remove(&environment);

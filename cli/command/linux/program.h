@@ -1,8 +1,8 @@
 // Finds and executes the program that `--exec` names.
 //
 // Thread: the main thread, in a process that has started no other.
-#ifndef TYCHO_CLI_COMMAND_PROGRAM_H
-#define TYCHO_CLI_COMMAND_PROGRAM_H
+#ifndef TYCHO_CLI_COMMAND_LINUX_PROGRAM_H
+#define TYCHO_CLI_COMMAND_LINUX_PROGRAM_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 // See exec_environment.h.
 //
 // Invariant: only we can change the folder, but everyone can use it, because servers drop their privileges.
-#include "cli/command/exec_environment.h"
+#include "cli/command/linux/exec_environment.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // See signal_relay.h.
-#include "cli/command/signal_relay.h"
+#include "cli/command/linux/signal_relay.h"
 
 #include <errno.h>
 #include <string.h>

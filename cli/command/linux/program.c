@@ -1,5 +1,5 @@
 // See program.h.
-#include "cli/command/program.h"
+#include "cli/command/linux/program.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
 //
 // Thread: the main thread.
 // Invariant: each signal still has the effect that it would have without the guard.
-#ifndef TYCHO_CLI_COMMAND_TERMINAL_GUARD_H
-#define TYCHO_CLI_COMMAND_TERMINAL_GUARD_H
+#ifndef TYCHO_CLI_COMMAND_POSIX_TERMINAL_GUARD_H
+#define TYCHO_CLI_COMMAND_POSIX_TERMINAL_GUARD_H
 
 // Call these around the reading of each line, while stdin is a terminal in its usual modes.
 void terminal_guard_begin(void);

@@ -1,5 +1,5 @@
 // See terminal_guard.h.
-#include "cli/command/terminal_guard.h"
+#include "cli/command/posix/terminal_guard.h"
 
 #include <errno.h>
 #include <signal.h>

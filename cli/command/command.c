@@ -1,6 +1,6 @@
-// The `tycho` command: a replacement for lua5.4 that also takes the profiler's flags.
-//
-// Thread: the main thread.
+// See command.h.
+#include "cli/command/command.h"
+
 #include <stdlib.h>
 
 #include "cli/command/exec.h"
@@ -16,7 +16,7 @@ static int command_run(const Invocation *invocation) {
     return invocation->exec_words ? exec_run(invocation) : interpreter_run(invocation);
 }
 
-int main(int argument_count, char **arguments) {
+int command_main(int argument_count, char **arguments) {
     Invocation invocation;
     int status = invocation_parse(&invocation, argument_count, arguments) ? command_run(&invocation) : EXIT_FAILURE;
     invocation_release(&invocation);
