@@ -219,7 +219,9 @@ local V = setmetatable({method = $metamethod}, {__add = $metamethod:1, __mul = $
 __newindex = $1, __call = $2, __lt = $metamethod:3, __concat = $3, __len = $2, __close = $3})]] }
 
 rules.given_num = { -2, "call", -2, "call / 2", -2, "$late and call or call / 4" }
-rules.given_any = { -2, "call", -1, "'s'", -1, "nil", -1, "O", -3, "MIXED[call % 13]", -2, "$late and MIXED[call % 13]" }
+rules.given_any = {
+   -2, "call", -1, "'s'", -1, "nil", -1, "O", -3, "MIXED[call % 13]", -2, "$late and MIXED[call % 13]",
+}
 rules.given = { -4, "call + 1, $given_num, $given_any", -1, "call, $given_num, $given_any, some(call)" }
 
 function rules.program(self)
