@@ -5,6 +5,11 @@
 
 #include "lua.h"
 
+#include <stdint.h>
+
+// lua_newstate is about to hash its first string. Returns the seed that the user has asked for, or 0 for a random one.
+uint64_t lifecycle_choose_hash_seed(void);
+
 // lua_newstate is about to return `L`. This must not raise.
 void lifecycle_state_created(lua_State *L);
 
