@@ -90,6 +90,8 @@ static const Flag flags[] = {
      "calls and loop turns that make a function hot (10000)", INT32_MAX},
     {"--perf-basic-prof", "", VALUE_NONE, FIELD(writes_perf_map), "name machine code for perf, in /tmp/perf-PID.map",
      0},
+    {"--hash-seed", "=N", VALUE_COUNT, FIELD(hash_seed), "hash keys alike in every run, so that counts repeat",
+     INT64_MAX},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };

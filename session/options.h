@@ -47,6 +47,7 @@ typedef struct Options {
     bool is_jitless;
     bool writes_perf_map;
     uint64_t jit_threshold;
+    uint64_t hash_seed;
 } Options;
 
 static inline bool options_write_files(const ProfileOptions *profile) {

@@ -57,6 +57,10 @@ void startup_apply_default_options(lua_State *L) {
 }
 
 static TychoStatus apply_options(lua_State *L, Options *options) {
+    if (options->hash_seed != 0 && options->hash_seed != default_options.hash_seed) {
+        session_complain("--hash-seed cannot be applied to a state that already exists");
+        return TYCHO_ERROR_INVALID_ARGUMENT;
+    }
     if (options_need_session(options) && session_find(L) != NULL) {
         session_complain("this state has its profiler flags already");
         return TYCHO_ERROR_ALREADY_PROFILING;

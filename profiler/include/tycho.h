@@ -74,6 +74,7 @@ typedef bool (*TychoWriter)(void *data, const char *bytes, size_t length);
 /// TYCHO_ERROR_OUT_OF_MEMORY. A failure also prints one line on stderr that names the cause. If only --inspect or
 /// --pprof fails, the status is that of Tycho_StartInspector, and the other flags hold. The flags --preload-modules,
 /// --jitless, --jit-threshold and --perf-basic-prof start no recording, and do not count as having flags.
+/// --hash-seed comes too late for a state that exists, and is refused.
 TYCHO_API TychoStatus Tycho_ApplyOptions(lua_State *L, const char *flags);
 
 // ---- Machine code ---------------------------------------------------------------------------------------------------
