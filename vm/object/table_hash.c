@@ -13,7 +13,7 @@ Node *hash_scrambled_home(const Vm *vm, const Table *table, uint64_t bits) {
 ALWAYS_INLINE Node *home_of(const Vm *vm, const Table *table, Tag tag, Payload key) {
     if (tag == TAG_SHORT_STRING) return &table->nodes[key.string->hash & table->node_mask];
     if (tag == TAG_INTEGER) return hash_home_of_number(vm, table, key.bits, key.bits);
-    if (tag > TAG_LONG_STRING) return hash_home_of_address(table, key.bits);
+    if (tag > TAG_LONG_STRING) return hash_home_of_address(vm, table, key.bits);
     if (tag == TAG_FLOAT) return hash_home_of_number(vm, table, key.bits, hash_float_digest(key.bits));
     if (tag == TAG_LONG_STRING) return &table->nodes[string_hash_long(vm, key.string) & table->node_mask];
     if (tag <= TAG_TRUE) return &table->nodes[(tag == TAG_TRUE) & table->node_mask];

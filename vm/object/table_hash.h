@@ -54,11 +54,12 @@ ALWAYS_INLINE uint32_t hash_float_digest(uint64_t bits) {
 
 // Objects that were made one after another lie close together, and are often looked up in that order. So neighbours
 // get neighbouring nodes, and only the higher bits of the address are mixed. A program cannot choose addresses.
-ALWAYS_INLINE Node *hash_home_of_address(const Table *table, uint64_t address) {
+// They count from the state's own, so that with --hash-seed it does not matter where the system put the heap.
+ALWAYS_INLINE Node *hash_home_of_address(const Vm *vm, const Table *table, uint64_t address) {
     enum { ALIGNMENT_BITS = 4, NEIGHBOURHOOD_MASK = 0x3FF };
-    uint64_t position = address >> ALIGNMENT_BITS;
+    uint64_t position = (address - (uintptr_t)vm) >> ALIGNMENT_BITS;
     uint64_t neighbourhood = position & ~(uint64_t)(table->node_mask & NEIGHBOURHOOD_MASK);
-    uint64_t index = (position + (hash_mix(neighbourhood, HASH_MULTIPLIER) >> 24)) & table->node_mask;
+    uint64_t index = (position + (hash_mix(neighbourhood ^ vm->seed, HASH_MULTIPLIER) >> 24)) & table->node_mask;
     // As on lua5.4, the last node is no object's home, so an object never evicts a number from it.
     return &table->nodes[index == table->node_mask ? 0 : index];
 }
@@ -82,9 +83,11 @@ ALWAYS_INLINE Value *hash_find_float(const Vm *vm, const Table *table, Payload k
 }
 
 // For a key that is an object other than a string.
-ALWAYS_INLINE Value *hash_find_object(const Table *table, const Value *key) {
-    return hash_find_in_chain(hash_home_of_address(table, key->as.bits), key->tag, key->as.bits);
+ALWAYS_INLINE Value *hash_find_by_address(const Vm *vm, const Table *table, const Value *key) {
+    return hash_find_in_chain(hash_home_of_address(vm, table, key->as.bits), key->tag, key->as.bits);
 }
+
+#define hash_find_object(table, key) hash_find_by_address(vm, table, key)
 
 // With `accepts_dead`, it also finds a key that has been forgotten.
 Node *hash_find(const Vm *vm, const Table *table, const Value *key, bool accepts_dead);
