@@ -3,6 +3,8 @@
 
 #include "vm/compiler/parser.h"
 
+#include "base/text_put.h"
+
 #include <string.h>
 
 enum { MAX_QUOTED_BYTES = 48 };
@@ -74,14 +76,14 @@ static char *append_start_of(char *end, const String *string) {
     bool is_cut = length < string->length;
     while (is_cut && length > 0 && ((uint8_t)string->bytes[length] & 0xC0) == 0x80) length--; // inside a character
     memcpy(end, string->bytes, length);
-    return is_cut ? stpcpy(end + length, "...") : end + length;
+    return is_cut ? text_put(end + length, "...") : end + length;
 }
 
 String *function_name_for_callback(Workspace *workspace, const String *callee, const String *label) {
     char text[2 * (size_t)MAX_QUOTED_BYTES + sizeof "...(\"...\") callback"];
     char *end = append_start_of(text, callee);
-    end = label != NULL ? stpcpy(append_start_of(stpcpy(end, "(\""), label), "\")") : stpcpy(end, "()");
-    end = stpcpy(end, " callback");
+    end = label != NULL ? text_put(append_start_of(text_put(end, "(\""), label), "\")") : text_put(end, "()");
+    end = text_put(end, " callback");
     return workspace_string(workspace, text, (size_t)(end - text));
 }
 
