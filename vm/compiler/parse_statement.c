@@ -145,14 +145,15 @@ static void parse_repeat(Parser *parser, int32_t line) {
     bool closes = scope_block_needs_close(parser);
     JumpList jumps = NO_JUMPS;
     generate_branch(emitter, condition, closes, &jumps, first_scratch(parser));
+    scope_end_block(parser, false);
     if (closes) {
         emit(emitter, lexer->previous_line, make_r(OP_CLOSE, block.register_count));
         emit_jump_to(emitter, lexer->previous_line, OP_JUMP, start);
         jumps_land_here(emitter, jumps);
+        emit(emitter, lexer->previous_line, make_r(OP_CLOSE, block.register_count));
     } else {
         jumps_resolve(emitter, jumps, start);
     }
-    scope_end_block(parser, true);
     flow_note_loop(parser, start);
     flow_land_breaks(parser, block.goto_count);
 }
