@@ -131,14 +131,24 @@ static void close_from(OpenRegisters *open, uint32_t first) {
     set_remove(&open->to_close, (RegisterRange){first, ALL_REGISTERS});
 }
 
-// Some releases of luac5.4 leave out the CLOSE after a `break`. The VM keeps pointers to an open register, so it must
-// be closed before it is put to another use.
-static void close_before_overwriting(LuacFunction *function, uint32_t pc, OpenRegisters *open) {
+// Returns the register that the instruction marks to be closed, or ALL_REGISTERS.
+static uint32_t find_marked(LuacWord word) {
+    if (luac_opcode(word) == LUAC_TFORPREP) return luac_a(word) + LUAC_LOOP_STATE_COUNT - 1;
+    return luac_opcode(word) == LUAC_TBC ? luac_a(word) : ALL_REGISTERS;
+}
+
+// Some releases of luac5.4 leave out the CLOSE after a `break`. The VM keeps pointers to an open register, and chains
+// those to be closed in their order. So one must be closed before it is put to another use, or one below it is marked.
+static void close_before_reuse(LuacFunction *function, uint32_t pc, OpenRegisters *open) {
+    LuacInstruction *instruction = &function->code.items[pc];
     LuacEffects effects = luac_find_effects(function, pc);
-    RegisterRange lost = {effects.writes.start, effects.overlays ? ALL_REGISTERS : effects.writes.end};
-    bool closes = set_meets(&open->to_close, lost) || (effects.overlays && set_meets(&open->captured, lost));
-    function->code.items[pc].closes_first = closes;
-    if (closes) close_from(open, lost.start);
+    RegisterRange lost = {find_marked(instruction->word), ALL_REGISTERS};
+    if (lost.start == ALL_REGISTERS)
+        lost = (RegisterRange){effects.writes.start, effects.overlays ? ALL_REGISTERS : effects.writes.end};
+    instruction->closes_first =
+        set_meets(&open->to_close, lost) || (effects.overlays && set_meets(&open->captured, lost));
+    instruction->first_closed = (uint8_t)lost.start;
+    if (instruction->closes_first) close_from(open, lost.start);
 }
 
 static void follow_openings(LuacFunction *function, const LuacBlock *block, OpenRegisters *open) {
@@ -147,17 +157,12 @@ static void follow_openings(LuacFunction *function, const LuacBlock *block, Open
         uint8_t captured_end = set_end(&open->captured), to_close_end = set_end(&open->to_close);
         instruction->open_end = higher(captured_end, to_close_end);
         instruction->close_flags = (captured_end > 0 ? CLOSE_UPVALUES : 0) | (to_close_end > 0 ? CLOSE_VARIABLES : 0);
-        if (instruction->open_end > 0) close_before_overwriting(function, pc, open);
-        uint32_t a = luac_a(instruction->word);
-        switch (luac_opcode(instruction->word)) {
-        case LUAC_CLOSE: close_from(open, a); break;
-        case LUAC_CLOSURE: add_captures(function, instruction->word, &open->captured); break;
-        case LUAC_TBC: set_add(&open->to_close, (RegisterRange){a, a + 1}); break;
-        case LUAC_TFORPREP:
-            set_add(&open->to_close, (RegisterRange){a + LUAC_LOOP_STATE_COUNT - 1, a + LUAC_LOOP_STATE_COUNT});
-            break;
-        default: break;
-        }
+        if (instruction->open_end > 0) close_before_reuse(function, pc, open);
+        LuacWord word = instruction->word;
+        uint32_t marked = find_marked(word);
+        if (marked != ALL_REGISTERS) set_add(&open->to_close, (RegisterRange){marked, marked + 1});
+        if (luac_opcode(word) == LUAC_CLOSE) close_from(open, luac_a(word));
+        if (luac_opcode(word) == LUAC_CLOSURE) add_captures(function, word, &open->captured);
     }
 }
 

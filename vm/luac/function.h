@@ -24,7 +24,8 @@ typedef struct LuacInstruction {
     uint8_t busy_end;
     uint8_t open_end;      // likewise for only the last two
     uint8_t close_flags;   // what a return would have to close here
-    bool closes_first;     // it would overwrite a register that has not been closed
+    uint8_t first_closed;  // if `closes_first`
+    bool closes_first : 1; // it would reuse a register that has not been closed
     bool jumps : 1;        // or may
     bool is_label : 1;     // some jump leads here
     bool starts_block : 1; // it is the first, a label, or follows a jump or a return

@@ -427,10 +427,8 @@ static void translate_code(Translator *t) {
         instruction->offset = instruction->is_label ? emitter_target(t->emitter) : t->emitter->code.count;
         if (instruction->length == 2) instruction[1].offset = instruction->offset;
         if (instruction->is_label) land_jumps(t, &function->blocks.items[instruction->block]);
-        if (instruction->closes_first) {
-            uint32_t first = use_registers(t, luac_find_effects(function, t->pc).writes.start, 1);
-            emit(t->emitter, t->line, make_r(OP_CLOSE, first));
-        }
+        if (instruction->closes_first)
+            emit(t->emitter, t->line, make_r(OP_CLOSE, use_registers(t, instruction->first_closed, 1)));
         translate_instruction(t);
         if (folded_register != NO_REGISTER) t->folded_register = NO_REGISTER;
         if (instruction->jumps && instruction->target <= t->pc) land_jumps(t, target_block(t));
