@@ -1,10 +1,14 @@
 // See base/module.h.
 #include "base/module.h"
 
+#include "base/os.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <windows.h>
+
+const char os_stand_in_name[] = "lua54.dll";
 
 static void describe_last_error(ModuleError *error) {
     DWORD code = GetLastError(), flags = FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS;
