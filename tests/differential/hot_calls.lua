@@ -203,8 +203,9 @@ local function define_function(self, statement_count)
       self:declare(parameter[1], parameter[2]) -- twice, to be picked more than the upvalues
    end
    self.is_vararg = self:random(5) == 1
-   local text = ("local function f%d(i, n0, a%s)\n%s\nreturn %s\nend"):format(self.callee_count + 1,
-      self.is_vararg and ", ..." or "", statements(self, statement_count), line(self, "result"))
+   local padding = self.is_wide and "local _" .. (", _"):rep(55 + self:random(60)) .. " = call\n" or ""
+   local text = ("local function f%d(i, n0, a%s)\n%s%s\nreturn %s\nend"):format(self.callee_count + 1,
+      self.is_vararg and ", ..." or "", padding, statements(self, statement_count), line(self, "result"))
    self.is_vararg, self.callee_count = false, self.callee_count + 1
    self:leave_scope(mark)
    return text
@@ -226,6 +227,7 @@ rules.given = { -4, "call + 1, $given_num, $given_any", -1, "call, $given_num, $
 
 function rules.program(self)
    self.families, self.block_depth, self.callee_count, self.is_vararg = {}, 0, 0, false
+   self.is_wide = self:random(12) == 1 -- so that inlined frames reach the last slot that a context has
    for index = 1, self:random(2) do self.families[index] = self:pick(FAMILIES) end
    for _, variable in ipairs { { "int", "ui" }, { "num", "un" }, { "any", "ua" }, { "obj", "O" } } do
       self:declare(variable[1], variable[2])
