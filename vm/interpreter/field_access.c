@@ -54,7 +54,7 @@ ALWAYS_INLINE bool is_fractional_float(const Value *key) {
 }
 
 ALWAYS_INLINE Value *find_other_key(const Vm *vm, Table *table, const Value *key) {
-    if (key->tag >= TAG_TABLE) return table_is_hash(vm, table) ? hash_find_object(table, key) : NULL;
+    if (key->tag >= TAG_TABLE) return table_is_hash(vm, table) ? hash_find_by_address(vm, table, key) : NULL;
     if (key->tag == TAG_INTEGER) {
         if (table_reach_item(table, key->as.bits - 1)) return &table->array[key->as.integer - 1];
         return table_is_hash(vm, table) ? hash_find_integer(vm, table, key->as.integer) : NULL;
