@@ -16,7 +16,8 @@ enum { STOPPED_TO_DEFER = 1, STOPPED_FOR_MEMORY };
 void compiler_initialize(Compiler *c, Vm *vm, Jit *jit) {
     c->vm = vm;
     c->jit = jit;
-    for (uint32_t index = 0; index < MAX_SLOTS; index++) c->context.slots[index] = c->other.slots[index] = unknown_slot;
+    for (uint32_t index = 0; index < MAX_SLOTS; index++)
+        c->context.slots[index] = c->other.slots[index] = c->caller.slots[index] = unknown_slot;
 }
 
 void *compiler_allocate(Compiler *c, size_t bytes) {

@@ -16,6 +16,8 @@
 
 #include "vm/jit/functions.h"
 
+#include <string.h>
+
 enum {
     TEMPORARY = 0, // these two last for one instruction
     SECOND_TEMPORARY = 1,
@@ -103,12 +105,35 @@ static inline JitFrame *context_root(const Context *context) {
     return frame;
 }
 
+// Outside a loop there are no memos.
+static inline uint32_t context_bottom(const Context *context) {
+    return context->at.loop != 0 ? FIRST_MEMO : FUNCTION_SLOT;
+}
+
 // The frame whose function is in that slot, or NULL.
 const JitFrame *position_find_frame(const Position *at, uint32_t slot);
 
 // Leaves out the temporaries, and the slots from `end` on. Returns the registers that the rest are in.
 RegisterSet context_pack(const Context *context, uint32_t end, Snapshot *out);
 void context_unpack(const Snapshot *snapshot, Context *out);
+
+// An entry is a slot's index, tag, place and flags, and then its detail if it has one.
+enum { ENTRY_BYTES = 4, ENTRY_HAS_DETAIL = 0x80 };
+
+// Reads the entry at `*cursor`, which starts as 0, and moves on. Returns its slot, or 0 after the last.
+ALWAYS_INLINE uint32_t snapshot_read(const Snapshot *snapshot, uint32_t *cursor, Slot *out) {
+    if (*cursor == snapshot->bytes) return 0;
+    const uint8_t *entry = snapshot->entries + *cursor;
+    *out = (Slot){(Tag)entry[1], entry[2], (uint8_t)(entry[3] & ~ENTRY_HAS_DETAIL), {0}};
+    *cursor += ENTRY_BYTES;
+    if (entry[3] & ENTRY_HAS_DETAIL) {
+        memcpy(&out->detail, entry + ENTRY_BYTES, sizeof out->detail);
+        *cursor += sizeof out->detail;
+    }
+    return entry[0];
+}
+
+void context_copy(Context *to, const Context *from);
 
 // Leaves a context in which nothing is known but the root's prototype.
 void context_begin(Context *context, JitFunction *function, uint32_t offset, Phase phase);

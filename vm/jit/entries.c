@@ -12,12 +12,17 @@
 #include <string.h>
 
 enum {
-    // Leaving for a callee that has no code costs as much as interpreting several calls.
-    HEAT_OF_LEAVING = 4,
     // The C stack that return addresses may take. Nested activations get less, so that 200 stay within 64 KiB.
     STACK_BYTES = 8192,
     LEAST_STACK_BYTES = 256,
 };
+
+// Leaving for a function that has no code costs as much as interpreting several calls, and a short one is quick to
+// compile.
+static bool add_heat_of_leaving(const Vm *vm, Prototype *prototype) {
+    enum { LEAST_HEAT = 4, HEAT_TIMES_WORDS = 512 };
+    return interpreter_add_heat(vm, prototype, LEAST_HEAT + HEAT_TIMES_WORDS / (prototype->code_length + 1));
+}
 
 // ---- Sessions ----
 
@@ -32,8 +37,7 @@ static LiveValues find_live_values(Value *base, const Payload *registers, const 
     return (LiveValues){base - 1 - FUNCTION_SLOT, registers, activation};
 }
 
-static Value read_slot(const Context *context, LiveValues live, uint32_t index) {
-    const Slot *slot = &context->slots[index];
+ALWAYS_INLINE Value read_slot(const Slot *slot, LiveValues live, uint32_t index) {
     Value value = {.as = slot->detail, .tag = slot->tag};
     if (slot->tag == TAG_UNKNOWN) value.tag = live.stack[index].tag;
     if (slot_is_in_register(slot)) value.as = live.registers[slot->place];
@@ -48,9 +52,9 @@ static void take_hints(Compiler *c, LiveValues live) {
         at->phase == AT_RESULTS ? at->frame->slot : slot_of_register(c, present_prototype(c)->register_count);
     if (at->open_end > end) end = at->open_end;
     memset(c->has_hint, false, sizeof c->has_hint);
-    for (uint32_t slot = FIRST_MEMO; slot < end; slot++) {
+    for (uint32_t slot = context_bottom(&c->context); slot < end; slot++) {
         c->has_hint[slot] = slot >= FUNCTION_SLOT || c->context.slots[slot].tag != TAG_UNKNOWN;
-        if (c->has_hint[slot]) c->hints[slot] = read_slot(&c->context, live, slot);
+        if (c->has_hint[slot]) c->hints[slot] = read_slot(&c->context.slots[slot], live, slot);
     }
     c->live_stack = live.stack;
     if (at->phase != AT_RESULTS) return;
@@ -101,11 +105,11 @@ static CodeOffset compile_entry(lua_State *L, Prototype *prototype) {
     return function->entries[offset];
 }
 
-const uint8_t *entries_find_slowly(lua_State *L) {
+const uint8_t *entries_find(lua_State *L) {
     Vm *vm = L->vm;
     Prototype *prototype = L->base[-1].as.lua_closure->prototype;
     if (vm->jit_threshold == 0 || (vm->requests & ~(uint32_t)(REQUEST_SAMPLE | REQUEST_TRACE)) != 0) return NULL;
-    if (!interpreter_add_heat(vm, prototype, HEAT_OF_LEAVING)) return NULL;
+    if (!add_heat_of_leaving(vm, prototype)) return NULL;
     int host_error = errno;
     CodeOffset code = 0;
     if (life_get_ready(vm)) {
@@ -124,30 +128,34 @@ ALWAYS_INLINE Step enter(lua_State *L, const uint8_t *code) {
     return machine_enter(L->vm, L->base, code, depth < 12 ? STACK_BYTES >> depth / 3 : LEAST_STACK_BYTES);
 }
 
-Step entries_run(lua_State *L) {
+static NEVER_INLINE Step run_slowly(lua_State *L) {
     const uint8_t *code = entries_find(L);
     return code != NULL ? enter(L, code) : STEP_RUN;
 }
 
+Step entries_run(lua_State *L) {
+    CodeOffset code = entries_find_ready(L->vm, L);
+    return LIKELY(code != 0) ? enter(L, L->vm->jit->memory.code + code) : run_slowly(L);
+}
+
 Step entries_run_lua(lua_State *L) {
     Vm *vm = L->vm;
-    Prototype *prototype = L->base[-1].as.lua_closure->prototype;
-    if (!interpreter_add_heat(vm, prototype, 1)) return interpreter_enter(L);
-    const uint8_t *code = entries_find(L);
-    Step step = code != NULL ? enter(L, code) : STEP_RUN;
+    CodeOffset code = entries_find_ready(vm, L);
+    if (code == 0 && !interpreter_add_heat(vm, L->base[-1].as.lua_closure->prototype, 1)) return interpreter_enter(L);
+    Step step = LIKELY(code != 0) ? enter(L, vm->jit->memory.code + code) : run_slowly(L);
     return step == STEP_RUN ? interpreter_enter(vm->running) : step;
 }
 
 // ---- Exits ----
 
 // Makes the thread what it would be in the interpreter. The registers stay as they are.
-static void write_values(lua_State *L, const Context *context, LiveValues live) {
-    const Position *at = &context->at;
-    for (uint32_t index = FUNCTION_SLOT; index < context->top; index++) {
-        const Slot *slot = &context->slots[index];
-        if (!(slot->flags & SLOT_IS_DIRTY)) continue;
-        Value value = read_slot(context, live, index), *to = &live.stack[index];
-        const JitFrame *frame = position_find_frame(at, index);
+static void write_values(lua_State *L, const Snapshot *snapshot, LiveValues live) {
+    const Position *at = &snapshot->at;
+    Slot slot;
+    for (uint32_t cursor = 0, index; (index = snapshot_read(snapshot, &cursor, &slot)) != 0;) {
+        if (index < FUNCTION_SLOT || !(slot.flags & SLOT_IS_DIRTY)) continue;
+        Value value = read_slot(&slot, live, index), *to = &live.stack[index];
+        const JitFrame *frame = value.tag == TAG_LUA_CLOSURE ? position_find_frame(at, index) : NULL;
         value_copy(to, &value);
         if (frame != NULL && frame->parent != NULL) to->link = frame_link(frame);
         if (value.tag == TAG_INTERNAL) to->link = TAG_INTERNAL;
@@ -165,10 +173,9 @@ static void take_back_count(const lua_State *L, const Exit *exit) {
 // Goes on without the code that has taken the exit, which `discard` may forget.
 static Next leave(Vm *vm, const Exit *exit, LiveValues live, void (*discard)(Vm *vm)) {
     lua_State *L = vm->running;
-    Context *context = &vm->jit->compiler->context;
-    context_unpack(space_record_at(vm->jit, exit->snapshot), context);
-    write_values(L, context, live);
-    bool has_results = context->at.phase == AT_RESULTS;
+    const Snapshot *snapshot = space_record_at(vm->jit, exit->snapshot);
+    write_values(L, snapshot, live);
+    bool has_results = snapshot->at.phase == AT_RESULTS;
     take_back_count(L, exit);
     if (discard != NULL) discard(vm);
     if (!has_results) return next_leave(STEP_RUN);
@@ -180,9 +187,10 @@ static Next leave(Vm *vm, const Exit *exit, LiveValues live, void (*discard)(Vm 
 static Next poll(Vm *vm, const Exit *exit, LiveValues live) {
     Jit *jit = vm->jit;
     lua_State *L = vm->running;
-    write_values(L, &jit->compiler->context, live);
+    const Snapshot *snapshot = space_record_at(jit, exit->snapshot);
+    write_values(L, snapshot, live);
     Instruction *pc = L->pc;
-    if (exit->unpolled_offset != NO_OFFSET) L->pc = frame_pc(jit->compiler->context.at.frame, exit->unpolled_offset);
+    if (exit->unpolled_offset != NO_OFFSET) L->pc = frame_pc(snapshot->at.frame, exit->unpolled_offset);
     const Builtin *const *leaf = space_record_at(jit, exit->unpolled_leaf);
     vm_take_sample(vm, leaf != NULL ? *leaf : NULL);
     L->pc = pc;
@@ -202,10 +210,10 @@ static void redirect(Jit *jit, const Exit *exit, CodeOffset target, bool was_rep
 static Next compile_exit(Vm *vm, const Exit *exit, LiveValues live) {
     Jit *jit = vm->jit;
     Compiler *c = jit->compiler;
+    context_unpack(space_record_at(jit, exit->snapshot), &c->context);
     const Position *at = &c->context.at;
     if (at->phase == AT_START) {
         JitFunction *callee = at->frame->function;
-        if (!interpreter_add_heat(vm, callee->record.prototype, HEAT_OF_LEAVING)) return leave(vm, exit, live, NULL);
         if (!compiler_protect(c, analyze, callee->record.prototype))
             return leave(vm, exit, live, life_discard_for_room);
         if (callee->refusal != NULL) return leave(vm, exit, live, NULL);
@@ -230,8 +238,10 @@ MACHINE_CALL Next jit_handle_exit(const Payload registers[REGISTER_COUNT], Vm *v
     const Exit *exit = space_record_at(vm->jit, offset);
     LiveValues live = find_live_values(registers[BASE].pointer, registers, end - 1);
     if (exit->kind == EXIT_INTERPRET) return leave(vm, exit, live, NULL);
-    context_unpack(space_record_at(vm->jit, exit->snapshot), &vm->jit->compiler->context);
     if (exit->kind == EXIT_POLL) return poll(vm, exit, live);
+    const Position *at = &((const Snapshot *)space_record_at(vm->jit, exit->snapshot))->at;
+    if (at->phase == AT_START && !add_heat_of_leaving(vm, at->frame->function->record.prototype))
+        return leave(vm, exit, live, NULL);
     if (life_is_due_to_discard(vm)) return leave(vm, exit, live, life_discard_for_room);
     int host_error = errno;
     Next next = compile_exit(vm, exit, live);

@@ -12,20 +12,17 @@ ALWAYS_INLINE bool entries_are_blocked(const Vm *vm) {
     return UNLIKELY(requests != 0) && (requests & vm->jit->blocking_requests) != 0;
 }
 
-const uint8_t *entries_find_slowly(lua_State *L);
-
 // Returns code for the top frame, a Lua one, at its pc; or NULL if the interpreter is to go on. It counts towards the
 // function's heat, and may compile, or discard all code.
-ALWAYS_INLINE const uint8_t *entries_find(lua_State *L) {
+const uint8_t *entries_find(lua_State *L);
+
+// The usual case of that, where the code is there. Otherwise it does nothing, and returns 0.
+ALWAYS_INLINE CodeOffset entries_find_ready(const Vm *vm, const lua_State *L) {
     const Prototype *prototype = L->base[-1].as.lua_closure->prototype;
     const JitFunction *function = function_of(prototype);
-    CodeOffset code = L->pc == prototype->code                        ? prototype->jit_entry
-                      : function != NULL && function->entries != NULL ? function->entries[L->pc - prototype->code]
-                                                                      : 0;
-    const Vm *vm = L->vm;
-    if (UNLIKELY(code == 0 || vm->requests != 0 || vm->wants_line_polls != (vm->jit->mode & MODE_POLLS_LINES)))
-        return entries_find_slowly(L);
-    return vm->jit->memory.code + code;
+    if (function == NULL || vm->requests != 0 || vm->wants_line_polls != (vm->jit->mode & MODE_POLLS_LINES)) return 0;
+    if (L->pc == prototype->code) return prototype->jit_entry;
+    return function->entries != NULL ? function->entries[L->pc - prototype->code] : 0;
 }
 
 // Upcalls. The first goes on from the top frame's pc, for as long as there is code. The second is then followed by the

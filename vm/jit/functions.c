@@ -1,6 +1,7 @@
 // The records of functions and frames. See functions.h.
 #include "vm/jit/functions.h"
 
+#include "base/hash.h"
 #include "vm/execute/call.h"
 #include "vm/heap/barrier.h"
 #include "vm/jit/compiler.h"
@@ -41,12 +42,14 @@ bool function_analyze(Compiler *c, JitFunction *function) {
 void function_keep(Compiler *c, Object *object) {
     JitRecord *record = &context_root(&c->context)->function->record;
     if (object == &record->prototype->header) return;
-    for (const JitReference *known = record->references; known != NULL; known = known->next) {
-        if (known->object == object) return;
-    }
+    // Most repeats are found here. The rest only take room.
+    uint64_t hash = ((uintptr_t)object + (uintptr_t)record) * HASH_MULTIPLIER;
+    KeptObject *kept = &c->jit->kept[(hash >> 32) % KEPT_OBJECT_COUNT];
+    if (kept->object == object && kept->keeper == record) return;
     JitReference *reference = compiler_allocate(c, sizeof *reference);
     *reference = (JitReference){object, record->references};
     record->references = reference;
+    *kept = (KeptObject){object, record};
     barrier_object(c->vm, &record->prototype->header, object);
 }
 

@@ -7,28 +7,70 @@
 #include "vm/interpreter/field_access.h"
 #include "vm/interpreter/operation.h"
 #include "vm/jit/entries.h"
+#include "vm/jit/life.h"
 #include "vm/object/arithmetic.h"
 
 // ---- What runs next ----
 
-static NEVER_INLINE Next go_elsewhere(const CallSite *site, Vm *vm, const lua_State *caller, const Activation *end) {
-    lua_State *L = vm->running;
-    const uint8_t *code = entries_find(L);
-    if (code == NULL) return next_leave(STEP_RUN);
+ALWAYS_INLINE Next drop_callers(const Vm *vm, const uint8_t *code) {
+    Jit *jit = vm->jit;
+    jit->next_code = code;
+    return next_call(jit->memory.code + jit->routines[ROUTINE_GO_ON], vm->running->base, true);
+}
+
+ALWAYS_INLINE Next call_code(const CallSite *site, const Vm *vm, const lua_State *caller, const Activation *end,
+                             const uint8_t *code) {
+    const lua_State *L = vm->running;
     bool nests = L == caller && stack_offset(L, L->base) > site->frame && site->epoch == vm->jit_epoch &&
                  (uintptr_t)site >= end[-1].stack_limit;
-    return next_call(code, L->base, !nests);
+    return nests ? next_call(code, L->base, false) : drop_callers(vm, code);
+}
+
+static NEVER_INLINE Next go_elsewhere_slowly(const CallSite *site, Vm *vm, const lua_State *caller,
+                                             const Activation *end) {
+    const uint8_t *code = entries_find(vm->running);
+    return code != NULL ? call_code(site, vm, caller, end, code) : next_leave(STEP_RUN);
+}
+
+static NEVER_INLINE Next go_elsewhere(const CallSite *site, Vm *vm, const lua_State *caller, const Activation *end) {
+    CodeOffset code = entries_find_ready(vm, vm->running);
+    if (UNLIKELY(code == 0)) return go_elsewhere_slowly(site, vm, caller, end);
+    return call_code(site, vm, caller, end, vm->jit->memory.code + code);
 }
 
 // Returns to the call site if its frame is the top one again, and nothing has happened that its code does not expect. A
 // frame above it is run as a call from here, so the site can still be returned to.
 ALWAYS_INLINE Next settle(const CallSite *site, Vm *vm, const lua_State *caller, Step step, const Activation *end) {
-    if (step != STEP_RUN && (step = entry_follow_steps(vm, step)) != STEP_RUN) return next_leave(step);
+    if (step != STEP_RUN) {
+        if ((step = entry_follow_steps(vm, step)) != STEP_RUN) return next_leave(step);
+        // A C function may have started or stopped a recording.
+        if (!life_suits_mode(vm)) return go_elsewhere_slowly(site, vm, caller, end);
+    }
     const lua_State *L = vm->running;
     if (LIKELY(L == caller && stack_offset(L, L->base) == site->frame && site->epoch == vm->jit_epoch &&
                !entries_are_blocked(vm)))
         return next_return(L->base);
     return go_elsewhere(site, vm, caller, end);
+}
+
+static NEVER_INLINE MACHINE_CALL Next return_plainly(CallSite *site, Vm *vm, Value *origin, int32_t count,
+                                                     const Activation *end) {
+    lua_State *L = vm->running;
+    Instruction *pc = link_pc(origin->link);
+    int32_t wanted = (int32_t)instruction_c(*pc) - 1;
+    L->base = (Value *)((char *)origin - instruction_a(*pc));
+    L->pc = pc + 1;
+    if (wanted != 1) L->top = results_move(origin, origin, count, wanted);
+    return settle(site, vm, L, STEP_RUN, end);
+}
+
+static NEVER_INLINE MACHINE_CALL Next return_specially(CallSite *site, Vm *vm, Value *origin, int32_t count,
+                                                       const Activation *end) {
+    lua_State *L = vm->running;
+    // The general form may put a value in front of them.
+    for (int32_t index = count; index > 0; index--) value_copy(&origin[index], &origin[index - 1]);
+    L->top = origin + 1 + count;
+    return settle(site, vm, L, call_return_to_caller(L, origin, count), end);
 }
 
 // The first result is in `first`, and the others follow the function's slot, whose link is still there.
@@ -40,23 +82,11 @@ MACHINE_CALL Next jit_finish_return(CallSite *site, Vm *vm, Value *base, Payload
     int32_t count = (int32_t)(results >> 8);
     origin->as = first;
     origin->tag = (Tag)results;
-    if (!(link & LINK_IS_SPECIAL)) {
-        Instruction *pc = link_pc(link);
-        int32_t wanted = (int32_t)instruction_c(*pc) - 1;
-        L->base = (Value *)((char *)origin - instruction_a(*pc));
-        L->pc = pc + 1;
-        if (wanted != 1) L->top = results_move(origin, origin, count, wanted);
-        return settle(site, vm, L, STEP_RUN, end);
-    }
-    if (link_kind(link) == LINK_FROM_C) {
-        L->base = base - link_distance(link);
-        L->top = origin + count;
-        return next_leave(STEP_EXIT);
-    }
-    // The general form may put a value in front of them.
-    for (int32_t index = count; index > 0; index--) value_copy(&origin[index], &origin[index - 1]);
-    L->top = base + count;
-    return settle(site, vm, L, call_return_to_caller(L, origin, count), end);
+    if (!(link & LINK_IS_SPECIAL)) return return_plainly(site, vm, origin, count, end);
+    if (link_kind(link) != LINK_FROM_C) return return_specially(site, vm, origin, count, end);
+    L->base = base - link_distance(link);
+    L->top = origin + count;
+    return next_leave(STEP_EXIT);
 }
 
 // ---- Tables ----
@@ -248,6 +278,25 @@ DEFINE_HELPER(help_call, call(site, L, number, true))
 DEFINE_HELPER(help_call_c, call(site, L, number, false))
 DEFINE_HELPER(help_other, operate(site, L))
 
+// After a switch, no return address is of any use.
+ALWAYS_INLINE Next go_to_other_thread(CallSite *site, Vm *vm, const Activation *end) {
+    CodeOffset code = entries_find_ready(vm, vm->running);
+    if (UNLIKELY(code == 0)) return go_elsewhere_slowly(site, vm, NULL, end);
+    return drop_callers(vm, vm->jit->memory.code + code);
+}
+
+#define DEFINE_SWITCH(name, try_switch)                                                                  \
+    static MACHINE_CALL Next name(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number, \
+                                  const Activation *end) {                                               \
+        vm->running->base = base;                                                                        \
+        if (LIKELY(try_switch(vm->running, pc, register_at(base, instruction_a(*pc)), (int32_t)number))) \
+            return go_to_other_thread(site, vm, end);                                                    \
+        return help_call(site, vm, base, pc, number, end);                                               \
+    }
+
+DEFINE_SWITCH(help_resume, coroutine_try_resume)
+DEFINE_SWITCH(help_yield, coroutine_try_yield)
+
 static MACHINE_CALL Next help_interpret(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number,
                                         const Activation *end) {
     (void)site, (void)number, (void)end;
@@ -257,7 +306,15 @@ static MACHINE_CALL Next help_interpret(CallSite *site, Vm *vm, Value *base, Ins
 }
 
 const Helper helper_functions[HELPER_COUNT] = {
-    [HELPER_GET] = help_get,         [HELPER_SET] = help_set,       [HELPER_CONSTRUCT] = help_construct,
-    [HELPER_CLOSURE] = help_closure, [HELPER_CONCAT] = help_concat, [HELPER_CALL] = help_call,
-    [HELPER_CALL_C] = help_call_c,   [HELPER_OTHER] = help_other,   [HELPER_INTERPRET] = help_interpret,
+    [HELPER_GET] = help_get,
+    [HELPER_SET] = help_set,
+    [HELPER_CONSTRUCT] = help_construct,
+    [HELPER_CLOSURE] = help_closure,
+    [HELPER_CONCAT] = help_concat,
+    [HELPER_CALL] = help_call,
+    [HELPER_CALL_C] = help_call_c,
+    [HELPER_OTHER] = help_other,
+    [HELPER_RESUME] = help_resume,
+    [HELPER_YIELD] = help_yield,
+    [HELPER_INTERPRET] = help_interpret,
 };

@@ -15,6 +15,8 @@ typedef enum {
     HELPER_CONCAT,
     HELPER_CALL,      // takes the number of arguments, or OPEN_COUNT
     HELPER_CALL_C,    // likewise, and does not try a builtin's leaf
+    HELPER_RESUME,    // likewise, for that builtin or a function from coroutine.wrap, and never with OPEN_COUNT
+    HELPER_YIELD,     // likewise
     HELPER_OTHER,     // any instruction that has a general form
     HELPER_INTERPRET, // leaves the instruction to the interpreter
     HELPER_COUNT

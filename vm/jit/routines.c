@@ -2,6 +2,7 @@
 #include "vm/jit/routines.h"
 
 #include "vm/heap/barrier.h"
+#include "vm/jit/functions.h"
 #include "vm/object/index_cache.h"
 #include "vm/object/table.h"
 
@@ -154,6 +155,53 @@ static void write_miss_cell(Jit *jit, Assembler *as) {
     end_in_c(jit, as, (uintptr_t)fill_cell);
 }
 
+// ---- Returning with no return address ----
+
+// As return_plainly in helpers.c, for a caller that wants at most one result.
+static void write_go_on(Jit *jit, Assembler *as) {
+    enum { OPERAND_C_OFFSET = 2, OPERAND_A_OFFSET = 6 }; // in an instruction
+    enum { PC = 9, CALLER = 10, CODE = 11, PROTOTYPE = 12, MAX_JUMPS = 6 };
+    Jump others[MAX_JUMPS], *other = others;
+    Operand result = in_memory(BASE, -(int64_t)sizeof(Value)), code = in_register(CODE);
+    emit_move(as, SCRATCH, near_code(as, (const void *)&jit->next_code));
+    CodeOffset again = as->at;
+    emit_push(as, SCRATCH);
+    emit_call_through(as, scratch());
+    emit_pop(as, ASSEMBLER_OWN);
+
+    emit_move(as, PC, offset_by(result, offsetof(Value, link)));
+    *other++ = emit_jump_if(as, (Test){in_register(PC), SHARES_BITS, immediate(LINK_IS_SPECIAL), FOUR_BYTES});
+    *other++ = emit_jump_if(as, (Test){FIELD(VM, Vm, requests), NOT_EQUAL, immediate(0), FOUR_BYTES});
+    emit_shift(as, SHIFT_RIGHT, PC, in_register(PC), immediate(8));
+    emit_integer(as, AND, PC, in_register(PC), immediate(-(int64_t)sizeof(Instruction)));
+    emit_load(as, CODE, in_memory(PC, OPERAND_C_OFFSET), TWO_BYTES);
+    emit_integer(as, SUBTRACT, CODE, code, immediate(1));
+    *other++ = emit_jump_if(as, words_are(code, ABOVE, immediate(1)));
+    emit_load(as, CODE, in_memory(PC, OPERAND_A_OFFSET), TWO_BYTES);
+    emit_address(as, CALLER, result);
+    emit_integer(as, SUBTRACT, CALLER, in_register(CALLER), code);
+
+    emit_move(as, PROTOTYPE, in_memory(CALLER, -(int64_t)sizeof(Value)));
+    emit_move(as, PROTOTYPE, FIELD(PROTOTYPE, LuaClosure, prototype));
+    emit_move(as, CODE, FIELD(PROTOTYPE, Prototype, jit));
+    *other++ = emit_jump_if(as, words_are(code, EQUAL, immediate(0)));
+    emit_move(as, CODE, FIELD(CODE, JitFunction, entries));
+    *other++ = emit_jump_if(as, words_are(code, EQUAL, immediate(0)));
+    emit_integer(as, SUBTRACT, PC, in_register(PC), FIELD(PROTOTYPE, Prototype, code));
+    emit_shift(as, SHIFT_RIGHT, PC, in_register(PC), immediate(3));
+    emit_load(as, CODE, indexed(CODE, PC, 2, sizeof(CodeOffset)), FOUR_BYTES);
+    *other++ = emit_jump_if(as, words_are(code, EQUAL, immediate(0)));
+
+    emit_store(as, result, in_register(RESULT_PAYLOAD), WORD);
+    emit_store(as, offset_by(result, offsetof(Value, tag)), in_register(RESULT_TAG), BYTE);
+    emit_move(as, BASE, in_register(CALLER));
+    emit_address(as, SCRATCH, in_memory(NO_REGISTER, 0));
+    emit_integer(as, ADD, SCRATCH, scratch(), code);
+    jump_set_target(as, emit_plain_jump(as), again);
+    while (other > others) jump_land_here(as, *--other);
+    emit_return(as);
+}
+
 // ---- All of them ----
 
 static void write_exit(Jit *jit, Assembler *as) {
@@ -161,8 +209,8 @@ static void write_exit(Jit *jit, Assembler *as) {
 }
 
 void routines_install(Jit *jit) {
-    static void (*const writers[ROUTINE_COUNT])(Jit *, Assembler *) = {write_exit, write_barrier, write_find_string,
-                                                                       write_find_inherited, write_miss_cell};
+    static void (*const writers[ROUTINE_COUNT])(Jit *, Assembler *) = {
+        write_exit, write_barrier, write_find_string, write_find_inherited, write_miss_cell, write_go_on};
     enum { ALIGNMENT = 32 };
     for (size_t kind = 0; kind < HELPER_COUNT; kind++) jit->helpers[kind] = helper_functions[kind];
     jit->functions[FUNCTION_CALL_HELPER] = (uintptr_t)machine_call_helper;

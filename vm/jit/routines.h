@@ -5,6 +5,9 @@
 //     ROUTINE_FIND_STRING     table, key        the key's Value, or nil_value
 //     ROUTINE_FIND_INHERITED  metatable, key    as index_cache_find; the metatable may be NULL
 //     ROUTINE_MISS_CELL       metatable, cell   likewise, and fills the IndexCell if it is empty
+//
+// ROUTINE_GO_ON is called as a function's code is, once the return addresses have been dropped. It runs `next_code`,
+// and then the code of each frame that is returned to, for as long as that is simple.
 #ifndef TYCHO_VM_JIT_ROUTINES_H
 #define TYCHO_VM_JIT_ROUTINES_H
 

@@ -44,6 +44,7 @@ void space_empty(Jit *jit) {
     jit->cold_end = HOT_CODE_BYTES;
     jit->records_end = jit->first_record;
     jit->first_function = NULL;
+    memset(jit->kept, 0, sizeof jit->kept);
 }
 
 void *space_allocate(Jit *jit, size_t bytes) {

@@ -31,17 +31,26 @@ typedef enum {
     ROUTINE_FIND_STRING,
     ROUTINE_FIND_INHERITED,
     ROUTINE_MISS_CELL,
+    ROUTINE_GO_ON,
     ROUTINE_COUNT
 } Routine;
 
 // Where a record lies, from the start of the space's data; or 0.
 typedef uint32_t RecordOffset;
 
+// A cache for function_keep.
+enum { KEPT_OBJECT_COUNT = 128 };
+typedef struct KeptObject {
+    const Object *object;
+    const struct JitRecord *keeper;
+} KeptObject;
+
 typedef struct Jit {
     // What generated code calls through. These come first, and so are near it.
     Helper helpers[HELPER_COUNT];
     uintptr_t functions[FUNCTION_COUNT];
     CodeOffset routines[ROUTINE_COUNT];
+    const uint8_t *next_code; // for ROUTINE_GO_ON
 
     ExecutableMemory memory;
     struct Compiler *compiler;
@@ -58,6 +67,7 @@ typedef struct Jit {
     CodeOffset rested_end;  // for executable_rest
     CodeOffset weighed_end; // where the hot code ended when the share of freed functions was last taken
     uint32_t stress_count;
+    KeptObject kept[KEPT_OBJECT_COUNT];
 } Jit;
 
 // Returns NULL if the system refuses.

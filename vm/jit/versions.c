@@ -80,7 +80,7 @@ static int count_guards(const Compiler *c, uint32_t *out_facts) {
     int count = wanted->at.room > own->at.room;
     const Slot *sharers[REGISTER_COUNT] = {0};
     *out_facts = 0;
-    for (uint32_t slot = FIRST_MEMO; slot < wanted->top; slot++) {
+    for (uint32_t slot = context_bottom(wanted); slot < wanted->top; slot++) {
         const Slot *mine = &own->slots[slot], *theirs = &wanted->slots[slot];
         if (theirs->tag == TAG_UNKNOWN) continue;
         int more = count_slot_guards(mine, theirs, slot);
@@ -154,7 +154,7 @@ static void move_values(Compiler *c) {
     if (wanted->at.open_end == 0) store_open_end(c);
     Register sources[REGISTER_COUNT];
     memset(sources, NO_REGISTER, sizeof sources);
-    for (uint32_t slot = FIRST_MEMO; slot < c->context.top; slot++) {
+    for (uint32_t slot = context_bottom(wanted); slot < c->context.top; slot++) {
         const Slot *mine = slot_at(c, slot), *theirs = &wanted->slots[slot];
         if (slot < FUNCTION_SLOT && theirs->tag == TAG_UNKNOWN) continue;
         if (mine->flags & ~theirs->flags & SLOT_IS_DIRTY) slot_write_back(c, slot);
@@ -164,7 +164,7 @@ static void move_values(Compiler *c) {
     for (Register to = 0; to < (Register)REGISTER_COUNT; to++)
         filled |= (RegisterSet)(sources[to] != NO_REGISTER) << to;
     shuffle_registers(c, sources);
-    for (uint32_t slot = FIRST_MEMO; slot < wanted->top; slot++) {
+    for (uint32_t slot = context_bottom(wanted); slot < wanted->top; slot++) {
         const Slot *theirs = &wanted->slots[slot];
         if (!slot_is_in_register(theirs) || filled >> theirs->place & 1) continue;
         emit_move(&c->as, theirs->place, slot_operand(c, slot));

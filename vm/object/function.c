@@ -44,13 +44,17 @@ const char *prototype_find_local(const Prototype *prototype, uint32_t index, uin
     return NULL;
 }
 
+void lua_closure_initialize(LuaClosure *closure, Prototype *prototype) {
+    closure->frame_bytes = (uint16_t)(prototype->register_count * REGISTER_SCALE);
+    closure->plain_arguments = prototype->is_vararg ? VARARG_FUNCTION : prototype->parameter_count;
+    closure->prototype = prototype;
+}
+
 ALWAYS_INLINE LuaClosure *new_lua_closure(lua_State *L, Prototype *prototype) {
     uint8_t count = prototype->upvalue_count;
     LuaClosure *closure =
         (LuaClosure *)heap_new_object(L, TAG_LUA_CLOSURE, sizeof(LuaClosure) + count * sizeof(Upvalue *));
-    closure->frame_bytes = (uint16_t)(prototype->register_count * REGISTER_SCALE);
-    closure->plain_arguments = prototype->is_vararg ? VARARG_FUNCTION : prototype->parameter_count;
-    closure->prototype = prototype;
+    lua_closure_initialize(closure, prototype);
     return closure;
 }
 
@@ -91,6 +95,10 @@ ALWAYS_INLINE Upvalue *capture(lua_State *L, Value *slot) {
     upvalue->next_open = *link;
     *link = upvalue;
     return upvalue;
+}
+
+Upvalue *upvalue_capture(lua_State *L, Value *slot) {
+    return capture(L, slot);
 }
 
 void lua_closure_instantiate(lua_State *L, Prototype *prototype, Value *slot) {

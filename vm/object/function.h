@@ -124,6 +124,11 @@ void lua_closure_create_upvalues(lua_State *L, LuaClosure *closure);
 // Makes a closure of `prototype` inside the running Lua frame, and leaves it in `slot`. Can collect and raise.
 void lua_closure_instantiate(lua_State *L, Prototype *prototype, Value *slot);
 
+// Two parts of that, for machine code. The first sets all but the header and the upvalues. The second finds or makes
+// the open upvalue for a slot, and can collect and raise.
+void lua_closure_initialize(LuaClosure *closure, Prototype *prototype);
+Upvalue *upvalue_capture(lua_State *L, Value *slot);
+
 // Closes the open upvalues at `level` and above.
 void upvalues_close(lua_State *L, const Value *level);
 

@@ -50,6 +50,26 @@ void call_float_function(Compiler *c, AnyFunction function, uint32_t result, uin
 
 // ---- Integers ----
 
+static MACHINE_CALL int64_t apply_to_integers(int64_t left, int64_t right, int operation) {
+    Value first = integer_value(left), second = integer_value(right);
+    arithmetic_apply(operation, &first, &second, &first);
+    return first.as.integer;
+}
+
+// For a divisor below zero, or a count of bits that is out of range.
+static bool compile_rare_case(Compiler *c, int operation, uint32_t left, uint32_t right) {
+    if (operation == LUA_OPMOD || operation == LUA_OPIDIV) {
+        if (slot_peek(c, right).as.integer == 0) return false;
+        if (!slot_is_constant(c, right)) guard(c, words_are(slot_use(c, right), NOT_EQUAL, immediate(0)));
+    }
+    emit_move(&c->as, SCRATCH, slot_operand(c, left));
+    emit_move(&c->as, SECOND_SCRATCH, slot_operand(c, right));
+    slots_release_operands(c, slot_a(c));
+    CALL_PURE(c, apply_to_integers, in_register(SCRATCH), in_register(SECOND_SCRATCH), immediate(operation));
+    slot_load(c, slot_a(c), in_register(SCRATCH), TAG_INTEGER);
+    return true;
+}
+
 static bool compile_shift(Compiler *c, int operation, uint32_t left, uint32_t right) {
     bool is_left = operation == LUA_OPSHL;
     int64_t count = slot_peek(c, right).as.integer;
@@ -62,7 +82,7 @@ static bool compile_shift(Compiler *c, int operation, uint32_t left, uint32_t ri
         amount.value = -count;
         is_left = !is_left;
     } else if (amount.kind != OPERAND_VALUE) {
-        if ((uint64_t)count >= 64) return false;
+        if ((uint64_t)count >= 64) return compile_rare_case(c, operation, left, right);
         guard(c, words_are(amount, BELOW, immediate(64)));
     }
     Register result = register_for_result(c, slot_a(c), false, value);
@@ -77,7 +97,7 @@ static bool compile_integers(Compiler *c, int operation, uint32_t left, uint32_t
         [LUA_OPBOR] = OR,  [LUA_OPBXOR] = XOR,     [LUA_OPUNM] = SUBTRACT, [LUA_OPBNOT] = XOR};
     if (operation == LUA_OPSHL || operation == LUA_OPSHR) return compile_shift(c, operation, left, right);
     bool divides = operation == LUA_OPMOD || operation == LUA_OPIDIV;
-    if (divides && slot_peek(c, right).as.integer <= 0) return false;
+    if (divides && slot_peek(c, right).as.integer <= 0) return compile_rare_case(c, operation, left, right);
     Operand first = slot_use(c, left), second = slot_use(c, right);
     if (operation == LUA_OPUNM) first = immediate(0);
     if (operation == LUA_OPBNOT) second = immediate(-1);

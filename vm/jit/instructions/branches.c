@@ -114,9 +114,9 @@ static bool compile_equality(Compiler *c, uint32_t left, uint32_t right) {
     if (tag_is_number(left_tag) && tag_is_number(right_tag)) return compare_numbers(c, left, EQUAL, right);
     if (left_tag != right_tag || !tag_has_payload(left_tag)) return decide(c, left_tag == right_tag);
     if (left_tag == TAG_LONG_STRING) return compare_in_memory(c, left, right);
-    if (left_tag == TAG_USERDATA) return false;
     bool is_likely = hints_are_equal(c, left, right);
-    if (left_tag == TAG_TABLE && !(guard_lacks(c, left, META_EQUAL) && guard_lacks(c, right, META_EQUAL))) {
+    if ((left_tag == TAG_TABLE || left_tag == TAG_USERDATA) &&
+        !(guard_lacks(c, left, META_EQUAL) && guard_lacks(c, right, META_EQUAL))) {
         // The same table is equal to itself, whatever its metamethod would say.
         Operand first = slot_use(c, left), second = slot_use(c, right);
         guard(c, words_are(first, is_likely ? EQUAL : NOT_EQUAL, second));

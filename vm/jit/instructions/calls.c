@@ -97,7 +97,7 @@ static void move_base(Compiler *c, int64_t slots) {
 // Makes the context the callee's, whose frame starts at `start`.
 static void become_callee(Compiler *c, const Call *call, uint32_t start) {
     Context *context = &c->context;
-    c->other = *context;
+    context_copy(&c->other, context);
     context_begin(context, call->callee, 0, AT_START);
     context->slots[FUNCTION_SLOT].place = c->other.slots[start].place;
     for (uint32_t index = 1; index <= call->parameter_count; index++)
@@ -138,12 +138,12 @@ static void call_really(Compiler *c, const Call *call) {
     memos_forget_all(c);
     uint32_t start = arrange_arguments(c, call);
     slots_write_back_below(c, start + 1);
-    c->caller = c->context;
+    context_copy(&c->caller, &c->context);
     transfer(c, call, start, false);
     emit_pop(&c->as, ASSEMBLER_OWN);
     move_base(c, FUNCTION_SLOT - (int64_t)call->slot);
 
-    c->context = c->caller;
+    context_copy(&c->context, &c->caller);
     slots_forget_from(c, call->slot);
     registers_spill(c, VALUE_REGISTERS | FLOAT_VALUE_REGISTERS);
     forget_after_other_code(c);
@@ -302,6 +302,12 @@ static bool call_through_helper(Compiler *c, HelperKind kind, uint32_t slot, uin
     return go_on(c);
 }
 
+static HelperKind choose_helper(BuiltinKind kind) {
+    if (kind == BUILTIN_RESUME) return HELPER_RESUME;
+    if (kind == BUILTIN_YIELD) return HELPER_YIELD;
+    return kind == BUILTIN_SUB ? HELPER_CALL : HELPER_CALL_C;
+}
+
 bool compile_call_of(Compiler *c, uint32_t slot, uint32_t count) {
     Tag tag = slot_guard_tag(c, slot);
     Call call = {.slot = slot, .count = count, .is_tail = instruction_is_tail_call(c->word)};
@@ -310,6 +316,10 @@ bool compile_call_of(Compiler *c, uint32_t slot, uint32_t count) {
         call = (Call){.slot = slot + count + 1, .count = count + 1, .is_tail = call.is_tail, .follows_arguments = true};
         if (call_lua(c, call)) return true;
     }
+    if (tag == TAG_C_CLOSURE && c->attempt == 0 && slot_peek(c, slot).as.c_closure->is_coroutine_wrapper) {
+        guard(c, (Test){FIELD(slot_register(c, slot), CClosure, is_coroutine_wrapper), NOT_EQUAL, immediate(0), BYTE});
+        return call_through_helper(c, HELPER_RESUME, slot, count);
+    }
     if (tag != TAG_BUILTIN || (c->attempt >= MAX_ATTEMPTS - 2 && !slot_is_constant(c, slot)))
         return call_through_helper(c, HELPER_CALL, slot, count);
     const Builtin *builtin = slot_guard_builtin(c, slot);
@@ -317,7 +327,7 @@ bool compile_call_of(Compiler *c, uint32_t slot, uint32_t count) {
     if (protects && call_protected(c, slot, count, builtin->kind == BUILTIN_XPCALL)) return true;
     bool is_iterator = instruction_opcode(c->word) == OP_ITERATE_CALL;
     if (!is_iterator && compile_builtin(c, builtin, slot, count)) return true;
-    return call_through_helper(c, builtin->kind == BUILTIN_SUB ? HELPER_CALL : HELPER_CALL_C, slot, count);
+    return call_through_helper(c, choose_helper(builtin->kind), slot, count);
 }
 
 bool guard_open_end(Compiler *c) {

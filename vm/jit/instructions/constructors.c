@@ -1,4 +1,4 @@
-// Making tables, from the heap's free cells. See instructions.h.
+// Making tables and closures, from the heap's free cells. See instructions.h.
 #include "vm/jit/instructions/instructions.h"
 
 #include "vm/interpreter/site_cache.h"
@@ -31,11 +31,15 @@ static MACHINE_CALL void unpoison(FreeCell *cell, size_t bytes) {
 }
 #endif
 
+static Operand free_list(uint32_t size_class) {
+    return offset_by(FIELD(VM, Vm, heap.free_cells), size_class * (int64_t)sizeof(FreeCell *));
+}
+
 // As heap_try_new_object. Leaves the color in SCRATCH, where a header has it.
 static Register take_cell(Compiler *c, size_t bytes) {
     Assembler *as = &c->as;
     uint32_t size_class = size_class_of(bytes);
-    Operand list = offset_by(FIELD(VM, Vm, heap.free_cells), size_class * (int64_t)sizeof(FreeCell *));
+    Operand list = free_list(size_class);
 #ifdef HAS_ADDRESS_SANITIZER
     emit_move(as, SCRATCH, list);
     CALL_PURE(c, unpoison, in_register(SCRATCH), immediate((int64_t)bytes));
@@ -52,13 +56,20 @@ static Register take_cell(Compiler *c, size_t bytes) {
     return cell;
 }
 
+// Writes the first word of `model`, with the color that take_cell has left.
+static void store_header(Compiler *c, Register cell, const Object *model) {
+    Payload word;
+    memcpy(&word, model, sizeof word);
+    emit_integer(&c->as, OR, SCRATCH, in_register(SCRATCH), immediate(word.integer));
+    emit_store(&c->as, in_memory(cell, 0), in_register(SCRATCH), WORD);
+}
+
 // Writes the words of `model` to the cell, but with the pointers that it has to itself made right.
 static void copy_model(Compiler *c, Register cell, const Table *model) {
     Assembler *as = &c->as;
     Payload words[sizeof(Table) / sizeof(Payload)];
     memcpy(words, model, sizeof words);
-    emit_integer(as, OR, SCRATCH, in_register(SCRATCH), immediate(words[0].integer));
-    emit_store(as, in_memory(cell, 0), in_register(SCRATCH), WORD);
+    store_header(c, cell, &model->header);
     emit_address(as, SCRATCH, FIELD(cell, Table, inline_slots));
     for (size_t index = 1; index < sizeof words / sizeof *words; index++) {
         Operand word =
@@ -106,5 +117,57 @@ bool compile_constructor(Compiler *c) {
     }
     slot_set_register(c, first, TAG_TABLE, cell);
     slot_learn(c, first, (Payload){.pointer = model.shape}, SLOT_HAS_NO_METATABLE);
+    return go_on(c);
+}
+
+// ---- Closures ----
+
+// A cell for the upvalue is known to be at hand.
+static MACHINE_CALL Upvalue *capture(const Vm *vm, Value *slot) {
+    return upvalue_capture(vm->running, slot);
+}
+
+// Guards that the upvalues can be made once the closure has been, with no collection.
+static void guard_upvalue_cells(Compiler *c, uint32_t count, size_t closure_bytes) {
+    uint32_t size_class = size_class_of(sizeof(Upvalue)), closure_class = size_class_of(closure_bytes);
+    int64_t bytes = (int64_t)count * size_class_bytes[size_class] + size_class_bytes[closure_class];
+    guard(c, words_are(FIELD(VM, Vm, heap.budget), AT_LEAST, immediate(bytes)));
+    Operand next = free_list(size_class);
+    for (uint32_t index = 0; index < count + (size_class == closure_class); index++) {
+        emit_move(&c->as, SCRATCH, next);
+        guard(c, words_are(in_register(SCRATCH), NOT_EQUAL, immediate(0)));
+        next = FIELD(SCRATCH, FreeCell, next);
+    }
+}
+
+// As lua_closure_instantiate.
+bool compile_closure(Compiler *c) {
+    enum { MAX_CAPTURES = 4 };
+    Assembler *as = &c->as;
+    Prototype *child = present_prototype(c)->children[instruction_j(c->word)];
+    uint32_t count = child->upvalue_count, captures = 0, slot = slot_a(c);
+    for (uint32_t index = 0; index < count; index++) captures += child->upvalues[index].is_register;
+    if (c->attempt > 0 || count > MAX_INLINED_VALUES || captures > MAX_CAPTURES) return false;
+    size_t bytes = sizeof(LuaClosure) + count * sizeof(Upvalue *);
+    if (captures > 0) guard_upvalue_cells(c, captures, bytes);
+    Register cell = take_cell(c, bytes);
+    LuaClosure model = {.header = {.tag = TAG_LUA_CLOSURE, .extra = (uint8_t)count}};
+    lua_closure_initialize(&model, child);
+    store_header(c, cell, &model.header);
+    emit_store(as, FIELD(cell, LuaClosure, prototype), address_of(child), WORD);
+    if (captures < count) emit_move(as, SCRATCH, slot_operand(c, FUNCTION_SLOT));
+    for (uint32_t index = 0; index < count; index++) {
+        const UpvalueInfo *info = &child->upvalues[index];
+        if (!info->is_register) emit_store(as, upvalue_of(cell, index), upvalue_of(SCRATCH, info->index), WORD);
+    }
+    slot_set_register(c, slot, TAG_LUA_CLOSURE, cell);
+    slot_learn(c, slot, (Payload){.pointer = child}, 0);
+    for (uint32_t index = 0; index < count; index++) {
+        if (!child->upvalues[index].is_register) continue;
+        uint32_t captured = slot_of_register(c, child->upvalues[index].index);
+        slot_write_back(c, captured);
+        CALL_PURE(c, capture, in_register(VM), slot_memory(captured));
+        emit_store(as, upvalue_of(slot_register(c, slot), index), in_register(SCRATCH), WORD);
+    }
     return go_on(c);
 }

@@ -18,7 +18,7 @@ void call_helper(Compiler *c, HelperKind kind, uint32_t number, uint32_t end, bo
     slots_forget_from(c, end);
     slots_write_back_below(c, end);
     registers_spill(c, all_value_registers);
-    bool takes_count = kind == HELPER_CALL || kind == HELPER_CALL_C;
+    bool takes_count = kind >= HELPER_CALL && kind <= HELPER_YIELD;
     if (!takes_count) store_open_end(c);
     int64_t frame_offset = slot_memory(slot_of_register(c, 0)).value;
     if (frame_offset != 0) emit_integer(as, ADD, BASE, in_register(BASE), immediate(frame_offset));

@@ -92,6 +92,7 @@ static bool compile_specially(Compiler *c, Opcode opcode) {
     case OP_NEW_TABLE:
     case OP_NEW_RECORD:
     case OP_NEW_ARRAY: return compile_constructor(c);
+    case OP_CLOSURE: return compile_closure(c);
     case OP_LENGTH: return compile_length(c);
     case OP_FOR_PREPARE: return compile_for_prepare(c);
     case OP_FOR_STEP:

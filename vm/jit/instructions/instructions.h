@@ -105,7 +105,7 @@ Operand address_item(Compiler *c, uint32_t table_slot, uint32_t key_slot);
 void guard_not_item(Compiler *c, uint32_t table_slot, uint32_t key_slot, int64_t bias);
 void guard_past_items(Compiler *c, uint32_t table_slot, uint32_t key_slot, int64_t bias);
 
-// Guards that a table has no such metamethod. Returns false if its hint has.
+// Guards that a table or a userdata has no such metamethod. Returns false if its hint has.
 bool guard_lacks(Compiler *c, uint32_t table_slot, Metamethod name);
 
 // Guards that a table or a userdata has a Lua function for the metamethod, and loads that. Returns false if it has not.
@@ -135,7 +135,12 @@ bool compile_set_upvalue(Compiler *c);
 bool compile_close(Compiler *c);
 void close_upvalues(Compiler *c, uint32_t first_slot);
 
+static inline Operand upvalue_of(Register closure, uint32_t index) {
+    return in_memory(closure, (int64_t)(offsetof(LuaClosure, upvalues) + index * sizeof(Upvalue *)));
+}
+
 bool compile_constructor(Compiler *c);
+bool compile_closure(Compiler *c);
 void initialize_field(Compiler *c, Operand field, uint32_t slot); // as field_initialize
 
 // ---- calls.c, returns.c, builtins.c and varargs.c ----

@@ -154,9 +154,10 @@ static void find_metamethod(Compiler *c, Metamethod name) {
 
 bool guard_lacks(Compiler *c, uint32_t table_slot, Metamethod name) {
     if (slot_at(c, table_slot)->flags & SLOT_HAS_NO_METATABLE) return true;
-    const Table *hint = slot_peek(c, table_slot).as.table->metatable;
+    Value owner = slot_peek(c, table_slot);
+    const Table *hint = value_metatable(c->vm, &owner);
     if (metatable_find(c->vm, hint, name) != NULL) return false;
-    if (hint == NULL && c->attempt == 0) {
+    if (hint == NULL && c->attempt == 0 && owner.tag == TAG_TABLE) {
         slot_guard_no_metatable(c, table_slot);
         return true;
     }

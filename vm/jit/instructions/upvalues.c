@@ -4,8 +4,7 @@
 static void load_upvalue(Compiler *c, Register to) {
     Operand closure = slot_operand(c, c->context.at.frame->slot);
     if (closure.kind != OPERAND_REGISTER) emit_move(&c->as, to, closure);
-    int64_t offset = (int64_t)(offsetof(LuaClosure, upvalues) + instruction_b(c->word) * sizeof(Upvalue *));
-    emit_move(&c->as, to, in_memory(closure.kind == OPERAND_REGISTER ? closure.reg : to, offset));
+    emit_move(&c->as, to, upvalue_of(closure.kind == OPERAND_REGISTER ? closure.reg : to, instruction_b(c->word)));
 }
 
 bool compile_get_upvalue(Compiler *c, uint32_t to) {
