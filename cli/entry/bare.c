@@ -4,6 +4,10 @@
 #include "session/exec_usage.h"
 #include "vm/events/lifecycle.h"
 
+uint64_t lifecycle_choose_hash_seed(void) {
+    return 0;
+}
+
 void lifecycle_state_created(lua_State *L) {
     (void)L;
     exec_usage_report();

@@ -30,6 +30,11 @@ void stand_in_leave_options_to_command(void) {
     once_run(&options_once, read_nothing);
 }
 
+uint64_t lifecycle_choose_hash_seed(void) {
+    once_run(&options_once, read_environment);
+    return startup_default_options()->hash_seed;
+}
+
 void lifecycle_state_created(lua_State *L) {
     standard_error_remember();
     exec_usage_report();
