@@ -17,6 +17,7 @@ Groups:
   states    what --cpu-prof costs on one core and on two, with one state and with a thousand
   waits     how well a wait profile agrees with the clock, what it costs, and the pauses of its routes
   coverage  what --coverage costs the programs, beside a line hook on lua5.4
+  chunks    the programs and the real ones as luac5.4's chunks, stripped and not, against their source
   debugger  what an attached client and 100 breakpoints in code that does not run cost
   snapshot  a heap snapshot of a million objects, against Node's
   holders   tycho-report on snapshots of five million objects
@@ -33,6 +34,7 @@ from pathlib import Path
 from typing import Callable
 
 from breakpoints import report_breakpoints
+from chunks import report_chunks
 from comparisons import report_gate, report_merge
 from line_counts import report_coverage
 from native import report_native
@@ -217,6 +219,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "states": (report_states, []),
     "waits": (report_waits, []),
     "coverage": (report_coverage, []),
+    "chunks": (report_chunks, []),
     "debugger": (report_breakpoints, []),
     "snapshot": (report_snapshot, []),
     "holders": (report_holders, []),

@@ -41,7 +41,9 @@ const Instruction *name_find_writer(const Prototype *prototype, uint32_t offset,
         Instruction word = prototype->code[at];
         if (writes_register(word, index)) writer = at < skippable_until ? NULL : &prototype->code[at];
         int64_t distance;
-        if (!instruction_find_jump(prototype->code + at, &distance)) continue;
+        // Only a stripped function's locals outlast a loop, and lua5.4 names them as if the loop had run.
+        if (!instruction_find_jump(prototype->code + at, &distance) || instruction_opcode(word) >= OP_FOR_PREPARE)
+            continue;
         int64_t target = at + distance;
         if (target <= offset && target > skippable_until) skippable_until = target;
     }

@@ -115,6 +115,21 @@ Test(out_of_memory, in_the_compiler_and_the_chunk_loader) {
         "pqq");
 }
 
+// The chunk is what lua5.4 dumps for:
+//     local a, b = ... local function f(n) for i = 1, n do a = a .. b end return {k = a} end return f(2).k
+Test(out_of_memory, in_the_translator_of_luac_chunks) {
+    fail_each_in_turn(
+        "local digits = '"
+        "1b4c7561540019930d0a1a0a0408087856000000000000000000000028774001833d7380800001058951000000500000034f01000080"
+        "01020001820080c40102028e010300c6810201c68101018104826b81010000818081810100078f810000800001000081010080ca0002"
+        "008902000009030100b50202008a020000c980020093000100520000000901000092000002c8000200c70001008104826b8201000001"
+        "0100808f0000000000000000000000000000008085826e808f8c28666f722073746174652983898c28666f722073746174652983898c"
+        "28666f7220737461746529838982698488828261826289010000000000000000808382618289826282898266838981855f454e56"
+        "' local chunk = digits:gsub('..', function(byte) return string.char(tonumber(byte, 16)) end) "
+        "return assert(load(chunk, 'chunk', 'b'))('p', 'q')",
+        "pqq");
+}
+
 Test(out_of_memory, in_calls_coroutines_and_closing) {
     fail_each_in_turn("local log = {} local function dive(n, ...) if n == 0 then return coroutine.yield(...) end "
                       "  return (dive(n - 1, n, ...)) end "
