@@ -26,8 +26,10 @@
 
 const char lua_ident[] = "$LuaVersion: " LUA_COPYRIGHT " $$LuaAuthors: " LUA_AUTHORS " $";
 
-// Addresses are randomized by the system, so this differs from run to run at no cost.
 static uint64_t make_seed(const Vm *vm) {
+    uint64_t chosen = lifecycle_choose_hash_seed();
+    if (chosen != 0) return hash_mix(hash_mix(chosen, HASH_MULTIPLIER), HASH_MULTIPLIER) | 1;
+    // Addresses are randomized by the system, so this differs from run to run at no cost.
     int64_t now = clock_unix_nanoseconds();
     uint64_t mixed = hash_mix((uintptr_t)vm ^ (uint64_t)now << 32, HASH_MULTIPLIER);
     return hash_mix(mixed ^ (uintptr_t)&now, HASH_MULTIPLIER) | 1;
