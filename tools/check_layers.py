@@ -80,6 +80,7 @@ ALLOWED: Table = {
                   profiler/heap profiler/wait profiler/coverage profiler/wake profiler/formats profiler/perf
                   inspector""",
     "session/coverage": "profiler/coverage session",
+    "session/heap": "profiler/include vm/observe profiler/formats profiler/heap profiler/wake session",
     "session/wait": "profiler/include profiler/wait profiler/wake session",
     "cli/command": "vm/observe session",
     "cli/report/input": "profiler/output",
