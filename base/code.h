@@ -68,6 +68,9 @@ typedef struct LoadedCode {
 
 bool code_find(uintptr_t address, LoadedCode *out);
 
+// Gives the `start` and `end` of Tycho's own code, which are 0 if it cannot be told from the host's.
+LoadedCode code_find_own(void);
+
 // Gives an address in each of some libraries that outlast Tycho's code, such as the program. Any may be 0.
 enum { PERMANENT_CODE_COUNT = 3 };
 void code_list_permanent(uintptr_t out[PERMANENT_CODE_COUNT]);

@@ -20,6 +20,10 @@ bool code_find(uintptr_t address, LoadedCode *out) {
     return false;
 }
 
+LoadedCode code_find_own(void) {
+    return (LoadedCode){0};
+}
+
 void code_list_permanent(uintptr_t out[PERMANENT_CODE_COUNT]) {
     memset(out, 0, PERMANENT_CODE_COUNT * sizeof *out);
 }

@@ -95,11 +95,7 @@ static void begin_usage(HostThread *thread) {
     thread->timer.delay_count = 0;
 }
 
-static void end_own_thread(void) {
-    HostThread *thread = own_thread;
-    if (thread == NULL) return;
-    own_thread = NULL;
-    mutex_lock(&sampler_lock);
+static void end_thread(HostThread *thread) {
     mutex_lock(&thread->lock);
     remove_all_states(thread);
     mutex_unlock(&thread->lock);
@@ -108,6 +104,16 @@ static void end_own_thread(void) {
     thread->is_alive = false;
     alive_count--;
     report_change();
+}
+
+// It goes by the clock, since macOS has cleared the thread's variables by now.
+static void end_own_thread(void) {
+    CpuClock clock = cpu_clock_of_current_thread();
+    own_thread = NULL;
+    mutex_lock(&sampler_lock);
+    for (HostThread *thread = &first_thread; thread != NULL; thread = thread->next) {
+        if (thread->is_alive && thread->usage.clock == clock) end_thread(thread);
+    }
     mutex_unlock(&sampler_lock);
 }
 
