@@ -1,6 +1,7 @@
 // See file_names.h.
 #include "session/file_names.h"
 
+#include "base/c_library.h"
 #include "base/file_time.h"
 #include "base/files.h"
 #include "base/standard_streams.h"
@@ -57,7 +58,7 @@ void file_names_note_streams(Session *session) {
 static char *make_default_path(const Session *session, const char *folder, FileKind kind, uint32_t ordinal) {
     time_t now = time(NULL);
     struct tm date = {0};
-    localtime_r(&now, &date);
+    date_split(now, false, &date);
     char name[128];
     snprintf(name, sizeof name, "%s.%04d%02d%02d.%02d%02d%02d.%d.%u.%03u.%s", file_kinds[kind].prefix,
              date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, date.tm_hour, date.tm_min, date.tm_sec, (int)getpid(),

@@ -4,10 +4,12 @@
 #ifndef TYCHO_SESSION_MESSAGES_H
 #define TYCHO_SESSION_MESSAGES_H
 
+#include "base/printf_format.h"
+
 #include "tycho.h"
 
 // Prints "tycho: ", the message and a newline.
-__attribute__((format(printf, 1, 2))) void session_complain(const char *format, ...);
+PRINTF_FORMAT(1, 2) void session_complain(const char *format, ...);
 
 // Complains, with the path and errno's text, unless `status` is TYCHO_OK.
 void session_check_save(TychoStatus status, const char *path);

@@ -1,6 +1,7 @@
 // Reads the profiler's flags. One table drives the parser, the copying and the help text. See options.h.
 #include "session/options.h"
 
+#include "base/printf_format.h"
 #include "base/system.h"
 #include "inspector/inspector.h"
 #include "profiler/output/save.h"
@@ -105,7 +106,7 @@ static bool holds_text(const Flag *flag) {
 }
 
 // The user's words are quoted in the message, and must not break its one line.
-__attribute__((format(printf, 2, 3))) static bool refuse(OptionsError *error, const char *format, ...) {
+PRINTF_FORMAT(2, 3) static bool refuse(OptionsError *error, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);

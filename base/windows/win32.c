@@ -92,8 +92,7 @@ int win32_last_errno(void) {
     case ERROR_LOCK_VIOLATION:
     case ERROR_PIPE_BUSY: return EBUSY;
     case ERROR_DISK_FULL:
-    case ERROR_HANDLE_DISK_FULL:
-    case ERROR_DISK_QUOTA_EXCEEDED: return ENOSPC;
+    case ERROR_HANDLE_DISK_FULL: return ENOSPC;
     case ERROR_NOT_ENOUGH_MEMORY:
     case ERROR_OUTOFMEMORY:
     case ERROR_NO_SYSTEM_RESOURCES: return ENOMEM;

@@ -6,6 +6,7 @@
 
 #include "lua.h"
 
+#include "base/printf_format.h"
 #include "inspector/devtools/request_reader.h"
 #include "profiler/output/json.h"
 
@@ -50,7 +51,7 @@ typedef struct Call {
 } Call;
 
 // The reply becomes an error, whatever has been written to `result`.
-__attribute__((format(printf, 2, 3))) void call_fail(Call *call, const char *format, ...);
+PRINTF_FORMAT(2, 3) void call_fail(Call *call, const char *format, ...);
 
 // Each of these reads a parameter, named as for find_parameter. One of the wrong type fails the call, as does a missing
 // one that has no fallback, so look at `error` before acting. A NULL fallback is none; a flag's is false.

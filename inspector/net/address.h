@@ -8,6 +8,7 @@
 #include "base/sockets.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef union Address {
     struct sockaddr any;

@@ -4,10 +4,12 @@
 #ifndef TYCHO_INSPECTOR_TARGET_MESSAGE_H
 #define TYCHO_INSPECTOR_TARGET_MESSAGE_H
 
+#include "base/printf_format.h"
+
 #include "tycho.h"
 
 // Prints a line on stderr.
-__attribute__((format(printf, 1, 2))) void inspector_print(const char *format, ...);
+PRINTF_FORMAT(1, 2) void inspector_print(const char *format, ...);
 
 // Prints what kept a server from starting, and returns the status for it. `error` is left in errno. `address` may be
 // NULL.

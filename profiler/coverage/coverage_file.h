@@ -9,10 +9,11 @@
 #ifndef TYCHO_PROFILER_COVERAGE_COVERAGE_FILE_H
 #define TYCHO_PROFILER_COVERAGE_COVERAGE_FILE_H
 
+#include "base/printf_format.h"
 #include "profiler/coverage/coverage.h"
 
 typedef struct CoverageListener {
-    __attribute__((format(printf, 1, 2))) void (*complain)(const char *format, ...);
+    PRINTF_FORMAT(1, 2) void (*complain)(const char *format, ...);
     void (*note_progress)(void); // another writer has had its turn; may be NULL
 } CoverageListener;
 

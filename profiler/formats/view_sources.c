@@ -1,4 +1,5 @@
 // Makes views of CPU and heap profiles. See view.h.
+#include "base/c_library.h"
 #include "base/clock.h"
 #include "profiler/formats/view.h"
 
@@ -84,7 +85,7 @@ static int64_t find_unix_nanoseconds(int64_t monotonic_microseconds) {
 void view_write_unmarked_note(Sink *sink, const TychoHeapSummary *summary) {
     time_t seconds = (time_t)(find_unix_nanoseconds(summary->collected_microseconds) / NANOSECONDS_PER_SECOND);
     struct tm date;
-    if (summary->collected_microseconds == 0 || gmtime_r(&seconds, &date) == NULL) {
+    if (summary->collected_microseconds == 0 || !date_split(seconds, true, &date)) {
         sink_text(sink, "garbage not yet collected counts as live");
         return;
     }

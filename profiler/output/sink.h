@@ -9,6 +9,7 @@
 #define TYCHO_PROFILER_OUTPUT_SINK_H
 
 #include "base/descriptor.h"
+#include "base/printf_format.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -66,6 +67,6 @@ static inline void sink_byte(Sink *sink, char byte) {
 void sink_decimal(Sink *sink, double number, int decimals);
 
 // Like printf. Floating-point conversions follow the host's locale, so use sink_decimal for those.
-void sink_format(Sink *sink, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void sink_format(Sink *sink, const char *format, ...) PRINTF_FORMAT(2, 3);
 
 #endif

@@ -4,6 +4,7 @@
 #ifndef TYCHO_PROFILER_OUTPUT_TEXT_H
 #define TYCHO_PROFILER_OUTPUT_TEXT_H
 
+#include "base/printf_format.h"
 #include "profiler/output/sink.h"
 
 #include <stdarg.h>
@@ -43,7 +44,7 @@ void text_write_indent(Sink *sink, uint32_t depth);
 size_t text_count_characters(const char *text);
 
 // Prints one line on stderr, in one write and without stdio, whose lock a blocked thread may hold.
-__attribute__((format(printf, 2, 0))) void text_print_line(const char *prefix, const char *format, va_list arguments);
+PRINTF_FORMAT(2, 0) void text_print_line(const char *prefix, const char *format, va_list arguments);
 
 // Returns false unless `text` is all digits, and gives a number of at most `limit`.
 bool text_read_decimal(const char *text, uint64_t limit, uint64_t *out);

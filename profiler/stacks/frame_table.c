@@ -6,6 +6,7 @@
 #include "base/file_time.h"
 #include "base/hash.h"
 #include "base/paths.h"
+#include "base/text_put.h"
 #include "base/thread.h"
 #include "profiler/stacks/machine_names.h"
 #include "profiler/stacks/namesake_numbers.h"
@@ -109,8 +110,8 @@ static char *copy_name(const FrameTable *table, const char *text, uint32_t numbe
     *out_bytes = strlen(text) + strlen(suffix) + 1 + (extra != NULL ? strlen(extra) + 1 : 0);
     char *copy = *out_bytes <= MAX_NAME_BYTES - table->name_bytes ? malloc(*out_bytes) : NULL;
     if (copy == NULL) return NULL;
-    char *end = stpcpy(stpcpy(copy, text), suffix);
-    if (extra != NULL) stpcpy(end + 1, extra);
+    char *end = text_put(text_put(copy, text), suffix);
+    if (extra != NULL) text_put(end + 1, extra);
     return copy;
 }
 

@@ -2,6 +2,7 @@
 #include "inspector/devtools/debugger/breakpoints.h"
 
 #include "base/grow.h"
+#include "base/text_put.h"
 #include "inspector/devtools/console_input.h"
 #include "inspector/devtools/debugger/client_text.h"
 #include "inspector/devtools/debugger/debugging.h"
@@ -50,7 +51,7 @@ static void read_place(Call *call, BreakpointForm form, Breakpoint *breakpoint) 
         call_fail(call, NO_MEMORY);
         return;
     }
-    stpcpy(stpcpy(breakpoint->id, start), place);
+    text_put(text_put(breakpoint->id, start), place);
     if (kind == URL) breakpoint->url = breakpoint->id + start_length;
     if (kind == PATTERN) url_pattern_add(&breakpoint->pattern, call, place);
     if (kind == SCRIPT) breakpoint->script = debugging_read_script(call, names[kind]);

@@ -1,7 +1,9 @@
 // See client_text.h.
 #include "inspector/devtools/debugger/client_text.h"
 
+#include "base/text_put.h"
 #include "inspector/devtools/request_reader.h"
+#include "profiler/stacks/script_text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +23,7 @@ typedef struct Conversion {
 } Conversion;
 
 static void put(Conversion *conversion, const char *text) {
-    conversion->out = stpcpy(conversion->out, text);
+    conversion->out = text_put(conversion->out, text);
 }
 
 static bool is_word_byte(char byte) {
@@ -158,7 +160,7 @@ static bool cut_end(char *text, const char *end) {
 }
 
 char *client_text_convert_condition(const char *text, size_t length, bool *out_logs) {
-    char *code = strndup(text, length);
+    char *code = script_copy_text(text, length);
     if (code == NULL) return NULL;
     const char *values = skip_form(code, "/**DEVTOOLS_LOGPOINT*/console.log(");
     if (values == NULL) values = skip_form(code, "console.log(");

@@ -2,6 +2,7 @@
 #include "profiler/perf/perf_map.h"
 
 #include "base/descriptor.h"
+#include "base/printf_format.h"
 #include "profiler/output/text.h"
 #include "profiler/state/profiler.h"
 #include "vm/observe/interrupts.h"
@@ -62,7 +63,7 @@ static int open_map(Descriptor *file, const char *path, int flags) {
     return empty_once(file, getpid()) ? 0 : errno;
 }
 
-__attribute__((format(printf, 1, 2))) static void complain_once(const char *format, ...) {
+PRINTF_FORMAT(1, 2) static void complain_once(const char *format, ...) {
     if (atomic_exchange(&complained_by, getpid()) == getpid()) return;
     va_list arguments;
     va_start(arguments, format);
