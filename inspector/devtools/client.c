@@ -103,7 +103,7 @@ static void receive(ConnectionHandler *handler, const char *text, size_t length)
     } else if (method == NULL) {
         char reason[256];
         snprintf(reason, sizeof reason, "'%.200s' wasn't found", request.method);
-        send_error(client, &request, ERROR_NOT_FOUND, reason, NULL);
+        send_error(client, &request, ERROR_NO_SUCH_METHOD, reason, NULL);
     } else {
         send_error(client, &request, ERROR_FAILED,
                    has_room ? NO_MEMORY : "Too many requests are waiting for the program", NULL);

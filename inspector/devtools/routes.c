@@ -26,8 +26,8 @@ static void respond_with_json(Connection *connection, Message *message) {
 // refuses "localhost".
 static void write_address(Json *json, const char *prefix, const char *host, const Target *target) {
     const Address *address = &target->memberships[SERVER_DEVTOOLS].server->address;
-    Address near = address_from_here(address);
-    AddressText own = address_format(&near);
+    Address nearby = address_from_here(address);
+    AddressText own = address_format(&nearby);
     if (host == NULL) host = own.text;
     size_t name_length = host[0] == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":");
     const char *port = host[name_length] == ':' ? host + name_length : strrchr(own.text, ':');

@@ -71,7 +71,7 @@ void connection_respond(Connection *connection, HttpStatus status, const char *t
                        : status != HTTP_OK               ? "X-Go-Pprof: 1\r\n"
                                                          : "";
     char size[48] = "", head[512];
-    if (body != NULL) snprintf(size, sizeof size, "Content-Length: %zu\r\n", length);
+    if (body != NULL) snprintf(size, sizeof size, "Content-Length: %llu\r\n", (unsigned long long)length);
     snprintf(head, sizeof head,
              "HTTP/1.1 %d %s\r\nContent-Type: %s\r\n%s%sCache-Control: no-store\r\n"
              "X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n",

@@ -61,7 +61,7 @@ static void write_listing(Sink *sink, const Listing *listing, const char *url, c
     const View *view = listing->view;
     WorkingFolder folder;
     working_folder_read(&folder);
-    int number_width = snprintf(NULL, 0, "%zu", listing->line_count) + 2;
+    int number_width = snprintf(NULL, 0, "%llu", (unsigned long long)listing->line_count) + 2;
     sink_byte(sink, '\n');
     text_write_limited(sink, source_location_shorten(&folder, url), SIZE_MAX);
     sink_format(sink, "\n%*s%*s\n", SHARE_WIDTH, "self", SHARE_WIDTH, "total");
