@@ -87,8 +87,6 @@ ALWAYS_INLINE Value *hash_find_by_address(const Vm *vm, const Table *table, cons
     return hash_find_in_chain(hash_home_of_address(vm, table, key->as.bits), key->tag, key->as.bits);
 }
 
-#define hash_find_object(table, key) hash_find_by_address(vm, table, key)
-
 // With `accepts_dead`, it also finds a key that has been forgotten.
 Node *hash_find(const Vm *vm, const Table *table, const Value *key, bool accepts_dead);
 
