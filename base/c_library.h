@@ -18,6 +18,7 @@
 //   stream_seek              and stream_tell, with 64 bits
 //   STREAMS_HAVE_TEXT_MODE   whether a mode without "b" changes the bytes
 //   MODE_NOT_INHERITED       ends a mode, to keep the file from child processes
+//   POINTERS_PRINT_WITH_0X   whether %p gives "0x" and no leading zeros
 //   SET_JUMP                 and LONG_JUMP, which leave the signal mask alone
 #ifdef _WIN32
 #include "base/windows/c_library_inline.h"

@@ -1,14 +1,26 @@
-# Install rules, the pkg-config file, the CMake package and the Debian package.
+# Install rules, the pkg-config file, the CMake package and the Debian package or the zip for Windows.
 include(CMakePackageConfigHelpers)
 
 install(TARGETS tycho)
 install(TARGETS tycho_static tycho_shared EXPORT TychoTargets)
 
-install(TARGETS tycho_compat ${TYCHO_PRIVATE_LIBRARIES} LIBRARY DESTINATION "${TYCHO_OWN_LIBDIR}" NAMELINK_SKIP)
-target_compile_definitions(tycho_command PRIVATE "TYCHO_INSTALLED_STAND_IN_FOLDER=\"${TYCHO_OWN_LIBDIR_FROM_COMMAND}\"")
-if(TYCHO_PRIVATE_LIBRARIES)
-    # So that a host which has Tycho linked in finds them under any prefix.
-    target_link_options(tycho_static INTERFACE "$<INSTALL_INTERFACE:-Wl,-rpath,$<INSTALL_PREFIX>/${TYCHO_OWN_LIBDIR}>")
+if(WIN32)
+    # Windows looks for a DLL beside the program, so all of them go there. Hosts and modules link with the stand-in.
+    install(TARGETS tycho_compat EXPORT TychoTargets)
+    if(TYCHO_PRIVATE_LIBRARIES)
+        install(TARGETS ${TYCHO_PRIVATE_LIBRARIES} LIBRARY DESTINATION "${CMAKE_INSTALL_BINDIR}")
+    endif()
+    tycho_install_for_microsoft(tycho_compat lua54)
+    tycho_install_for_microsoft(tycho_shared tycho)
+else()
+    install(TARGETS tycho_compat ${TYCHO_PRIVATE_LIBRARIES} LIBRARY DESTINATION "${TYCHO_OWN_LIBDIR}" NAMELINK_SKIP)
+    target_compile_definitions(tycho_command PRIVATE
+        "TYCHO_INSTALLED_STAND_IN_FOLDER=\"${TYCHO_OWN_LIBDIR_FROM_COMMAND}\"")
+    if(TYCHO_PRIVATE_LIBRARIES)
+        # So that a host which has Tycho linked in finds them under any prefix.
+        target_link_options(tycho_static INTERFACE
+            "$<INSTALL_INTERFACE:-Wl,-rpath,$<INSTALL_PREFIX>/${TYCHO_OWN_LIBDIR}>")
+    endif()
 endif()
 
 install(DIRECTORY vm/include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/tycho")
@@ -40,6 +52,9 @@ install(FILES "${PROJECT_BINARY_DIR}/tycho.pc" DESTINATION "${CMAKE_INSTALL_LIBD
 
 if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR DEB)
+    if(WIN32)
+        set(CPACK_GENERATOR ZIP)
+    endif()
     set(CPACK_PACKAGE_NAME tycho)
     set(CPACK_PACKAGE_CONTACT "The Tycho authors")
     set(CPACK_STRIP_FILES ON)

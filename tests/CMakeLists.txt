@@ -50,6 +50,12 @@ if(TYCHO_FUZZ)
     return()
 endif()
 
+# Criterion and the other folders need a POSIX system.
+if(WIN32)
+    add_subdirectory(windows)
+    return()
+endif()
+
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 find_path(TYCHO_CRITERION_INCLUDE_DIR criterion/criterion.h REQUIRED)
 find_library(TYCHO_CRITERION_LIBRARY criterion REQUIRED)

@@ -13,7 +13,7 @@
 #define stream_seek fseeko
 #define stream_tell ftello
 
-enum { STREAMS_HAVE_TEXT_MODE = 0 };
+enum { STREAMS_HAVE_TEXT_MODE = 0, POINTERS_PRINT_WITH_0X = 1 };
 #define MODE_NOT_INHERITED "e"
 
 // The forms with an underscore save a system call.

@@ -13,7 +13,7 @@
 #define stream_seek _fseeki64
 #define stream_tell _ftelli64
 
-enum { STREAMS_HAVE_TEXT_MODE = 1 };
+enum { STREAMS_HAVE_TEXT_MODE = 1, POINTERS_PRINT_WITH_0X = 0 };
 #define MODE_NOT_INHERITED "N"
 
 // This longjmp unwinds each frame. That is slower than a bare jump, but runs the destructors and __finally blocks of

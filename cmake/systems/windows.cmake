@@ -63,3 +63,15 @@ endfunction()
 function(tycho_drop_unused_code target)
     target_link_options(${target} PRIVATE LINKER:--gc-sections -static)
 endfunction()
+
+# Installs the DLL's list of exports and, if LLVM's tool is there, an import library in Microsoft's form.
+function(tycho_install_for_microsoft target name)
+    set(stem "${PROJECT_BINARY_DIR}/${name}")
+    install(FILES "${stem}.def" TYPE LIB)
+    find_program(TYCHO_LLVM_DLLTOOL llvm-dlltool)
+    if(TYCHO_LLVM_DLLTOOL)
+        add_custom_command(TARGET ${target} POST_BUILD BYPRODUCTS "${stem}.lib"
+            COMMAND "${TYCHO_LLVM_DLLTOOL}" -m i386:x86-64 -d "${stem}.def" -l "${stem}.lib" VERBATIM)
+        install(FILES "${stem}.lib" TYPE LIB)
+    endif()
+endfunction()

@@ -1,6 +1,7 @@
 // The format language of lua_pushfstring. See string_format.h.
 #include "vm/execute/string_format.h"
 
+#include "base/c_library.h"
 #include "vm/execute/error.h"
 #include "vm/execute/stack.h"
 #include "vm/heap/allocate.h"
@@ -25,7 +26,7 @@ static void output_add(Output *output, const char *bytes, size_t length) {
 // As glibc's %p, at a tenth of the cost: programs call `tostring` on tables to tell them apart.
 static size_t format_pointer(const void *pointer, char out[NUMBER_TEXT_SIZE]) {
     uint64_t bits = (uintptr_t)pointer;
-    if (bits == 0) return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%p", pointer);
+    if (bits == 0 || !POINTERS_PRINT_WITH_0X) return (size_t)snprintf(out, NUMBER_TEXT_SIZE, "%p", pointer);
     size_t length = 2 + (size_t)(67 - __builtin_clzll(bits)) / 4;
     out[0] = '0';
     out[1] = 'x';

@@ -24,4 +24,5 @@ print(coroutine.wrap(dofile)(file_with("coroutine.yield('yielded')"))) -- expect
 os.remove(path)
 print(loadfile("missing.lua")) -- expect: nil	cannot open missing.lua: No such file or directory
 print(loadfile(".")) -- expect: nil	cannot read .: Is a directory
+-- on windows: nil	cannot open .: Permission denied
 print(load("\xFF\xFEa\0", "=wide")) -- expect: nil	wide:1: unexpected symbol near '<\255>'

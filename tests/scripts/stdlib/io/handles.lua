@@ -19,13 +19,16 @@ do
     print(file:write("text")) -- expect: nil	Bad file descriptor	9
 end
 print(io.type(file), io.open(path, "a"):read()) -- expect: closed file	nil	Bad file descriptor	9
+-- on windows: closed file	nil
 os.remove(path)
 
 print(io.open("missing/file")) -- expect: nil	missing/file: No such file or directory	2
 print(pcall(io.lines, "missing/file")) -- expect: false	cannot open file 'missing/file' (No such file or directory)
 print(pcall(io.open, path, "rw")) -- expect: false	bad argument #2 to 'io.open' (invalid mode)
-print(pcall(io.lines("."))) -- expect: false	Is a directory
+local is_open, lines = pcall(io.lines, ".")
+print(is_open and select(2, pcall(lines)) or lines) -- expect: Is a directory
+-- on windows: cannot open file '.' (Permission denied)
 print(io.stdout:close()) -- expect: nil	cannot close standard file
 print(pcall(io.write, {})) -- expect: false	bad argument #1 to 'io.write' (string expected, got table)
-local pipe = io.popen("echo piped; exit 3")
+local pipe = io.popen("echo piped&& exit 3")
 print(pipe:read(), pipe:close()) -- expect: piped	nil	exit	3

@@ -12,6 +12,9 @@ print(pcall(os.time, { year = 2000 })) -- expect: false	field 'month' missing in
 print(pcall(os.time, { year = 1 << 40, month = 1, day = 1 })) -- expect: false	field 'year' is out-of-bound
 
 local path = os.tmpname()
+print(os.remove(path) ~= nil) -- expect: true
+-- on windows: false
+io.open(path, "w"):close()
 print(os.rename(path, path .. ".moved"), os.remove(path .. ".moved"), os.remove("missing"))
 -- expect: true	true	nil	missing: No such file or directory	2
 print(os.execute(), os.execute("exit 0")) -- expect: true	true	exit	0

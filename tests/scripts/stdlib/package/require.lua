@@ -10,6 +10,7 @@ package.path, package.cpath = "./_?.lua;./?/init.lua", "./?.so"
 print(require("module")) -- expect: loaded as module	./_module.lua
 print((select(2, pcall(require, "a.b")):gsub("\n\t", " / ")))
 -- expect: module 'a.b' not found: / no field package.preload['a.b'] / no file './_a/b.lua' / no file './a/b/init.lua' / no file './a/b.so' / no file './a.so'
+-- on windows: module 'a.b' not found: / no field package.preload['a.b'] / no file './_a\b.lua' / no file './a\b/init.lua' / no file './a\b.so' / no file './a.so'
 print(package.searchpath("x.module", "?;./_?.lua", "x.", "")) -- expect: ./_module.lua
 print(select(3, package.loadlib("./missing.so", "*"))) -- expect: open
 table.insert(package.searchers, function(name) return function(_, extra) return name .. extra end, "!" end)

@@ -8,7 +8,7 @@ print(format("%c%c|%3c|%%", 76, 117, 97)) -- expect: Lu|  a|%
 print(format("%s %s %s %s|%5s|%-5s|%.2s|", nil, true, 12, 1.0, "ab", "ab", "abc"))
 -- expect: nil true 12 1.0|   ab|ab   |ab|
 print(format("%s", setmetatable({}, { __tostring = function() return format("<%d>", 1) end }))) -- expect: <1>
-print(#format("%s%s", ("x"):rep(9000), "a\0b"), format("%p", 1), format("%p", print) == tostring(print):match("0x%x+"))
+print(#format("%s%s", ("x"):rep(9000), "a\0b"), format("%p", 1), format("%p", print) == tostring(print):match(" (.*)"))
 -- expect: 9003	(null)	true
 print(format("%.0f %.0f %.0f %.1f %.2f %.2f", 0.5, 1.5, 2.5, 0.25, 2.675, 0.999)) -- expect: 0 2 2 0.2 2.67 1.00
 print(format("%f %8.2f %-8.2f| %08.2f %+.1f %.1f %.1f", 1, 3.14159, 3.14159, -3.14159, 2, -0.0, -0.01))
@@ -19,9 +19,11 @@ print(format("%g %g %g %g %g %g %g", 100000, 1e6, 999999.5, 0.0001, 0.00001, 9.9
 -- expect: 100000 1e+06 1e+06 0.0001 1e-05 10 -0
 print(format("%.14g %.17g %.3g %#g %e %a", 0.1, 0.1, 1234.5, 1, 1234.5, 1))
 -- expect: 0.1 0.10000000000000001 1.23e+03 1.00000 1.234500e+03 0x1p+0
+-- on windows: 0.1 0.10000000000000001 1.23e+03 1.00000 1.234500e+03 0x1.0000000000000p+0
 print(#format("%99.99f", -1.7e308)) -- expect: 410
 print(format("%q", 'a"\\\0\r1'), format("%q %q %q %q", 1, 0.5, math.mininteger, nil))
 -- expect: "a\"\\\0\0131"	1 0x1p-1 0x8000000000000000 nil
+-- on windows: "a\"\\\0\0131"	1 0x1.0000000000000p-1 0x8000000000000000 nil
 print(format("%q %q %q", 1 / 0, -1 / 0, 0 / 0)) -- expect: 1e9999 -1e9999 (0/0)
 for _, bad in ipairs({ "%y", "%#d", "%100d", "%.100f", "%5q", "%05s", "%" .. ("0"):rep(30) .. "d", "%d %d" }) do
     print(select(2, pcall(format, bad, 1)))
