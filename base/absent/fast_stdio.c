@@ -1,8 +1,10 @@
-// See base/fast_stdio.h. The runtime hides its buffers, so these are the standard calls.
+// See base/fast_stdio.h. For a C library that hides its buffers, these are the standard calls.
 #include "base/fast_stdio.h"
 
+#include "base/c_library.h"
+
 bool stdio_lock(FILE *file) {
-    _lock_file(file);
+    stream_lock(file);
     return true;
 }
 
