@@ -63,9 +63,8 @@ static int call_on_fiber(lua_State *L) {
 
 LUAMOD_API int luaopen_sample(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"fail", fail},     {"yield", yield},
-        {"call", call},     {"write_to", write_to},
-        {"refuse", refuse}, {"call_on_fiber", call_on_fiber},
+        {"fail", fail},         {"yield", yield},   {"call", call},
+        {"write_to", write_to}, {"refuse", refuse}, {"call_on_fiber", call_on_fiber},
         {NULL, NULL},
     };
     luaL_newlib(L, functions);

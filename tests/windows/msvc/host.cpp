@@ -8,9 +8,7 @@ extern "C" int _fltused = 0;
 static int destroyed_count;
 
 struct Guard {
-    ~Guard() {
-        destroyed_count++;
-    }
+    ~Guard() { destroyed_count++; }
 };
 
 static int call_guarded(lua_State *L) {
@@ -32,8 +30,9 @@ static int run_checks(lua_State *L) {
     if (luaL_dostring(L, "return 2^0.5 * 2^0.5, 1 << 40") || lua_tonumber(L, -2) < 2 || lua_tointeger(L, -1) >> 40 != 1)
         return 2;
     // The loop is hot, so the errors also pass through machine code.
-    if (luaL_dostring(L, "local function fail(count) for turn = 1, count do if turn == count then error 'x' end end end\n"
-                         "for _ = 1, 100 do assert(not pcall(call_guarded, function() fail(10000) end)) end") ||
+    if (luaL_dostring(L,
+                      "local function fail(count) for turn = 1, count do if turn == count then error 'x' end end end\n"
+                      "for _ = 1, 100 do assert(not pcall(call_guarded, function() fail(10000) end)) end") ||
         destroyed_count != 100)
         return 3;
     if (luaL_dostring(L, "coroutine.wrap(yield_guarded)()") || destroyed_count != 101) return 4;
