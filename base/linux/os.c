@@ -1,4 +1,4 @@
-// All that base/ asks of Linux, with shortcuts for glibc.
+// What base/ asks of Linux that POSIX does not give, with shortcuts for glibc.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -9,13 +9,15 @@
 #include "base/fast_stdio.h"
 #include "base/file_time.h"
 #include "base/linux/thread_id.h"
+#include "base/pointer_tag.h"
+#include "base/posix/own_threads.h"
+#include "base/posix/timespec.h"
 #include "base/thread.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
@@ -47,19 +49,6 @@
 
 // ---- clock.h and file_time.h ----
 
-static int64_t from_timespec(struct timespec time) {
-    return (int64_t)time.tv_sec * NANOSECONDS_PER_SECOND + time.tv_nsec;
-}
-
-static struct timespec to_timespec(int64_t nanoseconds) {
-    return (struct timespec){nanoseconds / NANOSECONDS_PER_SECOND, nanoseconds % NANOSECONDS_PER_SECOND};
-}
-
-static int64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    return clock_gettime(clock, &now) == 0 ? from_timespec(now) : 0;
-}
-
 int64_t clock_now_nanoseconds(void) {
     return read_clock(CLOCK_MONOTONIC);
 }
@@ -87,149 +76,14 @@ bool cpu_clock_thread_has_ended(CpuClock clock) {
 
 int64_t file_time_written(const char *path) {
     struct stat status;
-    if (stat(path, &status) != 0) return 0;
-    // A file may claim any date, and nanoseconds reach only from 1678 to 2262.
-    bool fits = imaxabs(status.st_mtim.tv_sec) < INT64_MAX / NANOSECONDS_PER_SECOND;
-    return fits ? from_timespec(status.st_mtim) : 0;
+    return stat(path, &status) == 0 ? from_file_timespec(status.st_mtim) : 0;
 }
 
 // ---- thread.h ----
 
-_Static_assert(sizeof(pthread_mutex_t) <= sizeof(Mutex) && sizeof(pthread_cond_t) <= sizeof(Condition) &&
-                   sizeof(sem_t) <= sizeof(Semaphore) && sizeof(pthread_once_t) <= sizeof(Once),
-               "thread.h has too little room");
-
-bool os_thread_set_cancellable(bool is_cancellable) {
-    int before;
-    pthread_setcancelstate(is_cancellable ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, &before);
-    return before == PTHREAD_CANCEL_ENABLE;
-}
-
-void os_thread_block_signals(SignalMask *out_outer) {
-    _Static_assert(sizeof(sigset_t) <= sizeof(SignalMask), "thread.h has too little room");
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, (sigset_t *)out_outer);
-}
-
-void os_thread_restore_signals(const SignalMask *outer) {
-    pthread_sigmask(SIG_SETMASK, (const sigset_t *)outer, NULL);
-}
-
-static atomic_uint own_thread_count;
-
-static void forget_own_threads(void) {
-    own_thread_count = 0;
-}
-
-// The VM alone starts no thread.
-#ifdef TYCHO_HAVE_PROFILER
-
-typedef struct ThreadStart {
-    const char *name;
-    void *(*run)(void *);
-    void *argument;
-    Semaphore has_begun;
-} ThreadStart;
-
-static _Thread_local bool is_own_thread;
-
-bool os_thread_is_own(void) {
-    return is_own_thread;
-}
-
-// Naming another thread would take a descriptor.
-static void *begin_thread(void *argument) {
-    ThreadStart *start = argument;
-    void *(*run)(void *) = start->run;
-    argument = start->argument;
-    pthread_setname_np(pthread_self(), start->name);
-    is_own_thread = true;
-    own_thread_count++;
-    semaphore_post(&start->has_begun);
-    void *result = run(argument);
-    own_thread_count--;
-    return result;
-}
-
-// It waits for the thread to begin. Until then ASan allocates for it, and a child that the host forked would deadlock.
-bool os_thread_start(OsThread *out, const char *name, void *(*run)(void *), void *argument) {
-    ThreadStart start = {.name = name, .run = run, .argument = argument};
-    semaphore_init(&start.has_begun);
-    SignalMask outer;
-    os_thread_block_signals(&outer);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, begin_thread, &start);
-    os_thread_restore_signals(&outer);
-    if (error != 0) return false;
-    bool was_cancellable = os_thread_set_cancellable(false);
-    semaphore_wait(&start.has_begun);
-    os_thread_set_cancellable(was_cancellable);
-    out->handle = (uintptr_t)thread;
-    return true;
-}
-
-#endif
-
-void os_thread_join(OsThread thread) {
-    bool was_cancellable = os_thread_set_cancellable(false);
-    pthread_join((pthread_t)thread.handle, NULL);
-    os_thread_set_cancellable(was_cancellable);
-}
-
-void os_thread_detach(OsThread thread) {
-    pthread_detach((pthread_t)thread.handle);
-}
-
-bool os_thread_is_current(OsThread thread) {
-    return pthread_equal((pthread_t)thread.handle, pthread_self());
-}
-
-OsThread os_thread_current(void) {
-    return (OsThread){(uintptr_t)pthread_self()};
-}
-
-void os_thread_sleep(int64_t nanoseconds) {
-    struct timespec time = to_timespec(nanoseconds);
-    nanosleep(&time, NULL);
-}
-
-void os_thread_raise_signal(int signal_number) {
-    sigset_t signals, outer;
-    sigemptyset(&signals);
-    sigaddset(&signals, signal_number);
-    pthread_sigmask(SIG_UNBLOCK, &signals, &outer);
-    raise(signal_number);
-    pthread_sigmask(SIG_SETMASK, &outer, NULL);
-}
-
-void os_thread_yield(void) {
-    sched_yield();
-}
-
 long os_thread_count_sleeps(void) {
     struct rusage usage;
     return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
-}
-
-static pthread_key_t exit_key;
-static bool has_exit_key;
-static _Atomic(void (*)(void)) exit_callback;
-
-static void call_exit_callback(void *unused) {
-    (void)unused;
-    atomic_load (&exit_callback)();
-}
-
-static void create_exit_key(void) {
-    has_exit_key = pthread_key_create(&exit_key, call_exit_callback) == 0;
-}
-
-bool os_thread_call_at_exit(void (*on_exit)(void)) {
-    static Once once;
-    exit_callback = on_exit;
-    once_run(&once, create_exit_key);
-    return has_exit_key && pthread_setspecific(exit_key, &exit_key) == 0;
 }
 
 // The filters of systemd and of programs themselves kill on a call that they refuse, and they need the no_new_privs
@@ -371,19 +225,9 @@ bool os_host_threads_have_ended(void) {
            status.st_nlink == FOLDER_LINKS + FIRST_THREAD + own_count && own_thread_count == own_count;
 }
 
-bool os_thread_blocks_signal(int signal_number) {
-    sigset_t blocked;
-    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    return sigismember(&blocked, signal_number) == 1;
-}
-
 // PTHREAD_MUTEX_INITIALIZER and PTHREAD_ONCE_INIT are all zeros, in glibc and in musl.
 void mutex_lock(Mutex *mutex) {
     pthread_mutex_lock((pthread_mutex_t *)mutex);
-}
-
-void mutex_unlock(Mutex *mutex) {
-    pthread_mutex_unlock((pthread_mutex_t *)mutex);
 }
 
 bool mutex_lock_until(Mutex *mutex, int64_t deadline) {
@@ -399,18 +243,6 @@ void condition_init(Condition *condition) {
     pthread_condattr_destroy(&attributes);
 }
 
-void condition_destroy(Condition *condition) {
-    pthread_cond_destroy((pthread_cond_t *)condition);
-}
-
-void condition_wake_all(Condition *condition) {
-    pthread_cond_broadcast((pthread_cond_t *)condition);
-}
-
-void condition_wait(Condition *condition, Mutex *mutex) {
-    pthread_cond_wait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex);
-}
-
 bool condition_wait_until(Condition *condition, Mutex *mutex, int64_t deadline) {
     struct timespec time = to_timespec(deadline);
     return pthread_cond_timedwait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex, &time) == 0 &&
@@ -418,15 +250,12 @@ bool condition_wait_until(Condition *condition, Mutex *mutex, int64_t deadline) 
 }
 
 void semaphore_init(Semaphore *semaphore) {
+    _Static_assert(sizeof(sem_t) <= sizeof(Semaphore), "thread.h has too little room");
     sem_init((sem_t *)semaphore, 0, 0);
 }
 
 void semaphore_post(Semaphore *semaphore) {
     sem_post((sem_t *)semaphore);
-}
-
-void semaphore_wait(Semaphore *semaphore) {
-    while (sem_wait((sem_t *)semaphore) != 0) continue;
 }
 
 void semaphore_wait_until(Semaphore *semaphore, int64_t deadline) {
@@ -482,7 +311,7 @@ static StackBounds find_own_stack(void) {
     void *stack = NULL;
     size_t bytes = 0;
     if (pthread_attr_getstack(&attributes, &stack, &bytes) == 0) {
-        bounds.high = (uintptr_t)stack + bytes;
+        bounds.high = pointer_address(stack) + bytes;
         bounds.low = bounds.high - (bytes < MAX_BYTES ? bytes : MAX_BYTES);
     }
     pthread_attr_destroy(&attributes);
@@ -492,7 +321,7 @@ static StackBounds find_own_stack(void) {
 bool os_is_on_own_stack(uintptr_t low, uintptr_t high) {
     static _Thread_local StackBounds bounds; // finding them may mean reading a file
     if (!bounds.was_sought) bounds = find_own_stack();
-    return bounds.low <= low && high < bounds.high;
+    return bounds.low <= (low & ~POINTER_TAG_MASK) && (high & ~POINTER_TAG_MASK) < bounds.high;
 }
 
 // By itself glibc gives back only the end of its heap, which one live page is enough to pin.
@@ -541,11 +370,6 @@ _Static_assert(NSIG <= OS_SIGNAL_LIMIT, "tables that are indexed by signal are t
 const char os_stand_in_name[] = "liblua5.4.so.0";
 const char os_library_path_variable[] = "LD_LIBRARY_PATH";
 const char *const os_libedit_names[] = {"libedit.so.2", "libedit.so.0", "libedit.so", NULL};
-
-void os_watch_forks(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
-    pthread_atfork(NULL, NULL, forget_own_threads);
-    pthread_atfork(before, in_parent, in_child);
-}
 
 const char *os_get_trusted_variable(const char *name) {
     return secure_getenv(name);

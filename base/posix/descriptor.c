@@ -43,8 +43,8 @@ bool descriptor_open(Descriptor *out, const char *path, int flags) {
 
 bool descriptor_is_still_ours(const Descriptor *descriptor) {
     struct stat status;
-    return descriptor->number != 0 && fstat(descriptor->number, &status) == 0 && status.st_dev == descriptor->device &&
-           status.st_ino == descriptor->inode;
+    return descriptor->number != 0 && fstat(descriptor->number, &status) == 0 &&
+           (uint64_t)status.st_dev == descriptor->device && status.st_ino == descriptor->inode;
 }
 
 int descriptor_close(Descriptor *descriptor) {

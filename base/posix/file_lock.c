@@ -13,7 +13,7 @@ int file_lock_take(Descriptor *out, const char *path) {
     struct stat status;
     if (error == 0 && stat(path, &status) != 0) {
         error = errno == ENOENT ? EAGAIN : errno;
-    } else if (error == 0 && (status.st_dev != out->device || status.st_ino != out->inode)) {
+    } else if (error == 0 && ((uint64_t)status.st_dev != out->device || status.st_ino != out->inode)) {
         error = EAGAIN;
     }
     if (error != 0) file_lock_release(out);

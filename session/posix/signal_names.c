@@ -5,6 +5,15 @@
 
 #include <signal.h>
 
+// macOS has no real-time signals.
+#ifdef SIGRTMIN
+#define FIRST_REAL_TIME SIGRTMIN
+#define LAST_SIGNAL SIGRTMAX
+#else
+#define FIRST_REAL_TIME NSIG
+#define LAST_SIGNAL (NSIG - 1)
+#endif
+
 // Returns what follows `capitals` in `text`, whatever its case, or NULL. Not strncasecmp: in Turkish, i is not I.
 static const char *skip_name(const char *text, const char *capitals) {
     for (; *capitals != '\0'; text++, capitals++) {
@@ -27,16 +36,18 @@ int signal_handlers_read_name(const char *text) {
                    {"TSTP", SIGTSTP}, {"TTIN", SIGTTIN},     {"TTOU", SIGTTOU},  {"PIPE", SIGPIPE}, {"IO", SIGIO},
                    {"XCPU", SIGXCPU}, {"VTALRM", SIGVTALRM}, {"WINCH", SIGWINCH}};
     uint64_t number = 0;
-    bool is_number = text_read_decimal(text, (uint64_t)SIGRTMAX, &number);
+    bool is_number = text_read_decimal(text, (uint64_t)LAST_SIGNAL, &number);
     const char *name = skip_name(text, "SIG") != NULL ? text + 3 : text;
     for (size_t index = 0; index < sizeof signals / sizeof *signals; index++) {
         if (is_number ? (int)number == signals[index].number : is_name(name, signals[index].name)) {
             return signals[index].number;
         }
     }
-    if (is_name(name, "RTMIN")) return SIGRTMIN;
-    if (skip_name(name, "RTMIN+") != NULL && text_read_decimal(name + 6, (uint64_t)(SIGRTMAX - SIGRTMIN), &number)) {
-        return SIGRTMIN + (int)number;
+    if (FIRST_REAL_TIME > LAST_SIGNAL) return 0;
+    if (is_name(name, "RTMIN")) return FIRST_REAL_TIME;
+    if (skip_name(name, "RTMIN+") != NULL &&
+        text_read_decimal(name + 6, (uint64_t)(LAST_SIGNAL - FIRST_REAL_TIME), &number)) {
+        return FIRST_REAL_TIME + (int)number;
     }
-    return is_number && (int)number >= SIGRTMIN ? (int)number : 0;
+    return is_number && (int)number >= FIRST_REAL_TIME ? (int)number : 0;
 }
