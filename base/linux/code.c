@@ -33,6 +33,18 @@ bool code_can_allocate(size_t bytes) {
     return memory != MAP_FAILED && munmap(memory, bytes) == 0;
 }
 
+// The linker defines the first where a program or library is all Tycho's, and in libtycho.a puts the other two around
+// Tycho's code; see cmake/systems/linux.cmake.
+extern const char tycho_fills_module[] __attribute__((weak, visibility("hidden")));
+extern const char tycho_code_start[] __attribute__((weak, visibility("hidden")));
+extern const char tycho_code_end[] __attribute__((weak, visibility("hidden")));
+
+LoadedCode code_find_own(void) {
+    LoadedCode code;
+    if (code_find((uintptr_t)tycho_fills_module, &code)) return code;
+    return (LoadedCode){.start = (uintptr_t)tycho_code_start, .end = (uintptr_t)tycho_code_end};
+}
+
 #if defined TYCHO_HAVE_PROFILER && defined DLFO_STRUCT_HAS_EH_DBASE && (defined __x86_64__ || defined __aarch64__)
 
 static uintptr_t page_bytes, program_header, kernel_library_header, fiber_exit;

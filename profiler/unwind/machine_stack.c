@@ -16,12 +16,6 @@
 // Tycho's own frames count as steps too, and there are several for each of the 200 levels of C calls.
 enum { MAX_STEPS = 8192, MODULE_COUNT = 6 };
 
-// The linker defines the first where a program or library is all Tycho's, and in libtycho.a puts the other two around
-// Tycho's code; see cmake/Products.cmake. Where it has done neither, nothing is left out.
-extern const char tycho_fills_module[] __attribute__((weak, visibility("hidden")));
-extern const char tycho_code_start[] __attribute__((weak, visibility("hidden")));
-extern const char tycho_code_end[] __attribute__((weak, visibility("hidden")));
-
 static CodeRange own_code;
 static Module permanent_modules[PERMANENT_CODE_COUNT]; // any other must be identified afresh in each walk
 
@@ -248,10 +242,8 @@ static void find_permanent_code(void) {
         Module *module = &permanent_modules[index];
         module->is_identified = libraries_find_module(&memory, addresses[index], module) && module->library != 0;
     }
-    LoadedCode code;
-    own_code = code_find((uintptr_t)tycho_fills_module, &code)
-                   ? (CodeRange){code.start, code.end}
-                   : (CodeRange){(uintptr_t)tycho_code_start, (uintptr_t)tycho_code_end};
+    LoadedCode own = code_find_own();
+    own_code = (CodeRange){own.start, own.end};
 }
 
 bool machine_stack_prepare(void) {
