@@ -4,6 +4,7 @@
 #include "vm/execute/c_stack_switch.h"
 
 #include "base/os.h"
+#include "base/pointer_tag.h"
 #include "vm/execute/error.h"
 
 #ifdef HAS_ADDRESS_SANITIZER
@@ -13,7 +14,7 @@
 // No stack that runs Lua is smaller, so a switch this close to the previous one is on the same stack.
 enum { NEARBY_BYTES = 8 * 1024 };
 
-#define STACK_POSITION() ((uintptr_t)__builtin_frame_address(0))
+#define STACK_POSITION() pointer_address(__builtin_frame_address(0))
 
 static uintptr_t position_of(Catcher *catcher) {
 #ifdef HAS_ADDRESS_SANITIZER
@@ -21,7 +22,7 @@ static uintptr_t position_of(Catcher *catcher) {
     void *real = __asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), catcher, NULL, NULL);
     if (real != NULL) return (uintptr_t)real;
 #endif
-    return (uintptr_t)catcher;
+    return pointer_address(catcher);
 }
 
 static void save_running(Vm *vm) {
@@ -111,7 +112,9 @@ ALWAYS_INLINE bool is_clearly_inside(const Vm *vm, const lua_State *from, uintpt
 static bool is_inside_running_call(const lua_State *L, const lua_State *from, uintptr_t here) {
     if (is_clearly_inside(L->vm, from, here)) return true;
     uintptr_t outer = find_outer_position(L->vm);
-    return here < outer && (thread_is_active(L) || os_is_on_own_stack(here, outer));
+    if (here >= outer) return false;
+    // A fiber's stack may lie above the system's, as well as below it.
+    return os_is_on_own_stack(here, here) ? os_is_on_own_stack(here, outer) : thread_is_active(L);
 }
 
 bool c_stack_switch_would_nest(const lua_State *L, const lua_State *from) {
