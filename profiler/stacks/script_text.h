@@ -19,6 +19,9 @@ char *script_make_url(const FunctionDescription *function);
 // out a byte order mark.
 char *script_read_file(const char *path, size_t max_length, size_t *out_length);
 
+// Likewise, but NULL for a binary chunk, which luac5.4 has often written over its source.
+char *script_read_source(const char *path, size_t max_length, size_t *out_length);
+
 char *script_copy_text(const char *text, size_t length);
 
 #endif
