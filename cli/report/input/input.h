@@ -7,6 +7,7 @@
 #ifndef TYCHO_CLI_REPORT_INPUT_INPUT_H
 #define TYCHO_CLI_REPORT_INPUT_INPUT_H
 
+#include "base/printf_format.h"
 #include "cli/report/input/failure.h"
 #include "profiler/output/sink.h"
 
@@ -57,7 +58,7 @@ static inline bool input_has_failed(const Input *input) {
 }
 
 // These set the failure, with the input's name before it, and return false.
-__attribute__((format(printf, 2, 3))) bool input_fail(Input *input, const char *format, ...);
+PRINTF_FORMAT(2, 3) bool input_fail(Input *input, const char *format, ...);
 bool input_fail_no_memory(Input *input);
 
 #endif
