@@ -47,7 +47,7 @@ void source_excerpt_write(Sink *sink, SourceCache *sources, const char *prefix, 
         sources->url = frame->url;
         sources->text = is_in_frame_table(view, frame)
                             ? frame_table_copy_source(view->frames, frame->script_id, &sources->length)
-                            : script_read_file(frame->url, LARGEST_FILE_BYTES, &sources->length);
+                            : script_read_source(frame->url, LARGEST_FILE_BYTES, &sources->length);
     }
     if (sources->text == NULL || sources->text[0] == LUA_SIGNATURE[0]) return;
 

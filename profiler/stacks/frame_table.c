@@ -409,7 +409,7 @@ char *frame_table_copy_source(FrameTable *table, ScriptId script, size_t *out_le
         if (answer != NULL) text = script_copy_text(answer, length);
         free(answer);
     }
-    if (text == NULL && entry->is_file) text = script_read_file(entry->url, MAX_SOURCE_BYTES, &length);
+    if (text == NULL && entry->is_file) text = script_read_source(entry->url, MAX_SOURCE_BYTES, &length);
     if (text != NULL) *out_length = length;
     return text;
 }

@@ -43,6 +43,15 @@ char *script_read_file(const char *path, size_t max_length, size_t *out_length) 
     return text;
 }
 
+char *script_read_source(const char *path, size_t max_length, size_t *out_length) {
+    char *text = script_read_file(path, max_length, out_length);
+    if (text == NULL) return NULL;
+    const char *first_line_end = text[0] == '#' ? strchr(text, '\n') : NULL;
+    if ((first_line_end != NULL ? first_line_end[1] : text[0]) != LUA_SIGNATURE[0]) return text;
+    free(text);
+    return NULL;
+}
+
 char *script_copy_text(const char *text, size_t length) {
     char *copy = malloc(length + 1);
     if (copy == NULL) return NULL;
