@@ -133,8 +133,8 @@ typedef struct Semaphore {
 
 void semaphore_init(Semaphore *semaphore);
 void semaphore_post(Semaphore *semaphore);
-void semaphore_wait(Semaphore *semaphore);
 void semaphore_wait_until(Semaphore *semaphore, int64_t deadline); // it may return early
+void semaphore_take(Semaphore *semaphore);                         // only Windows has this, for its handler of Ctrl-C
 
 // Start it zeroed.
 typedef struct Once {

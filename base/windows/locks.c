@@ -152,7 +152,7 @@ static bool try_to_take(SemaphoreState *state, DWORD milliseconds) {
     return is_taken;
 }
 
-void semaphore_wait(Semaphore *semaphore) {
+void semaphore_take(Semaphore *semaphore) {
     while (!try_to_take((SemaphoreState *)semaphore, INFINITE)) continue;
 }
 

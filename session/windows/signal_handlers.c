@@ -22,7 +22,7 @@ static BOOL WINAPI on_event(DWORD event) {
     bool ends_process = event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT || event == CTRL_CLOSE_EVENT;
     if (!ends_process || !is_deferring || atomic_exchange(&is_ending, true)) return FALSE;
     atomic_load (&notify_thread)();
-    if (is_deferring) semaphore_wait(&may_pass_on);
+    if (is_deferring) semaphore_take(&may_pass_on);
     return FALSE;
 }
 
