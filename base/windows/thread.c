@@ -1,4 +1,4 @@
-// The threads and watchers of thread.h, on Windows, without what concerns signals.
+// The threads and watchers of thread.h, on Windows, which has no signals.
 //
 // Invariant: a thread takes the loader's lock as it begins and as it ends, and the host may call us with that lock
 // held, from DllMain or as one of its threads ends. So nothing here waits for a thread to begin or to end, but only for
@@ -127,6 +127,14 @@ long os_thread_count_sleeps(void) {
 bool os_thread_set_cancellable(bool is_cancellable) {
     (void)is_cancellable;
     return false;
+}
+
+void os_thread_block_signals(SignalMask *out_outer) {
+    (void)out_outer;
+}
+
+void os_thread_restore_signals(const SignalMask *outer) {
+    (void)outer;
 }
 
 void os_thread_set_name(const char *name) {
