@@ -57,11 +57,15 @@ if(WIN32)
 endif()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-find_path(TYCHO_CRITERION_INCLUDE_DIR criterion/criterion.h REQUIRED)
-find_library(TYCHO_CRITERION_LIBRARY criterion REQUIRED)
-add_library(Criterion::Criterion UNKNOWN IMPORTED)
-set_target_properties(Criterion::Criterion PROPERTIES
-    IMPORTED_LOCATION "${TYCHO_CRITERION_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${TYCHO_CRITERION_INCLUDE_DIR}")
+if(CMAKE_CROSSCOMPILING)
+    add_subdirectory(arm/criterion)
+else()
+    find_path(TYCHO_CRITERION_INCLUDE_DIR criterion/criterion.h REQUIRED)
+    find_library(TYCHO_CRITERION_LIBRARY criterion REQUIRED)
+    add_library(Criterion::Criterion UNKNOWN IMPORTED)
+    set_target_properties(Criterion::Criterion PROPERTIES
+        IMPORTED_LOCATION "${TYCHO_CRITERION_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${TYCHO_CRITERION_INCLUDE_DIR}")
+endif()
 
 # One Criterion program per folder of unit/. C files directly in unit/ are helpers that every program gets.
 file(GLOB unit_helpers CONFIGURE_DEPENDS unit/*.c)
