@@ -12,6 +12,7 @@
 #ifndef TYCHO_VM_OBJECT_FRAME_H
 #define TYCHO_VM_OBJECT_FRAME_H
 
+#include "base/pointer_tag.h"
 #include "base/stack_position.h"
 #include "vm/object/function.h"
 #include "vm/object/state.h"
@@ -46,11 +47,12 @@ typedef enum {
     LINK_HIDDEN_OTHER,
 } LinkKind;
 
+// A pointer's tag stays in the top byte. That leaves 48 bits of address, which is all that Arm's systems use unasked.
 ALWAYS_INLINE Link link_from_pc(const Instruction *pc) {
-    return (Link)(uintptr_t)pc << 8;
+    return (Link)(uintptr_t)pc << 8 | ((uintptr_t)pc & POINTER_TAG_MASK);
 }
 ALWAYS_INLINE Instruction *link_pc(Link link) {
-    return (Payload){.bits = link >> 8 & ~(Link)7}.pc;
+    return (Payload){.bits = ((link & ~POINTER_TAG_MASK) >> 8 & ~(Link)7) | (link & POINTER_TAG_MASK)}.pc;
 }
 
 ALWAYS_INLINE Link link_special(LinkKind kind, ptrdiff_t distance) {
