@@ -19,6 +19,7 @@ typedef struct Comparison {
     uint32_t *partners; // as function_match gives them
     Timing timing;
     double crowding; // as in NoiseSetting
+    RunOrder order;
     Change total;
     FunctionChange *functions;
     size_t function_count;
@@ -32,21 +33,27 @@ static inline double change_difference(const Change *change) {
     return change->after - change->before;
 }
 
-// The growth that fails a gate, or none.
-typedef struct Breach {
+typedef enum {
+    GATE_PASSED,
+    GATE_INCONCLUSIVE, // something seems to be past the limit, but within the noise
+    GATE_FAILED
+} GateOutcome;
+
+typedef struct Verdict {
+    GateOutcome outcome;
     const Change *change;    // NULL if the gate is passed
     const TychoFrame *frame; // NULL for the total
     CostScope scope;
-} Breach;
+} Verdict;
 
-// Of several, it returns the one that says best where to look.
-Breach comparison_check_gate(const Comparison *comparison, double percent);
+// Of several changes past the limit, it returns the one that says best where to look.
+Verdict comparison_check_gate(const Comparison *comparison, double percent);
 
 // Writes the totals, and tables of at most `rows` functions each.
 void comparison_write(Sink *sink, const Comparison *comparison, size_t rows, const Colors *colors);
 
-// Writes a blank line, and one with the outcome.
-void comparison_write_gate(Sink *sink, const Comparison *comparison, Breach breach, double percent,
+// Writes a blank line, one with the outcome, and what the noise may hide if that is over the limit.
+void comparison_write_gate(Sink *sink, const Comparison *comparison, Verdict verdict, double percent,
                            const Colors *colors);
 
 #endif

@@ -78,8 +78,11 @@ static void write_totals(const Writer *writer) {
     sink_byte(sink, '\n');
     uint32_t old_runs = comparison->before->run_count, new_runs = comparison->after->run_count;
     if (old_runs > 1 || new_runs > 1) {
-        sink_format(sink, "Means of %" PRIu32 " run%s before and %" PRIu32 " after.\n", old_runs,
-                    old_runs == 1 ? "" : "s", new_runs);
+        static const char *const orders[] = {[ORDER_IN_TURNS] = ", recorded in turns",
+                                             [ORDER_ADJACENT] = "",
+                                             [ORDER_FAR_APART] = ", recorded far apart"};
+        sink_format(sink, "Means of %" PRIu32 " run%s before and %" PRIu32 " after%s.\n", old_runs,
+                    old_runs == 1 ? "" : "s", new_runs, comparison->after->is_time ? orders[comparison->order] : "");
     } else if (comparison->after->is_time) {
         sink_text(sink, "One run of each cannot tell a slower program from a slower machine, unless only a part of it "
                         "changed.\nA folder of runs for each side can.\n");
@@ -170,27 +173,65 @@ void comparison_write(Sink *sink, const Comparison *comparison, size_t rows, con
     free(writer.rows);
 }
 
-void comparison_write_gate(Sink *sink, const Comparison *comparison, Breach breach, double percent,
-                           const Colors *colors) {
-    if (breach.change == NULL) {
-        sink_format(sink, "\n%sPassed%s: nothing grew by over %g%% and beyond the noise.\n", colors->shrunk,
-                    colors->reset, percent);
-        return;
-    }
-    sink_format(sink, "\n%sFailed%s: ", colors->grown, colors->reset);
-    if (breach.frame != NULL) {
+static void write_cause(Sink *sink, const Comparison *comparison, Verdict verdict) {
+    if (verdict.frame != NULL) {
         WorkingFolder folder;
         working_folder_read(&folder);
-        source_location_write_frame(sink, &folder, breach.frame, 0);
+        source_location_write_frame(sink, &folder, verdict.frame, 0);
     } else {
         sink_text(sink, "the total");
     }
-    if (breach.scope == COST_WITH_CALLEES) sink_text(sink, ", with the functions that it calls,");
-    double growth = change_difference(breach.change);
-    if (breach.change->before > 0) {
-        sink_format(sink, " grew by %s", text_percent(growth, breach.change->before).text);
+    if (verdict.scope == COST_WITH_CALLEES) sink_text(sink, ", with the functions that it calls,");
+    bool is_proven = verdict.outcome == GATE_FAILED;
+    double growth = is_proven ? change_difference(verdict.change) : verdict.change->suspected;
+    sink_text(sink, is_proven ? " grew" : " may have grown");
+    if (verdict.change->before > 0) {
+        sink_format(sink, " by %s", text_percent(growth, verdict.change->before).text);
     } else {
-        sink_format(sink, " grew from nothing to %s", format_cost(comparison, growth).text);
+        sink_format(sink, " from nothing to %s", format_cost(comparison, growth).text);
     }
-    sink_format(sink, ", and the limit is %g%%.\n", percent);
+}
+
+static const char *choose_advice(const Comparison *comparison) {
+    if (view_is_heap(&comparison->after->view)) {
+        return comparison->before->view.interval == 1 && comparison->after->view.interval == 1
+                   ? "record with --hash-seed, or give each side more runs"
+                   : "count exactly, with --heap-prof-interval=1";
+    }
+    if (!comparison->after->is_time) return "give each side more runs";
+    return comparison->order == ORDER_IN_TURNS
+               ? "record more runs or longer ones"
+               : "give each side a folder of ten runs, recorded in turns on one machine: old, new, old, new";
+}
+
+// Returns whether the noise is over the limit, in the total or in the largest function.
+static bool write_blind_spot(Sink *sink, const Comparison *comparison, double percent) {
+    const Change *total = &comparison->total, *largest = total;
+    for (size_t i = 0; i < comparison->function_count; i++) {
+        const Change *own = &comparison->functions[i].own;
+        if (own->before > 0 && (largest == total || own->before > largest->before)) largest = own;
+    }
+    if (total->before == 0 || fmax(total->noise / total->before, largest->noise / largest->before) <= percent / 100)
+        return false;
+    sink_format(sink, "The noise could hide %s in the total, and %s in the largest function.\n",
+                text_percent(total->noise, total->before).text, text_percent(largest->noise, largest->before).text);
+    return true;
+}
+
+void comparison_write_gate(Sink *sink, const Comparison *comparison, Verdict verdict, double percent,
+                           const Colors *colors) {
+    if (verdict.outcome == GATE_PASSED) {
+        sink_format(sink, "\n%sPassed%s: nothing grew by over %g%% and beyond the noise.\n", colors->shrunk,
+                    colors->reset, percent);
+    } else {
+        bool has_failed = verdict.outcome == GATE_FAILED;
+        sink_format(sink, "\n%s%s%s: ", has_failed ? colors->grown : colors->heading,
+                    has_failed ? "Failed" : "Inconclusive", colors->reset);
+        write_cause(sink, comparison, verdict);
+        sink_format(sink, ", and the limit is %g%%.\n", percent);
+        if (has_failed) return;
+    }
+    if (write_blind_spot(sink, comparison, percent) || verdict.outcome == GATE_INCONCLUSIVE) {
+        sink_format(sink, "To see more, %s.\n", choose_advice(comparison));
+    }
 }

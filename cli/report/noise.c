@@ -2,17 +2,32 @@
 //
 // A cost is judged together with the rest of its profile. Both vary from run to run, and a slower machine raises both.
 // So the part of the cost's change that the rest's change predicts is taken off, as in a regression, and what is left
-// is held against the variance that is left.
+// is held against the variance that is left. The constants suit a shared virtual machine, whose speed may halve from
+// one second to the next; `bench/run gate` measures how often they mislead.
 #include "cli/report/noise.h"
 
 #include <math.h>
+#include <stddef.h>
 
 // Standard deviations, as shares of a time, of differences between the two sides that more runs do not average out.
-static const double machine_drift = 0.04;    // in the speed of the machine
-static const double function_drift = 0.02;   // in one function's speed, with the layout of code and data
-static const double unseen_machine = 0.12;   // the first of these, where there are no repeated runs to show its spread
-static const double unknown_machine = 1;     // so large that only shares count
-static const double telling_precision = 0.2; // a rest that is known less well than this says nothing of the machine
+static const double machine_drift = 0.04;  // in the speed of the machine
+static const double function_drift = 0.02; // in one function's speed, with the layout of code and data
+static const double unseen_machine = 0.25; // the first of these, where there are no repeated runs to show its spread
+static const double unknown_machine = 1;   // so large that only shares count
+
+// A machine that slows down does not slow all functions alike: with a busy neighbour on its core, one that waits for
+// divisions loses nothing, and one that formats strings a third. This is their spread, as a share of the common change.
+static const double uneven_slowing = 0.25;
+
+// A machine's speed also changes during a run, and a function that has a phase to itself meets a speed of its own.
+static const double phase_drift = 0.08;
+
+// Where the other functions disagree by more than their samples explain, this one may too, but by no more than this.
+static const double most_disagreement = 0.25;
+static const double fewest_telling_samples = 10;
+
+// Growth of this part of the noise is worth a warning.
+static const double suspect_part = 0.5;
 
 // Where programs queue for the processors they also share cores and caches, which slows some functions far more than
 // others. These are for a machine on which the program hardly ever gets to run.
@@ -33,16 +48,57 @@ typedef struct Covariance {
     double rest;
 } Covariance;
 
-void noise_add_run(CostSums *sums, Measure cost, const RunWhole *whole) {
+// How much the machine's changes of speed during a run change a cost against the rest, as a variance. Speed is taken to
+// vary as much between the halves of a run as between its quarters, and so on.
+static double measure_apartness(const Measure *cost, const Measure *total) {
+    double count = 0, rest_count = 0, excess[SLICE_COUNT];
+    for (size_t i = 0; i < SLICE_COUNT; i++) {
+        count += cost->slices[i];
+        rest_count += total->slices[i] - cost->slices[i];
+    }
+    if (count == 0 || rest_count == 0) return 0;
+    for (size_t i = 0; i < SLICE_COUNT; i++) {
+        excess[i] = cost->slices[i] / count - (total->slices[i] - cost->slices[i]) / rest_count;
+    }
+    double squares = 0;
+    for (size_t parts = SLICE_COUNT; parts > 1; parts /= 2) {
+        for (size_t i = 0; i < parts; i++) squares += excess[i] * excess[i];
+        for (size_t i = 0; i < parts / 2; i++) excess[i] = excess[2 * i] + excess[2 * i + 1];
+    }
+    return squares / log2(SLICE_COUNT);
+}
+
+void noise_add_run(CostSums *sums, const Measure *cost, const RunWhole *whole) {
     double per_clock = whole->clock_variance > 0 ? 1 / whole->clock_variance : 0;
-    sums->least = sums->added_count++ == 0 ? cost.value : fmin(sums->least, cost.value);
-    sums->most = fmax(sums->most, cost.value);
-    sums->values += cost.value;
-    sums->independent_variances += cost.variance;
-    sums->squares += cost.value * cost.value;
-    sums->products += cost.value * whole->total.value;
-    sums->sampling_variances += cost.variance * (1 - cost.variance * per_clock);
-    sums->sampling_covariances += cost.variance * (1 - whole->total.variance * per_clock);
+    sums->least = sums->added_count++ == 0 ? cost->value : fmin(sums->least, cost->value);
+    sums->most = fmax(sums->most, cost->value);
+    sums->values += cost->value;
+    sums->independent_variances += cost->variance;
+    sums->values_apart += cost->value * measure_apartness(cost, &whole->total);
+    sums->squares += cost->value * cost->value;
+    sums->products += cost->value * whole->total.value;
+    sums->sampling_variances += cost->variance * (1 - cost->variance * per_clock);
+    sums->sampling_covariances += cost->variance * (1 - whole->total.variance * per_clock);
+}
+
+void noise_add_function(Agreement *agreement, const NoiseSide *before, const NoiseSide *after, double sign) {
+    double old_runs = before->run_count, new_runs = after->run_count;
+    double old = before->cost.values / old_runs, new = after->cost.values / new_runs;
+    double cost = (old + new) / 2, change = new - old;
+    double variance = (before->cost.independent_variances + after->cost.independent_variances) / (old_runs * new_runs);
+    if (variance == 0 || 2 * cost * cost < fewest_telling_samples * variance) return;
+    if (fmax(old, new) > overwhelming_ratio * fmin(old, new)) return; // that is not the machine's doing
+    agreement->count += sign;
+    agreement->change_squares += sign * change * change / variance;
+    agreement->products += sign * change * cost / variance;
+    agreement->cost_squares += sign * cost * cost / variance;
+}
+
+// By how many times the variance of sampling they differ from their common change, beyond the once that is expected.
+static double measure_disagreement(Agreement agreement) {
+    if (agreement.count < 2) return 0;
+    double misfit = agreement.change_squares - agreement.products * agreement.products / agreement.cost_squares;
+    return fmax(0, misfit / (agreement.count - 1) - 1);
 }
 
 static Covariance from_total(double cost, double with_total, double total) {
@@ -95,6 +151,8 @@ typedef struct Model {
     Covariance expected; // a weighted mean of those two
     double of_means;     // such a covariance, over that of one run
     double freedom;
+    double theory_part; // of `expected`
+    double apartness;   // the mean of the runs'
     double quantile;
 } Model;
 
@@ -103,10 +161,12 @@ static Model make_model(const NoiseSide *before, const NoiseSide *after, double 
     Model model = {.of_means = of_means, .freedom = old_runs + new_runs - 2, .quantile = normal_quantile(chance)};
     // Without a change the two sides are alike, so each run is evidence for both.
     double per_run = of_means / (old_runs + new_runs), per_freedom = model.freedom > 0 ? of_means / model.freedom : 0;
-    double theory_part = theory_freedom / (theory_freedom + model.freedom);
+    double values = before->cost.values + after->cost.values;
+    model.apartness = values > 0 ? (before->cost.values_apart + after->cost.values_apart) / values : 0;
+    model.theory_part = theory_freedom / (theory_freedom + model.freedom);
     model.sampling = mix(per_run, sum_sampling(before), per_run, sum_sampling(after));
     model.observed = mix(per_freedom, sum_deviations(before), per_freedom, sum_deviations(after));
-    model.expected = mix(theory_part, model.sampling, 1 - theory_part, model.observed);
+    model.expected = mix(model.theory_part, model.sampling, 1 - model.theory_part, model.observed);
     return model;
 }
 
@@ -127,32 +187,61 @@ static double measure_noise(const Model *model, Covariance drift, double slope) 
     return hypot(measure_run_noise(model, slope), model->quantile * sqrt(variance_along(drift, slope)));
 }
 
-// How much the machine's speed may differ between the sides, as far as the total is concerned. A side's runs are mostly
-// made one after another, so what varies from run to run may vary as much again from side to side.
-static double estimate_machine_for_total(const Model *model, double total) {
-    if (model->freedom == 0) return unseen_machine;
-    return total > 0 ? fmax(machine_drift, sqrt(model->observed.cost / model->of_means) / total) : 0;
+// A cost and the rest of its profile: the means of the two sides, and the second less the first.
+typedef struct Split {
+    double cost;
+    double rest;
+    double cost_change;
+    double rest_change;
+} Split;
+
+// How much the machine's speed may differ between the sides, beyond what the spread of their runs accounts for.
+static double estimate_machine_for_total(const Model *model, RunOrder order, double total) {
+    if (model->freedom == 0 || order == ORDER_FAR_APART) return unseen_machine;
+    // A few runs may agree by luck.
+    double unseen = unseen_machine / model->freedom;
+    if (order == ORDER_IN_TURNS || total == 0) return unseen;
+    // What varies from run to run may vary as much again from side to side.
+    double variance = model->observed.cost + 2 * model->observed.both + model->observed.rest;
+    return fmax(fmax(unseen, machine_drift), sqrt(fmax(0, variance) / model->of_means) / total);
 }
 
-// The same for a function.
-static double estimate_machine(const Model *model, CostScope scope, double rest, double rest_change) {
+// The part of the rest's change that its samples do not explain, as a share of it. That is taken to be the machine.
+static double measure_machine_change(const Model *model, Split split) {
+    double excess = fabs(split.rest_change) - sqrt(model->sampling.rest);
+    return excess > 0 ? copysign(excess / split.rest, split.rest_change) : 0;
+}
+
+static double estimate_machine(const Model *model, CostScope scope, NoiseSetting setting, Split split) {
     // Near the root there is no rest, and a slower machine must not pass for growth there.
     if (scope == COST_WITH_CALLEES) return unknown_machine;
-    double rest_deviation = sqrt(model->sampling.rest);
-    if (rest_deviation >= telling_precision * rest) return machine_drift;
-    // If the rest has changed by more than its samples explain, that is taken to be the machine.
-    return fmax(machine_drift, 2 * (fabs(rest_change) - rest_deviation) / rest);
+    double total = split.cost + split.rest, for_total = estimate_machine_for_total(model, setting.order, total);
+    if (scope == COST_TOTAL) return hypot(for_total, setting.crowding * crowded_machine_drift);
+    // The more of the profile a function has, the less is left to show the machine, and the more it is like the total.
+    double share = total > 0 ? split.cost / total : 0;
+    return fmax(fmax(machine_drift, share * share * for_total), 2 * fabs(measure_machine_change(model, split)));
 }
 
-static Covariance estimate_drift(const Model *model, CostScope scope, double crowding, double cost, double rest,
-                                 double rest_change) {
-    double machine = scope == COST_TOTAL
-                         ? hypot(estimate_machine_for_total(model, cost), crowding * crowded_machine_drift)
-                         : estimate_machine(model, scope, rest, rest_change);
+// How much a cost may change against the rest because the machine does not treat all functions alike.
+static double estimate_unevenness(const Model *model, Agreement others, Split split) {
+    if (split.rest == 0) return 0;
+    double machine_change = measure_machine_change(model, split);
+    // No function gets slower because the machine got faster.
+    double slowing = machine_change * split.cost_change > 0 ? uneven_slowing * machine_change * split.cost : 0;
+    double phase = phase_drift * split.cost * sqrt(model->apartness * model->of_means);
+    double sampling = variance_along(model->sampling, split.cost / split.rest);
+    double disagreement = fmin(sqrt(measure_disagreement(others) * sampling), most_disagreement * split.cost);
+    // The more runs there are, the better their spread shows the last two.
+    return hypot(slowing, sqrt(model->theory_part) * hypot(phase, disagreement));
+}
+
+static Covariance estimate_drift(const Model *model, CostScope scope, NoiseSetting setting, Split split) {
+    double cost = split.cost, rest = split.rest, machine = estimate_machine(model, scope, setting, split);
     // A machine's other work changes from run to run, so this part does average out.
-    double crowded = crowding * fmin(crowded_function_drift * cost, most_crowded_drift * (cost + rest));
+    double crowded = setting.crowding * fmin(crowded_function_drift * cost, most_crowded_drift * (cost + rest));
     crowded *= sqrt(model->of_means / 2);
-    double own = hypot(function_drift * cost, crowded), others = function_drift * rest;
+    double own = hypot(hypot(function_drift * cost, crowded), estimate_unevenness(model, setting.others, split));
+    double others = function_drift * rest;
     return mix(machine * machine, (Covariance){cost * cost, cost * rest, rest * rest}, 1,
                (Covariance){own * own, 0, others * others});
 }
@@ -169,28 +258,30 @@ static bool is_overwhelming(const NoiseSide *small, const NoiseSide *large, doub
 
 Change noise_judge(const NoiseSide *before, const NoiseSide *after, CostScope scope, NoiseSetting setting,
                    double chance) {
-    Change change = {before->cost.values / before->run_count, after->cost.values / after->run_count, 0, 0, false};
-    double raw = change.net = change.after - change.before;
+    Change change = {.before = before->cost.values / before->run_count, .after = after->cost.values / after->run_count};
+    double raw = change.net = change.after - change.before, past_typical = raw;
     Model model = make_model(before, after, chance);
     change.noise = measure_noise(&model, (Covariance){0}, 0);
     bool stands_out = fabs(raw) > change.noise;
     if (setting.is_time) {
-        double old_rest = before->total.values / before->run_count - change.before;
-        double new_rest = after->total.values / after->run_count - change.after;
-        double cost = (change.before + change.after) / 2, rest = fmax(0, (old_rest + new_rest) / 2);
-        Covariance drift = estimate_drift(&model, scope, setting.crowding, cost, rest, new_rest - old_rest);
-        Covariance all = mix(1, model.expected, 1, drift);
-        double slope = rest > 0 && all.rest > 0 ? fmin(fmax(0, all.both / all.rest), cost / rest) : 0;
-        change.net = raw - slope * (new_rest - old_rest);
+        double old_rest = fmax(0, before->total.values / before->run_count - change.before);
+        double new_rest = fmax(0, after->total.values / after->run_count - change.after);
+        Split split = {(change.before + change.after) / 2, (old_rest + new_rest) / 2, raw, new_rest - old_rest};
+        Covariance drift = estimate_drift(&model, scope, setting, split), all = mix(1, model.expected, 1, drift);
+        double slope = split.rest > 0 && all.rest > 0 ? fmin(fmax(0, all.both / all.rest), split.cost / split.rest) : 0;
+        change.net = raw - slope * split.rest_change;
         change.noise = measure_noise(&model, drift, slope);
-        double past_typical = (raw - setting.typical_change * cost) * (raw < 0 ? -1 : 1);
-        stands_out =
-            stands_out || (fabs(raw) > model.quantile * sqrt(model.sampling.cost) && past_typical > change.noise);
+        past_typical = raw - setting.typical_change * split.cost;
+        stands_out = stands_out || (fabs(raw) > model.quantile * sqrt(model.sampling.cost) &&
+                                    past_typical * copysign(1, raw) > change.noise);
     }
+    // A faster machine may hide growth that the shares still show.
+    double suspected = fmin(change.net, fmax(raw, past_typical));
+    change.suspected = suspected > (scope == COST_TOTAL ? 0 : suspect_part * change.noise) ? suspected : 0;
     // The rest may have changed in earnest, as when its largest function was made faster. So the cost has to stand
     // out by itself too, or where the machine's spread hides that, from most other functions.
     change.is_real = change.net * raw > 0 && fabs(change.net) > change.noise && stands_out;
     change.net = change.net * raw <= 0 ? 0 : fabs(change.net) < fabs(raw) ? change.net : raw;
     if (!is_overwhelming(raw > 0 ? before : after, raw > 0 ? after : before, model.quantile)) return change;
-    return (Change){change.before, change.after, raw, change.is_real ? change.noise : 0, true};
+    return (Change){change.before, change.after, raw, change.is_real ? change.noise : 0, fmax(0, raw), true};
 }

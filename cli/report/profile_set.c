@@ -78,7 +78,7 @@ static bool add_stacks(ProfileSet *set, SavedProfile *profile, TychoFrame *frame
     for (Timing timing = 0; timing < TIMING_COUNT; timing++) {
         costs[timing] = run_costs_measure(profile, timing, &wholes[timing]);
         has_memory = has_memory && costs[timing] != NULL;
-        noise_add_run(&set->totals[timing], wholes[timing].total, &wholes[timing]);
+        noise_add_run(&set->totals[timing], &wholes[timing].total, &wholes[timing]);
     }
     set->runnable += wholes[WITHOUT_RUNNABLE].runnable;
     uint32_t *files = source_files_match_view(&set->files, view, set->matching), added = 0;
@@ -88,8 +88,8 @@ static bool add_stacks(ProfileSet *set, SavedProfile *profile, TychoFrame *frame
         SetFunction *function = find_function(set, &frames[added], files[added]);
         if (function == NULL) break;
         for (Timing timing = 0; timing < TIMING_COUNT; timing++) {
-            noise_add_run(&function->sums[timing].own, costs[timing][added].own, &wholes[timing]);
-            noise_add_run(&function->sums[timing].with_callees, costs[timing][added].with_callees, &wholes[timing]);
+            noise_add_run(&function->sums[timing].own, &costs[timing][added].own, &wholes[timing]);
+            noise_add_run(&function->sums[timing].with_callees, &costs[timing][added].with_callees, &wholes[timing]);
         }
     }
     for (Timing timing = 0; timing < TIMING_COUNT; timing++) free(costs[timing]);
@@ -110,6 +110,7 @@ static void add_description(ProfileSet *set, const SavedProfile *profile) {
     if (start > 0 && (view->start_unix_nanoseconds == 0 || start < view->start_unix_nanoseconds)) {
         view->start_unix_nanoseconds = start;
     }
+    if (start > set->latest_start_unix_nanoseconds) set->latest_start_unix_nanoseconds = start;
     if (added->duration_nanoseconds < INT64_MAX / 4 - view->duration_nanoseconds) {
         view->duration_nanoseconds += added->duration_nanoseconds;
     }

@@ -22,7 +22,8 @@ typedef struct ProfileSet {
     int64_t sample_weight; // the largest of its runs'
     bool lacks_cpu_time;   // one of its runs does
     CostSums totals[TIMING_COUNT];
-    double runnable; // as in RunWhole, of all its runs
+    double runnable;                       // as in RunWhole, of all its runs
+    int64_t latest_start_unix_nanoseconds; // of its runs; the view has the earliest
 
     ViewSum *sum;
     SourceFiles files;

@@ -171,9 +171,9 @@ static bool write_comparison(Report *report) {
     bool is_written = comparison_make(&comparison, before, after) || failure_set_no_memory(report->failure);
     if (is_written) comparison_write(report->text, &comparison, arguments->rows, report->colors);
     if (is_written && arguments->has_gate) {
-        Breach breach = comparison_check_gate(&comparison, arguments->gate_percent);
-        comparison_write_gate(report->text, &comparison, breach, arguments->gate_percent, report->colors);
-        report->is_past_gate = breach.change != NULL;
+        Verdict verdict = comparison_check_gate(&comparison, arguments->gate_percent);
+        comparison_write_gate(report->text, &comparison, verdict, arguments->gate_percent, report->colors);
+        report->is_past_gate = verdict.outcome == GATE_FAILED;
     }
     if (is_written && !arguments_want_text(arguments)) {
         Baseline baseline = {.view = &before->view,

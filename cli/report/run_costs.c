@@ -35,9 +35,29 @@ static double weigh_sample(const SavedProfile *profile, const ViewCost *cost) {
     return size / expm1(size / (double)view->interval);
 }
 
-static void add(Measure *sum, Measure added) {
-    sum->value += added.value;
-    sum->variance += added.variance;
+static void add(Measure *sum, const Measure *added) {
+    sum->value += added->value;
+    sum->variance += added->variance;
+    for (size_t i = 0; i < SLICE_COUNT; i++) sum->slices[i] += added->slices[i];
+}
+
+static bool is_idle(const View *view, uint32_t node) {
+    return view_frame_is_idle(view_frame(view, node));
+}
+
+static void add_timeline(const SavedProfile *profile, NodeCost *nodes, FunctionCost *functions) {
+    const View *view = &profile->view;
+    const uint32_t *end = profile->timeline + profile->timeline_count;
+    uint64_t count = 0, done = 0;
+    for (const uint32_t *node = profile->timeline; node < end; node++) count += !is_idle(view, *node);
+    for (const uint32_t *node = profile->timeline; done < count; node++) {
+        if (is_idle(view, *node)) continue;
+        uint64_t slice = done++ * SLICE_COUNT / count;
+        uint32_t function = view->nodes[*node].function, caller = nodes[*node].lua_caller;
+        nodes[*node].total.slices[slice]++;
+        functions[function].own.slices[slice]++;
+        if (caller != 0 && caller != *node) functions[view->nodes[caller].function].own.slices[slice]++;
+    }
 }
 
 // Returns false if there is no memory.
@@ -54,16 +74,16 @@ static bool add_own_costs(const SavedProfile *profile, Timing timing, NodeCost *
     for (const ViewCost *cost = view->costs; cost < view->costs + view->cost_count; cost++) {
         double sample = weigh_sample(profile, cost), value = (double)view_weight(view, cost);
         if (has_clock(profile)) whole->clock_variance += value * sample;
-        if (view_frame_is_idle(view_frame(view, cost->node))) continue;
+        if (is_idle(view, cost->node)) continue;
         double runnable = view->kind == VIEW_CPU ? fmax(0, value - (double)cost->values[VALUE_CPU_NANOSECONDS]) : 0;
         whole->runnable += runnable;
         if (timing == WITHOUT_RUNNABLE) value -= runnable;
-        Measure measure = {value, value * sample};
+        Measure measure = {.value = value, .variance = value * sample};
         uint32_t owner = are_helpers != NULL ? wait_helpers_skip(view, are_helpers, cost->node) : cost->node;
         uint32_t caller = nodes[owner].lua_caller;
-        add(&nodes[cost->node].total, measure);
-        add(&functions[view->nodes[owner].function].own, measure);
-        if (caller != 0 && caller != owner) add(&functions[view->nodes[caller].function].own, measure);
+        add(&nodes[cost->node].total, &measure);
+        add(&functions[view->nodes[owner].function].own, &measure);
+        if (caller != 0 && caller != owner) add(&functions[view->nodes[caller].function].own, &measure);
     }
     free(are_helpers);
     return true;
@@ -73,7 +93,7 @@ static bool add_own_costs(const SavedProfile *profile, Timing timing, NodeCost *
 static void add_callees(const View *view, NodeCost *nodes, FunctionCost *functions, uint32_t *active) {
     for (uint32_t node = view->node_count; node-- > 1;) {
         uint32_t caller = view_frame_is_collector(view_frame(view, node)) ? 0 : view->nodes[node].parent;
-        add(&nodes[caller].total, nodes[node].total);
+        add(&nodes[caller].total, &nodes[node].total);
     }
     uint32_t previous = 0;
     for (ViewWalk walk = {0}; view_walk_next(view, &walk, true); previous = walk.node) {
@@ -81,7 +101,7 @@ static void add_callees(const View *view, NodeCost *nodes, FunctionCost *functio
         for (; previous != node->parent; previous = view->nodes[previous].parent) {
             active[view->nodes[previous].function]--;
         }
-        if (active[node->function]++ == 0) add(&functions[node->function].with_callees, nodes[walk.node].total);
+        if (active[node->function]++ == 0) add(&functions[node->function].with_callees, &nodes[walk.node].total);
     }
 }
 
@@ -93,6 +113,7 @@ FunctionCost *run_costs_measure(const SavedProfile *profile, Timing timing, RunW
     *out_whole = (RunWhole){0};
     if (functions != NULL && nodes != NULL && active != NULL &&
         add_own_costs(profile, timing, nodes, functions, out_whole)) {
+        if (view->kind == VIEW_CPU && profile->timeline != NULL) add_timeline(profile, nodes, functions);
         add_callees(view, nodes, functions, active);
         out_whole->total = nodes[0].total;
     } else {

@@ -153,6 +153,10 @@ SumStack view_sum_push(ViewSum *sum, SumStack caller, SumCall call) {
     return find_item(sum, &sum->stacks, key, &stack, sizeof stack);
 }
 
+uint32_t view_sum_find_node(const ViewSum *sum, SumStack stack) {
+    return stack == SUM_FAILED ? SUM_FAILED : ((const Stack *)sum->stacks.items)[stack].node;
+}
+
 static const TychoFrame *find_frame_of(const ViewSum *sum, const Stack *stack) {
     return (const TychoFrame *)sum->frames.items + ((const ViewNode *)sum->nodes.items)[stack->node].function;
 }

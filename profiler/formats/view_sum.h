@@ -37,6 +37,9 @@ typedef struct SumCall {
 // Returns the stack that is `caller` with one more call at its inner end.
 SumStack view_sum_push(ViewSum *sum, SumStack caller, SumCall call);
 
+// The index that a stack's node will have in the view.
+uint32_t view_sum_find_node(const ViewSum *sum, SumStack stack);
+
 // Reads the cost's `values` and `tag`. Its `line`, `caller_line` and `memory` come from the stack where they are 0.
 bool view_sum_add_cost(ViewSum *sum, SumStack stack, const ViewCost *cost);
 

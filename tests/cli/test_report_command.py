@@ -253,6 +253,52 @@ class ComparingTest(ReportTest):
         self.assertRegex(report, r"3 runs before and 2 after\.\n\nGrew\n.*\n +\+500 +\+50\.0% +1000 +1500 +f ")
         self.assertRegex(report, r"\(noise\) .* g ")
 
+    def write_run(self, name: str, samples: list[int], start_seconds: float = 0) -> None:
+        """Each sample is a millisecond in function 1, 2 or 3."""
+        nodes = [node(i, f"f{i}", costs=[{"values": [samples.count(i), *[samples.count(i) * 10 ** 6] * 2]}])
+                 for i in (1, 2, 3)]
+        description = {"kind": "cpu", "startUnixMicroseconds": int((10 ** 9 + start_seconds) * 10 ** 6),
+                       "durationMicroseconds": 1000 * len(samples)}
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        self.write(name, json.dumps({"nodes": nodes, "samples": samples, "tycho": description}))
+
+    def gate(self, old: str, new: str) -> str:
+        result = self.report("--diff", old, new, "--fail-above=10")
+        self.assertEqual(result.status, "\nFailed: " in result.output)
+        return result.output
+
+    def test_a_function_with_a_phase_to_itself_may_have_met_a_slower_machine(self) -> None:
+        for name, count in (("old", 5), ("new", 6)):
+            samples = ([1] * count + [2] * 5 + [3] * 5) * 1000
+            self.write_run(f"{name}.cpuprofile", samples)
+            self.write_run(f"{name}-phases.cpuprofile", sorted(samples))
+        self.assertIn("Failed: f1 ", self.gate("old.cpuprofile", "new.cpuprofile"))
+        self.assertRegex(self.gate("old-phases.cpuprofile", "new-phases.cpuprofile"),
+                         r"Inconclusive: f1 .*may have grown by 20\.0%(?s:.*)recorded in turns on one machine")
+
+    def test_only_runs_in_turns_average_out_an_unsteady_machine(self) -> None:
+        cases = {"turns": (20, 10, "recorded in turns(?s:.*)Failed: "), "batches": (10, 100, "Inconclusive: "),
+                 "parallel": (1, 0, "Inconclusive: ")}
+        for case, (step, delay, expected) in cases.items():
+            for i in range(10):
+                rounds = 300 + 50 * (i % 2)
+                self.write_run(f"{case}-old/{i}.cpuprofile", [1, 2, 3] * rounds, step * i)
+                self.write_run(f"{case}-new/{i}.cpuprofile", [1, 2, 3] * (rounds * 6 // 5), step * i + delay)
+            self.assertRegex(self.gate(f"{case}-old", f"{case}-new"), expected)
+
+    def test_steady_runs_from_another_day_may_be_from_another_machine(self) -> None:
+        for i in range(5):
+            self.write_run(f"old/{i}.cpuprofile", [1, 2, 3] * 500, 2 * i)
+            self.write_run(f"next/{i}.cpuprofile", [1, 2, 3] * 600, 10 + 2 * i)
+            self.write_run(f"later/{i}.cpuprofile", [1, 2, 3] * 600, 86400 + 2 * i)
+        self.assertIn("Failed: ", self.gate("old", "next"))
+        self.assertRegex(self.gate("old", "later"), r"recorded far apart(?s:.*)Inconclusive: ")
+
+    def test_a_pass_says_what_the_noise_could_hide(self) -> None:
+        self.write_run("run.cpuprofile", [1, 2, 3] * 100)
+        self.assertRegex(self.gate("run.cpuprofile", "run.cpuprofile"),
+                         r"Passed: .*\nThe noise could hide \S+% in the total.*\nTo see more, ")
+
     def test_an_empty_recording_passes_no_gate(self) -> None:
         self.write("empty.folded", "")
         for old in ("cpu.pprof", "heap.pprof"):

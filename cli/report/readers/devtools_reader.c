@@ -265,6 +265,22 @@ static bool add_cpu_costs(DevtoolsReader *reader) {
     return true;
 }
 
+// Tycho's own files have their costs elsewhere, so there a sample may refer to any id.
+static bool keep_timeline(DevtoolsReader *reader) {
+    const DevtoolsFile *file = &reader->file;
+    SavedProfile *profile = reader->reading->profile;
+    if (file->samples.count == 0) return true;
+    profile->timeline = calloc(file->samples.count, sizeof *profile->timeline);
+    if (profile->timeline == NULL) return input_fail_no_memory(reader->reading->input);
+    for (uint32_t i = 0; i < file->samples.count; i++) {
+        const uint32_t *node = address_map_find(&reader->indexes, file->samples.items[i]);
+        if (node != NULL)
+            profile->timeline[profile->timeline_count++] =
+                view_sum_find_node(profile->sum, reader->states[*node].stack);
+    }
+    return true;
+}
+
 static bool add_cache_sites(DevtoolsReader *reader) {
     ViewSum *sum = reader->reading->sum;
     for (uint32_t i = 0; i < reader->file.cache_sites.count; i++) {
@@ -300,7 +316,7 @@ static bool add_file(DevtoolsReader *reader) {
     if (file->may_include_garbage && reading->profile->view.kind == VIEW_LIVE_HEAP) {
         reading->profile->doubt = "garbage not yet collected may count as live";
     }
-    return true;
+    return !file->has_nodes || keep_timeline(reader);
 }
 
 bool devtools_read(Reading *reading) {

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *skip_spaces(const char *at) {
@@ -106,6 +107,7 @@ bool saved_profile_read(SavedProfile *profile, Input *input, const ReadingHints 
 void saved_profile_release(SavedProfile *profile) {
     view_release(&profile->view);
     view_sum_destroy(profile->sum);
+    free(profile->timeline);
 }
 
 ViewKind saved_profile_find_kind(const char *name, size_t length) {

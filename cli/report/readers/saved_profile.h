@@ -26,6 +26,9 @@ typedef struct SavedProfile {
     bool lacks_cpu_time;   // a CPU profile in a format that does not tell it from waits for a processor
     const char *doubt;     // a constant text for the summary, on what the figures may not mean; or NULL
 
+    uint32_t *timeline; // the node of each CPU sample, in their order; NULL if the file does not tell
+    uint32_t timeline_count;
+
     ViewSum *sum; // which the view borrows from
     char title[TITLE_BYTES];
 } SavedProfile;

@@ -43,8 +43,9 @@ static void end(Pair *pair) {
 static const char *check_gate(Pair *pair, double percent) {
     static char name[64];
     compare(pair);
-    Breach breach = comparison_check_gate(&pair->comparison, percent);
-    snprintf(name, sizeof name, "%s", breach.frame != NULL ? breach.frame->name : breach.change != NULL ? "total" : "");
+    Verdict verdict = comparison_check_gate(&pair->comparison, percent);
+    const char *cause = verdict.frame != NULL ? verdict.frame->name : "total";
+    snprintf(name, sizeof name, "%s", verdict.outcome == GATE_FAILED ? cause : "");
     end(pair);
     return name;
 }
@@ -143,6 +144,30 @@ Test(comparison, repeated_runs_show_that_everything_is_a_fifth_slower) {
 Test(comparison, speeding_up_one_function_does_not_count_against_the_others) {
     cr_expect_leq(count_failures((Setting){1, 0.02, 1, 0.1}, NULL), 2);
     cr_expect_leq(count_failures((Setting){3, 0.15, 1, 0.1}, NULL), 5);
+}
+
+// ---- An uneven machine ----
+
+#define THREE(f, g, h) "f a.lua:1 " #f "\ng a.lua:2 " #g "\nh a.lua:3 " #h
+
+Test(comparison, a_slower_machine_may_slow_one_function_more_than_the_others) {
+    cr_expect_str_eq(check_two(THREE(9000, 9000, 9000), THREE(15500, 13000, 13000), 10), "");
+    cr_expect_str_eq(check_two(THREE(9000, 9000, 9000), THREE(10700, 9000, 9000), 10), "f");
+}
+
+Test(comparison, functions_that_disagree_show_an_unsteady_machine) {
+    cr_expect_str_eq(check_two(THREE(9000, 9000, 9000), THREE(10700, 10000, 8000), 10), "");
+}
+
+Test(comparison, a_function_that_is_the_whole_program_is_judged_as_the_total_is) {
+    cr_expect_str_eq(check_two("f a.lua:1 2000\ng a.lua:2 9", "f a.lua:1 2800\ng a.lua:2 12", 10), "");
+    cr_expect_str_eq(check_two("f a.lua:1 2000\ng a.lua:2 9", "f a.lua:1 5000\ng a.lua:2 12", 10), "f");
+}
+
+Test(comparison, time_that_moves_from_a_callee_to_its_caller_passes) {
+#define SORT(own, callee) THREE(9000, 9000, 9000) "\nsort a.lua:4 " #own "\nsort a.lua:4;less a.lua:5 " #callee
+    cr_expect_str_eq(check_two(SORT(3000, 3000), SORT(5500, 500), 10), "");
+    cr_expect_str_eq(check_two(SORT(3000, 3000), SORT(5500, 3000), 10), "sort");
 }
 
 // ---- What is gated ----
