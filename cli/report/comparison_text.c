@@ -190,6 +190,7 @@ static void write_cause(Sink *sink, const Comparison *comparison, Verdict verdic
     } else {
         sink_format(sink, " from nothing to %s", format_cost(comparison, growth).text);
     }
+    if (growth != change_difference(verdict.change)) sink_text(sink, " against the rest");
 }
 
 static const char *choose_advice(const Comparison *comparison) {
