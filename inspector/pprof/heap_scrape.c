@@ -10,8 +10,7 @@
 #include <string.h>
 
 enum {
-    PATIENCE_MILLISECONDS = 1000, // for a state to come to its next slice
-    MAX_MILLISECONDS = 8000,      // for all of them; collectors give up after ten seconds
+    MAX_MILLISECONDS = 8000, // for all states; collectors give up after ten seconds
 };
 
 // One state's part in a scrape.
@@ -30,12 +29,9 @@ struct Share {
 };
 
 typedef struct HeapScrape {
-    ConnectionHandler handler;
-    Connection *connection;
+    SlicedScrape base;
     ViewKind kind;
     int64_t started_at;
-    bool has_failed;
-    bool is_writing; // without the lock, so its states must stay
     Share *shares;
 } HeapScrape;
 
@@ -44,7 +40,7 @@ static void add_share(HeapScrape *scrape, Target *target, bool is_native) {
     SharedReading *shared = share != NULL ? heap_reader_join(pprof_heap_of(target), target) : NULL;
     if (shared == NULL) {
         free(share);
-        scrape->has_failed = true;
+        scrape->base.has_failed = true;
         return;
     }
     *share = (Share){.next = scrape->shares, .target = target, .shared = shared, .is_native = is_native};
@@ -78,8 +74,10 @@ static bool make_view(Share *share, ViewKind kind) {
     return true;
 }
 
-// It needs no lock.
-static void write_profile(const HeapScrape *scrape, size_t count, Sink *sink) {
+static void write_profile(const SlicedScrape *base, Sink *sink) {
+    const HeapScrape *scrape = (const HeapScrape *)base;
+    size_t count = 0;
+    for (const Share *share = scrape->shares; share != NULL; share = share->next) count++;
     PprofPart *parts = calloc(count, sizeof *parts);
     size_t made = 0;
     for (Share *share = scrape->shares; parts != NULL && share != NULL && make_view(share, scrape->kind);
@@ -98,32 +96,17 @@ static void write_profile(const HeapScrape *scrape, size_t count, Sink *sink) {
     free(parts);
 }
 
-// A large profile takes long to write, and the VM thread needs the lock. On the server's thread it can be let go of,
-// since only that thread ends a connection.
 static void respond(HeapScrape *scrape, bool is_on_server_thread) {
-    size_t count = 0;
-    for (Share *share = scrape->shares; share != NULL; share = share->next, count++) {
+    for (Share *share = scrape->shares; share != NULL; share = share->next) {
         share->reading = share->shared->status == SURVEY_FINISHED ? share->shared->reading : NULL;
         share->label = strdup(target_label(share->target));
-        scrape->has_failed |= share->label == NULL || share->shared->status == SURVEY_OUT_OF_MEMORY;
+        scrape->base.has_failed |= share->label == NULL || share->shared->status == SURVEY_OUT_OF_MEMORY;
     }
-    if (scrape->has_failed) {
-        scrape_fail(scrape->connection);
-        return;
+    if (scrape->shares == NULL && !scrape->base.has_failed) {
+        scrape_send(scrape->base.connection, NULL, 0);
+    } else {
+        scrape_respond(&scrape->base, PROFILE_TYPE, write_profile, is_on_server_thread);
     }
-    if (count == 0) {
-        scrape_send(scrape->connection, NULL, 0);
-        return;
-    }
-    SinkMemory memory = {0};
-    Sink sink;
-    sink_to_memory(&sink, &memory);
-    scrape->is_writing = true;
-    if (is_on_server_thread) inspector_unlock();
-    write_profile(scrape, count, &sink);
-    if (is_on_server_thread) inspector_lock();
-    scrape_send_written(scrape->connection, &sink, &memory);
-    inspector_announce_progress();
 }
 
 // Returns when to look at the share again, or NEVER if it is not to be waited for.
@@ -131,9 +114,7 @@ static int64_t pace(const HeapScrape *scrape, const Share *share) {
     if (share->shared->status != SURVEY_UNFINISHED) return NEVER;
     HeapReader *reader = pprof_heap_of(share->target);
     int64_t next_slice = heap_reader_pace(reader, share->target);
-    if (next_slice != NEVER) return next_slice;
-    int64_t since = reader->asked_at > scrape->started_at ? reader->asked_at : scrape->started_at;
-    return deadline_has_passed(since + PATIENCE_MILLISECONDS) ? NEVER : since + PATIENCE_MILLISECONDS;
+    return scrape_choose_next_look(next_slice, reader->asked_at, scrape->started_at);
 }
 
 static int64_t advance(ConnectionHandler *handler) {
@@ -141,7 +122,7 @@ static int64_t advance(ConnectionHandler *handler) {
     int64_t next = NEVER, last = scrape->started_at + MAX_MILLISECONDS;
     for (const Share *share = scrape->shares; share != NULL; share = share->next)
         next = deadline_earlier(next, pace(scrape, share));
-    if (next != NEVER && !scrape->has_failed && !deadline_has_passed(last)) return deadline_earlier(next, last);
+    if (next != NEVER && !scrape->base.has_failed && !deadline_has_passed(last)) return deadline_earlier(next, last);
     respond(scrape, true);
     return NEVER;
 }
@@ -160,11 +141,10 @@ void heap_scrape_answer(Connection *connection, ViewKind kind, const char *query
         connection_refuse_for_memory(connection);
         return;
     }
-    *scrape = (HeapScrape){.handler = {.advance = advance, .detach = destroy},
-                           .connection = connection,
+    *scrape = (HeapScrape){.base = {.handler = {.advance = advance, .detach = destroy}, .connection = connection},
                            .kind = kind,
                            .started_at = deadline_after(0)};
-    connection_respond_later(connection, &scrape->handler);
+    connection_respond_later(connection, &scrape->base.handler);
     for (Target *target = target_first(); target != NULL; target = target->next) {
         if (!target_is_on(target, connection->server)) continue;
         add_share(scrape, target, native != NULL ? native[0] == '1' : target->profiler->prefers_native_heap);
@@ -189,7 +169,7 @@ static Share **find_share(const Server *server, const Target *target, HeapScrape
 void heap_scrapes_remove_target(Server *server, Target *target) {
     HeapScrape *scrape = NULL;
     for (Share **link; (link = find_share(server, target, &scrape)) != NULL;) {
-        if (scrape->is_writing) {
+        if (scrape->base.is_writing) {
             inspector_await_progress(NEVER);
         } else if (scrape->shares->next == NULL) {
             respond(scrape, false);

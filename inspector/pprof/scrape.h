@@ -15,11 +15,26 @@ bool scrape_answer_head(Connection *connection);
 
 // Answers with what a sink to `memory` has taken, or says that it failed. Frees the memory.
 void scrape_send_written(Connection *connection, Sink *sink, SinkMemory *memory);
-void scrape_send_as(Connection *connection, const char *type, Sink *sink, SinkMemory *memory);
 
 // Each of these answers the request, which detaches its handler. The parts are not read after that.
 void scrape_send(Connection *connection, const PprofPart *parts, size_t part_count);
 void scrape_send_empty(Connection *connection, PprofEmptyKind kind);
 void scrape_fail(Connection *connection);
+
+// A scrape that waits for its states to work for it, a slice at a time.
+typedef struct SlicedScrape {
+    ConnectionHandler handler; // first, so that it can be cast to the scrape
+    Connection *connection;
+    bool has_failed;
+    bool is_writing; // without the lock, so its states must stay
+} SlicedScrape;
+
+// Returns when to look again at a state that has work left, or NEVER if it is not to be waited for. `next_slice` is
+// NEVER while the state has yet to come to the slice that it was asked for at `asked_at`.
+int64_t scrape_choose_next_look(int64_t next_slice, int64_t asked_at, int64_t started_at);
+
+// Answers with what `write` gives, which must need no lock. That detaches the handler.
+void scrape_respond(SlicedScrape *scrape, const char *type, void (*write)(const SlicedScrape *scrape, Sink *sink),
+                    bool is_on_server_thread);
 
 #endif

@@ -13,8 +13,7 @@
 
 enum {
     FIRST_RECORDING_MILLISECONDS = 1000, // so that the request that starts the totals does not get an empty profile
-    PATIENCE_MILLISECONDS = 1000,        // for a state to come to its next slice
-    MAX_COUNT_MILLISECONDS = 6000,       // for all of them; collectors give up after ten seconds
+    MAX_COUNT_MILLISECONDS = 6000,       // for all states; collectors give up after ten seconds
     MAX_OUTSIDE_MILLISECONDS = 3000,
 };
 
@@ -32,12 +31,9 @@ struct Share {
 };
 
 typedef struct WaitScrape {
-    ConnectionHandler handler;
-    Connection *connection;
+    SlicedScrape base;
     WaitQuery query;
     int64_t counts_at;
-    bool has_failed;
-    bool is_writing; // without the lock, so its states must stay
     Share *shares;
 } WaitScrape;
 
@@ -46,17 +42,17 @@ typedef struct WaitScrape {
 static void add_share(WaitScrape *scrape, Target *target) {
     Share *share = malloc(sizeof *share);
     if (share == NULL) {
-        scrape->has_failed = true;
+        scrape->base.has_failed = true;
         return;
     }
     *share = (Share){.next = scrape->shares, .target = target, .label = strdup(target_label(target))};
     scrape->shares = share;
-    scrape->has_failed |= share->label == NULL;
+    scrape->base.has_failed |= share->label == NULL;
     if (scrape->query.kind != VIEW_WAIT) return;
     WaitReader *reader = pprof_waits_of(target);
     WaitRecording **recording = scrape->query.seconds > 0 ? &share->recording : &reader->recording;
     if (*recording == NULL) *recording = wait_recorder_start(reader->recorder, NULL, WAITS_SETTLED);
-    scrape->has_failed |= *recording == NULL;
+    scrape->base.has_failed |= *recording == NULL;
 }
 
 static void release_target(Share *share) {
@@ -87,7 +83,7 @@ static void read_waits(WaitScrape *scrape, Share *share) {
     WaitReader *reader = pprof_waits_of(share->target);
     const WaitRecording *recording = scrape->query.seconds > 0 ? share->recording : reader->recording;
     share->profile = recording != NULL ? wait_recorder_read(reader->recorder, NULL, recording) : NULL;
-    scrape->has_failed |= share->profile == NULL;
+    scrape->base.has_failed |= share->profile == NULL;
     if (share->profile == NULL || !share->profile->is_scaled || recording != reader->recording) return;
     // Totals that no longer fit start over, which a collector takes for a restart.
     WaitRecording *fresh = wait_recorder_start(reader->recorder, NULL, WAITS_SETTLED);
@@ -123,8 +119,10 @@ static bool make_view(const WaitScrape *scrape, Share *share, int64_t outside_de
     return true;
 }
 
-// It needs no lock.
-static void write_profile(const WaitScrape *scrape, size_t share_count, Sink *sink) {
+static void write_profile(const SlicedScrape *base, Sink *sink) {
+    const WaitScrape *scrape = (const WaitScrape *)base;
+    size_t share_count = 0;
+    for (const Share *share = scrape->shares; share != NULL; share = share->next) share_count++;
     PprofPart *parts = calloc(share_count + 1, sizeof *parts);
     bool is_whole = parts != NULL;
     size_t count = 0;
@@ -147,26 +145,12 @@ static void write_profile(const WaitScrape *scrape, size_t share_count, Sink *si
     free(parts);
 }
 
-// A large profile takes long to write, and the VM thread needs the lock. On the server's thread it can be let go of,
-// since only that thread ends a connection.
 static void respond(WaitScrape *scrape, bool is_on_server_thread) {
-    size_t count = 0;
-    for (Share *share = scrape->shares; share != NULL; share = share->next, count++) {
+    for (Share *share = scrape->shares; share != NULL; share = share->next) {
         if (share->target != NULL) collect(scrape, share);
     }
-    if (scrape->has_failed) {
-        scrape_fail(scrape->connection);
-        return;
-    }
-    SinkMemory memory = {0};
-    Sink sink;
-    sink_to_memory(&sink, &memory);
-    scrape->is_writing = true;
-    if (is_on_server_thread) inspector_unlock();
-    write_profile(scrape, count, &sink);
-    if (is_on_server_thread) inspector_lock();
-    scrape_send_as(scrape->connection, scrape->query.level != GO_TEXT_NONE ? TEXT_TYPE : PROFILE_TYPE, &sink, &memory);
-    inspector_announce_progress();
+    const char *type = scrape->query.level != GO_TEXT_NONE ? TEXT_TYPE : PROFILE_TYPE;
+    scrape_respond(&scrape->base, type, write_profile, is_on_server_thread);
 }
 
 // Returns when to look at the share again, or NEVER if it is not to be waited for.
@@ -175,14 +159,12 @@ static int64_t pace(const WaitScrape *scrape, Share *share) {
     WaitReader *reader = pprof_waits_of(share->target);
     if (share->count_number == 0) share->count_number = wait_reader_join(reader, share->target);
     int64_t next_slice = wait_reader_pace(reader, share->target);
-    if (next_slice != NEVER) return next_slice;
-    int64_t since = reader->asked_at > scrape->counts_at ? reader->asked_at : scrape->counts_at;
-    return deadline_has_passed(since + PATIENCE_MILLISECONDS) ? NEVER : since + PATIENCE_MILLISECONDS;
+    return scrape_choose_next_look(next_slice, reader->asked_at, scrape->counts_at);
 }
 
 static int64_t advance(ConnectionHandler *handler) {
     WaitScrape *scrape = (WaitScrape *)handler;
-    if (!scrape->has_failed) {
+    if (!scrape->base.has_failed) {
         if (!deadline_has_passed(scrape->counts_at)) return scrape->counts_at;
         int64_t next = NEVER, last = scrape->counts_at + MAX_COUNT_MILLISECONDS;
         for (Share *share = scrape->shares; share != NULL; share = share->next)
@@ -205,9 +187,9 @@ void wait_scrape_start(Connection *connection, WaitQuery query) {
         connection_refuse_for_memory(connection);
         return;
     }
-    *scrape =
-        (WaitScrape){.handler = {.advance = advance, .detach = destroy}, .connection = connection, .query = query};
-    connection_respond_later(connection, &scrape->handler);
+    *scrape = (WaitScrape){.base = {.handler = {.advance = advance, .detach = destroy}, .connection = connection},
+                           .query = query};
+    connection_respond_later(connection, &scrape->base.handler);
     bool is_first = query.kind == VIEW_WAIT && query.seconds == 0;
     for (Target *target = target_first(); target != NULL; target = target->next) {
         if (!target_is_on(target, connection->server)) continue;
@@ -242,7 +224,7 @@ static bool has_target(const WaitScrape *scrape) {
 void wait_scrapes_remove_target(Server *server, Target *target) {
     WaitScrape *scrape = NULL;
     for (Share *share; (share = find_share(server, target, &scrape)) != NULL;) {
-        if (scrape->is_writing) {
+        if (scrape->base.is_writing) {
             inspector_await_progress(NEVER);
             continue;
         }
