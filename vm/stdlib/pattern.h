@@ -95,8 +95,14 @@ typedef struct {
 // `can_anchor`. Can collect, and raises only for lack of memory.
 const Pattern *pattern_compile(lua_State *L, Text source, bool can_anchor, PatternClasses *classes);
 
+bool pattern_search_from(lua_State *L, const Pattern *pattern, Match *match, const char *from);
+
 // Finds the first match that starts at or after `from`. Raises for a malformed or too complex pattern.
-bool pattern_search(lua_State *L, const Pattern *pattern, Match *match, const char *from);
+ALWAYS_INLINE bool pattern_search(lua_State *L, const Pattern *pattern, Match *match, const char *from) {
+    // A lexer tries many anchored patterns at each place, and most fail at once.
+    if (pattern->is_anchored && from < match->subject.end && !byte_set_has(&pattern->first, *from)) return false;
+    return pattern_search_from(L, pattern, match, from);
+}
 
 // The compiled form of the string that is argument `argument`. It is good until Lua code or the collector next runs.
 // May push values, and can collect and raise.

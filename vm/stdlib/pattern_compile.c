@@ -32,8 +32,9 @@ static ByteSet set_complement(const ByteSet *set) {
 }
 
 static ByteSet set_of(char byte) {
-    ByteSet set = {{0}};
-    set_add(&set, (uint8_t)byte);
+    // With set_add, the copy that follows would stall behind the store.
+    ByteSet set;
+    for (int word = 0; word < 4; word++) set.words[word] = (uint64_t)((uint8_t)byte / 64 == word) << (uint8_t)byte % 64;
     return set;
 }
 
@@ -99,7 +100,7 @@ static bool emit_fault(Parser *parser, const char *fault, uint32_t detail) {
     return false;
 }
 
-static void emit_byte(Parser *parser, char byte) {
+ALWAYS_INLINE void emit_byte(Parser *parser, char byte) {
     PatternItem *item = parser->latest;
     if (item && (item->kind == PATTERN_BYTE || item->kind == PATTERN_LITERAL) && item->count < sizeof item->literal) {
         item->kind = PATTERN_LITERAL;
@@ -139,6 +140,17 @@ static void emit_quantified(Parser *parser, const ByteSet *set) {
     }
     }
     parser->cursor++;
+}
+
+// The same for one byte. Patterns that are made from data are mostly such, and are seldom used twice.
+ALWAYS_INLINE void emit_quantified_byte(Parser *parser, char byte) {
+    char next = parser->cursor < parser->end ? *parser->cursor : '\0';
+    if (next == '*' || next == '+' || next == '?' || next == '-') {
+        ByteSet set = set_of(byte);
+        emit_quantified(parser, &set);
+    } else {
+        emit_byte(parser, byte);
+    }
 }
 
 // Reads a set whose '[' has been passed.
@@ -217,6 +229,8 @@ static bool parse_escape(Parser *parser) {
         }
         if (!parse_brackets(parser, &set)) return false;
         emit(parser, PATTERN_FRONTIER, 0)->set = set;
+    } else if (letter < 'A') {
+        emit_quantified_byte(parser, letter);
     } else {
         set = escape_members(parser->classes, letter);
         emit_quantified(parser, &set);
@@ -237,7 +251,11 @@ static bool parse_item(Parser *parser) {
         emit(parser, PATTERN_AT_END, 0);
         return true;
     }
-    ByteSet set = byte == '.' ? every_byte : set_of(byte);
+    if (byte != '.' && byte != '[') {
+        emit_quantified_byte(parser, byte);
+        return true;
+    }
+    ByteSet set = every_byte;
     if (byte == '[' && !parse_brackets(parser, &set)) return false;
     emit_quantified(parser, &set);
     return true;

@@ -144,7 +144,7 @@ static inline const char *find_possible_start(const Pattern *pattern, const char
     return at;
 }
 
-bool pattern_search(lua_State *L, const Pattern *pattern, Match *match, const char *from) {
+bool pattern_search_from(lua_State *L, const Pattern *pattern, Match *match, const char *from) {
     Choice choices[PATTERN_MAX_CHOICES];
     const char *end = match->subject.end;
     for (const char *at = from;;) {
