@@ -2,6 +2,7 @@
 #include "vm/heap/allocate.h"
 
 #include "vm/heap/collector.h"
+#include "vm/heap/page.h"
 #include "vm/heap/pages.h"
 
 #include <stdlib.h>
@@ -118,47 +119,97 @@ void *heap_try_new_block(lua_State *L, size_t bytes) {
     return block + 1;
 }
 
-void *heap_new_block(lua_State *L, size_t bytes) {
+static NEVER_INLINE void *new_block_slowly(lua_State *L, size_t bytes) {
     void *block = heap_try_new_block(L, bytes);
     if (UNLIKELY(block == NULL) && bytes > 0) vm_raise_memory_error(L);
     return block;
 }
 
-void heap_free_block(Vm *vm, void *block, size_t bytes) {
-    if (block == NULL) return;
+// These two make no call for a cell of an ordinary page, if nothing else is due.
+
+void *heap_new_block(lua_State *L, size_t bytes) {
+    Heap *heap = &L->vm->heap;
+    if (bytes - 1 >= MAX_CELL_BYTES - sizeof(BlockHeader) || !heap->is_paged) return new_block_slowly(L, bytes);
+    uint32_t size_class = size_class_of(sizeof(BlockHeader) + bytes);
+    SizeClass *owner = &heap->pages->classes[size_class];
+    int64_t budget = heap->budget - size_class_bytes[size_class];
+    if (UNLIKELY(owner->block_pages == NULL || budget < 0)) return new_block_slowly(L, bytes);
+    heap->budget = budget;
+    return size_class_take_block(owner, sizeof(BlockHeader) + bytes) + 1;
+}
+
+static NEVER_INLINE void free_block_slowly(Vm *vm, void *block, size_t bytes) {
     BlockHeader *header = block_header(block);
     heap_count_freed(vm, &header->header, heap_block_footprint(block, bytes));
     pages_free_block(vm, header, sizeof(BlockHeader) + bytes);
 }
 
-// The host can often resize a loose block where it lies, and a budget then need not hold both sizes at once. One that
-// was sampled is copied instead, so that the inspector is told of the old block while it is still there. So is one that
-// is about to be sampled: the inspector may read the heap, where the owner still points to the old block.
-static bool can_resize_in_place(const Vm *vm, const void *block, size_t new_bytes) {
-    if (block == NULL || block_header(block)->header.flags != FLAG_LOOSE) return false;
-    if (new_bytes <= MAX_CELL_BYTES || new_bytes > max_request_bytes) return false;
-    return !VM_IS_STRESSED(vm, STRESS_COLLECT) &&
-           heap_allocated_bytes(&vm->heap) + sizeof(BlockHeader) + new_bytes <= vm->heap.next_sample;
+// Whether the block's page is in the same list without it.
+ALWAYS_INLINE bool leaves_page_in_place(BlockHeader *block) {
+    const Page *page = page_of(block);
+    return page->sharing == NULL && page->free_cells != NULL && page->used_count > 1;
 }
 
-static void *resize_in_place(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
+void heap_free_block(Vm *vm, void *block, size_t bytes) {
+    if (block == NULL) return;
+    BlockHeader *header = block_header(block);
+    if (header->header.flags != 0 || UNLIKELY(!leaves_page_in_place(header))) {
+        free_block_slowly(vm, block, bytes);
+        return;
+    }
+    Page *page = page_of(header);
+    vm->heap.freed_bytes += page->cell_bytes;
+    size_class_return_block(&vm->heap.pages->classes[size_class_of(page->cell_bytes)], page, header);
+}
+
+// The host can often resize a loose block where it lies, and a budget then need not hold both sizes at once.
+static bool can_resize_in_place(const Vm *vm, const void *block, size_t new_bytes) {
+    if (block == NULL || !(block_header(block)->header.flags & FLAG_LOOSE)) return false;
+    return new_bytes > MAX_CELL_BYTES && new_bytes <= max_request_bytes && !VM_IS_STRESSED(vm, STRESS_COLLECT);
+}
+
+// Leaves the new block for the caller to count.
+static BlockHeader *resize_in_place(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
     Vm *vm = L->vm;
+    BlockHeader *old = block_header(block);
     old_bytes += sizeof(BlockHeader);
     new_bytes += sizeof(BlockHeader);
     if (new_bytes > old_bytes) pages_prepare_growth(vm, new_bytes - old_bytes);
-    BlockHeader *header = heap_host_resize(&vm->heap, block_header(block), old_bytes, new_bytes);
+    BlockHeader *header = heap_host_resize(&vm->heap, old, old_bytes, new_bytes);
     if (header == NULL && collector_collect_emergency(vm))
-        header = heap_host_resize(&vm->heap, block_header(block), old_bytes, new_bytes);
+        header = heap_host_resize(&vm->heap, old, old_bytes, new_bytes);
     if (header == NULL) vm_raise_memory_error(L);
     vm->heap.freed_bytes += old_bytes;
-    heap_count_allocated(L, &header->header, new_bytes);
-    return header + 1;
+    if (header->header.flags & FLAG_SAMPLED) VM_NOTIFY(vm, on_free, vm, &old->header);
+    header->header.flags = FLAG_LOOSE;
+    return header;
 }
 
-void *heap_resize_block(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
-    if (can_resize_in_place(L->vm, block, new_bytes)) return resize_in_place(L, block, old_bytes, new_bytes);
+static void *resize_by_copying(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
     void *resized = heap_new_block(L, new_bytes);
     if (block != NULL && resized != NULL) memcpy(resized, block, old_bytes < new_bytes ? old_bytes : new_bytes);
     heap_free_block(L->vm, block, old_bytes);
     return resized;
+}
+
+// A block that is about to be sampled is copied: the inspector may read the heap, where the owner still points to the
+// old one.
+void *heap_resize_block(lua_State *L, void *block, size_t old_bytes, size_t new_bytes) {
+    const Heap *heap = &L->vm->heap;
+    if (!can_resize_in_place(L->vm, block, new_bytes) ||
+        heap_allocated_bytes(heap) + sizeof(BlockHeader) + new_bytes > heap->next_sample)
+        return resize_by_copying(L, block, old_bytes, new_bytes);
+    BlockHeader *header = resize_in_place(L, block, old_bytes, new_bytes);
+    heap_count_allocated(L, &header->header, sizeof(BlockHeader) + new_bytes);
+    return header + 1;
+}
+
+void heap_grow_array(lua_State *L, Value **array, size_t old_bytes, size_t new_bytes) {
+    if (!can_resize_in_place(L->vm, *array, new_bytes)) {
+        *array = resize_by_copying(L, *array, old_bytes, new_bytes);
+        return;
+    }
+    BlockHeader *header = resize_in_place(L, *array, old_bytes, new_bytes);
+    *array = (Value *)(header + 1);
+    heap_count_allocated(L, &header->header, sizeof(BlockHeader) + new_bytes);
 }

@@ -92,6 +92,9 @@ ALWAYS_INLINE Userdata *heap_new_userdata(lua_State *L, size_t bytes) {
 void *heap_new_block(lua_State *L, size_t bytes);
 void *heap_resize_block(lua_State *L, void *block, size_t old_bytes, size_t new_bytes);
 
+// Like heap_resize_block for `*array`, which it sets. That spares it a copy while allocations are sampled.
+void heap_grow_array(lua_State *L, Value **array, size_t old_bytes, size_t new_bytes);
+
 // Like heap_new_block, but returns NULL if there is no memory. Can collect.
 void *heap_try_new_block(lua_State *L, size_t bytes);
 

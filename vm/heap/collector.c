@@ -226,6 +226,7 @@ static void end_whole_sweep(Vm *vm) {
     enum { MAX_DISCOUNT_RATIO = 8 };
     heap->bytes_after_major = larger(used > passing ? used - passing : 0, used / MAX_DISCOUNT_RATIO);
     heap->allocated_at_major = heap_allocated_bytes(heap);
+    heap->promoted_bytes = 0;
     if (heap->external != NULL) heap->external->bytes_after_major = external_old_bytes(heap->external);
     heap->shrink_stage = SHRINK_STACKS;
     heap->next_thread = &vm->threads;
@@ -278,12 +279,14 @@ static void collect_everything(Vm *vm) {
 
 static void collect_young(Vm *vm) {
     collect_at_once(vm, true);
+    vm->heap.promoted_bytes = excess(heap_used_bytes(&vm->heap), vm->heap.bytes_after_minor);
     schedule_next_cycle(vm, heap_used_bytes(&vm->heap));
 }
 
 static bool major_is_due(const Heap *heap) {
     uint64_t base = heap->bytes_after_major;
-    if (heap->bytes_after_minor > base + major_gap_bytes(heap)) return true;
+    // It takes the place of the minor one that would pass the limit. One turn later the heap would be a fifth larger.
+    if (heap->bytes_after_minor > excess(base + major_gap_bytes(heap), heap->promoted_bytes)) return true;
     if (heap->external != NULL && excess(external_old_bytes(heap->external), heap->external->bytes_after_major) >
                                       external_gap_bytes(heap, heap->major_percent, MIN_EXTERNAL_GAP_BYTES))
         return true;
@@ -616,7 +619,7 @@ void collector_set_stopped(Vm *vm, bool is_stopped) {
 void collector_destroy(Vm *vm) {
     Heap *heap = &vm->heap;
     external_destroy(heap);
-    pages_destroy(vm);
+    if (!heap->ends_with_process) pages_destroy(vm);
     mark_destroy_lists(heap);
     finalizers_destroy(heap);
     object_list_destroy(heap, &heap->compaction.resumed);

@@ -177,6 +177,7 @@ typedef struct Heap {
     void *allocator_data;
     void (*return_free_memory)(void); // asks the allocator to hand what it has free to the system; may be NULL
     uint64_t peak_bytes;              // the most in use at the start of a full collection, since that was last called
+    bool ends_with_process;           // so closing the state need not free it
     bool is_paged;                    // new objects go in pages
     bool sweeps_young_cells_only;
     uint32_t max_cell_bytes; // of a new object that gets a size class
@@ -208,6 +209,7 @@ typedef struct Heap {
     uint64_t allocated_at_major;
     uint64_t allocated_at_atomic;
     uint64_t bytes_after_minor;
+    uint64_t promoted_bytes; // what the last collection added to the old objects, if it was a minor one
 
     uint64_t work_done;   // in total: about one for each slot or cell that has been looked at
     size_t cleanup_work;  // how much the next safe point may do

@@ -116,10 +116,27 @@ static void count_work(Heap *heap, size_t work) {
     heap->marked_bytes += work * sizeof(Value);
 }
 
+ALWAYS_INLINE void prefetch_slots(const Object *object) {
+    enum { SLOTS_PER_CACHE_LINE = 4 };
+    if (object->tag != TAG_TABLE) return;
+    const Table *table = (const Table *)object;
+    __builtin_prefetch(table->fields);
+    __builtin_prefetch(table->fields + SLOTS_PER_CACHE_LINE);
+    if (table->array != NULL) __builtin_prefetch(table->array);
+}
+
+// Marking mostly waits for memory. Objects are taken a few at a time, so that those waits overlap.
 size_t mark_some(Vm *vm, size_t work) {
+    enum { BATCH = 8 };
     ObjectList *gray = &vm->heap.gray;
     size_t done = 0;
-    while (gray->count > 0 && done < work) done += WORK_PER_OBJECT + scan(vm, gray->items[--gray->count]);
+    while (gray->count > 0 && done < work) {
+        Object *batch[BATCH];
+        size_t count = 0, next = 0;
+        for (; count < BATCH && gray->count > 0; count++) prefetch_slots(batch[count] = gray->items[--gray->count]);
+        while (next < count && done < work) done += WORK_PER_OBJECT + scan(vm, batch[next++]);
+        while (count > next) mark_defer(&vm->heap, gray, batch[--count]);
+    }
     count_work(&vm->heap, done);
     return done;
 }

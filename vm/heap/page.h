@@ -118,6 +118,33 @@ ALWAYS_INLINE void size_class_remove_block_page(SizeClass *owner, Page *page) {
     owner->free_block_count -= page->cell_count - page->used_count;
 }
 
+// The class has a page with room.
+ALWAYS_INLINE BlockHeader *size_class_take_block(SizeClass *owner, size_t bytes) {
+    Page *page = owner->block_pages;
+    FreeCell *cell = page->free_cells;
+    HEAP_UNPOISON(cell, bytes);
+    (void)bytes;
+    page->free_cells = cell->next;
+    __builtin_prefetch(cell->next, 1); // blocks are freed in any order, so the next one is seldom in the cache
+    page->used_count++;
+    owner->free_block_count--;
+    if (UNLIKELY(cell->next == NULL)) page_unlink(&owner->block_pages, page);
+    cell->header = (Object){.tag = TAG_BLOCK};
+    return (BlockHeader *)cell;
+}
+
+// The page is one of the class's `block_pages`.
+ALWAYS_INLINE void size_class_return_block(SizeClass *owner, Page *page, BlockHeader *block) {
+    FreeCell *cell = (FreeCell *)block;
+    HEAP_UNPOISON(cell, sizeof(FreeCell));
+    cell->header.tag = TAG_FREE_CELL;
+    cell->next = page->free_cells;
+    page->free_cells = cell;
+    HEAP_POISON(cell + 1, page->cell_bytes - sizeof(FreeCell));
+    owner->free_block_count++;
+    page->used_count--;
+}
+
 ALWAYS_INLINE void page_free(Heap *heap, Page *page) {
     HEAP_UNPOISON(page, page->bytes);
     heap_host_resize(heap, page, page->bytes, 0);

@@ -66,7 +66,7 @@ static void sweep_page(Vm *vm, SizeClass *owner, Page *page) {
     for (char *at = page->cells, *end = page_cells_end(page); at < end; at += cell_bytes) {
         FreeCell *cell = (FreeCell *)at;
         if (cell->header.color & dead) {
-            if (cell->header.tag == TAG_SHORT_STRING && (size_t)(end - at) > PREFETCH_DISTANCE * cell_bytes)
+            if (object_may_own_memory(&cell->header) && (size_t)(end - at) > PREFETCH_DISTANCE * cell_bytes)
                 object_prefetch_release(vm, (Object *)(at + PREFETCH_DISTANCE * cell_bytes));
             object_release(vm, &cell->header);
             cell->header = (Object){.tag = TAG_FREE_CELL};
@@ -158,18 +158,6 @@ ALWAYS_INLINE BlockHeader *block_initialize(BlockHeader *block, uint8_t flags) {
     return block;
 }
 
-ALWAYS_INLINE BlockHeader *take_block_cell(SizeClass *owner, Page *page, size_t bytes) {
-    FreeCell *cell = page->free_cells;
-    HEAP_UNPOISON(cell, bytes);
-    (void)bytes;
-    page->free_cells = cell->next;
-    __builtin_prefetch(cell->next, 1); // blocks are freed in any order, so the next one is seldom in the cache
-    page->used_count++;
-    owner->free_block_count--;
-    if (UNLIKELY(cell->next == NULL)) page_unlink(&owner->block_pages, page);
-    return block_initialize((BlockHeader *)cell, 0);
-}
-
 static NEVER_INLINE BlockHeader *new_block_slowly(Heap *heap, size_t bytes) {
     if (bytes > MAX_CELL_BYTES || !heap->is_paged) {
         if (find_large_room(heap, bytes)) return block_initialize(shared_pages_take_block(heap, round_up(bytes, 8)), 0);
@@ -186,7 +174,7 @@ static NEVER_INLINE BlockHeader *new_block_slowly(Heap *heap, size_t bytes) {
     if (page == NULL) return NULL;
     page_link(&owner->block_pages, page);
     owner->free_block_count += page->cell_count;
-    return take_block_cell(owner, page, bytes);
+    return size_class_take_block(owner, bytes);
 }
 
 BlockHeader *pages_new_block(Vm *vm, size_t bytes) {
@@ -194,7 +182,7 @@ BlockHeader *pages_new_block(Vm *vm, size_t bytes) {
     if (UNLIKELY(bytes > MAX_CELL_BYTES || !heap->is_paged)) return new_block_slowly(heap, bytes);
     SizeClass *owner = &heap->pages->classes[size_class_of(bytes)];
     if (UNLIKELY(owner->block_pages == NULL)) return new_block_slowly(heap, bytes);
-    return take_block_cell(owner, owner->block_pages, bytes);
+    return size_class_take_block(owner, bytes);
 }
 
 void pages_free_block(Vm *vm, BlockHeader *block, size_t bytes) {
@@ -209,15 +197,9 @@ void pages_free_block(Vm *vm, BlockHeader *block, size_t bytes) {
         return;
     }
     SizeClass *owner = &heap->pages->classes[size_class_of(bytes)];
-    FreeCell *cell = (FreeCell *)block;
-    HEAP_UNPOISON(cell, sizeof(FreeCell));
     if (UNLIKELY(page->free_cells == NULL)) page_link(&owner->block_pages, page);
-    cell->header.tag = TAG_FREE_CELL;
-    cell->next = page->free_cells;
-    page->free_cells = cell;
-    HEAP_POISON(cell + 1, page->cell_bytes - sizeof(FreeCell));
-    owner->free_block_count++;
-    if (LIKELY(--page->used_count > 0)) return;
+    size_class_return_block(owner, page, block);
+    if (LIKELY(page->used_count > 0)) return;
     size_class_remove_block_page(owner, page);
     page_supply_return(heap, owner, page, FOR_BLOCKS);
 }

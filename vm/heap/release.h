@@ -18,10 +18,20 @@ ALWAYS_INLINE uint8_t survivor_color(const Heap *heap) {
 void object_report_release(Vm *vm, Object *object);
 void prototype_release(Vm *vm, Prototype *prototype);
 
+ALWAYS_INLINE bool object_may_own_memory(const Object *object) {
+    return object->tag == TAG_SHORT_STRING || (object->tag == TAG_TABLE && table_may_own_blocks((const Table *)object));
+}
+
 // Starts to load what object_release will need, if `object` turns out to be dead.
 ALWAYS_INLINE void object_prefetch_release(const Vm *vm, const Object *object) {
-    if (object->tag == TAG_SHORT_STRING && object->color == dead_white(&vm->heap))
+    if (object->color != dead_white(&vm->heap)) return;
+    if (object->tag == TAG_SHORT_STRING) {
         string_set_prefetch(&vm->strings, ((const String *)object)->hash);
+    } else if (object->tag == TAG_TABLE) {
+        const Table *table = (const Table *)object;
+        __builtin_prefetch(block_header(table->fields));
+        if (table->array != NULL) __builtin_prefetch(block_header(table->array));
+    }
 }
 
 // Frees what a dead object owns. It must not look at other objects, which may have gone first.

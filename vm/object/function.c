@@ -108,13 +108,20 @@ void lua_closure_instantiate(lua_State *L, Prototype *prototype, Value *slot) {
     L->top = slot + 1;
     Value *base = L->base;
     Upvalue *const *enclosing = base[-1].as.lua_closure->upvalues;
-    // The count rises with each upvalue, so that a collection never sees one that is unset.
-    for (uint32_t index = 0, count = prototype->upvalue_count; index < count; index++) {
-        const UpvalueInfo *info = &prototype->upvalues[index];
-        closure->upvalues[index] = info->is_register ? capture(L, base + info->index) : enclosing[info->index];
-        closure->header.extra = (uint8_t)(index + 1);
+    Upvalue **upvalue = closure->upvalues;
+    const UpvalueInfo *info = prototype->upvalues;
+    for (uint8_t index = 0, count = prototype->upvalue_count; index < count; index++) {
+        if (!info[index].is_register) {
+            upvalue[index] = enclosing[info[index].index];
+            continue;
+        }
+        // A collection must see only the upvalues that are set.
+        closure->header.extra = index;
         barrier_any(L->vm, &closure->header);
+        upvalue[index] = capture(L, base + info[index].index);
     }
+    closure->header.extra = prototype->upvalue_count;
+    barrier_any(L->vm, &closure->header);
 }
 
 void upvalues_close(lua_State *L, const Value *level) {

@@ -76,7 +76,8 @@ ALWAYS_INLINE void move_array(lua_State *L, Table *table, uint64_t capacity) {
     if (capacity == old_capacity || try_resize_in_place(L->vm, table, capacity)) {
         array = table->array;
     } else if (old_capacity > MAX_COPIED_BY_LOOP && capacity > old_capacity) {
-        array = heap_resize_block(L, table->array, array_block_bytes(old_capacity), array_block_bytes(capacity));
+        heap_grow_array(L, &table->array, array_block_bytes(old_capacity), array_block_bytes(capacity));
+        array = table->array;
     } else {
         array = heap_new_block(L, array_block_bytes(capacity));
         copy_values(array, table->array, old_capacity < capacity ? old_capacity : capacity);
@@ -212,6 +213,11 @@ static void release_empty_hash(Vm *vm, Table *table) {
 
 void table_reserve_array(lua_State *L, Table *table, uint64_t capacity) {
     if (capacity <= table->array_capacity) return;
+    // `{...}` and `{f()}`
+    if (table->shape == L->vm->empty_shape && capacity <= (uint64_t)1 << MAX_ARRAY_LOG2) {
+        move_array(L, table, capacity);
+        return;
+    }
     resize_array(L, table, capacity);
     if (table_is_hash(L->vm, table)) {
         index_cache_note_change(L->vm, &table->header);

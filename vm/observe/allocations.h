@@ -14,7 +14,7 @@ typedef struct AllocationInspector {
     // `cell`, which is not filled in yet, took the total past the mark; this must set the next one. `L` is the running
     // thread, and `bytes` what the collector counts. Returns whether to report the cell's end.
     bool (*on_sample)(void *context, lua_State *L, const HeapCell *cell, size_t bytes);
-    void (*on_free)(void *context, const HeapCell *cell);
+    void (*on_free)(void *context, const HeapCell *cell);                     // its memory may be gone already
     void (*on_move)(void *context, const HeapCell *from, const HeapCell *to); // only bytecode moves
     // A collection has decided what is garbage, and later has freed all of that. The first may be left out.
     void (*on_marked)(void *context, bool is_minor);

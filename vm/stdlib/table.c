@@ -174,6 +174,7 @@ static bool join_strings(lua_State *L, const Value *items, size_t count, Text se
     size_t length = 0;
     for (size_t index = 0; index < count; index++) {
         if (!value_is_string(&items[index])) return false;
+        if (index + PREFETCH_DISTANCE < count) __builtin_prefetch(items[index + PREFETCH_DISTANCE].as.pointer);
         if (__builtin_add_overflow(length, items[index].as.string->length + separator.length, &length)) return false;
     }
     Draft result;
