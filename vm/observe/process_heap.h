@@ -4,9 +4,12 @@
 
 #include "vm/events/allocator_watcher.h"
 
-// Has malloc give all its free memory back to the system whenever the state's heap falls far below its peak. It is for
-// a program that owns the whole process, as the command does and a library never can.
-void process_heap_trim_after_peaks(lua_State *L);
+// For a program that owns the whole process and ends when it has closed the state, as the command does and a library
+// never can. malloc then keeps a little free memory, but gives all of it back to the system whenever the state's heap
+// falls far below its peak. lua_close leaves the objects' memory to the system, unless a leak checker is watching.
+void process_heap_take_charge(lua_State *L);
+
+#define process_heap_trim_after_peaks process_heap_take_charge
 
 // Sets the process's one watcher, which is in static memory, or takes it away with NULL. Any thread may call this.
 void process_heap_watch_allocators(const AllocatorWatcher *watcher);
