@@ -137,6 +137,14 @@ static uint8_t find_length(LuacWord word, LuacWord next) {
     }
 }
 
+// Where a `break` has something to close, luac 5.4.4 ends a generic loop with a CLOSE that misses the closing value.
+static void correct_loop_end(LuacInstruction *loop) {
+    LuacWord close = loop[1].word;
+    uint32_t base = luac_a(loop->word);
+    if (luac_opcode(close) == LUAC_CLOSE && luac_a(close) == base + LUAC_LOOP_STATE_COUNT)
+        loop[1].word = luac_with_a(close, base);
+}
+
 static void check_instruction(LuacFunction *function, uint32_t pc) {
     LuacInstruction *instruction = &function->code.items[pc];
     LuacWord word = instruction->word;
@@ -149,6 +157,7 @@ static void check_instruction(LuacFunction *function, uint32_t pc) {
         !is_operand_valid(function, word, info.c, luac_c(word)) || !are_registers_valid(function, pc) ||
         !follows_own_rules(function, pc))
         reader_fail_damaged(&function->reader, "bad operand");
+    if (luac_opcode(word) == LUAC_TFORLOOP) correct_loop_end(instruction);
 }
 
 // ---- Jumps ----

@@ -137,8 +137,8 @@ static uint32_t find_marked(LuacWord word) {
     return luac_opcode(word) == LUAC_TBC ? luac_a(word) : ALL_REGISTERS;
 }
 
-// Some releases of luac5.4 leave out the CLOSE after a `break`. The VM keeps pointers to an open register, and chains
-// those to be closed in their order. So one must be closed before it is put to another use, or one below it is marked.
+// The VM keeps pointers to an open register, and chains those to be closed in their order. So one must be closed before
+// it is put to another use or one below it is marked, even if the chunk is damaged or miscompiled.
 static void close_before_reuse(LuacFunction *function, uint32_t pc, OpenRegisters *open) {
     LuacInstruction *instruction = &function->code.items[pc];
     LuacEffects effects = luac_find_effects(function, pc);

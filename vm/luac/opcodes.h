@@ -171,6 +171,10 @@ ALWAYS_INLINE int32_t luac_signed_j(LuacWord word) {
     return (int32_t)luac_ax(word) - 0xFFFFFF;
 }
 
+ALWAYS_INLINE LuacWord luac_with_a(LuacWord word, uint32_t a) {
+    return (word & ~((LuacWord)0xFF << 7)) | a << 7;
+}
+
 // For a NEWTABLE or a SETLIST, whose C goes on in the word after it if k is set.
 ALWAYS_INLINE uint64_t luac_long_c(LuacWord word, LuacWord next) {
     return (luac_k(word) ? (uint64_t)luac_ax(next) << 8 : 0) | luac_c(word);

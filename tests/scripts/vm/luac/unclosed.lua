@@ -1,4 +1,4 @@
--- What some releases of luac5.4 fail to close is closed before its register is used again.
+-- What a chunk fails to close is closed, at the latest before its register is used again.
 -- skip lua5.4: it runs such code as it is
 local assemble = dofile "_assembler.lua"
 local function run(main, ...) return assert(load(assemble(main), "=assembled", "b"))(...) end
@@ -14,6 +14,13 @@ run({ "TBC 0; TAILCALL 1 1; RETURN 1 0", parameters = 2 }, closer, greet)
 run({ "TBC 0; TBC 0; RETURN0", parameters = 1 }, closer)
 -- expect: closed
 -- expect: closed
+
+-- The end of a generic loop as luac 5.4.4 may write it. What follows is still a tail call.
+local function is_tail_called() return debug.getinfo(1, "t").istailcall end
+print(run({ "TFORPREP 1 0; TFORCALL 1 0 1; TFORLOOP 1 2; CLOSE 5; TAILCALL 0 1; RETURN 0 0", parameters = 5 },
+  is_tail_called, next, {}, nil, closer))
+-- expect: closed
+-- expect: true
 
 local getter = { "GETUPVAL 0 0; RETURN1 0", captures = { 2 } }
 print(run({ "LOADI 2 6; CLOSURE 1 0; RETURN1 1", functions = { getter } })()) -- expect: 6
