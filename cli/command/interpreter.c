@@ -174,7 +174,7 @@ int interpreter_run(const Invocation *invocation) {
         fprintf(stderr, "%s: cannot create state: not enough memory\n", invocation->command_name);
         return EXIT_FAILURE;
     }
-    process_heap_trim_after_peaks(L);
+    process_heap_take_charge(L);
     lua_pushcfunction(L, interpreter_run_protected);
     lua_pushlightuserdata(L, &interpreter);
     if (lua_pcall(L, 1, 0, 0) != LUA_OK) interpreter_fail(&interpreter);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/c_library.h"
+#include "base/hash.h"
 #include "lauxlib.h"
 #include "vm/execute/api_check.h"
 #include "vm/object/table.h"
@@ -14,7 +15,7 @@
 // A long traceback shows this many frames from each end.
 enum { INNERMOST_FRAMES = 10, OUTERMOST_FRAMES = 11 };
 
-// A traceback asks this for every frame and every module, and the answer is nearly always no.
+// It is asked of every module, and the answer is nearly always no.
 static bool may_have_field_of(const Vm *vm, const Table *table, Payload function) {
     for (size_t index = 0; index < table_node_count(vm, table); index++) {
         if (table->nodes[index].value.tag != TAG_NIL && table->nodes[index].value.as.bits == function.bits) return true;
@@ -71,6 +72,46 @@ static const char *push_exported_name(lua_State *L, lua_State *thread, lua_Debug
     if (name) lua_copy(L, -1, function);
     lua_settop(L, name ? function : function - 1);
     return name;
+}
+
+// The functions that loaded modules offer, by a hash of their addresses. Most frames of a traceback have none of them,
+// so one pass over the modules saves a pass for each.
+enum { EXPORT_FILTER_BITS = 14 };
+
+typedef struct ExportFilter {
+    uint64_t words[(1 << EXPORT_FILTER_BITS) / 64];
+} ExportFilter;
+
+static uint64_t export_bit(const Value *function) {
+    return function->as.bits * HASH_MULTIPLIER >> (64 - EXPORT_FILTER_BITS);
+}
+
+static void export_filter_add(ExportFilter *filter, const Value *value) {
+    if (value_is_function(value)) filter->words[export_bit(value) / 64] |= UINT64_C(1) << export_bit(value) % 64;
+}
+
+static void export_filter_fill(lua_State *L, ExportFilter *filter) {
+    *filter = (ExportFilter){{0}};
+    const Table *loaded =
+        lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) == LUA_TTABLE ? L->top[-1].as.table : NULL;
+    Value entry[2];
+    for (uint32_t position = 0; loaded != NULL && (position = table_next(L->vm, loaded, position, entry)) != 0;) {
+        export_filter_add(filter, &entry[1]);
+        if (entry[1].tag != TAG_TABLE) continue;
+        const Table *module = entry[1].as.table;
+        for (size_t index = 0, count = table_node_count(L->vm, module); index < count; index++)
+            export_filter_add(filter, &module->nodes[index].value);
+        for (size_t index = 0, count = module->shape->count; index < count; index++)
+            export_filter_add(filter, &module->fields[index]);
+    }
+    lua_pop(L, 1);
+}
+
+static bool may_be_exported(const ExportFilter *filter, lua_State *thread, lua_Debug *frame) {
+    if (!lua_checkstack(thread, 1)) return false;
+    lua_getinfo(thread, "f", frame);
+    uint64_t bit = export_bit(--thread->top);
+    return filter->words[bit / 64] >> bit % 64 & 1;
 }
 
 void luaL_where(lua_State *L, int level) {
@@ -131,9 +172,10 @@ static int count_frames(lua_State *thread) {
     return count;
 }
 
-static void append_function_description(luaL_Buffer *text, lua_State *thread, lua_Debug *frame) {
+static void append_function_description(luaL_Buffer *text, const ExportFilter *exports, lua_State *thread,
+                                        lua_Debug *frame) {
     lua_State *L = text->L;
-    const char *exported = push_exported_name(L, thread, frame);
+    const char *exported = may_be_exported(exports, thread, frame) ? push_exported_name(L, thread, frame) : NULL;
     if (exported) {
         lua_pushfstring(L, "function '%s'", exported);
         lua_remove(L, -2);
@@ -148,13 +190,16 @@ static void append_function_description(luaL_Buffer *text, lua_State *thread, lu
 }
 
 static void append_frames(luaL_Buffer *text, lua_State *thread, int first_level, int end_level) {
+    luaL_checkstack(text->L, 7, "not enough stack");
+    ExportFilter exports;
+    export_filter_fill(text->L, &exports);
     lua_Debug frame;
     for (int level = first_level; level < end_level && lua_getstack(thread, level, &frame); level++) {
         lua_getinfo(thread, "Slnt", &frame);
         lua_pushfstring(text->L, frame.currentline > 0 ? "\n\t%s:%d: in " : "\n\t%s: in ", frame.short_src,
                         frame.currentline);
         luaL_addvalue(text);
-        append_function_description(text, thread, &frame);
+        append_function_description(text, &exports, thread, &frame);
         if (frame.istailcall) luaL_addstring(text, "\n\t(...tail calls...)");
     }
 }
