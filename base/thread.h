@@ -10,6 +10,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// Declare a variable THREAD_LOCAL, and reach the calling thread's copy only through THREAD_OWN. MinGW's gcc keeps
+// _Thread_local ones in malloc's memory: it aborts if there is none, and frees them before a DLL's exit handlers run.
+#ifdef _WIN32
+void *thread_local_find(void *variable);
+#define THREAD_LOCAL __attribute__((section(".tls$TYCHO")))
+#define THREAD_OWN(variable) (*(__typeof__(variable) *)thread_local_find(&(variable)))
+#else
+#define THREAD_LOCAL _Thread_local
+#define THREAD_OWN(variable) (variable)
+#endif
+
 // Not a Lua thread, which is a coroutine.
 typedef struct OsThread {
     uintptr_t handle;

@@ -2,6 +2,7 @@
 #include "session/folders.h"
 
 #include "base/paths.h"
+#include "base/system.h"
 #include "profiler/coverage/coverage_file.h"
 #include "profiler/output/save.h"
 #include "profiler/output/stream.h"
@@ -34,6 +35,7 @@ static bool resolve_folders(Options *options) {
 static TychoStatus check_file(const char *folder, const char *name, const char *usual_name) {
     char *path = path_join(folder, name != NULL ? name : usual_name);
     if (path == NULL) return TYCHO_ERROR_OUT_OF_MEMORY;
+    if (name == NULL && !SYSTEM_IS_POSIX) *strrchr(path, '*') = '#'; // Windows allows no star in a name
     int error = save_check_path(path);
     free(path);
     return stream_status(error);

@@ -14,7 +14,7 @@ enum {
 
 static Mutex lock; // guards the list, and what other threads use of its tasks
 static Task *first_task;
-static _Thread_local Task *current_task;
+static THREAD_LOCAL Task *current_task;
 
 bool stall_timer_poll(StallTimer *timer, bool has_progressed) {
     int64_t now = clock_now_nanoseconds(), gap = now - timer->last_poll_nanoseconds;
@@ -38,8 +38,8 @@ static void add_to_list(Task *task) {
 
 static void attach_to_this_thread(Task *task) {
     task->was_cancellable = os_thread_set_cancellable(false);
-    task->outer = current_task;
-    current_task = task;
+    task->outer = THREAD_OWN(current_task);
+    THREAD_OWN(current_task) = task;
     mutex_lock(&lock);
     task->thread = os_thread_current();
     task->clock = cpu_clock_of_current_thread();
@@ -53,7 +53,7 @@ void task_begin(Task *task) {
 }
 
 void task_end(Task *task) {
-    current_task = task->outer;
+    THREAD_OWN(current_task) = task->outer;
     mutex_lock(&lock);
     Task **link = &first_task;
     while (*link != task) link = &(*link)->next;
@@ -63,7 +63,7 @@ void task_end(Task *task) {
 }
 
 void task_note_write(void) {
-    if (current_task != NULL) atomic_store(&current_task->has_written, true);
+    if (THREAD_OWN(current_task) != NULL) atomic_store(&THREAD_OWN(current_task)->has_written, true);
 }
 
 typedef struct SpawnedTask {
@@ -98,7 +98,7 @@ void task_spawn(void (*run)(void)) {
 }
 
 bool task_is_running_here(void) {
-    return current_task != NULL;
+    return THREAD_OWN(current_task) != NULL;
 }
 
 void tasks_abandon(OsThread thread) {

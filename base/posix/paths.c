@@ -26,6 +26,14 @@ char *path_resolve(const char *path, char *out) {
     return realpath(path, out);
 }
 
+char *path_join(const char *folder, const char *name) {
+    if (path_is_absolute(name)) return strdup(name);
+    size_t size = strlen(folder) + strlen(name) + sizeof "/";
+    char *path = malloc(size);
+    if (path != NULL) snprintf(path, size, "%s%s%s", folder, *path_find_name(folder) == '\0' ? "" : "/", name);
+    return path;
+}
+
 static void simplify(char *path) {
     char *end = path;
     for (const char *step = path + strspn(path, "/"); *step != '\0'; step += strspn(step, "/")) {

@@ -90,22 +90,24 @@ static size_t count_unfinished_bytes(const char *bytes, size_t length) {
     return 0;
 }
 
+typedef struct Unfinished {
+    char bytes[3];
+    size_t length;
+} Unfinished;
+
 // A console reads bytes by its code page, which is the host's to choose. A character may be split between two writes.
 static int write_to_console(HANDLE console, const char *bytes, size_t length) {
     enum { PIECE_BYTES = 1024 };
-    static _Thread_local struct {
-        char bytes[3];
-        size_t length;
-    } unfinished;
-    while (length > 0) {
-        char piece[sizeof unfinished.bytes + PIECE_BYTES];
+    static THREAD_LOCAL Unfinished unfinished;
+    for (Unfinished *held = &THREAD_OWN(unfinished); length > 0;) {
+        char piece[sizeof held->bytes + PIECE_BYTES];
         wchar_t wide[sizeof piece];
-        size_t taken = length < PIECE_BYTES ? length : PIECE_BYTES, piece_length = unfinished.length + taken;
-        memcpy(piece, unfinished.bytes, unfinished.length);
-        memcpy(piece + unfinished.length, bytes, taken);
-        unfinished.length = count_unfinished_bytes(piece, piece_length);
-        piece_length -= unfinished.length;
-        memcpy(unfinished.bytes, piece + piece_length, unfinished.length);
+        size_t taken = length < PIECE_BYTES ? length : PIECE_BYTES, piece_length = held->length + taken;
+        memcpy(piece, held->bytes, held->length);
+        memcpy(piece + held->length, bytes, taken);
+        held->length = count_unfinished_bytes(piece, piece_length);
+        piece_length -= held->length;
+        memcpy(held->bytes, piece + piece_length, held->length);
         DWORD count = (DWORD)MultiByteToWideChar(CP_UTF8, 0, piece, (int)piece_length, wide, sizeof piece);
         if (count > 0 && !WriteConsoleW(console, wide, count, &count, NULL)) return win32_last_errno();
         bytes += taken;

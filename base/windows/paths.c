@@ -4,6 +4,7 @@
 #include "base/windows/win32.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,6 +72,18 @@ char *path_resolve(const char *path, char *out) {
 
 char *path_copy_portably(const char *path) {
     return finish_path(win32_widen(path), NULL);
+}
+
+// Each part may have its own encoding.
+char *path_join(const char *folder, const char *name) {
+    if (path_is_absolute(name)) return path_copy_portably(name);
+    char *start = path_copy_portably(folder), *end = path_copy_portably(name);
+    size_t size = start != NULL && end != NULL ? strlen(start) + strlen(end) + sizeof "/" : 0;
+    char *path = size > 0 ? malloc(size) : NULL;
+    if (path != NULL) snprintf(path, size, "%s%s%s", start, *path_find_name(start) == '\0' ? "" : "/", end);
+    free(start);
+    free(end);
+    return path;
 }
 
 // Returns how much of `folder` goes before `*name`. "\a" is on the folder's drive, and so may "C:a" be.

@@ -3,22 +3,26 @@
 
 #include "base/os.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 // A CpuClock is a record's address, with its generation above that.
 enum { ADDRESS_BITS = 48 };
 
-static _Atomic DWORD slot = TLS_OUT_OF_INDEXES;
+static THREAD_LOCAL ThreadRecord *own_record;
 static Mutex free_lock;
 static ThreadRecord *first_free;
 
-static void take_slot(void) {
-    slot = TlsAlloc();
+// The loader gives each thread a copy of the module's .tls section, and lists those copies in the thread's own block.
+void *thread_local_find(void *variable) {
+    enum { LIST_OFFSET = 0x58 };
+    extern const IMAGE_TLS_DIRECTORY _tls_used; // NOLINT: the linker's name
+    char **copies;
+    __asm__("movq %%gs:%c1, %0" : "=r"(copies) : "i"(LIST_OFFSET));
+    return copies[*(DWORD *)_tls_used.AddressOfIndex] + ((uintptr_t)variable - _tls_used.StartAddressOfRawData);
 }
 
 ThreadRecord *thread_record_find(void) {
-    return slot != TLS_OUT_OF_INDEXES ? TlsGetValue(slot) : NULL;
+    return THREAD_OWN(own_record);
 }
 
 static void release(ThreadRecord *record) {
@@ -38,21 +42,17 @@ static void release(ThreadRecord *record) {
 }
 
 ThreadRecord *thread_record_open(void) {
-    static Once once;
     ThreadRecord *record = thread_record_find();
     if (record != NULL) return record;
     os_keep_own_code_loaded();
-    once_run(&once, take_slot);
     mutex_lock(&free_lock);
     record = first_free;
     if (record != NULL) first_free = record->next_free;
     mutex_unlock(&free_lock);
     if (record == NULL && (record = calloc(1, sizeof *record)) == NULL) return NULL;
     HANDLE self = GetCurrentProcess();
-    if (DuplicateHandle(self, GetCurrentThread(), self, &record->thread, 0, FALSE, DUPLICATE_SAME_ACCESS) &&
-        TlsSetValue(slot, record)) {
-        return record;
-    }
+    if (DuplicateHandle(self, GetCurrentThread(), self, &record->thread, 0, FALSE, DUPLICATE_SAME_ACCESS))
+        return THREAD_OWN(own_record) = record;
     release(record);
     return NULL;
 }
@@ -84,9 +84,8 @@ static void NTAPI on_loader_event(void *module, DWORD reason, void *unused) {
     ThreadRecord *record = reason == DLL_THREAD_DETACH ? thread_record_find() : NULL;
     if (record == NULL) return;
     if (record->on_exit != NULL) record->on_exit();
-    TlsSetValue(slot, NULL);
+    THREAD_OWN(own_record) = NULL;
     release(record);
 }
 
-// The sections are sorted by name, and this comes before the one that frees _Thread_local variables.
 __attribute__((used, section(".CRT$XLB"))) static const PIMAGE_TLS_CALLBACK loader_callback = on_loader_event;

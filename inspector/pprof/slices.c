@@ -1,6 +1,7 @@
 // See slices.h.
 #include "inspector/pprof/slices.h"
 
+#include "base/thread.h"
 #include "inspector/target/target.h"
 
 enum {
@@ -11,7 +12,7 @@ enum {
     IDLE_REST_NANOSECONDS = 10 * NANOSECONDS_PER_MILLISECOND,
 };
 
-static _Thread_local struct {
+static THREAD_LOCAL struct {
     int64_t spent_nanoseconds; // since its last rest
     uint32_t put_off_count;    // of states since then; each waits longer than the one before, so that they spread out
     // Of its latest work.
@@ -28,31 +29,33 @@ static bool is_running_lua(lua_State *L) {
 
 // A program has not had its turn just because the system ran something else. One whose loop woke up for this has.
 static bool has_rested(lua_State *L, int64_t now) {
-    int64_t rest = now - this_thread.ended_at;
+    int64_t rest = now - THREAD_OWN(this_thread).ended_at;
     if (rest < MIN_REST_NANOSECONDS) return false;
-    return rest >= IDLE_REST_NANOSECONDS || (observe_main_thread(L) == this_thread.main_thread && !is_running_lua(L)) ||
-           cpu_clock_read(cpu_clock_of_current_thread()) - this_thread.cpu_nanoseconds >= MIN_REST_NANOSECONDS;
+    return rest >= IDLE_REST_NANOSECONDS ||
+           (observe_main_thread(L) == THREAD_OWN(this_thread).main_thread && !is_running_lua(L)) ||
+           cpu_clock_read(cpu_clock_of_current_thread()) - THREAD_OWN(this_thread).cpu_nanoseconds >=
+               MIN_REST_NANOSECONDS;
 }
 
 bool slices_begin(lua_State *L, int64_t *out_deadline) {
     int64_t now = clock_now_nanoseconds();
-    if (has_rested(L, now)) this_thread.spent_nanoseconds = this_thread.put_off_count = 0;
-    if (this_thread.spent_nanoseconds >= SLICE_NANOSECONDS) {
-        this_thread.put_off_count++;
+    if (has_rested(L, now)) THREAD_OWN(this_thread).spent_nanoseconds = THREAD_OWN(this_thread).put_off_count = 0;
+    if (THREAD_OWN(this_thread).spent_nanoseconds >= SLICE_NANOSECONDS) {
+        THREAD_OWN(this_thread).put_off_count++;
         return false;
     }
-    this_thread.began_at = now;
-    *out_deadline = now + SLICE_NANOSECONDS - this_thread.spent_nanoseconds;
+    THREAD_OWN(this_thread).began_at = now;
+    *out_deadline = now + SLICE_NANOSECONDS - THREAD_OWN(this_thread).spent_nanoseconds;
     return true;
 }
 
 void slices_end(lua_State *L) {
-    this_thread.main_thread = observe_main_thread(L);
-    this_thread.ended_at = clock_now_nanoseconds();
-    this_thread.cpu_nanoseconds = cpu_clock_read(cpu_clock_of_current_thread());
-    this_thread.spent_nanoseconds += this_thread.ended_at - this_thread.began_at;
+    THREAD_OWN(this_thread).main_thread = observe_main_thread(L);
+    THREAD_OWN(this_thread).ended_at = clock_now_nanoseconds();
+    THREAD_OWN(this_thread).cpu_nanoseconds = cpu_clock_read(cpu_clock_of_current_thread());
+    THREAD_OWN(this_thread).spent_nanoseconds += THREAD_OWN(this_thread).ended_at - THREAD_OWN(this_thread).began_at;
 }
 
 int64_t slices_find_next(void) {
-    return deadline_after(REST_MILLISECONDS + this_thread.put_off_count % MAX_PUT_OFF_MILLISECONDS);
+    return deadline_after(REST_MILLISECONDS + THREAD_OWN(this_thread).put_off_count % MAX_PUT_OFF_MILLISECONDS);
 }

@@ -15,7 +15,7 @@ static uint32_t alive_count;
 static int64_t ended_cpu_nanoseconds;
 static void (*report_change)(void);
 static atomic_uint running_handler_count;
-static _Thread_local HostThread *own_thread;
+static THREAD_LOCAL HostThread *own_thread;
 
 // ---- A thread's states, under its lock ----
 
@@ -109,7 +109,7 @@ static void end_thread(HostThread *thread) {
 // It goes by the clock, since macOS has cleared the thread's variables by now.
 static void end_own_thread(void) {
     CpuClock clock = cpu_clock_of_current_thread();
-    own_thread = NULL;
+    THREAD_OWN(own_thread) = NULL;
     mutex_lock(&sampler_lock);
     for (HostThread *thread = &first_thread; thread != NULL; thread = thread->next) {
         if (thread->is_alive && thread->usage.clock == clock) end_thread(thread);
@@ -123,7 +123,7 @@ static void begin_own_thread(void) {
     HostThread *thread = &first_thread;
     while (thread->is_alive && thread->next != NULL) thread = thread->next;
     if (thread->is_alive) thread = thread->next = calloc(1, sizeof *thread);
-    own_thread = thread;
+    THREAD_OWN(own_thread) = thread;
     if (thread != NULL) {
         begin_usage(thread);
         thread->is_alive = true;
@@ -146,7 +146,7 @@ static void leave_thread(TrackedState *state) {
 // What there is no memory for is tried again at the next report.
 static NEVER_INLINE void begin_tracking(lua_State *main_thread, TrackedState **tracked) {
     int host_error = errno;
-    if (own_thread == NULL) begin_own_thread();
+    if (THREAD_OWN(own_thread) == NULL) begin_own_thread();
     if (*tracked == NULL && (*tracked = calloc(1, sizeof **tracked)) != NULL) (*tracked)->main_thread = main_thread;
     errno = host_error;
 }
@@ -165,10 +165,10 @@ static NEVER_INLINE void report_next_run(void) {
 
 static void on_run(lua_State *main_thread, TrackedState **tracked) {
     if (UNLIKELY(host_threads_on_next_run != NULL)) report_next_run();
-    HostThread *thread = own_thread;
+    HostThread *thread = THREAD_OWN(own_thread);
     if (UNLIKELY(thread == NULL || *tracked == NULL)) {
         begin_tracking(main_thread, tracked);
-        thread = own_thread;
+        thread = THREAD_OWN(own_thread);
         if (thread == NULL || *tracked == NULL) return;
     }
     if (thread->latest != *tracked) switch_to(thread, *tracked);
@@ -189,7 +189,7 @@ void host_threads_watch(void (*on_change)(void)) {
 }
 
 const lua_State *host_threads_find_own_call(bool *out_has_run_lua) {
-    HostThread *thread = own_thread;
+    HostThread *thread = THREAD_OWN(own_thread);
     *out_has_run_lua = thread != NULL;
     if (thread == NULL) return NULL;
     mutex_lock(&thread->lock);
@@ -260,11 +260,11 @@ void host_threads_unlock_each(void) {
 
 void host_threads_reset_in_child(void) {
     for (HostThread *thread = &first_thread; thread != NULL; thread = thread->next) {
-        thread->is_alive = thread == own_thread;
+        thread->is_alive = thread == THREAD_OWN(own_thread);
         thread->timer.is_running = false;
         (thread->is_alive ? begin_usage : remove_all_states)(thread);
     }
     running_handler_count = 0;
     host_threads_on_next_run = NULL;
-    alive_count = own_thread != NULL;
+    alive_count = THREAD_OWN(own_thread) != NULL;
 }

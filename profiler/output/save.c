@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/standard_streams.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,7 @@
 
 // The part of a path that an error message keeps. It is small because every thread of the host gets a copy.
 enum { MESSAGE_PATH_BYTES = 400 };
-static _Thread_local char last_error[MESSAGE_PATH_BYTES + 112];
+static THREAD_LOCAL char last_error[MESSAGE_PATH_BYTES + 112];
 
 static _Atomic(void (*)(void)) progress_callback;
 
@@ -27,13 +28,13 @@ typedef struct PendingFile {
 } PendingFile;
 
 const char *save_last_error(void) {
-    return last_error;
+    return THREAD_OWN(last_error);
 }
 
 static int record_failure(const char *path, int error) {
     if (error == 0) return 0;
     const char *more = strlen(path) > MESSAGE_PATH_BYTES ? "..." : "";
-    snprintf(last_error, sizeof last_error, "cannot write '%.*s%s': %s", MESSAGE_PATH_BYTES, path, more,
+    snprintf(THREAD_OWN(last_error), sizeof last_error, "cannot write '%.*s%s': %s", MESSAGE_PATH_BYTES, path, more,
              strerror(error));
     errno = error;
     return error;

@@ -2,8 +2,8 @@
 #include "inspector/devtools/debugger/url_pattern.h"
 
 #include "base/paths.h"
-#include "base/regex.h"
 #include "inspector/devtools/debugger/client_text.h"
+#include "inspector/devtools/debugger/regex.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // See regex.h. Windows has no regcomp. This is Thompson's automaton, which follows all its states at once, so matching
 // takes the pattern's length times the text's. It works on bytes.
-#include "base/regex.h"
+#include "inspector/devtools/debugger/regex.h"
 
 #include <errno.h>
 #include <stdint.h>

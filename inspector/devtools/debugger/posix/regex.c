@@ -1,5 +1,5 @@
 // See regex.h.
-#include "base/regex.h"
+#include "inspector/devtools/debugger/regex.h"
 
 #include <errno.h>
 #include <regex.h>

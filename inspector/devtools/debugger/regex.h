@@ -1,8 +1,8 @@
 // POSIX's extended regular expressions, without counts in braces and named classes. Each system defines these.
 //
 // Thread: one at a time for each.
-#ifndef TYCHO_BASE_REGEX_H
-#define TYCHO_BASE_REGEX_H
+#ifndef TYCHO_INSPECTOR_DEVTOOLS_DEBUGGER_REGEX_H
+#define TYCHO_INSPECTOR_DEVTOOLS_DEBUGGER_REGEX_H
 
 #include <stdbool.h>
 
