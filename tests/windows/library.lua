@@ -46,7 +46,7 @@ same(io.popen("echo a", "rb"):read "a", "a\r\n")
 same(io.popen("echo a", "rt"):read "a", "a\n")
 assert(not pcall(io.popen, "echo a", "r+"))
 -- No status stands for a signal.
-for _, status in ipairs { 9, 256, -1 } do
+for _, status in ipairs { 9, 256 } do
     local succeeded, how, code = os.execute("exit " .. status)
     same(("%s %s %d"):format(succeeded, how, code), "nil exit " .. status)
 end

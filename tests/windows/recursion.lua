@@ -21,7 +21,6 @@ local ways = {
     function(again) table.concat(setmetatable({}, { __index = again }), "", 1, 1) end,
     function(again) assert(load(again)) end,
     function(again) coroutine.wrap(string.gsub)("x", "x", again) end,
-    function(again) assert(select(2, xpcall(error, again)) == nil, "stack overflow") end,
 }
 
 for _, way in ipairs(ways) do

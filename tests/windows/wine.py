@@ -6,7 +6,7 @@ from typing import Mapping, Optional, Union
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TYCHO_WINDOWS_BUILD", ROOT / "build-windows"))
-TIMEOUT_SECONDS = 300
+TIMEOUT_SECONDS = 120
 
 
 def environment(added: Optional[Mapping[str, str]] = None) -> dict[str, str]:

@@ -19,7 +19,6 @@ do
     print(file:write("text")) -- expect: nil	Bad file descriptor	9
 end
 print(io.type(file), io.open(path, "a"):read()) -- expect: closed file	nil	Bad file descriptor	9
--- on windows: closed file	nil
 os.remove(path)
 
 print(io.open("missing/file")) -- expect: nil	missing/file: No such file or directory	2
