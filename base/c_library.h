@@ -16,6 +16,7 @@
 //   stream_lock              and stream_unlock
 //   stream_get_locked        getc, for a stream that is locked
 //   stream_seek              and stream_tell, with 64 bits
+//   stream_clear_flags       clearerr
 //   stream_refuses_reading   after a read has come short: whether it failed in a way that ferror or errno may not show
 //   STREAMS_HAVE_TEXT_MODE   whether a mode without "b" changes the bytes
 //   MODE_NOT_INHERITED       ends a mode, to keep the file from child processes

@@ -12,6 +12,7 @@
 #define stream_get_locked getc_unlocked
 #define stream_seek fseeko
 #define stream_tell ftello
+#define stream_clear_flags clearerr
 #define stream_refuses_reading(file) 0
 
 enum { STREAMS_HAVE_TEXT_MODE = 0, POINTERS_PRINT_WITH_0X = 1 };

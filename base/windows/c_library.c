@@ -21,6 +21,14 @@ FILE *stream_open(const char *path, const char *mode) {
     return fopen(path, memcpy(once_each, mode, length < sizeof once_each ? length : sizeof once_each - 1));
 }
 
+// Wine's runtime reads no more from a file whose end it has met until there is a seek, so a growing log would stall.
+// Microsoft's needs none, and would go on past a Ctrl-Z after one.
+void stream_clear_flags(FILE *file) {
+    if (feof(file) && GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != NULL)
+        _lseeki64(_fileno(file), 0, SEEK_CUR);
+    clearerr(file);
+}
+
 bool stream_set_buffering(FILE *file, int mode, size_t bytes) {
     enum { MIN_BYTES = 2, DEFAULT_BYTES = 4096 };
     return setvbuf(file, NULL, mode, bytes >= MIN_BYTES && bytes <= INT_MAX ? bytes : DEFAULT_BYTES) == 0;

@@ -15,6 +15,8 @@
 #define stream_seek _fseeki64
 #define stream_tell _ftelli64
 
+void stream_clear_flags(FILE *file);
+
 // Reading a file that is open only for writing sets no errno, and under Wine no flag either.
 static inline bool stream_refuses_reading(FILE *file) {
     if (feof(file) || (ferror(file) && errno != 0) || ungetc(getc(file), file) != EOF || feof(file)) return false;

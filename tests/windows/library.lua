@@ -42,6 +42,15 @@ do
     same(file:seek("set", 5 << 30), 5 << 30)
 end
 
+-- A file that grows is read further.
+write("w", "a")
+do
+    local file <close> = assert(io.open(path))
+    same(file:read "a", "a")
+    write("a", "b")
+    same(file:read "a", "b")
+end
+
 same(io.popen("echo a", "rb"):read "a", "a\r\n")
 same(io.popen("echo a", "rt"):read "a", "a\n")
 assert(not pcall(io.popen, "echo a", "r+"))
