@@ -140,20 +140,20 @@ static void keep_locals(const Prototype *prototype, WordFacts *words) {
     }
 }
 
-// Jumps come in order, so a loop's last one is met last, and any loop inside it has been numbered by then.
-static void note_loop(WordFacts *words, uint32_t header, uint32_t end, FunctionFacts *facts) {
-    bool is_innermost = true;
-    for (uint32_t offset = header; offset < end; offset++) {
-        is_innermost &= offset == header || !(words[offset].flags & WORD_IS_HEADER);
-        words[offset].flags |= WORD_IN_LOOP;
+// A loop reaches from its header to the last jump back there, whose end `needed` holds meanwhile. One that has no other
+// header in it is innermost.
+static void find_loops(const Prototype *prototype, WordFacts *words, FunctionFacts *facts) {
+    uint32_t outermost_end = 0;
+    for (uint32_t offset = 0; offset < prototype->code_length; offset++) {
+        uint32_t end = words[offset].needed, next = offset + 1;
+        words[offset].needed = 0;
+        outermost_end = maximum(outermost_end, end);
+        if (offset < outermost_end) words[offset].flags |= WORD_IN_LOOP;
+        while (next < end && !(words[next].flags & WORD_IS_HEADER)) next++;
+        if (next != end || facts->loop_count == MAX_LOOPS) continue;
+        facts->loop_count++;
+        while (next > offset) words[--next].loop = facts->loop_count;
     }
-    bool is_known = words[header].flags & WORD_IS_HEADER;
-    uint8_t number = is_known ? words[header].loop : 0;
-    if (!is_known && words[header].loop == 0 && facts->loop_count < MAX_LOOPS && is_innermost)
-        number = ++facts->loop_count;
-    words[header].flags |= WORD_IS_HEADER;
-    facts->has_loops = true;
-    for (uint32_t offset = header; offset < end && is_innermost && number != 0; offset++) words[offset].loop = number;
 }
 
 static void note_closure(const Prototype *child, FunctionFacts *facts) {
@@ -176,8 +176,12 @@ const char *analyze_function(const Prototype *prototype, WordFacts *words, Funct
         int64_t distance;
         if (!instruction_find_jump(pc, &distance)) continue;
         words[offset + distance].flags |= WORD_IS_LABEL;
-        if (distance <= 0) note_loop(words, (uint32_t)(offset + distance), offset + instruction_length(*pc), out);
+        if (distance > 0) continue;
+        words[offset + distance].flags |= WORD_IS_HEADER;
+        words[offset + distance].needed = offset + instruction_length(*pc);
+        out->has_loops = true;
     }
+    find_loops(prototype, words, out);
     for (uint32_t pass = 0; pass < MAX_PASSES; pass++) {
         bool has_grown = false;
         for (uint32_t offset = prototype->code_length; offset > 0;) {

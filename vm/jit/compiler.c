@@ -65,8 +65,7 @@ static void read_instruction(Compiler *c) {
 }
 
 static bool is_short_of_room(const Compiler *c) {
-    return c->as.at > HOT_CODE_BYTES - SPARE_CODE_BYTES ||
-           c->other_end > HOT_CODE_BYTES + COLD_CODE_BYTES - SPARE_CODE_BYTES;
+    return c->as.at > c->jit->hot_limit - SPARE_CODE_BYTES || c->other_end > c->jit->cold_limit - SPARE_CODE_BYTES;
 }
 
 static void compile_path(Compiler *c, bool joins) {
@@ -107,7 +106,7 @@ bool compiler_run(Compiler *c, bool joins) {
     c->session_start = jit->hot_end;
     c->has_ended = false;
     c->has_live_registers = true;
-    c->last_branch = c->only_target = 0;
+    c->last_branch = c->only_target = c->polled_code = 0;
     memset(c->last_uses, 0, sizeof c->last_uses);
     c->clock = 0;
     switch (setjmp(c->stop)) {
@@ -115,8 +114,7 @@ bool compiler_run(Compiler *c, bool joins) {
     case STOPPED_TO_DEFER: exits_defer(c); break;
     default: return false;
     }
-    c->jit->hot_end = c->as.at;
-    c->jit->cold_end = c->other_end;
+    space_set_ends(c->jit, c->as.at, c->other_end);
     return true;
 }
 

@@ -66,7 +66,8 @@ typedef struct Position {
     uint8_t turn;
     bool has_called : 1;     // in this turn
     bool has_begun_turn : 1; // at the header, and `turn` is that of the next
-    uint8_t unused_bits : 6; // so that snapshots can be compared as bytes
+    bool is_untraced : 1;    // no tracer has a frame open
+    uint8_t unused_bits : 5; // so that snapshots can be compared as bytes
     uint8_t open_end;        // of an open list; or 0 if `L->top` says
     uint8_t room;            // the stack is known to reach past this slot
 } Position;

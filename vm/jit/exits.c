@@ -166,17 +166,31 @@ void exits_poll(Compiler *c) {
     Exit *exit = add_exit(c, take_snapshot(c), EXIT_POLL, 0);
     add_jump(c, exit, emit_jump_if(&c->as, opposite(no_request(c))));
     c->unpolled = (Unpolled){NULL, NO_OFFSET};
+    c->polled_code = c->as.at;
+}
+
+// A few machine instructions that read no table take no longer than a poll, so they go with whatever follows.
+static bool has_just_polled(const Compiler *c) {
+    enum { FEW_BYTES = 20 };
+    return c->polled_code != 0 && c->as.at - c->polled_code <= FEW_BYTES && c->unpolled.leaf == NULL;
+}
+
+void exits_poll_for_sample(Compiler *c) {
+    if (c->jit->mode & MODE_POLLS_LINES && !has_just_polled(c)) exits_poll(c);
+}
+
+static bool ends_line(const Compiler *c) {
+    uint32_t last = c->unpolled.offset, offset = c->context.at.offset;
+    if (present_function(c)->words[offset].flags & WORD_IS_HEADER) return true;
+    if (last == NO_OFFSET) return false;
+    // This spares the poll between a loop's step and its header.
+    Opcode opcode = instruction_opcode(c->word);
+    if (opcode == OP_FOR_UP || opcode == OP_FOR_STEP || c->unpolled.leaf != NULL) return true;
+    return prototype_find_line(present_prototype(c), last) != prototype_find_line(present_prototype(c), offset);
 }
 
 void exits_poll_line(Compiler *c) {
-    uint32_t last = c->unpolled.offset, offset = c->context.at.offset;
-    if (!(c->jit->mode & MODE_POLLS_LINES) || last == NO_OFFSET) return;
-    const Prototype *prototype = present_prototype(c);
-    // A loop's header polls anyway.
-    uint8_t flags = present_function(c)->words[offset].flags;
-    if (c->unpolled.leaf == NULL &&
-        ((flags & WORD_IS_HEADER) || prototype_find_line(prototype, last) == prototype_find_line(prototype, offset)))
-        return;
+    if (!(c->jit->mode & MODE_POLLS_LINES) || has_just_polled(c) || !ends_line(c)) return;
     exits_poll(c);
     exits_begin_instruction(c, false);
 }

@@ -76,7 +76,10 @@ Test no_request(const Compiler *c);
 // Polls for requests before the present instruction. A sample is charged to `c->unpolled`.
 void exits_poll(Compiler *c);
 
-// Does that if lines are polled, and the one that has been running ends here.
+// Does that if lines are polled, unless the code has only just done so.
+void exits_poll_for_sample(Compiler *c);
+
+// Likewise, if the line that has been running ends here, or a loop's turn does.
 void exits_poll_line(Compiler *c);
 
 #endif

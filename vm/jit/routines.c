@@ -221,5 +221,6 @@ void routines_install(Jit *jit) {
         jit->routines[routine] = as.at = (as.at + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
         writers[routine](jit, &as);
     }
-    jit->hot_end = jit->first_hot = as.at;
+    jit->first_hot = as.at;
+    space_set_ends(jit, as.at, jit->cold_end);
 }

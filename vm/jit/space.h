@@ -46,13 +46,14 @@ typedef struct KeptObject {
 } KeptObject;
 
 typedef struct Jit {
-    // What generated code calls through. These come first, and so are near it.
+    ExecutableMemory memory; // first, so that it can be cast to this
+
+    // What generated code calls through.
     Helper helpers[HELPER_COUNT];
     uintptr_t functions[FUNCTION_COUNT];
     CodeOffset routines[ROUTINE_COUNT];
     const uint8_t *next_code; // for ROUTINE_GO_ON
 
-    ExecutableMemory memory;
     struct Compiler *compiler;
     struct JitFunction *first_function;
     uint8_t mode;
@@ -64,6 +65,9 @@ typedef struct Jit {
     RecordOffset records_end;
     CodeOffset first_hot;
     RecordOffset first_record;
+    CodeOffset hot_limit; // these three are where the memory that has been committed ends
+    CodeOffset cold_limit;
+    RecordOffset records_limit;
     CodeOffset rested_end;  // for executable_rest
     CodeOffset weighed_end; // where the hot code ended when the share of freed functions was last taken
     uint32_t stress_count;
@@ -76,6 +80,9 @@ void space_close(Jit *jit);
 
 // Call it before writing any code. Returns false if that may not be done now.
 bool space_prepare_writing(Jit *jit);
+
+// Call it afterwards.
+void space_set_ends(Jit *jit, CodeOffset hot_end, CodeOffset cold_end);
 
 bool space_is_full(const Jit *jit);
 void space_empty(Jit *jit);

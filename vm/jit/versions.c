@@ -48,6 +48,7 @@ void versions_add(Compiler *c, const Snapshot *snapshot, CodeOffset code) {
     *version = (Version){*list, space_offset_of(c->jit, snapshot), code};
     *list = space_offset_of(c->jit, version);
     if (code == c->last_branch) c->last_branch = 0;
+    if (code >= c->polled_code) c->polled_code = 0;
 }
 
 // ---- Comparing with a version, which is in `c->other` ----
@@ -77,9 +78,10 @@ static int count_guards(const Compiler *c, uint32_t *out_facts) {
     if (wanted->at.open_end != 0 && wanted->at.open_end != own->at.open_end) return CONTRADICTED;
     if (wanted->at.open_end == 0 && own->at.open_end != 0 && wanted->top > live_end_at(c, own->at.offset))
         return CONTRADICTED;
+    if (wanted->at.is_untraced && !own->at.is_untraced) return CONTRADICTED;
     int count = wanted->at.room > own->at.room;
     const Slot *sharers[REGISTER_COUNT] = {0};
-    *out_facts = 0;
+    *out_facts = wanted->at.is_untraced;
     for (uint32_t slot = context_bottom(wanted); slot < wanted->top; slot++) {
         const Slot *mine = &own->slots[slot], *theirs = &wanted->slots[slot];
         if (theirs->tag == TAG_UNKNOWN) continue;
@@ -239,6 +241,7 @@ static void keep_nothing(Compiler *c) {
     store_open_end(c);
     if (at->open_end != 0) c->has_live_registers = false; // `L->top` is stale until that store has run
     at->open_end = at->room = 0;
+    at->is_untraced = false;
     for (uint32_t slot = FIRST_MEMO; slot < c->context.top; slot++)
         slot_spill(c, slot, position_find_frame(at, slot) == NULL);
     c->live_end = live_end_at(c, at->offset);
@@ -323,10 +326,7 @@ bool versions_join(Compiler *c) {
     }
     if (join_or_start(c, facts.flags & WORD_IS_LABEL)) return true;
     at->has_begun_turn = false;
-    if (!is_header) return false;
-    // Every turn polls. The sample is the last instruction's that ran, as far as this path knows.
-    const JitLoop *loop = memos_find_loop(c);
-    if (loop != NULL) c->unpolled = (Unpolled){NULL, (uint16_t)(loop->facts.end - 1)};
-    exits_poll(c);
+    // Every turn polls. While lines are polled, each path has done so before it came here.
+    if (is_header && !(c->jit->mode & MODE_POLLS_LINES)) exits_poll(c);
     return false;
 }

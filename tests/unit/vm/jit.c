@@ -111,6 +111,19 @@ Test(jit, recordings_in_quick_succession_share_their_code) {
     lua_close(L);
 }
 
+Test(jit, polls_that_were_kept_for_the_next_recording_go_if_none_comes) {
+    lua_State *L = open_compiling_state();
+    Observation *observation = observe_open(L);
+    observation->line_samples = (LineSamples){.short_gap_end = INT64_MAX};
+    L->vm->wants_line_polls = true;
+    cr_assert(observe_drop_unused_polls(observation));
+    observation->line_samples.short_gap_end = 0;
+    cr_assert_not(observe_drop_unused_polls(observation));
+    cr_assert(computes_rightly(L));
+    cr_assert_eq(L->vm->jit->mode, 0);
+    lua_close(L);
+}
+
 #ifndef HAS_ADDRESS_SANITIZER
 Test(jit, it_stays_off_where_addresses_are_scarce) {
     lua_State *L = open_compiling_state();

@@ -38,11 +38,12 @@ void round_to_integer(Compiler *c, uint32_t number, FloatFunction direction, uin
     slot_set_hint(c, slot, integer_value((int64_t)(direction == ROUND_DOWN ? floor : ceil)(hint.as.number)));
 }
 
-void call_float_function(Compiler *c, AnyFunction function, uint32_t result, uint32_t first, uint32_t second) {
+void call_float_function(Compiler *c, AnyFunction function, const Builtin *builtin, uint32_t result, uint32_t first,
+                         uint32_t second) {
     emit_move(&c->as, FLOAT_SCRATCH, float_operand(c, first, FLOAT_SCRATCH));
     if (second != NO_SECOND) emit_move(&c->as, SECOND_FLOAT_SCRATCH, float_operand(c, second, SECOND_FLOAT_SCRATCH));
     slots_release_operands(c, result);
-    call_pure(c, function, NULL, 0);
+    call_pure(c, function, (Operand[]){address_of(builtin)}, builtin != NULL);
     Register reg = register_for_result(c, result, true, immediate(0));
     emit_move(&c->as, reg, in_register(FLOAT_SCRATCH));
     slot_set_register(c, result, TAG_FLOAT, reg);
@@ -148,7 +149,7 @@ static void compile_floats(Compiler *c, int operation, uint32_t left, uint32_t r
         right = left;
     }
     if (operation == LUA_OPPOW || operation == LUA_OPMOD) {
-        call_float_function(c, (AnyFunction)(operation == LUA_OPPOW ? power : modulo), slot_a(c), left, right);
+        call_float_function(c, (AnyFunction)(operation == LUA_OPPOW ? power : modulo), NULL, slot_a(c), left, right);
         return;
     }
     Arithmetic arithmetic = operations[operation];

@@ -93,6 +93,11 @@ static int32_t extreme(Compiler *c, uint32_t slot, bool wants_largest) {
     return extreme_of_alike(c, slot, 2, wants_largest);
 }
 
+// The C library's calling convention may not be ours.
+static MACHINE_CALL double apply_to_float(const Builtin *builtin, double number) {
+    return builtin->of_float(number);
+}
+
 static int32_t compile_math(Compiler *c, const Builtin *builtin, uint32_t slot, uint32_t count) {
     bool takes_two = builtin->kind == BUILTIN_MIN || builtin->kind == BUILTIN_MAX;
     if (takes_two && count > 2) return extreme_of_several(c, slot, count, builtin->kind == BUILTIN_MAX);
@@ -106,7 +111,7 @@ static int32_t compile_math(Compiler *c, const Builtin *builtin, uint32_t slot, 
     case BUILTIN_MIN: return extreme(c, slot, false);
     case BUILTIN_MAX: return extreme(c, slot, true);
     default:
-        call_float_function(c, (AnyFunction)builtin->of_float, slot, slot + 1, NO_SECOND);
+        call_float_function(c, (AnyFunction)apply_to_float, builtin, slot, slot + 1, NO_SECOND);
         c->unpolled.leaf = builtin;
         return 1;
     }

@@ -37,7 +37,7 @@ static bool is_in_loop(const Compiler *c) {
 
 static bool should_inline(Compiler *c, const Call *call) {
     const JitFrame *frame = c->context.at.frame;
-    if (call->callee == NULL || call->kind == CALLED_BY_PCALL || (c->jit->mode & MODE_TRACES)) return false;
+    if (call->callee == NULL || call->kind == CALLED_BY_PCALL) return false;
     const Prototype *prototype = call->callee->record.prototype;
     if (prototype->is_vararg || prototype->first_line == 0 || frame->depth >= MAX_INLINING_DEPTH ||
         prototype->code_length > (is_in_loop(c) ? MAX_WORDS_INLINED_IN_LOOPS : MAX_WORDS_INLINED_ANYWHERE))
@@ -149,6 +149,7 @@ static void call_really(Compiler *c, const Call *call) {
     forget_after_other_code(c);
     slots_forget_hints(c);
     c->context.at.has_called = true;
+    c->polled_code = 0;
 }
 
 // Moves a tail call's function and arguments down to the frame that it replaces.
@@ -241,7 +242,7 @@ static bool call_lua(Compiler *c, Call call) {
     if (call.is_tail && may_be_watched(c)) return false;
     if (!guard_callee(c, &call, 0)) return false;
     bool is_inlined = should_inline(c, &call);
-    if (is_inlined && polls_lines(c)) exits_poll(c);
+    if (is_inlined) exits_poll_for_sample(c);
     if (!is_inlined) guard_real_call(c, &call);
     if (call.follows_arguments) put_in_front(c, &call);
     if (call.is_tail && frame->parent == NULL) {
@@ -357,7 +358,8 @@ bool compile_call(Compiler *c) {
 bool compile_metamethod(Compiler *c, uint32_t owner, Metamethod name, CallKind kind, uint32_t first, uint32_t second,
                         uint32_t third) {
     uint32_t saved_pc = slot_of_register(c, present_prototype(c)->register_count), slot = saved_pc + 1;
-    if (slot + 4 >= MAX_SLOTS || (c->jit->mode & MODE_TRACES) || !load_metamethod(c, owner, name, slot)) return false;
+    guard_untraced(c);
+    if (slot + 4 >= MAX_SLOTS || !load_metamethod(c, owner, name, slot)) return false;
     slot_set_constant(c, saved_pc, (Value){.as.pointer = present_pc(c), .tag = TAG_INTERNAL});
     slot_move(c, slot + 1, first);
     slot_move(c, slot + 2, second);

@@ -9,6 +9,7 @@ void forget_after_other_code(Compiler *c) {
     slots_forget_tables(c);
     slots_forget_captured(c);
     c->context.at.room = 0;
+    c->context.at.is_untraced = false;
 }
 
 void call_helper(Compiler *c, HelperKind kind, uint32_t number, uint32_t end, bool runs_code) {
@@ -28,6 +29,7 @@ void call_helper(Compiler *c, HelperKind kind, uint32_t number, uint32_t end, bo
     emit_call_through(as, near_code(as, &c->jit->functions[FUNCTION_CALL_HELPER]));
     if (frame_offset != 0) emit_integer(as, SUBTRACT, BASE, in_register(BASE), immediate(frame_offset));
     c->context.at.open_end = 0;
+    c->polled_code = 0;
     c->context.at.has_called |= takes_count || kind == HELPER_CONCAT;
     slots_forget_hints(c);
     if (runs_code) forget_after_other_code(c);
@@ -103,6 +105,7 @@ bool compile_generally(Compiler *c) {
 void call_pure(Compiler *c, AnyFunction function, const Operand *arguments, uint32_t count) {
     registers_spill(c, all_value_registers & ~(RegisterSet)PRESERVED_REGISTERS);
     recent_forget_all(c);
+    c->polled_code = 0;
     c->pinned &= PRESERVED_REGISTERS;
     for (uint32_t index = 0; index < count; index++)
         (arguments[index].kind == OPERAND_MEMORY ? emit_address : emit_move)(&c->as, argument_registers[index],
@@ -111,5 +114,6 @@ void call_pure(Compiler *c, AnyFunction function, const Operand *arguments, uint
 }
 
 void call_routine(Compiler *c, Routine routine) {
+    c->polled_code = 0;
     jump_set_target(&c->as, emit_call(&c->as), c->jit->routines[routine]);
 }

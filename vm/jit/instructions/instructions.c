@@ -109,6 +109,13 @@ static bool compile_specially(Compiler *c, Opcode opcode) {
     return opcode >= OP_RETURN_NONE && opcode <= OP_RETURN_OPEN && compile_return(c);
 }
 
+void guard_untraced(Compiler *c) {
+    Test is_untraced = {FIELD(VM, Vm, requests), SHARES_NO_BITS, immediate(REQUEST_TRACE), BYTE};
+    if (!(c->jit->mode & MODE_TRACES) || c->context.at.is_untraced) return;
+    guard_or_give_up(c, is_untraced, MAX_ATTEMPTS);
+    c->context.at.is_untraced = true;
+}
+
 static bool is_traced(Opcode opcode) {
     return opcode == OP_ITERATE_CALL || (opcode >= OP_CALL && opcode <= OP_RETURN_OPEN && opcode != OP_VARARG);
 }
@@ -125,10 +132,7 @@ static void compile_instruction(Compiler *c) {
         if (*mark & MARK_BREAKPOINT && compile_for_interpreter(c)) return;
     }
     if (compile_move(c, opcode)) return;
-    // While a frame is traced, the last form reports the call or the return.
-    if (c->jit->mode & MODE_TRACES && is_traced(opcode) && c->attempt < MAX_ATTEMPTS)
-        guard_or_give_up(c, (Test){FIELD(VM, Vm, requests), SHARES_NO_BITS, immediate(REQUEST_TRACE), BYTE},
-                         MAX_ATTEMPTS);
+    if (is_traced(opcode) && c->attempt < MAX_ATTEMPTS) guard_untraced(c);
     if (c->attempt >= MAX_ATTEMPTS || !compile_specially(c, opcode)) compile_generally(c);
 }
 

@@ -21,6 +21,9 @@ enum {
 // Installs compile_instruction and compile_results.
 void instructions_install(Compiler *c);
 
+// While a tracer has a frame open, goes to the last form, which reports a call or a return.
+void guard_untraced(Compiler *c);
+
 // ---- general.c: calls of C ----
 
 // Calls a helper for the instruction, with the slots below `end` in the stack. With `runs_code`, forgets all that other
@@ -55,9 +58,10 @@ bool convert_to_integer(Compiler *c, uint32_t slot, uint32_t temporary);
 // Guards that a float rounds to an integer, as its hint does, and sets `slot` to that.
 void round_to_integer(Compiler *c, uint32_t number, FloatFunction direction, uint32_t slot);
 
-// Sets `result` to a C function of one float, or of two unless `second` is NO_SECOND.
+// Sets `result` to a C function of one float, or of two unless `second` is NO_SECOND. It takes any `builtin` first.
 enum { NO_SECOND = MAX_SLOTS };
-void call_float_function(Compiler *c, AnyFunction function, uint32_t result, uint32_t first, uint32_t second);
+void call_float_function(Compiler *c, AnyFunction function, const Builtin *builtin, uint32_t result, uint32_t first,
+                         uint32_t second);
 
 // ---- branches.c ----
 

@@ -31,8 +31,10 @@ static void return_to_caller(Compiler *c, uint32_t first, int32_t count) {
     const JitFrame *frame = at->frame;
     int32_t wanted = count_wanted(frame);
     if (wanted != OPEN && count > wanted) count = wanted;
-    *at = (Position){frame->parent, frame->call_offset, AT_INSTRUCTION,  at->loop,
-                     at->turn,      at->has_called,     .room = at->room};
+    at->frame = frame->parent;
+    at->offset = frame->call_offset;
+    at->phase = AT_INSTRUCTION;
+    at->open_end = 0;
     c->pc = present_pc(c);
     c->word = *c->pc;
     c->unpolled = (Unpolled){NULL, at->offset};
@@ -185,7 +187,7 @@ bool compile_return(Compiler *c) {
     if (opcode >= OP_RETURN && instruction_x(c->word) & CLOSE_VARIABLES && !guard_nothing_to_close(c)) return false;
     bool is_counted = guard_open_end(c);
     if (!is_counted && !is_root) return false;
-    if (polls_lines(c)) exits_poll(c);
+    exits_poll_for_sample(c);
     uint32_t first = slot_a(c);
     uint32_t count = opcode == OP_RETURN_OPEN ? c->context.at.open_end - first
                      : opcode == OP_RETURN    ? instruction_b(c->word)

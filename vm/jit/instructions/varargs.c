@@ -54,10 +54,11 @@ static bool select_one(Compiler *c, uint32_t slot) {
 static bool try_select(Compiler *c) {
     Instruction next = c->pc[1];
     uint32_t slot = slot_a(c) - 2;
-    if (instruction_opcode(next) != OP_CALL_OPEN || instruction_is_marked(next) || (c->jit->mode & MODE_TRACES) ||
+    if (instruction_opcode(next) != OP_CALL_OPEN || instruction_is_marked(next) ||
         instruction_a(next) + 2 * REGISTER_SCALE != instruction_a(c->word) || slot_guard_tag(c, slot) != TAG_BUILTIN ||
         slot_guard_builtin(c, slot)->kind != BUILTIN_SELECT)
         return false;
+    guard_untraced(c);
     const Slot *selector = slot_at(c, slot + 1);
     if (slot_guard_tag(c, slot + 1) == TAG_INTEGER) return wanted_by(next) == 1 && select_one(c, slot);
     return selector->tag == TAG_SHORT_STRING && selector->place == PLACE_CONSTANT &&

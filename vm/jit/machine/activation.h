@@ -5,11 +5,9 @@
 //
 // Invariants:
 //   - Whatever can raise an error or run Lua code is called through a trampoline. Its unwind table leads straight to
-//   the
-//     activation's caller, so C++ exceptions and debuggers never meet generated code.
+//     the activation's caller, so C++ exceptions and Windows' longjmp never meet generated code.
 //   - Such a call returns to the trampoline, which goes back to generated code only if it is told to. So that code can
-//   be
-//     discarded at any time.
+//     be discarded at any time.
 #ifndef TYCHO_VM_JIT_MACHINE_ACTIVATION_H
 #define TYCHO_VM_JIT_MACHINE_ACTIVATION_H
 

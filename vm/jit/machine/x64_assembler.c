@@ -8,9 +8,16 @@ enum { RAX = 0, RCX = 1, RDX = 2, RSP = 4, RBP = 5, RSI = 6, RDI = 7 };
 
 const Register argument_registers[4] = {RDI, RSI, RDX, RCX};
 
+// Dropping return addresses would fault. Without a shadow stack, the instruction does nothing.
+static bool has_shadow_stack(void) {
+    uint64_t pointer = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(pointer));
+    return pointer != 0;
+}
+
 bool machine_is_supported(void) {
     __builtin_cpu_init();
-    return __builtin_cpu_supports("sse4.1");
+    return __builtin_cpu_supports("sse4.1") && !has_shadow_stack();
 }
 
 static bool has_avx(void) {

@@ -1,20 +1,43 @@
 // The trampolines, for x86-64. See activation.h.
+//
+// An activation's frame, by its distance from rbp:
+//
+//        0   the caller's rbp
+//      -40   rbx, and r12 to r15
+//      -56   the GeneratedFrame
+//      -64   the stack limit
+//     -272   the slots
+//     -288   the CallSite of the outermost call. Each call below it takes two words: a CallSite or padding, and a
+//     return
+//            address
 #include "vm/jit/machine/activation.h"
 
 #include <stddef.h>
 
-// The assembly has these as numbers. The activation's frame ends with the CallSite of its outermost call.
 _Static_assert(sizeof(Activation) == 272 && offsetof(Activation, stack_limit) == 272 - 64 &&
                    offsetof(Activation, for_unwinder) == 272 - GENERATED_FRAME_DISTANCE,
                "the layout of an activation");
 
-// After machine_enter's first instructions, every frame here unwinds to the caller of that function.
+// Every frame here unwinds to the caller of machine_enter, once that has said where it has put each register. Windows
+// has its own form for this, in which the frame pointer is set last.
+#ifdef _WIN64
+#define BEGIN(name) ".globl " #name "\n.p2align 4\n" #name ":\n.seh_proc " #name "\n"
+#define END(name) ".seh_endproc\n"
+#define PUSHED(reg, depth) ".seh_pushreg %" #reg "\n"
+#define HAS_FRAME ".seh_stackalloc 8\n.seh_setframe %rbp, 48\n.seh_endprologue\n"
+#define POPPED_ALL ""
+#else
 #define BEGIN(name) \
     ".globl " #name "\n.hidden " #name "\n.type " #name ", @function\n.p2align 4\n" #name ":\n.cfi_startproc\n"
 #define END(name) ".cfi_endproc\n.size " #name ", . - " #name "\n"
-#define IN_ACTIVATION                                                       \
-    ".cfi_def_cfa %rbp, 16\n.cfi_offset %rbp, -16\n.cfi_offset %rbx, -24\n" \
-    ".cfi_offset %r12, -32\n.cfi_offset %r13, -40\n.cfi_offset %r14, -48\n.cfi_offset %r15, -56\n"
+#define PUSHED(reg, depth) ".cfi_def_cfa_offset " #depth "\n.cfi_offset %" #reg ", -" #depth "\n"
+#define HAS_FRAME ".cfi_def_cfa %rbp, 16\n"
+#define POPPED_ALL ".cfi_def_cfa %rsp, 8\n.irp r, rbp,rbx,r12,r13,r14,r15\n.cfi_restore %\\r\n.endr\n"
+#endif
+
+#define PUSH(reg, depth) "push %" #reg "\n" PUSHED(reg, depth)
+#define FOR_EACH_SAVED(DO) DO(rbp, 16) DO(rbx, 24) DO(r12, 32) DO(r13, 40) DO(r14, 48) DO(r15, 56)
+#define IN_ACTIVATION FOR_EACH_SAVED(PUSHED) HAS_FRAME
 
 // Both leave room for every register by its number, from the stack pointer up.
 #define FOR_EACH_FLOAT(instruction) ".irp n, 2,3,4,5,6,7,8,9,10,11,12,13,14\n" instruction "\n.endr\n"
@@ -29,15 +52,12 @@ _Static_assert(sizeof(Activation) == 272 && offsetof(Activation, stack_limit) ==
 __asm__(
     ".text\n"
     BEGIN(machine_enter)
-    "push %rbp\n"
-    ".cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\n"
-    "mov %rsp, %rbp\n"
-    ".cfi_def_cfa_register %rbp\n"
-    "push %rbx\npush %r12\npush %r13\npush %r14\npush %r15\n"
-    IN_ACTIVATION
-    "lea machine_exit(%rip), %rax\n"
-    "push %rax\npush %rdx\n"
+    FOR_EACH_SAVED(PUSH)
+    "lea 40(%rsp), %rbp\n"
+    HAS_FRAME
     "lea -288(%rbp), %rsp\n"
+    "lea machine_exit(%rip), %rax\n"
+    "mov %rax, -48(%rbp)\nmov %rdx, -56(%rbp)\n"
     "mov %rsp, %rax\nsub %rcx, %rax\nmov %rax, -64(%rbp)\n"
     "mov %rdi, %r14\nmov %rsi, %rbx\nmov %rdx, %rax\n"
     // rax is the code to call, and rbx its base.
@@ -64,8 +84,7 @@ __asm__(
     "mov %edx, %eax\n"
     "lea -40(%rbp), %rsp\n"
     "pop %r15\npop %r14\npop %r13\npop %r12\npop %rbx\npop %rbp\n"
-    ".cfi_def_cfa %rsp, 8\n"
-    ".irp r, rbp,rbx,r12,r13,r14,r15\n.cfi_restore %\\r\n.endr\n"
+    POPPED_ALL
     "ret\n"
     END(machine_enter)
 

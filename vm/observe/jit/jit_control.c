@@ -10,6 +10,11 @@ bool observe_set_jit_threshold(lua_State *L, uint32_t threshold) {
     return jit_set_threshold(L->vm, threshold);
 }
 
+// The request makes running code look at the setting.
+static void set_polls(Vm *vm, bool polls) {
+    if (atomic_exchange(&vm->wants_line_polls, polls) != polls) vm_request(vm, REQUEST_SAMPLE);
+}
+
 // A host that records each frame apart would otherwise have all its code compiled twice in each.
 void observe_want_line_samples(Observation *observation, bool wants) {
     enum { SHORT_GAP_MICROSECONDS = 1000000 };
@@ -19,8 +24,11 @@ void observe_want_line_samples(Observation *observation, bool wants) {
     int64_t now = clock_now_microseconds();
     if (wants) lines->come_often = now < lines->short_gap_end;
     lines->short_gap_end = now + SHORT_GAP_MICROSECONDS;
-    bool polls = wants || lines->come_often;
-    // The request makes running code look at the setting.
-    if (atomic_exchange(&observation->vm->wants_line_polls, polls) != polls)
-        vm_request(observation->vm, REQUEST_SAMPLE);
+    set_polls(observation->vm, wants || lines->come_often);
+}
+
+bool observe_drop_unused_polls(Observation *observation) {
+    const LineSamples *lines = &observation->line_samples;
+    if (!lines->are_wanted && clock_now_microseconds() >= lines->short_gap_end) set_polls(observation->vm, false);
+    return !lines->are_wanted && observation->vm->wants_line_polls;
 }

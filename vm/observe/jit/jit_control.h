@@ -15,4 +15,7 @@ bool observe_set_jit_threshold(lua_State *L, uint32_t threshold);
 // Any thread may call this, one at a time.
 void observe_want_line_samples(Observation *observation, bool wants);
 
+// Likewise. Ends that, if they have not been wanted for a second. Returns whether they are still kept unused.
+bool observe_drop_unused_polls(Observation *observation);
+
 #endif
