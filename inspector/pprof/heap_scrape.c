@@ -78,7 +78,7 @@ static void write_profile(const SlicedScrape *base, Sink *sink) {
     const HeapScrape *scrape = (const HeapScrape *)base;
     size_t count = 0;
     for (const Share *share = scrape->shares; share != NULL; share = share->next) count++;
-    PprofPart *parts = calloc(count, sizeof *parts);
+    PprofPart *parts = calloc(count + 1, sizeof *parts);
     size_t made = 0;
     for (Share *share = scrape->shares; parts != NULL && share != NULL && make_view(share, scrape->kind);
          share = share->next) {
