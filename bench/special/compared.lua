@@ -1,4 +1,4 @@
--- usage: compared.lua ROUNDS PARSE_WORK. About a second of mixed work at 700 rounds; `parse` has two fifths of it.
+-- usage: compared.lua ROUNDS PARSE_WORK. About a second of mixed work at 1,400 rounds.
 local rounds, parse_work = math.floor(tonumber(arg[1])), tonumber(arg[2])
 
 local function parse(count)
