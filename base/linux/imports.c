@@ -330,6 +330,19 @@ static bool is_unbound(const Library *library, const Elf64_Rela *relocation) {
            (symbol->st_shndx == SHN_UNDEF || value != library->base + symbol->st_value);
 }
 
+// Calls through a slot as the library's own stub would. On Arm that tells the loader which slot it is, in a register.
+#ifdef __x86_64__
+static void imports_call_slot(void *first, size_t second, size_t third, Slot *slot) {
+    ((void (*)(void *, size_t, size_t))atomic_load(slot))(first, second, third);
+}
+#else
+__attribute__((visibility("hidden"))) void imports_call_slot(void *first, size_t second, size_t third, Slot *slot);
+__asm__(".pushsection .text\n .p2align 4\n .globl imports_call_slot\n .hidden imports_call_slot\n"
+        ".type imports_call_slot, %function\n imports_call_slot:\n .cfi_startproc\n"
+        "hint #34\n mov x16, x3\n ldr x17, [x16]\n br x17\n"
+        ".cfi_endproc\n .size imports_call_slot, . - imports_call_slot\n .popsection");
+#endif
+
 // With RTLD_DEEPBIND a library may bind to another malloc than the rest do. Only the loader knows, so this has it bind
 // the slots that can be called to no effect, and looks where the bound ones lead.
 static bool binds_to_originals(const Pass *pass, const Library *library) {
@@ -340,7 +353,7 @@ static bool binds_to_originals(const Pass *pass, const Library *library) {
         Slot *slot = slot_of(library, relocation);
         if (*slot == (uintptr_t)import->hook) continue;
         if (is_unbound(library, relocation) && import->ignores_null) {
-            ((void (*)(void *, size_t, size_t))atomic_load(slot))(NULL, sizeof(Slot), sizeof(Slot));
+            imports_call_slot(NULL, sizeof(Slot), sizeof(Slot), slot);
         }
         bool is_usual = *slot == (uintptr_t)import->original.function || *slot == import->original.stub;
         if (!is_usual && !is_unbound(library, relocation)) return false;

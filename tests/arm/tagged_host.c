@@ -151,6 +151,27 @@ Test(tagged, both_profiles_name_the_work) {
     expect_kept_bytes(heap);
 }
 
+static bool has_live_block(uint64_t bytes) {
+    TychoHeapProfile *profile;
+    cr_assert_eq(Tycho_ReadHeapProfile(state, NULL, &profile), TYCHO_OK);
+    const TychoHeapSample *sample;
+    for (size_t index = 0; (sample = Tycho_GetHeapSample(profile, index)) != NULL; index++) {
+        if (sample->bytes == bytes) return true;
+    }
+    return false;
+}
+
+// Starting also has the loader bind the C library's lazy slots, which Arm does in its own way.
+Test(tagged, a_native_heap_profile_follows_a_block_from_malloc) {
+    enum { BYTES = 54321 };
+    TychoHeapOptions options = {.size = sizeof options, .interval_bytes = 1, .is_native = true};
+    cr_assert_eq(Tycho_StartHeapProfiling(state, NULL, &options), TYCHO_OK);
+    void *volatile block = malloc(BYTES);
+    cr_expect(has_live_block(BYTES));
+    free(block);
+    cr_expect_not(has_live_block(BYTES));
+}
+
 static char snapshot[1 << 20];
 static size_t snapshot_length;
 

@@ -55,6 +55,7 @@ _Noreturn void runner_skip(void);
     } while (0)
 
 #define cr_expect(condition, ...) RUNNER_CHECK((void)0, condition, __VA_ARGS__)
+#define cr_expect_fail(...) cr_expect(false, __VA_ARGS__)
 #define cr_expect_not(condition, ...) cr_expect(!(condition), __VA_ARGS__)
 #define cr_expect_null(pointer, ...) cr_expect((pointer) == NULL, __VA_ARGS__)
 #define cr_expect_not_null(pointer, ...) cr_expect((pointer) != NULL, __VA_ARGS__)
