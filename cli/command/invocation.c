@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host_process.h"
 #include "cli/command/help.h"
 #include "cli/command/profiling.h"
 
 typedef struct {
     Invocation *invocation;
-    char **rest; // the unread words, ending in NULL
+    char **rest;          // the unread words, ending in NULL
+    char **unicode_words; // all the words, as Tycho's own flags take them; Lua's are in the C library's encoding
 } Parser;
 
 static void word_list_append(WordList *list, const char *word) {
@@ -87,10 +89,12 @@ static bool parser_read_exec(Parser *parser) {
 }
 
 static bool parser_read_profiler_flag(Parser *parser) {
-    int word_count = profiling_check_flag(parser->invocation->command_name, parser->rest[0], parser->rest[1]);
+    char **words = parser->unicode_words + (parser->rest - parser->invocation->arguments);
+    int word_count = profiling_check_flag(parser->invocation->command_name, words[0], words[1]);
     for (int taken = 0; taken < word_count; taken++) {
-        word_list_append(&parser->invocation->profiler_words, *parser->rest++);
+        word_list_append(&parser->invocation->profiler_words, words[taken]);
     }
+    parser->rest += word_count;
     return word_count > 0;
 }
 
@@ -153,7 +157,7 @@ bool invocation_parse(Invocation *invocation, int argument_count, char **argumen
     }
     if (argument_count == 0) return true;
 
-    Parser parser = {invocation, arguments};
+    Parser parser = {invocation, arguments, os_utf8_arguments(argument_count, arguments)};
     parser_take_lua_word(&parser);
     while (*parser.rest != NULL) {
         if (!parser_read_next(&parser)) return false;

@@ -27,3 +27,8 @@ add_library(sample MODULE sample_module.c)
 tycho_configure_target(sample)
 target_link_libraries(sample PRIVATE Tycho::lua54)
 set_target_properties(sample PROPERTIES PREFIX "")
+
+add_library(closer MODULE closer_module.c)
+tycho_configure_target(closer)
+target_link_libraries(closer PRIVATE Tycho::lua54)
+set_target_properties(closer PROPERTIES PREFIX "")
