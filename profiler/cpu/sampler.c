@@ -27,6 +27,7 @@ static void unlock_both(CpuProfiler *cpu) {
 static void update_after_change(CpuProfiler *cpu) {
     state_samples_update(cpu);
     observe_want_line_samples(cpu->profiler->observation, cpu->recordings != NULL);
+    sampler_thread_watch_polls(cpu);
     cpu->tracked->recorder = cpu->recordings != NULL ? cpu : NULL;
 }
 
@@ -123,6 +124,7 @@ void sampler_detach(CpuProfiler *cpu) {
     }
     mutex_lock(&sampler_lock);
     host_threads_await_handlers();
+    sampler_thread_forget_polls(cpu);
     if (--profiler_count == 0) sampler_thread_end_if_unused();
     mutex_unlock(&sampler_lock);
     state_samples_detach(cpu);

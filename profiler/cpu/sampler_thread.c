@@ -2,8 +2,10 @@
 #include "profiler/cpu/sampler_thread.h"
 
 #include "profiler/cpu/native_timers.h"
+#include "profiler/cpu/state_samples.h"
 #include "profiler/cpu/thread_timers.h"
 #include "profiler/cpu/ticks.h"
+#include "vm/observe/jit/jit_control.h"
 
 enum {
     SPIN_MICROSECONDS = 200,      // more than a timed wait is usually late by
@@ -29,6 +31,7 @@ static bool has_condition;
 static Cadence *cadences;
 static uint32_t idle_round_count;
 static int64_t woken_at_microseconds;
+static CpuProfiler *first_watched;
 
 // Lets go of the lock meanwhile, and may return early.
 static void wait_for_tick(int64_t latest_microseconds) {
@@ -99,6 +102,30 @@ static void tick_if_due(Watcher *watcher, int64_t now_nanoseconds) {
     if (may_pause && is_the_sampler()) host_threads_on_next_run = NULL;
 }
 
+void sampler_thread_watch_polls(CpuProfiler *cpu) {
+    if (cpu->has_watched_polls || !observe_drop_unused_polls(cpu->profiler->observation)) return;
+    cpu->has_watched_polls = true;
+    cpu->next_watched = first_watched;
+    first_watched = cpu;
+}
+
+void sampler_thread_forget_polls(CpuProfiler *cpu) {
+    if (!cpu->has_watched_polls) return;
+    CpuProfiler **link = &first_watched;
+    while (*link != cpu) link = &(*link)->next_watched;
+    *link = cpu->next_watched;
+}
+
+static void drop_unused_polls(void) {
+    CpuProfiler *cpu = first_watched;
+    first_watched = NULL;
+    for (CpuProfiler *next; cpu != NULL; cpu = next) {
+        next = cpu->next_watched;
+        cpu->has_watched_polls = false;
+        sampler_thread_watch_polls(cpu);
+    }
+}
+
 static void *run(void *unused) {
     Watcher watcher = watcher_begin();
     mutex_lock(&sampler_lock);
@@ -109,7 +136,8 @@ static void *run(void *unused) {
         int64_t now = clock_now_nanoseconds();
         tick_if_due(&watcher, now);
         if (now / 1000 < next_check || !is_the_sampler()) continue;
-        if (cadences == NULL) state = SAMPLER_ENDED;
+        drop_unused_polls();
+        if (cadences == NULL && first_watched == NULL) state = SAMPLER_ENDED;
         next_check = now / 1000 + CHECK_MICROSECONDS;
     }
     native_timers_end(&watcher);

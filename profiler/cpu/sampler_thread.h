@@ -1,6 +1,6 @@
 // The life of the sampler's thread, and its cadences.
 //
-// The thread starts with the first cadence, and ends within a second of the last.
+// The thread starts with the first cadence, and ends within two seconds of the last.
 //
 // Thread: any that holds the sampler's lock.
 // Invariant: it ends before the last host thread that ran Lua does. It lacks the host's descriptors, so it must never
@@ -10,6 +10,8 @@
 
 #include "profiler/cpu/cadence.h"
 #include "tycho.h"
+
+struct CpuProfiler;
 
 // Starts the thread if there is none. Returns TYCHO_OK, TYCHO_ERROR_OUT_OF_MEMORY or TYCHO_ERROR_NO_THREAD.
 TychoStatus sampler_thread_join_cadence(uint32_t interval_microseconds, bool is_precise, Cadence **out);
@@ -26,6 +28,10 @@ void sampler_thread_end_if_unused(void);
 
 // The time up to which a recording with this cadence should have had its ticks.
 int64_t sampler_thread_covered_until(const Cadence *cadence, int64_t now_microseconds);
+
+// Between these two, the thread has the state's machine code drop the polls that no recording has used for a while.
+void sampler_thread_watch_polls(struct CpuProfiler *cpu);
+void sampler_thread_forget_polls(struct CpuProfiler *cpu);
 
 void sampler_thread_reset_in_child(void);
 

@@ -27,6 +27,10 @@ struct CpuProfiler {
     TrackedState *tracked;
     Interrupt restart_after_fork;
 
+    // Under the sampler's lock. See sampler_thread_watch_polls.
+    bool has_watched_polls;
+    CpuProfiler *next_watched;
+
     // Locked.
     CpuRecording *recordings;   // the latest first; changed under the sampler's lock too
     SampleBuffers *buffers;     // NULL until the first recording; the VM thread uses it while `max_depth` is not 0
