@@ -106,7 +106,7 @@ Object *heap_new_object_slowly(lua_State *L, Tag tag, size_t bytes) {
     return heap_new_object_unpaced(L, tag, bytes);
 }
 
-void *heap_try_new_block(lua_State *L, size_t bytes) {
+static NEVER_INLINE void *try_new_block_slowly(lua_State *L, size_t bytes) {
     Vm *vm = L->vm;
     if (UNLIKELY(bytes - 1 >= max_request_bytes)) return NULL;
     if (VM_IS_STRESSED(vm, STRESS_COLLECT)) collector_stress(L);
@@ -120,22 +120,30 @@ void *heap_try_new_block(lua_State *L, size_t bytes) {
 }
 
 static NEVER_INLINE void *new_block_slowly(lua_State *L, size_t bytes) {
-    void *block = heap_try_new_block(L, bytes);
+    void *block = try_new_block_slowly(L, bytes);
     if (UNLIKELY(block == NULL) && bytes > 0) vm_raise_memory_error(L);
     return block;
 }
 
-// These two make no call for a cell of an ordinary page, if nothing else is due.
-
-void *heap_new_block(lua_State *L, size_t bytes) {
-    Heap *heap = &L->vm->heap;
-    if (bytes - 1 >= MAX_CELL_BYTES - sizeof(BlockHeader) || !heap->is_paged) return new_block_slowly(L, bytes);
+// Returns NULL, having done nothing, unless a page has a cell at hand and nothing else is due.
+ALWAYS_INLINE void *take_ready_block(Heap *heap, size_t bytes) {
+    if (bytes - 1 >= MAX_CELL_BYTES - sizeof(BlockHeader) || !heap->is_paged) return NULL;
     uint32_t size_class = size_class_of(sizeof(BlockHeader) + bytes);
     SizeClass *owner = &heap->pages->classes[size_class];
     int64_t budget = heap->budget - size_class_bytes[size_class];
-    if (UNLIKELY(owner->block_pages == NULL || budget < 0)) return new_block_slowly(L, bytes);
+    if (UNLIKELY(owner->block_pages == NULL || budget < 0)) return NULL;
     heap->budget = budget;
     return size_class_take_block(owner, sizeof(BlockHeader) + bytes) + 1;
+}
+
+void *heap_try_new_block(lua_State *L, size_t bytes) {
+    void *block = take_ready_block(&L->vm->heap, bytes);
+    return LIKELY(block != NULL) ? block : try_new_block_slowly(L, bytes);
+}
+
+void *heap_new_block(lua_State *L, size_t bytes) {
+    void *block = take_ready_block(&L->vm->heap, bytes);
+    return LIKELY(block != NULL) ? block : new_block_slowly(L, bytes);
 }
 
 static NEVER_INLINE void free_block_slowly(Vm *vm, void *block, size_t bytes) {

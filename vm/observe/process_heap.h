@@ -9,8 +9,6 @@
 // falls far below its peak. lua_close leaves the objects' memory to the system, unless a leak checker is watching.
 void process_heap_take_charge(lua_State *L);
 
-#define process_heap_trim_after_peaks process_heap_take_charge
-
 // Sets the process's one watcher, which is in static memory, or takes it away with NULL. Any thread may call this.
 void process_heap_watch_allocators(const AllocatorWatcher *watcher);
 

@@ -100,7 +100,7 @@ static bool emit_fault(Parser *parser, const char *fault, uint32_t detail) {
     return false;
 }
 
-ALWAYS_INLINE void emit_byte(Parser *parser, char byte) {
+static PatternItem *emit_byte(Parser *parser, char byte) {
     PatternItem *item = parser->latest;
     if (item && (item->kind == PATTERN_BYTE || item->kind == PATTERN_LITERAL) && item->count < sizeof item->literal) {
         item->kind = PATTERN_LITERAL;
@@ -109,6 +109,7 @@ ALWAYS_INLINE void emit_byte(Parser *parser, char byte) {
         item->byte = byte;
     }
     item->literal[item->count++] = byte;
+    return item;
 }
 
 static void emit_run(Parser *parser, const ByteSet *set, uint32_t minimum) {
@@ -142,15 +143,30 @@ static void emit_quantified(Parser *parser, const ByteSet *set) {
     parser->cursor++;
 }
 
-// The same for one byte. Patterns that are made from data are mostly such, and are seldom used twice.
-ALWAYS_INLINE void emit_quantified_byte(Parser *parser, char byte) {
-    char next = parser->cursor < parser->end ? *parser->cursor : '\0';
-    if (next == '*' || next == '+' || next == '?' || next == '-') {
+ALWAYS_INLINE bool is_quantifier(char byte) {
+    return byte == '*' || byte == '+' || byte == '?' || byte == '-';
+}
+
+ALWAYS_INLINE bool is_alphanumeric(char byte) {
+    return (uint8_t)((byte | ('a' - 'A')) - 'a') < 26 || (uint8_t)(byte - '0') < 10;
+}
+
+// The same for one byte, with the rest of its word. Patterns that are made from data are mostly such, and are seldom
+// used twice. The zero byte after the source ends a word.
+static void emit_quantified_byte(Parser *parser, char byte) {
+    const char *cursor = parser->cursor;
+    if (is_quantifier(*cursor)) {
         ByteSet set = set_of(byte);
         emit_quantified(parser, &set);
-    } else {
-        emit_byte(parser, byte);
+        return;
     }
+    PatternItem *item = emit_byte(parser, byte);
+    uint8_t count = item->count;
+    while (count < sizeof item->literal && is_alphanumeric(cursor[0]) && !is_quantifier(cursor[1]))
+        item->literal[count++] = *cursor++;
+    if (count > 1) item->kind = PATTERN_LITERAL;
+    item->count = count;
+    parser->cursor = cursor;
 }
 
 // Reads a set whose '[' has been passed.

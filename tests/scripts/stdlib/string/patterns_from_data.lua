@@ -4,6 +4,7 @@ print(("a..b"):match("a%.+b"))     -- expect: a..b
 print(("ab"):match("^a%-?b$"))     -- expect: ab
 print(("a++b"):match("a%+-b"))     -- expect: a++b
 print(("a\200\200b"):find("%\200+")) -- expect: 2	3
+print(("ac"):match("ab?c"), #("x"):rep(71):match(("x"):rep(69) .. "x?")) -- expect: ac	70
 print(("a^b$c"):match("a^b$c"))    -- expect: a^b$c
 
 -- An anchored pattern is refused by its first byte, but not at the end of the subject, nor in place of its fault.
