@@ -6,7 +6,7 @@ JOBS=$(getconf _NPROCESSORS_ONLN)
 
 # Lua 5.4 itself and the unmodified libraries and tools that must behave on Tycho as they do on it.
 # shellcheck disable=SC2034
-PEER_PACKAGES=(lua5.4 liblua5.4-0 lua-dkjson lua-penlight lua-check lua-busted lcov)
+PEER_PACKAGES=(lua5.4 liblua5.4-0 lua-dkjson lua-penlight lua-check lua-busted lua-ldoc lua-messagepack lcov)
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
