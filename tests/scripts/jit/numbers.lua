@@ -11,7 +11,9 @@ local FLOATS = { 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 2 ^ 53, -2 ^ 53, 2 ^ 63, 
 local checksum = 0
 local function outcome(f, a, b)
     local _, result = pcall(f, a, b)
-    return result ~= result and "nan" or ("%q"):format(result)
+    if result ~= result then return "nan" end
+    -- Some C libraries pad a fraction with zeros.
+    return (("%q"):format(result):gsub("(%.%x-)0*p([-+])", "%1p%2"):gsub("%.p([-+])", "p%1"))
 end
 
 local function check(expression, lefts, rights)

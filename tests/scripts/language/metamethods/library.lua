@@ -1,6 +1,6 @@
 -- Metamethods and metatable fields that the library honours.
 print(setmetatable({}, { __tostring = function() return "custom" end })) -- expect: custom
-print((tostring(setmetatable({}, { __name = "Point" })):gsub("0x%x+", "ADDRESS"))) -- expect: Point: ADDRESS
+print((tostring(setmetatable({}, { __name = "Point" })):gsub("0x?%x+$", "ADDRESS"))) -- expect: Point: ADDRESS
 print(pcall(tostring, setmetatable({}, { __tostring = function() return {} end })))
 -- expect: false	'__tostring' must return a string
 local locked = setmetatable({}, { __metatable = "locked" })

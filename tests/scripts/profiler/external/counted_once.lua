@@ -1,5 +1,6 @@
 -- A declared size that came from malloc is left to the recordings that sample malloc, and each size counts once.
 -- skip lua5.4: needs tycho.profiler
+-- skip windows: needs native heap profiles
 local profiler = require "tycho.profiler"
 local GiB = 1 << 30
 profiler.start_heap "plain"

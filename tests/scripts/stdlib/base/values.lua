@@ -4,7 +4,7 @@ print(type(nil), type(false), type(0), type(""), type({}), type(print), type(io.
 print(pcall(type)) -- expect: false	bad argument #1 to 'type' (value expected)
 print(tostring(nil), tostring(true), tostring(-7), tostring(1e15), tostring(0.1), tostring("text"))
 -- expect: nil	true	-7	1e+15	0.1	text
-print(tostring(setmetatable({}, { __name = "Point" })):match("^Point: 0x%x+$") ~= nil) -- expect: true
+print(tostring(setmetatable({}, { __name = "Point" })):match("^Point: 0x?%x+$") ~= nil) -- expect: true
 print(pcall(tostring, setmetatable({}, { __tostring = function() return {} end })))
 -- expect: false	'__tostring' must return a string
 print(tonumber(" 0x1p4 "), tonumber("10"), tonumber("1e"), tonumber("1\0"), tonumber({}), tonumber(2.5), tonumber(""))
