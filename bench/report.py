@@ -3,7 +3,7 @@
 Groups:
   programs  the programs in bench/programs/
   kernels   the numeric kernels and class-based programs in bench/kernels/
-  real      Debian's busted, dkjson, luacheck and Penlight
+  real      Debian's busted, dkjson, LDoc, luacheck, MessagePack and Penlight
   api       the C API both ways, `load`, new states and start-up, against Debian's library and command
   memory    peak memory where it is hardest to keep low, and the smallest budget that a host can set
   shared    programs on the shared library, against the command
