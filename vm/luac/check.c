@@ -1,68 +1,71 @@
 // Checks a function of luac5.4's as far as translating it requires. Tycho's verifier checks the result.
 #include "vm/luac/function.h"
 
-#define LUAC_OPCODE_AS_INFO(name, a, b, c, second) {ROLE_##a, ROLE_##b, ROLE_##c, SECOND_##second},
-const LuacOpcodeInfo luac_opcode_info[LUAC_OPCODE_COUNT] = {LUAC_OPCODE_LIST(LUAC_OPCODE_AS_INFO)};
-
 // ---- Registers ----
 
-static RegisterRange run_of(uint32_t start, uint32_t count) {
-    return (RegisterRange){start, start + count};
-}
+// The runs of registers that an instruction reads and writes through its A.
+typedef struct Runs {
+    uint32_t first_read, read_count;
+    uint32_t first_written, written_count;
+    uint32_t kept_end;
+    bool overlays;
+} Runs;
 
-ALWAYS_INLINE RegisterRange read_by(LuacWord word, LuacRole role, uint32_t operand) {
-    return run_of(operand, role == ROLE_IN || (role == ROLE_VALUE && !luac_k(word)));
-}
-
-// The registers from A that an instruction takes: `count`, or if its B is 0, those up to the open list before it.
-static RegisterRange list_of(const LuacFunction *function, uint32_t pc, uint32_t count) {
+// How many registers from A an instruction takes: `count`, or if its B is 0, those up to the open list before it.
+ALWAYS_INLINE uint32_t count_list(const LuacFunction *function, uint32_t pc, uint32_t count) {
     LuacWord word = function->code.items[pc].word;
+    if (luac_b(word) != 0) return count;
     uint32_t a = luac_a(word), open = pc > 0 ? luac_a(function->code.items[pc - 1].word) : 0;
-    return run_of(a, luac_b(word) != 0 ? count : open > a ? open - a : 0);
+    return open > a ? open - a : 0;
 }
 
-LuacEffects luac_find_effects(const LuacFunction *function, uint32_t pc) {
+ALWAYS_INLINE Runs find_runs(const LuacFunction *function, uint32_t pc, LuacOpcode opcode, LuacRole role) {
     LuacWord word = function->code.items[pc].word;
-    LuacOpcodeInfo info = luac_opcode_info[luac_opcode(word)];
     uint32_t a = luac_a(word), b = luac_b(word), c = luac_c(word), result_count = c > 0 ? c - 1 : 1;
-    LuacEffects effects = {{read_by(word, info.a, a), read_by(word, info.b, b), read_by(word, info.c, c)},
-                           run_of(a, info.a == ROLE_OUT),
-                           .writes_always = true};
-    switch (luac_opcode(word)) {
-    case LUAC_LOADNIL: effects.writes = run_of(a, b + 1); break;
-    case LUAC_SELF: effects.writes = run_of(a, 2); break;
-    case LUAC_TESTSET: effects.writes_always = false; break;
-    case LUAC_VARARG: effects.writes = run_of(a, result_count); break;
-    case LUAC_RETURN: effects.reads[0] = list_of(function, pc, b - 1); break;
-    case LUAC_SETLIST: effects.reads[0] = list_of(function, pc, b + 1); break;
+    uint32_t variables = a + LUAC_LOOP_STATE_COUNT;
+    switch (opcode) {
+    case LUAC_LOADNIL: return (Runs){.first_written = a, b + 1};
+    case LUAC_SELF: return (Runs){.first_written = a, 2};
+    case LUAC_VARARG: return (Runs){.first_written = a, result_count};
+    case LUAC_RETURN: return (Runs){.first_read = a, count_list(function, pc, b - 1)};
+    case LUAC_SETLIST: return (Runs){.first_read = a, count_list(function, pc, b + 1)};
     case LUAC_NEWTABLE:
-    case LUAC_CLOSURE:
-    case LUAC_CLOSE: effects.kept_end = a; break;
-    case LUAC_CONCAT: return (LuacEffects){{run_of(a, b)}, run_of(a, b), true, false, a};
-    case LUAC_CALL: return (LuacEffects){{list_of(function, pc, b)}, run_of(a, result_count), true, true, a};
-    case LUAC_TAILCALL: return (LuacEffects){{list_of(function, pc, b)}, run_of(a, 1), true, true, a};
+    case LUAC_CLOSURE: return (Runs){.first_written = a, 1, .kept_end = a};
+    case LUAC_CLOSE: return (Runs){.kept_end = a};
+    case LUAC_CONCAT: return (Runs){a, b, a, b, .kept_end = a};
+    case LUAC_CALL: return (Runs){a, count_list(function, pc, b), a, result_count, .kept_end = a, .overlays = true};
+    case LUAC_TAILCALL: return (Runs){a, count_list(function, pc, b), a, 1, .kept_end = a, .overlays = true};
     case LUAC_FORPREP:
-    case LUAC_FORLOOP: return (LuacEffects){{run_of(a, 3)}, run_of(a, 4), true, false, 0};
-    case LUAC_TFORPREP: effects.reads[0] = run_of(a, LUAC_LOOP_STATE_COUNT); break;
-    case LUAC_TFORCALL: {
-        uint32_t first = a + LUAC_LOOP_STATE_COUNT;
-        return (LuacEffects){{run_of(a, 3)}, run_of(first, c), true, true, first};
+    case LUAC_FORLOOP: return (Runs){.first_read = a, 3, a, 4};
+    case LUAC_TFORPREP: return (Runs){.first_read = a, LUAC_LOOP_STATE_COUNT};
+    case LUAC_TFORCALL: return (Runs){a, 3, variables, c, .kept_end = variables, .overlays = true};
+    case LUAC_TFORLOOP: return (Runs){.first_read = variables, 1};
+    default:
+        return role == ROLE_IN    ? (Runs){.first_read = a, 1}
+               : role == ROLE_OUT ? (Runs){.first_written = a, 1}
+                                  : (Runs){0};
     }
-    case LUAC_TFORLOOP: effects.reads[0] = run_of(a + LUAC_LOOP_STATE_COUNT, 1); break;
-    default: break;
-    }
-    return effects;
 }
 
-static bool fits_in_frame(const LuacFunction *function, RegisterRange range) {
-    return range.end == range.start || range.end <= function->prototype->register_count;
+ALWAYS_INLINE bool is_read(LuacWord word, LuacRole role) {
+    return role == ROLE_IN || (role == ROLE_VALUE && !luac_k(word));
 }
 
-static bool are_registers_valid(const LuacFunction *function, uint32_t pc) {
-    LuacEffects effects = luac_find_effects(function, pc);
-    return fits_in_frame(function, effects.reads[0]) && fits_in_frame(function, effects.reads[1]) &&
-           fits_in_frame(function, effects.reads[2]) && fits_in_frame(function, effects.writes) &&
-           effects.kept_end <= function->prototype->register_count;
+// Says whether all of its registers are in the frame.
+ALWAYS_INLINE bool find_effects(LuacFunction *function, uint32_t pc, LuacOpcode opcode, LuacOpcodeInfo info) {
+    LuacWord word = function->code.items[pc].word;
+    Runs runs = find_runs(function, pc, opcode, info.a);
+    uint32_t read_end = runs.first_read + runs.read_count, written_end = runs.first_written + runs.written_count;
+    bool reads_b = is_read(word, info.b), reads_c = is_read(word, info.c);
+    function->code.items[pc].effects = (LuacEffects){{(uint8_t)runs.first_read, (uint8_t)read_end},
+                                                     reads_b ? (uint8_t)luac_b(word) : NO_REGISTER,
+                                                     reads_c ? (uint8_t)luac_c(word) : NO_REGISTER,
+                                                     {(uint8_t)runs.first_written, (uint8_t)written_end},
+                                                     (uint8_t)runs.kept_end,
+                                                     runs.overlays};
+    uint32_t count = function->prototype->register_count;
+    return read_end <= count && written_end <= count && runs.kept_end <= count && (!reads_b || luac_b(word) < count) &&
+           (!reads_c || luac_c(word) < count);
 }
 
 // ---- Other operands ----
@@ -86,11 +89,11 @@ static bool are_captures_valid(const Prototype *prototype, const Prototype *chil
     return true;
 }
 
-static bool follows_own_rules(const LuacFunction *function, uint32_t pc) {
+ALWAYS_INLINE bool follows_own_rules(const LuacFunction *function, uint32_t pc, LuacOpcode opcode) {
     const Prototype *prototype = function->prototype;
     LuacWord word = function->code.items[pc].word, next = function->code.items[pc + 1].word;
     uint32_t b = luac_b(word);
-    switch (luac_opcode(word)) {
+    switch (opcode) {
     case LUAC_LOADK: return luac_bx(word) < function->constant_count;
     case LUAC_LOADKX: return luac_ax(next) < function->constant_count;
     case LUAC_SELF:
@@ -126,9 +129,8 @@ static bool is_metamethod_for(LuacWord word, LuacWord second) {
 }
 
 // Returns the length of the instruction that starts with `word`, or 0 if the two cannot follow each other.
-static uint8_t find_length(LuacWord word, LuacWord next) {
-    bool is_long_list = luac_opcode(word) == LUAC_SETLIST && luac_k(word);
-    switch (is_long_list ? SECOND_EXTRA : luac_opcode_info[luac_opcode(word)].second) {
+ALWAYS_INLINE uint8_t find_length(LuacOpcode opcode, LuacSecond second, LuacWord word, LuacWord next) {
+    switch (opcode == LUAC_SETLIST && luac_k(word) ? SECOND_EXTRA : second) {
     case SECOND_NONE: return 1;
     case SECOND_EXTRA: return luac_opcode(next) == LUAC_EXTRAARG ? 2 : 0;
     case SECOND_METAMETHOD: return is_metamethod_for(word, next) ? 2 : 0;
@@ -145,36 +147,50 @@ static void correct_loop_end(LuacInstruction *loop) {
         loop[1].word = luac_with_a(close, base);
 }
 
-static void check_instruction(LuacFunction *function, uint32_t pc) {
+ALWAYS_INLINE void check_as(LuacFunction *function, uint32_t pc, LuacOpcode opcode, LuacOpcodeInfo info) {
     LuacInstruction *instruction = &function->code.items[pc];
     LuacWord word = instruction->word;
-    if (luac_opcode(word) >= LUAC_OPCODE_COUNT) reader_fail_damaged(&function->reader, "unknown instruction");
-    instruction->length = find_length(word, instruction[1].word);
+    instruction->length = find_length(opcode, info.second, word, instruction[1].word);
     if (instruction->length == 0) reader_fail_damaged(&function->reader, "instruction out of place");
-    LuacOpcodeInfo info = luac_opcode_info[luac_opcode(word)];
     if (!is_operand_valid(function, word, info.a, luac_a(word)) ||
         !is_operand_valid(function, word, info.b, luac_b(word)) ||
-        !is_operand_valid(function, word, info.c, luac_c(word)) || !are_registers_valid(function, pc) ||
-        !follows_own_rules(function, pc))
+        !is_operand_valid(function, word, info.c, luac_c(word)) || !find_effects(function, pc, opcode, info) ||
+        !follows_own_rules(function, pc, opcode))
         reader_fail_damaged(&function->reader, "bad operand");
-    if (luac_opcode(word) == LUAC_TFORLOOP) correct_loop_end(instruction);
+    instruction->jumps = info.second == SECOND_JUMP || opcode == LUAC_JMP || opcode == LUAC_LFALSESKIP ||
+                         (opcode >= LUAC_FORLOOP && opcode <= LUAC_TFORLOOP && opcode != LUAC_TFORCALL);
+    if (instruction->jumps || !luac_falls_through(opcode)) instruction[instruction->length].starts_block = true;
+    if (luac_falls_through(opcode) && pc + instruction->length == function->code.count)
+        reader_fail_damaged(&function->reader, "no final return");
+    if (opcode == LUAC_TFORLOOP) correct_loop_end(instruction);
+}
+
+// With its row as constants, each opcode's checks come down to a few comparisons.
+static void check_instruction(LuacFunction *function, uint32_t pc) {
+#define AS_CASE(name, a, b, c, second)                                                                        \
+    case LUAC_##name:                                                                                         \
+        check_as(function, pc, LUAC_##name, (LuacOpcodeInfo){ROLE_##a, ROLE_##b, ROLE_##c, SECOND_##second}); \
+        break;
+    switch (luac_opcode(function->code.items[pc].word)) {
+        LUAC_OPCODE_LIST(AS_CASE)
+    default: reader_fail_damaged(&function->reader, "unknown instruction");
+    }
+#undef AS_CASE
 }
 
 // ---- Jumps ----
 
-// Says whether the instruction can jump, and if so how many words it skips.
-static bool find_jump(const LuacInstruction *instruction, int64_t *distance) {
+// How many words a jumping instruction skips, after its first.
+static int64_t find_distance(const LuacInstruction *instruction) {
     LuacWord word = instruction->word;
     switch (luac_opcode(word)) {
-    case LUAC_JMP: *distance = luac_signed_j(word); return true;
-    case LUAC_LFALSESKIP: *distance = 1; return true;
-    case LUAC_FORPREP: *distance = luac_bx(word) + 1; return true;
-    case LUAC_TFORPREP: *distance = luac_bx(word); return true;
+    case LUAC_JMP: return luac_signed_j(word);
+    case LUAC_LFALSESKIP: return 1;
+    case LUAC_FORPREP: return luac_bx(word) + 1;
+    case LUAC_TFORPREP: return luac_bx(word);
     case LUAC_FORLOOP:
-    case LUAC_TFORLOOP: *distance = -(int64_t)luac_bx(word); return true;
-    default:
-        *distance = luac_signed_j(instruction[1].word) + 1;
-        return luac_opcode_info[luac_opcode(word)].second == SECOND_JUMP;
+    case LUAC_TFORLOOP: return -(int64_t)luac_bx(word);
+    default: return luac_signed_j(instruction[1].word) + 1;
     }
 }
 
@@ -193,16 +209,10 @@ static uint32_t find_target(const LuacFunction *function, int64_t target) {
 static void check_jumps(LuacFunction *function) {
     LuacInstruction *code = function->code.items;
     code[0].starts_block = true;
-    for (uint32_t pc = 0, next; pc < function->code.count; pc = next) {
+    for (uint32_t pc = 0; pc < function->code.count; pc++) {
         LuacInstruction *instruction = &code[pc];
-        next = pc + instruction->length;
-        bool falls_through = luac_falls_through(luac_opcode(instruction->word));
-        if (falls_through && next == function->code.count) reader_fail_damaged(&function->reader, "no final return");
-        int64_t distance;
-        instruction->jumps = find_jump(instruction, &distance);
-        code[next].starts_block |= instruction->jumps || !falls_through;
         if (!instruction->jumps) continue;
-        instruction->target = find_target(function, (int64_t)pc + 1 + distance);
+        instruction->target = find_target(function, (int64_t)pc + 1 + find_distance(instruction));
         code[instruction->target].is_label = code[instruction->target].starts_block = true;
     }
 }

@@ -20,11 +20,10 @@ static bool can_move(const LuacFunction *function, uint32_t pc, uint32_t table) 
     if (opcode == LUAC_CLOSE || opcode == LUAC_TBC || (opcode >= LUAC_TAILCALL && opcode <= LUAC_TFORLOOP))
         return false;
     if (opcode == LUAC_CLOSURE && captures_from(function->prototype->children[luac_bx(word)], table)) return false;
-    LuacEffects effects = luac_find_effects(function, pc);
+    LuacEffects effects = function->code.items[pc].effects;
     bool spills = effects.overlays || opcode == LUAC_CONCAT || opcode == LUAC_VARARG;
-    return !range_has(effects.reads[0], table) && !range_has(effects.reads[1], table) &&
-           !range_has(effects.reads[2], table) && !range_has(effects.writes, table) &&
-           (!spills || effects.writes.start > table);
+    return !range_has(effects.reads, table) && effects.reads_b != table && effects.reads_c != table &&
+           !range_has(effects.writes, table) && (!spills || effects.writes.start > table);
 }
 
 static uint32_t count_sources(const LuacFunction *function, const LuacInstruction *label) {

@@ -4,9 +4,13 @@
 // again only when one of its sets has grown, which keeps the cost in line with the code however its jumps are tangled.
 #include "vm/luac/function.h"
 
-enum { SET_WORDS = 4, ALL_REGISTERS = 64 * SET_WORDS };
+enum { SET_WORDS = 4 };
 
 // ---- Sets of registers ----
+
+ALWAYS_INLINE RegisterRange all_from(uint8_t first) {
+    return (RegisterRange){first, NO_REGISTER};
+}
 
 ALWAYS_INLINE uint64_t bits_below(uint32_t end, uint32_t word) {
     return end <= 64 * word ? 0 : end >= 64 * (word + 1) ? UINT64_MAX : ((uint64_t)1 << end % 64) - 1;
@@ -16,14 +20,27 @@ ALWAYS_INLINE uint64_t bits_of(RegisterRange range, uint32_t word) {
     return bits_below(range.end, word) & ~bits_below(range.start, word);
 }
 
+// For a range that ends within the first word, as nearly all do.
+ALWAYS_INLINE uint64_t low_bits_of(RegisterRange range) {
+    return ((uint64_t)1 << range.end) - ((uint64_t)1 << range.start);
+}
+
 ALWAYS_INLINE void set_add(RegisterSet *set, RegisterRange range) {
-    if (range.start == range.end) return;
-    for (uint32_t word = range.start / 64; 64 * word < range.end; word++) set->words[word] |= bits_of(range, word);
+    if (LIKELY(range.end < 64))
+        set->words[0] |= low_bits_of(range);
+    else
+        for (uint32_t word = 0; word < SET_WORDS; word++) set->words[word] |= bits_of(range, word);
 }
 
 ALWAYS_INLINE void set_remove(RegisterSet *set, RegisterRange range) {
-    if (range.start == range.end) return;
-    for (uint32_t word = range.start / 64; 64 * word < range.end; word++) set->words[word] &= ~bits_of(range, word);
+    if (LIKELY(range.end < 64))
+        set->words[0] &= ~low_bits_of(range);
+    else
+        for (uint32_t word = 0; word < SET_WORDS; word++) set->words[word] &= ~bits_of(range, word);
+}
+
+ALWAYS_INLINE void set_add_one(RegisterSet *set, uint8_t index) {
+    if (index != NO_REGISTER) set->words[index / 64] |= (uint64_t)1 << index % 64;
 }
 
 static bool set_meets(const RegisterSet *set, RegisterRange range) {
@@ -55,10 +72,8 @@ static uint8_t higher(uint8_t left, uint8_t right) {
 
 static void add_captures(const LuacFunction *function, LuacWord closure, RegisterSet *set) {
     const Prototype *child = function->prototype->children[luac_bx(closure)];
-    for (uint32_t index = 0; index < child->upvalue_count; index++) {
-        uint32_t source = child->upvalues[index].index;
-        if (child->upvalues[index].is_register) set_add(set, (RegisterRange){source, source + 1});
-    }
+    for (uint32_t index = 0; index < child->upvalue_count; index++)
+        if (child->upvalues[index].is_register) set_add_one(set, child->upvalues[index].index);
 }
 
 // ---- Blocks ----
@@ -126,43 +141,52 @@ typedef struct OpenRegisters {
     RegisterSet to_close;
 } OpenRegisters;
 
-static void close_from(OpenRegisters *open, uint32_t first) {
-    set_remove(&open->captured, (RegisterRange){first, ALL_REGISTERS});
-    set_remove(&open->to_close, (RegisterRange){first, ALL_REGISTERS});
+static void close_from(OpenRegisters *open, uint8_t first) {
+    set_remove(&open->captured, all_from(first));
+    set_remove(&open->to_close, all_from(first));
 }
 
-// Returns the register that the instruction marks to be closed, or ALL_REGISTERS.
-static uint32_t find_marked(LuacWord word) {
-    if (luac_opcode(word) == LUAC_TFORPREP) return luac_a(word) + LUAC_LOOP_STATE_COUNT - 1;
-    return luac_opcode(word) == LUAC_TBC ? luac_a(word) : ALL_REGISTERS;
+// Returns the register that the instruction marks to be closed, or NO_REGISTER.
+static uint8_t find_marked(LuacWord word) {
+    if (luac_opcode(word) == LUAC_TFORPREP) return (uint8_t)(luac_a(word) + LUAC_LOOP_STATE_COUNT - 1);
+    return luac_opcode(word) == LUAC_TBC ? (uint8_t)luac_a(word) : NO_REGISTER;
 }
 
 // The VM keeps pointers to an open register, and chains those to be closed in their order. So one must be closed before
 // it is put to another use or one below it is marked, even if the chunk is damaged or miscompiled.
-static void close_before_reuse(LuacFunction *function, uint32_t pc, OpenRegisters *open) {
-    LuacInstruction *instruction = &function->code.items[pc];
-    LuacEffects effects = luac_find_effects(function, pc);
-    RegisterRange lost = {find_marked(instruction->word), ALL_REGISTERS};
-    if (lost.start == ALL_REGISTERS)
-        lost = (RegisterRange){effects.writes.start, effects.overlays ? ALL_REGISTERS : effects.writes.end};
+static void close_before_reuse(LuacInstruction *instruction, OpenRegisters *open) {
+    LuacEffects effects = instruction->effects;
+    RegisterRange lost = all_from(find_marked(instruction->word));
+    if (lost.start == NO_REGISTER) lost = effects.overlays ? all_from(effects.writes.start) : effects.writes;
     instruction->closes_first =
-        set_meets(&open->to_close, lost) || (effects.overlays && set_meets(&open->captured, lost));
-    instruction->first_closed = (uint8_t)lost.start;
+        lost.start < instruction->open_end &&
+        (set_meets(&open->to_close, lost) || (effects.overlays && set_meets(&open->captured, lost)));
+    instruction->first_closed = lost.start;
     if (instruction->closes_first) close_from(open, lost.start);
 }
 
 static void follow_openings(LuacFunction *function, const LuacBlock *block, OpenRegisters *open) {
+    uint8_t open_end = 0, close_flags = 0;
+    bool has_changed = true;
     for (uint32_t pc = block->start; pc <= block->last; pc += function->code.items[pc].length) {
+        if (has_changed) {
+            uint8_t captured_end = set_end(&open->captured), to_close_end = set_end(&open->to_close);
+            open_end = higher(captured_end, to_close_end);
+            close_flags = (captured_end > 0 ? CLOSE_UPVALUES : 0) | (to_close_end > 0 ? CLOSE_VARIABLES : 0);
+        }
         LuacInstruction *instruction = &function->code.items[pc];
-        uint8_t captured_end = set_end(&open->captured), to_close_end = set_end(&open->to_close);
-        instruction->open_end = higher(captured_end, to_close_end);
-        instruction->close_flags = (captured_end > 0 ? CLOSE_UPVALUES : 0) | (to_close_end > 0 ? CLOSE_VARIABLES : 0);
-        if (instruction->open_end > 0) close_before_reuse(function, pc, open);
+        instruction->open_end = open_end;
+        instruction->close_flags = close_flags;
+        if (open_end > 0) close_before_reuse(instruction, open);
         LuacWord word = instruction->word;
-        uint32_t marked = find_marked(word);
-        if (marked != ALL_REGISTERS) set_add(&open->to_close, (RegisterRange){marked, marked + 1});
-        if (luac_opcode(word) == LUAC_CLOSE) close_from(open, luac_a(word));
-        if (luac_opcode(word) == LUAC_CLOSURE) add_captures(function, word, &open->captured);
+        has_changed = true;
+        switch (luac_opcode(word)) {
+        case LUAC_TBC:
+        case LUAC_TFORPREP: set_add_one(&open->to_close, find_marked(word)); break;
+        case LUAC_CLOSE: close_from(open, (uint8_t)luac_a(word)); break;
+        case LUAC_CLOSURE: add_captures(function, word, &open->captured); break;
+        default: has_changed = instruction->closes_first;
+        }
     }
 }
 
@@ -192,15 +216,16 @@ static void follow_uses(LuacFunction *function, const LuacBlock *block, Register
     for (uint32_t pc = block->last + 1; pc-- > block->start;) {
         LuacInstruction *instruction = &function->code.items[pc];
         if (instruction->length == 0) continue;
-        LuacEffects effects = luac_find_effects(function, pc);
+        LuacEffects effects = instruction->effects;
+        LuacOpcode opcode = luac_opcode(instruction->word);
         // A closure may capture the register that it goes to.
-        if (luac_opcode(instruction->word) == LUAC_CLOSURE) add_captures(function, instruction->word, live);
-        if (effects.overlays) effects.writes.end = ALL_REGISTERS;
-        if (effects.writes_always) set_remove(live, effects.writes);
-        set_add(live, effects.reads[0]);
-        set_add(live, effects.reads[1]);
-        set_add(live, effects.reads[2]);
-        set_add(live, (RegisterRange){0, effects.kept_end});
+        if (opcode == LUAC_CLOSURE) add_captures(function, instruction->word, live);
+        if (effects.overlays) *live = (RegisterSet){0}; // all that are not lost are kept
+        if (opcode != LUAC_TESTSET) set_remove(live, effects.writes);
+        set_add(live, effects.reads);
+        set_add_one(live, effects.reads_b);
+        set_add_one(live, effects.reads_c);
+        if (effects.kept_end > 0) set_add(live, (RegisterRange){0, effects.kept_end});
         instruction->busy_end = higher(set_end(live), higher(instruction->open_end, instruction->local_count));
     }
 }
@@ -210,8 +235,8 @@ static RegisterSet find_live_after(const LuacFunction *function, uint32_t index)
     const LuacBlock *blocks = function->blocks.items;
     uint32_t target = find_jump_successor(function, index), next = find_next_successor(function, index);
     RegisterSet live = target != NO_BLOCK ? blocks[target].live : (RegisterSet){0};
-    LuacWord last = function->code.items[blocks[index].last].word;
-    if (luac_opcode(last) == LUAC_TESTSET) set_remove(&live, (RegisterRange){luac_a(last), luac_a(last) + 1});
+    const LuacInstruction *last = &function->code.items[blocks[index].last];
+    if (luac_opcode(last->word) == LUAC_TESTSET) set_remove(&live, last->effects.writes);
     if (next != NO_BLOCK) set_merge(&live, &blocks[next].live);
     return live;
 }

@@ -11,9 +11,29 @@
 #include "vm/compiler/emitter.h"
 #include "vm/luac/opcodes.h"
 
+// The registers from `start` up to, but not with, `end`.
+typedef struct RegisterRange {
+    uint8_t start;
+    uint8_t end;
+} RegisterRange;
+
+enum { NO_REGISTER = MAX_REGISTERS };
+
+// The registers that a CLOSURE captures are left out.
+typedef struct LuacEffects {
+    RegisterRange reads; // through operand A
+    uint8_t reads_b;     // or NO_REGISTER
+    uint8_t reads_c;
+    RegisterRange writes; // a TESTSET only if it jumps
+    // A collection in it marks the registers below this. A stripped function's locals are among them.
+    uint8_t kept_end;
+    bool overlays; // it calls a function, whose frame lies on the registers from the start of `writes`
+} LuacEffects;
+
 // The entry of a second word has only its word and its line.
 typedef struct LuacInstruction {
     LuacWord word;
+    LuacEffects effects;
     int32_t line;        // 0 if stripped
     uint32_t target;     // of its jump, if it has one
     uint32_t block;      // the one that it starts, if it does
@@ -67,21 +87,6 @@ typedef struct LuacFunction {
     VECTOR(LuacBlock) blocks;
 } LuacFunction;
 
-// The registers from `start` up to, but not with, `end`.
-typedef struct RegisterRange {
-    uint32_t start;
-    uint32_t end;
-} RegisterRange;
-
-typedef struct LuacEffects {
-    RegisterRange reads[3];
-    RegisterRange writes;
-    bool writes_always;
-    bool overlays; // it calls a function, whose frame lies on the registers from the start of `writes`
-    // A collection in it marks the registers below this. A stripped function's locals are among them.
-    uint32_t kept_end;
-} LuacEffects;
-
 ALWAYS_INLINE bool range_has(RegisterRange range, uint32_t index) {
     return index >= range.start && index < range.end;
 }
@@ -93,11 +98,8 @@ ALWAYS_INLINE bool luac_falls_through(LuacOpcode opcode) {
 
 // The steps, in their order. All can collect and raise.
 
-// check.c. Fills in lengths, jumps and the counts of locals.
+// check.c. Fills in lengths, effects, jumps and the counts of locals.
 void luac_check(LuacFunction *function);
-
-// For an instruction whose opcode is known. The registers that a CLOSURE captures are left out.
-LuacEffects luac_find_effects(const LuacFunction *function, uint32_t pc);
 
 // flow.c. Makes the blocks, and works out which registers are in use at each instruction.
 void luac_analyze(LuacFunction *function);

@@ -135,7 +135,7 @@ static Origin name_callbacks(Namer *namer, RegisterRange operands) {
 }
 
 // Names what the present instruction stores or passes, and returns the origin of what it writes.
-static Origin follow_instruction(Namer *namer, const LuacEffects *effects) {
+static Origin follow_instruction(Namer *namer) {
     LuacWord word = namer->instruction->word;
     uint32_t a = luac_a(word), b = luac_b(word);
     switch (luac_opcode(word)) {
@@ -153,7 +153,7 @@ static Origin follow_instruction(Namer *namer, const LuacEffects *effects) {
     case LUAC_GETFIELD: return (Origin){.name = string_constant(namer, luac_c(word))};
     case LUAC_SELF: return (Origin){.name = luac_k(word) ? string_constant(namer, luac_c(word)) : NULL};
     case LUAC_CALL:
-    case LUAC_TAILCALL: return name_callbacks(namer, effects->reads[0]);
+    case LUAC_TAILCALL: return name_callbacks(namer, namer->instruction->effects.reads);
     default: break;
     }
     return (Origin){0};
@@ -173,9 +173,9 @@ void luac_name_children(LuacFunction *function) {
             namer.origins[depth].local = local;
             name_after_variable(&namer, depth++, local->name);
         }
-        LuacEffects effects = luac_find_effects(function, pc);
-        Origin written = follow_instruction(&namer, &effects);
-        for (uint32_t index = effects.writes.start; index < effects.writes.end; index++) {
+        RegisterRange writes = namer.instruction->effects.writes;
+        Origin written = follow_instruction(&namer);
+        for (uint32_t index = writes.start; index < writes.end; index++) {
             Origin *origin = &namer.origins[index];
             *origin = (Origin){namer.instruction, written.name, written.text, origin->local};
         }

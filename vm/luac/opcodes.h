@@ -14,7 +14,7 @@
 typedef uint32_t LuacWord;
 
 typedef enum ONE_BYTE_ENUM {
-    ROLE_OTHER, // unused, a number, or the start of a run of registers that luac_find_effects knows about
+    ROLE_OTHER, // unused, a number, or the start of a run of registers that check.c knows about
     ROLE_OUT,   // a register that is written
     ROLE_IN,    // a register that is read
     ROLE_UPVALUE,
@@ -129,8 +129,6 @@ typedef struct LuacOpcodeInfo {
     LuacRole a, b, c;
     LuacSecond second;
 } LuacOpcodeInfo;
-
-extern const LuacOpcodeInfo luac_opcode_info[LUAC_OPCODE_COUNT];
 
 enum {
     LUAC_LOOP_STATE_COUNT = 4, // the registers of a generic loop that come before its variables

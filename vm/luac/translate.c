@@ -12,7 +12,6 @@ enum {
     MAX_WORDS_PER_INSTRUCTION = 16, // in the translation of one, so that a loop's jump always fits in J
     MAX_SCRATCH_REGISTERS = 3,
     MAX_NAMED_ITEM = 255, // see names.c
-    NO_REGISTER = MAX_REGISTERS + 1,
 };
 
 // A constructor whose values are being computed.
@@ -99,7 +98,7 @@ static void assign(const Translator *t, const Expression *value) {
 static bool is_last_use(const Translator *t, const LuacInstruction *user, uint32_t index) {
     const LuacInstruction *code = t->function->code.items;
     if (user->open_end > index || user->local_count > index) return false;
-    bool is_overwritten = luac_opcode_info[luac_opcode(user->word)].a == ROLE_OUT && luac_a(user->word) == index;
+    bool is_overwritten = user->effects.writes.start == index && user->effects.writes.end == index + 1;
     if (is_overwritten) return user->busy_end == index + 1;
     return user[user->length].busy_end <= index && (!user->jumps || code[user->target].busy_end <= index);
 }
