@@ -28,7 +28,8 @@ def report_chunks(settings: Settings, _: list[str]) -> None:
     for path in sorted([*BENCH.glob("programs/*.lua"), *BENCH.glob("real/[!_]*.lua")]):
         with tempfile.TemporaryDirectory() as whole, tempfile.TemporaryDirectory() as stripped:
             forms = [[str(path)], precompile(str(path), whole, []), precompile(str(path), stripped, ["-s"])]
-            commands = [[*settings.tycho, *form, str(settings.scale)] for form in forms]
+            scale = [str(settings.scale)] if path.parent.name == "programs" else []
+            commands = [[*settings.tycho, *form, *scale] for form in forms]
             for command in commands[1:]:
                 subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
             times = [result.cpu_seconds for result in race(commands, settings.seconds)]
