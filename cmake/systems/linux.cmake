@@ -1,10 +1,11 @@
-# Linux, with the GNU linker or one that takes its options. Each file in this folder defines the same things:
+# Linux, with the GNU linker or one that takes its options. Each system's file here defines the same things:
 #
 #   TYCHO_SYSTEM_LIBRARIES     what every product links
 #   TYCHO_LAYER_DEFINITIONS    what has the C library declare no more than the layers may use
 #   TYCHO_STAND_IN_PROPERTIES  the name and version of the library that stands in for the usual Lua
 #   TYCHO_SYSTEM_HAS_JIT       whether the native-code tier runs there
 #   TYCHO_CAN_MERGE_OBJECTS    whether libtycho.a can be made of one object, which hides its internal names
+#   TYCHO_ARCHIVE_SCRIPT       if not, maybe a script that hides them in another way
 #   tycho_export_api           has a product export the public functions, and no others
 #   tycho_link_shared_library  what else a shared library needs
 #   tycho_drop_unused_code

@@ -21,10 +21,7 @@ set(TYCHO_SYSTEM_HAS_JIT OFF)
 # A module names the DLL that it takes Lua from, so the command's Lua has to be that one.
 set(TYCHO_COMMAND_IS_IN_STAND_IN ON)
 
-if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_OBJCOPY)
-    set(TYCHO_CAN_MERGE_OBJECTS ON)
-    set(TYCHO_LOCALIZE_OPTIONS --wildcard -G lua_* -G luaL_* -G luaopen_* -G Tycho_*)
-endif()
+set(TYCHO_ARCHIVE_SCRIPT "${CMAKE_CURRENT_LIST_DIR}/prefix_names.cmake")
 
 # Writes NAME.def, from which the linker makes a DLL's exports, and Microsoft's lib.exe an import library.
 function(tycho_write_exports name)
