@@ -84,8 +84,9 @@ static bool could_fill(const LuacFunction *function, uint64_t count) {
 }
 
 static bool are_captures_valid(const Prototype *prototype, const Prototype *child) {
-    for (const UpvalueInfo *upvalue = child->upvalues; upvalue != child->upvalues + child->upvalue_count; upvalue++)
-        if (upvalue->is_register && upvalue->index >= prototype->register_count) return false;
+    for (uint32_t index = 0; index < child->upvalue_count; index++)
+        if (child->upvalues[index].is_register && child->upvalues[index].index >= prototype->register_count)
+            return false;
     return true;
 }
 
