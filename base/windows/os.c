@@ -131,10 +131,8 @@ const char *os_find_symbol(uintptr_t address) {
     MEMORY_BASIC_INFORMATION region;
     if (VirtualQuery((const void *)address, &region, sizeof region) == 0 || region.Type != MEM_IMAGE) return NULL;
     const char *image = region.AllocationBase;
-    const IMAGE_NT_HEADERS *headers = (const IMAGE_NT_HEADERS *)(image + ((const IMAGE_DOS_HEADER *)image)->e_lfanew);
-    DWORD offset = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_EXPORT].VirtualAddress;
-    if (offset == 0) return NULL;
-    const IMAGE_EXPORT_DIRECTORY *exports = (const IMAGE_EXPORT_DIRECTORY *)(image + offset);
+    const IMAGE_EXPORT_DIRECTORY *exports = win32_find_directory(region.AllocationBase, IMAGE_DIRECTORY_ENTRY_EXPORT);
+    if (exports == NULL) return NULL;
     const DWORD *names = (const DWORD *)(image + exports->AddressOfNames);
     const WORD *ordinals = (const WORD *)(image + exports->AddressOfNameOrdinals);
     const DWORD *functions = (const DWORD *)(image + exports->AddressOfFunctions);

@@ -15,10 +15,10 @@ static ThreadRecord *first_free;
 // The loader gives each thread a copy of the module's .tls section, and lists those copies in the thread's own block.
 void *thread_local_find(void *variable) {
     enum { LIST_OFFSET = 0x58 };
-    extern const IMAGE_TLS_DIRECTORY _tls_used; // NOLINT: the linker's name
+    const IMAGE_TLS_DIRECTORY *section = win32_find_directory(win32_own_module(), IMAGE_DIRECTORY_ENTRY_TLS);
     char **copies;
     __asm__("movq %%gs:%c1, %0" : "=r"(copies) : "i"(LIST_OFFSET));
-    return copies[*(DWORD *)_tls_used.AddressOfIndex] + ((uintptr_t)variable - _tls_used.StartAddressOfRawData);
+    return copies[*(DWORD *)section->AddressOfIndex] + ((uintptr_t)variable - section->StartAddressOfRawData);
 }
 
 ThreadRecord *thread_record_find(void) {

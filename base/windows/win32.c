@@ -59,6 +59,13 @@ HMODULE win32_own_module(void) {
     return (HMODULE)&__ImageBase;
 }
 
+const void *win32_find_directory(HMODULE module, int entry) {
+    const char *image = (const char *)module;
+    const IMAGE_NT_HEADERS *headers = (const IMAGE_NT_HEADERS *)(image + ((const IMAGE_DOS_HEADER *)image)->e_lfanew);
+    DWORD offset = headers->OptionalHeader.DataDirectory[entry].VirtualAddress;
+    return offset != 0 ? image + offset : NULL;
+}
+
 wchar_t *win32_find_module_file(HMODULE module) {
     wchar_t *path = malloc(MAX_PATH_CHARACTERS * sizeof *path);
     if (path != NULL && GetModuleFileNameW(module, path, MAX_PATH_CHARACTERS) > 0) return path;

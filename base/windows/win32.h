@@ -18,6 +18,9 @@ wchar_t *win32_make_path(const char *path);
 // The program or DLL that holds this code.
 HMODULE win32_own_module(void);
 
+// One of the tables that a module's header lists, or NULL.
+const void *win32_find_directory(HMODULE module, int entry);
+
 // The absolute path of a module's file, from malloc; or NULL.
 wchar_t *win32_find_module_file(HMODULE module);
 
