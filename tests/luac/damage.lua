@@ -18,7 +18,8 @@ end
 local refused, loaded = 0, 0
 for position = 1, #chunk do
    for bit = 0, 7 do
-      local bytes = chunk:sub(1, position - 1) .. string.char(chunk:byte(position) ~ 1 << bit) .. chunk:sub(position + 1)
+      local flipped = string.char(chunk:byte(position) ~ 1 << bit)
+      local bytes = chunk:sub(1, position - 1) .. flipped .. chunk:sub(position + 1)
       local globals = { next = next, pcall = pcall, select = select, setmetatable = setmetatable }
       local damaged, message = load(bytes, "=damaged", "b", globals)
       if damaged then

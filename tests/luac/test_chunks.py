@@ -58,7 +58,8 @@ class ChunkTest(unittest.TestCase):
         first = self.compile("function fail() error 'here' end", name="first")
         second = self.compile("print(pcall(fail)) print(debug.getinfo(1, 'S').source)", name="second")
         # Debian's luac5.4 crashes when it is given two files, so this writes what it would have.
-        start = b"\x88=(luac)\x80\x80\0\1\2\x86" + bytes.fromhex("51000000 4f000000 44000101 4f800000 44000101 46000101")
+        code = bytes.fromhex("51000000 4f000000 44000101 4f800000 44000101 46000101")
+        start = b"\x88=(luac)\x80\x80\0\1\2\x86" + code
         both = first[:32] + start + b"\x80\x81\1\0\0\x82" + first[32:] + second[32:] + b"\x80\x80\x80\x81\x85_ENV"
         (self.folder / "both.luac").write_bytes(both.replace(b"\x81\1\0\0\x81", b"\x81\0\0\0\x81")
                                                     .replace(b"\x81\1\0\0\x80", b"\x81\0\0\0\x80"))

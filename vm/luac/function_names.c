@@ -42,7 +42,8 @@ static String *string_constant(const Namer *namer, uint32_t index) {
 }
 
 static String *local_name(const Namer *namer, uint32_t index) {
-    return index < namer->instruction->local_count ? namer->origins[index].local->name : NULL;
+    const LocalInfo *local = namer->origins[index].local;
+    return local != NULL && index < namer->instruction->local_count ? local->name : NULL;
 }
 
 static String *upvalue_name(const Namer *namer, uint32_t index) {

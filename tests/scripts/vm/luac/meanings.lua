@@ -27,11 +27,13 @@ print(#made, kept[1]) -- expect: 0	kept
 local record = run { "NEWTABLE 0 2; EXTRAARG; SETFIELD 0 0 0 k; GETFIELD 1 0 0; SETFIELD 0 1 1; RETURN1 0",
   constants = { "x", "y" } }
 print(record.x, record.y) -- expect: x	x
-record = run { "NEWTABLE 0 2; EXTRAARG; LOADI 1 4; SETFIELD 0 0 1; SETFIELD 0 1 1; RETURN1 0", constants = { "x", "y" } }
+record = run { "NEWTABLE 0 2; EXTRAARG; LOADI 1 4; SETFIELD 0 0 1; SETFIELD 0 1 1; RETURN1 0",
+  constants = { "x", "y" } }
 print(record.x, record.y) -- expect: 4	4
 
 -- A field that a jump leaves out, and an item that is read afterwards.
-record = run({ "NEWTABLE 1 1; EXTRAARG; TEST 0; JMP 1; SETFIELD 1 0 0 k; RETURN1 1", parameters = 1, constants = { "x" } })
+record = run({ "NEWTABLE 1 1; EXTRAARG; TEST 0; JMP 1; SETFIELD 1 0 0 k; RETURN1 1", parameters = 1,
+  constants = { "x" } })
 print(record.x) -- expect: nil
 print(select(2, run { "NEWTABLE 0 0 2; EXTRAARG; LOADI 1 8; LOADI 2 9; SETLIST 0 2; RETURN 0 4" })) -- expect: 8	9
 

@@ -24,6 +24,7 @@ print(run({ "TFORPREP 1 0; TFORCALL 1 0 1; TFORLOOP 1 2; CLOSE 5; TAILCALL 0 1; 
 
 local getter = { "GETUPVAL 0 0; RETURN1 0", captures = { 2 } }
 print(run({ "LOADI 2 6; CLOSURE 1 0; RETURN1 1", functions = { getter } })()) -- expect: 6
-print(run({ "MOVE 1 0; LOADI 2 7; CLOSURE 0 0; CALL 1 1 1; RETURN1 0", parameters = 1, functions = { getter } }, greet)())
+print(run({ "MOVE 1 0; LOADI 2 7; CLOSURE 0 0; CALL 1 1 1; RETURN1 0", parameters = 1, functions = { getter } },
+  greet)())
 -- expect: called
 -- expect: 7
