@@ -21,6 +21,7 @@ static _Atomic uint64_t fork_count;
 
 static Mutex list_lock;
 static ExecutableMemory *first_memory;
+static size_t mapped_bytes; // by all of them
 
 // Moving no bytes of a shared mapping maps it again. The second view starts as writable and is then made executable, so
 // a policy that forbids new code refuses it.
@@ -77,27 +78,30 @@ static void unlock_after_fork(void) {
 
 // With the lock.
 static ExecutableMemory *open_and_list(size_t code_bytes, size_t data_bytes) {
-    uint8_t *start =
-        mmap(NULL, code_bytes + data_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    size_t total_bytes = mapped_bytes + 2 * code_bytes + data_bytes;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur / ADDRESS_SHARE < total_bytes) return NULL;
+    uint8_t *start = mmap(NULL, code_bytes + data_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) return NULL;
     // A huge page would make a small state's first byte cost 2 MiB.
     madvise(start + code_bytes, data_bytes, MADV_NOHUGEPAGE);
     ExecutableMemory *memory = (ExecutableMemory *)(start + code_bytes);
-    *memory =
-        (ExecutableMemory){start, NULL, code_bytes, data_bytes, .fork_count = fork_count, first_memory, &first_memory};
-    uint8_t *writable = map_writable(code_bytes);
-    if (writable == NULL || !map_executable(memory, writable)) {
+    ExecutableMemory opened = {start,        NULL,         code_bytes, data_bytes, .fork_count = fork_count,
+                               first_memory, &first_memory};
+    bool has_data = executable_commit(&opened, (ByteRange){code_bytes, code_bytes + sizeof opened});
+    uint8_t *writable = has_data ? map_writable(code_bytes) : NULL;
+    if (writable == NULL || !map_executable(&opened, writable)) {
         munmap(start, code_bytes + data_bytes);
         return NULL;
     }
+    *memory = opened;
+    mapped_bytes = total_bytes;
     if (first_memory != NULL) first_memory->link = &memory->next;
     return first_memory = memory;
 }
 
 ExecutableMemory *executable_open(size_t code_bytes, size_t data_bytes) {
     static const ForkHandlers handlers = {lock_for_fork, copy_in_child, unlock_after_fork};
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur / ADDRESS_SHARE < 2 * code_bytes + data_bytes) return NULL;
     fork_join(FORK_EXECUTABLE, &handlers);
     mutex_lock(&list_lock);
     ExecutableMemory *memory = open_and_list(code_bytes, data_bytes);
@@ -109,14 +113,16 @@ void executable_close(ExecutableMemory *memory) {
     mutex_lock(&list_lock);
     *memory->link = memory->next;
     if (memory->next != NULL) memory->next->link = memory->link;
+    mapped_bytes -= 2 * memory->code_bytes + memory->data_bytes;
     munmap(memory->writable, memory->code_bytes);
     munmap((void *)memory->code, memory->code_bytes + memory->data_bytes);
     mutex_unlock(&list_lock);
 }
 
+// Only a system that never overcommits counts pages before they are used. It counts the code's all at once.
 bool executable_commit(const ExecutableMemory *memory, ByteRange range) {
-    (void)memory, (void)range;
-    return true;
+    return range.start < memory->code_bytes ||
+           mprotect((uint8_t *)memory->code + range.start, range.end - range.start, PROT_READ | PROT_WRITE) == 0;
 }
 
 bool executable_prepare_writing(ExecutableMemory *memory) {

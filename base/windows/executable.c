@@ -13,13 +13,14 @@ typedef struct UnwindTable {
 } UnwindTable;
 
 // An UNWIND_INFO for the frame that executable.h describes, with no prologue. Its steps are in the order of undoing.
-#define PUSHED(reg) 0, (reg) << 4
+#define STEP(operation, detail) 0, (operation) | (detail) << 4
+enum { PUSH = 0, ALLOCATE = 2 /* one word more than its detail */, SET_FRAME = 3, RBX = 3, RBP = 5 };
+// clang-format off
 static const uint8_t unwind_steps[sizeof((UnwindTable){0}.steps)] = {
-    1,          0,          8,          5 | 3 << 4, // version 1 has 8 steps, and its frame register is rbp, less 3
-                                                    // times 16 bytes
-    0,          3,                                  // which was set
-    0,          2,                                  // after a word had been allocated
-    PUSHED(15), PUSHED(14), PUSHED(13), PUSHED(12), PUSHED(3), PUSHED(5)};
+    1, 0, 8, RBP | 3 << 4, // the version, the prologue's size, the count of steps, and the frame: rbp less 3 times 16
+    STEP(SET_FRAME, 0), STEP(ALLOCATE, 0),
+    STEP(PUSH, 15), STEP(PUSH, 14), STEP(PUSH, 13), STEP(PUSH, 12), STEP(PUSH, RBX), STEP(PUSH, RBP)};
+// clang-format on
 
 static UnwindTable *find_table(const ExecutableMemory *memory) {
     return (UnwindTable *)((uint8_t *)memory + memory->data_bytes);

@@ -169,7 +169,7 @@ void exits_poll(Compiler *c) {
     c->polled_code = c->as.at;
 }
 
-// A few machine instructions that read no table take no longer than a poll, so they go with whatever follows.
+// A few quick machine instructions take no longer than a poll, so they go with whatever follows.
 static bool has_just_polled(const Compiler *c) {
     enum { FEW_BYTES = 20 };
     return c->polled_code != 0 && c->as.at - c->polled_code <= FEW_BYTES && c->unpolled.leaf == NULL;

@@ -141,15 +141,26 @@ static RegisterSet find_occupied(Compiler *c) {
     return occupied;
 }
 
+static Register find_least_recent(const Compiler *c, RegisterSet candidates) {
+    Register best = (Register)__builtin_ctz(candidates);
+    for (Register reg = best; reg < (Register)REGISTER_COUNT; reg++) {
+        if (candidates >> reg & 1 && c->last_uses[reg] < c->last_uses[best]) best = reg;
+    }
+    return best;
+}
+
 // The highest are those that a C function preserves.
-static Register take(Compiler *c, bool is_float, Register preferred, RegisterSet reserved) {
+static Register choose(Compiler *c, bool is_float, Register preferred, RegisterSet reserved) {
     RegisterSet all = is_float ? FLOAT_VALUE_REGISTERS : VALUE_REGISTERS, vacant = all & ~find_occupied(c) & ~reserved;
+    if (vacant == 0) return evict(c, all & ~c->pinned);
     RegisterSet unwanted = vacant & ~recent_registers(c);
-    if (unwanted != 0) vacant = unwanted;
-    Register reg = preferred != NO_REGISTER && vacant >> preferred & 1 ? preferred
-                   : vacant == 0                                       ? evict(c, all & ~c->pinned)
-                   : is_float                                          ? (Register)__builtin_ctz(vacant)
-                                                                       : (Register)(31 - __builtin_clz(vacant));
+    if (preferred != NO_REGISTER && (unwanted != 0 ? unwanted : vacant) >> preferred & 1) return preferred;
+    if (unwanted == 0) return find_least_recent(c, vacant);
+    return (Register)(is_float ? __builtin_ctz(unwanted) : 31 - __builtin_clz(unwanted));
+}
+
+static Register take(Compiler *c, bool is_float, Register preferred, RegisterSet reserved) {
+    Register reg = choose(c, is_float, preferred, reserved);
     exits_note_changed_registers(c, 1U << reg);
     recent_forget_registers(c, 1U << reg);
     return use(c, reg);

@@ -4,6 +4,7 @@
 #include "tests/unit/vm/support.h"
 #include "vm/jit/space.h"
 #include "vm/observe/jit/jit_control.h"
+#include "vm/observe/observation_state.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -273,6 +273,7 @@ static int32_t compile_in_place(Compiler *c, const Builtin *builtin, uint32_t sl
 }
 
 bool compile_builtin(Compiler *c, const Builtin *builtin, uint32_t slot, uint32_t count) {
+    c->polled_code = 0;
     int32_t result_count = c->attempt < INLINED_ATTEMPTS ? compile_in_place(c, builtin, slot, count) : DECLINED;
     if (result_count == DECLINED && c->attempt < LEAF_ATTEMPTS && builtin->kind != BUILTIN_SUB)
         result_count = call_leaf(c, builtin, slot, count);

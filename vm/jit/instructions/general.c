@@ -114,6 +114,5 @@ void call_pure(Compiler *c, AnyFunction function, const Operand *arguments, uint
 }
 
 void call_routine(Compiler *c, Routine routine) {
-    c->polled_code = 0;
     jump_set_target(&c->as, emit_call(&c->as), c->jit->routines[routine]);
 }

@@ -120,6 +120,15 @@ static bool is_traced(Opcode opcode) {
     return opcode == OP_ITERATE_CALL || (opcode >= OP_CALL && opcode <= OP_RETURN_OPEN && opcode != OP_VARARG);
 }
 
+// Whether it takes about a cycle for each of its machine instructions, if it calls nothing.
+static bool is_quick(Compiler *c, Opcode opcode) {
+    if (opcode == OP_ADD_INTEGER || opcode == OP_SUBTRACT_INTEGER) return slot_at(c, slot_b(c))->tag == TAG_INTEGER;
+    if (opcode == OP_ADD || opcode == OP_SUBTRACT)
+        return slot_at(c, slot_b(c))->tag == TAG_INTEGER && slot_at(c, slot_c(c))->tag == TAG_INTEGER;
+    return opcode < OP_GET_UPVALUE || (opcode >= OP_JUMP && opcode <= OP_FOR_UP && opcode != OP_FOR_PREPARE) ||
+           (opcode >= OP_CALL && opcode <= OP_RETURN_OPEN);
+}
+
 static void compile_instruction(Compiler *c) {
     Opcode opcode = instruction_opcode(c->word);
     if (instruction_is_marked(c->word)) {
@@ -131,6 +140,7 @@ static void compile_instruction(Compiler *c) {
         c->is_counted = true;
         if (*mark & MARK_BREAKPOINT && compile_for_interpreter(c)) return;
     }
+    if (polls_lines(c) && !is_quick(c, opcode)) c->polled_code = 0;
     if (compile_move(c, opcode)) return;
     if (is_traced(opcode) && c->attempt < MAX_ATTEMPTS) guard_untraced(c);
     if (c->attempt >= MAX_ATTEMPTS || !compile_specially(c, opcode)) compile_generally(c);
