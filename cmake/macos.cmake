@@ -12,8 +12,7 @@ set(CMAKE_CXX_COMPILER "${TYCHO_ZIG}" c++ -target ${TYCHO_MAC_PROCESSOR}-macos.1
 set(CMAKE_C_ARCHIVE_CREATE "\"${TYCHO_ZIG}\" ar --format=darwin qcs <TARGET> <OBJECTS>")
 set(CMAKE_C_ARCHIVE_FINISH "")
 
-# CMake learns of -rpath only on a Mac. There is no install_name_tool to change a file as it is installed.
-set(CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG "-Wl,-rpath,")
+# There is no install_name_tool to change a file as it is installed.
 set(CMAKE_INSTALL_NAME_TOOL false)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 

@@ -7,6 +7,12 @@ set(TYCHO_SYSTEM_HAS_JIT OFF)
 set(TYCHO_STAND_IN_PROPERTIES OUTPUT_NAME lua SOVERSION 5.4 MACHO_CURRENT_VERSION 5.4.8
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/compat")
 
+# CMake learns of -rpath only on a Mac. zig's linker makes no bundles, but dlopen takes a library just as well.
+if(TYCHO_ZIG)
+    set(CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG "-Wl,-rpath,")
+    set(CMAKE_SHARED_MODULE_CREATE_C_FLAGS -shared)
+endif()
+
 # Apple's linker makes hidden symbols local as it merges.
 if(CMAKE_HOST_APPLE)
     set(TYCHO_CAN_MERGE_OBJECTS ON)
