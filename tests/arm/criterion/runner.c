@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <criterion/redirect.h>
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -61,17 +62,18 @@ void runner_skip(void) {
     finish(SKIPPED);
 }
 
+// A pipe, as in Criterion. Tycho prints no report into what may be a host's own file.
+static int captured[2];
+
 void cr_redirect_stderr(void) {
-    FILE *file = tmpfile();
-    cr_assert(file != NULL && dup2(fileno(file), STDERR_FILENO) >= 0);
-    fclose(file);
+    cr_assert(pipe2(captured, O_NONBLOCK) == 0 && dup2(captured[1], STDERR_FILENO) >= 0);
 }
 
 const char *runner_read_stderr(void) {
     static char text[4096];
-    ssize_t length = pread(STDERR_FILENO, text, sizeof text - 1, 0);
-    cr_assert_geq(length, 0);
-    text[length] = '\0';
+    static size_t length;
+    ssize_t count = read(captured[0], text + length, sizeof text - 1 - length);
+    if (count > 0) length += (size_t)count;
     return text;
 }
 
