@@ -68,12 +68,12 @@ void condition_wait(Condition *condition, Mutex *mutex) {
 }
 
 static bool start_timer(HANDLE timer, int64_t nanoseconds) {
-    LARGE_INTEGER due = {.QuadPart = -(nanoseconds / 100 + 1)}; // a negative time is relative
+    LARGE_INTEGER due = {.QuadPart = nanoseconds > 0 ? -(nanoseconds / 100 + 1) : -1}; // a negative time is relative
     return SetWaitableTimer(timer, &due, 0, NULL, NULL, FALSE);
 }
 
 static DWORD round_up_to_milliseconds(int64_t nanoseconds) {
-    int64_t milliseconds = nanoseconds / NANOSECONDS_PER_MILLISECOND + 1;
+    int64_t milliseconds = nanoseconds > 0 ? nanoseconds / NANOSECONDS_PER_MILLISECOND + 1 : 0;
     return milliseconds < INT32_MAX ? (DWORD)milliseconds : INT32_MAX;
 }
 
@@ -82,13 +82,9 @@ bool condition_wait_until(Condition *condition, Mutex *mutex, int64_t deadline) 
     if (os_has_killed_other_threads()) return false;
     int64_t left = deadline - clock_now_nanoseconds();
     const ThreadRecord *own = thread_record_find();
-    if (left <= 0) {
-        // These locks are not fair, so a waiter needs a moment to get its turn.
-        mutex_unlock(mutex);
-        SwitchToThread();
-        mutex_lock(mutex);
-    } else if (own != NULL && own->timer != NULL && start_timer(own->timer, left) &&
-               change_event(state, NULL, own->wake_event)) {
+    // An overdue watcher sleeps too, since these locks are not fair. Yielding could cost it a whole time slice.
+    if (own != NULL && own->timer != NULL && start_timer(own->timer, left) &&
+        change_event(state, NULL, own->wake_event)) {
         mutex_unlock(mutex);
         WaitForMultipleObjects(2, (HANDLE[]){own->wake_event, own->timer}, FALSE, INFINITE);
         change_event(state, own->wake_event, NULL);
@@ -157,8 +153,7 @@ void semaphore_take(Semaphore *semaphore) {
 }
 
 void semaphore_wait_until(Semaphore *semaphore, int64_t deadline) {
-    int64_t left = deadline - clock_now_nanoseconds();
-    try_to_take((SemaphoreState *)semaphore, left > 0 ? round_up_to_milliseconds(left) : 0);
+    try_to_take((SemaphoreState *)semaphore, round_up_to_milliseconds(deadline - clock_now_nanoseconds()));
 }
 
 void once_run(Once *once, void (*function)(void)) {

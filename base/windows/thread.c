@@ -93,12 +93,12 @@ static StartedThread *take_off_list(OsThread wanted) {
     return thread;
 }
 
-void os_thread_join(OsThread wanted) {
+void os_thread_join(OsThread thread) {
     mutex_lock(&lock);
-    StartedThread *thread = take_off_list(wanted);
-    while (thread->phase == THREAD_RUNNING && !os_has_killed_other_threads()) condition_wait(&has_returned, &lock);
-    thread->phase = THREAD_DONE;
-    release(thread);
+    StartedThread *started = take_off_list(thread);
+    while (started->phase == THREAD_RUNNING && !os_has_killed_other_threads()) condition_wait(&has_returned, &lock);
+    started->phase = THREAD_DONE;
+    release(started);
     mutex_unlock(&lock);
 }
 
