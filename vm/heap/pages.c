@@ -47,6 +47,7 @@ bool pages_initialize(Vm *vm) {
 
 void pages_stop(Vm *vm) {
     Heap *heap = &vm->heap;
+    heap->ends_with_process = false; // the new allocator may keep accounts
     if (!heap->is_paged) return;
     pages_trim(vm, 0);
     heap->is_paged = false;
