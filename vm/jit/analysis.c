@@ -127,7 +127,8 @@ static bool update_liveness(const Prototype *prototype, WordFacts *words, uint32
 
 // A stripped function has none. Its locals are then kept by what `keeps` says.
 static void keep_locals(const Prototype *prototype, WordFacts *words) {
-    for (const LocalInfo *local = prototype->locals; local < prototype->locals + prototype->local_count; local++) {
+    for (uint32_t index = 0; index < prototype->local_count; index++) {
+        const LocalInfo *local = &prototype->locals[index];
         if (local->start_offset >= local->end_offset || local->start_offset >= prototype->code_length) continue;
         words[local->start_offset].needed++;
         if (local->end_offset < prototype->code_length) words[local->end_offset].needed--;
@@ -158,8 +159,8 @@ static void find_loops(const Prototype *prototype, WordFacts *words, FunctionFac
 
 static void note_closure(const Prototype *child, FunctionFacts *facts) {
     facts->makes_closures = true;
-    for (const UpvalueInfo *upvalue = child->upvalues; upvalue < child->upvalues + child->upvalue_count; upvalue++) {
-        if (upvalue->is_register) mask_add(&facts->captured, one(upvalue->index));
+    for (uint32_t index = 0; index < child->upvalue_count; index++) {
+        if (child->upvalues[index].is_register) mask_add(&facts->captured, one(child->upvalues[index].index));
     }
 }
 

@@ -11,7 +11,10 @@
 // With the bound on an analysis, this bounds the pause.
 enum { MAX_SESSION_INSTRUCTIONS = 128 };
 
-enum { STOPPED_TO_DEFER = 1, STOPPED_FOR_MEMORY };
+static NO_RETURN NEVER_INLINE void stop(Compiler *c, bool is_out_of_memory) {
+    c->is_out_of_memory = is_out_of_memory;
+    __builtin_longjmp(c->stop, 1);
+}
 
 void compiler_initialize(Compiler *c, Vm *vm, Jit *jit) {
     c->vm = vm;
@@ -23,12 +26,12 @@ void compiler_initialize(Compiler *c, Vm *vm, Jit *jit) {
 void *compiler_allocate(Compiler *c, size_t bytes) {
     bool is_refused = c->vm->jit_failing_allocation != 0 && --c->vm->jit_failing_allocation == 0;
     void *record = is_refused ? NULL : space_allocate(c->jit, bytes);
-    if (record == NULL) longjmp(c->stop, STOPPED_FOR_MEMORY);
+    if (record == NULL) stop(c, true);
     return record;
 }
 
 void compiler_defer(Compiler *c) {
-    longjmp(c->stop, STOPPED_TO_DEFER);
+    stop(c, false);
 }
 
 void compiler_begin_cold(Compiler *c) {
@@ -109,17 +112,19 @@ bool compiler_run(Compiler *c, bool joins) {
     c->last_branch = c->only_target = c->polled_code = 0;
     memset(c->last_uses, 0, sizeof c->last_uses);
     c->clock = 0;
-    switch (setjmp(c->stop)) {
-    case 0: compile_path(c, joins); break;
-    case STOPPED_TO_DEFER: exits_defer(c); break;
-    default: return false;
+    if (__builtin_setjmp(c->stop) == 0) {
+        compile_path(c, joins);
+    } else if (c->is_out_of_memory) {
+        return false;
+    } else {
+        exits_defer(c);
     }
     space_set_ends(c->jit, c->as.at, c->other_end);
     return true;
 }
 
 bool compiler_protect(Compiler *c, void (*task)(Compiler *c, Prototype *prototype), Prototype *prototype) {
-    if (setjmp(c->stop) != 0) return false;
+    if (__builtin_setjmp(c->stop) != 0) return false;
     task(c, prototype);
     return true;
 }

@@ -10,8 +10,6 @@
 #include "vm/bytecode/opcodes.h"
 #include "vm/jit/context.h"
 
-#include <setjmp.h>
-
 typedef struct Exit Exit;
 
 enum { NO_OFFSET = UINT16_MAX };
@@ -40,7 +38,8 @@ struct Compiler {
     Jit *jit;
     Assembler as;
     CodeOffset other_end; // of the cold code; or of the hot, while cold code is written
-    jmp_buf stop;
+    void *stop[5];        // for __builtin_longjmp, which unlike Windows' longjmp does not walk the stack
+    bool is_out_of_memory;
     bool has_ended;
     void (*compile_instruction)(Compiler *c); // these two are from instructions/
     void (*compile_results)(Compiler *c);

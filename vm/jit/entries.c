@@ -231,8 +231,8 @@ static Next compile_exit(Vm *vm, const Exit *exit, LiveValues live) {
     return next_resume(jit->memory.code + start);
 }
 
-MACHINE_CALL Next jit_handle_exit(const Payload registers[REGISTER_COUNT], Vm *vm, const uint8_t *after_call,
-                                  const Activation *end) {
+Next jit_handle_exit(const Payload registers[REGISTER_COUNT], Vm *vm, const uint8_t *after_call,
+                     const Activation *end) {
     RecordOffset offset;
     memcpy(&offset, after_call, sizeof offset);
     const Exit *exit = space_record_at(vm->jit, offset);

@@ -53,8 +53,7 @@ ALWAYS_INLINE Next settle(const CallSite *site, Vm *vm, const lua_State *caller,
     return go_elsewhere(site, vm, caller, end);
 }
 
-static NEVER_INLINE MACHINE_CALL Next return_plainly(CallSite *site, Vm *vm, Value *origin, int32_t count,
-                                                     const Activation *end) {
+static NEVER_INLINE Next return_plainly(CallSite *site, Vm *vm, Value *origin, int32_t count, const Activation *end) {
     lua_State *L = vm->running;
     Instruction *pc = link_pc(origin->link);
     int32_t wanted = (int32_t)instruction_c(*pc) - 1;
@@ -64,8 +63,7 @@ static NEVER_INLINE MACHINE_CALL Next return_plainly(CallSite *site, Vm *vm, Val
     return settle(site, vm, L, STEP_RUN, end);
 }
 
-static NEVER_INLINE MACHINE_CALL Next return_specially(CallSite *site, Vm *vm, Value *origin, int32_t count,
-                                                       const Activation *end) {
+static NEVER_INLINE Next return_specially(CallSite *site, Vm *vm, Value *origin, int32_t count, const Activation *end) {
     lua_State *L = vm->running;
     // The general form may put a value in front of them.
     for (int32_t index = count; index > 0; index--) value_copy(&origin[index], &origin[index - 1]);
@@ -74,8 +72,7 @@ static NEVER_INLINE MACHINE_CALL Next return_specially(CallSite *site, Vm *vm, V
 }
 
 // The first result is in `first`, and the others follow the function's slot, whose link is still there.
-MACHINE_CALL Next jit_finish_return(CallSite *site, Vm *vm, Value *base, Payload first, uint64_t results,
-                                    const Activation *end) {
+Next jit_finish_return(CallSite *site, Vm *vm, Value *base, Payload first, uint64_t results, const Activation *end) {
     lua_State *L = vm->running;
     Value *origin = base - 1;
     Link link = origin->link;
@@ -258,15 +255,14 @@ ALWAYS_INLINE Step make_closure(lua_State *L) {
     return operation_move_on(L, 1);
 }
 
-#define DEFINE_HELPER(name, operation)                                                                   \
-    static MACHINE_CALL Next name(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number, \
-                                  const Activation *end) {                                               \
-        lua_State *L = vm->running;                                                                      \
-        (void)number;                                                                                    \
-        L->base = base;                                                                                  \
-        L->pc = pc;                                                                                      \
-        *site = (CallSite){stack_offset(L, base), vm->jit_epoch};                                        \
-        return settle(site, vm, L, operation, end);                                                      \
+#define DEFINE_HELPER(name, operation)                                                                               \
+    static Next name(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number, const Activation *end) { \
+        lua_State *L = vm->running;                                                                                  \
+        (void)number;                                                                                                \
+        L->base = base;                                                                                              \
+        L->pc = pc;                                                                                                  \
+        *site = (CallSite){stack_offset(L, base), vm->jit_epoch};                                                    \
+        return settle(site, vm, L, operation, end);                                                                  \
     }
 
 DEFINE_HELPER(help_get, get(L))
@@ -285,20 +281,19 @@ ALWAYS_INLINE Next go_to_other_thread(CallSite *site, Vm *vm, const Activation *
     return drop_callers(vm, vm->jit->memory.code + code);
 }
 
-#define DEFINE_SWITCH(name, try_switch)                                                                  \
-    static MACHINE_CALL Next name(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number, \
-                                  const Activation *end) {                                               \
-        vm->running->base = base;                                                                        \
-        if (LIKELY(try_switch(vm->running, pc, register_at(base, instruction_a(*pc)), (int32_t)number))) \
-            return go_to_other_thread(site, vm, end);                                                    \
-        return help_call(site, vm, base, pc, number, end);                                               \
+#define DEFINE_SWITCH(name, try_switch)                                                                              \
+    static Next name(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number, const Activation *end) { \
+        vm->running->base = base;                                                                                    \
+        if (LIKELY(try_switch(vm->running, pc, register_at(base, instruction_a(*pc)), (int32_t)number)))             \
+            return go_to_other_thread(site, vm, end);                                                                \
+        return help_call(site, vm, base, pc, number, end);                                                           \
     }
 
 DEFINE_SWITCH(help_resume, coroutine_try_resume)
 DEFINE_SWITCH(help_yield, coroutine_try_yield)
 
-static MACHINE_CALL Next help_interpret(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number,
-                                        const Activation *end) {
+static Next help_interpret(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number,
+                           const Activation *end) {
     (void)site, (void)number, (void)end;
     vm->running->base = base;
     vm->running->pc = pc;

@@ -15,7 +15,8 @@
 #include "vm/jit/machine/registers.h"
 #include "vm/object/upcalls.h"
 
-// Generated code keeps to one calling convention on every system. A build without the tier reads this file too.
+// Generated code keeps to one calling convention on every system, so what it calls directly has this. On Windows such a
+// function has no unwind table, and must not raise. A build without the tier reads this file too.
 #ifdef __x86_64__
 #define MACHINE_CALL __attribute__((sysv_abi))
 #else
@@ -75,8 +76,7 @@ MACHINE_CALL Step machine_enter(Vm *vm, Value *base, const uint8_t *code, size_t
 // Generated code calls these three.
 
 // Calls the Helper in SCRATCH, for the pc in SECOND_SCRATCH, with HELPER_NUMBER. All other registers are lost.
-typedef MACHINE_CALL Next (*Helper)(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number,
-                                    const Activation *end);
+typedef Next (*Helper)(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number, const Activation *end);
 enum { HELPER_NUMBER = 8 }; // r8
 void machine_call_helper(void);
 
@@ -89,9 +89,7 @@ void machine_exit(void);
 
 // The layer above defines these two. `results` is RESULT_TAG, with RESULT_COUNT above its byte. `after_call` is what
 // follows the exit's call.
-MACHINE_CALL Next jit_finish_return(CallSite *site, Vm *vm, Value *base, Payload first, uint64_t results,
-                                    const Activation *end);
-MACHINE_CALL Next jit_handle_exit(const Payload registers[REGISTER_COUNT], Vm *vm, const uint8_t *after_call,
-                                  const Activation *end);
+Next jit_finish_return(CallSite *site, Vm *vm, Value *base, Payload first, uint64_t results, const Activation *end);
+Next jit_handle_exit(const Payload registers[REGISTER_COUNT], Vm *vm, const uint8_t *after_call, const Activation *end);
 
 #endif

@@ -26,6 +26,11 @@ _Static_assert(sizeof(Activation) == 272 && offsetof(Activation, stack_limit) ==
 #define PUSHED(reg, depth) ".seh_pushreg %" #reg "\n"
 #define HAS_FRAME ".seh_stackalloc 8\n.seh_setframe %rbp, 48\n.seh_endprologue\n"
 #define POPPED_ALL ""
+// Takes six arguments and gives a Next as Unix does, for a function that has Windows' convention.
+#define CALL(target)                                                            \
+    "sub $80, %rsp\nmov %r9, 48(%rsp)\nmov %r8, 40(%rsp)\nmov %rcx, 32(%rsp)\n" \
+    "mov %rdx, %r9\nmov %rsi, %r8\nmov %rdi, %rdx\nlea 64(%rsp), %rcx\n"        \
+    "call " target "\nmov 64(%rsp), %rax\nmov 72(%rsp), %rdx\nadd $80, %rsp\n"
 #else
 #define BEGIN(name) \
     ".globl " #name "\n.hidden " #name "\n.type " #name ", @function\n.p2align 4\n" #name ":\n.cfi_startproc\n"
@@ -33,6 +38,7 @@ _Static_assert(sizeof(Activation) == 272 && offsetof(Activation, stack_limit) ==
 #define PUSHED(reg, depth) ".cfi_def_cfa_offset " #depth "\n.cfi_offset %" #reg ", -" #depth "\n"
 #define HAS_FRAME ".cfi_def_cfa %rbp, 16\n"
 #define POPPED_ALL ".cfi_def_cfa %rsp, 8\n.irp r, rbp,rbx,r12,r13,r14,r15\n.cfi_restore %\\r\n.endr\n"
+#define CALL(target) "call " target "\n"
 #endif
 
 #define PUSH(reg, depth) "push %" #reg "\n" PUSHED(reg, depth)
@@ -68,7 +74,7 @@ __asm__(
     "push %rax\ncall *%rax\npop %rdx\n"
     "movzbl %cl, %r8d\nshl $8, %rsi\nor %rsi, %r8\nmov %rax, %rcx\n"
     "mov %rsp, %rdi\nmov %r14, %rsi\nmov %rbx, %rdx\nmov %rbp, %r9\n"
-    "call jit_finish_return\n"
+    CALL("jit_finish_return")
     // rax and rdx are a Next.
     "mov %rdx, %rbx\n"
     "test %rax, %rax\n"
@@ -92,7 +98,7 @@ __asm__(
     IN_ACTIVATION
     "push %rax\n"
     "mov %rsp, %rdi\nmov %r14, %rsi\nmov %rbx, %rdx\nmov %rbp, %r9\n"
-    "call *%rax\n"
+    CALL("*%rax")
     "mov %rdx, %rbx\n"
     "test %rax, %rax\n"
     "jnz .Lgo_elsewhere\n"
@@ -116,7 +122,7 @@ __asm__(
     "mov %rax, (%rsp)\nmov %rcx, 8(%rsp)\nmov %rbx, 24(%rsp)\n"
     "mov %r12, 96(%rsp)\nmov %r13, 104(%rsp)\nmov %r15, 120(%rsp)\n"
     "mov %rsp, %rdi\nmov %r14, %rsi\nmov 264(%rsp), %rdx\nmov %rbp, %rcx\n"
-    "call jit_handle_exit\n"
+    CALL("jit_handle_exit")
     "cmp $1, %rax\n"
     "je .Lleave\n"
     "test %rdx, %rdx\n"
