@@ -7,9 +7,10 @@ import time
 import urllib.request
 from pathlib import Path
 
-from race import BenchmarkError, Command, race, run, run_with_memory
+from race import BenchmarkError, Command, run, run_with_memory
 from settings import BENCH, Settings, check_host_libraries
 from table import Table
+from tier import list_programs
 
 
 def on_cores(count: int, command: Command) -> Command:
@@ -62,16 +63,27 @@ def report_states(settings: Settings, _: list[str]) -> None:
 
 
 def report_recording(settings: Settings, _: list[str]) -> None:
-    """Whole runs, which unlike slices also pay for the polls in machine code and for writing the profile."""
+    """Whole runs, which unlike slices also pay for the polls in machine code and for writing the profile.
+
+    Runs with and without the profiler alternate, and the median pair of wall times is shown.
+    """
+    def time_run(cores: int, arguments: Command) -> float:
+        started = time.perf_counter()
+        run(on_cores(cores, [*settings.tycho, *arguments]), keep_output=False)
+        return time.perf_counter() - started
+
+    def measure(cores: int, arguments: Command) -> float:
+        ratios: list[float] = []
+        deadline = time.monotonic() + settings.seconds / 2
+        while not ratios or time.monotonic() < deadline:
+            plain = time_run(cores, arguments)
+            ratios.append(time_run(cores, ["--cpu-prof", "--cpu-prof-name=/dev/null", *arguments]) / plain)
+        return statistics.median(ratios)
+
     for folder in ("kernels", "real"):
-        arguments = [str(3 * settings.scale)] if folder == "kernels" else []
-        table = Table(f"{folder}, recorded", "tycho ms", "vs tycho")
-        for path in sorted(BENCH.glob(f"{folder}/[!_]*.lua")):
-            flag_lists: list[list[str]] = [[], ["--cpu-prof", "--cpu-prof-name=/dev/null"]]
-            plain, recorded = race([[*settings.tycho, *flags, str(path), *arguments] for flags in flag_lists],
-                                   settings.seconds)
-            table.add(path.stem, {"tycho ms": plain.cpu_seconds * 1000,
-                                  "vs tycho": recorded.cpu_seconds / plain.cpu_seconds})
+        table = Table(f"{folder}, recorded", "vs none, 2 cores", "vs none, 1 core")
+        for name, arguments in list_programs(settings, folder).items():
+            table.add(name, {heading: measure(cores, arguments) for cores, heading in zip((2, 1), table.headings)})
         table.finish()
 
 

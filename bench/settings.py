@@ -17,10 +17,10 @@ class Settings:
     use_luajit: bool
     points: float
 
-    def host(self, *arguments: str, on_tycho: bool) -> Command:
+    def host(self, *arguments: str, on_tycho: bool, flags: str = "") -> Command:
         folder = self.build / "compat" if on_tycho else ""
-        return ["env", f"LD_LIBRARY_PATH={folder}", "TYCHO_OPTIONS=--preload-modules", str(self.build / "bench_host"),
-                *arguments]
+        return ["env", f"LD_LIBRARY_PATH={folder}", f"TYCHO_OPTIONS=--preload-modules {flags}",
+                str(self.build / "bench_host"), *arguments]
 
     def server(self, flags: str, state_count: int, seconds: float, script: str, argument: str) -> Command:
         return ["env", f"LD_LIBRARY_PATH={self.build / 'compat'}", f"TYCHO_OPTIONS={flags}",
