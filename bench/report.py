@@ -5,6 +5,8 @@ Groups:
   kernels   the numeric kernels and class-based programs in bench/kernels/
   real      Debian's busted, dkjson, LDoc, luacheck, MessagePack and Penlight
   api       the C API both ways, `load`, new states and start-up, against Debian's library and command
+  jitless   the programs, start-up and the small loops that gain least, against the interpreter alone
+  compiling the longest pause to compile, in the real programs and in very long functions
   memory    peak memory where it is hardest to keep low, and the smallest budget that a host can set
   shared    programs on the shared library, against the command
   allocator programs in a host with its own allocator, against Debian's library
@@ -44,6 +46,7 @@ from race import BenchmarkError, Result, race, run, run_with_memory
 from settings import BENCH, Settings, check_host_libraries
 from snapshot_report import report_holders
 from table import Table
+from tier import report_compiling, report_jitless
 from waits import report_waits
 
 LUA = ["lua5.4"]
@@ -207,6 +210,8 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
     "kernels": (report_kernels, list(KERNELS)),
     "real": (report_real, list(REAL_PROGRAMS)),
     "api": (report_api, [*HOST_WORKLOADS, "start-up"]),
+    "jitless": (report_jitless, []),
+    "compiling": (report_compiling, []),
     "memory": (report_memory, list(MEMORY_CASES)),
     "shared": (report_shared, []),
     "allocator": (report_allocator, []),
@@ -234,7 +239,7 @@ GROUPS: dict[str, tuple[Callable[[Settings, list[str]], None], list[str]]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="groups, or rows of the first five (default: all)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="groups, or rows of some (default: all)")
     parser.add_argument("--build", type=Path, default=BENCH.parent / "build", metavar="FOLDER",
                         help="measure this build as it is (default: bring build/ up to date)")
     parser.add_argument("--tycho", metavar="FILE", help="measure this command as it is, in place of the build's")
