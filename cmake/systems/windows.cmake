@@ -14,9 +14,10 @@ endif()
 
 set(TYCHO_LAYER_DEFINITIONS _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX)
 # By default each reference to another file's variable goes through a pointer, in case that is in a DLL.
-set(TYCHO_SYSTEM_CODE_FLAGS -mcmodel=small)
+# The functions that machine code calls keep to Unix's convention, but may not use the stack below its pointer.
+set(TYCHO_SYSTEM_CODE_FLAGS -mcmodel=small -mno-red-zone)
 set(TYCHO_STAND_IN_PROPERTIES OUTPUT_NAME lua54 EXPORT_NAME lua54)
-set(TYCHO_SYSTEM_HAS_JIT OFF)
+set(TYCHO_SYSTEM_HAS_JIT ON)
 
 # A module names the DLL that it takes Lua from, so the command's Lua has to be that one.
 set(TYCHO_COMMAND_IS_IN_STAND_IN ON)
