@@ -29,7 +29,8 @@ def report_jitless(settings: Settings, _: list[str]) -> None:
     table = Table("programs", "tycho ms", "vs jitless")
     add_scripts({**list_programs(settings, "programs", "real"), "start-up": ["-e", "print(1)"]})
     for name in ("new-state", "c-to-lua"):
-        add(name, *(settings.host(name, str(settings.scale), on_tycho=True, flags=flags) for flags in ("", "--jitless")))
+        hosts = (settings.host(name, str(settings.scale), on_tycho=True, flags=flags) for flags in ("", "--jitless"))
+        add(name, *hosts)
     table.finish()
 
     table = Table("small loops", "tycho ms", "vs jitless")

@@ -84,7 +84,7 @@ static void compile_path(Compiler *c, bool joins) {
         }
         if (joins) c->attempt = 0;
         c->is_joining = false;
-        exits_begin_instruction(c, joins && !is_at_results && c->may_add_version);
+        exits_begin_form(c, joins && !is_at_results && c->may_add_version);
         if (!is_at_results) c->unpolled = (Unpolled){NULL, c->context.at.offset};
         (is_at_results ? c->compile_results : c->compile_instruction)(c);
         c->is_counted = false;

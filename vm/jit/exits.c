@@ -28,6 +28,12 @@ void exits_begin_instruction(Compiler *c, bool may_add_version) {
         c->saved_start = NULL;
 }
 
+// Joining has most often changed nothing since the context was noted.
+void exits_begin_form(Compiler *c, bool may_add_version) {
+    if (c->as.at != c->start_code || c->start.at.has_begun_turn) exits_begin_instruction(c, may_add_version);
+    c->may_add_version = may_add_version;
+}
+
 void exits_note_changed_registers(Compiler *c, RegisterSet registers) {
     if ((registers & c->snapshot_registers) == 0) return;
     c->exit = c->check_exit = NULL;

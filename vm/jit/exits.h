@@ -34,7 +34,10 @@ struct Exit {
 // that other paths can join.
 void exits_begin_instruction(Compiler *c, bool may_add_version);
 
-// Does that at once.
+// Likewise, once the path has not joined another.
+void exits_begin_form(Compiler *c, bool may_add_version);
+
+// Makes it one at once.
 void exits_add_version(Compiler *c);
 
 // Those registers are about to get other values.

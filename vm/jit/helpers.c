@@ -163,30 +163,46 @@ ALWAYS_INLINE Step call_generally(CallSite *site, lua_State *L, Value *slot, int
     return call_begin_tail(L, slot);
 }
 
-ALWAYS_INLINE Step call_c(CallSite *site, lua_State *L, Value *slot, int32_t count, lua_CFunction function) {
-    Vm *vm = L->vm;
-    Instruction *pc = L->pc;
-    Value *top = slot + 1 + count;
-    if (UNLIKELY(L->stack_limit - top < LUA_MINSTACK || VM_IS_STRESSED(vm, STRESS_STACK)))
-        return call_generally(site, L, slot, count);
+ALWAYS_INLINE bool has_room_for_c(const lua_State *L, const Value *slot, int32_t count) {
+    return LIKELY(L->stack_limit - (slot + 1 + count) >= LUA_MINSTACK) && !VM_IS_STRESSED(L->vm, STRESS_STACK);
+}
+
+// Makes the frame, and calls the function that has been noted. Returns the count of its results.
+ALWAYS_INLINE int32_t run_c_function(Vm *vm, lua_State *L, const Instruction *pc, Value *slot, int32_t count) {
     slot->link = link_from_pc(pc) | slot->tag;
     L->base = slot + 1;
-    L->top = top;
-    vm_note_function(vm, function);
-    Step step = API_IS_CHECKED ? call_c_function(L, function) : function(L);
-    if (UNLIKELY((vm_requests(vm) | L->last_to_close) != 0 || L != vm->running)) {
-        thread_restore(L);
-        return step;
-    }
-    slot = L->base - 1;
-    L->base = (Value *)((char *)slot - instruction_a(*pc));
-    L->pc = pc + 1;
-    int32_t wanted = (int32_t)instruction_c(*pc) - 1;
-    if (LIKELY(step == 1 && wanted == 1)) {
-        value_copy(slot, L->top - 1);
+    L->top = slot + 1 + count;
+    return API_IS_CHECKED ? call_c_function(L, vm_noted_function(vm)) : vm_noted_function(vm)(L);
+}
+
+ALWAYS_INLINE bool can_return_from_c(const Vm *vm, const lua_State *L) {
+    return LIKELY((atomic_load_explicit(&vm->requests, memory_order_relaxed) | L->last_to_close) == 0 &&
+                  L == vm->running);
+}
+
+// Pops that frame, for the call instruction `word`. Returns the caller's base.
+ALWAYS_INLINE Value *return_from_c(lua_State *L, Instruction word, int32_t count) {
+    Value *slot = L->base - 1;
+    int32_t wanted = (int32_t)instruction_c(word) - 1;
+    if (LIKELY(wanted == 1 && count > 0)) {
+        value_copy(slot, L->top - count);
     } else {
-        L->top = results_move(slot, L->top - step, step, wanted);
+        L->top = results_move(slot, L->top - count, count, wanted);
     }
+    return L->base = (Value *)((char *)slot - instruction_a(word));
+}
+
+ALWAYS_INLINE Step call_c(CallSite *site, lua_State *L, Value *slot, int32_t count, lua_CFunction function) {
+    Instruction *pc = L->pc;
+    if (!has_room_for_c(L, slot, count)) return call_generally(site, L, slot, count);
+    vm_note_function(L->vm, function);
+    count = run_c_function(L->vm, L, pc, slot, count);
+    if (!can_return_from_c(L->vm, L)) {
+        thread_restore(L);
+        return count;
+    }
+    return_from_c(L, *pc, count);
+    L->pc = pc + 1;
     return STEP_RUN;
 }
 
@@ -207,7 +223,7 @@ static Step call_control(CallSite *site, lua_State *L, Value *slot, int32_t coun
     return is_done ? STEP_RUN : call_generally(site, L, slot, count);
 }
 
-ALWAYS_INLINE Step call(CallSite *site, lua_State *L, uint32_t number, bool tries_leaf) {
+ALWAYS_INLINE Step call(CallSite *site, lua_State *L, uint32_t number) {
     Value *slot = operand_a(L);
     int32_t count = number != OPEN_COUNT ? (int32_t)number : (int32_t)(L->top - slot) - 1;
     if (UNLIKELY(count > MAX_REGISTERS || hooks_want_calls(L->vm))) return call_generally(site, L, slot, count);
@@ -216,7 +232,7 @@ ALWAYS_INLINE Step call(CallSite *site, lua_State *L, uint32_t number, bool trie
         function = slot->as.c_function;
     } else if (slot->tag == TAG_BUILTIN) {
         const Builtin *builtin = slot->as.builtin;
-        if (tries_leaf && try_leaf(L, builtin, slot, count)) return STEP_RUN;
+        if (try_leaf(L, builtin, slot, count)) return STEP_RUN;
         if (builtin->kind >= BUILTIN_PCALL) return call_control(site, L, slot, count, builtin->kind);
         function = builtin->function;
     } else if (slot->tag == TAG_C_CLOSURE) {
@@ -270,9 +286,28 @@ DEFINE_HELPER(help_set, set(L))
 DEFINE_HELPER(help_construct, construct(L))
 DEFINE_HELPER(help_closure, make_closure(L))
 DEFINE_HELPER(help_concat, operation_concat(L, instruction_c(*pc)))
-DEFINE_HELPER(help_call, call(site, L, number, true))
-DEFINE_HELPER(help_call_c, call(site, L, number, false))
+DEFINE_HELPER(help_call, call(site, L, number))
 DEFINE_HELPER(help_other, operate(site, L))
+
+static NEVER_INLINE Next end_c_call_slowly(CallSite *site, lua_State *L, int32_t count, const Activation *end) {
+    thread_restore(L);
+    const Value *slot = L->base - 1;
+    site->frame = stack_offset(L, slot) - instruction_register_a(*link_pc(slot->link));
+    return settle(site, L->vm, L, count, end);
+}
+
+// The commonest helper by far, so it does nothing that it need not.
+static Next help_call_c(CallSite *site, Vm *vm, Value *base, Instruction *pc, uint32_t number, const Activation *end) {
+    lua_State *L = vm->running;
+    Instruction word = *pc;
+    Value *slot = register_at(base, instruction_a(word));
+    if (!has_room_for_c(L, slot, (int32_t)number)) return help_call(site, vm, base, pc, number, end);
+    site->epoch = vm->jit_epoch;
+    int32_t count = run_c_function(vm, L, pc, slot, (int32_t)number);
+    if (!can_return_from_c(vm, L) || UNLIKELY(site->epoch != vm->jit_epoch))
+        return end_c_call_slowly(site, L, count, end);
+    return next_return(return_from_c(L, word, count));
+}
 
 // After a switch, no return address is of any use.
 ALWAYS_INLINE Next go_to_other_thread(CallSite *site, Vm *vm, const Activation *end) {

@@ -14,8 +14,8 @@ typedef enum {
     HELPER_CLOSURE,
     HELPER_CONCAT,
     HELPER_CALL,      // takes the number of arguments, or OPEN_COUNT
-    HELPER_CALL_C,    // likewise, and does not try a builtin's leaf
-    HELPER_RESUME,    // likewise, for that builtin or a function from coroutine.wrap, and never with OPEN_COUNT
+    HELPER_CALL_C,    // likewise, for the C function in `entered_function`; this and the next two take no OPEN_COUNT
+    HELPER_RESUME,    // likewise, for that builtin or a function from coroutine.wrap
     HELPER_YIELD,     // likewise
     HELPER_OTHER,     // any instruction that has a general form
     HELPER_INTERPRET, // leaves the instruction to the interpreter

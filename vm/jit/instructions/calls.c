@@ -21,8 +21,9 @@ typedef struct Call {
     uint32_t count;
     CallKind kind;
     bool is_tail;
-    JitFunction *callee; // NULL if any Lua function that takes at most `parameter_count` will do
-    uint32_t parameter_count;
+    JitFunction *callee;      // NULL if any Lua function that takes at most `parameter_count` will do
+    uint32_t parameter_count; // exactly that many, for a vararg one
+    bool is_vararg;
     bool follows_arguments; // it is a `__call`, which has yet to be put in front of them
 } Call;
 
@@ -69,16 +70,21 @@ static void push_frame(Compiler *c, const Call *call, JitFunction *function) {
 
 // ---- Real calls ----
 
+// How far above its function's slot a vararg callee's frame starts.
+static uint32_t count_skipped_slots(const Call *call) {
+    return !call->is_vararg ? 0 : 1 + (call->count > call->parameter_count ? call->count : call->parameter_count);
+}
+
 // Lays out the arguments as the callee has them. Returns the slot that its frame starts with.
 static uint32_t arrange_arguments(Compiler *c, const Call *call) {
     uint32_t first = call->slot + 1;
     for (uint32_t index = call->count; index < call->parameter_count; index++)
         slot_set_constant(c, first + index, nil_value);
-    if (call->callee == NULL || !call->callee->record.prototype->is_vararg) {
+    if (!call->is_vararg) {
         if (call->callee != NULL) slots_forget_from(c, first + call->parameter_count);
         return call->slot;
     }
-    uint32_t copy = first + (call->count > call->parameter_count ? call->count : call->parameter_count);
+    uint32_t copy = call->slot + count_skipped_slots(call);
     for (uint32_t index = 0; index < call->parameter_count; index++) {
         slot_move(c, copy + 1 + index, first + index);
         slot_set_constant(c, first + index, nil_value);
@@ -185,35 +191,40 @@ static void replace_root(Compiler *c, Call *call) {
 // ---- Guards ----
 
 // Any function will do that has code, and that needs no more of its arguments and of the stack than it gets.
-static void guard_any_callee(Compiler *c, const Call *call, uint32_t shift) {
+static bool guard_any_callee(Compiler *c, Call *call, uint32_t shift) {
     Assembler *as = &c->as;
+    const Prototype *hint = slot_peek(c, call->slot).as.lua_closure->prototype;
+    call->is_vararg = hint->is_vararg;
+    call->parameter_count =
+        hint->is_vararg || hint->parameter_count > call->count ? hint->parameter_count : call->count;
+    uint32_t end = call->slot + shift + count_skipped_slots(call) + call->parameter_count;
+    if (end + 1 >= MAX_SLOTS) return false;
     Register closure = slot_register(c, call->slot);
-    guard(c,
-          (Test){FIELD(closure, LuaClosure, plain_arguments), NOT_ABOVE, immediate(call->parameter_count), TWO_BYTES});
+    Operand arguments = FIELD(closure, LuaClosure, plain_arguments), count = immediate(call->parameter_count);
+    guard(c, call->is_vararg ? (Test){arguments, EQUAL, immediate((int16_t)VARARG_FUNCTION), TWO_BYTES}
+                             : (Test){arguments, NOT_ABOVE, count, TWO_BYTES});
     emit_move(as, SCRATCH, FIELD(closure, LuaClosure, prototype));
+    if (call->is_vararg)
+        guard(c, (Test){FIELD(SCRATCH, Prototype, parameter_count), EQUAL, immediate((int8_t)count.value), BYTE});
     guard_or_give_up(c, (Test){FIELD(SCRATCH, Prototype, jit_entry), NOT_EQUAL, immediate(0), FOUR_BYTES},
                      MAX_ATTEMPTS);
     emit_load(as, SCRATCH, FIELD(closure, LuaClosure, frame_bytes), TWO_BYTES);
-    emit_address(as, SCRATCH, indexed(BASE, SCRATCH, 0, slot_memory(call->slot + shift + call->parameter_count).value));
+    emit_address(as, SCRATCH, indexed(BASE, SCRATCH, 0, slot_memory(end).value));
     emit_move(as, SECOND_SCRATCH, FIELD(VM, Vm, running));
     guard_this_time(c, words_are(in_register(SCRATCH), BELOW, FIELD(SECOND_SCRATCH, lua_State, stack_limit)));
+    return true;
 }
 
 // Fills in the callee, and guards the stack's room for it, were it `shift` slots further up.
 static bool guard_callee(Compiler *c, Call *call, uint32_t shift) {
-    if (c->attempt >= KNOWN_CALLEE_ATTEMPTS && slot_at(c, call->slot)->detail.bits == 0) {
-        uint32_t wanted = slot_peek(c, call->slot).as.lua_closure->plain_arguments;
-        call->parameter_count = wanted > call->count ? wanted : call->count;
-        if (call->slot + shift + call->parameter_count + 1 >= MAX_SLOTS) return false;
-        guard_any_callee(c, call, shift);
-        return true;
-    }
+    if (c->attempt >= KNOWN_CALLEE_ATTEMPTS && slot_at(c, call->slot)->detail.bits == 0)
+        return guard_any_callee(c, call, shift);
     Prototype *prototype = slot_guard_prototype(c, call->slot);
     function_keep(c, &prototype->header);
     call->callee = function_find_or_add(c, prototype);
     call->parameter_count = prototype->parameter_count;
-    uint32_t end = call->slot + shift + prototype->register_count;
-    if (prototype->is_vararg) end += 1 + (call->count > call->parameter_count ? call->count : call->parameter_count);
+    call->is_vararg = prototype->is_vararg;
+    uint32_t end = call->slot + shift + count_skipped_slots(call) + prototype->register_count;
     if (call->callee->refusal != NULL || end + 1 >= MAX_SLOTS) return false;
     if (!call->is_tail || end >= slot_of_register(c, present_prototype(c)->register_count)) guard_room(c, end);
     return true;
@@ -303,10 +314,29 @@ static bool call_through_helper(Compiler *c, HelperKind kind, uint32_t slot, uin
     return go_on(c);
 }
 
-static HelperKind choose_helper(BuiltinKind kind) {
-    if (kind == BUILTIN_RESUME) return HELPER_RESUME;
-    if (kind == BUILTIN_YIELD) return HELPER_YIELD;
-    return kind == BUILTIN_SUB ? HELPER_CALL : HELPER_CALL_C;
+static bool call_c_function_at(Compiler *c, Operand function, uint32_t slot, uint32_t count) {
+    emit_store(&c->as, FIELD(VM, Vm, entered_function), function, WORD);
+    return call_through_helper(c, HELPER_CALL_C, slot, count);
+}
+
+static bool call_c_closure(Compiler *c, uint32_t slot, uint32_t count) {
+    bool is_wrapper = slot_peek(c, slot).as.c_closure->is_coroutine_wrapper;
+    Register closure = slot_register(c, slot);
+    guard(c, (Test){FIELD(closure, CClosure, is_coroutine_wrapper), EQUAL, immediate(is_wrapper), BYTE});
+    if (is_wrapper) return call_through_helper(c, HELPER_RESUME, slot, count);
+    return call_c_function_at(c, FIELD(closure, CClosure, function), slot, count);
+}
+
+static bool call_builtin(Compiler *c, uint32_t slot, uint32_t count) {
+    const Builtin *builtin = slot_guard_builtin(c, slot);
+    BuiltinKind kind = builtin->kind;
+    if (kind == BUILTIN_RESUME || kind == BUILTIN_YIELD)
+        return call_through_helper(c, kind == BUILTIN_RESUME ? HELPER_RESUME : HELPER_YIELD, slot, count);
+    if (kind == BUILTIN_PCALL || kind == BUILTIN_XPCALL)
+        return call_protected(c, slot, count, kind == BUILTIN_XPCALL) ||
+               call_through_helper(c, HELPER_CALL, slot, count);
+    if (instruction_opcode(c->word) != OP_ITERATE_CALL && compile_builtin(c, builtin, slot, count)) return true;
+    return call_c_function_at(c, immediate((int64_t)(uintptr_t)builtin->function), slot, count);
 }
 
 bool compile_call_of(Compiler *c, uint32_t slot, uint32_t count) {
@@ -317,18 +347,11 @@ bool compile_call_of(Compiler *c, uint32_t slot, uint32_t count) {
         call = (Call){.slot = slot + count + 1, .count = count + 1, .is_tail = call.is_tail, .follows_arguments = true};
         if (call_lua(c, call)) return true;
     }
-    if (tag == TAG_C_CLOSURE && c->attempt == 0 && slot_peek(c, slot).as.c_closure->is_coroutine_wrapper) {
-        guard(c, (Test){FIELD(slot_register(c, slot), CClosure, is_coroutine_wrapper), NOT_EQUAL, immediate(0), BYTE});
-        return call_through_helper(c, HELPER_RESUME, slot, count);
-    }
-    if (tag != TAG_BUILTIN || (c->attempt >= MAX_ATTEMPTS - 2 && !slot_is_constant(c, slot)))
-        return call_through_helper(c, HELPER_CALL, slot, count);
-    const Builtin *builtin = slot_guard_builtin(c, slot);
-    bool protects = builtin->kind == BUILTIN_PCALL || builtin->kind == BUILTIN_XPCALL;
-    if (protects && call_protected(c, slot, count, builtin->kind == BUILTIN_XPCALL)) return true;
-    bool is_iterator = instruction_opcode(c->word) == OP_ITERATE_CALL;
-    if (!is_iterator && compile_builtin(c, builtin, slot, count)) return true;
-    return call_through_helper(c, choose_helper(builtin->kind), slot, count);
+    if (tag == TAG_C_FUNCTION) return call_c_function_at(c, slot_operand(c, slot), slot, count);
+    if (tag == TAG_C_CLOSURE) return call_c_closure(c, slot, count);
+    if (tag == TAG_BUILTIN && (c->attempt < MAX_ATTEMPTS - 2 || slot_is_constant(c, slot)))
+        return call_builtin(c, slot, count);
+    return call_through_helper(c, HELPER_CALL, slot, count);
 }
 
 bool guard_open_end(Compiler *c) {
