@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { PAGE_ALIGNMENT = 64 << 10, ADDRESS_SHARE = 16 };
+enum { PAGE_ALIGNMENT = 4096, ADDRESS_SHARE = 16 };
 
 // It is odd during a fork.
 static _Atomic uint64_t fork_count;

@@ -14,7 +14,7 @@ const char *Tycho_StatusMessage(TychoStatus status) {
     case TYCHO_ERROR_CANNOT_LISTEN: return "cannot listen on that address";
     case TYCHO_ERROR_ALREADY_LISTENING: return "the state is already on such a server";
     case TYCHO_ERROR_NO_INSPECTOR: return "libuv or cJSON is missing";
-    case TYCHO_ERROR_NOT_SUPPORTED: return "native frames are not supported on this system";
+    case TYCHO_ERROR_NOT_SUPPORTED: return "this system or this build does not support that";
     }
     return "unknown status";
 }

@@ -10,7 +10,7 @@ enum {
     FIRST_CODE_OFFSET = 16,
     CODE_BYTES = HOT_CODE_BYTES + COLD_CODE_BYTES,
     COMMIT_BYTES = 64 << 10,
-    REST_BYTES = 128 << 10,
+    REST_BYTES = 32 << 10,
 };
 
 // Moves a limit to at least `end`, if that is not past `last`. All three count from `origin`.

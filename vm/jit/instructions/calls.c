@@ -250,7 +250,7 @@ static void put_in_front(Compiler *c, Call *call) {
 static bool call_lua(Compiler *c, Call call) {
     Position *at = &c->context.at;
     const JitFrame *frame = at->frame;
-    if (call.is_tail && may_be_watched(c)) return false;
+    if (call.is_tail && !guard_unwatched(c)) return false;
     if (!guard_callee(c, &call, 0)) return false;
     bool is_inlined = should_inline(c, &call);
     if (is_inlined) exits_poll_for_sample(c);
@@ -343,7 +343,7 @@ bool compile_call_of(Compiler *c, uint32_t slot, uint32_t count) {
     Tag tag = slot_guard_tag(c, slot);
     Call call = {.slot = slot, .count = count, .is_tail = instruction_is_tail_call(c->word)};
     if (tag == TAG_LUA_CLOSURE && call_lua(c, call)) return true;
-    if (slot + count + 2 < MAX_SLOTS && load_metamethod(c, slot, META_CALL, slot + count + 1)) {
+    if (slot + count + 2 < MAX_SLOTS && load_metamethod(c, slot, META_CALL, TAG_LUA_CLOSURE, slot + count + 1)) {
         call = (Call){.slot = slot + count + 1, .count = count + 1, .is_tail = call.is_tail, .follows_arguments = true};
         if (call_lua(c, call)) return true;
     }
@@ -382,7 +382,7 @@ bool compile_metamethod(Compiler *c, uint32_t owner, Metamethod name, CallKind k
                         uint32_t third) {
     uint32_t saved_pc = slot_of_register(c, present_prototype(c)->register_count), slot = saved_pc + 1;
     guard_untraced(c);
-    if (slot + 4 >= MAX_SLOTS || !load_metamethod(c, owner, name, slot)) return false;
+    if (slot + 4 >= MAX_SLOTS || !load_metamethod(c, owner, name, TAG_LUA_CLOSURE, slot)) return false;
     slot_set_constant(c, saved_pc, (Value){.as.pointer = present_pc(c), .tag = TAG_INTERNAL});
     slot_move(c, slot + 1, first);
     slot_move(c, slot + 2, second);

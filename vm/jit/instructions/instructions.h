@@ -112,8 +112,8 @@ void guard_past_items(Compiler *c, uint32_t table_slot, uint32_t key_slot, int64
 // Guards that a table or a userdata has no such metamethod. Returns false if its hint has.
 bool guard_lacks(Compiler *c, uint32_t table_slot, Metamethod name);
 
-// Guards that a table or a userdata has a Lua function for the metamethod, and loads that. Returns false if it has not.
-bool load_metamethod(Compiler *c, uint32_t owner_slot, Metamethod name, uint32_t to);
+// Guards that a table or a userdata has a metamethod with that tag, and loads it. Returns false if it has not.
+bool load_metamethod(Compiler *c, uint32_t owner_slot, Metamethod name, Tag wanted, uint32_t to);
 
 // Guards that the Value is like `hint`, as far as this attempt cares. Returns its tag, or TAG_UNKNOWN.
 Tag guard_value(Compiler *c, Operand value, Value hint);
@@ -165,6 +165,9 @@ bool guard_open_end(Compiler *c);
 bool guard_nothing_to_close(Compiler *c);
 void close_for_return(Compiler *c);
 
+// Guards that no recording waits for the root's end, as one may for a main chunk's. Returns false if one does.
+bool guard_unwatched(Compiler *c);
+
 // Moves BASE back to where a vararg root was called. The old one is left in RESULT_COUNT.
 void leave_varargs(Compiler *c);
 
@@ -191,12 +194,6 @@ static inline bool tag_is_function(Tag tag) {
 
 static inline bool tag_is_string(Tag tag) {
     return tag == TAG_SHORT_STRING || tag == TAG_LONG_STRING;
-}
-
-// Whether the end of the present function may have to be reported, as that of any main chunk may.
-static inline bool may_be_watched(const Compiler *c) {
-    return c->context.at.frame->parent == NULL &&
-           (present_prototype(c)->first_line == 0 || present_prototype(c)->is_watched);
 }
 
 static inline bool polls_lines(const Compiler *c) {

@@ -175,13 +175,13 @@ bool guard_lacks(Compiler *c, uint32_t table_slot, Metamethod name) {
     return true;
 }
 
-bool load_metamethod(Compiler *c, uint32_t owner_slot, Metamethod name, uint32_t to) {
+bool load_metamethod(Compiler *c, uint32_t owner_slot, Metamethod name, Tag wanted, uint32_t to) {
     Tag tag = slot_at(c, owner_slot)->tag;
     if (tag != TAG_TABLE && tag != TAG_USERDATA) return false;
     Value owner = slot_peek(c, owner_slot);
     Table *metatable = value_metatable(c->vm, &owner);
     const Value *hint = metatable_find(c->vm, metatable, name);
-    if (hint == NULL || hint->tag != TAG_LUA_CLOSURE) return false;
+    if (hint == NULL || hint->tag != wanted) return false;
     Assembler *as = &c->as;
     emit_move(as, SCRATCH, metatable_of(c, owner_slot));
     guard(c, words_are(in_register(SCRATCH), NOT_EQUAL, immediate(0)));
@@ -194,8 +194,8 @@ bool load_metamethod(Compiler *c, uint32_t owner_slot, Metamethod name, uint32_t
         emit_move(as, SCRATCH, FIELD(SCRATCH, Table, fields));
         function.value = (hint - metatable->fields) * (int64_t)sizeof(Value);
     }
-    guard(c, has_tag(function, TAG_LUA_CLOSURE));
-    slot_load_early(c, to, function, TAG_LUA_CLOSURE);
+    guard(c, has_tag(function, wanted));
+    slot_load_early(c, to, function, wanted);
     slot_set_hint(c, to, *hint);
     return true;
 }

@@ -5,17 +5,18 @@
 #include "vm/jit/routines.h"
 
 // After these many, a field is looked up whatever the table's shape.
-enum { SHAPED_ATTEMPTS = 4 };
+enum { SHAPED_ATTEMPTS = 4, MAX_FOLLOWED_TABLES = 3 };
 
 typedef struct Read {
     uint32_t object;
     uint32_t key;
     uint32_t memo;
+    uint32_t depth; // how many `__index` tables have been followed to get to the object
 } Read;
 
 // A method's object goes after it, and may be where the method is to go.
 static void pass_object(Compiler *c, Read read) {
-    if (instruction_opcode(c->word) == OP_GET_METHOD) slot_move(c, slot_a(c) + 1, read.object);
+    if (instruction_opcode(c->word) == OP_GET_METHOD && read.depth == 0) slot_move(c, slot_a(c) + 1, read.object);
 }
 
 static bool finish(Compiler *c, Read read, Operand value, Tag tag, Value hint) {
@@ -61,8 +62,17 @@ static bool try_reuse(Compiler *c, Read read) {
     return go_on(c);
 }
 
+// NOLINTBEGIN(misc-no-recursion): up to MAX_FOLLOWED_TABLES deep
+
+static bool get(Compiler *c, Read read);
+
+// For what the index cache cannot answer: a key that is no string, or a chain that ends in a function.
 static bool call_index(Compiler *c, Read read) {
     pass_object(c, read);
+    if (read.depth < MAX_FOLLOWED_TABLES && load_metamethod(c, read.object, META_INDEX, TAG_TABLE, TEMPORARY)) {
+        c->pinned = 0;
+        return get(c, (Read){TEMPORARY, read.key, NO_MEMO, read.depth + 1});
+    }
     return compile_metamethod(c, read.object, META_INDEX, CALLED_TO_STORE, read.object, read.key, NO_SECOND);
 }
 
@@ -230,8 +240,8 @@ static bool get_item(Compiler *c, Read read) {
     return guard_lacks(c, read.object, META_INDEX) ? finish_with_nil(c, read) : call_index(c, read);
 }
 
-bool compile_get(Compiler *c, uint32_t object, uint32_t key) {
-    Read read = {object, key, NO_MEMO};
+static bool get(Compiler *c, Read read) {
+    uint32_t object = read.object, key = read.key;
     slot_likely_tag(c, key);
     Tag object_tag = slot_guard_tag(c, object), key_tag = slot_guard_tag(c, key);
     if (object_tag != TAG_TABLE)
@@ -241,9 +251,15 @@ bool compile_get(Compiler *c, uint32_t object, uint32_t key) {
     if (key_tag == TAG_FLOAT && peek_table(c, object)->metatable == NULL &&
         convert_to_integer(c, key, SECOND_TEMPORARY)) {
         slot_guard_no_metatable(c, object); // which would be given the float
-        return get_item(c, (Read){object, SECOND_TEMPORARY, NO_MEMO});
+        return get_item(c, (Read){object, SECOND_TEMPORARY, NO_MEMO, read.depth});
     }
     return key_tag == TAG_INTEGER ? get_item(c, read) : get_by_search(c, read);
+}
+
+// NOLINTEND(misc-no-recursion)
+
+bool compile_get(Compiler *c, uint32_t object, uint32_t key) {
+    return get(c, (Read){object, key, NO_MEMO, 0});
 }
 
 // ---- Length ----

@@ -109,6 +109,15 @@ void compile_results(Compiler *c) {
 
 // ---- In the callee ----
 
+bool guard_unwatched(Compiler *c) {
+    const Prototype *prototype = present_prototype(c);
+    if (c->context.at.frame->parent != NULL) return true;
+    if (prototype->is_watched || prototype->first_line != 0) return !prototype->is_watched;
+    if (c->vm->callbacks.on_chunk_return != NULL) return false;
+    guard(c, words_are(FIELD(VM, Vm, callbacks.on_chunk_return), EQUAL, immediate(0)));
+    return true;
+}
+
 void close_for_return(Compiler *c) {
     Opcode opcode = instruction_opcode(c->word);
     if (opcode != OP_RETURN_NONE && opcode != OP_RETURN_ONE && instruction_x(c->word) != 0)
@@ -183,7 +192,7 @@ static void return_open_list(Compiler *c, uint32_t first) {
 bool compile_return(Compiler *c) {
     Opcode opcode = instruction_opcode(c->word);
     bool is_root = c->context.at.frame->parent == NULL;
-    if (may_be_watched(c)) return false;
+    if (!guard_unwatched(c)) return false;
     if (opcode >= OP_RETURN && instruction_x(c->word) & CLOSE_VARIABLES && !guard_nothing_to_close(c)) return false;
     bool is_counted = guard_open_end(c);
     if (!is_counted && !is_root) return false;
