@@ -2,6 +2,10 @@
 //
 // An exit is nine bytes of cold code and a record with a snapshot of the context. From that snapshot and the
 // processor's registers, entries.c can compile what comes next, or write the values to the stack for the interpreter.
+//
+// Snapshots are most of the tier's memory, so they are shared. `start` is the context as the instruction began, and is
+// saved, as `saved_start`, only once an exit or a version needs it. It serves all the instruction's guards until one of
+// its registers is given another value. Then `is_start_valid` is false, and the next guard packs the context anew.
 #ifndef TYCHO_VM_JIT_EXITS_H
 #define TYCHO_VM_JIT_EXITS_H
 
@@ -46,13 +50,13 @@ void exits_note_changed_registers(Compiler *c, RegisterSet registers);
 // Unless the test holds, the code goes to the instruction's next form. No live slot may have been changed yet.
 void guard(Compiler *c, Test test);
 
-// Likewise, but to a form no earlier than number `attempt`.
+// As guard, but to a form no earlier than number `attempt`.
 void guard_or_give_up(Compiler *c, Test test, uint32_t attempt);
 
-// Likewise, but to the interpreter: for what is no reason to compile again, such as a stack that must grow.
+// As guard, but to the interpreter: for what is no reason to compile again, such as a stack that must grow.
 void guard_this_time(Compiler *c, Test test);
 
-// Likewise, unless the Lua stack reaches past that slot.
+// Goes to the interpreter unless the Lua stack reaches past that slot.
 void guard_room(Compiler *c, uint32_t slot);
 
 // If the code knows where an open list ends, has `L->top` say so too.

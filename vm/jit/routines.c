@@ -160,7 +160,7 @@ static void write_miss_cell(Jit *jit, Assembler *as) {
 // As return_plainly in helpers.c, for a caller that wants at most one result.
 static void write_go_on(Jit *jit, Assembler *as) {
     enum { OPERAND_C_OFFSET = 2, OPERAND_A_OFFSET = 6 }; // in an instruction
-    enum { PC = 9, CALLER = 10, CODE = 11, PROTOTYPE = 12, MAX_JUMPS = 6 };
+    enum { PC = FIRST_FREE_AFTER_CALL, CALLER, CODE, PROTOTYPE, MAX_JUMPS = 6 };
     Jump others[MAX_JUMPS], *other = others;
     Operand result = in_memory(BASE, -(int64_t)sizeof(Value)), code = in_register(CODE);
     emit_move(as, SCRATCH, near_code(as, (const void *)&jit->next_code));

@@ -79,6 +79,8 @@ static int32_t take_any_count(Compiler *c, uint32_t slot, int32_t wanted) {
     return OPEN;
 }
 
+// Takes the results of a real call. A caller that wants at most one need not know how many came. Any other guards the
+// count that it sees now, and after a few such attempts takes any count.
 void compile_results(Compiler *c) {
     Assembler *as = &c->as;
     uint32_t slot = c->context.at.frame->slot;

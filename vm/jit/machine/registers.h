@@ -21,7 +21,8 @@ enum {
     // A Lua function returns its first result in the scratch registers, and the number of results here.
     RESULT_PAYLOAD = SCRATCH,
     RESULT_TAG = SECOND_SCRATCH,
-    RESULT_COUNT = 6, // rsi
+    RESULT_COUNT = 6,          // rsi
+    FIRST_FREE_AFTER_CALL = 9, // r9, and the three after it
 
     FIRST_FLOAT_REGISTER = 16,
     FLOAT_SCRATCH = 16,        // xmm0; also a C function's first float, and its result
