@@ -92,13 +92,17 @@ void signal_thread_watch(int signal_number) {
 }
 
 bool signal_thread_finish_for_exit(void) {
+    enum { FIRST_PAUSE_NANOSECONDS = 32000 };
     if (!atomic_load(&has_thread) || os_has_killed_other_threads()) return false;
     atomic_store(&exiting_thread, os_thread_current());
     atomic_store(&is_exit_waiting, true);
     semaphore_post(&wake);
     StallTimer timer = {0};
-    while (atomic_load(&is_exit_waiting) && !stall_timer_poll(&timer, atomic_exchange(&has_polled, false))) {
-        task_pause();
+    // It usually has nothing to do, and a whole pause would add to every short run.
+    for (int64_t pause = FIRST_PAUSE_NANOSECONDS;
+         atomic_load(&is_exit_waiting) && !stall_timer_poll(&timer, atomic_exchange(&has_polled, false));) {
+        os_thread_sleep(pause);
+        if (pause < NANOSECONDS_PER_MILLISECOND) pause *= 2;
     }
     return true;
 }

@@ -179,11 +179,11 @@ typedef struct DispatchTables {
 } DispatchTables;
 
 struct Vm {
+    _Atomic uint32_t requests; // first, since a processor can fuse a poll's test and jump only if it has no offset
+    uint32_t c_depth;
     _Atomic(DispatchTable) dispatch;
     DispatchTable plain_dispatch; // what `dispatch` is while nothing is requested
-    _Atomic uint32_t requests;
-    uint32_t c_depth;
-    lua_State *running; // the thread whose frames are innermost; the main one when nothing runs
+    lua_State *running;           // the thread whose frames are innermost; the main one when nothing runs
     Shape *empty_shape;
     Shape *hash_shape; // of every table whose fields are in a hash
     // The C function entered last, or NULL once control is back with the host. If ticks wait long, they are its own.
