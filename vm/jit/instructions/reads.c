@@ -281,6 +281,7 @@ bool compile_length(Compiler *c) {
     } else {
         emit_move(&c->as, SCRATCH, slot_operand(c, operand));
         CALL_PURE(c, search_length, in_register(VM), in_register(SCRATCH));
+        memos_forget_items(c, TAG_UNKNOWN); // the length hint may now be below one, and reading that must raise it
     }
     Register result = register_for_result(c, slot_a(c), false, immediate(0));
     emit_move(&c->as, result, length);
