@@ -12,6 +12,7 @@
 #include <malloc/malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -163,7 +164,13 @@ bool os_isolates_private_libraries(void) {
     return false;
 }
 
+// dyld would look for a bare name in the working folder too, which anyone may have filled.
 void *os_open_private_library(const char *path) {
+    char in_run_path[PATH_MAX];
+    if (strchr(path, '/') == NULL) {
+        snprintf(in_run_path, sizeof in_run_path, "@rpath/%s", path);
+        path = in_run_path;
+    }
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
