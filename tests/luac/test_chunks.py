@@ -104,6 +104,22 @@ class ChunkTest(unittest.TestCase):
         self.compile(f"local {names} = {{}} print({'1, ' * 50} ({{x = 1, y = 2, z = 3, w = {{4}}}}).w[1])")
         self.expect_as_on_lua("app.luac")
 
+    def test_a_local_that_is_not_read_again_lives_until_its_function_returns(self) -> None:
+        source = """local weak = setmetatable({}, {__mode = "v"})
+            local function look() collectgarbage() print(weak[1] ~= nil) end
+            local watcher = setmetatable({}, {__close = look, __newindex = look})
+            local function falls_off() local guard <close> = watcher local kept = {} weak[1] = kept end
+            local function leaves_early(n)
+                local guard <close> = watcher
+                if n then local kept = {} weak[1] = kept return end
+            end
+            local function returns_a_local(n) local guard <close> = watcher local kept = {} weak[1] = kept return n end
+            local function stores_a_constant() local kept = {} weak[1] = kept watcher.key = "text" end
+            for n = 1, 5 do falls_off() leaves_early(n) returns_a_local(n) stores_a_constant() end"""
+        for flags in BOTH_WAYS:
+            self.compile(source, *flags)
+            self.assertEqual(self.run_command(TYCHO, "app.luac"), b"true\n" * 20)
+
     def test_damage_is_never_a_crash(self) -> None:
         for flags in BOTH_WAYS:
             self.compile(SAMPLE, *flags)

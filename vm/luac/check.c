@@ -19,6 +19,14 @@ ALWAYS_INLINE uint32_t count_list(const LuacFunction *function, uint32_t pc, uin
     return open > a ? open - a : 0;
 }
 
+// How many locals a return is known to have in scope, even if it is stripped. Its A is their number unless it returns
+// one of them, and the return that ends every function returns nothing.
+ALWAYS_INLINE uint32_t count_locals_at_return(const LuacFunction *function, uint32_t pc) {
+    uint32_t a = luac_a(function->code.items[pc].word);
+    uint32_t at_end = pc + 2 == function->code.count ? luac_a(function->code.items[pc + 1].word) : 0;
+    return a > at_end ? a : at_end;
+}
+
 ALWAYS_INLINE Runs find_runs(const LuacFunction *function, uint32_t pc, LuacOpcode opcode, LuacRole role) {
     LuacWord word = function->code.items[pc].word;
     uint32_t a = luac_a(word), b = luac_b(word), c = luac_c(word), result_count = c > 0 ? c - 1 : 1;
@@ -27,12 +35,16 @@ ALWAYS_INLINE Runs find_runs(const LuacFunction *function, uint32_t pc, LuacOpco
     case LUAC_LOADNIL: return (Runs){.first_written = a, b + 1};
     case LUAC_SELF: return (Runs){.first_written = a, 2};
     case LUAC_VARARG: return (Runs){.first_written = a, result_count};
-    case LUAC_RETURN: return (Runs){.first_read = a, count_list(function, pc, b - 1)};
+    case LUAC_RETURN:
+        return (Runs){
+            .first_read = a, count_list(function, pc, b - 1), .kept_end = count_locals_at_return(function, pc)};
+    case LUAC_RETURN0: return (Runs){.kept_end = count_locals_at_return(function, pc)};
+    case LUAC_RETURN1: return (Runs){.first_read = a, 1, .kept_end = count_locals_at_return(function, pc)};
     case LUAC_SETLIST: return (Runs){.first_read = a, count_list(function, pc, b + 1)};
     case LUAC_NEWTABLE:
     case LUAC_CLOSURE: return (Runs){.first_written = a, 1, .kept_end = a};
     case LUAC_CLOSE: return (Runs){.kept_end = a};
-    case LUAC_CONCAT: return (Runs){a, b, a, b, .kept_end = a};
+    case LUAC_CONCAT: return (Runs){a, b, a, b, .kept_end = a, .overlays = true};
     case LUAC_CALL: return (Runs){a, count_list(function, pc, b), a, result_count, .kept_end = a, .overlays = true};
     case LUAC_TAILCALL: return (Runs){a, count_list(function, pc, b), a, 1, .kept_end = a, .overlays = true};
     case LUAC_FORPREP:
@@ -195,13 +207,15 @@ static int64_t find_distance(const LuacInstruction *instruction) {
     }
 }
 
-// A jump to the second word of a test goes where that leads.
-static uint32_t find_target(const LuacFunction *function, int64_t target) {
+// A jump to the second word of a test goes where that leads. A loop's may not, since its translation cannot go as far.
+static uint32_t find_target(const LuacFunction *function, uint32_t pc) {
     enum { MAX_HOPS = 16 };
+    const LuacInstruction *jump = &function->code.items[pc];
+    int64_t target = (int64_t)pc + 1 + find_distance(jump);
     for (int hops = 0; hops < MAX_HOPS && target >= 0 && target < function->code.count; hops++) {
         const LuacInstruction *landing = &function->code.items[target];
         if (landing->length != 0) return (uint32_t)target;
-        if (luac_opcode(landing->word) != LUAC_JMP) break;
+        if (luac_opcode(landing->word) != LUAC_JMP || luac_opcode(jump->word) >= LUAC_FORLOOP) break;
         target += 1 + luac_signed_j(landing->word);
     }
     reader_fail_damaged(&function->reader, "bad jump");
@@ -213,7 +227,7 @@ static void check_jumps(LuacFunction *function) {
     for (uint32_t pc = 0; pc < function->code.count; pc++) {
         LuacInstruction *instruction = &code[pc];
         if (!instruction->jumps) continue;
-        instruction->target = find_target(function, (int64_t)pc + 1 + find_distance(instruction));
+        instruction->target = find_target(function, pc);
         code[instruction->target].is_label = code[instruction->target].starts_block = true;
     }
 }

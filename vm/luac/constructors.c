@@ -21,7 +21,7 @@ static bool can_move(const LuacFunction *function, uint32_t pc, uint32_t table) 
         return false;
     if (opcode == LUAC_CLOSURE && captures_from(function->prototype->children[luac_bx(word)], table)) return false;
     LuacEffects effects = function->code.items[pc].effects;
-    bool spills = effects.overlays || opcode == LUAC_CONCAT || opcode == LUAC_VARARG;
+    bool spills = effects.overlays || opcode == LUAC_VARARG;
     return !range_has(effects.reads, table) && effects.reads_b != table && effects.reads_c != table &&
            !range_has(effects.writes, table) && (!spills || effects.writes.start > table);
 }

@@ -27,7 +27,7 @@ typedef struct LuacEffects {
     RegisterRange writes; // a TESTSET only if it jumps
     // A collection in it marks the registers below this. A stripped function's locals are among them.
     uint8_t kept_end;
-    bool overlays; // it calls a function, whose frame lies on the registers from the start of `writes`
+    bool overlays; // it may call a function whose frame lies on registers from the start of `writes`
 } LuacEffects;
 
 // The entry of a second word has only its word and its line.

@@ -344,6 +344,7 @@ static void return_values(const Translator *t, int count) {
                     : count == 1                                 ? OP_RETURN_ONE
                                                                  : OP_RETURN_NONE;
     uint32_t kept = instruction->local_count > instruction->open_end ? instruction->local_count : instruction->open_end;
+    if (kept < instruction->effects.kept_end) kept = instruction->effects.kept_end;
     Instruction word =
         make_rnn(opcode, count != 0 ? register_a(t) : 0, opcode == OP_RETURN ? (uint32_t)count : 0, kept);
     emit(t->emitter, t->line, with_x(word, instruction->close_flags));
@@ -443,7 +444,8 @@ void luac_translate(LuacFunction *function) {
     emitter_reset(emitter, workspace, NULL, &reach);
     emitter_need_registers(emitter, prototype->register_count);
     translate_code(&(Translator){.function = function, .emitter = emitter, .folded_register = NO_REGISTER});
-    if (emitter->register_need > MAX_REGISTERS) reader_fail_damaged(&function->reader, "bad frame size");
+    if (emitter->register_need > MAX_REGISTERS)
+        reader_fail(&function->reader, "function or expression needs too many registers");
     for (uint32_t index = 0; index < prototype->local_count; index++) {
         LocalInfo *local = &prototype->locals[index];
         local->start_offset = function->code.items[local->start_offset].offset;

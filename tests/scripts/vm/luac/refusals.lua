@@ -28,7 +28,12 @@ reason { "CALL 0 0 1; RETURN0" } -- expect: instruction out of place
 reason { "JMP 1; RETURN0" } -- expect: bad jump
 reason { "JMP 1; NEWTABLE; EXTRAARG; RETURN0" } -- expect: bad jump
 reason { "FORLOOP 0 1; RETURN0" } -- expect: bad jump
+reason { "FORPREP 0 1; FORLOOP 0 1; TEST 0; JMP 0; RETURN0" } -- expect: bad jump
 reason { "RETURN0", functions = { { "GETUPVAL 0 0; RETURN0" } } } -- expect: bad operand
+
+-- The translation of this needs two registers more, as its source does.
+complain(assemble { "SETI 253 0 0 k; RETURN0", constants = { "text" }, registers = 254 })
+-- expect: x: bad binary format (function or expression needs too many registers)
 
 local nested = { "RETURN0" }
 for _ = 1, 201 do nested = { "RETURN0", functions = { nested } } end

@@ -11,6 +11,12 @@ run({ "MOVE 2 0; TBC 2; MOVE 2 1; CALL 2 1 1; RETURN0", parameters = 2 }, closer
 run({ "TBC 0; TAILCALL 1 1; RETURN 1 0", parameters = 2 }, closer, greet)
 -- expect: called
 -- expect: closed
+-- The frame of a __concat lies just above its operands.
+local joiner = setmetatable({}, { __concat = greet })
+run({ "TBC 2; TBC 3; CONCAT 0 2; RETURN0", parameters = 4 }, joiner, "", closer, closer)
+-- expect: closed
+-- expect: closed
+-- expect: called
 run({ "TBC 0; TBC 0; RETURN0", parameters = 1 }, closer)
 -- expect: closed
 -- expect: closed
