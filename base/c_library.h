@@ -16,8 +16,6 @@
 //   stream_lock              and stream_unlock
 //   stream_get_locked        getc, for a stream that is locked
 //   stream_seek              and stream_tell, with 64 bits
-//   stream_clear_flags       clearerr
-//   stream_refuses_reading   after a read has come short: whether it failed in a way that ferror or errno may not show
 //   STREAMS_HAVE_TEXT_MODE   whether a mode without "b" changes the bytes
 //   MODE_NOT_INHERITED       ends a mode, to keep the file from child processes
 //   POINTERS_PRINT_WITH_0X   whether %p gives "0x" and no leading zeros
@@ -30,6 +28,9 @@
 
 // Whether strcoll orders as strcmp does. It may always say no.
 bool locale_orders_by_bytes(void);
+
+// setlocale.
+const char *locale_choose(int category, const char *name);
 
 // ---- Files ----
 

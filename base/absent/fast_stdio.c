@@ -18,7 +18,7 @@ bool stdio_write(FILE *file, const char *bytes, size_t length) {
 }
 
 void stdio_clear_flags(FILE *file) {
-    stream_clear_flags(file);
+    clearerr(file);
 }
 
 bool stdio_has_error(FILE *file) {

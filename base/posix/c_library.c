@@ -17,6 +17,10 @@ bool locale_orders_by_bytes(void) {
     return uselocale((locale_t)0) == LC_GLOBAL_LOCALE && strcmp(setlocale(LC_COLLATE, NULL), "C") == 0;
 }
 
+const char *locale_choose(int category, const char *name) {
+    return setlocale(category, name);
+}
+
 FILE *stream_open(const char *path, const char *mode) {
     return fopen(path, mode);
 }

@@ -12,8 +12,6 @@
 #define stream_get_locked getc_unlocked
 #define stream_seek fseeko
 #define stream_tell ftello
-#define stream_clear_flags clearerr
-#define stream_refuses_reading(file) 0
 
 enum { STREAMS_HAVE_TEXT_MODE = 0, POINTERS_PRINT_WITH_0X = 1 };
 #define MODE_NOT_INHERITED "e"

@@ -11,22 +11,33 @@
 #include <string.h>
 #include <windows.h>
 
+// MinGW's headers lack it. The code page is 0 only in the C locale.
+_CRTIMP unsigned ___lc_collate_cp_func(void);
+
+// Each call of setlocale, even one that only asks, frees the text that it has last given to any thread.
 bool locale_orders_by_bytes(void) {
-    return strcmp(setlocale(LC_COLLATE, NULL), "C") == 0;
+    return ___lc_collate_cp_func() == 0;
+}
+
+// The runtime ends the process, whatever the handler, for a name that it cannot decode or has no room for. A name may
+// list several locales.
+static bool is_safe_locale_name(const char *name) {
+    enum { MAX_LOCALE_BYTES = 130, MAX_CODE_PAGE_BYTES = 15 };
+    for (const char *at = name; *at != '\0'; at++) {
+        if (strcspn(at, ";") > MAX_LOCALE_BYTES || (*at == '.' && strcspn(at + 1, ".;") > MAX_CODE_PAGE_BYTES))
+            return false;
+    }
+    return mbstowcs(NULL, name, 0) != (size_t)-1;
+}
+
+const char *locale_choose(int category, const char *name) {
+    return name == NULL || is_safe_locale_name(name) ? setlocale(category, name) : NULL;
 }
 
 FILE *stream_open(const char *path, const char *mode) {
     char once_each[sizeof "r+b"] = {0};
     size_t length = strcspn(mode, "b") + 1;
     return fopen(path, memcpy(once_each, mode, length < sizeof once_each ? length : sizeof once_each - 1));
-}
-
-// Wine's runtime reads no more from a file whose end it has met until there is a seek, so a growing log would stall.
-// Microsoft's needs none, and would go on past a Ctrl-Z after one.
-void stream_clear_flags(FILE *file) {
-    if (feof(file) && GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != NULL)
-        _lseeki64(_fileno(file), 0, SEEK_CUR);
-    clearerr(file);
 }
 
 bool stream_set_buffering(FILE *file, int mode, size_t bytes) {

@@ -2,9 +2,7 @@
 #ifndef TYCHO_BASE_WINDOWS_C_LIBRARY_INLINE_H
 #define TYCHO_BASE_WINDOWS_C_LIBRARY_INLINE_H
 
-#include <errno.h>
 #include <locale.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 #define locale_decimal_mark() (localeconv()->decimal_point)
@@ -14,15 +12,6 @@
 #define stream_get_locked _getc_nolock
 #define stream_seek _fseeki64
 #define stream_tell _ftelli64
-
-void stream_clear_flags(FILE *file);
-
-// Reading a file that is open only for writing sets no errno, and under Wine no flag either.
-static inline bool stream_refuses_reading(FILE *file) {
-    if (feof(file) || (ferror(file) && errno != 0) || ungetc(getc(file), file) != EOF || feof(file)) return false;
-    errno = EBADF;
-    return true;
-}
 
 enum { STREAMS_HAVE_TEXT_MODE = 1, POINTERS_PRINT_WITH_0X = 0 };
 #define MODE_NOT_INHERITED "N"

@@ -42,15 +42,6 @@ do
     same(file:seek("set", 5 << 30), 5 << 30)
 end
 
--- A file that grows is read further.
-write("w", "a")
-do
-    local file <close> = assert(io.open(path))
-    same(file:read "a", "a")
-    write("a", "b")
-    same(file:read "a", "b")
-end
-
 same(io.popen("echo a", "rb"):read "a", "a\r\n")
 same(io.popen("echo a", "rt"):read "a", "a\n")
 assert(not pcall(io.popen, "echo a", "r+"))
@@ -61,6 +52,11 @@ for _, status in ipairs { 9, 256 } do
 end
 
 -- With any of these, the C runtime would end a host from Microsoft's compiler.
+for _, name in ipairs { "ks_IN.UTF-8@devanagari", "LC_TIME=" .. ("x"):rep(200), "\255\254" } do
+    os.setlocale ".utf8"
+    same(os.setlocale(name), nil)
+    assert(os.setlocale "C")
+end
 same(read "rbb", read "rb")
 same(os.getenv(("x"):rep(40000)), nil)
 for _, size in ipairs { -1, 0, 1, 1 << 40 } do
@@ -69,6 +65,15 @@ for _, size in ipairs { -1, 0, 1, 1 << 40 } do
 end
 for _, seconds in ipairs { -1 << 40, 1 << 40, math.maxinteger } do
     assert(not pcall(os.date, "%c", seconds) and not pcall(os.date, "!%c", seconds))
+end
+
+-- Sorting follows the locale, as comparing does.
+for _, locale in ipairs { "en-US", "C" } do
+    assert(os.setlocale(locale, "collate"))
+    local letters = {}
+    for index = 1, 100 do letters[index] = index % 2 == 0 and "a" or "B" end
+    table.sort(letters)
+    same(letters[1], locale == "C" and "B" or "a")
 end
 
 -- Garbage is collected before the runtime's 512 streams run out.

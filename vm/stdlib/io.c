@@ -5,7 +5,6 @@
 #include <errno.h>
 
 #include "base/c_library.h"
-#include "base/fast_stdio.h"
 #include "vm/heap/descriptors.h"
 #include "vm/stdlib/io_transfer.h"
 #include "vm/stdlib/standard_names.h"
@@ -50,7 +49,6 @@ static bool attach(luaL_Stream *stream, FILE *file, lua_CFunction closer) {
 
 static int close_plain_file(lua_State *L) {
     FILE *file = argument_stream(L)->f;
-    stdio_clear_flags(file); // or Wine's fclose reports an earlier failure again
     errno = 0;
     return luaL_fileresult(L, fclose(file) == 0, NULL);
 }

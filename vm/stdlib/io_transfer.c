@@ -164,8 +164,7 @@ int io_transfer_read(lua_State *L, const luaL_Stream *stream, int first, int las
         luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
         succeeded = read_by_format(L, stream, first + count);
     }
-    if (stream->closef && ((!succeeded && stream_refuses_reading(stream->f)) || stdio_has_error(stream->f)))
-        return luaL_fileresult(L, false, NULL);
+    if (stream->closef && stdio_has_error(stream->f)) return luaL_fileresult(L, false, NULL);
     if (!succeeded) {
         lua_pop(L, 1);
         result_nil(L);

@@ -152,7 +152,7 @@ static int os_setlocale(lua_State *L) {
     static const char *const names[] = {"all", "collate", "ctype", "monetary", "numeric", "time", NULL};
     static const int categories[] = {LC_ALL, LC_COLLATE, LC_CTYPE, LC_MONETARY, LC_NUMERIC, LC_TIME};
     const char *locale = luaL_optstring(L, 1, NULL);
-    return result_string(L, setlocale(categories[luaL_checkoption(L, 2, "all", names)], locale));
+    return result_string(L, locale_choose(categories[luaL_checkoption(L, 2, "all", names)], locale));
 }
 
 static int os_exit(lua_State *L) {

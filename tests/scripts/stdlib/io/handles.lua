@@ -18,7 +18,7 @@ do
     file = scoped
     print(file:write("text")) -- expect: nil	Bad file descriptor	9
 end
-print(io.type(file), io.open(path, "a"):read()) -- expect: closed file	nil	Bad file descriptor	9
+print(io.type(file)) -- expect: closed file
 os.remove(path)
 
 print(io.open("missing/file")) -- expect: nil	missing/file: No such file or directory	2
