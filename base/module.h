@@ -16,8 +16,8 @@ typedef struct ModuleError {
     char room[512];
 } ModuleError;
 
-// `identity` is this Lua's lua_ident. Where a module names the library that it takes Lua from, one that would call
-// another copy of Lua is refused, since the two cannot share a state.
+// `identity` is the pointer that this Lua's lua_typename gives for nil. Where a module names the library that it takes
+// Lua from, one that would call another copy of Lua is refused, since the two cannot share a state.
 Module *module_open(const char *path, bool shares_symbols, const char *identity, ModuleError *out_error);
 ModuleFunction module_find_function(Module *module, const char *name, ModuleError *out_error);
 void module_close(Module *module);

@@ -2,11 +2,10 @@
 #include "base/module.h"
 
 #include "base/os.h"
+#include "base/windows/win32.h"
 
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <windows.h>
 
 const char os_stand_in_name[] = "lua54.dll";
 
@@ -17,17 +16,26 @@ static void describe_last_error(ModuleError *error) {
     error->text = error->room;
 }
 
-// Returns the name of a DLL that the module imports and that holds another Lua, or NULL. One that only passes calls on
-// to this Lua has no lua_ident of its own.
+static bool imports_lua(const char *image, const IMAGE_IMPORT_DESCRIPTOR *row) {
+    if (row->OriginalFirstThunk == 0) return false;
+    for (const ULONGLONG *entry = (const ULONGLONG *)(image + row->OriginalFirstThunk); *entry != 0; entry++) {
+        if (IMAGE_SNAP_BY_ORDINAL(*entry)) continue;
+        const char *name = image + *entry + offsetof(IMAGE_IMPORT_BY_NAME, Name);
+        if (strncmp(name, "lua_", strlen("lua_")) == 0 || strncmp(name, "luaL_", strlen("luaL_")) == 0) return true;
+    }
+    return false;
+}
+
+// Returns the name of a DLL that the module takes another Lua from, or NULL. A DLL may only pass its calls on to this
+// Lua, so it is asked. Every Lua exports lua_typename, and needs no state for it.
 static const char *find_other_lua(HMODULE module, const char *identity) {
+    typedef const char *TypeName(void *state, int type);
     const char *image = (const char *)module;
-    const IMAGE_NT_HEADERS *headers = (const IMAGE_NT_HEADERS *)(image + ((const IMAGE_DOS_HEADER *)image)->e_lfanew);
-    DWORD table = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
-    if (table == 0) return NULL;
-    for (const IMAGE_IMPORT_DESCRIPTOR *row = (const IMAGE_IMPORT_DESCRIPTOR *)(image + table); row->Name != 0; row++) {
-        HMODULE imported = GetModuleHandleA(image + row->Name);
-        uintptr_t found = imported != NULL ? (uintptr_t)GetProcAddress(imported, "lua_ident") : 0;
-        if (found != 0 && found != (uintptr_t)identity) return image + row->Name;
+    const IMAGE_IMPORT_DESCRIPTOR *row = win32_find_directory(module, IMAGE_DIRECTORY_ENTRY_IMPORT);
+    for (; row != NULL && row->Name != 0; row++) {
+        HMODULE imported = imports_lua(image, row) ? GetModuleHandleA(image + row->Name) : NULL;
+        TypeName *ask = imported != NULL ? (TypeName *)(Win32Function)GetProcAddress(imported, "lua_typename") : NULL;
+        if (ask != NULL && ask(NULL, 0) != identity) return image + row->Name;
     }
     return NULL;
 }
@@ -58,6 +66,12 @@ void module_close(Module *module) {
     FreeLibrary((HMODULE)module);
 }
 
+static bool fits_code_page(const wchar_t *text) {
+    BOOL is_lossy = FALSE;
+    if (GetACP() != CP_UTF8) WideCharToMultiByte(CP_ACP, WC_NO_BEST_FIT_CHARS, text, -1, NULL, 0, NULL, &is_lossy);
+    return !is_lossy;
+}
+
 // The name is cut while it is wide, since in some code pages a backslash can be the second byte of a character.
 bool module_find_program_folder(char out[PROGRAM_FOLDER_CAPACITY]) {
     wchar_t path[PROGRAM_FOLDER_CAPACITY];
@@ -65,5 +79,7 @@ bool module_find_program_folder(char out[PROGRAM_FOLDER_CAPACITY]) {
     wchar_t *separator = length > 0 && length < PROGRAM_FOLDER_CAPACITY ? wcsrchr(path, L'\\') : NULL;
     if (separator == NULL) return false;
     *separator = L'\0';
+    // The C library can reach such a folder only by its short name, where the drive keeps those.
+    if (!fits_code_page(path)) GetShortPathNameW(path, path, PROGRAM_FOLDER_CAPACITY);
     return WideCharToMultiByte(CP_ACP, 0, path, -1, out, PROGRAM_FOLDER_CAPACITY, NULL, NULL) > 0;
 }

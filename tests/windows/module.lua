@@ -19,5 +19,6 @@ assert(select(2, sample.refuse()) == "name: File exists")
 local path = package.searchpath("sample", package.cpath)
 assert(select(3, package.loadlib(path, "luaopen_missing")) == "init")
 assert(select(3, package.loadlib("missing.dll", "luaopen_sample")) == "open")
+assert(select(2, pcall(require, "stranger")):match "it calls the Lua in other_lua.dll")
 
 print "done"

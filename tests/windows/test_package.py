@@ -29,8 +29,8 @@ class PackageTest(unittest.TestCase):
         call("cpack", "--config", wine.BUILD / "CPackConfig.cmake", cwd=cls.folder)
         [archive] = cls.folder.glob("tycho-*-win64.zip")
         with zipfile.ZipFile(archive) as opened:
-            opened.extractall(cls.folder / "Program Files")
-        cls.prefix = cls.folder / "Program Files" / archive.stem
+            opened.extractall(cls.folder / "Мои игры 日本")
+        cls.prefix = cls.folder / "Мои игры 日本" / archive.stem
 
     def test_the_command_profiles_a_script_from_any_folder(self) -> None:
         work = self.folder / "some work"
@@ -43,8 +43,14 @@ class PackageTest(unittest.TestCase):
         self.assertTrue(json.loads(cpu.read_text())["nodes"])
         self.assertIn("fill", wine.run(self.prefix / "bin/tycho-report.exe", heap.name, cwd=work).stdout)
 
+    def test_the_command_finds_modules_from_its_own_folder(self) -> None:
+        (self.prefix / "share/lua/5.4").mkdir(parents=True)
+        (self.prefix / "share/lua/5.4/answer.lua").write_text("return 42")
+        run = wine.run(self.prefix / "bin/tycho.exe", "-e", "print((require 'answer'))", cwd=self.folder)
+        self.assertEqual(run.stdout, "42\n", run.stderr)
+
     def test_nothing_needs_a_dll_of_the_compiler(self) -> None:
-        for program in (self.prefix / "bin").iterdir():
+        for program in self.prefix / "bin/lua54.dll", *self.prefix.glob("bin/tycho*"):  # and not the servers' DLLs
             table = call("x86_64-w64-mingw32-objdump", "-p", program, cwd=self.folder)
             for name in re.findall(r"DLL Name: (.*)", table):
                 self.assertRegex(name.lower(), r"^(api-ms-win-crt-.*|kernel32|advapi32|ws2_32|lua54)\.dll$", program)

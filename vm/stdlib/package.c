@@ -33,7 +33,7 @@ static Module *open_library(lua_State *L, const char *path, bool shares_symbols,
     lua_getfield(L, libraries, path);
     Module *handle = lua_touserdata(L, -1);
     if (!handle) {
-        handle = module_open(path, shares_symbols, lua_ident, out_error);
+        handle = module_open(path, shares_symbols, lua_typename(L, LUA_TNIL), out_error);
         if (handle) {
             lua_pushlightuserdata(L, handle);
             lua_rawseti(L, libraries, (lua_Integer)lua_rawlen(L, libraries) + 1);
