@@ -144,7 +144,9 @@ static void wait_on_event(void) {
     lua_State *L = open_state();
     CHECK(Tycho_GetInspectorEvent(L) == NULL);
     TychoInspectorOptions options = {.size = sizeof options, .address = "127.0.0.1:0"};
+    _invalid_parameter_handler handler = _get_invalid_parameter_handler();
     CHECK(Tycho_StartInspector(L, &options) == TYCHO_OK);
+    CHECK(_get_invalid_parameter_handler() == handler);
     HANDLE event = Tycho_GetInspectorEvent(L);
     CHECK(event != NULL && Tycho_GetInspectorDescriptor(L) == -1);
     for (; lua_getglobal(L, "done") == LUA_TNIL; lua_pop(L, 1)) {

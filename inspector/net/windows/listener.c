@@ -33,7 +33,8 @@ const char *listener_describe_error(int error) {
     return strerror(error);
 }
 
-// Without SO_EXCLUSIVEADDRUSE, another program could bind the same port and take its clients.
+// Here SO_REUSEADDR would take a port that is in use, and SO_EXCLUSIVEADDRUSE would keep a program that starts again
+// from its own port for minutes, while the last run's connections linger.
 bool listener_open(Address *address, Descriptor *out) {
     *out = (Descriptor){0};
     WSADATA unused;
@@ -41,9 +42,7 @@ bool listener_open(Address *address, Descriptor *out) {
     SOCKET listener =
         WSASocketW(address->any.sa_family, SOCK_STREAM, 0, NULL, 0, WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
     int length = sizeof address->ipv6;
-    if (listener != INVALID_SOCKET &&
-        setsockopt(listener, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, (const char *)&(BOOL){TRUE}, sizeof(BOOL)) == 0 &&
-        bind(listener, &address->any, length) == 0 && listen(listener, SOMAXCONN) == 0 &&
+    if (listener != INVALID_SOCKET && bind(listener, &address->any, length) == 0 && listen(listener, SOMAXCONN) == 0 &&
         getsockname(listener, &address->any, &length) == 0) {
         out->number = (int)listener;
         return true;

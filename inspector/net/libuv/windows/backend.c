@@ -4,11 +4,15 @@
 #include "inspector/net/libuv/reserve.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
-// The first loop turns off the system's error dialogs for the whole process.
+// For the whole process, the first loop turns off the system's error dialogs, and replaces the C runtime's handler of
+// bad arguments, which may be the host's crash reporter.
 int backend_init_loop(uv_loop_t *loop) {
     UINT mode = GetErrorMode();
+    _invalid_parameter_handler handler = _get_invalid_parameter_handler();
     int error = uv_loop_init(loop);
+    _set_invalid_parameter_handler(handler);
     SetErrorMode(mode);
     return error;
 }
