@@ -48,4 +48,8 @@ int folder_make_for_file(char *path);
 // Lists the names in a folder in order, without those that start with a dot. Stops if `visit` returns false.
 int folder_visit(const char *path, bool (*visit)(void *context, const char *name), void *context);
 
+// For our own commands, where the shell leaves `*` and `?` to them: replaces each path whose name has those by the ones
+// that it matches, if any. The result lasts as long as the process. It is NULL if there is no memory.
+char **folder_expand_wildcards(char **paths, size_t *count);
+
 #endif

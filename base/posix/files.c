@@ -116,3 +116,8 @@ int folder_visit(const char *path, bool (*visit)(void *context, const char *name
     free((void *)entries);
     return 0;
 }
+
+char **folder_expand_wildcards(char **paths, size_t *count) {
+    (void)count;
+    return paths;
+}

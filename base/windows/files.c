@@ -168,13 +168,21 @@ typedef struct NameList {
     uint32_t capacity;
 } NameList;
 
-static int add_name(NameList *list, const wchar_t *name) {
-    char **names = grow_array(list->names, list->count, &list->capacity, sizeof *names);
-    if (names == NULL) return ENOMEM;
+// Takes over `name`, which is NULL if there was no memory for it.
+static int add_name(NameList *list, char *name) {
+    char **names = name != NULL ? grow_array(list->names, list->count, &list->capacity, sizeof *names) : NULL;
+    if (names == NULL) {
+        free(name);
+        return ENOMEM;
+    }
     list->names = names;
-    if ((names[list->count] = win32_narrow(name)) == NULL) return ENOMEM;
-    list->count++;
+    names[list->count++] = name;
     return 0;
+}
+
+static void release_names(NameList *list) {
+    for (uint32_t index = 0; index < list->count; index++) free(list->names[index]);
+    free(list->names);
 }
 
 // Returns the path with `suffix` after it, from malloc; or NULL with errno set.
@@ -188,8 +196,12 @@ static wchar_t *make_path_with(const char *path, const wchar_t *suffix) {
     return whole;
 }
 
-static int list_names(const char *folder, NameList *list) {
-    wchar_t *pattern = make_path_with(folder, L"\\*");
+static int compare_names(const void *left, const void *right) {
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+// Takes over `pattern`, which is NULL after a failure.
+static int list_names(wchar_t *pattern, NameList *list) {
     if (pattern == NULL) return errno;
     WIN32_FIND_DATAW entry;
     HANDLE search = FindFirstFileW(pattern, &entry);
@@ -197,28 +209,47 @@ static int list_names(const char *folder, NameList *list) {
     free(pattern);
     if (search == INVALID_HANDLE_VALUE) return error;
     do {
-        if (entry.cFileName[0] != L'.') error = add_name(list, entry.cFileName);
+        if (entry.cFileName[0] != L'.') error = add_name(list, win32_narrow(entry.cFileName));
     } while (error == 0 && FindNextFileW(search, &entry));
     if (error == 0 && GetLastError() != ERROR_NO_MORE_FILES) error = win32_last_errno();
     FindClose(search);
+    if (list->count > 0) qsort(list->names, list->count, sizeof *list->names, compare_names);
     return error;
-}
-
-static int compare_names(const void *left, const void *right) {
-    return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
 int folder_visit(const char *path, bool (*visit)(void *context, const char *name), void *context) {
     NameList list = {0};
-    int error = list_names(path, &list);
-    if (list.count > 0) qsort(list.names, list.count, sizeof *list.names, compare_names);
-    bool goes_on = error == 0;
-    for (uint32_t index = 0; index < list.count; index++) {
-        goes_on = goes_on && visit(context, list.names[index]);
-        free(list.names[index]);
-    }
-    free(list.names);
+    int error = list_names(make_path_with(path, L"\\*"), &list);
+    for (uint32_t index = 0; error == 0 && index < list.count && visit(context, list.names[index]); index++) continue;
+    release_names(&list);
     return error;
+}
+
+// A pattern that cannot be searched for stays as it is, so opening it will say why.
+static int add_matches(NameList *paths, const char *path) {
+    const char *name = path_find_name(path);
+    NameList found = {0};
+    int error = strpbrk(name, "*?") != NULL ? list_names(win32_make_path(path), &found) : 0;
+    if (found.count == 0 && error != ENOMEM) error = add_name(paths, strdup(path));
+    for (uint32_t index = 0; index < found.count && error == 0; index++) {
+        size_t size = strlen(path) + strlen(found.names[index]);
+        char *match = malloc(size);
+        if (match != NULL) snprintf(match, size, "%.*s%s", (int)(name - path), path, found.names[index]);
+        error = add_name(paths, match);
+    }
+    release_names(&found);
+    return error;
+}
+
+char **folder_expand_wildcards(char **paths, size_t *count) {
+    NameList list = {0};
+    for (size_t index = 0; index < *count; index++) {
+        if (add_matches(&list, paths[index]) == 0) continue;
+        release_names(&list);
+        return NULL;
+    }
+    *count = list.count;
+    return list.count > 0 ? list.names : paths;
 }
 
 // ---- Locks ----
