@@ -67,8 +67,8 @@ static void join_exit_lists(void) {
 }
 
 void os_call_at_exit(void (*handler)(void)) {
+    assert(handler_count < MAX_HANDLERS);
     int index = handler_count++;
-    assert(index < MAX_HANDLERS);
     handlers[index] = handler;
     if (index == 0) join_exit_lists();
 }

@@ -10,6 +10,7 @@
         return runtime_##name arguments;                                   \
     }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the header's names are reserved
 FORWARD(sin, (double angle), (angle))
 FORWARD(cos, (double angle), (angle))
 FORWARD(atan2, (double rise, double run), (rise, run))
@@ -18,5 +19,6 @@ FORWARD(log, (double number), (number))
 FORWARD(pow, (double base, double exponent), (base, exponent))
 FORWARD(fmod, (double dividend, double divisor), (dividend, divisor))
 FORWARD(ldexp, (double mantissa, int exponent), (mantissa, exponent))
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 #endif
