@@ -38,9 +38,9 @@ struct Compiler {
     Jit *jit;
     Assembler as;
     CodeOffset other_end; // of the cold code; or of the hot, while cold code is written
-    void *stop[5];        // for __builtin_longjmp, which unlike Windows' longjmp does not walk the stack
     bool is_out_of_memory;
     bool has_ended;
+    void *stop[5];        // for __builtin_longjmp, which unlike Windows' longjmp does not walk the stack
     void (*compile_instruction)(Compiler *c); // these two are from instructions/
     void (*compile_results)(Compiler *c);
 
@@ -59,8 +59,7 @@ struct Compiler {
     // What each slot is expected to hold, where that can be told from the values that the session began with.
     Value hints[MAX_SLOTS];
     bool has_hint[MAX_SLOTS];
-    bool
-        has_live_registers; // nothing has been compiled yet, so the next three and `L->top` are as the program has them
+    bool has_live_registers; // nothing is compiled yet, so the next three and `L->top` are as the program has them
     const Value *live_stack; // by slot
     Value result_hint;
     uint32_t result_count_hint;
