@@ -104,11 +104,11 @@ static bool add_field(Compiler *c, Write write, const String *key) {
     Table *hint = peek_table(c, write.table);
     Shape *shape = hint->shape, *next = shape_find_child(vm, shape, key);
     if (!table_takes_new_value(vm, hint)) return call_new_index(c, write);
-    // Only the instruction for a field gives a table a place for nil.
+    // Only the instructions for a field give a table a place for nil.
+    Opcode opcode = instruction_opcode(c->word);
+    bool keeps_nil = opcode == OP_SET_FIELD || opcode == OP_SET_UPVALUE_FIELD;
     Tag tag = slot_guard_tag(c, write.value);
-    if (next == NULL || next->count > hint->field_capacity ||
-        (tag == TAG_NIL && instruction_opcode(c->word) >= OP_GET_INDEX))
-        return false;
+    if (next == NULL || next->count > hint->field_capacity || (tag == TAG_NIL && !keeps_nil)) return false;
     bool has_budget = tag == TAG_NIL || next->sure_budget <= hint->node_budget;
     if (barrier_guards(vm, &hint->header) || !(has_budget || doubles_budget(hint)) ||
         !guard_takes_new_field(c, write.table))
