@@ -50,7 +50,8 @@ end
 -- expect: 4000	4000	4000	4000
 
 -- A method that is found so still gets the first.
-local base = setmetatable({}, { __index = function(_, name) return function(self, n) return self.size + n + #name end end })
+local function find_method(_, name) return function(self, n) return self.size + n + #name end end
+local base = setmetatable({}, { __index = find_method })
 local object, total = setmetatable({ size = 1 }, { __index = base }), 0
 for i = 1, hot.TURNS do total = total + object:grow(i) end
 print(total) -- expect: 4516500
