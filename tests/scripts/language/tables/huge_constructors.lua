@@ -4,9 +4,10 @@ local list = load("return {" .. ("1,"):rep(69999) .. "nil, [70001] = 1, [-1] = 1
 print(#list) -- expect: 69999
 list[70000] = 1
 print(#list, next(list, 70000)) -- expect: 70001	-1	1
-local fields = {}
-for i = 1, 70000 do fields[i] = ("[%d] = %d"):format(i, i) end
-local keyed = load("return {[0] = 0, " .. table.concat(fields, ",") .. "}")()
+-- One call formats all the fields, since a stress mode collects at each allocation.
+local numbers = {}
+for i = 1, 70000 do numbers[2 * i - 1], numbers[2 * i] = i, i end
+local keyed = load("return {[0] = 0, " .. ("[%d] = %d,"):rep(70000):format(table.unpack(numbers)) .. "}")()
 print(#keyed, next(keyed)) -- expect: 70000	0	0
 
 -- Every kind of value reaches a dictionary, whose fields have instructions of their own.
