@@ -12,7 +12,7 @@ from settings import BENCH, Settings
 from table import Table
 
 COMPARISONS = 100
-FOLDER_SIZES = (5, 10)
+FOLDER_SIZES = (5, 10, 20)
 # A cycle records some identical runs, and one with each planted slowdown.
 CYCLES = 30
 SAME_IN_A_CYCLE = 4
@@ -69,11 +69,13 @@ def measure_gate(settings: Settings, folder: Path, same: list[Path], planted: di
                          "% inconclusive": 100 * mean(outcome.is_inconclusive for outcome in outcomes),
                          "% parse first": 100 * mean(outcome.first == "parse" for outcome in outcomes)})
 
-    starts = range(COMPARISONS)
+    def starts(size: int) -> range:
+        return range(min(COMPARISONS, len(same) - 2 * size + 1))
+
     for size in (1, *FOLDER_SIZES):
-        add("identical", [(same[i:i + 2 * size:2], same[i + 1:i + 2 * size:2]) for i in starts])
+        add("identical", [(same[i:i + 2 * size:2], same[i + 1:i + 2 * size:2]) for i in starts(size)])
     for size in FOLDER_SIZES:
-        add("  not in turns", [(same[i:i + size], same[i + size:i + 2 * size]) for i in starts])
+        add("  not in turns", [(same[i:i + size], same[i + size:i + 2 * size]) for i in starts(size)])
     for name, runs in planted.items():
         add(name, [([old], [runs[i // SAME_IN_A_CYCLE]]) for i, old in enumerate(same)])
         for size in FOLDER_SIZES:

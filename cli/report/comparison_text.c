@@ -202,7 +202,7 @@ static const char *choose_advice(const Comparison *comparison) {
     if (!comparison->after->is_time) return "give each side more runs";
     return comparison->order == ORDER_IN_TURNS
                ? "record more runs or longer ones"
-               : "give each side a folder of ten runs, recorded in turns on one machine: old, new, old, new";
+               : "give each side a folder of 20 runs, recorded in turns on one machine: old, new, old, new";
 }
 
 // Returns whether the noise is over the limit, in the total or in the largest function.
