@@ -36,6 +36,14 @@ class Errors(CommandTest):
             result = self.tycho(setup, "-e", ending)
             self.assertEqual((result.output, result.status), (output, status), ending)
 
+    def test_closing_ends_variables_and_flushes_files(self) -> None:
+        self.write("app.lua", "file = io.open('out', 'w') file:write 'written' "
+                              "local _ <close> = setmetatable({}, {__close = function() file:write ', closed' end}) "
+                              "if ... then os.exit(true, true) end")
+        for arguments in ((), ("exit",)):
+            self.assertEqual(self.tycho("app.lua", *arguments), Result(""))
+            self.assertEqual((self.folder / "out").read_text(), "written, closed")
+
 
 class Interrupts(CommandTest):
     def test_ctrl_c_is_an_error_in_the_running_code(self) -> None:

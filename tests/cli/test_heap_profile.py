@@ -66,6 +66,13 @@ class HeapProfile(CommandTest):
         self.tycho("--heap-prof", *EXACT, "app.lua")
         self.assertEqual(self.megabytes(), (1, 0))
 
+    def test_an_array_that_grows_where_it_lies_counts_once_for_the_last_to_grow_it(self) -> None:
+        self.write("app.lua", "local list = {} local function churn() for i = 1, 1 << 17 do list[i] = i end end "
+                              "local function leak() list[#list + 1] = 0 end churn() leak()")
+        for flags, expected in (((), (4, 0)), (("--heap-prof-peak",), (4, 0)), (("--heap-prof-allocated",), (4, 4))):
+            self.tycho("--heap-prof", *flags, *EXACT, "app.lua")
+            self.assertEqual(self.megabytes(), expected, flags)
+
     def profile_launcher(self, launcher: str, program: str = PROGRAM) -> tuple[int, int]:
         self.write("app.lua", program)
         self.write("launcher.lua", launcher)

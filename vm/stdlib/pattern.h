@@ -91,10 +91,11 @@ typedef struct {
     Span captures[PATTERN_MAX_CAPTURES];
 } Match;
 
-// Compiles `source` into a new userdata, which it pushes, with one free user value. A leading '^' anchors it if
-// `can_anchor`. Can collect, and raises only for lack of memory.
+// Compiles `source`, which a zero byte follows, into a new userdata, which it pushes, with one free user value. A
+// leading '^' anchors it if `can_anchor`. Can collect, and raises only for lack of memory.
 const Pattern *pattern_compile(lua_State *L, Text source, bool can_anchor, PatternClasses *classes);
 
+// For pattern_search alone.
 bool pattern_search_from(lua_State *L, const Pattern *pattern, Match *match, const char *from);
 
 // Finds the first match that starts at or after `from`. Raises for a malformed or too complex pattern.

@@ -4,6 +4,7 @@
 #include "tests/unit/vm/support.h"
 #include "vm/object/function.h"
 #include "vm/object/table.h"
+#include "vm/observe/process_heap.h"
 
 #include <stdlib.h>
 
@@ -49,6 +50,16 @@ Test(collector, old_garbage_is_finalized_by_a_program_that_makes_only_young_garb
     lua_close(L);
 }
 
+Test(collector, old_garbage_lets_the_heap_grow_to_about_twice_what_is_live) {
+    lua_State *L = open_state();
+    lua_gc(L, LUA_GCGEN, 0, 0);
+    run_chunk(L, "ring = {} local most = 0 "
+                 "for i = 1, 240000 do ring[i % 20000 + 1] = {i, i} most = math.max(most, collectgarbage('count')) end "
+                 "collectgarbage() return most / collectgarbage('count')");
+    cr_expect_lt(lua_tonumber(L, 1), 2.25);
+    lua_close(L);
+}
+
 Test(collector, few_finalizable_objects_pile_up_in_a_small_heap) {
     for (int is_generational = 0; is_generational <= 1; is_generational++) {
         lua_State *L = open_state();
@@ -82,6 +93,17 @@ Test(collector, a_peak_is_given_back_to_the_host) {
     cr_expect_lt(total, 1024 * 1024);
     lua_close(L);
     cr_expect_eq(total, 0);
+}
+
+Test(collector, the_command_frees_its_objects_for_an_allocator_that_a_module_has_set) {
+    size_t total = 0;
+    lua_State *L = open_state();
+    process_heap_take_charge(L);
+    lua_setallocf(L, counting_allocator, &total);
+    run_chunk(L, "local all = {} for i = 1, 10000 do all[i] = {} end return all");
+    cr_assert_gt((ptrdiff_t)total, 0);
+    lua_close(L);
+    cr_expect_lt((ptrdiff_t)total, 0); // since it is also given what the first allocator made
 }
 
 Test(stack, shrinking_keeps_what_checkstack_promised) {

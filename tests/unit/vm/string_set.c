@@ -43,6 +43,23 @@ Test(string_set, strings_stay_unique_while_others_come_and_go) {
     lua_close(L);
 }
 
+// Whoever knows the seed can do this. It makes more strings pass a bucket than that can count.
+Test(string_set, strings_with_one_home_stay_unique) {
+    lua_State *L = open_state();
+    lua_newtable(L);
+    for (lua_Integer number = 0, count = 0; count < 2 * UINT8_MAX; number++) {
+        lua_pushfstring(L, "-%I", number);
+        if (L->top[-1].as.string->hash % (1 << SEGMENT_BUCKET_BITS) == 0) lua_rawseti(L, 1, ++count);
+        lua_settop(L, 1);
+    }
+    lua_setglobal(L, "kept");
+    run_chunk(L, "for step = 1, 4 do "
+                 "  for _, s in pairs(kept) do assert(rawequal(s, '-' .. s:sub(2))) end "
+                 "  for i = step, 510, 4 do kept[i] = nil end collectgarbage() "
+                 "end");
+    lua_close(L);
+}
+
 // Text is hashed and compared in pieces that overlap in a different way at each length.
 Test(string_set, every_byte_of_every_length_counts) {
     lua_State *L = open_state();
