@@ -1,6 +1,7 @@
 // See arguments.h.
 #include "cli/report/arguments.h"
 
+#include "base/files.h"
 #include "profiler/formats/formats.h"
 
 #include <math.h>
@@ -147,6 +148,8 @@ bool arguments_parse(Arguments *arguments, int argc, char **argv, Failure *failu
             return false;
         }
     }
+    arguments->paths = folder_expand_wildcards(argv, &arguments->path_count);
+    if (arguments->paths == NULL) return failure_set_no_memory(failure);
     const char *conflict = arguments->wants_help || arguments->wants_version ? NULL : find_conflict(arguments);
     return conflict == NULL || failure_set(failure, NULL, "%s", conflict);
 }
