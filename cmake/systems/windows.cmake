@@ -15,7 +15,8 @@ endif()
 set(TYCHO_LAYER_DEFINITIONS _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX)
 # By default each reference to another file's variable goes through a pointer, in case that is in a DLL.
 # The functions that machine code calls keep to Unix's convention, but may not use the stack below its pointer.
-set(TYCHO_SYSTEM_CODE_FLAGS -mcmodel=small -mno-red-zone)
+# The stack is always aligned, and gcc 12 can crash at -O1 over code that would realign it.
+set(TYCHO_SYSTEM_CODE_FLAGS -mcmodel=small -mno-red-zone -mno-stackrealign)
 set(TYCHO_STAND_IN_PROPERTIES OUTPUT_NAME lua54 EXPORT_NAME lua54)
 set(TYCHO_SYSTEM_HAS_JIT ON)
 
