@@ -99,6 +99,13 @@ class Command(InFolder):
         self.check("tycho-report.exe", f"{folder}\\{UNICODE}.cpuprofile", f"--output={UNICODE}\\sum.pprof")
         self.assertIn("repeat for i = 1", self.check("tycho-report.exe", UNICODE, "--source=lib\\game.lua").stdout)
 
+    def test_the_report_expands_wildcards(self) -> None:
+        for name in "old", UNICODE:
+            (self.folder / "lib" / f"{name}.1.folded").write_text(f"main;{name[:3]}_work 5\n", "utf-8")
+        self.assertRegex(self.check("tycho-report.exe", "lib\\*.?.folded").stdout, r"(?s)(?=.*old_work).*дан_work")
+        self.check("tycho-report.exe", "--diff", "lib/*.folded")
+        self.assertIn("lib/*.pprof: ", self.start("tycho-report.exe", "lib/*.pprof").stderr)
+
     def test_a_snapshot_and_a_trace(self) -> None:
         (self.folder / "a.lua").write_bytes(f"""
             local profiler = require "tycho.profiler"
