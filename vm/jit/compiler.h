@@ -40,7 +40,7 @@ struct Compiler {
     CodeOffset other_end; // of the cold code; or of the hot, while cold code is written
     bool is_out_of_memory;
     bool has_ended;
-    void *stop[5];        // for __builtin_longjmp, which unlike Windows' longjmp does not walk the stack
+    void *stop[5]; // for __builtin_longjmp, which unlike Windows' longjmp does not walk the stack
     void (*compile_instruction)(Compiler *c); // these two are from instructions/
     void (*compile_results)(Compiler *c);
 
