@@ -108,6 +108,7 @@ bool compiler_run(Compiler *c, bool joins) {
     c->other_end = jit->cold_end;
     c->session_start = jit->hot_end;
     c->has_ended = false;
+    c->slow_result = NO_REGISTER;
     c->has_live_registers = true;
     c->last_branch = c->only_target = c->polled_code = 0;
     memset(c->last_uses, 0, sizeof c->last_uses);

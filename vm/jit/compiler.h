@@ -51,7 +51,8 @@ struct Compiler {
     uint32_t clock;
     Unpolled unpolled;
     CodeOffset
-        polled_code; // the end of the last poll, if only quick code has followed and no path can join that; else 0
+        polled_code;      // the end of the last poll, if only quick code has followed and no path can join that; else 0
+    Register slow_result; // of the last slow arithmetic since that poll, or NO_REGISTER
     RecentAccess recent[MAX_RECENT_ACCESSES];
     uint32_t recent_count; // of all that there have been
     bool has_left_path;    // a guard has failed since the last label

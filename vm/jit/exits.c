@@ -168,9 +168,15 @@ Test no_request(const Compiler *c) {
     return (Test){FIELD(VM, Vm, requests), EQUAL, immediate(0), FOUR_BYTES};
 }
 
+// The processor runs far ahead of slow arithmetic. A poll that did not wait for that would have passed long before its
+// line was done, and the time would go to whichever line the processor had got to.
 void exits_poll(Compiler *c) {
     Exit *exit = add_exit(c, take_snapshot(c), EXIT_POLL, 0);
-    add_jump(c, exit, emit_jump_if(&c->as, opposite(no_request(c))));
+    Test test = no_request(c);
+    if (c->jit->mode & MODE_POLLS_LINES && c->slow_result != NO_REGISTER)
+        test.left = emit_wait_for(&c->as, c->slow_result, test.left);
+    add_jump(c, exit, emit_jump_if(&c->as, opposite(test)));
+    c->slow_result = NO_REGISTER;
     c->unpolled = (Unpolled){NULL, NO_OFFSET};
     c->polled_code = c->as.at;
 }

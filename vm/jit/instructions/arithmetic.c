@@ -46,7 +46,7 @@ void call_float_function(Compiler *c, AnyFunction function, const Builtin *built
     call_pure(c, function, (Operand[]){address_of(builtin)}, builtin != NULL);
     Register reg = register_for_result(c, result, true, immediate(0));
     emit_move(&c->as, reg, in_register(FLOAT_SCRATCH));
-    slot_set_register(c, result, TAG_FLOAT, reg);
+    slot_set_register(c, result, TAG_FLOAT, c->slow_result = reg);
 }
 
 // ---- Integers ----
@@ -109,6 +109,7 @@ static bool compile_integers(Compiler *c, int operation, uint32_t left, uint32_t
     } else {
         emit_integer(&c->as, operations[operation], result, first, second);
     }
+    if (divides || operation == LUA_OPMUL) c->slow_result = result;
     slot_set_register(c, slot_a(c), TAG_INTEGER, result);
     return true;
 }
@@ -165,7 +166,7 @@ static void compile_floats(Compiler *c, int operation, uint32_t left, uint32_t r
     Register result = register_for_result(c, slot_a(c), true, first);
     emit_float(&c->as, arithmetic, result, first, second);
     if (operation == LUA_OPIDIV) emit_float_function(&c->as, ROUND_DOWN, result, in_register(result));
-    slot_set_register(c, slot_a(c), TAG_FLOAT, result);
+    slot_set_register(c, slot_a(c), TAG_FLOAT, c->slow_result = result);
 }
 
 // ---- Either ----

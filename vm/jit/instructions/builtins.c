@@ -45,7 +45,7 @@ static int32_t square_root(Compiler *c, uint32_t slot) {
     Operand value = float_operand(c, slot + 1, FLOAT_SCRATCH);
     Register result = register_for_result(c, slot, true, value);
     emit_float_function(&c->as, SQUARE_ROOT, result, value);
-    return set_result(c, slot, TAG_FLOAT, result);
+    return set_result(c, slot, TAG_FLOAT, c->slow_result = result);
 }
 
 // The arguments all have one tag. A later one is taken only if it is beyond those before it.

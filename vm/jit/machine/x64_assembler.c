@@ -473,6 +473,13 @@ void jump_invert(const Assembler *as, Jump jump) {
     as->writable[jump - 5] ^= 1;
 }
 
+// No processor takes this way of making zero for one that needs no input.
+Operand emit_wait_for(Assembler *as, Register reg, Operand memory) {
+    emit_move(as, RDX, in_register(reg));
+    encode_digit_with_number(as, DIGIT_AND, FOUR_BYTES, in_register(RDX), 0);
+    return indexed(memory.reg, RDX, 0, memory.value);
+}
+
 void emit_truth(Assembler *as, Register to, Test test) {
     encode_plain(as, 0x0F90U | compare(as, test), BYTE, 0, in_register(RDX));
     emit_load(as, to, in_register(RDX), BYTE);
