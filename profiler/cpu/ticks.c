@@ -5,6 +5,7 @@
 #include "profiler/cpu/native_timers.h"
 #include "profiler/cpu/state_samples.h"
 #include "profiler/cpu/thread_timers.h"
+#include "vm/observe/jit/jit_control.h"
 
 static CpuGroup *first_group;
 static int64_t refused_until_microseconds;
@@ -152,6 +153,13 @@ static void add_tick(CpuRecording *recording, const HostThread *thread, TickKind
     note_visit(recording, thread);
 }
 
+static void request_stack(CpuProfiler *cpu, const TickContext *context) {
+    bool runs_beside = context->watcher != NULL && !context->watcher->has_one_processor;
+    observe_announce_sample(cpu->profiler->observation, runs_beside);
+    state_samples_request(cpu, context->now_nanoseconds / 1000);
+    observe_announce_sample(cpu->profiler->observation, false);
+}
+
 // The stack is asked for first, since finding out what the thread does can take as long as a burst of its work.
 static TickKind tick_state(CpuProfiler *cpu, HostThread *thread, TickContext context) {
     mutex_lock(&cpu->profiler->lock);
@@ -159,7 +167,7 @@ static TickKind tick_state(CpuProfiler *cpu, HostThread *thread, TickContext con
     bool is_wanted = false, wants_blocked_stack = false;
     for (CpuRecording *recording = cpu->recordings; recording != NULL; recording = recording->next) {
         if (!wants_tick(recording)) continue;
-        if (!is_wanted) state_samples_request(cpu, context.now_nanoseconds / 1000);
+        if (!is_wanted) request_stack(cpu, &context);
         is_wanted = true;
         wants_blocked_stack |= recording->options.is_native && recording->group == NULL;
         ticks_fill_gap(recording, thread, recording->cadence->previous_microseconds);

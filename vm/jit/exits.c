@@ -168,14 +168,29 @@ Test no_request(const Compiler *c) {
     return (Test){FIELD(VM, Vm, requests), EQUAL, immediate(0), FOUR_BYTES};
 }
 
-// The processor runs far ahead of slow arithmetic. A poll that did not wait for that would have passed long before its
-// line was done, and the time would go to whichever line the processor had got to.
+// The processor runs far ahead of slow arithmetic, so a plain poll has passed long before its line is done, and the
+// time goes to some other line. Waiting for the result cures that, but would slow numeric loops by a fifth. So the poll
+// waits only while a sample is near. Returns its jump.
+static Jump emit_waiting_poll(Compiler *c, const Exit *exit) {
+    _Static_assert(offsetof(Vm, is_sample_near) == offsetof(Vm, requests) + FOUR_BYTES, "one word has both");
+    Assembler *as = &c->as;
+    Jump is_near = emit_jump_if(as, words_are(FIELD(VM, Vm, requests), NOT_EQUAL, immediate(0)));
+    compiler_begin_cold(c);
+    jump_land_here(as, is_near);
+    emit_wait_for(as, c->slow_result);
+    jump_set_target(as, emit_jump_if(as, no_request(c)), is_near);
+    jump_set_target(as, emit_plain_jump(as), exit->code);
+    compiler_end_cold(c);
+    return is_near;
+}
+
 void exits_poll(Compiler *c) {
     Exit *exit = add_exit(c, take_snapshot(c), EXIT_POLL, 0);
-    Test test = no_request(c);
-    if (c->jit->mode & MODE_POLLS_LINES && c->slow_result != NO_REGISTER)
-        test.left = emit_wait_for(&c->as, c->slow_result, test.left);
-    add_jump(c, exit, emit_jump_if(&c->as, opposite(test)));
+    if (c->jit->mode & MODE_POLLS_LINES && c->slow_result != NO_REGISTER) {
+        exit->jumps[0] = emit_waiting_poll(c, exit);
+    } else {
+        add_jump(c, exit, emit_jump_if(&c->as, opposite(no_request(c))));
+    }
     c->slow_result = NO_REGISTER;
     c->unpolled = (Unpolled){NULL, NO_OFFSET};
     c->polled_code = c->as.at;

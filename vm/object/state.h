@@ -180,7 +180,7 @@ typedef struct DispatchTables {
 
 struct Vm {
     _Atomic uint32_t requests; // first, since a processor can fuse a poll's test and jump only if it has no offset
-    uint32_t c_depth;
+    _Atomic uint32_t is_sample_near; // see observe_announce_sample; some polls test these two as one word
     _Atomic(DispatchTable) dispatch;
     DispatchTable plain_dispatch; // what `dispatch` is while nothing is requested
     lua_State *running;           // the thread whose frames are innermost; the main one when nothing runs
@@ -189,6 +189,7 @@ struct Vm {
     // The C function entered last, or NULL once control is back with the host. If ticks wait long, they are its own.
     // While there are ProcessCallbacks, a call that has entered none yet has vm_no_c_function here.
     _Atomic(lua_CFunction) entered_function;
+    uint32_t c_depth;
     uint32_t jit_threshold; // the heat that earns a function machine code, or 0 if the tier is off
     uint32_t jit_epoch;     // rises whenever machine code may no longer be returned to
     Heap heap;

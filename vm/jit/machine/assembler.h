@@ -169,9 +169,8 @@ void emit_pop(Assembler *as, Register reg);
 // Where a C function takes its integer arguments. They can be filled in this order from the scratch registers.
 extern const Register argument_registers[4];
 
-// Returns the same place as `memory`, which has no index, but one that cannot be read before the register has its
-// value. It lasts for one test of a small number.
-Operand emit_wait_for(Assembler *as, Register reg, Operand memory);
+// Has later reads of memory count as made only once the register has its value.
+void emit_wait_for(Assembler *as, Register reg);
 
 void emit_four_bytes(Assembler *as, uint32_t bytes);
 

@@ -473,11 +473,12 @@ void jump_invert(const Assembler *as, Jump jump) {
     as->writable[jump - 5] ^= 1;
 }
 
-// No processor takes this way of making zero for one that needs no input.
-Operand emit_wait_for(Assembler *as, Register reg, Operand memory) {
+// Loads are ordered, so it is enough that one load's address comes from the register. No processor takes this way of
+// making zero for one that needs no input.
+void emit_wait_for(Assembler *as, Register reg) {
     emit_move(as, RDX, in_register(reg));
     encode_digit_with_number(as, DIGIT_AND, FOUR_BYTES, in_register(RDX), 0);
-    return indexed(memory.reg, RDX, 0, memory.value);
+    emit_load(as, RDX, indexed(VM, RDX, 0, 0), FOUR_BYTES);
 }
 
 void emit_truth(Assembler *as, Register to, Test test) {

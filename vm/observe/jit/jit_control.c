@@ -32,3 +32,10 @@ bool observe_drop_unused_polls(Observation *observation) {
     if (!lines->are_wanted && clock_now_microseconds() >= lines->short_gap_end) set_polls(observation->vm, false);
     return !lines->are_wanted && observation->vm->wants_line_polls;
 }
+
+void observe_announce_sample(Observation *observation, bool is_near) {
+    enum { NOTICE_NANOSECONDS = 2000 };
+    atomic_store(&observation->vm->is_sample_near, is_near);
+    if (!is_near) return;
+    for (int64_t end = clock_now_nanoseconds() + NOTICE_NANOSECONDS; clock_now_nanoseconds() < end;) continue;
+}

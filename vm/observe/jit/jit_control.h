@@ -15,7 +15,12 @@ bool observe_set_jit_threshold(lua_State *L, uint32_t threshold);
 // Any thread may call this, one at a time.
 void observe_want_line_samples(Observation *observation, bool wants);
 
-// Likewise. Ends that, if they have not been wanted for a second. Returns whether they are still kept unused.
+// Ends those polls if they have not been wanted for a second. Returns whether they are still kept unused. Any thread
+// may call this, one at a time.
 bool observe_drop_unused_polls(Observation *observation);
+
+// For a thread that is about to request a sample from another processor. With true, it takes two microseconds, after
+// which machine code is ready to answer on the right line. Call it with false once the request has been made.
+void observe_announce_sample(Observation *observation, bool is_near);
 
 #endif
