@@ -186,7 +186,8 @@ static Jump emit_waiting_poll(Compiler *c, const Exit *exit) {
 
 void exits_poll(Compiler *c) {
     Exit *exit = add_exit(c, take_snapshot(c), EXIT_POLL, 0);
-    if (c->jit->mode & MODE_POLLS_LINES && c->slow_result != NO_REGISTER) {
+    // A tracer's request stays set, and would have the poll wait every time.
+    if (c->jit->mode == MODE_POLLS_LINES && c->slow_result != NO_REGISTER) {
         exit->jumps[0] = emit_waiting_poll(c, exit);
     } else {
         add_jump(c, exit, emit_jump_if(&c->as, opposite(no_request(c))));
