@@ -174,7 +174,10 @@ Test no_request(const Compiler *c) {
 static Jump emit_waiting_poll(Compiler *c, const Exit *exit) {
     _Static_assert(offsetof(Vm, is_sample_near) == offsetof(Vm, requests) + FOUR_BYTES, "one word has both");
     Assembler *as = &c->as;
-    Jump is_near = emit_jump_if(as, words_are(FIELD(VM, Vm, requests), NOT_EQUAL, immediate(0)));
+    Test is_wanted = words_are(FIELD(VM, Vm, requests), NOT_EQUAL, immediate(0));
+    if (c->jit->mode & MODE_TRACES)
+        is_wanted = words_are(is_wanted.left, SHARES_BITS, immediate(~(int64_t)REQUEST_TRACE));
+    Jump is_near = emit_jump_if(as, is_wanted);
     compiler_begin_cold(c);
     jump_land_here(as, is_near);
     emit_wait_for(as, c->slow_result);
@@ -186,8 +189,7 @@ static Jump emit_waiting_poll(Compiler *c, const Exit *exit) {
 
 void exits_poll(Compiler *c) {
     Exit *exit = add_exit(c, take_snapshot(c), EXIT_POLL, 0);
-    // A tracer's request stays set, and would have the poll wait every time.
-    if (c->jit->mode == MODE_POLLS_LINES && c->slow_result != NO_REGISTER) {
+    if (c->jit->mode & MODE_POLLS_LINES && c->slow_result != NO_REGISTER) {
         exit->jumps[0] = emit_waiting_poll(c, exit);
     } else {
         add_jump(c, exit, emit_jump_if(&c->as, opposite(no_request(c))));
